@@ -1,0 +1,1 @@
+"""Printers for the kernels, and the rewriter of LLVM modules."""

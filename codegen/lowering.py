@@ -1,0 +1,90 @@
+"""Rewrites the nodes that a target lacks in terms of those it has."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+
+from softfloat.graph import Bit, Graph, Trace, Word, select
+from softfloat.graph.nodes import TRUTH_OPS
+from softfloat.graph.reals import Real
+from softfloat.graph.values import Value
+
+Lowerings = Mapping[str, Callable[..., Value]]
+SHIFTS = ("shl", "lshr", "ashr")
+
+
+def lower(graph: Graph, lowerings: Lowerings) -> Graph:
+    """Also masks each shift's amount, since no target defines a shift by the word size."""
+    trace = Trace(graph.word)
+    values: list[Value] = []
+    for node in graph.nodes:
+        args = [values[arg] for arg in node.args]
+        if node.op in SHIFTS:
+            amount = graph.nodes[node.args[1]]
+            masked = args[1].word("and", args[1], graph.word - 1)
+            args[1] = masked.constant(amount.value % graph.word) if amount.op == "const" else masked
+        if node.op in lowerings:
+            values.append(lowerings[node.op](*args))
+        else:
+            kind = Bit if node.op in TRUTH_OPS else Word
+            values.append(kind(trace, node._replace(args=tuple(arg.position for arg in args))))
+    return trace.finish(graph.operands, graph.result, values[-1].position)
+
+
+def _low_half(x: Word) -> Word:
+    return x & (1 << x.bits // 2) - 1
+
+
+def multiply_high_by_halves(
+    x: Word,
+    y: Word,
+    times: Callable[[Word, Word], Word] = lambda a, b: _low_half(a) * _low_half(b),
+) -> Word:
+    """`times` multiplies the low halves of two words."""
+    half = x.bits // 2
+    inner = times(x >> half, y) + (times(x, y) >> half)
+    outer = times(x, y >> half) + _low_half(inner)
+    return times(x >> half, y >> half) + (inner >> half) + (outer >> half)
+
+
+def leading_zeros_by_search(x: Word) -> Word:
+    count = (x == 0).as_word()
+    for step in reversed(range((x.bits // 2).bit_length())):
+        shift = select(x >> x.bits - (1 << step) == 0, 1 << step, 0)
+        x, count = x << shift, count + shift
+    return count
+
+
+def leading_zeros_by_float(x: Word) -> Word:
+    half = x.bits // 2
+    in_low_half = x >> half == 0
+    number = _small_float(select(in_low_half, x, x >> half))
+    fmt = number.format
+    top = select(in_low_half, fmt.bias + x.bits - 1, fmt.bias + half - 1)
+    return select(x == 0, x.bits, top - (number.pattern >> fmt.fraction_bits))
+
+
+def to_float_by_halves(x: Word) -> Word:
+    half = x.bits // 2
+    return _small_float(x >> half).times_plus(1 << half, _small_float(_low_half(x))).pattern
+
+
+def to_integer_by_halves(pattern: Word) -> Word:
+    number, half = Real(pattern), pattern.bits // 2
+    integral = number.constant(1.5 * 2**number.format.fraction_bits)
+    high = number.times_plus(2.0**-half, integral)
+    low = (high - integral).times_plus(-(1 << half), number) + integral
+    return (high.pattern << half) + (low.pattern - integral.pattern)
+
+
+def _small_float(x: Word) -> Real:
+    """An integer that fits the fraction field: put there, it counts up from a power of two."""
+    power = Real(x).constant(2 ** Real(x).format.fraction_bits)
+    return Real(x | power.pattern) - power
+
+
+MIN_MAX_BY_SELECT: Lowerings = {
+    "smin": lambda x, y: select(x < y, x, y),
+    "smax": lambda x, y: select(x > y, x, y),
+}
+PLAIN_INTEGERS: Lowerings = {**MIN_MAX_BY_SELECT, "mulhi": multiply_high_by_halves}

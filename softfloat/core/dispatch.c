@@ -1,0 +1,152 @@
+/* Runs a generated loop on arrays of any length and stride, on as many threads as pay. */
+#include "loops.h"
+
+#include <pthread.h>
+
+enum { BASELINE, AVX2, AVX512 };
+enum { BLOCK_BYTES = 4096, BYTES_PER_THREAD = 1 << 20, MAX_THREADS = 64 };
+
+int sf_threads = 1;
+
+#ifdef __x86_64__
+#include <xmmintrin.h>
+
+static const struct loop *const tables[] = {sf_baseline_loops, sf_avx2_loops, sf_avx512_loops};
+
+int sf_best_instruction_set(void) {
+#define HAS __builtin_cpu_supports
+    if (!HAS("avx2") || !HAS("fma")) return BASELINE; /* every processor with both has F16C */
+    return HAS("avx512f") && HAS("avx512cd") && HAS("avx512bw") && HAS("avx512dq") && HAS("avx512vl")
+               ? AVX512 : AVX2;
+}
+
+/* The vector loops need round-to-nearest, subnormals and no traps, whatever the caller has set.
+   Restoring the state also hides the exception flags that they raise. */
+enum { DEFAULT_MXCSR = 0x1f80, MXCSR_FLAGS = 0x3f };
+
+static unsigned enter_default_state(void) {
+    unsigned state = _mm_getcsr();
+    if ((state & ~MXCSR_FLAGS) != DEFAULT_MXCSR) _mm_setcsr(DEFAULT_MXCSR);
+    return state;
+}
+
+static void restore_state(unsigned state) { _mm_setcsr(state); }
+#else
+/* The baseline loops use no floating point. */
+static const struct loop *const tables[] = {sf_baseline_loops};
+int sf_best_instruction_set(void) { return BASELINE; }
+static unsigned enter_default_state(void) { return 0; }
+static void restore_state(unsigned state) { (void)state; }
+#endif
+
+int sf_find(const char *name, int instruction_set, struct kernel *kernel) {
+    for (int i = 0; sf_signatures[i].name; i++)
+        if (!strcmp(sf_signatures[i].name, name)) {
+            *kernel = (struct kernel){&sf_signatures[i], &tables[instruction_set][i]};
+            return 1;
+        }
+    return 0;
+}
+
+struct job {
+    const struct kernel *kernel;
+    size_t count;
+    char *arrays[MAX_ARRAYS];
+    const ptrdiff_t *strides;
+};
+
+static ptrdiff_t item_size(const struct signature *signature, int array) {
+    return array < signature->arity ? signature->operand_size : signature->result_size;
+}
+
+static void copy(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t from_stride,
+                 ptrdiff_t size, size_t count) {
+#define COPY(SIZE)                                                         \
+    case SIZE:                                                             \
+        _Pragma("GCC unroll 8") for (ptrdiff_t i = 0; i < (ptrdiff_t)count; i++) \
+            memcpy(to + i * to_stride, from + i * from_stride, SIZE);      \
+        break
+    switch (size) { COPY(1); COPY(2); COPY(4); COPY(8); }
+}
+
+/* Strided arrays, and a tail shorter than the loop's step, pass through buffers. */
+static void run_buffered(const struct job *job, size_t done) {
+    const struct signature *signature = job->kernel->signature;
+    const struct loop *loop = job->kernel->loop;
+    const int out = signature->arity;
+    const int widest = signature->operand_size > signature->result_size ? 0 : out;
+    _Alignas(64) char buffers[MAX_ARRAYS][BLOCK_BYTES];
+    for (const size_t first = done; done < job->count;) {
+        size_t count = job->count - done, block = BLOCK_BYTES / item_size(signature, widest);
+        if (count > block) count = block;
+        else if (count > loop->step) count &= -loop->step;
+        const size_t padded = (count + loop->step - 1) & -loop->step;
+        char *arrays[MAX_ARRAYS];
+        for (int k = 0; k <= out; k++) {
+            const ptrdiff_t size = item_size(signature, k), stride = job->strides[k];
+            char *start = job->arrays[k] + (ptrdiff_t)done * stride;
+            arrays[k] = stride == size && count == padded ? start : buffers[k];
+            if (k == out || arrays[k] == start || (stride == 0 && done > first)) continue;
+            copy(buffers[k], size, start, stride, size, count);
+            /* Zeros would send the loop down its slow path; ordinary numbers do not. */
+            memset(buffers[k] + count * size, 0x3f, (padded - count) * size);
+        }
+        loop->run(padded, arrays);
+        if (arrays[out] == buffers[out])
+            copy(job->arrays[out] + (ptrdiff_t)done * job->strides[out], job->strides[out],
+                 buffers[out], signature->result_size, signature->result_size, count);
+        done += count;
+    }
+}
+
+static void *run_job(void *argument) {
+    const struct job *job = argument;
+    const struct signature *signature = job->kernel->signature;
+    size_t direct = job->count & -job->kernel->loop->step;
+    for (int k = 0; k <= signature->arity; k++)
+        if (job->strides[k] != item_size(signature, k)) direct = 0;
+    const unsigned state = enter_default_state();
+    if (direct) job->kernel->loop->run(direct, job->arrays);
+    if (direct < job->count) run_buffered(job, direct);
+    restore_state(state);
+    return NULL;
+}
+
+/* NumPy lets the result trail an operand in the same memory, counting on a pass in order. */
+static int must_run_in_order(const struct job *job) {
+    const int out = job->kernel->signature->arity;
+    for (int k = 0; k < out; k++) {
+        const ptrdiff_t stride = job->strides[out];
+        const uintptr_t from = (uintptr_t)job->arrays[k], to = (uintptr_t)job->arrays[out];
+        const size_t span = job->count * (size_t)(stride < 0 ? -stride : stride);
+        if (from == to ? job->strides[k] != stride : (from > to ? from - to : to - from) < span)
+            return 1;
+    }
+    return 0;
+}
+
+void sf_run(const struct kernel *kernel, size_t count, char *const *arrays, const ptrdiff_t *strides) {
+    const int out = kernel->signature->arity;
+    struct job whole = {kernel, count, {0}, strides};
+    for (int k = 0; k <= out; k++) whole.arrays[k] = arrays[k];
+    size_t parts = count * (kernel->signature->operand_size + kernel->signature->result_size) / BYTES_PER_THREAD;
+    if (parts > (size_t)sf_threads) parts = sf_threads;
+    if (parts > MAX_THREADS) parts = MAX_THREADS;
+    if (parts < 2 || must_run_in_order(&whole)) {
+        run_job(&whole);
+        return;
+    }
+    struct job jobs[MAX_THREADS];
+    pthread_t threads[MAX_THREADS];
+    int started[MAX_THREADS];
+    const size_t share = count / parts & -(size_t)BLOCK_BYTES;
+    for (size_t part = parts; part--;) {
+        jobs[part] = whole;
+        jobs[part].count = part == parts - 1 ? count - part * share : share;
+        for (int k = 0; k <= out; k++) jobs[part].arrays[k] += (ptrdiff_t)(part * share) * strides[k];
+        started[part] = part && !pthread_create(&threads[part], NULL, run_job, &jobs[part]);
+        if (!started[part]) run_job(&jobs[part]);
+    }
+    for (size_t part = 0; part < parts; part++)
+        if (started[part]) pthread_join(threads[part], NULL);
+}

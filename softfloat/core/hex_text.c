@@ -1,0 +1,101 @@
+/* Columns of bit patterns to and from lines of hexadecimal text. */
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#define EACH_BYTE(value) (0x0101010101010101u * (value))
+
+static uint64_t first_byte_highest(uint64_t bytes) {
+    return __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? __builtin_bswap64(bytes) : bytes;
+}
+
+static uint64_t get(const void *column, size_t row, int size) {
+    switch (size) {
+    case 1: return ((const uint8_t *)column)[row];
+    case 2: return ((const uint16_t *)column)[row];
+    case 4: return ((const uint32_t *)column)[row];
+    default: return ((const uint64_t *)column)[row];
+    }
+}
+
+static void put(void *column, size_t row, int size, uint64_t value) {
+    switch (size) {
+    case 1: ((uint8_t *)column)[row] = value; break;
+    case 2: ((uint16_t *)column)[row] = value; break;
+    case 4: ((uint32_t *)column)[row] = value; break;
+    default: ((uint64_t *)column)[row] = value;
+    }
+}
+
+static uint64_t eight_digits(uint32_t value, int upper) {
+    uint64_t nibbles = value;
+    nibbles = (nibbles | nibbles << 16) & 0x0000ffff0000ffff;
+    nibbles = (nibbles | nibbles << 8) & 0x00ff00ff00ff00ff;
+    nibbles = (nibbles | nibbles << 4) & EACH_BYTE(0x0f);
+    const uint64_t letters = (nibbles + EACH_BYTE(6)) >> 4 & EACH_BYTE(1);
+    return first_byte_highest(nibbles + EACH_BYTE('0') + letters * ((upper ? 'A' : 'a') - '9' - 1));
+}
+
+/* Writes one column's digits into lines that are `stride` bytes apart. */
+void sf_write_hex(char *text, size_t stride, const void *column, int size, size_t rows, int upper) {
+    for (size_t row = 0; row < rows; row++, text += stride) {
+        const uint64_t value = get(column, row, size), low = eight_digits(value, upper);
+        switch (size) {
+        case 1: memcpy(text, (const char *)&low + 6, 2); break;
+        case 2: memcpy(text, (const char *)&low + 4, 4); break;
+        case 4: memcpy(text, &low, 8); break;
+        default: memcpy(text, (uint64_t[]){eight_digits(value >> 32, upper), low}, 16);
+        }
+    }
+}
+
+static int digit_value(unsigned char c) {
+    return c - (unsigned)'0' < 10 ? c - '0' : (c | 0x20) - (unsigned)'a' < 6 ? (c | 0x20) - 'a' + 10 : -1;
+}
+
+/* The value of eight characters, or -1 unless all are digits. */
+static int64_t eight_digits_value(const char *text) {
+    uint64_t bytes;
+    memcpy(&bytes, text, 8);
+    const uint64_t letters = bytes >> 6 & EACH_BYTE(1);
+    uint64_t value = first_byte_highest((bytes + letters * 9) & EACH_BYTE(0x0f));
+    value = (value | value >> 4) & 0x00ff00ff00ff00ff;
+    value = (value | value >> 8) & 0x0000ffff0000ffff;
+    value = (uint32_t)(value | value >> 16);
+    return eight_digits(value, 0) == (bytes | letters << 5) ? (int64_t)value : -1;
+}
+
+static int is_separator(char c) { return c == ' ' || c == '\t' || c == ',' || c == ';'; }
+
+/* Reads a line's fields into `row`, and returns where the next line starts, or NULL. */
+static const char *read_line(const char *at, const char *end, void *const *columns,
+                             const int *sizes, int count, size_t row) {
+    for (int k = 0; k < count; k++) {
+        const char *previous = at;
+        while (is_separator(*at)) at++;
+        if (k && at == previous) return NULL;
+        if (at[0] == '0' && (at[1] | 0x20) == 'x') at += 2;
+        const char *start = at;
+        uint64_t value = 0;
+        int64_t part;
+        for (int wanted = sizes[k]; wanted >= 4 && end - at >= 8 && (part = eight_digits_value(at)) >= 0; wanted -= 4)
+            value = value << 32 | part, at += 8;
+        while (at - start < 2 * sizes[k] && (part = digit_value(*at)) >= 0)
+            value = value << 4 | part, at++;
+        if (at == start) return NULL;
+        put(columns[k], row, sizes[k], value);
+    }
+    while (is_separator(*at) || *at == '\r') at++;
+    return *at == '\n' ? at + 1 : NULL;
+}
+
+/* Reads plain lines of `count` fields, from `row` on and short of `rows`, and stops before any
+   other line. The text ends in a newline. Returns the next row, and moves *offset past the lines. */
+size_t sf_read_hex(const char *text, size_t *offset, size_t length, void *const *columns,
+                   const int *sizes, int count, size_t row, size_t rows) {
+    const char *at = text + *offset, *end = text + length, *next;
+    while (row < rows && at < end && (next = read_line(at, end, columns, sizes, count, row)))
+        at = next, row++;
+    *offset = at - text;
+    return row;
+}

@@ -1,0 +1,155 @@
+"""An operation under a profile: the one thing that every command computes with."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from softfloat import core
+from softfloat.errors import SoftfloatError
+from softfloat.formats import F32, U8, Array, Float
+from softfloat.operations import Definition, Operation, all_operations
+from softfloat.profiles import PROFILES, ROUNDINGS, Fault, Rules
+from softfloat.program import NARROW, SCRAMBLE, Program
+from softfloat.reference.saturating import undefined_bounds
+
+
+@dataclass(frozen=True)
+class Model:
+    """Takes and gives bit patterns. Models that follow the same rules are equal."""
+
+    operation: Operation
+    rules: Rules[Any, Any]
+    profile: str = field(compare=False)
+
+    @classmethod
+    def of(
+        cls,
+        operation: str | Operation,
+        profile: str = "exact",
+        ftz: bool = False,
+        rounding: str | None = None,
+    ) -> Model:
+        operation = Operation.parse(operation)
+        if profile not in PROFILES:
+            raise SoftfloatError(f"unknown profile {profile!r}: choose from {', '.join(PROFILES)}")
+        rounding = _rounding(operation, profile, rounding)
+        ftz = bool(ftz) and operation.operand is F32
+        faults = PROFILES[profile] & frozenset(possible_faults(operation, ftz))
+        rules = Rules(operation.operand, operation.result, faults, ftz, rounding)
+        return cls(operation, rules, profile)
+
+    @property
+    def label(self) -> str:
+        """The profile and the device, such as "clspv ftz"."""
+        return self.profile + " ftz" * self.rules.ftz
+
+    def __str__(self) -> str:
+        rounds = len(_roundings(self.operation)) > 1
+        return f"{self.operation} {self.label}" + f" {self.rules.rounding}" * rounds
+
+    def with_faults(self, faults: Iterable[Fault]) -> Model:
+        return replace(self, rules=replace(self.rules, faults=frozenset(faults)))
+
+    def peers(self) -> list[Model]:
+        """This operation under each profile and device that has this rounding mode."""
+        operation, rounding = self.operation, self.rules.rounding
+        return [
+            Model.of(operation, profile, ftz, rounding)
+            for profile in PROFILES
+            if rounding in _roundings(operation, profile)
+            for ftz in ([False, True] if operation.operand is F32 else [False])
+        ]
+
+    @property
+    def program(self) -> Program:
+        function = self.operation.function
+        return Program(function.value.kernel, function.arity, self.rules, function.widens)
+
+    def __call__(self, *operands: Array, out: Array | None = None) -> Array:
+        return core.run(self.program, operands, out)
+
+    def reference(self, *operands: int) -> int:
+        return self.operation.function.value.reference(self.rules, *operands)
+
+    @property
+    def has_flags(self) -> bool:
+        return self.operation.function.flags is not None and self.label == "exact"
+
+    @property
+    def flags_program(self) -> Program:
+        return Program(self._flags().kernel, self.operation.arity, replace(self.rules, result=U8))
+
+    def flags(self, *operands: Array) -> Array:
+        return core.run(self.flags_program, operands)
+
+    def reference_flags(self, *operands: int) -> int:
+        return int(self._flags().reference(self.rules, *operands))
+
+    def _flags(self) -> Definition:
+        definition = self.operation.function.flags
+        if definition is None:
+            raise SoftfloatError(f"{self.operation} has no exception flags: TestFloat lacks it")
+        if not self.has_flags:
+            raise SoftfloatError(f"exception flags need the exact profile without ftz, not {self.label}")
+        return definition
+
+    def undefined(self, *operands: Array) -> Array | None:
+        """Which cases the profile leaves to the device's undefined cast; None if it has none."""
+        if Fault.CONVERT_NAN_UNDEFINED not in self.rules:
+            return None
+        cases: Array = self.rules.operand.is_nan(operands[0])
+        return cases | np.isin(operands[0], undefined_bounds(self.rules), kind="sort")
+
+
+def possible_faults(operation: Operation, ftz: bool = False) -> list[Fault]:
+    """The faults that some libclc build has in this operation."""
+    families = (operation.function.name, *operation.function.fault_families)
+    return [
+        fault
+        for fault in Fault
+        if fault.family in families
+        and operation.operand in fault.formats
+        and (ftz or fault is not Fault.FMOD_UNFLUSHED_DIVIDEND)
+    ]
+
+
+def all_models(operation: Operation) -> list[Model]:
+    """The distinct models of an operation, over profiles, devices and rounding modes."""
+    exact = (Model.of(operation, rounding=rounding) for rounding in _roundings(operation))
+    return list(dict.fromkeys(peer for model in exact for peer in model.peers()))
+
+
+def all_programs() -> list[Program]:
+    """What the hot core is built from."""
+    models = [model for operation in all_operations() for model in all_models(operation)]
+    flags = [model.flags_program for model in models if model.has_flags]
+    return [*(model.program for model in models), *flags, *NARROW.values(), SCRAMBLE]
+
+
+def _rounds(operation: Operation) -> bool:
+    return bool(operation.function.roundings) and isinstance(operation.operand, Float)
+
+
+def _roundings(operation: Operation, profile: str = "exact") -> tuple[str, ...]:
+    if not _rounds(operation):
+        return ("rte",)
+    # libclc has a conversion for each mode, but its arithmetic knows only one.
+    roundings = operation.function.roundings
+    return roundings if profile == "exact" or operation.function.results else roundings[:1]
+
+
+def _rounding(operation: Operation, profile: str, rounding: str | None) -> str:
+    if rounding is not None and rounding not in ROUNDINGS:
+        raise SoftfloatError(f"unknown rounding {rounding!r}: choose from {', '.join(ROUNDINGS)}")
+    allowed = _roundings(operation, profile)
+    if rounding is None or not _rounds(operation):
+        return allowed[0]
+    if rounding in allowed:
+        return rounding
+    if rounding in _roundings(operation):
+        raise SoftfloatError(f"{operation} with rounding {rounding} needs the exact profile")
+    raise SoftfloatError(f"{operation} has no rounding {rounding}: choose from {', '.join(allowed)}")

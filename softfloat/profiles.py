@@ -1,0 +1,89 @@
+"""libclc's departures from the exact result, and which builds have which."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum, IntFlag
+from typing import Generic, TypeVar
+
+from softfloat.formats import F16, F32, F64, FLOATS, I32, I64, Format
+
+ROUNDINGS = ("rte", "rtz", "rtp", "rtn", "rna")
+
+
+class Flag(IntFlag):
+    """IEEE 754 exception flags, numbered as Berkeley TestFloat numbers them."""
+
+    INEXACT = 0x01
+    UNDERFLOW = 0x02
+    OVERFLOW = 0x04
+    INFINITE = 0x08
+    INVALID = 0x10
+
+
+class Fault(Enum):
+    """One named rule: its family of operations, its operand types, and what it does."""
+
+    FMA_FLUSHES_OPERANDS = "fma", (F32,), "a subnormal operand is read as zero"
+    FMA_FLUSHES_RESULT = "fma", (F32,), "a sum below the normal range becomes zero"
+    FMA_ZERO_SIGN_OF_PRODUCT = "fma", (F32,), "zero plus zero takes the sign of a*b"
+    FMA_ZERO_SIGN_OF_ADDEND = "fma", (F32,), "zero plus zero takes the sign of c"
+    FMA_NEAR_TIE = "fma", (F32,), "a difference just below a tie is rounded up"
+    FMA_VIA_F32 = "fma", (F16,), "the sum is rounded to binary32, then again to binary16"
+    FMOD_SUBNORMAL_DIVISOR = "fmod", (F32,), "a subnormal divisor gives zero"
+    FMOD_UNFLUSHED_DIVIDEND = "fmod", (F32,), "a flushing device returns a subnormal x as it is"
+    FMOD_NAN_DIVISOR = "fmod", (F64,), "a NaN divisor is returned as it is, even if signalling"
+    FMOD_SCALE_OVERFLOW = "fmod", (F64,), "|x| >= 2^1023 with y in the binade of 2^-1043 gives NaN"
+    FMOD_MAX_OVERFLOW = "fmod", (F64,), "the largest finite x gives NaN for some divisors"
+    SUB_SAT_ZERO_MINUS_MIN = "sub_sat", (I32, I64), "0 - MIN gives MIN"
+    MAD_SAT_ZERO_TIMES_NEGATIVE = "mad_sat", (I64,), "zero times a negative factor gives MIN"
+    MAD_SAT_SUM_WRAPS = "mad_sat", (I64,), "if MIN < x*y < MAX, the sum wraps"
+    MAD_SAT_PRODUCT_MIN = "mad_sat", (I64,), "x*y = MIN gives MIN, whatever is added"
+    MAD_SAT_JUST_BELOW_MIN = "mad_sat", (I64,), "x*y < MIN with a sum of MIN - 1 gives MAX"
+    MAD_SAT_MAX_PLUS_MIN = "mad_sat", (I64,), "x*y = MAX plus MIN gives MAX"
+    CONVERT_NAN_UNDEFINED = "convert_sat", FLOATS, "a NaN reaches the device's plain cast"
+    CONVERT_BOUND_UNDEFINED = "convert_sat", FLOATS, "MAX + 1 reaches the device's plain cast"
+
+    def __init__(self, family: str, formats: tuple[Format, ...], summary: str) -> None:
+        self.family = family
+        self.formats = formats
+        self.summary = summary
+
+    @property
+    def label(self) -> str:
+        return self.name.lower().replace("_", "-")
+
+
+_MAD_SAT = frozenset(fault for fault in Fault if fault.family == "mad_sat")
+_LIBCLC = frozenset(Fault) - {
+    Fault.FMA_ZERO_SIGN_OF_ADDEND,
+    Fault.FMA_VIA_F32,
+    Fault.SUB_SAT_ZERO_MINUS_MIN,
+    Fault.CONVERT_BOUND_UNDEFINED,
+}
+
+PROFILES: dict[str, frozenset[Fault]] = {
+    "exact": frozenset(),
+    "libclc": _LIBCLC,
+    "libclc19": _LIBCLC | {Fault.SUB_SAT_ZERO_MINUS_MIN, Fault.CONVERT_BOUND_UNDEFINED},
+    "clspv": (_LIBCLC - _MAD_SAT - {Fault.FMA_ZERO_SIGN_OF_PRODUCT})
+    | {Fault.FMA_ZERO_SIGN_OF_ADDEND, Fault.FMA_VIA_F32},
+    "mesa": _LIBCLC - {Fault.FMOD_UNFLUSHED_DIVIDEND},
+}
+
+Operand = TypeVar("Operand", bound=Format, covariant=True)
+Result = TypeVar("Result", bound=Format, covariant=True)
+
+
+@dataclass(frozen=True)
+class Rules(Generic[Operand, Result]):
+    """All that a reference or a kernel needs to know, apart from the operands."""
+
+    operand: Operand
+    result: Result
+    faults: frozenset[Fault] = frozenset()
+    ftz: bool = False
+    rounding: str = "rte"
+
+    def __contains__(self, fault: Fault) -> bool:
+        return fault in self.faults

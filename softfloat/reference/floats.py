@@ -1,0 +1,68 @@
+"""Between bit patterns and exact values."""
+
+from __future__ import annotations
+
+import math
+from fractions import Fraction
+
+from softfloat.formats import Float
+
+TWO = Fraction(2)
+
+
+def value(fmt: Float, pattern: int) -> Fraction:
+    """The value of a finite bit pattern."""
+    field, fraction = divmod(fmt.magnitude(pattern), fmt.min_normal)
+    significand = fraction + fmt.min_normal if field else fraction
+    size: Fraction = significand * TWO ** (max(field, 1) - fmt.bias - fmt.fraction_bits)
+    return -size if fmt.is_negative(pattern) else size
+
+
+def exponent(number: Fraction) -> int:
+    """floor(log2 |number|)."""
+    guess = number.numerator.bit_length() - number.denominator.bit_length()
+    return guess if abs(number) >= TWO**guess else guess - 1
+
+
+def round_to_integer(number: Fraction, rounding: str) -> int:
+    if rounding == "rna":
+        return math.trunc(number + Fraction(-1 if number < 0 else 1, 2))
+    if rounding == "rte":
+        return round(number)
+    if rounding == "rtz":
+        return math.trunc(number)
+    return math.ceil(number) if rounding == "rtp" else math.floor(number)
+
+
+def round_to_precision(number: Fraction, precision: int, rounding: str = "rte") -> Fraction:
+    """Rounds with an unbounded exponent."""
+    ulp = TWO ** (exponent(number) - precision + 1)
+    return round_to_integer(number / ulp, rounding) * ulp
+
+
+def is_tiny(fmt: Float, number: Fraction, rounding: str = "rte") -> bool:
+    """Tininess, judged after rounding."""
+    return abs(round_to_precision(number, fmt.precision, rounding)) < value(fmt, fmt.min_normal)
+
+
+def zero(fmt: Float, negative: bool) -> int:
+    return fmt.sign_bit if negative else 0
+
+
+def encode(fmt: Float, number: Fraction, rounding: str = "rte") -> int:
+    """Rounds once, as IEEE 754 does. An exact zero is positive."""
+    if number == 0:
+        return 0
+    field = max(exponent(number) + fmt.bias, 1)
+    ulp = TWO ** (field - fmt.bias - fmt.fraction_bits)
+    magnitude = (field - 1) * fmt.min_normal + abs(round_to_integer(number / ulp, rounding))
+    toward_zero = rounding in ("rtz", "rtp" if number < 0 else "rtn")
+    return zero(fmt, number < 0) | min(magnitude, fmt.max_finite if toward_zero else fmt.infinity)
+
+
+def flush(fmt: Float, pattern: int) -> int:
+    return pattern & fmt.sign_bit if fmt.is_subnormal(pattern) else pattern
+
+
+def is_signalling(fmt: Float, pattern: int) -> bool:
+    return bool(fmt.infinity < fmt.magnitude(pattern) < fmt.quiet_nan)

@@ -1,0 +1,115 @@
+"""Debian's libclc binaries, compiled for this processor with llvmlite and run as an oracle."""
+
+import ctypes
+import re
+from functools import cache
+from pathlib import Path
+
+import llvmlite.binding as llvm
+import numpy as np
+
+from softfloat.codegen.mangling import builtin_symbol, llvm_type
+from softfloat.formats import F32
+
+ROOT = Path(__file__).parents[2] / ".cache/libclc"  # filled by .ci/fetch-libclc
+PROFILES = {22: "libclc", 19: "libclc19"}
+
+
+def available():
+    return all((ROOT / str(release)).is_dir() for release in PROFILES)
+
+
+def library_of(operation):
+    """Only the r600 library has the software fma, and only the amdgcn one has the half forms."""
+    software_fma = operation.function.name == "fma" and operation.operand is F32
+    return "cedar-r600--" if software_fma else "tahiti-amdgcn--"
+
+
+@cache
+def machine():
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    return new_machine()
+
+
+def new_machine():
+    return llvm.Target.from_default_triple().create_target_machine(
+        cpu=llvm.get_host_cpu_name(), features=llvm.get_host_cpu_features().flatten(), opt=3
+    )
+
+
+def extract(release, library, symbols):
+    """Those functions and what they call, as IR for no particular target."""
+    module = llvm.parse_bitcode((ROOT / f"{release}/usr/lib/clc/{library}.bc").read_bytes())
+    for value in (*module.functions, *module.global_variables):
+        if not value.is_declaration:
+            value.linkage = "external" if value.name in symbols else "internal"
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_global_dead_code_eliminate_pass()
+    passes.run(module, llvm.create_pass_builder(machine(), llvm.create_pipeline_tuning_options()))
+    text = re.sub(r"^(target|attributes) .*| #\d+| addrspace\(\d\)", "", str(module), flags=re.M)
+    # mad_sat(long) promises that its multiply never overflows, and it can. Devices wrap.
+    return text.replace("mul nsw i64", "mul i64")
+
+
+def loop_ir(name, symbol, operation):
+    operand, result = llvm_type(operation.operand), llvm_type(operation.result)
+    inputs = "abc"[: operation.arity]
+    loads = "".join(
+        f"  %{x}.at = getelementptr {operand}, ptr %{x}, i64 %i\n"
+        f"  %{x}.value = load {operand}, ptr %{x}.at\n"
+        for x in inputs
+    )
+    return f"""
+define void @{name}(i64 %count, ptr noalias %out, {", ".join(f"ptr %{x}" for x in inputs)}) {{
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [0, %entry], [%next, %loop]
+{loads}  %value = call {result} @{symbol}({", ".join(f"{operand} %{x}.value" for x in inputs)}) alwaysinline
+  %out.at = getelementptr {result}, ptr %out, i64 %i
+  store {result} %value, ptr %out.at
+  %next = add nuw i64 %i, 1
+  %more = icmp ult i64 %next, %count
+  br i1 %more, label %loop, label %done
+done:
+  ret void
+}}
+"""
+
+
+class Compiled:
+    """Loops over the functions that `symbols` names for each model, optimised at `level`."""
+
+    def __init__(self, text, symbols, level=3):
+        loops = (loop_ir(f"loop.{s}", s, model.operation) for s, model in {v: k for k, v in symbols.items()}.items())
+        module = llvm.parse_assembly(text + "".join(loops))
+        module.triple, module.data_layout = machine().triple, str(machine().target_data)
+        tuning = llvm.create_pipeline_tuning_options(speed_level=level)
+        tuning.loop_vectorization = tuning.slp_vectorization = level > 0
+        builder = llvm.create_pass_builder(machine(), tuning)
+        builder.getModulePassManager().run(module, builder)
+        self.engine = llvm.create_mcjit_compiler(module, new_machine())
+        self.engine.finalize_object()
+        self.symbols = symbols
+
+    def bind(self, model, operands, out):
+        """A call with no arguments, for timing."""
+        address = self.engine.get_function_address(f"loop.{self.symbols[model]}")
+        function = ctypes.CFUNCTYPE(None, *[ctypes.c_size_t] * (len(operands) + 2))(address)
+        arguments = (len(out), *(array.ctypes.data for array in (out, *operands)))
+        return lambda: function(*arguments)
+
+    def __call__(self, model, *operands):
+        operands = [np.ascontiguousarray(operand) for operand in operands]
+        out = np.empty(len(operands[0]), model.operation.result.bits_dtype)
+        self.bind(model, operands, out)()
+        return out
+
+
+def compile_libclc(release, models):
+    """The models must all be of one library."""
+    (library,) = {library_of(model.operation) for model in models}
+    symbols = {model: builtin_symbol(model) for model in models}
+    ctypes.CDLL("libgcc_s.so.1", ctypes.RTLD_GLOBAL)  # for conversions of half
+    return Compiled(extract(release, library, set(symbols.values())), symbols)
