@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
-from softfloat.codegen.schedule import Step, schedule
+from softfloat.codegen.schedule import BRANCHES, Step, schedule
 from softfloat.graph import Graph
 from softfloat.graph.nodes import TRUTH_OPS
 
@@ -48,10 +48,11 @@ class Printer:
     templates: Mapping[str, str]
     names: Mapping[str, object]
     load: Callable[[str, int, int], str]  # from the node's op, the operand's position and the copy
+    vectors: bool = False
     copies: int = 1
 
     def statements(self) -> list[str]:
-        return list(self._block(schedule(self.graph)))
+        return list(self._block(schedule(self.graph, self.vectors)))
 
     def result(self, copy: int = 0) -> str:
         return self._variable(len(self.graph.nodes) - 1, copy)
@@ -68,24 +69,35 @@ class Printer:
         return self.templates[op].format(*args, value=node.value, **self.names)
 
     def _block(self, steps: list[Step]) -> Iterator[str]:
-        for position, rare in steps:
+        for step in steps:
+            position = step.position
             op = self.graph.nodes[position].op
-            if op == "branch":
-                yield from self._branch(position, rare)
+            if op in BRANCHES:
+                yield from self._branch(step)
                 continue
             declared = self.names["M" if op in TRUTH_OPS else "U"]
             for copy in range(1 if op == "const" else self.copies):
                 expression = self._expression(op, position, copy)
                 yield f"const {declared} {self._variable(position, copy)} = {expression};"
 
-    def _branch(self, position: int, rare: list[Step]) -> Iterator[str]:
-        condition, _, usual = self.graph.nodes[position].args
-        copies = range(self.copies)
-        for copy in copies:
-            yield f"{self.names['U']} {self._variable(position, copy)} = {self._variable(usual, copy)};"
+    def _branch(self, step: Step) -> Iterator[str]:
+        position, copies = step.position, range(self.copies)
+        op, (condition, rare, usual), _ = self.graph.nodes[position]
+        targets = [self._variable(position, copy) for copy in copies]
+
+        def side(steps: list[Step], values: list[str]) -> Iterator[str]:
+            assignments = (f"{target} = {v};" for target, v in zip(targets, values, strict=True))
+            return ("    " + line for line in (*self._block(steps), *assignments))
+
+        # Where lanes disagree on a branch, each must keep its own side.
+        blends = op == "branch" and self.vectors
         taken = " | ".join(self._variable(condition, copy) for copy in copies)
+        yield f"{self.names['U']} {', '.join(targets)};"
         yield f"if ({self.templates['any'].format(taken, **self.names)}) {{"
-        yield from ("    " + line for line in self._block(rare))
-        for copy in copies:
-            yield f"    {self._variable(position, copy)} = {self._expression('select', position, copy)};"
+        yield from side(
+            step.rare,
+            [self._expression("select", position, c) if blends else self._variable(rare, c) for c in copies],
+        )
+        yield "} else {"
+        yield from side(step.usual, [self._variable(usual, copy) for copy in copies])
         yield "}"

@@ -64,11 +64,6 @@ def leading_zeros_by_float(x: Word) -> Word:
     return select(x == 0, x.bits, top - (number.pattern >> fmt.fraction_bits))
 
 
-def to_float_by_halves(x: Word) -> Word:
-    half = x.bits // 2
-    return _small_float(x >> half).times_plus(1 << half, _small_float(_low_half(x))).pattern
-
-
 def to_integer_by_halves(pattern: Word) -> Word:
     number, half = Real(pattern), pattern.bits // 2
     integral = number.constant(1.5 * 2**number.format.fraction_bits)

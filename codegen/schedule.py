@@ -1,4 +1,4 @@
-"""Orders a graph's nodes, with those that only a rare side needs kept inside its branch."""
+"""Orders a graph's nodes, with those that only one side of a branch needs kept on that side."""
 
 from __future__ import annotations
 
@@ -6,25 +6,32 @@ from typing import NamedTuple
 
 from softfloat.graph import Graph
 
+BRANCHES = ("branch", "shortcut")
+
 
 class Step(NamedTuple):
     position: int
-    rare: list[Step]  # for a branch: what to compute only when it is taken
+    rare: list[Step]  # for a branch: what to compute only if it is taken
+    usual: list[Step]  # and only if it is not
 
 
-def schedule(graph: Graph) -> list[Step]:
-    return _steps(graph, len(graph.nodes) - 1, frozenset())
+def schedule(graph: Graph, vectors: bool = False) -> list[Step]:
+    needs: list[set[int]] = []  # for each node, what it needs whichever way its branches go
+    for position, (op, args, _) in enumerate(graph.nodes):
+        parts = [needs[arg] for arg in args]
+        if op in BRANCHES:
+            condition, rare, usual = parts
+            # Lanes may disagree on a plain branch, which then needs its usual side anyway.
+            parts = [condition, usual if vectors and op == "branch" else rare & usual]
+        needs.append({position}.union(*parts))
 
-
-def _steps(graph: Graph, root: int, computed: frozenset[int]) -> list[Step]:
-    needed = {root} - computed
-    for position in range(root, -1, -1):
-        if position in needed:
+    def steps(root: int, computed: set[int]) -> list[Step]:
+        ordered, computed = [], set(computed)
+        for position in sorted(needs[root] - computed):
             op, args, _ = graph.nodes[position]
-            needed |= set(args[::2] if op == "branch" else args) - computed
-    steps = []
-    for position in sorted(needed):
-        op, args, _ = graph.nodes[position]
-        before = computed | {p for p in needed if p < position} if op == "branch" else None
-        steps.append(Step(position, [] if before is None else _steps(graph, args[1], before)))
-    return steps
+            sides = [steps(side, computed) for side in args[1:]] if op in BRANCHES else [[], []]
+            ordered.append(Step(position, *sides))
+            computed.add(position)
+        return ordered
+
+    return steps(len(graph.nodes) - 1, set())

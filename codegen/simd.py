@@ -23,7 +23,6 @@ _SHARED = OPERATORS | {
     "fdiv": "({U})(({F}){0} / ({F}){1})",
     "fneg": "({U})-({F}){0}",
     "fma": "({U}){mm}_fmadd_{ps}(({F}){0}, ({F}){1}, ({F}){2})",
-    "to_float": "({U}){mm}_cvtepi{w}_{ps}(({I}){0})",
     "to_integer": "({U}){mm}_cvtt{ps}_epi{w}(({F}){0})",
     "mulhi": "({U}){mm}_unpackhi_epi64("
     "{mm}_unpacklo_epi32(EVEN({mm}, {I}, {0}, {1}), ODD({mm}, {I}, {0}, {1})), "
@@ -77,7 +76,7 @@ class InstructionSet:
             "ps": "pd" if w == 64 else "ps",
             "w": w,
         }
-        printer = Printer(graph, self.templates, names, partial(self._load, graph), _copies(graph))
+        printer = Printer(graph, self.templates, names, partial(self._load, graph), True, _copies(graph))
         stores = [
             self._store(graph, f"out + i + {copy * lanes}", printer.result(copy))
             for copy in range(printer.copies)
@@ -144,7 +143,6 @@ AVX2 = InstructionSet(
     {
         **lowering.MIN_MAX_BY_SELECT,
         "mulhi": _BY_HALVES,
-        "to_float": lowering.to_float_by_halves,
         "to_integer": lowering.to_integer_by_halves,
     },
 )

@@ -1,5 +1,8 @@
 """A bit-exact model of libclc's fmod, fma and saturating integer operations."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from softfloat.api import (
     clc_add_sat,
     clc_convert_sat,
@@ -13,3 +16,69 @@ from softfloat.api import (
 from softfloat.core import backends, get_backend, get_threads, set_backend, set_threads
 from softfloat.errors import SoftfloatError
 from softfloat.profiles import Flag
+
+if TYPE_CHECKING:
+    from softfloat.checker.checks import assert_matches, check, check_file
+    from softfloat.checker.cts_log import explain_log
+    from softfloat.checker.explanation import explain
+    from softfloat.checker.report import Report
+    from softfloat.codegen.emitter import emit
+    from softfloat.codegen.rewriter import rewrite
+    from softfloat.devices.runner import run
+    from softfloat.vectors.stream import generate
+    from softfloat.vectors.writers import write_vectors
+
+__version__ = "0.1.0"
+__all__ = [
+    "Flag",
+    "Report",
+    "SoftfloatError",
+    "assert_matches",
+    "backends",
+    "check",
+    "check_file",
+    "clc_add_sat",
+    "clc_convert_sat",
+    "clc_fma",
+    "clc_fmod",
+    "clc_mad_sat",
+    "clc_sub_sat",
+    "clc_sw_fma",
+    "emit",
+    "explain",
+    "explain_log",
+    "generate",
+    "get_backend",
+    "get_threads",
+    "rewrite",
+    "run",
+    "set_backend",
+    "set_threads",
+    "spirv_fmod",
+    "write_vectors",
+]
+
+# These load on first use, so that the arithmetic alone imports quickly.
+_HOMES = {
+    "Report": "checker.report",
+    "assert_matches": "checker.checks",
+    "check": "checker.checks",
+    "check_file": "checker.checks",
+    "emit": "codegen.emitter",
+    "explain": "checker.explanation",
+    "explain_log": "checker.cts_log",
+    "generate": "vectors.stream",
+    "rewrite": "codegen.rewriter",
+    "run": "devices.runner",
+    "write_vectors": "vectors.writers",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'softfloat' has no attribute {name!r}")
+    return getattr(import_module(f"softfloat.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

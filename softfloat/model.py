@@ -54,6 +54,25 @@ class Model:
     def with_faults(self, faults: Iterable[Fault]) -> Model:
         return replace(self, rules=replace(self.rules, faults=frozenset(faults)))
 
+    def faults_at(self, *operands: Array) -> dict[Fault, Array]:
+        """For each of the model's faults, the cases that it changes, alone or with the others."""
+        faults = self.rules.faults
+        actual, sound = self(*operands), self.with_faults([])(*operands)
+        return {
+            fault: (actual != sound)
+            & (
+                (self.with_faults([fault])(*operands) != sound)
+                | (self.with_faults(faults - {fault})(*operands) != actual)
+            )
+            for fault in Fault
+            if fault in faults
+        }
+
+    def other_roundings(self) -> list[Model]:
+        """The exact operation in each other rounding mode."""
+        others = (mode for mode in _roundings(self.operation) if mode != self.rules.rounding)
+        return [Model.of(self.operation, "exact", self.rules.ftz, mode) for mode in others]
+
     def peers(self) -> list[Model]:
         """This operation under each profile and device that has this rounding mode."""
         operation, rounding = self.operation, self.rules.rounding

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from softfloat.errors import SoftfloatError
 from softfloat.formats import FLOATS, FORMATS, INTEGERS, Format
@@ -30,7 +31,10 @@ class Function:
     name: str
     arity: int
     operands: tuple[Format, ...]
+    formula: Callable[..., Any]  # on exact numbers, before any rounding or clamping
     value: Definition
+    hard_cases: str  # a module of softfloat.vectors.families
+    quotient: str | None = None  # for a remainder: how x/y is rounded to an integer
     flags: Definition | None = None  # for the operations that TestFloat has
     results: tuple[Format, ...] = ()  # only if they differ from the operands
     roundings: tuple[str, ...] = ()  # the default first; none if the result is always exact
@@ -42,46 +46,75 @@ class Function:
         return _function, (self.name,)
 
 
-FUNCTIONS = {
-    function.name: function
-    for function in (
-        Function(
-            "fma",
-            3,
-            FLOATS,
-            Definition(exact_fma.fma, fma.fma),
-            flags=Definition(exact_fma.fma_flags, fma.fma_flags),
-            roundings=("rte", "rtz", "rtp", "rtn", "rna"),
-        ),
-        Function("fmod", 2, FLOATS, Definition(exact_fmod.fmod, fmod.fmod)),
-        Function(
-            "spirv_fmod",
-            2,
-            FLOATS,
-            Definition(exact_fmod.spirv_fmod, fmod.spirv_fmod),
-            roundings=("rte",),
-            fault_families=("fmod",),
-            builtin=False,
-        ),
-        Function("add_sat", 2, INTEGERS, Definition(exact_saturating.add_sat, saturating.add_sat)),
-        Function("sub_sat", 2, INTEGERS, Definition(exact_saturating.sub_sat, saturating.sub_sat)),
-        Function(
-            "mad_sat",
-            3,
-            INTEGERS,
-            Definition(exact_saturating.mad_sat, saturating.mad_sat),
-            widens=True,
-        ),
-        Function(
-            "convert_sat",
-            1,
-            (*FLOATS, *INTEGERS),
-            Definition(exact_saturating.convert_sat, convert.convert_sat),
-            results=INTEGERS,
-            roundings=("rtz", "rte", "rtp", "rtn"),
-        ),
-    )
-}
+_ROWS = (
+    Function(
+        "fma",
+        3,
+        FLOATS,
+        lambda a, b, c: a * b + c,
+        Definition(exact_fma.fma, fma.fma),
+        hard_cases="fma",
+        flags=Definition(exact_fma.fma_flags, fma.fma_flags),
+        roundings=("rte", "rtz", "rtp", "rtn", "rna"),
+    ),
+    Function(
+        "fmod",
+        2,
+        FLOATS,
+        lambda x, y: x - math.trunc(x / y) * y,
+        Definition(exact_fmod.fmod, fmod.fmod),
+        hard_cases="division",
+        quotient="rtz",
+    ),
+    Function(
+        "spirv_fmod",
+        2,
+        FLOATS,
+        lambda x, y: x % y,
+        Definition(exact_fmod.spirv_fmod, fmod.spirv_fmod),
+        hard_cases="division",
+        quotient="rtn",
+        roundings=("rte",),
+        fault_families=("fmod",),
+        builtin=False,
+    ),
+    Function(
+        "add_sat",
+        2,
+        INTEGERS,
+        lambda x, y: x + y,
+        Definition(exact_saturating.add_sat, saturating.add_sat),
+        hard_cases="sums",
+    ),
+    Function(
+        "sub_sat",
+        2,
+        INTEGERS,
+        lambda x, y: x - y,
+        Definition(exact_saturating.sub_sat, saturating.sub_sat),
+        hard_cases="sums",
+    ),
+    Function(
+        "mad_sat",
+        3,
+        INTEGERS,
+        lambda x, y, z: x * y + z,
+        Definition(exact_saturating.mad_sat, saturating.mad_sat),
+        hard_cases="products",
+        widens=True,
+    ),
+    Function(
+        "convert_sat",
+        1,
+        (*FLOATS, *INTEGERS),
+        lambda x: x,
+        Definition(exact_saturating.convert_sat, convert.convert_sat),
+        hard_cases="conversions",
+        results=INTEGERS,
+        roundings=("rtz", "rte", "rtp", "rtn"),
+    ),
+)
+FUNCTIONS = {function.name: function for function in _ROWS}
 
 
 def _function(name: str) -> Function:

@@ -1,0 +1,1 @@
+"""Judging results: `check`, its causes and reports, and `explain`."""

@@ -2,6 +2,7 @@
 #define Py_LIMITED_API 0x030b0000
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
 #include <Python.h>
+#include <stdlib.h>
 #include <numpy/ndarraytypes.h>
 #include <numpy/ufuncobject.h>
 

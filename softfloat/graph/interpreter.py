@@ -66,6 +66,7 @@ MEANINGS: dict[str, Callable[..., Any]] = {
     "differ": np.logical_xor,
     "select": _select,
     "branch": _select,
+    "shortcut": _select,
 }
 
 

@@ -14,6 +14,7 @@ word, by their sign if they are signed integers, and the result is cut from it.
     not both either differ      truth values from truth values
     select                      (condition, if true, if false)
     branch                      a select whose true side is rare or dear, and may be skipped
+    shortcut                    a branch whose true side is right for every case
 
 Graphs for a host's vector unit also have the IEEE 754 operations of `reals`.
 """

@@ -17,11 +17,6 @@ class Real:
     pattern: Word
 
     @classmethod
-    def of_integer(cls, number: Word) -> Real:
-        """`number` is not negative, and fits the significand."""
-        return cls(number.word("to_float", number))
-
-    @classmethod
     def of_operand(cls, operand: Word, fmt: Float) -> Real:
         """A kernel's own operand, converted up if it is narrower than the word."""
         return cls(operand if fmt.bits == operand.bits else operand.word("extend", operand))
@@ -29,6 +24,14 @@ class Real:
     @property
     def format(self) -> Float:
         return FLOAT_OF_WIDTH[self.pattern.bits]
+
+    @property
+    def field(self) -> Word:
+        """The biased exponent of a number that is not negative."""
+        return self.pattern >> self.format.fraction_bits
+
+    def size(self) -> Real:
+        return Real(self.pattern & self.format.sign_bit - 1)
 
     def constant(self, number: float) -> Real:
         packed = struct.pack("<" + self.format.dtype.char, number)

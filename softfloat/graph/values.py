@@ -145,3 +145,8 @@ def select(condition: Bit, if_true: WordLike, if_false: WordLike) -> Word:
 def branch(condition: Bit, rare: WordLike, usual: WordLike) -> Word:
     """A select that computes `rare` only if some case needs it."""
     return condition.word("branch", condition, rare, usual)
+
+
+def shortcut(doubtful: Bit, general: Word, quick: Word) -> Word:
+    """A branch whose rare side is right for every case, so that it may serve a whole vector."""
+    return doubtful.word("shortcut", doubtful, general, quick)

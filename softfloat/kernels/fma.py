@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from softfloat.formats import F32, Float
-from softfloat.graph import Bit, Word, branch, select
+from softfloat.graph import Bit, Word, branch, select, shortcut
 from softfloat.graph.reals import Real
 from softfloat.kernels.floats import Fields, Unrounded
 from softfloat.kernels.pairs import Pair
@@ -54,7 +54,7 @@ def _in_hardware(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields, sl
         # A near-tie's product has 35 zeros or more, and below them a number under 2**13.
         first, second = (v.as_normal()[0] >> fmt.bits - fmt.precision for v in (a, b))
         doubtful |= (first * second - 1) >> 13 == 0
-    return branch(doubtful, slow, result)
+    return shortcut(doubtful, slow, result)
 
 
 def _in_integers(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields) -> Word:

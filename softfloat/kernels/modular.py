@@ -13,26 +13,14 @@ from softfloat.graph import Word, branch, select
 from softfloat.graph.reals import Real
 
 
-def scaled_remainder(x: Word, gap: Word, max_gap: int, m: Word) -> Word:
-    """x * 2**gap mod m, for 0 <= gap <= max_gap."""
-    modulus = _FloatModulus(m) if m.trace.floats else _IntegerModulus(m)
-    if max_gap <= 3 * modulus.step:
-        return modulus.reduced(modulus.shift(modulus.residue(x), gap, max_gap))
-    far = modulus.reduced(modulus.times_power(modulus.residue(x), gap, max_gap))
-    if m.trace.floats:
-        return far  # small gaps were settled by a division
-    near_gap = 2 * modulus.step
-    return branch(gap > near_gap, far, modulus.reduced(modulus.shift(x, gap, near_gap)))
-
-
-class _Modulus(ABC):
+class Modulus(ABC):
     step: int  # the longest shift that one reduction undoes
 
     def __init__(self, m: Word) -> None:
         self.format = FLOAT_OF_WIDTH[m.bits]
 
     @abstractmethod
-    def residue(self, x: Word) -> Word: ...
+    def power_of_two(self, exponent: Word) -> Word: ...
 
     @abstractmethod
     def short_shift(self, x: Word, amount: Word) -> Word: ...
@@ -42,7 +30,13 @@ class _Modulus(ABC):
 
     @abstractmethod
     def reduced(self, x: Word) -> Word:
-        """The residue as an integer in [0, m)."""
+        """The residue in [0, m)."""
+
+    def scale(self, x: Word, gap: Word, max_gap: int) -> Word:
+        """x * 2**gap mod m, for x < 2m and 0 <= gap <= max_gap."""
+        if max_gap <= 3 * self.step:
+            return self.reduced(self.shift(x, gap, max_gap))
+        return self.reduced(self.times_power(x, gap, max_gap))
 
     def shift(self, x: Word, amount: Word, limit: int) -> Word:
         if limit <= self.step:
@@ -55,14 +49,14 @@ class _Modulus(ABC):
         squarings = (max_gap // (free + self.step + 1)).bit_length()
         root = gap >> squarings
         start = root.at_most(free)
-        power = self.short_shift(self.residue(1 << start), root - start)
+        power = self.short_shift(self.power_of_two(start), root - start)
         for _ in range(squarings):
             power = self.multiply(power, power)
         leftover = (1 << squarings) - 1
         return self.multiply(self.shift(x, gap & leftover, leftover), power)
 
 
-class _IntegerModulus(_Modulus):
+class IntegerModulus(Modulus):
     """Barrett reduction with a half-word reciprocal. Residues lie in [0, 2m).
 
     A step's quotient is below 2**(half - 2). Cutting the number and the reciprocal short costs it
@@ -79,8 +73,14 @@ class _IntegerModulus(_Modulus):
         cut = (m >> self.format.precision - self.half - 1) + 1
         self.reciprocal = -1 // cut
 
-    def residue(self, x: Word) -> Word:
-        return x
+    def scale(self, x: Word, gap: Word, max_gap: int) -> Word:
+        near_gap, far = 2 * self.step, super().scale(x, gap, max_gap)
+        if max_gap <= 3 * self.step:
+            return far
+        return branch(gap > near_gap, far, super().scale(x, gap, near_gap))
+
+    def power_of_two(self, exponent: Word) -> Word:
+        return 1 << exponent
 
     def _reduce(self, low: Word, top: Word) -> Word:
         """`top` is the number over 2**(precision - 3), rounded down."""
@@ -103,8 +103,8 @@ class _IntegerModulus(_Modulus):
         return select(x < self.m, x, x - self.m)
 
 
-class _FloatModulus(_Modulus):
-    """Residues are integral floats of either sign, at most (m + 1) / 2 in size.
+class FloatModulus(Modulus):
+    """All numbers are floats. Residues have either sign, at most (m + 1) / 2 in size.
 
     A quotient is then under 2**(precision - 2) and its estimate within 3/4 of it, so each fused
     subtraction is exact; so is adding a product's rounding error, which is at most 2**precision / 8.
@@ -112,12 +112,12 @@ class _FloatModulus(_Modulus):
 
     def __init__(self, m: Word) -> None:
         super().__init__(m)
-        self.m = Real.of_integer(m)
+        self.m = Real(m)
         self.reciprocal = self.m.constant(1) / self.m
         self.step = self.format.precision - 3
 
-    def residue(self, x: Word) -> Word:
-        return Real.of_integer(x).pattern
+    def power_of_two(self, exponent: Word) -> Word:
+        return exponent + self.format.bias << self.format.fraction_bits
 
     def _reduce(self, x: Real) -> Real:
         integral = 1.5 * 2**self.format.fraction_bits  # in its binade, floats are the integers
@@ -125,8 +125,7 @@ class _FloatModulus(_Modulus):
         return (-quotient).times_plus(self.m, x)
 
     def short_shift(self, x: Word, amount: Word) -> Word:
-        scale = Real(amount + self.format.bias << self.format.fraction_bits)
-        return self._reduce(self._reduce(Real(x) * scale)).pattern
+        return self._reduce(self._reduce(Real(x) * Real(self.power_of_two(amount)))).pattern
 
     def multiply(self, x: Word, y: Word) -> Word:
         product = Real(x) * Real(y)
@@ -134,4 +133,4 @@ class _FloatModulus(_Modulus):
         return self._reduce(self._reduce(product) + error).pattern
 
     def reduced(self, x: Word) -> Word:
-        return (Real(x) + Real(select(Real(x) < 0, self.m.pattern, 0))).to_integer()
+        return (Real(x) + Real(select(Real(x) < 0, self.m.pattern, 0))).pattern

@@ -1,0 +1,5 @@
+import sys
+
+from softfloat.cli import main
+
+sys.exit(main())

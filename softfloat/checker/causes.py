@@ -1,0 +1,75 @@
+"""Why a result differs from the model's."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+
+import numpy as np
+
+from softfloat.checker.cts import is_flushed, same
+from softfloat.checker.mistakes import mistakes
+from softfloat.formats import Array, Float
+from softfloat.model import Model
+from softfloat.profiles import Fault
+
+UNEXPLAINED = "unexplained"
+_EVIDENT = ("exception flags", "NaN bits")
+_ROUNDING = "other rounding mode"
+_PRESENT = {fault: f"libclc {fault.label}" for fault in Fault}
+_ABSENT = {fault: f"lacks libclc {fault.label}" for fault in Fault}
+_NAMED = (*_PRESENT.values(), *_ABSENT.values())
+_GENERAL = (
+    "sign of zero",
+    "subnormal kept",
+    "subnormal flushed",
+    "unfused",
+    "double rounding",
+    "inexact quotient",
+    "wrapped",
+)
+# One case can fit several causes. Each has a bit here, and the whole file then decides.
+CAUSES = (*_EVIDENT, _ROUNDING, *_GENERAL, *_NAMED)
+
+
+def fitting_causes(model: Model, operands: Sequence[Array], got: Array) -> Array:
+    """For each mismatch, the bits of the causes that fit it."""
+    fits = np.zeros(len(got), np.uint64)
+    for cause, cases in _candidates(model, operands, got):
+        fits |= cases * np.uint64(1 << CAUSES.index(cause))
+    return fits
+
+
+def choose(fits: int, profiles: Collection[str]) -> str:
+    """The cause to report, given the profiles that explain the whole file."""
+    by_rounding = bool(profiles) and all(" rt" in name or " rna" in name for name in profiles)
+    if by_rounding:
+        order = (*_EVIDENT, _ROUNDING, *_GENERAL)
+    elif profiles and "exact ftz" not in profiles:
+        order = (*_EVIDENT, *_NAMED, *_GENERAL)
+    else:
+        order = (*_EVIDENT, *_GENERAL, *_NAMED)
+    return next((cause for cause in order if fits >> CAUSES.index(cause) & 1), UNEXPLAINED)
+
+
+def _candidates(model: Model, operands: Sequence[Array], got: Array) -> Iterator[tuple[str, Array]]:
+    operation, rounding = model.operation, model.rules.rounding
+    fmt, expected = operation.result, model(*operands)
+    yield "exception flags", got == expected
+    if isinstance(fmt, Float):
+        yield "NaN bits", fmt.is_nan(got) & fmt.is_nan(expected)
+        yield "sign of zero", fmt.is_zero(got | expected)
+    if model.rules.ftz:
+        yield "subnormal kept", same(fmt, got, Model.of(operation, model.profile, False, rounding)(*operands))
+    yield "subnormal flushed", is_flushed(Model.of(operation, rounding=rounding), operands, got)
+    for cause, results in mistakes(model, operands):
+        yield cause, same(fmt, got, results)
+    for other in model.other_roundings():
+        yield _ROUNDING, same(fmt, got, other(*operands))
+    for peer in dict.fromkeys(model.peers()):
+        matches = same(fmt, got, peer(*operands)) & ~same(fmt, got, expected)
+        for names, owner, other in ((_PRESENT, peer, model), (_ABSENT, model, peer)):
+            if matches.any() and (own_faults := owner.rules.faults - other.rules.faults):
+                for fault, changed in owner.faults_at(*(x[matches] for x in operands)).items():
+                    cases = np.zeros_like(matches)
+                    cases[matches] = changed & (fault in own_faults)
+                    yield names[fault], cases

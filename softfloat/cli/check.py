@@ -1,0 +1,29 @@
+"""Compares a device's output with the model."""
+
+from __future__ import annotations
+
+import argparse
+
+from softfloat.checker.checks import READABLE, check_file
+from softfloat.cli import common
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("operation", metavar="OP", help=common.OPERATION_HELP)
+    parser.add_argument(
+        "files",
+        metavar="FILE",
+        nargs="+",
+        help="one file (- for standard input), or a buffer for each operand and one for the result",
+    )
+    parser.add_argument("--format", choices=READABLE, help="default: by the suffix, or else hex")
+    common.add_model_options(parser)
+    common.add_report_options(parser)
+
+
+def execute(args: argparse.Namespace) -> int:
+    options = common.model_options(args) | common.report_options(args)
+    with common.progress_bar(None) as progress:
+        report = check_file(args.operation, *args.files, format=args.format, progress=progress, **options)
+    common.show(report, args.json)
+    return 0 if report.ok else 1

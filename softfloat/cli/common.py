@@ -1,0 +1,101 @@
+"""Options and output that several commands share."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, Protocol
+
+from softfloat.operations import FUNCTIONS
+from softfloat.profiles import PROFILES, ROUNDINGS
+
+OPERATION_HELP = f"such as fma.f32, add_sat.u8 or convert_sat.i32.f32; one of {', '.join(FUNCTIONS)}"
+
+
+class Printable(Protocol):
+    def to_dict(self) -> dict[str, Any]: ...
+
+
+def add_model_options(parser: argparse.ArgumentParser, rounding: bool = True) -> None:
+    parser.add_argument("--profile", choices=PROFILES, help="whose bits to give (default: exact)")
+    add_device_options(parser, rounding)
+
+
+def add_device_options(parser: argparse.ArgumentParser, rounding: bool = True) -> None:
+    parser.add_argument("--ftz", action="store_true", default=None, help="the device flushes binary32 subnormals")
+    if rounding:
+        parser.add_argument("--rounding", choices=ROUNDINGS, help="default: rte, or rtz for conversions")
+
+
+def model_options(args: argparse.Namespace) -> dict[str, Any]:
+    """Those that were given."""
+    options = {name: getattr(args, name, None) for name in ("profile", "ftz", "rounding")}
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def add_report_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--accept",
+        choices=("exact", "cts", "cts-finite"),
+        default="exact",
+        help="cts: pass what the OpenCL CTS passes, flushing too if --ftz is given; "
+        "cts-finite: for a device without infinities and NaNs",
+    )
+    parser.add_argument("--nan-bits", action="store_true", help="compare NaNs bit for bit")
+    parser.add_argument("--show", type=count, default=5, metavar="N", help="mismatches to list (default: 5)")
+    add_json_option(parser)
+
+
+def report_options(args: argparse.Namespace) -> dict[str, Any]:
+    return {"accept": args.accept, "nan_bits": args.nan_bits, "show": args.show}
+
+
+def add_json_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def add_stream_options(parser: argparse.ArgumentParser, default: str) -> None:
+    parser.add_argument("-n", type=count, dest="count", metavar="N", help=f"how many cases, such as 1e6 or 2^32 (default: {default})")
+    parser.add_argument("--seed", type=count, default=0, metavar="S", help="default: 0")
+    parser.add_argument("--start", type=count, default=0, metavar="I", help="the number of the first case")
+    parser.add_argument("--exhaustive", action="store_true", help="every input in order, if there are at most 2^32")
+
+
+def count(text: str) -> int:
+    """A whole number, written as 4096, 6,133,248, 0x1000, 2.5e9 or 2^32."""
+    word = text.strip().lower().replace(",", "").replace("_", "")
+    if power := re.fullmatch(r"2(?:\^|\*\*)(\d\d?)", word):
+        return 1 << int(power[1])
+    if re.fullmatch(r"0x[0-9a-f]{1,16}", word):
+        return int(word, 16)
+    if decimal := re.fullmatch(r"(\d{1,20})(?:\.(\d{1,20}))?(?:e\+?(\d\d?))?", word):
+        whole, fraction, exponent = decimal.groups("")
+        number, rest = divmod(int(whole + fraction) * 10 ** int(exponent or 0), 10 ** len(fraction))
+        if not rest:
+            return int(number)
+    raise argparse.ArgumentTypeError(f"{text.strip()!r} is not a whole number such as 4096, 1e6 or 2^32")
+
+
+def show(result: Printable, as_json: bool) -> None:
+    print(json.dumps(result.to_dict(), indent=2) if as_json else printable(str(result)))
+
+
+def printable(text: str) -> str:
+    """Users' text must not reach a terminal as control codes."""
+    return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)
+
+
+@contextmanager
+def progress_bar(total: int | None) -> Iterator[Callable[[int], object]]:
+    """Gives a function to call with each further count of cases. Shows only on a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda cases: None
+        return
+    from tqdm import tqdm  # slow to import
+
+    with tqdm(total=total, unit=" cases", unit_scale=True, delay=0.5, leave=False) as bar:
+        yield bar.update

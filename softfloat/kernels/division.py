@@ -1,0 +1,93 @@
+"""What is left of |x| after taking whole multiples of |y| from it. That is always exact."""
+
+from __future__ import annotations
+
+from softfloat.formats import FLOAT_OF_WIDTH, Float
+from softfloat.graph import Bit, Word, select
+from softfloat.graph.reals import Real
+from softfloat.kernels.floats import Fields
+from softfloat.kernels.modular import FloatModulus, IntegerModulus
+
+
+def leftover(x: Fields, y: Fields, normal_divisor: bool = False) -> Word:
+    """The magnitude, for a finite x and a y that is neither zero nor a NaN."""
+    divide = _in_floats if x.pattern.trace.floats else _in_integers
+    return select(x.magnitude < y.magnitude, x.magnitude, divide(x, y, normal_divisor))
+
+
+def leftover_by_division(x: Fields, y: Fields) -> tuple[Word, Bit]:
+    """The same on a vector unit, for a normal y and a quotient that fits the significand.
+
+    Also says which cases are not such, or are near enough to overflow for libclc to meet it.
+    """
+    dividend, divisor = (Real.of_operand(v.pattern, v.format).size() for v in (x, y))
+    # Rounding the quotient can only make its integer part one too large.
+    rest = (-(dividend / divisor).rounded("rtz")).times_plus(divisor, dividend)
+    rest += Real(select(rest < 0, divisor.pattern, 0))
+    fmt = divisor.format
+    far = dividend.pattern - divisor.pattern > fmt.fraction_bits << fmt.fraction_bits
+    # One signed comparison tests both ends of the range, once its low end is the least integer.
+    offset, huge = fmt.sign_bit - fmt.min_normal, fmt.power_of_two(fmt.bias - fmt.precision)
+    return _in_format(rest, x.format), far | (divisor.pattern + offset >= huge + offset)
+
+
+def significand_leftover(x: Word, gap: Word, max_gap: int, y: Word) -> Word:
+    """x * 2**gap mod y, for significands at the top of the word. So is the result."""
+    spare = x.bits - FLOAT_OF_WIDTH[x.bits].precision
+    return IntegerModulus(y >> spare).scale(x >> spare, gap, max_gap) << spare
+
+
+def pack_exact(fmt: Float, significand: Word, exponent: Word) -> Word:
+    """The magnitude of a number that needs no rounding. Its significand may have leading zeros."""
+    shift = significand.leading_zeros()
+    field = (exponent - shift).at_least(1)
+    dropped = field - (exponent - shift) + (significand.bits - fmt.precision)
+    magnitude = (field - 1 << fmt.fraction_bits) + (significand << shift >> dropped)
+    return select(significand == 0, 0, magnitude)
+
+
+def _widest_gap(fmt: Float) -> int:
+    """Between the exponents of the largest number and the least subnormal."""
+    return fmt.max_field - 2 + fmt.fraction_bits
+
+
+def _in_integers(x: Fields, y: Fields, normal_divisor: bool) -> Word:
+    sig_x, exp_x = x.as_normal() if normal_divisor else x.unnormalized()
+    sig_y, exp_y = y.as_normal() if normal_divisor else y.normalized()
+    rest = significand_leftover(sig_x, exp_x - exp_y, _widest_gap(x.format), sig_y)
+    return pack_exact(x.format, rest, exp_y)
+
+
+def _in_floats(x: Fields, y: Fields, normal_divisor: bool) -> Word:
+    dividend, divisor = (Real.of_operand(v.pattern, v.format).size() for v in (x, y))
+    fmt = divisor.format
+    gap = dividend.field - divisor.field
+    lifts = not normal_divisor and fmt is x.format
+    if lifts:
+        # Subnormals become normal, 2**(bias - 1) times as large.
+        dividend, divisor = (_lifted(v) for v in (x, y))
+        lift = select(y.is_small, fmt.bias - 1, 0) - select(x.is_small, fmt.bias - 1, 0)
+        gap = dividend.field - divisor.field + lift
+
+    integral = fmt.power_of_two(fmt.fraction_bits)
+    sig_x, sig_y = (v.pattern & fmt.min_normal - 1 | integral for v in (dividend, divisor))
+    rest = Real(FloatModulus(sig_y).scale(sig_x, gap.at_least(0), _widest_gap(x.format)))
+    rest = rest * 2.0**-fmt.fraction_bits * Real(divisor.pattern & fmt.infinity)
+    if lifts:
+        rest *= Real(select(y.is_small, fmt.min_normal, fmt.one))
+    return _in_format(rest, x.format)
+
+
+def _lifted(x: Fields) -> Real:
+    fraction = Real(x.magnitude | x.format.one) - 1
+    return Real(select(x.is_small, fraction.pattern, x.magnitude))
+
+
+def _in_format(size: Real, fmt: Float) -> Word:
+    """The bit pattern of a number that `fmt` holds exactly."""
+    wide = size.format
+    if wide is fmt:
+        return size.pattern
+    normal = size.pattern - (wide.bias - fmt.bias << wide.fraction_bits) >> wide.precision - fmt.precision
+    subnormal = (size * 2.0 ** (fmt.bias - 1 + fmt.fraction_bits)).to_integer()
+    return select(size < 2.0 ** (1 - fmt.bias), subnormal, normal)

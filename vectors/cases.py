@@ -1,0 +1,115 @@
+"""Cases in memory, and what a file says about them."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from softfloat.errors import OperandTypeError, SoftfloatError
+from softfloat.formats import U8, Array, Format, Integer
+from softfloat.model import Model
+from softfloat.operations import Operation
+
+FORMAT_VERSION = 1
+CHUNK = 1 << 16  # cases read at a time
+
+
+@dataclass(frozen=True)
+class Cases:
+    """Columns of bit patterns."""
+
+    operands: tuple[Array, ...]
+    result: Array
+    flags: Array | None = None
+    start: int = 0  # the number of the first case
+    lines: list[tuple[int, int]] = field(default_factory=list)  # (row, line) of each unbroken run
+
+    @classmethod
+    def of_columns(cls, columns: list[Array], arity: int, start: int) -> Cases:
+        result, *flags = columns[arity:]
+        return cls(tuple(columns[:arity]), result, flags[0] if flags else None, start)
+
+    def __len__(self) -> int:
+        return len(self.result)
+
+    @property
+    def columns(self) -> list[Array]:
+        return [*self.operands, self.result, *([] if self.flags is None else [self.flags])]
+
+    def line(self, row: int) -> int | None:
+        if not self.lines:
+            return None
+        first_row, first_line = self.lines[bisect_right(self.lines, row, key=lambda x: x[0]) - 1]
+        return first_line + row - first_row
+
+
+def column_formats(operation: Operation, flags: bool = False) -> dict[str, Format]:
+    operands = dict.fromkeys("abc"[: operation.arity], operation.operand)
+    return {**operands, "result": operation.result, **({"flags": U8} if flags else {})}
+
+
+def as_patterns(array: Array, fmt: Format, place: str, start: int = 0) -> Array:
+    """Takes values of the format, or unsigned integers that hold their bits."""
+    array = array.astype(array.dtype.newbyteorder("="), copy=False)
+    integers = array.dtype.kind in ("iu" if isinstance(fmt, Integer) else "u")
+    if array.dtype == fmt.dtype or (integers and array.itemsize * 8 == fmt.bits):
+        return array.view(fmt.bits_dtype)
+    if not integers or array.itemsize * 8 < fmt.bits:
+        wanted = " or ".join(dict.fromkeys(map(str, (fmt.dtype, fmt.bits_dtype))))
+        raise OperandTypeError(f"{place} holds {array.dtype}, but {fmt} needs {wanted}")
+    least = fmt.min if isinstance(fmt, Integer) else 0
+    if len(wide := np.flatnonzero((array < least) | (array > fmt.mask))):
+        raise SoftfloatError(f"{place}[{start + wide[0]}]: {array[wide[0]]} is too wide for {fmt}")
+    return array.astype(fmt.bits_dtype)
+
+
+@dataclass(frozen=True)
+class Header:
+    """One line that says what a vector file holds."""
+
+    model: Model
+    seed: int | None = None
+    start: int = 0
+    cases: int | None = None
+
+    def __str__(self) -> str:
+        rules = self.model.rules
+        fields = {
+            "format": FORMAT_VERSION,
+            "operation": self.model.operation.scalar,
+            "profile": self.model.profile,
+            "ftz": int(rules.ftz),
+            "rounding": rules.rounding,
+            "seed": self.seed,
+            "start": self.start,
+            "cases": self.cases,
+        }
+        return "softfloat " + " ".join(f"{k}={v}" for k, v in fields.items() if v is not None)
+
+    @classmethod
+    def parse(cls, comment: str) -> Header | None:
+        """None if this is some other comment."""
+        comment = comment.lower()
+        if not re.match(r"\W*softfloat\W+format=", comment):
+            return None
+        fields = dict(re.findall(r"(\w+)=([\w.]+)", comment))
+        if fields.get("format") != str(FORMAT_VERSION):
+            version = fields.get("format")
+            raise SoftfloatError(f"this softfloat reads format {FORMAT_VERSION}, not {version}")
+        try:
+            ftz = {"0": False, "1": True}[fields["ftz"]]
+            model = Model.of(fields["operation"], fields["profile"], ftz, fields["rounding"])
+            numbers = {k: int(fields[k]) for k in ("seed", "start", "cases") if k in fields}
+        except (KeyError, ValueError) as error:
+            raise SoftfloatError(f"the softfloat header is damaged: {error}") from None
+        return cls(model, **numbers)
+
+    def followed_by(self, other: Header) -> Header:
+        """The header of two shards joined."""
+        if str(self.model) != str(other.model):
+            raise SoftfloatError(f"a header for {other.model} follows one for {self.model}")
+        known = self.cases is not None and other.cases is not None
+        return replace(self, cases=(self.cases or 0) + (other.cases or 0) if known else None)
