@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from softfloat.formats import FORMATS, Float, Format
 from softfloat.model import Model
 
@@ -37,3 +39,8 @@ def builtin_name(model: Model) -> str:
 def builtin_symbol(model: Model) -> str:
     operation = model.operation
     return mangle(builtin_name(model), operation.operand, operation.lanes, operation.arity)
+
+
+def opencl_pragmas(formats: Iterable[Format]) -> list[str]:
+    extensions = sorted({fmt.bits for fmt in formats if isinstance(fmt, Float)} - {32})
+    return [f"#pragma OPENCL EXTENSION cl_khr_fp{bits} : enable" for bits in extensions]

@@ -100,15 +100,15 @@ class Model:
 
     @property
     def flags_program(self) -> Program:
-        return Program(self._flags().kernel, self.operation.arity, replace(self.rules, result=U8))
+        return Program(self.require_flags().kernel, self.operation.arity, replace(self.rules, result=U8))
 
     def flags(self, *operands: Array) -> Array:
         return core.run(self.flags_program, operands)
 
     def reference_flags(self, *operands: int) -> int:
-        return int(self._flags().reference(self.rules, *operands))
+        return int(self.require_flags().reference(self.rules, *operands))
 
-    def _flags(self) -> Definition:
+    def require_flags(self) -> Definition:
         definition = self.operation.function.flags
         if definition is None:
             raise SoftfloatError(f"{self.operation} has no exception flags: TestFloat lacks it")

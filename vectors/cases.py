@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -113,3 +114,20 @@ class Header:
             raise SoftfloatError(f"a header for {other.model} follows one for {self.model}")
         known = self.cases is not None and other.cases is not None
         return replace(self, cases=(self.cases or 0) + (other.cases or 0) if known else None)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cases on their way to a file. A writer may go through `batches()` several times."""
+
+    header: Header
+    batches: Callable[[], Iterable[Cases]]
+    flags: bool = False
+
+    @property
+    def formats(self) -> dict[str, Format]:
+        return column_formats(self.header.model.operation, self.flags)
+
+    @property
+    def count(self) -> int:
+        return self.header.cases or 0

@@ -25,6 +25,7 @@ def mistakes(model: Model, operands: Sequence[Array]) -> Iterator[tuple[str, Arr
             assert isinstance(fmt, Float)
             for results in from_inexact_quotients(fmt, operation.function.quotient, *operands):
                 yield "inexact quotient", results
+                yield "inexact quotient", results ^ fmt.sign_bit  # some work on |x| and |y|
         elif operation.function.name == "fma":
             assert isinstance(fmt, Float)
             for fma in _devices(fmt, model.rules.rounding):

@@ -1,0 +1,1 @@
+"""Running kernels on devices, and checking what they give."""
