@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from softfloat.formats import Array
-from softfloat.graph.nodes import Graph
+from softfloat.graph.nodes import Graph, Node
 
 BLOCK = 8192  # cases at a time: the intermediate arrays stay in cache
 
@@ -79,20 +79,22 @@ def interpret(graph: Graph, *patterns: Array) -> Array:
     return result
 
 
-def _evaluate(graph: Graph, patterns: Sequence[Array]) -> Array:
+def load(graph: Graph, node: Node, patterns: Sequence[Array]) -> Array:
+    """The words of an input or a constant."""
     word = np.dtype(f"u{graph.word // 8}")
+    if node.op == "const":
+        return np.array([node.value], word)
+    signed = graph.operands[node.value].dtype.kind == "i"
+    return (_signed(patterns[node.value]) if signed else patterns[node.value]).astype(word)
+
+
+def _evaluate(graph: Graph, patterns: Sequence[Array]) -> Array:
     last_use = {arg: position for position, node in enumerate(graph.nodes) for arg in node.args}
     values: dict[int, Array] = {}
-    for position, (op, args, value) in enumerate(graph.nodes):
-        if op == "input":
-            fmt = graph.operands[value]
-            signed = fmt.dtype.kind == "i"
-            values[position] = (_signed(patterns[value]) if signed else patterns[value]).astype(word)
-        elif op == "const":
-            values[position] = np.array([value], word)
-        else:
-            values[position] = MEANINGS[op](*(values[arg] for arg in args))
-        for arg in args:
+    for position, node in enumerate(graph.nodes):
+        args = [values[arg] for arg in node.args]
+        values[position] = MEANINGS[node.op](*args) if args else load(graph, node, patterns)
+        for arg in node.args:
             if last_use[arg] == position:
                 values.pop(arg, None)
     return values[len(graph.nodes) - 1]

@@ -19,7 +19,7 @@ def families(operation: Operation) -> Quotas:
             integers.every_length: 1200,
         }
     return {
-        floats.special_values: 72,
+        floats.special_values: 64,
         floats.special_and_ordinary: 200,
         powers_of_two: 700,
         around_the_bounds: 500,

@@ -16,14 +16,14 @@ Operands = tuple[Array, Array]
 def families(operation: Operation) -> Quotas:
     wide = operation.operand is F64
     return {
-        special_values: 162 if wide else 324,
+        special_values: 128 if wide else 256,
         special_and_ordinary: 120 if wide else 200,
-        every_exponent_gap: 2100 if wide else 1120,
-        near_integer_quotients: 380 if wide else 700,
-        extreme_residues: 300 if wide else 600,
+        every_exponent_gap: 2100 if wide else 1400,
+        near_integer_quotients: 340 if wide else 600,
+        extreme_residues: 380 if wide else 700,
         neighbours: 120 if wide else 200,
-        subnormals: 240 if wide else 400,
-        largest_dividends: 480 if wide else 100,
+        subnormals: 200 if wide else 400,
+        largest_dividends: 560 if wide else 100,
         everyday: 64,
     }
 
@@ -33,7 +33,8 @@ def every_exponent_gap(draw: Draw, operation: Operation) -> Operands:
     gap = draw.sweep(-2, floats.highest - floats.tiniest)
     exponent = draw.between(floats.tiniest, floats.highest - np.maximum(gap, 0))
     x = floats.build(draw.mix(floats.noise(), floats.significand()), exponent + gap)
-    y = floats.build(draw.mix(floats.noise(), floats.significand()), exponent)
+    high = floats.noise() | 15 << floats.precision - 5  # the residues are largest there
+    y = floats.build(draw.mix(floats.noise(), floats.significand(), high, high), exponent)
     return floats.any_sign(x), floats.any_sign(y)
 
 
@@ -62,7 +63,7 @@ def extreme_residues(draw: Draw, operation: Operation) -> Operands:
         return np.where(draw.chance(), fmt.min_normal + offset, 2 * fmt.min_normal - 1 - offset)
 
     span = floats.highest - floats.lowest
-    gap = draw.mix(draw.between(0, span), draw.between(0, min(span, 3 * floats.precision)))
+    gap = draw.mix(draw.between(0, span), draw.between(0, min(span, fmt.bits + 2)))
     exponent = draw.between(floats.lowest, floats.highest - gap)
     x = floats.build(draw.mix(extreme(), floats.noise()), exponent + gap)
     return floats.any_sign(x), floats.any_sign(floats.build(extreme(), exponent))
@@ -84,7 +85,8 @@ def subnormals(draw: Draw, operation: Operation) -> Operands:
     exponent = draw.sweep(floats.tiniest, floats.lowest + p)
     above = draw.mix(draw.between(-3, 3), draw.between(0, 2 * p), draw.between(0, 2 * floats.highest))
     x = floats.build(floats.significand(), np.minimum(exponent + above, floats.highest))
-    x = np.where(draw.chance(8), floats.significand() >> draw.between(1, p), x)
+    tiny = draw.mix(floats.significand() >> draw.between(1, p), floats.format.min_normal - 1)
+    x = np.where(draw.chance(8), tiny, x)
     return floats.any_sign(x), floats.any_sign(floats.build(floats.significand(), exponent))
 
 
@@ -101,8 +103,8 @@ def largest_dividends(draw: Draw, operation: Operation) -> Operands:
 
     gap = draw.mix(draw.between(0, p - 1), draw.between(p - 4, p), draw.between(0, 3))
     rounds = (floats.highest - floats.tiniest) // p
-    stages = draw.mix(draw.between(0, rounds), draw.between(0, rounds), rounds, rounds - 1, 0)
+    stages = draw.mix(draw.between(0, rounds), rounds, rounds - 1, 0)
     y = floats.build(significand, np.maximum(floats.highest - gap - p * stages, floats.tiniest))
     top = floats.build(floats.significand(), floats.highest - draw.chance(3))
-    x = np.where(draw.chance(5), draw.mix(top, top, fmt.max_finite - 1), fmt.max_finite)
+    x = np.where(draw.chance(5), draw.mix(top, fmt.max_finite - 1), fmt.max_finite)
     return floats.any_sign(x), floats.any_sign(y)

@@ -30,7 +30,7 @@ def near_short_products(precision: int) -> Array:
             if abs(excess).bit_length() < t - 2:
                 size = max(abs(excess).bit_length() - 62, 0)
                 found[t - abs(excess).bit_length(), excess > 0][a, b, t, excess >> size] = None
-    groups = [list(found[key]) for key in sorted(found)]
+    groups = [list(reversed(found[key])) for key in sorted(found)]
     return np.array([rows[i % len(rows)] for i in range(_PER_DISTANCE) for rows in groups], np.int64)
 
 
@@ -42,6 +42,7 @@ def _factors(precision: int) -> Iterator[tuple[int, int]]:
         yield x + 1, x - 1
         yield x - 1, x * x + x + 1  # x**3 - 1
         yield from ((x + step, k) for step in (1, -1, 0) for k in (1, 3))
+        yield from ((8 * x + step, 1) for step in (9, -9, 15, -15))
     # Divisors just above a power of two leave a small remainder where u*u is near a multiple of it.
     base = 1 << precision - 1
     for k in (1, 3, 5):

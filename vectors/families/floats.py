@@ -67,7 +67,7 @@ class Floats:
 
     def specials(self) -> list[int]:
         fmt = self.format
-        finite = [0, 1, fmt.min_normal - 1, fmt.min_normal, fmt.one, fmt.max_finite]
+        finite = [0, 1, fmt.min_normal, fmt.one, fmt.max_finite]
         return [*finite, fmt.infinity, fmt.quiet_nan, fmt.infinity + 1]
 
 
@@ -85,7 +85,7 @@ def special_and_ordinary(draw: Draw, operation: Operation) -> list[Array]:
     def operand() -> Array:
         fraction = draw.pattern(fmt.fraction_bits)
         ordinary = floats.build(floats.significand(), floats.exponent())
-        special = draw.pick([*floats.specials(), fmt.infinity, fmt.quiet_nan - 1, fmt.sign_bit - 1])
+        special = draw.pick([*floats.specials(), fmt.min_normal - 1, fmt.infinity, fmt.quiet_nan - 1, fmt.sign_bit - 1])
         return floats.any_sign(draw.mix(special, special, ordinary, ordinary, fraction, fmt.infinity | fraction))
 
     return [operand() for _ in range(operation.arity)]
