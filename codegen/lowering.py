@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 
+from softfloat.formats import Float
 from softfloat.graph import Bit, Graph, Trace, Word, select
 from softfloat.graph.nodes import TRUTH_OPS
 from softfloat.graph.reals import Real
@@ -23,6 +24,8 @@ def lower(graph: Graph, lowerings: Lowerings) -> Graph:
             amount = graph.nodes[node.args[1]]
             masked = args[1].word("and", args[1], graph.word - 1)
             args[1] = masked.constant(amount.value % graph.word) if amount.op == "const" else masked
+        if node.op == "input" and "input" in lowerings:
+            args = [Word(trace, node)]
         if node.op in lowerings:
             values.append(lowerings[node.op](*args))
         else:
@@ -83,3 +86,18 @@ MIN_MAX_BY_SELECT: Lowerings = {
     "smax": lambda x, y: select(x > y, x, y),
 }
 PLAIN_INTEGERS: Lowerings = {**MIN_MAX_BY_SELECT, "mulhi": multiply_high_by_halves}
+
+
+def for_device(graph: Graph, extra: Lowerings | None = None) -> Graph:
+    """What every emitted body is printed from."""
+    hidden = {"input": _hidden} if isinstance(graph.operands[0], Float) else {}
+    return lower(graph, {**PLAIN_INTEGERS, **hidden, **(extra or {})})
+
+
+def _hidden(bits: Word) -> Word:
+    """The same bits, since x*x + x is even.
+
+    LLVM does not see that. If it saw that they come from a float, it would turn tests of them into
+    fabs and fcmp, which a flushing device gets wrong.
+    """
+    return bits ^ bits * bits + bits & 1

@@ -36,6 +36,19 @@ def builtin_name(model: Model) -> str:
     return f"convert_{opencl_type(operation.result, operation.lanes)}_sat{suffix}"
 
 
+def body_name(model: Model) -> str:
+    """Such as softfloat_fmod_v4f32, or softfloat_fma_f32_clspv_ftz."""
+    default = Model.of(model.operation).rules.rounding
+    words = [str(model.operation), *model.label.split(), model.rules.rounding]
+    return "_".join(["softfloat", *(w.replace(".", "_") for w in words if w not in ("exact", default))])
+
+
+def has_builtin(model: Model) -> bool:
+    """OpenCL's arithmetic rounds only to nearest."""
+    function = model.operation.function
+    return function.builtin and (bool(function.results) or model.rules.rounding == "rte")
+
+
 def builtin_symbol(model: Model) -> str:
     operation = model.operation
     return mangle(builtin_name(model), operation.operand, operation.lanes, operation.arity)

@@ -51,6 +51,10 @@ class Model:
         rounds = len(_roundings(self.operation)) > 1
         return f"{self.operation} {self.label}" + f" {self.rules.rounding}" * rounds
 
+    @property
+    def scalar(self) -> Model:
+        return replace(self, operation=self.operation.scalar)
+
     def with_faults(self, faults: Iterable[Fault]) -> Model:
         return replace(self, rules=replace(self.rules, faults=frozenset(faults)))
 

@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from softfloat.codegen.mangling import builtin_name, opencl_pragmas
+from softfloat.codegen.mangling import builtin_name, has_builtin, opencl_pragmas
 from softfloat.errors import SoftfloatError
 from softfloat.formats import FORMATS, Array, Float, Format
 from softfloat.model import Model
@@ -25,9 +25,9 @@ _FEATURES = {
 
 
 def write_amber(table: Table, output: BinaryIO) -> None:
-    model = table.header.model
-    operation = model.operation.scalar
-    if not operation.function.builtin or (not operation.function.results and model.rules.rounding != "rte"):
+    model = table.header.model.scalar
+    operation = model.operation
+    if not has_builtin(model):
         raise SoftfloatError(f"OpenCL C has no builtin for {model}, so Amber cannot run it")
     if table.count > MAX_CASES:
         raise SoftfloatError(f"an Amber script holds at most {MAX_CASES:,} cases, not {table.count:,}")
@@ -41,7 +41,6 @@ def write_amber(table: Table, output: BinaryIO) -> None:
     else:
         buffers = dict(zip("abc", cases.operands, strict=False)) | {"expected": expected}
 
-    model = Model(operation, model.rules, model.profile)
     output.write("\n".join(["#!amber", f"# {table.header}", *_shader(model), ""]).encode())
     for name, patterns in buffers.items():
         output.write(f"BUFFER {name} DATA_TYPE uint32 DATA\n".encode())

@@ -1,0 +1,69 @@
+"""Just enough of LLVM's text to find an instruction's parts. LLVM has verified the text first."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+
+_COMMENT = r";[^\r\n]*|/\*(?s:.*?)\*/"
+_STRING = r'"[^"]*"'
+_NAME = r"[-\w.$]"
+_TOKEN = re.compile(rf"(?:\s+|{_COMMENT})*+([%@]?{_STRING}|[%@!#]?{_NAME}(?:{_NAME}|\+)*|.|\Z)", re.ASCII)
+_CLOSING = {"(": ")", "<": ">", "[": "]", "{": "}"}
+_CONSTANTS = {"undef", "poison", "zeroinitializer", "null", "true", "false", "none"}
+
+
+def keywords(text: str, wanted: Iterable[str]) -> Iterator[re.Match[str]]:
+    """Where these words stand on their own: not in a string, a comment, a name or a label."""
+    words = "|".join(rf"{word}(?<![-\w.$%@!]{word})(?!{_NAME}|:)" for word in wanted)
+    matches = re.finditer(f"{_STRING}|{_COMMENT}|{words}", text, re.ASCII)
+    return (match for match in matches if text[match.start()] not in '";/')
+
+
+def unquoted(token: str) -> str:
+    """The name in a token such as @f or @"a\\22b"."""
+    if token[1:2] != '"':
+        return token[1:]
+    escaped = token[2:-1].encode(errors="surrogateescape")
+    name = re.sub(rb"\\(\\|[0-9a-fA-F]{2})", lambda m: b"\\" if m[1] == b"\\" else bytes([int(m[1], 16)]), escaped)
+    return name.decode(errors="replace")
+
+
+class Cursor:
+    """`token` is the current token, from `start`. The one before it stopped at `end`."""
+
+    __slots__ = ("_after", "_text", "end", "start", "token")
+
+    def __init__(self, text: str, position: int) -> None:
+        self._text, self._after = text, position
+        self.advance()
+
+    def advance(self) -> None:
+        match = _TOKEN.match(self._text, self._after)
+        assert match is not None
+        self.end, self.token = self._after, match[1]
+        self.start, self._after = match.span(1)
+
+    def take(self) -> str:
+        """The current token or, at an opening bracket, all up to its partner, one space apart."""
+        token = self.token
+        self.advance()
+        if token not in _CLOSING:
+            return token
+        parts = [token]
+        while self.token not in (_CLOSING[token], ""):
+            parts.append(self.take())
+        return " ".join([*parts, self.take()])
+
+    def take_while(self, words: frozenset[str]) -> list[str]:
+        taken = []
+        while self.token in words:
+            taken.append(self.take())
+        return taken
+
+    def skip_value(self) -> None:
+        """A name, a number, a vector, or a constant expression such as `splat (float 2.0)`."""
+        if self.token[:1].isalpha() and self.token not in _CONSTANTS and "0x" not in self.token:
+            while self.token not in ("(", ""):
+                self.advance()
+        self.take()

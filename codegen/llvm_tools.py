@@ -1,0 +1,117 @@
+"""LLVM as a referee, and as a translator between text and bitcode."""
+
+from __future__ import annotations
+
+import re
+import shutil
+import subprocess
+import sys
+from typing import Any
+
+import llvmlite.binding as llvm
+
+from softfloat.errors import SoftfloatError
+
+VERSION: int = llvm.llvm_version_info[0]
+TIMEOUT = 600
+
+# Otherwise a broken module that has debug information aborts the process while it is parsed.
+llvm.set_option("softfloat", "-disable-auto-upgrade-debug-info")
+
+_DISASSEMBLE = """
+import sys, llvmlite.binding as llvm
+try:
+    sys.stdout.buffer.write(str(llvm.parse_bitcode(sys.stdin.buffer.read())).encode())
+except RuntimeError as error:
+    sys.exit(str(error))
+"""
+
+
+def parse(text: str, name: str) -> Any:
+    """The verified module, in a context of its own so that its type names are not changed."""
+    # LLVM 22 has dropped this name, but reads its number.
+    readable = text.replace("DW_CC_LLVM_OpenCLKernel", "199".ljust(23)).encode(errors="replace").decode()
+    if "\0" in readable:
+        raise SoftfloatError(f"{name} is neither LLVM bitcode nor LLVM text in UTF-8")
+    try:
+        module = llvm.parse_assembly(readable, llvm.create_context())
+    except RuntimeError as error:
+        message = str(error).removeprefix("LLVM IR parsing error\n").replace("<string>", name, 1)
+        raise SoftfloatError(message.rstrip()[:2000]) from None
+    try:
+        module.verify()
+    except RuntimeError as error:
+        raise SoftfloatError(f"{name}{_line_of(str(error), text)}: {str(error).rstrip()[:2000]}") from None
+    return module
+
+
+def _line_of(message: str, text: str) -> str:
+    """The verifier names no line, but quotes the instruction."""
+    for quoted in filter(None, map(str.strip, message.splitlines()[1:])):
+        if (position := text.find(quoted.split(", !")[0].split(" #")[0])) >= 0:
+            return f":{text.count(chr(10), 0, position) + 1}"
+    return ""
+
+
+def is_bitcode(data: bytes) -> bool:
+    return data.startswith((b"BC\xc0\xde", b"\xde\xc0\x17\x0b"))
+
+
+def bitcode_version(data: bytes) -> int | None:
+    """Bitcode starts with its producer, such as LLVM15.0.6, in 6-bit characters."""
+    alphabet = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._"
+    bits = int.from_bytes(data[:64], "little")
+    for offset in range(6):
+        characters = "".join(alphabet[bits >> at & 63] for at in range(offset, 512, 6))
+        if match := re.search(r"LLVM(\d+)\.", characters):
+            return int(match[1])
+    return None
+
+
+def text_version(text: str) -> int | None:
+    """As far as the text tells: clang signs its work, and typed pointers ended with LLVM 15."""
+    if match := re.search(r"clang version (\d+)\.", text):
+        return int(match[1])
+    return 15 if re.search(r"^\s*(define|%\S+ =) [^\"\n;]*[\w)>\]]\*", text, re.MULTILINE) else None
+
+
+def find_tool(name: str, version: int | None) -> str | None:
+    if version is None or version == VERSION:
+        return None
+    if path := shutil.which(f"{name}-{version}"):
+        return path
+    path = shutil.which(name)
+    return path if path and f"version {version}.".encode() in run_tool([path, "--version"], name) else None
+
+
+def disassemble(data: bytes, name: str, tool: str | None) -> str:
+    """In a child process, because corrupt bitcode can crash LLVM."""
+    command = [tool, "-o", "-"] if tool else [sys.executable, "-P", "-c", _DISASSEMBLE]
+    text = run_tool(command, f"cannot read the bitcode in {name}", data).decode(errors="surrogateescape")
+    # llvmlite adds this attribute to intrinsics, and LLVM 22.0 and older reject it.
+    return text if tool else re.sub(r"^((?:attributes |; Function Attrs:).*) nocreateundeforpoison", r"\1", text, flags=re.MULTILINE)
+
+
+def assemble(text: str, tool: str | None) -> bytes:
+    if tool:
+        return run_tool([tool, "-o", "-"], f"{tool} refuses the module", text.encode(errors="surrogateescape"))
+    return bytes(parse(text, "the module").as_bitcode())
+
+
+def required_assembler(version: int | None) -> str | None:
+    tool = find_tool("llvm-as", version)
+    if version not in (None, VERSION) and not tool:
+        raise SoftfloatError(f"bitcode for LLVM {version} needs llvm-as-{version} on PATH")
+    return tool
+
+
+def run_tool(command: list[str], failure: str, data: bytes = b"", timeout: float = TIMEOUT) -> bytes:
+    try:
+        done = subprocess.run(command, input=data, capture_output=True, timeout=timeout, check=False)
+    except subprocess.TimeoutExpired:
+        raise SoftfloatError(f"{failure}: no answer in {timeout:g} s") from None
+    if done.returncode:
+        said = done.stderr.decode(errors="replace").split("PLEASE submit")[0].strip()[:2000]
+        crashed = f"it crashed with signal {-done.returncode}. " * (done.returncode < 0)
+        raise SoftfloatError(f"{failure}: {crashed}{said}".rstrip())
+    return done.stdout

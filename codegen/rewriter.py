@@ -1,0 +1,163 @@
+"""Rewrites an LLVM module by editing its own text, with LLVM as the referee."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from softfloat.codegen import builtins, llvm_tools
+from softfloat.codegen.policy import REWRITTEN, UNHANDLED, Decision, Options, Policy
+from softfloat.codegen.sites import Form, Site, find_sites
+from softfloat.errors import SoftfloatError
+from softfloat.files import PathLike, open_output
+from softfloat.model import Model
+
+MAX_MODULE = 256 << 20
+FMULADD_CHOICES = ("keep", "mad", "fma")
+
+
+class Outcome(NamedTuple):
+    function: str
+    line: int
+    what: str
+    status: str  # rewritten, kept or unhandled
+    detail: str  # the new callee, or the reason
+
+
+@dataclass
+class Rewritten:
+    text: str
+    llvm: int | None  # the version that wrote the input, if that is known
+    _source: str = field(repr=False)
+    _decided: list[tuple[Site, Decision]] = field(repr=False)
+    notes: list[str] = field(default_factory=list)
+
+    @cached_property
+    def sites(self) -> list[Outcome]:
+        outcomes, line, position = [], 1, 0
+        for site, decision in self._decided:
+            line, position = line + self._source.count("\n", position, site.start), site.start
+            outcomes.append(Outcome(site.function, line, site.form.what, decision.status, decision.detail))
+        return outcomes
+
+    @property
+    def unhandled(self) -> list[Outcome]:
+        return [site for site in self.sites if site.status == UNHANDLED]
+
+    def bitcode(self, llvm: int | None = None) -> bytes:
+        """For LLVM `llvm`; by default for the one that wrote the input, if its llvm-as is here."""
+        if llvm is not None:
+            return llvm_tools.assemble(self.text, llvm_tools.required_assembler(llvm))
+        version = self.llvm or llvm_tools.text_version(self._source)
+        tool = llvm_tools.find_tool("llvm-as", version)
+        if not tool and version != llvm_tools.VERSION:
+            self.notes.append(
+                f"the bitcode is LLVM {llvm_tools.VERSION}'s; for an older reader, write text, "
+                f"or install llvm-as-{version or 'N'} and give --llvm {version or 'N'}"
+            )
+        return llvm_tools.assemble(self.text, tool)
+
+    def save(self, path: PathLike, format: str | None = None, llvm: int | None = None) -> None:
+        """The format, "ll" or "bc", follows from the suffix unless it is given."""
+        binary = (format or Path(path).suffix.lower()[1:]) == "bc"
+        data = self.bitcode(llvm) if binary else self.text.encode(errors="surrogateescape")
+        with open_output(path) as output:
+            output.write(data)
+
+    def to_dict(self) -> dict[str, Any]:
+        counts = Counter(site.status for site in self.sites)
+        totals = {status: counts[status] for status in ("rewritten", "kept", "unhandled")}
+        return {**totals, "sites": [site._asdict() for site in self.sites], "notes": self.notes}
+
+    def __str__(self) -> str:
+        counts = Counter(site.status for site in self.sites)
+        lines = [f"{counts['rewritten']:,} rewritten, {counts['kept']:,} kept, {counts[UNHANDLED]:,} unhandled"]
+        handled = Counter((s.status, s.what, s.detail) for s in self.sites if s.status != UNHANDLED)
+        for (status, what, detail), count in sorted(handled.items(), key=lambda item: item[0][0] != REWRITTEN):
+            lines.append(f"{count:>8,}  {what} " + (f"-> {detail}" if status == REWRITTEN else f"kept: {detail}"))
+        lines += [f"unhandled: line {s.line}, in {s.function}: {s.what}: {s.detail}" for s in self.unhandled]
+        return "\n".join([*lines, *(f"note: {note}" for note in self.notes)])
+
+
+def rewrite(
+    module: str | bytes,
+    *,
+    profile: str = "exact",
+    ftz: bool = False,
+    calls: bool = False,
+    use_native_builtins: str | Iterable[str] = (),
+    keep_fast: bool = False,
+    fmuladd: str = "keep",
+    vector_conversions: bool = False,
+    name: str = "module",
+) -> Rewritten:
+    """`module` is LLVM text or bitcode, and `name` what messages call it."""
+    Model.of("fma.f32", profile)  # refuses an unknown profile, even if the module has no site
+    if fmuladd not in FMULADD_CHOICES:
+        raise SoftfloatError(f"unknown fmuladd {fmuladd!r}: choose from {', '.join(FMULADD_CHOICES)}")
+    if calls and (profile != "exact" or ftz):
+        raise SoftfloatError("calls leave the bits to the consumer's libclc, so they take no profile or ftz")
+    options = Options(profile, ftz, calls, builtins.native_builtins(use_native_builtins), keep_fast, fmuladd)
+    source, version, notes = _text_of(module, name)
+
+    parsed = llvm_tools.parse(source, name)
+    policy = Policy(parsed, options)
+    opcodes = list(builtins.INSTRUCTIONS) if vector_conversions else ["frem"]
+    decisions: dict[Form, Decision] = {}
+    decided, pieces, position = [], [], 0
+    for site in find_sites(source, opcodes, policy.callees):
+        decision = decisions.get(site.form) or decisions.setdefault(site.form, policy.decide(site.form))
+        decided.append((site, decision))
+        if decision.head:
+            pieces += [source[position : site.start], f"{site.keyword} {decision.head}({site.arguments})"]
+            position = site.end
+    _require_same_count(parsed, opcodes, policy.callees, len(decided), name)
+
+    added = "".join(f"\n{text}" for text in policy.additions.values())
+    text = "".join([*pieces, source[position:], added.replace("\n", "\r\n") if "\r\n" in source[:4096] else added])
+    if pieces:
+        llvm_tools.parse(text, f"{name}, once rewritten")
+    return Rewritten(text, version, source, decided, notes)
+
+
+def _text_of(module: str | bytes, name: str) -> tuple[str, int | None, list[str]]:
+    if not isinstance(module, str | bytes):
+        raise SoftfloatError("rewrite takes a module's text or bitcode, such as path.read_bytes()")
+    if len(module) > MAX_MODULE:
+        raise SoftfloatError(f"{name} is larger than the limit of {MAX_MODULE >> 20} MiB")
+    if not module.strip():
+        raise SoftfloatError(f"{name} is empty")
+    if isinstance(module, str):
+        return module.removeprefix("\ufeff"), None, []
+    if module.startswith(b"\x03\x02\x23\x07"):
+        raise SoftfloatError(f"{name} is SPIR-V: translate it first, with llvm-spirv -r")
+    if not llvm_tools.is_bitcode(module):
+        return module.decode("utf-8-sig", "surrogateescape"), None, []
+    version = llvm_tools.bitcode_version(module)
+    tool = llvm_tools.find_tool("llvm-dis", version)
+    text = llvm_tools.disassemble(module, name, tool)
+    if tool or version in (None, llvm_tools.VERSION):
+        return text, version, []
+    note = f"llvm-dis-{version} is not on PATH, so the output is in LLVM {llvm_tools.VERSION}'s dialect"
+    return text, llvm_tools.VERSION, [note]
+
+
+def _require_same_count(
+    module: Any, opcodes: Collection[str], callees: Collection[str], found: int, name: str
+) -> None:
+    """LLVM's printer walks every instruction, and puts each on a line of its own in one spelling.
+
+    Stepping through them from Python instead would take ten times as long as parsing.
+    """
+    value = r'(?:%[^" ]+ = |%"[^"]*" = )?'
+    shapes = [opcode + (" " if opcode == "frem" else "(?: [a-z]+)* <") for opcode in opcodes]
+    if callees:
+        shapes.append(rf'(?:\w*tail )?(?:call|invoke) [^@"\n]*@(?:{"|".join(map(re.escape, callees))})\(')
+    counted = len(re.findall(rf"\n  {value}(?:{'|'.join(shapes)})", str(module)))
+    if counted != found:
+        raise SoftfloatError(f"{name}: LLVM counts {counted} sites, but softfloat found {found}; please report this")

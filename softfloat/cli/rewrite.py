@@ -1,0 +1,45 @@
+"""Makes an LLVM module's frem, fma and saturating operations bit-exact.
+
+Exits with 1 if a site could not be handled; the output is written all the same.
+"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from contextlib import redirect_stdout
+
+from softfloat.cli import common
+from softfloat.codegen.rewriter import FMULADD_CHOICES, MAX_MODULE, rewrite
+from softfloat.files import display_name, read_whole
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("input", metavar="IN", help="LLVM text or bitcode (- for standard input)")
+    parser.add_argument("-o", "--output", default="-", metavar="OUT", help="default: standard output")
+    parser.add_argument("--format", choices=("ll", "bc"), help="default: by the suffix, or else ll")
+    parser.add_argument("--llvm", type=int, metavar="N", help="write bitcode with llvm-as-N (default: the input's version)")
+    common.add_model_options(parser, rounding=False)
+    parser.add_argument("--calls", action="store_true", help="call the mangled builtins, and add no bodies")
+    parser.add_argument("--use-native-builtins", default="", metavar="NAMES", help="leave these alone, such as fmod,fma")
+    parser.add_argument("--keep-fast", action="store_true", help="leave sites marked fast or afn alone")
+    parser.add_argument("--fmuladd", choices=FMULADD_CHOICES, default="keep", help="what llvm.fmuladd becomes")
+    parser.add_argument("--vector-conversions", action="store_true", help="turn vector casts into convert_* calls")
+    common.add_json_option(parser)
+
+
+def execute(args: argparse.Namespace) -> int:
+    rewritten = rewrite(
+        read_whole(args.input, MAX_MODULE),
+        calls=args.calls,
+        use_native_builtins=args.use_native_builtins,
+        keep_fast=args.keep_fast,
+        fmuladd=args.fmuladd,
+        vector_conversions=args.vector_conversions,
+        name=display_name(args.input),
+        **common.model_options(args),
+    )
+    rewritten.save(args.output, args.format, args.llvm)
+    with redirect_stdout(sys.stderr if args.output == "-" else sys.stdout):
+        common.show(rewritten, args.json)
+    return 1 if rewritten.unhandled else 0
