@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from softfloat.errors import SoftfloatError
@@ -84,6 +85,7 @@ radians remquo rhadd rint rootn rotate round rsqrt sign signbit sin sincos sinh 
 sqrt step tan tanh tanpi tgamma trunc upsample"""
 
 
+@lru_cache(maxsize=4096)
 def meaning_of(symbol: str) -> Meaning | None:
     """None for a function that the rewriter has no business with."""
     if symbol.startswith("llvm."):

@@ -1,4 +1,4 @@
-"""Just enough of LLVM's text to find an instruction's parts. LLVM has verified the text first."""
+"""Just enough of LLVM's text to find an instruction's parts. Whether it is valid, LLVM says."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ _COMMENT = r";[^\r\n]*|/\*(?s:.*?)\*/"
 _STRING = r'"[^"]*"'
 _NAME = r"[-\w.$]"
 _TOKEN = re.compile(rf"(?:\s+|{_COMMENT})*+([%@]?{_STRING}|[%@!#]?{_NAME}(?:{_NAME}|\+)*|.|\Z)", re.ASCII)
-_CLOSING = {"(": ")", "<": ">", "[": "]", "{": "}"}
+_NESTING = dict.fromkeys("(<[{", 1) | dict.fromkeys(")>]}", -1)
 _CONSTANTS = {"undef", "poison", "zeroinitializer", "null", "true", "false", "none"}
 
 
@@ -48,12 +48,14 @@ class Cursor:
         """The current token or, at an opening bracket, all up to its partner, one space apart."""
         token = self.token
         self.advance()
-        if token not in _CLOSING:
+        if token not in _NESTING:
             return token
-        parts = [token]
-        while self.token not in (_CLOSING[token], ""):
-            parts.append(self.take())
-        return " ".join([*parts, self.take()])
+        parts, depth = [token], _NESTING[token]
+        while depth > 0 and self.token:
+            parts.append(self.token)
+            depth += _NESTING.get(self.token, 0)
+            self.advance()
+        return " ".join(parts)
 
     def take_while(self, words: frozenset[str]) -> list[str]:
         taken = []

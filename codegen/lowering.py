@@ -43,10 +43,14 @@ def multiply_high_by_halves(
     y: Word,
     times: Callable[[Word, Word], Word] = lambda a, b: _low_half(a) * _low_half(b),
 ) -> Word:
-    """`times` multiplies the low halves of two words."""
+    """`times` multiplies the low halves of two words.
+
+    The carry comes from the low word, which callers need anyway. That saves a multiplication, and
+    LLVM 22 does not recognise this form and turn it back into a wider multiply.
+    """
     half = x.bits // 2
-    inner = times(x >> half, y) + (times(x, y) >> half)
-    outer = times(x, y >> half) + _low_half(inner)
+    inner = times(x >> half, y)
+    outer = times(x, y >> half) + _low_half(inner) + (~(x * y) >> half)
     return times(x >> half, y >> half) + (inner >> half) + (outer >> half)
 
 
@@ -100,4 +104,4 @@ def _hidden(bits: Word) -> Word:
     LLVM does not see that. If it saw that they come from a float, it would turn tests of them into
     fabs and fcmp, which a flushing device gets wrong.
     """
-    return bits ^ bits * bits + bits & 1
+    return bits + (bits * bits + bits & 1)

@@ -11,6 +11,7 @@ from softfloat.codegen.builtins import CAST, MULADD, Meaning
 from softfloat.codegen.llvm_bodies import Bodies, calling_convention, extension
 from softfloat.codegen.sites import FAST_MATH, Form
 from softfloat.errors import SoftfloatError
+from softfloat.formats import Format
 from softfloat.model import Model
 from softfloat.operations import FUNCTIONS, VECTOR_LANES, Operation
 
@@ -26,11 +27,24 @@ class Options:
     keep_fast: bool
     fmuladd: str
 
+    def meaning(self, callee: str) -> Meaning | None:
+        """None unless calls of that function are sites."""
+        meaning = builtins.meaning_of(callee)
+        if meaning and meaning.function == MULADD:
+            return None if self.fmuladd == "keep" else meaning._replace(function=self.fmuladd)
+        return meaning
+
 
 class Decision(NamedTuple):
     status: str
     detail: str  # the new callee, or the reason
     head: str = ""  # of the new call, between its keyword and its arguments
+
+
+class _Types(NamedTuple):
+    result: Format
+    operand: Format
+    lanes: int
 
 
 class Policy:
@@ -40,22 +54,15 @@ class Policy:
         self._module = module
         self._bodies: dict[Model, str] = {}
         self.additions: dict[str, str] = {}  # the text of each new definition and declaration
-        meanings = {name: builtins.meaning_of(name) for name in self._functions}
-        self.callees = {
-            name: meaning
-            for name, meaning in meanings.items()
-            if meaning and (meaning.function != MULADD or options.fmuladd != "keep")
-        }
+        self.callees = [name for name in self._functions if options.meaning(name)]
 
     def decide(self, form: Form) -> Decision:
-        is_call = form.what in self.callees
-        meaning = self.callees[form.what] if is_call else builtins.INSTRUCTIONS[form.what]
-        if is_call and not self._functions[form.what].is_declaration:
+        called = self._options.meaning(form.what)
+        meaning = called or builtins.INSTRUCTIONS[form.what]
+        if called and form.what in self._functions and not self._functions[form.what].is_declaration:
             return Decision(KEPT, "the module defines it")
         if self._options.keep_fast and {"fast", "afn"} & set(form.flags):
             return Decision(KEPT, "it is marked fast or afn")
-        if meaning.function == MULADD:
-            meaning = meaning._replace(function=self._options.fmuladd)
         if meaning.function in self._options.native:
             return Decision(KEPT, "it is a native builtin")
         if meaning.function == CAST and any(kind.endswith(" i1 >") for kind in (form.result, *form.operands)):
@@ -66,29 +73,28 @@ class Policy:
             return Decision(UNHANDLED, str(error))
 
     def _replace(self, form: Form, meaning: Meaning) -> Decision:
-        operation, rounding = _operation(form, meaning), _rounding(form, meaning)
-        if meaning.function in FUNCTIONS:
-            profile, ftz = self._options.profile, self._options.ftz
-            model = Model.of(operation, profile, ftz, rounding)
-            name = mangling.builtin_name(model)
-        else:
-            model = Model.of(_STAND_IN, rounding=rounding)
-            target = mangling.opencl_type(operation.result, operation.lanes)
+        types, rounding, model = _types(form, meaning), _rounding(form, meaning), None
+        if function := FUNCTIONS.get(meaning.function):
+            model = Model.of(Operation(function, *types), self._options.profile, self._options.ftz, rounding)
+            name, has_builtin = mangling.builtin_name(model), mangling.has_builtin(model)
+        else:  # mad or a plain conversion: there are builtins, but no bits to model
+            target = mangling.opencl_type(types.result, types.lanes)
             name = f"convert_{target}" if meaning.function == CAST else meaning.function
+            has_builtin = rounding in (None, "rte")
         if name in self._options.native:
             return Decision(KEPT, "it is a native builtin")
 
-        if meaning.function in FUNCTIONS and not self._options.calls:
+        if model and not self._options.calls:
             callee, convention = self._body(model), calling_convention(self._triple)
-        elif not mangling.has_builtin(model) or operation.lanes not in (1, *VECTOR_LANES):
+        elif not has_builtin or types.lanes not in (1, *VECTOR_LANES):
             raise SoftfloatError("OpenCL C has no builtin for its type or rounding mode")
         else:
-            callee = mangling.mangle(name, operation.operand, operation.lanes, len(form.operands))
+            callee = mangling.mangle(name, types.operand, types.lanes, len(form.operands))
             if callee == form.what:
                 return Decision(KEPT, "it calls the builtin already")
-            convention = self._builtin(callee, operation, len(form.operands))
+            convention = self._builtin(callee, types, len(form.operands))
         flags = [flag for flag in form.flags if flag in FAST_MATH]
-        result = form.attributes + mangling.llvm_type(operation.result, operation.lanes)
+        result = form.attributes + mangling.llvm_type(types.result, types.lanes)
         return Decision(REWRITTEN, callee, " ".join(filter(None, [*flags, convention, result, f"@{callee}"])))
 
     def _body(self, model: Model) -> str:
@@ -106,9 +112,9 @@ class Policy:
     def _is_taken(self, name: str) -> bool:
         return name in self._functions or any(v.name == name for v in self._module.global_variables)
 
-    def _builtin(self, symbol: str, operation: Operation, arity: int) -> str:
+    def _builtin(self, symbol: str, types: _Types, arity: int) -> str:
         """Declares it if need be, and gives its calling convention."""
-        result, operand = (mangling.llvm_type(f, operation.lanes) for f in (operation.result, operation.operand))
+        result, operand = (mangling.llvm_type(f, types.lanes) for f in (types.result, types.operand))
         if (existing := self._functions.get(symbol)) is not None:
             if not existing.is_declaration:
                 raise SoftfloatError(f"the module has its own {symbol}")
@@ -116,17 +122,14 @@ class Policy:
                 raise SoftfloatError(f"the module declares {symbol} with another type")
             return next((c for c in ("spir_func", "fastcc", "ptx_device") if f" {c} " in str(existing)), "")
         convention = calling_convention(self._triple)
-        parameter = f"{operand} {extension(operation.operand, operation.lanes)}".strip()
-        words = ["declare", convention, extension(operation.result, operation.lanes), result]
+        parameter = f"{operand} {extension(types.operand, types.lanes)}".strip()
+        words = ["declare", convention, extension(types.result, types.lanes), result]
         declared = f"@{symbol}({', '.join([parameter] * arity)}) nounwind readnone\n"
         self.additions[symbol] = " ".join([*filter(None, words), declared])
         return convention
 
 
-_STAND_IN = "fma.f32"  # for mad and plain conversions, which have no model, but have builtins as it has
-
-
-def _operation(form: Form, meaning: Meaning) -> Operation:
+def _types(form: Form, meaning: Meaning) -> _Types:
     if meaning.obstacle:
         raise SoftfloatError(meaning.obstacle)
     result = builtins.format_of(form.result, meaning.result_sign)
@@ -142,7 +145,7 @@ def _operation(form: Form, meaning: Meaning) -> Operation:
     )
     if not fits or result[1] != operand[1]:
         raise SoftfloatError(f"its signature is not that of OpenCL's {meaning.function}")
-    return Operation(function or FUNCTIONS["fma"], result[0], *operand)
+    return _Types(result[0], *operand)
 
 
 def _rounding(form: Form, meaning: Meaning) -> str | None:

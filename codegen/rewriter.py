@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from softfloat.codegen import builtins, llvm_tools
 from softfloat.codegen.policy import REWRITTEN, UNHANDLED, Decision, Options, Policy
-from softfloat.codegen.sites import Form, Site, find_sites
+from softfloat.codegen.sites import Site, find_sites
 from softfloat.errors import SoftfloatError
 from softfloat.files import PathLike, open_output
 from softfloat.model import Model
@@ -105,19 +106,21 @@ def rewrite(
     options = Options(profile, ftz, calls, builtins.native_builtins(use_native_builtins), keep_fast, fmuladd)
     source, version, notes = _text_of(module, name)
 
-    parsed = llvm_tools.parse(source, name)
-    policy = Policy(parsed, options)
     opcodes = list(builtins.INSTRUCTIONS) if vector_conversions else ["frem"]
-    decisions: dict[Form, Decision] = {}
-    decided, pieces, position = [], [], 0
-    for site in find_sites(source, opcodes, policy.callees):
-        decision = decisions.get(site.form) or decisions.setdefault(site.form, policy.decide(site.form))
-        decided.append((site, decision))
+    with ThreadPoolExecutor(1) as pool:  # LLVM reads the text while the lexer does
+        referee = pool.submit(_referee, source, name, options, opcodes)
+        sites = list(find_sites(source, opcodes, options.meaning))
+        policy, counted = referee.result()
+    if counted != len(sites):
+        raise SoftfloatError(f"{name}: LLVM counts {counted} sites, but softfloat found {len(sites)}; please report this")
+
+    decide = cache(policy.decide)
+    decided = [(site, decide(site.form)) for site in sites]
+    pieces, position = [], 0
+    for site, decision in decided:
         if decision.head:
             pieces += [source[position : site.start], f"{site.keyword} {decision.head}({site.arguments})"]
             position = site.end
-    _require_same_count(parsed, opcodes, policy.callees, len(decided), name)
-
     added = "".join(f"\n{text}" for text in policy.additions.values())
     text = "".join([*pieces, source[position:], added.replace("\n", "\r\n") if "\r\n" in source[:4096] else added])
     if pieces:
@@ -147,17 +150,16 @@ def _text_of(module: str | bytes, name: str) -> tuple[str, int | None, list[str]
     return text, llvm_tools.VERSION, [note]
 
 
-def _require_same_count(
-    module: Any, opcodes: Collection[str], callees: Collection[str], found: int, name: str
-) -> None:
-    """LLVM's printer walks every instruction, and puts each on a line of its own in one spelling.
+def _referee(source: str, name: str, options: Options, opcodes: list[str]) -> tuple[Policy, int]:
+    """Verifies the module, and counts its sites.
 
-    Stepping through them from Python instead would take ten times as long as parsing.
+    LLVM's printer walks every instruction, and puts each on a line of its own in one spelling.
+    Stepping through them from Python instead would take several times as long as parsing.
     """
-    value = r'(?:%[^" ]+ = |%"[^"]*" = )?'
+    module = llvm_tools.parse(source, name)
+    printed, policy = str(module), Policy(module, options)
     shapes = [opcode + (" " if opcode == "frem" else "(?: [a-z]+)* <") for opcode in opcodes]
-    if callees:
-        shapes.append(rf'(?:\w*tail )?(?:call|invoke) [^@"\n]*@(?:{"|".join(map(re.escape, callees))})\(')
-    counted = len(re.findall(rf"\n  {value}(?:{'|'.join(shapes)})", str(module)))
-    if counted != found:
-        raise SoftfloatError(f"{name}: LLVM counts {counted} sites, but softfloat found {found}; please report this")
+    if callees := "|".join(map(re.escape, policy.callees)):
+        shapes.append(rf'(?:\w*tail )?(?:call|invoke) [^@"\n]*+@(?:{callees})\(')
+    result = r'(?:%[^" ]++ = |%"[^"]*" = )?+'
+    return policy, len(re.findall(rf"\n  {result}(?:{'|'.join(shapes)})", printed))

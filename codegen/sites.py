@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
 from softfloat.codegen.builtins import CASTS
@@ -36,9 +36,10 @@ class Site(NamedTuple):
     arguments: str
 
 
-def find_sites(text: str, opcodes: Collection[str], callees: Collection[str]) -> Iterator[Site]:
+def find_sites(text: str, opcodes: Collection[str], is_wanted: Callable[[str], object]) -> Iterator[Site]:
+    """The instructions with these opcodes, and the calls of the functions that are wanted."""
     function = ""
-    for match in keywords(text, ["define", *opcodes, *(["call", "invoke"] if callees else [])]):
+    for match in keywords(text, ["define", *opcodes, "call", "invoke"]):
         word, cursor = match[0], Cursor(text, match.end())
         if word == "define":
             while cursor.token[:1] not in ("@", ""):
@@ -47,7 +48,7 @@ def find_sites(text: str, opcodes: Collection[str], callees: Collection[str]) ->
             continue
         flags = tuple(cursor.take_while(_FLAGS))
         if word in ("call", "invoke"):
-            found = _call(text, cursor, flags, callees)
+            found = _call(text, cursor, flags, is_wanted)
         else:
             found = (_cast if word in CASTS else _binary)(text, cursor, word, flags)
         if found:
@@ -78,7 +79,7 @@ def _cast(text: str, cursor: Cursor, opcode: str, flags: tuple[str, ...]) -> tup
 
 
 def _call(
-    text: str, cursor: Cursor, flags: tuple[str, ...], callees: Collection[str]
+    text: str, cursor: Cursor, flags: tuple[str, ...], is_wanted: Callable[[str], object]
 ) -> tuple[Form, str] | None:
     attributes, result = [], ""
     while cursor.token[:1] not in ("@", "%", '"', ""):
@@ -87,7 +88,7 @@ def _call(
             result = word
         elif word in ("nofpclass", "range") and cursor.take() or word == "noundef":
             attributes.append(text[start : cursor.end] + " ")
-    if cursor.token[:1] != "@" or (callee := unquoted(cursor.token)) not in callees:
+    if cursor.token[:1] != "@" or not is_wanted(callee := unquoted(cursor.token)):
         return None
     cursor.advance()
     operands, rounding = [], None
