@@ -14,6 +14,7 @@ from softfloat.errors import SoftfloatError
 
 VERSION: int = llvm.llvm_version_info[0]
 TIMEOUT = 600
+MAX_MODULE = 256 << 20
 
 # Otherwise a broken module that has debug information aborts the process while it is parsed.
 llvm.set_option("softfloat", "-disable-auto-upgrade-debug-info")
@@ -51,6 +52,29 @@ def _line_of(message: str, text: str) -> str:
         if (position := text.find(quoted.split(", !")[0].split(" #")[0])) >= 0:
             return f":{text.count(chr(10), 0, position) + 1}"
     return ""
+
+
+def text_of(module: str | bytes, name: str) -> tuple[str, int | None, list[str]]:
+    """A module's text, the version of LLVM that wrote it if bitcode tells, and notes for the user."""
+    if not isinstance(module, str | bytes):
+        raise SoftfloatError("rewrite takes a module's text or bitcode, such as path.read_bytes()")
+    if len(module) > MAX_MODULE:
+        raise SoftfloatError(f"{name} is larger than the limit of {MAX_MODULE >> 20} MiB")
+    if not module.strip():
+        raise SoftfloatError(f"{name} is empty")
+    if isinstance(module, str):
+        return module.removeprefix("\ufeff"), None, []
+    if module.startswith(b"\x03\x02\x23\x07"):
+        raise SoftfloatError(f"{name} is SPIR-V: translate it first, with llvm-spirv -r")
+    if not is_bitcode(module):
+        return module.decode("utf-8-sig", "surrogateescape"), None, []
+    version = bitcode_version(module)
+    tool = find_tool("llvm-dis", version)
+    text = disassemble(module, name, tool)
+    if tool or version in (None, VERSION):
+        return text, version, []
+    note = f"llvm-dis-{version} is not on PATH, so the output is in LLVM {VERSION}'s dialect"
+    return text, VERSION, [note]
 
 
 def is_bitcode(data: bytes) -> bool:

@@ -18,7 +18,6 @@ from softfloat.errors import SoftfloatError
 from softfloat.files import PathLike, open_output
 from softfloat.model import Model
 
-MAX_MODULE = 256 << 20
 FMULADD_CHOICES = ("keep", "mad", "fma")
 
 
@@ -104,7 +103,7 @@ def rewrite(
     if calls and (profile != "exact" or ftz):
         raise SoftfloatError("calls leave the bits to the consumer's libclc, so they take no profile or ftz")
     options = Options(profile, ftz, calls, builtins.native_builtins(use_native_builtins), keep_fast, fmuladd)
-    source, version, notes = _text_of(module, name)
+    source, version, notes = llvm_tools.text_of(module, name)
 
     opcodes = list(builtins.INSTRUCTIONS) if vector_conversions else ["frem"]
     with ThreadPoolExecutor(1) as pool:  # LLVM reads the text while the lexer does
@@ -126,28 +125,6 @@ def rewrite(
     if pieces:
         llvm_tools.parse(text, f"{name}, once rewritten")
     return Rewritten(text, version, source, decided, notes)
-
-
-def _text_of(module: str | bytes, name: str) -> tuple[str, int | None, list[str]]:
-    if not isinstance(module, str | bytes):
-        raise SoftfloatError("rewrite takes a module's text or bitcode, such as path.read_bytes()")
-    if len(module) > MAX_MODULE:
-        raise SoftfloatError(f"{name} is larger than the limit of {MAX_MODULE >> 20} MiB")
-    if not module.strip():
-        raise SoftfloatError(f"{name} is empty")
-    if isinstance(module, str):
-        return module.removeprefix("\ufeff"), None, []
-    if module.startswith(b"\x03\x02\x23\x07"):
-        raise SoftfloatError(f"{name} is SPIR-V: translate it first, with llvm-spirv -r")
-    if not llvm_tools.is_bitcode(module):
-        return module.decode("utf-8-sig", "surrogateescape"), None, []
-    version = llvm_tools.bitcode_version(module)
-    tool = llvm_tools.find_tool("llvm-dis", version)
-    text = llvm_tools.disassemble(module, name, tool)
-    if tool or version in (None, llvm_tools.VERSION):
-        return text, version, []
-    note = f"llvm-dis-{version} is not on PATH, so the output is in LLVM {llvm_tools.VERSION}'s dialect"
-    return text, llvm_tools.VERSION, [note]
 
 
 def _referee(source: str, name: str, options: Options, opcodes: list[str]) -> tuple[Policy, int]:

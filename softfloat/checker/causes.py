@@ -26,9 +26,16 @@ _GENERAL = (
     "double rounding",
     "inexact quotient",
     "wrapped",
+    "never written",
 )
 # One case can fit several causes. Each has a bit here, and the whole file then decides.
 CAUSES = (*_EVIDENT, _ROUNDING, *_GENERAL, *_NAMED)
+
+
+def poisoned(expected: Array) -> Array:
+    """What `run` puts in the output buffer. It is never the expected result, nor a NaN if that is."""
+    poison: Array = expected ^ int.from_bytes(b"\x5a" * expected.itemsize)
+    return poison
 
 
 def fitting_causes(model: Model, operands: Sequence[Array], got: Array) -> Array:
@@ -55,6 +62,7 @@ def _candidates(model: Model, operands: Sequence[Array], got: Array) -> Iterator
     operation, rounding = model.operation, model.rules.rounding
     fmt, expected = operation.result, model(*operands)
     yield "exception flags", got == expected
+    yield "never written", got == poisoned(expected)
     if isinstance(fmt, Float):
         yield "NaN bits", fmt.is_nan(got) & fmt.is_nan(expected)
         yield "sign of zero", fmt.is_zero(got | expected)

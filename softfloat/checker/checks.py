@@ -86,7 +86,7 @@ def check_file(
     operation = Operation.parse(operation)
     asked = Model.of(operation, profile or "exact", bool(ftz), rounding)
     with ExitStack() as files:
-        reader = _reader(operation, paths, format, files)
+        reader = open_reader(operation, paths, format, files)
         chunks = iter(reader)
         first = next(chunks, None)
         if first is None:
@@ -103,7 +103,7 @@ def check_file(
     return judge.report
 
 
-def _reader(
+def open_reader(
     operation: Operation, paths: Sequence[PathLike], kind: str | None, files: ExitStack
 ) -> TextReader | BinaryReader:
     if not paths:

@@ -10,7 +10,8 @@ import sys
 from contextlib import redirect_stdout
 
 from softfloat.cli import common
-from softfloat.codegen.rewriter import FMULADD_CHOICES, MAX_MODULE, rewrite
+from softfloat.codegen.llvm_tools import MAX_MODULE
+from softfloat.codegen.rewriter import FMULADD_CHOICES, rewrite
 from softfloat.files import display_name, read_whole
 
 

@@ -1,0 +1,50 @@
+"""Shows the back end, the instruction sets and the devices found."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from softfloat import __version__, core
+from softfloat.cli import common
+from softfloat.devices.base import KINDS, find_units
+from softfloat.devices.isolation import Child
+from softfloat.errors import SoftfloatError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    common.add_json_option(parser)
+
+
+def execute(args: argparse.Namespace) -> int:
+    with ThreadPoolExecutor() as pool:
+        devices = dict(zip(KINDS, pool.map(_probe, KINDS), strict=True))
+    backend, clspv = core.get_backend(), shutil.which("clspv")
+    if args.json:
+        found = {"version": __version__, "backend": backend, "backends": core.backends()}
+        print(json.dumps(found | {"threads": core.get_threads(), "devices": devices, "clspv": clspv}, indent=2))
+        return 0
+    hint = "the hot core was not built: install a C compiler, then reinstall"
+    lines = [
+        f"softfloat {__version__}",
+        f"back end   {backend}" + " (compiled hot core)" * (backend != "numpy"),
+        f"available  {', '.join(core.backends())}" + f" ({hint})" * (len(core.backends()) == 1),
+        f"threads    {core.get_threads()}",
+    ]
+    for kind, probe in devices.items():
+        lines += [f"{f'{kind}:{i}':11}{name}" for i, name in enumerate(probe["found"])]
+        lines += [f"{kind:11}{probe['problem']}"] * (not probe["found"])
+    lines.append(f"clspv      {clspv or 'not on PATH: without it, vulkan runs only .spv kernels'}")
+    print(common.printable("\n".join(lines)))
+    return 0
+
+
+def _probe(kind: str) -> dict[str, Any]:
+    try:
+        with Child(f"the {kind} driver", timeout=60) as child:
+            return {"found": [unit.name for unit in child.call(find_units, kind)], "problem": None}
+    except SoftfloatError as error:
+        return {"found": [], "problem": str(error).splitlines()[0]}

@@ -1,0 +1,94 @@
+"""Calls functions in a child process, so that a compiler or driver can crash or hang in safety."""
+
+from __future__ import annotations
+
+import os
+import pickle
+import select
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from softfloat.errors import SoftfloatError
+
+T = TypeVar("T")
+
+
+class Child:
+    """The process keeps its state from one call to the next."""
+
+    def __init__(self, what: str, timeout: float) -> None:
+        self._what, self._timeout = what, timeout
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed with the process)
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},  # starting its threads takes time
+            start_new_session=True,  # Ctrl-C is the parent's business
+        )
+
+    def __enter__(self) -> Child:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def call(self, function: Callable[..., T], *arguments: Any) -> T:
+        requests, replies = self._process.stdin, self._process.stdout
+        assert requests is not None and replies is not None
+        try:
+            pickle.dump((function, arguments), requests)
+            requests.flush()
+            if not select.select([replies], [], [], self._timeout)[0]:
+                self.kill()
+                raise SoftfloatError(f"{self._what} hung: no answer in {self._timeout:g} s (see --timeout)")
+            result: T = pickle.load(replies)
+        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+            raise SoftfloatError(self._obituary()) from None
+        if isinstance(result, SoftfloatError):
+            raise result
+        return result
+
+    def _obituary(self) -> str:
+        status = self._process.wait()
+        how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+        self._log.seek(max(self._log.seek(0, os.SEEK_END) - 1000, 0))
+        said = self._log.read().decode(errors="replace").strip()
+        return f"{self._what} crashed ({how})" + f": {said}" * bool(said)
+
+    def kill(self) -> None:
+        """And any compiler that it has started."""
+        if self._process.poll() is None:
+            with suppress(ProcessLookupError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+
+    def close(self) -> None:
+        self.kill()
+        with suppress(BrokenPipeError), self._log, self._process:
+            pass
+
+
+def _serve() -> None:
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # drivers and kernels print
+    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+        function, arguments = pickle.load(sys.stdin.buffer)
+        try:
+            result = function(*arguments)
+        except SoftfloatError as error:
+            result = error
+        except Exception as error:  # each driver's library has exceptions of its own
+            result = SoftfloatError(f"the device failed: {type(error).__name__}: {error}")
+        pickle.dump(result, replies)
+        replies.flush()
+    os._exit(0)  # some drivers crash as they are unloaded
+
+
+if __name__ == "__main__":
+    _serve()
