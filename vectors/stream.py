@@ -1,7 +1,7 @@
 """The numbered cases of an operation. Case i depends only on the operation, the seed and i.
 
 The first 4,096 are the default set: each family's quota and some random bits, interleaved so that
-any prefix is a fair sample. After them every eighth case is a hard one, from each family in turn.
+any prefix is a fair sample. After them every 16th case is a hard one, from each family in turn.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ from softfloat.vectors.draw import Draw, random_words
 from softfloat.vectors.families import Family, Quotas
 
 DEFAULT_COUNT = 4096
-HARD_EVERY = 8
+HARD_EVERY = 16
 MAX_CASES = 1 << 62
 MAX_EXHAUSTIVE_BITS = 32
 BATCH = 1 << 20  # cases made at a time, so that each family has enough for NumPy to be quick

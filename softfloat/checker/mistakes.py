@@ -23,7 +23,7 @@ def mistakes(model: Model, operands: Sequence[Array]) -> Iterator[tuple[str, Arr
             yield "wrapped", wrapped(model, operands)
         elif operation.function.quotient:
             assert isinstance(fmt, Float)
-            for results in from_inexact_quotients(fmt, operation.function.quotient, *operands):
+            for results in _remainders(fmt, operation.function.quotient, *operands):
                 yield "inexact quotient", results
                 yield "inexact quotient", results ^ fmt.sign_bit  # some work on |x| and |y|
         elif operation.function.name == "fma":
@@ -73,6 +73,14 @@ def from_inexact_quotients(fmt: Float, rounding: str, x: Array, y: Array) -> Ite
         for estimate, fused in product(estimates, (True, False)):
             times = (-_TO_INTEGER[rounding](estimate.view(fmt.dtype))).view(fmt.bits_dtype)
             yield fma(times, y, x) if fused else unfused(fma, times, y, x)
+
+
+def _remainders(fmt: Float, rounding: str, x: Array, y: Array) -> Iterator[Array]:
+    yield from from_inexact_quotients(fmt, rounding, x, y)
+    if rounding == "rtn":  # the translator adds y to a truncated remainder
+        for rest in from_inexact_quotients(fmt, "rtz", x, y):
+            yield rest
+            yield Model.of(f"fma.{fmt}")(rest, np.full_like(y, fmt.one), y)
 
 
 def _devices(fmt: Float, rounding: str) -> list[Model]:

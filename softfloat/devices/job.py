@@ -67,7 +67,7 @@ def _laid_out(column: Array, operation: Operation, items: int) -> Array:
     """Padded to whole work-items, and aligned as a kernel may assume its type is."""
     lanes = operation.lanes
     if lanes == 1 and len(column) == items:
-        return np.ascontiguousarray(column)
+        return column.copy()  # a kernel may write to its operands
     room = item_bytes(operation.operand, lanes) * 8 // operation.operand.bits
     memory = np.zeros((items + 1) * room, column.dtype)
     skipped = -memory.ctypes.data // column.itemsize % room

@@ -58,7 +58,8 @@ def retargeted(kernel: Kernel, operation: Operation, machine: Any, global_id: st
         if not function.is_declaration and function.name != "k":
             function.linkage = "internal"
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
-    optimise(module, machine)
+    for _ in range(2):  # the first round removes what keeps the host's loop from being vectorised
+        optimise(module, machine)
     return module
 
 

@@ -1,14 +1,15 @@
 """Debian's libclc binaries, compiled for this processor with llvmlite and run as an oracle."""
 
-import ctypes
+import ctypes.util
 import re
-from functools import cache
 from pathlib import Path
 
 import llvmlite.binding as llvm
 import numpy as np
 
 from softfloat.codegen.mangling import builtin_symbol, llvm_type
+from softfloat.devices.host import host_machine
+from softfloat.devices.retarget import optimise
 from softfloat.formats import F32
 
 ROOT = Path(__file__).parents[2] / ".cache/libclc"  # filled by .ci/fetch-libclc
@@ -25,19 +26,6 @@ def library_of(operation):
     return "cedar-r600--" if software_fma else "tahiti-amdgcn--"
 
 
-@cache
-def machine():
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    return new_machine()
-
-
-def new_machine():
-    return llvm.Target.from_default_triple().create_target_machine(
-        cpu=llvm.get_host_cpu_name(), features=llvm.get_host_cpu_features().flatten(), opt=3
-    )
-
-
 def extract(release, library, symbols):
     """Those functions and what they call, as IR for no particular target."""
     module = llvm.parse_bitcode((ROOT / f"{release}/usr/lib/clc/{library}.bc").read_bytes())
@@ -46,7 +34,7 @@ def extract(release, library, symbols):
             value.linkage = "external" if value.name in symbols else "internal"
     passes = llvm.create_new_module_pass_manager()
     passes.add_global_dead_code_eliminate_pass()
-    passes.run(module, llvm.create_pass_builder(machine(), llvm.create_pipeline_tuning_options()))
+    passes.run(module, llvm.create_pass_builder(host_machine(), llvm.create_pipeline_tuning_options()))
     text = re.sub(r"^(target|attributes) .*| #\d+| addrspace\(\d\)", "", str(module), flags=re.M)
     # mad_sat(long) promises that its multiply never overflows, and it can. Devices wrap.
     return text.replace("mul nsw i64", "mul i64")
@@ -82,14 +70,13 @@ class Compiled:
     """Loops over the functions that `symbols` names for each model, optimised at `level`."""
 
     def __init__(self, text, symbols, level=3):
-        loops = (loop_ir(f"loop.{s}", s, model.operation) for s, model in {v: k for k, v in symbols.items()}.items())
-        module = llvm.parse_assembly(text + "".join(loops))
-        module.triple, module.data_layout = machine().triple, str(machine().target_data)
-        tuning = llvm.create_pipeline_tuning_options(speed_level=level)
-        tuning.loop_vectorization = tuning.slp_vectorization = level > 0
-        builder = llvm.create_pass_builder(machine(), tuning)
-        builder.getModulePassManager().run(module, builder)
-        self.engine = llvm.create_mcjit_compiler(module, new_machine())
+        operations = {symbol: model.operation for model, symbol in symbols.items()}
+        loops = "".join(loop_ir(f"loop.{s}", s, operation) for s, operation in operations.items())
+        module, machine = llvm.parse_assembly(text + loops), host_machine(level)
+        module.triple, module.data_layout = machine.triple, str(machine.target_data)
+        optimise(module, machine, level)
+        ctypes.CDLL(ctypes.util.find_library("gcc_s"), ctypes.RTLD_GLOBAL)  # conversions of half
+        self.engine = llvm.create_mcjit_compiler(module, machine)
         self.engine.finalize_object()
         self.symbols = symbols
 
@@ -111,5 +98,4 @@ def compile_libclc(release, models):
     """The models must all be of one library."""
     (library,) = {library_of(model.operation) for model in models}
     symbols = {model: builtin_symbol(model) for model in models}
-    ctypes.CDLL("libgcc_s.so.1", ctypes.RTLD_GLOBAL)  # for conversions of half
     return Compiled(extract(release, library, set(symbols.values())), symbols)
