@@ -48,6 +48,7 @@ def _binary(name: str, public_name: str, doc: str) -> Callable[..., Any]:
 
 clc_fmod = _binary("fmod", "clc_fmod", "x - trunc(x/y) * y, with the sign of x.")
 spirv_fmod = _binary("spirv_fmod", "spirv_fmod", "OpFMod as SPIRV-LLVM-Translator lowers it.")
+clc_remainder = _binary("remainder", "clc_remainder", "x - n*y, with n the integer nearest x/y.")
 clc_add_sat = _binary("add_sat", "clc_add_sat", "x + y, clamped to the type's range.")
 clc_sub_sat = _binary("sub_sat", "clc_sub_sat", "x - y, clamped to the type's range.")
 

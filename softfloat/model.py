@@ -12,7 +12,7 @@ from softfloat import core
 from softfloat.errors import SoftfloatError
 from softfloat.formats import F32, U8, Array, Float
 from softfloat.operations import Definition, Operation, all_operations
-from softfloat.profiles import PROFILES, ROUNDINGS, Fault, Rules
+from softfloat.profiles import PROFILES, ROUNDINGS, Fault, Rules, faults_of
 from softfloat.program import NARROW, SCRAMBLE, Program
 from softfloat.reference.saturating import undefined_bounds
 
@@ -130,11 +130,11 @@ class Model:
 
 def possible_faults(operation: Operation, ftz: bool = False) -> list[Fault]:
     """The faults that some libclc build has in this operation."""
-    families = (operation.function.name, *operation.function.fault_families)
+    faults = faults_of(operation.function.name) | operation.function.shared_faults
     return [
         fault
         for fault in Fault
-        if fault.family in families
+        if fault in faults
         and operation.operand in fault.formats
         and (ftz or fault is not Fault.FMOD_UNFLUSHED_DIVIDEND)
     ]

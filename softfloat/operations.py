@@ -11,9 +11,11 @@ from typing import Any, NamedTuple
 from softfloat.errors import SoftfloatError
 from softfloat.formats import FLOATS, FORMATS, INTEGERS, Format
 from softfloat.graph import Word
-from softfloat.kernels import convert, fma, fmod, saturating
+from softfloat.kernels import convert, fma, fmod, remainder, saturating
+from softfloat.profiles import Fault, faults_of
 from softfloat.reference import fma as exact_fma
 from softfloat.reference import fmod as exact_fmod
+from softfloat.reference import remainder as exact_remainder
 from softfloat.reference import saturating as exact_saturating
 
 VECTOR_LANES = (2, 3, 4, 8, 16)
@@ -38,7 +40,7 @@ class Function:
     flags: Definition | None = None  # for the operations that TestFloat has
     results: tuple[Format, ...] = ()  # only if they differ from the operands
     roundings: tuple[str, ...] = ()  # the default first; none if the result is always exact
-    fault_families: tuple[str, ...] = ()  # those of other functions that it shares
+    shared_faults: frozenset[Fault] = frozenset()  # beside those of its own name
     builtin: bool = True  # whether OpenCL C has a function of this name
     widens: bool = False
 
@@ -75,8 +77,19 @@ _ROWS = (
         hard_cases="division",
         quotient="rtn",
         roundings=("rte",),
-        fault_families=("fmod",),
+        shared_faults=faults_of("fmod"),
         builtin=False,
+    ),
+    Function(
+        "remainder",
+        2,
+        FLOATS,
+        lambda x, y: x - round(x / y) * y,
+        Definition(exact_remainder.remainder, remainder.remainder),
+        hard_cases="division",
+        quotient="rte",
+        flags=Definition(exact_remainder.remainder_flags, remainder.remainder_flags),
+        shared_faults=faults_of("fmod") - {Fault.FMOD_UNFLUSHED_DIVIDEND},
     ),
     Function(
         "add_sat",

@@ -22,7 +22,7 @@ class Flag(IntFlag):
 
 
 class Fault(Enum):
-    """One named rule: its family of operations, its operand types, and what it does."""
+    """One named rule: its function, its operand types, and what it does."""
 
     FMA_FLUSHES_OPERANDS = "fma", (F32,), "a subnormal operand is read as zero"
     FMA_FLUSHES_RESULT = "fma", (F32,), "a sum below the normal range becomes zero"
@@ -44,8 +44,8 @@ class Fault(Enum):
     CONVERT_NAN_UNDEFINED = "convert_sat", FLOATS, "a NaN reaches the device's plain cast"
     CONVERT_BOUND_UNDEFINED = "convert_sat", FLOATS, "MAX + 1 reaches the device's plain cast"
 
-    def __init__(self, family: str, formats: tuple[Format, ...], summary: str) -> None:
-        self.family = family
+    def __init__(self, function: str, formats: tuple[Format, ...], summary: str) -> None:
+        self.function = function
         self.formats = formats
         self.summary = summary
 
@@ -54,7 +54,10 @@ class Fault(Enum):
         return self.name.lower().replace("_", "-")
 
 
-_MAD_SAT = frozenset(fault for fault in Fault if fault.family == "mad_sat")
+def faults_of(function: str) -> frozenset[Fault]:
+    return frozenset(fault for fault in Fault if fault.function == function)
+
+
 _LIBCLC = frozenset(Fault) - {
     Fault.FMA_ZERO_SIGN_OF_ADDEND,
     Fault.FMA_VIA_F32,
@@ -66,7 +69,7 @@ PROFILES: dict[str, frozenset[Fault]] = {
     "exact": frozenset(),
     "libclc": _LIBCLC,
     "libclc19": _LIBCLC | {Fault.SUB_SAT_ZERO_MINUS_MIN, Fault.CONVERT_BOUND_UNDEFINED},
-    "clspv": (_LIBCLC - _MAD_SAT - {Fault.FMA_ZERO_SIGN_OF_PRODUCT})
+    "clspv": (_LIBCLC - faults_of("mad_sat") - {Fault.FMA_ZERO_SIGN_OF_PRODUCT})
     | {Fault.FMA_ZERO_SIGN_OF_ADDEND, Fault.FMA_VIA_F32},
     "mesa": _LIBCLC - {Fault.FMOD_UNFLUSHED_DIVIDEND},
 }

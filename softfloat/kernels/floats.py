@@ -39,10 +39,6 @@ class Fields:
         return self.magnitude < self.format.min_normal
 
     @property
-    def is_subnormal(self) -> Bit:
-        return self.is_small & ~self.is_zero
-
-    @property
     def is_infinite(self) -> Bit:
         return self.magnitude == self.format.infinity
 

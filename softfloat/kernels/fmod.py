@@ -17,13 +17,14 @@ _OVERFLOWS = {Fault.FMOD_SCALE_OVERFLOW, Fault.FMOD_MAX_OVERFLOW}
 def fmod(rules: Rules[Float, Float], dividend: Word, divisor: Word) -> Word:
     x, y = Fields(rules.operand, dividend), Fields(rules.operand, divisor)
     normal_divisor = rules.ftz or Fault.FMOD_SUBNORMAL_DIVISOR in rules
-    result = with_nans(rules, x, y, _signed(rules, x, leftover(x, y, normal_divisor)))
+    size = leftover(x, y, normal_divisor)
     if Fault.FMOD_SUBNORMAL_DIVISOR in rules:
-        result = select(y.is_subnormal & ~x.is_special, x.sign, result)
+        size = select(y.is_small, 0, size)
+    result = with_nans(rules, x, y, flushed_result(rules, x, size))
     if not dividend.trace.floats:
         return result
     quick, doubtful = leftover_by_division(x, y)
-    return shortcut(doubtful, result, _signed(rules, x, quick))
+    return shortcut(doubtful, result, flushed_result(rules, x, quick))
 
 
 def spirv_fmod(rules: Rules[Float, Float], dividend: Word, divisor: Word) -> Word:
@@ -39,13 +40,15 @@ def with_nans(rules: Rules[Float, Float], x: Fields, y: Fields, result: Word) ->
     fmt = rules.operand
     if rules.faults & _OVERFLOWS:
         result = branch(x.field == fmt.max_field - 1, _with_overflows(rules, x, y, result), result)
-    invalid = x.is_special | (y.is_small if rules.ftz else y.is_zero)
+    flushes_divisor = rules.ftz and Fault.FMOD_SUBNORMAL_DIVISOR not in rules
+    invalid = x.is_special | (y.is_small if flushes_divisor else y.is_zero)
     if Fault.FMOD_NAN_DIVISOR in rules:
         return select(invalid, fmt.quiet_nan, select(y.is_nan, y.pattern, result))
     return select(invalid | y.is_nan, fmt.quiet_nan, result)
 
 
-def _signed(rules: Rules[Float, Float], x: Fields, magnitude: Word) -> Word:
+def flushed_result(rules: Rules[Float, Float], x: Fields, magnitude: Word) -> Word:
+    """The magnitude with the sign of x, as the device returns it."""
     if rules.ftz:
         flushed = magnitude < x.format.min_normal
         if Fault.FMOD_UNFLUSHED_DIVIDEND in rules:

@@ -13,11 +13,11 @@ from softfloat.devices.retarget import optimise
 from softfloat.formats import F32
 
 ROOT = Path(__file__).parents[2] / ".cache/libclc"  # filled by .ci/fetch-libclc
-PROFILES = {22: "libclc", 19: "libclc19"}
+PROFILE_OF = {22: "libclc", 19: "libclc19"}
 
 
 def available():
-    return all((ROOT / str(release)).is_dir() for release in PROFILES)
+    return all((ROOT / str(release)).is_dir() for release in PROFILE_OF)
 
 
 def library_of(operation):
