@@ -42,7 +42,14 @@ class BuildCore(build_ext):
                 [source],
                 self.build_temp,
                 include_dirs=[str(CORE), np.get_include()],
-                extra_postargs=["-O3", "-g0", "-ffp-contract=off", "-fno-fast-math", "-pthread", "-Wno-unused-variable"],
+                extra_postargs=[
+                    "-O3",
+                    "-g0",
+                    "-ffp-contract=off",
+                    "-fno-fast-math",
+                    "-pthread",
+                    "-Wno-unused-variable",
+                ],
             )
 
         with ThreadPoolExecutor(os.cpu_count()) as pool:

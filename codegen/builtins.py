@@ -50,12 +50,21 @@ CONSTRAINED_ROUNDINGS = {
 _FLOATING = {"frem": "fmod", "fma": "fma", "fmuladd": MULADD}
 _INTRINSICS = {
     **{f"llvm.{name}.": Meaning(function) for name, function in _FLOATING.items()},
-    **{f"llvm.experimental.constrained.{n}.": Meaning(f, constrained=True) for n, f in _FLOATING.items()},
+    **{
+        f"llvm.experimental.constrained.{n}.": Meaning(f, constrained=True)
+        for n, f in _FLOATING.items()
+    },
     **{f"llvm.vp.{n}.": Meaning(f, obstacle="it is predicated") for n, f in _FLOATING.items()},
-    **{f"llvm.{s}{op}.sat.": Meaning(f"{op}_sat", i, i) for s, i in ("si", "uu") for op in ("add", "sub")},
+    **{
+        f"llvm.{s}{op}.sat.": Meaning(f"{op}_sat", i, i)
+        for s, i in ("si", "uu")
+        for op in ("add", "sub")
+    },
     **{f"llvm.fpto{s}i.sat.": Meaning("convert_sat", i, "f") for s, i in ("si", "uu")},
 }
-_ARITHMETIC = {name for name, function in FUNCTIONS.items() if function.builtin and not function.results}
+_ARITHMETIC = {
+    name for name, function in FUNCTIONS.items() if function.builtin and not function.results
+}
 _SPIRV = {
     **{f"ocl_{name}": Meaning(name) for name in _ARITHMETIC},
     **{f"ocl_{s}_{name}": Meaning(name, i, i) for name in _ARITHMETIC for s, i in ("si", "uu")},
@@ -110,7 +119,9 @@ def _spirv_meaning(name: str) -> Meaning | None:
     instruction, *suffixes = name.split("_")
     if instruction in _SPIRV_CONVERSIONS and (instruction.startswith("Sat") or "sat" in suffixes):
         to, source = _SPIRV_CONVERSIONS[instruction][0], _SPIRV_CONVERSIONS[instruction][1]
-        return Meaning("convert_sat", to, source, next((s for s in suffixes if s.startswith("rt")), None))
+        return Meaning(
+            "convert_sat", to, source, next((s for s in suffixes if s.startswith("rt")), None)
+        )
     return _SPIRV.get(name.split("_R")[0])
 
 
@@ -134,6 +145,8 @@ def native_builtins(names: str | Iterable[str]) -> frozenset[str]:
         name = item.removeprefix("__clc_")
         if not (name in _ARITHMETIC or name in _OTHER_BUILTINS.split() or _CONVERT.fullmatch(name)):
             known = ", ".join(sorted(_ARITHMETIC))
-            raise SoftfloatError(f"{item!r} is not an OpenCL builtin, such as {known} or convert_int_sat")
+            raise SoftfloatError(
+                f"{item!r} is not an OpenCL builtin, such as {known} or convert_int_sat"
+            )
         chosen.add(name)
     return frozenset(chosen)

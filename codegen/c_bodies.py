@@ -36,15 +36,23 @@ class Language(ABC):
     def scalar(self, model: Model, name: str, qualifier: str, hw_fma_switch: bool = False) -> str:
         graph = lowering.for_device(model.program.graph(), self.lowerings)
         operand, result = model.operation.operand, model.operation.result
-        names = {"U": self.type(_integer("u", graph.word)), "S": self.type(_integer("i", graph.word)), "M": "int"}
+        names = {
+            "U": self.type(_integer("u", graph.word)),
+            "S": self.type(_integer("i", graph.word)),
+            "M": "int",
+        }
 
         def load(_op: str, position: int, _copy: int) -> str:
             return f"({names['U']}){self._cast('abc'[position], operand, _carrier(operand))}"
 
         printer = Printer(graph, SCALAR | {"clz": "clz({0})"}, names, load)
-        returned = self._cast(f"({self.type(_carrier(result))}){printer.result()}", _carrier(result), result)
+        returned = self._cast(
+            f"({self.type(_carrier(result))}){printer.result()}", _carrier(result), result
+        )
         switch = [f"if ({HW_FMA_SWITCH}()) return {self.hardware_fma}(a, b, c);"] * hw_fma_switch
-        return self._function(model.scalar, name, qualifier, [*switch, *printer.statements(), f"return {returned};"])
+        return self._function(
+            model.scalar, name, qualifier, [*switch, *printer.statements(), f"return {returned};"]
+        )
 
     def vector(self, model: Model, name: str, qualifier: str, scalar: str) -> str:
         operation = model.operation
@@ -57,7 +65,9 @@ class Language(ABC):
 
     def _function(self, model: Model, name: str, qualifier: str, lines: list[str]) -> str:
         operation = model.operation
-        operand, result = (self.type(fmt, operation.lanes) for fmt in (operation.operand, operation.result))
+        operand, result = (
+            self.type(fmt, operation.lanes) for fmt in (operation.operand, operation.result)
+        )
         parameters = ", ".join(f"{operand} {x}" for x in "abc"[: operation.arity])
         body = "".join(f"    {line}\n" for line in lines)
         return f"/* {model} */\n{qualifier}{result} {name}({parameters}) {{\n{body}}}\n"
@@ -103,7 +113,9 @@ class PortableC(Language):
         return f"{'int' if fmt.dtype.kind == 'i' else 'uint'}{fmt.bits}_t"
 
     def reinterpret(self, expression: str, source: Format, target: Format) -> str:
-        return f"((union {{ {self.type(source)} from; {self.type(target)} to; }}){{{expression}}}).to"
+        return (
+            f"((union {{ {self.type(source)} from; {self.type(target)} to; }}){{{expression}}}).to"
+        )
 
     def lane(self, vector: str, lane: int) -> str:
         return f"{vector}.lane[{lane}]"
@@ -115,7 +127,9 @@ class PortableC(Language):
         yield "#include <stdint.h>"
         yield from ["#include <math.h>", f"_Bool {HW_FMA_SWITCH}(void);"] * hw_fma_switch
         operations = [model.operation for model in models if model.operation.lanes > 1]
-        for fmt, lanes in dict.fromkeys((f, o.lanes) for o in operations for f in (o.operand, o.result)):
+        for fmt, lanes in dict.fromkeys(
+            (f, o.lanes) for o in operations for f in (o.operand, o.result)
+        ):
             name = self.type(fmt, lanes)
             typedef = f"typedef struct {{ {self.type(fmt)} lane[{lanes}]; }} {name};"
             yield f"#ifndef {name.upper()}\n#define {name.upper()}\n{typedef}\n#endif"

@@ -64,7 +64,9 @@ class Printer:
     def _expression(self, op: str, position: int, copy: int) -> str:
         node = self.graph.nodes[position]
         if op in ("input", "extend"):
-            return self.load(op, self.graph.nodes[node.args[0]].value if node.args else node.value, copy)
+            return self.load(
+                op, self.graph.nodes[node.args[0]].value if node.args else node.value, copy
+            )
         args = (self._variable(arg, copy) for arg in node.args)
         return self.templates[op].format(*args, value=node.value, **self.names)
 
@@ -96,7 +98,10 @@ class Printer:
         yield f"if ({self.templates['any'].format(taken, **self.names)}) {{"
         yield from side(
             step.rare,
-            [self._expression("select", position, c) if blends else self._variable(rare, c) for c in copies],
+            [
+                self._expression("select", position, c) if blends else self._variable(rare, c)
+                for c in copies
+            ],
         )
         yield "} else {"
         yield from side(step.usual, [self._variable(usual, copy) for copy in copies])

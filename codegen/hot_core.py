@@ -15,10 +15,14 @@ from softfloat.program import Program
 
 def write_sources(folder: Path) -> list[Path]:
     programs = all_programs()
-    sources = {"baseline": _file("baseline", [p.graph() for p in programs], _scalar_loop, lambda _: 1)}
+    sources = {
+        "baseline": _file("baseline", [p.graph() for p in programs], _scalar_loop, lambda _: 1)
+    }
     for isa in (simd.AVX2, simd.AVX512):
         graphs = [program.graph(vector_unit=True) for program in programs]
-        text = _file(isa.name, graphs, isa.loop, isa.step, f'__attribute__((target("{isa.features}"))) ')
+        text = _file(
+            isa.name, graphs, isa.loop, isa.step, f'__attribute__((target("{isa.features}"))) '
+        )
         sources[isa.name] = f"#ifdef __x86_64__\n{simd.PRELUDE}{isa.typedefs()}{text}#endif\n"
     sources["signatures"] = _signatures(programs)
     folder.mkdir(parents=True, exist_ok=True)
@@ -57,7 +61,9 @@ def _pointers(graph: Graph) -> list[str]:
     names = [*"abc"[: len(graph.operands)], "out"]
     return [
         f"{_element(fmt)} *const {name} = (void *)arrays[{position}];"
-        for position, (name, fmt) in enumerate(zip(names, [*graph.operands, graph.result], strict=True))
+        for position, (name, fmt) in enumerate(
+            zip(names, [*graph.operands, graph.result], strict=True)
+        )
     ]
 
 

@@ -8,7 +8,9 @@ from collections.abc import Iterable, Iterator
 _COMMENT = r";[^\r\n]*|/\*(?s:.*?)\*/"
 _STRING = r'"[^"]*"'
 _NAME = r"[-\w.$]"
-_TOKEN = re.compile(rf"(?:\s+|{_COMMENT})*+([%@]?{_STRING}|[%@!#]?{_NAME}(?:{_NAME}|\+)*|.|\Z)", re.ASCII)
+_TOKEN = re.compile(
+    rf"(?:\s+|{_COMMENT})*+([%@]?{_STRING}|[%@!#]?{_NAME}(?:{_NAME}|\+)*|.|\Z)", re.ASCII
+)
 _NESTING = dict.fromkeys("(<[{", 1) | dict.fromkeys(")>]}", -1)
 _CONSTANTS = {"undef", "poison", "zeroinitializer", "null", "true", "false", "none"}
 
@@ -25,7 +27,11 @@ def unquoted(token: str) -> str:
     if token[1:2] != '"':
         return token[1:]
     escaped = token[2:-1].encode(errors="surrogateescape")
-    name = re.sub(rb"\\(\\|[0-9a-fA-F]{2})", lambda m: b"\\" if m[1] == b"\\" else bytes([int(m[1], 16)]), escaped)
+    name = re.sub(
+        rb"\\(\\|[0-9a-fA-F]{2})",
+        lambda m: b"\\" if m[1] == b"\\" else bytes([int(m[1], 16)]),
+        escaped,
+    )
     return name.decode(errors="replace")
 
 

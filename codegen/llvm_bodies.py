@@ -61,7 +61,9 @@ class Bodies:
         if hw_fma_switch:
             self._switch(builder, function)
         graph = for_device(model.program.graph())
-        result = _Printer(graph, builder, function.args).run(schedule(graph), {})[len(graph.nodes) - 1]
+        result = _Printer(graph, builder, function.args).run(schedule(graph), {})[
+            len(graph.nodes) - 1
+        ]
         bits = builder.trunc(result, ir.IntType(graph.result.bits))
         builder.ret(builder.bitcast(bits, function.return_value.type))
         return function
@@ -133,7 +135,9 @@ class _Printer:
         rare, usual, joined = (builder.append_basic_block(n) for n in ("rare", "usual", "joined"))
         builder.cbranch(values[condition], rare, usual)
         incoming = []
-        for block, steps, result in zip((rare, usual), (step.rare, step.usual), results, strict=True):
+        for block, steps, result in zip(
+            (rare, usual), (step.rare, step.usual), results, strict=True
+        ):
             _continue_in(builder, block)
             incoming.append((self.run(steps, values)[result], builder.block))
             builder.branch(joined)

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+import weakref
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -31,19 +32,41 @@ except RuntimeError as error:
 def parse(text: str, name: str) -> Any:
     """The verified module, in a context of its own so that its type names are not changed."""
     # LLVM 22 has dropped this name, but reads its number.
-    readable = text.replace("DW_CC_LLVM_OpenCLKernel", "199".ljust(23)).encode(errors="replace").decode()
+    readable = (
+        text.replace("DW_CC_LLVM_OpenCLKernel", "199".ljust(23)).encode(errors="replace").decode()
+    )
     if "\0" in readable:
         raise SoftfloatError(f"{name} is neither LLVM bitcode nor LLVM text in UTF-8")
+    context = llvm.create_context()
     try:
-        module = llvm.parse_assembly(readable, llvm.create_context())
-    except RuntimeError as error:
-        message = str(error).removeprefix("LLVM IR parsing error\n").replace("<string>", name, 1)
+        module = llvm.parse_assembly(readable, context)
+    except (RuntimeError, UnicodeDecodeError) as error:
+        message = _said(error).removeprefix("LLVM IR parsing error\n").replace("<string>", name, 1)
         raise SoftfloatError(message.rstrip()[:2000]) from None
+    # Keeps the garbage collector from destroying the context before its module.
+    weakref.finalize(module, id, context)
     try:
         module.verify()
+        for value in (*module.functions, *module.global_variables):
+            str(value.name)
     except RuntimeError as error:
-        raise SoftfloatError(f"{name}{_line_of(str(error), text)}: {str(error).rstrip()[:2000]}") from None
+        raise SoftfloatError(
+            f"{name}{_line_of(str(error), text)}: {str(error).rstrip()[:2000]}"
+        ) from None
+    except UnicodeDecodeError as error:
+        raise SoftfloatError(
+            f"{name}: llvmlite needs names in UTF-8: {_said(error)[:2000]}"
+        ) from None
     return module
+
+
+def _said(error: Exception) -> str:
+    """LLVM's message, which llvmlite fails to decode if it quotes bytes that are not UTF-8."""
+    return (
+        error.object.decode(errors="replace")
+        if isinstance(error, UnicodeDecodeError)
+        else str(error)
+    )
 
 
 def _line_of(message: str, text: str) -> str:
@@ -105,20 +128,37 @@ def find_tool(name: str, version: int | None) -> str | None:
     if path := shutil.which(f"{name}-{version}"):
         return path
     path = shutil.which(name)
-    return path if path and f"version {version}.".encode() in run_tool([path, "--version"], name) else None
+    return (
+        path
+        if path and f"version {version}.".encode() in run_tool([path, "--version"], name)
+        else None
+    )
 
 
 def disassemble(data: bytes, name: str, tool: str | None) -> str:
     """In a child process, because corrupt bitcode can crash LLVM."""
     command = [tool, "-o", "-"] if tool else [sys.executable, "-P", "-c", _DISASSEMBLE]
-    text = run_tool(command, f"cannot read the bitcode in {name}", data).decode(errors="surrogateescape")
+    text = run_tool(command, f"cannot read the bitcode in {name}", data).decode(
+        errors="surrogateescape"
+    )
     # llvmlite adds this attribute to intrinsics, and LLVM 22.0 and older reject it.
-    return text if tool else re.sub(r"^((?:attributes |; Function Attrs:).*) nocreateundeforpoison", r"\1", text, flags=re.MULTILINE)
+    return (
+        text
+        if tool
+        else re.sub(
+            r"^((?:attributes |; Function Attrs:).*) nocreateundeforpoison",
+            r"\1",
+            text,
+            flags=re.MULTILINE,
+        )
+    )
 
 
 def assemble(text: str, tool: str | None) -> bytes:
     if tool:
-        return run_tool([tool, "-o", "-"], f"{tool} refuses the module", text.encode(errors="surrogateescape"))
+        return run_tool(
+            [tool, "-o", "-"], f"{tool} refuses the module", text.encode(errors="surrogateescape")
+        )
     return bytes(parse(text, "the module").as_bitcode())
 
 
@@ -129,9 +169,13 @@ def required_assembler(version: int | None) -> str | None:
     return tool
 
 
-def run_tool(command: list[str], failure: str, data: bytes = b"", timeout: float = TIMEOUT) -> bytes:
+def run_tool(
+    command: list[str], failure: str, data: bytes = b"", timeout: float = TIMEOUT
+) -> bytes:
     try:
-        done = subprocess.run(command, input=data, capture_output=True, timeout=timeout, check=False)
+        done = subprocess.run(
+            command, input=data, capture_output=True, timeout=timeout, check=False
+        )
     except subprocess.TimeoutExpired:
         raise SoftfloatError(f"{failure}: no answer in {timeout:g} s") from None
     if done.returncode:

@@ -40,7 +40,9 @@ def body_name(model: Model) -> str:
     """Such as softfloat_fmod_v4f32, or softfloat_fma_f32_clspv_ftz."""
     default = Model.of(model.operation).rules.rounding
     words = [str(model.operation), *model.label.split(), model.rules.rounding]
-    return "_".join(["softfloat", *(w.replace(".", "_") for w in words if w not in ("exact", default))])
+    return "_".join(
+        ["softfloat", *(w.replace(".", "_") for w in words if w not in ("exact", default))]
+    )
 
 
 def has_builtin(model: Model) -> bool:

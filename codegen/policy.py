@@ -59,13 +59,19 @@ class Policy:
     def decide(self, form: Form) -> Decision:
         called = self._options.meaning(form.what)
         meaning = called or builtins.INSTRUCTIONS[form.what]
-        if called and form.what in self._functions and not self._functions[form.what].is_declaration:
+        if (
+            called
+            and form.what in self._functions
+            and not self._functions[form.what].is_declaration
+        ):
             return Decision(KEPT, "the module defines it")
         if self._options.keep_fast and {"fast", "afn"} & set(form.flags):
             return Decision(KEPT, "it is marked fast or afn")
         if meaning.function in self._options.native:
             return Decision(KEPT, "it is a native builtin")
-        if meaning.function == CAST and any(kind.endswith(" i1 >") for kind in (form.result, *form.operands)):
+        if meaning.function == CAST and any(
+            kind.endswith(" i1 >") for kind in (form.result, *form.operands)
+        ):
             return Decision(KEPT, "OpenCL has no conversion of i1")
         try:
             return self._replace(form, meaning)
@@ -75,7 +81,9 @@ class Policy:
     def _replace(self, form: Form, meaning: Meaning) -> Decision:
         types, rounding, model = _types(form, meaning), _rounding(form, meaning), None
         if function := FUNCTIONS.get(meaning.function):
-            model = Model.of(Operation(function, *types), self._options.profile, self._options.ftz, rounding)
+            model = Model.of(
+                Operation(function, *types), self._options.profile, self._options.ftz, rounding
+            )
             name, has_builtin = mangling.builtin_name(model), mangling.has_builtin(model)
         else:  # mad or a plain conversion: there are builtins, but no bits to model
             target = mangling.opencl_type(types.result, types.lanes)
@@ -95,7 +103,9 @@ class Policy:
             convention = self._builtin(callee, types, len(form.operands))
         flags = [flag for flag in form.flags if flag in FAST_MATH]
         result = form.attributes + mangling.llvm_type(types.result, types.lanes)
-        return Decision(REWRITTEN, callee, " ".join(filter(None, [*flags, convention, result, f"@{callee}"])))
+        return Decision(
+            REWRITTEN, callee, " ".join(filter(None, [*flags, convention, result, f"@{callee}"]))
+        )
 
     def _body(self, model: Model) -> str:
         if model not in self._bodies:
@@ -114,13 +124,17 @@ class Policy:
 
     def _builtin(self, symbol: str, types: _Types, arity: int) -> str:
         """Declares it if need be, and gives its calling convention."""
-        result, operand = (mangling.llvm_type(f, types.lanes) for f in (types.result, types.operand))
+        result, operand = (
+            mangling.llvm_type(f, types.lanes) for f in (types.result, types.operand)
+        )
         if (existing := self._functions.get(symbol)) is not None:
             if not existing.is_declaration:
                 raise SoftfloatError(f"the module has its own {symbol}")
             if str(existing.global_value_type) != f"{result} ({', '.join([operand] * arity)})":
                 raise SoftfloatError(f"the module declares {symbol} with another type")
-            return next((c for c in ("spir_func", "fastcc", "ptx_device") if f" {c} " in str(existing)), "")
+            return next(
+                (c for c in ("spir_func", "fastcc", "ptx_device") if f" {c} " in str(existing)), ""
+            )
         convention = calling_convention(self._triple)
         parameter = f"{operand} {extension(types.operand, types.lanes)}".strip()
         words = ["declare", convention, extension(types.result, types.lanes), result]
@@ -136,7 +150,9 @@ def _types(form: Form, meaning: Meaning) -> _Types:
     operand = builtins.format_of(form.operands[0], meaning.operand_sign)
     if not result or not operand:
         kind = form.operands[0] if result else form.result
-        raise SoftfloatError(f"OpenCL has no type {kind.replace('< ', '<').replace(' >', '>')} for it")
+        raise SoftfloatError(
+            f"OpenCL has no type {kind.replace('< ', '<').replace(' >', '>')} for it"
+        )
     function = FUNCTIONS.get(meaning.function)
     fits = function is None or (
         form.operands == (form.operands[0],) * function.arity

@@ -42,7 +42,9 @@ class Rewritten:
         outcomes, line, position = [], 1, 0
         for site, decision in self._decided:
             line, position = line + self._source.count("\n", position, site.start), site.start
-            outcomes.append(Outcome(site.function, line, site.form.what, decision.status, decision.detail))
+            outcomes.append(
+                Outcome(site.function, line, site.form.what, decision.status, decision.detail)
+            )
         return outcomes
 
     @property
@@ -76,11 +78,21 @@ class Rewritten:
 
     def __str__(self) -> str:
         counts = Counter(site.status for site in self.sites)
-        lines = [f"{counts['rewritten']:,} rewritten, {counts['kept']:,} kept, {counts[UNHANDLED]:,} unhandled"]
+        lines = [
+            f"{counts['rewritten']:,} rewritten, {counts['kept']:,} kept, {counts[UNHANDLED]:,} unhandled"
+        ]
         handled = Counter((s.status, s.what, s.detail) for s in self.sites if s.status != UNHANDLED)
-        for (status, what, detail), count in sorted(handled.items(), key=lambda item: item[0][0] != REWRITTEN):
-            lines.append(f"{count:>8,}  {what} " + (f"-> {detail}" if status == REWRITTEN else f"kept: {detail}"))
-        lines += [f"unhandled: line {s.line}, in {s.function}: {s.what}: {s.detail}" for s in self.unhandled]
+        for (status, what, detail), count in sorted(
+            handled.items(), key=lambda item: item[0][0] != REWRITTEN
+        ):
+            lines.append(
+                f"{count:>8,}  {what} "
+                + (f"-> {detail}" if status == REWRITTEN else f"kept: {detail}")
+            )
+        lines += [
+            f"unhandled: line {s.line}, in {s.function}: {s.what}: {s.detail}"
+            for s in self.unhandled
+        ]
         return "\n".join([*lines, *(f"note: {note}" for note in self.notes)])
 
 
@@ -99,10 +111,16 @@ def rewrite(
     """`module` is LLVM text or bitcode, and `name` what messages call it."""
     Model.of("fma.f32", profile)  # refuses an unknown profile, even if the module has no site
     if fmuladd not in FMULADD_CHOICES:
-        raise SoftfloatError(f"unknown fmuladd {fmuladd!r}: choose from {', '.join(FMULADD_CHOICES)}")
+        raise SoftfloatError(
+            f"unknown fmuladd {fmuladd!r}: choose from {', '.join(FMULADD_CHOICES)}"
+        )
     if calls and (profile != "exact" or ftz):
-        raise SoftfloatError("calls leave the bits to the consumer's libclc, so they take no profile or ftz")
-    options = Options(profile, ftz, calls, builtins.native_builtins(use_native_builtins), keep_fast, fmuladd)
+        raise SoftfloatError(
+            "calls leave the bits to the consumer's libclc, so they take no profile or ftz"
+        )
+    options = Options(
+        profile, ftz, calls, builtins.native_builtins(use_native_builtins), keep_fast, fmuladd
+    )
     source, version, notes = llvm_tools.text_of(module, name)
 
     opcodes = list(builtins.INSTRUCTIONS) if vector_conversions else ["frem"]
@@ -111,17 +129,28 @@ def rewrite(
         sites = list(find_sites(source, opcodes, options.meaning))
         policy, counted = referee.result()
     if counted != len(sites):
-        raise SoftfloatError(f"{name}: LLVM counts {counted} sites, but softfloat found {len(sites)}; please report this")
+        raise SoftfloatError(
+            f"{name}: LLVM counts {counted} sites, but softfloat found {len(sites)}; please report this"
+        )
 
     decide = cache(policy.decide)
     decided = [(site, decide(site.form)) for site in sites]
     pieces, position = [], 0
     for site, decision in decided:
         if decision.head:
-            pieces += [source[position : site.start], f"{site.keyword} {decision.head}({site.arguments})"]
+            pieces += [
+                source[position : site.start],
+                f"{site.keyword} {decision.head}({site.arguments})",
+            ]
             position = site.end
     added = "".join(f"\n{text}" for text in policy.additions.values())
-    text = "".join([*pieces, source[position:], added.replace("\n", "\r\n") if "\r\n" in source[:4096] else added])
+    text = "".join(
+        [
+            *pieces,
+            source[position:],
+            added.replace("\n", "\r\n") if "\r\n" in source[:4096] else added,
+        ]
+    )
     if pieces:
         llvm_tools.parse(text, f"{name}, once rewritten")
     return Rewritten(text, version, source, decided, notes)

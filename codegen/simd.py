@@ -11,26 +11,30 @@ from softfloat.graph import Graph
 
 # Beside {U} and {S}: {F} is the float vector, {I} the intrinsics' integer vector, {mm} their
 # prefix, {w} the word size and {ps} the float suffix.
-_SHARED = OPERATORS | {
-    "const": "({U}){{0}} + (uint{w}_t){value:#x}u",
-    "not": "~{0}",
-    "smin": "({U}){mm}_min_epi{w}(({I}){0}, ({I}){1})",
-    "smax": "({U}){mm}_max_epi{w}(({I}){0}, ({I}){1})",
-    "mulhalf": "({U}){mm}_mul_epu32(({I}){0}, ({I}){1})",
-    "fadd": "({U})(({F}){0} + ({F}){1})",
-    "fsub": "({U})(({F}){0} - ({F}){1})",
-    "fmul": "({U})(({F}){0} * ({F}){1})",
-    "fdiv": "({U})(({F}){0} / ({F}){1})",
-    "fneg": "({U})-({F}){0}",
-    "fma": "({U}){mm}_fmadd_{ps}(({F}){0}, ({F}){1}, ({F}){2})",
-    "to_integer": "({U}){mm}_cvtt{ps}_epi{w}(({F}){0})",
-    "mulhi": "({U}){mm}_unpackhi_epi64("
-    "{mm}_unpacklo_epi32(EVEN({mm}, {I}, {0}, {1}), ODD({mm}, {I}, {0}, {1})), "
-    "{mm}_unpackhi_epi32(EVEN({mm}, {I}, {0}, {1}), ODD({mm}, {I}, {0}, {1})))",
-} | {
-    f"round_{rounding}": f"({{U}}){{round}}_{{ps}}(({{F}}){{0}}, {mode} | _MM_FROUND_NO_EXC)"
-    for mode, rounding in enumerate(("rte", "rtn", "rtp", "rtz"))
-}
+_SHARED = (
+    OPERATORS
+    | {
+        "const": "({U}){{0}} + (uint{w}_t){value:#x}u",
+        "not": "~{0}",
+        "smin": "({U}){mm}_min_epi{w}(({I}){0}, ({I}){1})",
+        "smax": "({U}){mm}_max_epi{w}(({I}){0}, ({I}){1})",
+        "mulhalf": "({U}){mm}_mul_epu32(({I}){0}, ({I}){1})",
+        "fadd": "({U})(({F}){0} + ({F}){1})",
+        "fsub": "({U})(({F}){0} - ({F}){1})",
+        "fmul": "({U})(({F}){0} * ({F}){1})",
+        "fdiv": "({U})(({F}){0} / ({F}){1})",
+        "fneg": "({U})-({F}){0}",
+        "fma": "({U}){mm}_fmadd_{ps}(({F}){0}, ({F}){1}, ({F}){2})",
+        "to_integer": "({U}){mm}_cvtt{ps}_epi{w}(({F}){0})",
+        "mulhi": "({U}){mm}_unpackhi_epi64("
+        "{mm}_unpacklo_epi32(EVEN({mm}, {I}, {0}, {1}), ODD({mm}, {I}, {0}, {1})), "
+        "{mm}_unpackhi_epi32(EVEN({mm}, {I}, {0}, {1}), ODD({mm}, {I}, {0}, {1})))",
+    }
+    | {
+        f"round_{rounding}": f"({{U}}){{round}}_{{ps}}(({{F}}){{0}}, {mode} | _MM_FROUND_NO_EXC)"
+        for mode, rounding in enumerate(("rte", "rtn", "rtp", "rtz"))
+    }
+)
 
 PRELUDE = """\
 #include <immintrin.h>
@@ -76,7 +80,9 @@ class InstructionSet:
             "ps": "pd" if w == 64 else "ps",
             "w": w,
         }
-        printer = Printer(graph, self.templates, names, partial(self._load, graph), True, _copies(graph))
+        printer = Printer(
+            graph, self.templates, names, partial(self._load, graph), True, _copies(graph)
+        )
         stores = [
             self._store(graph, f"out + i + {copy * lanes}", printer.result(copy))
             for copy in range(printer.copies)
@@ -90,7 +96,9 @@ class InstructionSet:
         if op == "extend":
             single_bits = max(lanes * 32, 128)
             prefix = "_mm" if single_bits == 128 else f"_mm{single_bits}"
-            vector = f"{prefix}_cvtph_ps({vector})" if fmt.bits == 16 else f"(__m{single_bits}){vector}"
+            vector = (
+                f"{prefix}_cvtph_ps({vector})" if fmt.bits == 16 else f"(__m{single_bits}){vector}"
+            )
             vector = f"_mm{self.bits}_cvtps_pd({vector})" if w == 64 else vector
         elif fmt.bits < w:
             sign = "i" if fmt.dtype.kind == "i" else "u"

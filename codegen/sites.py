@@ -36,7 +36,9 @@ class Site(NamedTuple):
     arguments: str
 
 
-def find_sites(text: str, opcodes: Collection[str], is_wanted: Callable[[str], object]) -> Iterator[Site]:
+def find_sites(
+    text: str, opcodes: Collection[str], is_wanted: Callable[[str], object]
+) -> Iterator[Site]:
     """The instructions with these opcodes, and the calls of the functions that are wanted."""
     function = ""
     for match in keywords(text, ["define", *opcodes, "call", "invoke"]):
@@ -64,10 +66,14 @@ def _binary(text: str, cursor: Cursor, opcode: str, flags: tuple[str, ...]) -> t
     cursor.advance()
     second = cursor.start
     cursor.skip_value()
-    return Form(opcode, flags, kind, (kind, kind)), f"{text[start:second]}{spelled} {text[second : cursor.end]}"
+    return Form(
+        opcode, flags, kind, (kind, kind)
+    ), f"{text[start:second]}{spelled} {text[second : cursor.end]}"
 
 
-def _cast(text: str, cursor: Cursor, opcode: str, flags: tuple[str, ...]) -> tuple[Form, str] | None:
+def _cast(
+    text: str, cursor: Cursor, opcode: str, flags: tuple[str, ...]
+) -> tuple[Form, str] | None:
     if cursor.token != "<":  # a scalar, or a constant expression
         return None
     start = cursor.start
@@ -86,7 +92,7 @@ def _call(
         start, word = cursor.start, cursor.take()
         if _TYPE.fullmatch(word):
             result = word
-        elif word in ("nofpclass", "range") and cursor.take() or word == "noundef":
+        elif (word in ("nofpclass", "range") and cursor.take()) or word == "noundef":
             attributes.append(text[start : cursor.end] + " ")
     if cursor.token[:1] != "@" or not is_wanted(callee := unquoted(cursor.token)):
         return None
@@ -103,4 +109,6 @@ def _call(
             operands.append(kind)
             end = cursor.end
     cursor.advance()
-    return Form(callee, flags, result, tuple(operands), "".join(attributes), rounding), text[start:end]
+    return Form(callee, flags, result, tuple(operands), "".join(attributes), rounding), text[
+        start:end
+    ]

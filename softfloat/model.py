@@ -104,7 +104,9 @@ class Model:
 
     @property
     def flags_program(self) -> Program:
-        return Program(self.require_flags().kernel, self.operation.arity, replace(self.rules, result=U8))
+        return Program(
+            self.require_flags().kernel, self.operation.arity, replace(self.rules, result=U8)
+        )
 
     def flags(self, *operands: Array) -> Array:
         return core.run(self.flags_program, operands)
@@ -117,7 +119,9 @@ class Model:
         if definition is None:
             raise SoftfloatError(f"{self.operation} has no exception flags: TestFloat lacks it")
         if not self.has_flags:
-            raise SoftfloatError(f"exception flags need the exact profile without ftz, not {self.label}")
+            raise SoftfloatError(
+                f"exception flags need the exact profile without ftz, not {self.label}"
+            )
         return definition
 
     def undefined(self, *operands: Array) -> Array | None:
@@ -175,4 +179,6 @@ def _rounding(operation: Operation, profile: str, rounding: str | None) -> str:
         return rounding
     if rounding in _roundings(operation):
         raise SoftfloatError(f"{operation} with rounding {rounding} needs the exact profile")
-    raise SoftfloatError(f"{operation} has no rounding {rounding}: choose from {', '.join(allowed)}")
+    raise SoftfloatError(
+        f"{operation} has no rounding {rounding}: choose from {', '.join(allowed)}"
+    )

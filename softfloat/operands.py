@@ -46,7 +46,9 @@ def common_format(operands: Sequence[Any], dtype: Any) -> Format | None:
         raise OperandTypeError(f"operands of different types, {names}: convert one yourself")
     if formats:
         return formats[0]
-    return F64 if any(type(item) is float for x in operands for item in np.ravel(x).tolist()) else None
+    return (
+        F64 if any(type(item) is float for x in operands for item in np.ravel(x).tolist()) else None
+    )
 
 
 def is_untyped(operand: Any) -> bool:
@@ -73,7 +75,9 @@ def _from_number(fmt: Format, number: Any) -> Any:
     if type(number) is not int:
         raise OperandTypeError(f"{number!r} cannot be an operand of type {fmt.dtype}")
     try:
-        converted = _from_number(fmt, float(number)) if isinstance(fmt, Float) else fmt.dtype.type(number)
+        converted = (
+            _from_number(fmt, float(number)) if isinstance(fmt, Float) else fmt.dtype.type(number)
+        )
         if int(converted) == number:
             return converted
     except OverflowError:

@@ -30,7 +30,9 @@ def write_amber(table: Table, output: BinaryIO) -> None:
     if not has_builtin(model):
         raise SoftfloatError(f"OpenCL C has no builtin for {model}, so Amber cannot run it")
     if table.count > MAX_CASES:
-        raise SoftfloatError(f"an Amber script holds at most {MAX_CASES:,} cases, not {table.count:,}")
+        raise SoftfloatError(
+            f"an Amber script holds at most {MAX_CASES:,} cases, not {table.count:,}"
+        )
     (cases,) = table.batches()
     expected = cases.result
     if isinstance(operation.result, Float):  # EQ_BUFFER compares bytes
@@ -46,7 +48,9 @@ def write_amber(table: Table, output: BinaryIO) -> None:
         output.write(f"BUFFER {name} DATA_TYPE uint32 DATA\n".encode())
         output.writelines(hex_lines("0x{}\n", [_words(patterns)]))
         output.write(b"END\n\n")
-    bindings = (f"  BIND BUFFER {x} KERNEL ARG_NAME {x}" for x in ["out", *"abc"[: operation.arity]])
+    bindings = (
+        f"  BIND BUFFER {x} KERNEL ARG_NAME {x}" for x in ["out", *"abc"[: operation.arity]]
+    )
     ending = [
         f"BUFFER out DATA_TYPE uint32 SIZE {len(_words(expected))} FILL 0xa5a5a5a5\n",
         "PIPELINE compute pipeline",

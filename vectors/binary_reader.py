@@ -63,7 +63,9 @@ class BinaryReader:
             pairs = zip(paths, self._formats.values(), strict=True)
             self._columns = [self._npy(p) if kind == "npy" else self._raw(p, f) for p, f in pairs]
         else:
-            wanted = "one file" if kind == "npz" else f"a file for each of {', '.join(self._formats)}"
+            wanted = (
+                "one file" if kind == "npz" else f"a file for each of {', '.join(self._formats)}"
+            )
             raise SoftfloatError(f"{operation} as {kind} needs {wanted}; got {len(paths)}")
         _require_alike([column for column in self._columns if column.shape is not None])
 
@@ -78,7 +80,9 @@ class BinaryReader:
                 arrays = [column.read(CHUNK) for column in self._columns]
             if len({len(array) for array in arrays}) > 1:
                 short = min(self._columns, key=lambda column: column.done)
-                raise SoftfloatError(f"{short.name} ends after {short.done:,} values, before the others")
+                raise SoftfloatError(
+                    f"{short.name} ends after {short.done:,} values, before the others"
+                )
             if not len(arrays[0]):
                 return
             columns = zip(arrays, self._formats.values(), names, strict=True)
@@ -94,7 +98,9 @@ class BinaryReader:
         if Path(path).is_file():
             count, spare = divmod(os.fstat(column.stream.fileno()).st_size, fmt.bits // 8)
             if spare:
-                raise SoftfloatError(f"{path} is truncated: {spare} bytes follow {count:,} {fmt} values")
+                raise SoftfloatError(
+                    f"{path} is truncated: {spare} bytes follow {count:,} {fmt} values"
+                )
             column.shape = (count,)
         return column
 
@@ -116,7 +122,9 @@ class BinaryReader:
             with _naming(table.name):
                 stream = self._open(path)
                 stream.seek(table.stream.tell() + position * table.shape[0] * table.dtype.itemsize)
-            columns.append(_Column(f"{table.name}, column {name}", stream, table.dtype, table.shape[:1]))
+            columns.append(
+                _Column(f"{table.name}, column {name}", stream, table.dtype, table.shape[:1])
+            )
         return columns
 
     def _archive(self, path: PathLike) -> list[_Column]:
@@ -135,11 +143,15 @@ class BinaryReader:
         if "header" in members:
             self.header = Header.parse("".join(map(str, column("header").read(1))))
         if self.header and self.header.model.operation != self._operation.scalar:
-            raise SoftfloatError(f"{path}: the header says {self.header.model.operation}, not {self._operation}")
+            raise SoftfloatError(
+                f"{path}: the header says {self.header.model.operation}, not {self._operation}"
+            )
         self._formats = column_formats(self._operation, "flags" in members)
         if f"arr_{len(self._formats)}" in members:
             raise SoftfloatError(f"{path} has more arrays than {', '.join(self._formats)}")
-        return [column(name, *_OTHER_NAMES[name], f"arr_{i}") for i, name in enumerate(self._formats)]
+        return [
+            column(name, *_OTHER_NAMES[name], f"arr_{i}") for i, name in enumerate(self._formats)
+        ]
 
 
 def _npy_column(name: str, stream: IO[bytes]) -> _Column:
@@ -157,9 +169,13 @@ def _require_alike(columns: list[_Column]) -> None:
         first = columns[0]
         if column.shape != first.shape:
             sizes = [" x ".join(f"{n:,}" for n in c.shape or (1,)) for c in (column, first)]
-            raise SoftfloatError(f"{column.name} has {sizes[0]} values, but {first.name} has {sizes[1]}")
+            raise SoftfloatError(
+                f"{column.name} has {sizes[0]} values, but {first.name} has {sizes[1]}"
+            )
         if column.fortran_order != first.fortran_order:
-            raise SoftfloatError(f"{column.name} and {first.name} mix C and Fortran order: flatten them")
+            raise SoftfloatError(
+                f"{column.name} and {first.name} mix C and Fortran order: flatten them"
+            )
 
 
 @contextmanager
@@ -169,5 +185,16 @@ def _naming(name: str) -> Iterator[None]:
         yield
     except SoftfloatError:
         raise
-    except (ValueError, OSError, EOFError, RuntimeError, SyntaxError, TokenError, zipfile.BadZipFile, zlib.error) as error:
-        raise SoftfloatError(f"{name} is damaged, truncated or of another format: {error}") from None
+    except (
+        ValueError,
+        OSError,
+        EOFError,
+        RuntimeError,
+        SyntaxError,
+        TokenError,
+        zipfile.BadZipFile,
+        zlib.error,
+    ) as error:
+        raise SoftfloatError(
+            f"{name} is damaged, truncated or of another format: {error}"
+        ) from None

@@ -38,12 +38,16 @@ class Stream:
         """The numbers of the cases that a user asks for."""
         bits = self.operation.arity * self.operation.operand.bits
         if self.exhaustive and bits > MAX_EXHAUSTIVE_BITS:
-            raise SoftfloatError(f"{self.operation} has 2^{bits} inputs; at most 2^32 can be enumerated")
+            raise SoftfloatError(
+                f"{self.operation} has 2^{bits} inputs; at most 2^32 can be enumerated"
+            )
         end = 1 << bits if self.exhaustive else MAX_CASES
         if count is None:
             count = end - start if self.exhaustive else DEFAULT_COUNT
         if count != int(count) or count < 1 or not 0 <= start <= end - count:
-            raise SoftfloatError(f"cannot take {count:,} cases from number {start:,}: there are {end:,}, from 0")
+            raise SoftfloatError(
+                f"cannot take {count:,} cases from number {start:,}: there are {end:,}, from 0"
+            )
         return range(start, start + int(count))
 
     def operands(self, numbers: range) -> tuple[Array, ...]:
@@ -58,7 +62,9 @@ class Stream:
     def family(self, family: Family, index: Array) -> tuple[Array, ...]:
         """Those cases of one family."""
         draw = Draw(f"{self.operation.scalar} {self.seed} {family.__name__}", index)
-        return tuple(x.astype(self.operation.operand.bits_dtype) for x in family(draw, self.operation))
+        return tuple(
+            x.astype(self.operation.operand.bits_dtype) for x in family(draw, self.operation)
+        )
 
     def family_name(self, number: int) -> str:
         found = [] if self.exhaustive else list(self._hard_rows(range(number, number + 1)))
@@ -70,7 +76,9 @@ class Stream:
         slots = _default_slots(tuple(quotas.values()))
         for turn, (family, quota) in enumerate(quotas.items()):
             if numbers.start < DEFAULT_COUNT:
-                index = np.flatnonzero((slots[turn] >= numbers.start) & (slots[turn] < numbers.stop))
+                index = np.flatnonzero(
+                    (slots[turn] >= numbers.start) & (slots[turn] < numbers.stop)
+                )
                 if len(index):
                     yield family, slots[turn][index] - numbers.start, index
             origin = DEFAULT_COUNT + HARD_EVERY * turn

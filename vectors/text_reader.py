@@ -125,7 +125,10 @@ class TextReader:
             )
         if not self._seen_case:
             self._refuse_narrower_floats(fields)
-        return [_value(field, *column) for field, column in zip(fields, self._formats.items(), strict=True)]
+        return [
+            _value(field, *column)
+            for field, column in zip(fields, self._formats.items(), strict=True)
+        ]
 
     def _is_title(self, fields: list[str]) -> bool:
         """Words only, so that a damaged case is never taken for a title and skipped."""
@@ -147,11 +150,15 @@ class TextReader:
 
     def _refuse_narrower_floats(self, fields: list[str]) -> None:
         operand = self._operation.operand
-        widths = {len(field.lower().removeprefix("0x")) for field in fields[: self._operation.arity]}
+        widths = {
+            len(field.lower().removeprefix("0x")) for field in fields[: self._operation.arity]
+        }
         for fmt in FLOATS:
             narrower = isinstance(operand, Float) and fmt.bits < operand.bits
             if narrower and widths == {fmt.digits}:
-                raise SoftfloatError(f"the operands have the {fmt.digits} digits of {fmt}, not {operand}")
+                raise SoftfloatError(
+                    f"the operands have the {fmt.digits} digits of {fmt}, not {operand}"
+                )
 
 
 class _PlainLines:
@@ -160,7 +167,12 @@ class _PlainLines:
         self._offset = ffi.new("size_t *")
         self._text, self._rows = text, len(columns[0])
         pointers = ffi.new("void *[]", [ffi.from_buffer(column) for column in columns])
-        self._layout = (end, pointers, ffi.new("int[]", [c.itemsize for c in columns]), len(columns))
+        self._layout = (
+            end,
+            pointers,
+            ffi.new("int[]", [c.itemsize for c in columns]),
+            len(columns),
+        )
 
     def __call__(self, offset: int, row: int) -> tuple[int, int]:
         self._offset[0] = offset
@@ -173,5 +185,7 @@ def _value(field: str, column: str, fmt: Format) -> int:
     if not match:
         raise SoftfloatError(f"column {column}: {field[:40]!r} is not a hexadecimal bit pattern")
     if len(match[1]) > fmt.digits:
-        raise SoftfloatError(f"column {column}: {field[:40]} is too wide for {fmt}, which has {fmt.digits} digits")
+        raise SoftfloatError(
+            f"column {column}: {field[:40]} is too wide for {fmt}, which has {fmt.digits} digits"
+        )
     return int(match[1], 16)

@@ -54,7 +54,9 @@ def write_vectors(
     numbers = stream.span(start, count)
     format = format_for(path, format)
     if flags and format in ("hex", "raw", "amber"):
-        raise SoftfloatError(f"the {format} format has no flags: use testfloat, npz, jsonl, c or memh")
+        raise SoftfloatError(
+            f"the {format} format has no flags: use testfloat, npz, jsonl, c or memh"
+        )
     flags = flags or format == "testfloat"
     if flags:
         model.require_flags()
@@ -71,7 +73,9 @@ def write_vectors(
 def format_for(path: PathLike, given: str | None) -> str:
     chosen = given or SUFFIXES.get(Path(path).suffix.lower(), "hex")
     if chosen not in WRITABLE:
-        raise SoftfloatError(f"cannot write the format {chosen!r}: choose from {', '.join(WRITABLE)}")
+        raise SoftfloatError(
+            f"cannot write the format {chosen!r}: choose from {', '.join(WRITABLE)}"
+        )
     return chosen
 
 
@@ -155,7 +159,9 @@ def _raw(table: Table, path: PathLike) -> None:
         names = (path.parent / f"{path.stem}.{column}{path.suffix}" for column in table.formats)
         outputs = [files.enter_context(open_output(name)) for name in names]
         for cases in table.batches():
-            for output, column, fmt in zip(outputs, cases.columns, table.formats.values(), strict=True):
+            for output, column, fmt in zip(
+                outputs, cases.columns, table.formats.values(), strict=True
+            ):
                 output.write(_little_endian(column, fmt))
 
 

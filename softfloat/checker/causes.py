@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from softfloat.checker.cts import is_flushed, same
 from softfloat.checker.mistakes import mistakes
 from softfloat.formats import Array, Float
 from softfloat.model import Model
-from softfloat.profiles import Fault
+from softfloat.profiles import ROUNDINGS, Fault
 
 UNEXPLAINED = "unexplained"
 _EVIDENT = ("exception flags", "NaN bits")
@@ -18,18 +18,10 @@ _ROUNDING = "other rounding mode"
 _PRESENT = {fault: f"libclc {fault.label}" for fault in Fault}
 _ABSENT = {fault: f"lacks libclc {fault.label}" for fault in Fault}
 _NAMED = (*_PRESENT.values(), *_ABSENT.values())
-_GENERAL = (
-    "sign of zero",
-    "subnormal kept",
-    "subnormal flushed",
-    "unfused",
-    "double rounding",
-    "inexact quotient",
-    "wrapped",
-    "never written",
-)
+_SUBTLE = ("sign of zero", "subnormal kept", "subnormal flushed")
+_MISTAKES = ("double rounding", "unfused", "inexact quotient", "wrapped", "never written")
 # One case can fit several causes. Each has a bit here, and the whole file then decides.
-CAUSES = (*_EVIDENT, _ROUNDING, *_GENERAL, *_NAMED)
+CAUSES = (*_EVIDENT, _ROUNDING, *_SUBTLE, *_MISTAKES, *_NAMED)
 
 
 def poisoned(expected: Array) -> Array:
@@ -46,16 +38,24 @@ def fitting_causes(model: Model, operands: Sequence[Array], got: Array) -> Array
     return fits
 
 
-def choose(fits: int, profiles: Collection[str]) -> str:
-    """The cause to report, given the profiles that explain the whole file."""
-    by_rounding = bool(profiles) and all(" rt" in name or " rna" in name for name in profiles)
-    if by_rounding:
-        order = (*_EVIDENT, _ROUNDING, *_GENERAL)
-    elif profiles and "exact ftz" not in profiles:
-        order = (*_EVIDENT, *_NAMED, *_GENERAL)
-    else:
-        order = (*_EVIDENT, *_GENERAL, *_NAMED)
-    return next((cause for cause in order if fits >> CAUSES.index(cause) & 1), UNEXPLAINED)
+def ranking(counts: Mapping[int, int], profiles: Collection[str]) -> list[str]:
+    """Which cause to prefer, given how often each set of causes fits and which profiles fit all."""
+
+    def coverage(cause: str) -> int:
+        return sum(count for fits, count in counts.items() if fits >> CAUSES.index(cause) & 1)
+
+    general = [*_SUBTLE, *sorted(_MISTAKES, key=coverage, reverse=True)]
+    if profiles and all(name.split()[-1] in ROUNDINGS for name in profiles):
+        return [*_EVIDENT, _ROUNDING, *general]
+    if "exact" in profiles:
+        return [*_EVIDENT, *_ABSENT.values(), *general]
+    if profiles and "exact ftz" not in profiles:
+        return [*_EVIDENT, *_NAMED, *general]
+    return [*_EVIDENT, *general, *_NAMED]
+
+
+def choose(fits: int, ranked: Sequence[str]) -> str:
+    return next((cause for cause in ranked if fits >> CAUSES.index(cause) & 1), UNEXPLAINED)
 
 
 def _candidates(model: Model, operands: Sequence[Array], got: Array) -> Iterator[tuple[str, Array]]:
@@ -67,7 +67,10 @@ def _candidates(model: Model, operands: Sequence[Array], got: Array) -> Iterator
         yield "NaN bits", fmt.is_nan(got) & fmt.is_nan(expected)
         yield "sign of zero", fmt.is_zero(got | expected)
     if model.rules.ftz:
-        yield "subnormal kept", same(fmt, got, Model.of(operation, model.profile, False, rounding)(*operands))
+        yield (
+            "subnormal kept",
+            same(fmt, got, Model.of(operation, model.profile, False, rounding)(*operands)),
+        )
     yield "subnormal flushed", is_flushed(Model.of(operation, rounding=rounding), operands, got)
     for cause, results in mistakes(model, operands):
         yield cause, same(fmt, got, results)

@@ -41,7 +41,9 @@ def check(
     model = Model.of(operation, profile, ftz, rounding)
     arity = model.operation.arity
     if len(operands) != arity:
-        raise SoftfloatError(f"{operation} takes a list of {arity} operand arrays, not {len(operands)}")
+        raise SoftfloatError(
+            f"{operation} takes a list of {arity} operand arrays, not {len(operands)}"
+        )
     formats = column_formats(model.operation, flags is not None)
     arrays = dict(zip(formats, map(np.asarray, (*operands, result, flags)), strict=False))
     shape = arrays["result"].shape
@@ -54,7 +56,9 @@ def check(
     judge = Judge(model, accept, ftz, nan_bits, show)
     flat = {name: array.reshape(-1) for name, array in arrays.items()}
     for start in range(0, len(flat["result"]), CHUNK):
-        columns = [as_patterns(flat[n][start : start + CHUNK], f, n, start) for n, f in formats.items()]
+        columns = [
+            as_patterns(flat[n][start : start + CHUNK], f, n, start) for n, f in formats.items()
+        ]
         judge.add(Cases.of_columns(columns, arity, start))
     return judge.report
 
@@ -112,7 +116,9 @@ def open_reader(
         suffix = Path(paths[0]).suffix.lower()[1:]
         kind = suffix if suffix in ("npy", "npz") else "raw" if len(paths) > 1 else "hex"
         if kind == "raw" and suffix in ("txt", "hex", "csv"):
-            raise SoftfloatError("several files are read as raw buffers: check text files one by one")
+            raise SoftfloatError(
+                "several files are read as raw buffers: check text files one by one"
+            )
     if kind not in READABLE:
         raise SoftfloatError(f"cannot read the format {kind!r}: choose from {', '.join(READABLE)}")
     if kind not in ("hex", "testfloat"):
@@ -124,7 +130,12 @@ def open_reader(
 
 
 def _agreed(
-    header: Header, asked: Model, profile: str | None, ftz: bool | None, rounding: str | None, name: str
+    header: Header,
+    asked: Model,
+    profile: str | None,
+    ftz: bool | None,
+    rounding: str | None,
+    name: str,
 ) -> Model:
     recorded = header.model
     for option, given, wanted, found in (

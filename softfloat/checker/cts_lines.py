@@ -16,13 +16,19 @@ _TYPE = rf"({'|'.join(_TYPES)})\d*"
 _HEX = r"0x[0-9a-f]{1,16}\b"
 _FLOAT = r"[-+]?(?:0x[0-9a-f.]{1,40}p[-+]?\d{1,5}|inf|nan)"
 _NUMBER = re.compile(f"{_FLOAT}|{_HEX}")
-_MATH = "|".join(name for name, f in FUNCTIONS.items() if f.builtin and F32 in f.operands and not f.results)
+_MATH = "|".join(
+    name for name, f in FUNCTIONS.items() if f.builtin and F32 in f.operands and not f.results
+)
 
 # The CTS also prints "fmaD4" and "fmod3". Lines are matched in lower case, after any prefix.
 _ULP = re.compile(rf"error: ({_MATH})(d?)\d*: \S+ ulp error at \{{([^}}]*)\}}(.*)")
 _EDGE = re.compile(rf"fail: ({_MATH})\(([^)]*)\) - expected (nan|{_HEX}), got ({_HEX})")
-_SUM = re.compile(rf"failure for (add_sat|sub_sat)\( ?\({_TYPE}\) ({_HEX}), \(\w+\) ({_HEX}) ?\) = \*({_HEX}) vs\.? ({_HEX})")
-_SAMPLE = re.compile(rf"does not validate! expected \(({_HEX})\), got \(({_HEX})\), sources \(({_HEX}), ({_HEX}), ({_HEX})\)")
+_SUM = re.compile(
+    rf"failure for (add_sat|sub_sat)\( ?\({_TYPE}\) ({_HEX}), \(\w+\) ({_HEX}) ?\) = \*({_HEX}) vs\.? ({_HEX})"
+)
+_SAMPLE = re.compile(
+    rf"does not validate! expected \(({_HEX})\), got \(({_HEX})\), sources \(({_HEX}), ({_HEX}), ({_HEX})\)"
+)
 _SAMPLE_TYPE = re.compile(rf"vector {_TYPE},\S* failed")
 _CONVERTED = re.compile(rf"error for vector size \d+ found at {_HEX}: \*(\S+) vs\.? (\S+)")
 _INPUT = re.compile(rf"input value: (\S+) \(convert_{_TYPE}(_sat)?(?:_(rt[ezpn]))?\( ?{_TYPE} ?\)")
@@ -87,7 +93,9 @@ class _Parser:
         elif match := _SAMPLE.search(line):
             expected, got, *operands = (int(field, 16) for field in match.groups())
             operation = Operation.parse(f"mad_sat.i{4 * (max(map(len, match.groups())) - 2)}")
-            self._samples.append(Failure(number, operation, tuple(operands), expected, got, guessed=True))
+            self._samples.append(
+                Failure(number, operation, tuple(operands), expected, got, guessed=True)
+            )
         elif match := _SAMPLE_TYPE.search(line):
             samples, self._samples = self._samples, []
             yield from (_typed(sample, _TYPES[match[1]]) for sample in samples)
@@ -97,7 +105,9 @@ class _Parser:
             results, self._converted = self._converted, []
             yield from _conversions(match, results)
         elif _STARTS.search(line):
-            raise SoftfloatError("the line is cut short, or has a shape that the CTS does not print")
+            raise SoftfloatError(
+                "the line is cut short, or has a shape that the CTS does not print"
+            )
         elif "values do not match at location" in line:
             raise SoftfloatError("the line carries no operands")
 
@@ -143,12 +153,23 @@ def _edge_failure(number: int, match: re.Match[str]) -> Failure:
 
 
 def _typed(sample: Failure, fmt: Format) -> Failure:
-    *operands, expected, got = (x & fmt.mask for x in (*sample.operands, sample.expected, sample.got))
+    *operands, expected, got = (
+        x & fmt.mask for x in (*sample.operands, sample.expected, sample.got)
+    )
     operation = Operation.parse(f"mad_sat.{fmt}")
-    return replace(sample, operation=operation, operands=tuple(operands), expected=expected, got=got, guessed=False)
+    return replace(
+        sample,
+        operation=operation,
+        operands=tuple(operands),
+        expected=expected,
+        got=got,
+        guessed=False,
+    )
 
 
-def _conversions(match: re.Match[str], results: list[tuple[int, str, str]]) -> Iterator[Failure | Skipped]:
+def _conversions(
+    match: re.Match[str], results: list[tuple[int, str, str]]
+) -> Iterator[Failure | Skipped]:
     operand, target, saturates, rounding, source = match.groups()
     if not saturates:
         yield from (Skipped(number, "the conversion does not saturate") for number, _, _ in results)
@@ -167,4 +188,8 @@ def _is_bits(word: str) -> bool:
 def _pattern(fmt: Format, word: str) -> int:
     if _is_bits(word):
         return int(word, 16) & fmt.mask  # char and short are printed sign-extended
-    return literals.parse_float(fmt, word) if isinstance(fmt, Float) and _NUMBER.fullmatch(word) else literals.parse(fmt, word)
+    return (
+        literals.parse_float(fmt, word)
+        if isinstance(fmt, Float) and _NUMBER.fullmatch(word)
+        else literals.parse(fmt, word)
+    )

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from softfloat.checker.causes import UNEXPLAINED, choose, fitting_causes
+from softfloat.checker.causes import UNEXPLAINED, choose, fitting_causes, ranking
 from softfloat.checker.cts_lines import Failure, Skipped, failures
 from softfloat.checker.explanation import Explanation
 from softfloat.errors import SoftfloatError
@@ -26,7 +26,12 @@ class Verdict:
     def to_dict(self) -> dict[str, Any]:
         fmt = self.failure.operation.result
         logged = {"cts_expected": fmt.hex(self.failure.expected), "got": fmt.hex(self.failure.got)}
-        return {"line": self.failure.line, **self.explanation.to_dict(), **logged, "at_fault": self.blame}
+        return {
+            "line": self.failure.line,
+            **self.explanation.to_dict(),
+            **logged,
+            "at_fault": self.blame,
+        }
 
     def __str__(self) -> str:
         fmt = self.failure.operation.result
@@ -37,7 +42,9 @@ class Verdict:
             f"  The device gave  {show_with_bits(fmt, self.failure.got)}.",
             *(f"  At fault: {party}: {reason}." for party, reason in self.blame.items()),
         ]
-        return "\n".join(lines if self.blame else [*lines, "  At fault: nobody: both values are right."])
+        return "\n".join(
+            lines if self.blame else [*lines, "  At fault: nobody: both values are right."]
+        )
 
 
 @dataclass(frozen=True)
@@ -50,7 +57,9 @@ class LogExplanation:
         return {"failures": [verdict.to_dict() for verdict in self.verdicts], "skipped": skipped}
 
     def __str__(self) -> str:
-        skipped = "\n".join(f"line {item.line}: not explained: {item.reason}" for item in self.skipped)
+        skipped = "\n".join(
+            f"line {item.line}: not explained: {item.reason}" for item in self.skipped
+        )
         return "\n\n".join(filter(None, [*map(str, self.verdicts), skipped]))
 
 
@@ -69,7 +78,9 @@ def explain_log(text: str, *, ftz: bool = False, rounding: str | None = None) ->
             verdicts.append(Verdict(item, explanation, _blame(explanation, item, ftz)))
     if not verdicts:
         reasons = "".join(f"; line {item.line}: {item.reason}" for item in skipped[:3])
-        raise SoftfloatError(f"the log has no CTS failure with operands that can be explained{reasons}")
+        raise SoftfloatError(
+            f"the log has no CTS failure with operands that can be explained{reasons}"
+        )
     return LogExplanation(sorted(verdicts, key=lambda verdict: verdict.failure.line), skipped)
 
 
@@ -91,9 +102,13 @@ def _as_mad_sat(failure: Failure) -> Failure | Skipped:
 
 def _blame(explanation: Explanation, failure: Failure, ftz: bool) -> dict[str, str]:
     blame = {}
-    got_right, reference_right = (explanation.accepts(x, False) for x in (failure.got, failure.expected))
+    got_right, reference_right = (
+        explanation.accepts(x, False) for x in (failure.got, failure.expected)
+    )
     if ftz and explanation.accepts(failure.got, True) and not got_right:
-        return {"CTS reference": "its own rules accept this from a device without subnormal support"}
+        return {
+            "CTS reference": "its own rules accept this from a device without subnormal support"
+        }
     if not got_right:
         blame |= _device_or_libclc(explanation, failure.got)
     # The float fma test has a flushing reference, which is no fault while the device is wrong too.
@@ -107,15 +122,23 @@ def _device_or_libclc(explanation: Explanation, got: int) -> dict[str, str]:
     fmt = explanation.exact.operation.result
     for outcome in explanation.outcomes:
         nans = isinstance(fmt, Float) and fmt.is_nan(got) and fmt.is_nan(outcome.result or 0)
-        if (nans or outcome.result in (got, None)) and (faults := [r for r in outcome.rules if ":" in r]):
+        if (nans or outcome.result in (got, None)) and (
+            faults := [r for r in outcome.rules if ":" in r]
+        ):
             flushing = explanation.accepts(got, may_flush=True)
             allowed = "; the CTS allows that only without subnormal support (--ftz)" * flushing
-            profiles = ", ".join(dict.fromkeys(name.removesuffix(" ftz") for name in outcome.profiles))
-            return {"libclc": f"the device's value is that of {profiles} ({'; '.join(faults)}){allowed}"}
+            profiles = ", ".join(
+                dict.fromkeys(name.removesuffix(" ftz") for name in outcome.profiles)
+            )
+            return {
+                "libclc": f"the device's value is that of {profiles} ({'; '.join(faults)}){allowed}"
+            }
     fits = fitting_causes(explanation.exact, explanation.columns, np.array([got], fmt.bits_dtype))
-    cause = choose(int(fits[0]), [])
+    cause = choose(int(fits[0]), ranking({}, []))
     likely = f", and fits the cause '{cause}'" * (cause != UNEXPLAINED)
-    return {"device": f"its value comes from no libclc fault{likely}{_rounding_modes(explanation, got)}"}
+    return {
+        "device": f"its value comes from no libclc fault{likely}{_rounding_modes(explanation, got)}"
+    }
 
 
 def _rounding_modes(explanation: Explanation, result: int) -> str:

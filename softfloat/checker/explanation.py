@@ -101,7 +101,9 @@ class Explanation:
         undefined = peer.undefined(*self.columns)
         if undefined is not None and undefined[0]:
             nan = self._is_never_judged()
-            return None, (_rule(Fault.CONVERT_NAN_UNDEFINED if nan else Fault.CONVERT_BOUND_UNDEFINED),)
+            return None, (
+                _rule(Fault.CONVERT_NAN_UNDEFINED if nan else Fault.CONVERT_BOUND_UNDEFINED),
+            )
         result = peer.reference(*self.operands)
         if result == self.result:
             return result, ()
@@ -141,7 +143,11 @@ class Explanation:
             approximately = f", about {about:g}" * isinstance(operation.operand, Float)
             lines.append(f"  exact value  {_exactly(operation.operand, exact)}{approximately}")
         for outcome in self.outcomes:
-            lines += ["", f"  {self._heading(outcome.result)}", f"    from  {_profiles(outcome.profiles)}"]
+            lines += [
+                "",
+                f"  {self._heading(outcome.result)}",
+                f"    from  {_profiles(outcome.profiles)}",
+            ]
             lines += [f"    rule  {rule}" for rule in outcome.rules] + [f"    CTS   {outcome.cts}"]
         accepted = "anything" if self._is_never_judged() else self._accepted([self.result])
         lines += ["", f"  The CTS accepts {accepted}."]
@@ -167,7 +173,9 @@ class Explanation:
         return " or ".join(map(described, results))
 
 
-def explain(operation: str | Operation, *operands: str | int | float, rounding: str | None = None) -> Explanation:
+def explain(
+    operation: str | Operation, *operands: str | int | float, rounding: str | None = None
+) -> Explanation:
     """Operands are numbers, or strings of 0x bits, hex floats or decimals."""
     exact = Model.of(operation, rounding=rounding)
     fmt, arity = exact.operation.operand, exact.operation.arity
@@ -180,7 +188,9 @@ def _pattern(fmt: Format, operand: Any) -> int:
     if isinstance(operand, np.generic) and operand.dtype in (fmt.dtype, fmt.bits_dtype):
         return int(operand.view(fmt.bits_dtype))
     if isinstance(fmt, Float) and not isinstance(operand, str):
-        return literals.parse_float(fmt, operand.hex() if isinstance(operand, float) else str(operand))
+        return literals.parse_float(
+            fmt, operand.hex() if isinstance(operand, float) else str(operand)
+        )
     return literals.parse(fmt, str(operand))
 
 
@@ -196,4 +206,6 @@ def _profiles(labels: tuple[str, ...]) -> str:
     """Names a profile once where the device makes no difference."""
     both = [name for name in PROFILES if name in labels and f"{name} ftz" in labels]
     rest = [label for label in labels if label.removesuffix(" ftz") not in both]
-    return "; ".join(filter(None, [", ".join(rest), ", ".join(both) + ", with or without ftz" * bool(both)]))
+    return "; ".join(
+        filter(None, [", ".join(rest), ", ".join(both) + ", with or without ftz" * bool(both)])
+    )

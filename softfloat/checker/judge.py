@@ -27,7 +27,9 @@ class Judge:
         show: int = 5,
     ) -> None:
         if accept not in ACCEPTANCE:
-            raise SoftfloatError(f"unknown acceptance {accept!r}: choose from {', '.join(ACCEPTANCE)}")
+            raise SoftfloatError(
+                f"unknown acceptance {accept!r}: choose from {', '.join(ACCEPTANCE)}"
+            )
         if accept != "exact" and nan_bits:
             raise SoftfloatError("the CTS accepts any NaN, so its rules cannot compare NaN bits")
         if accept != "exact":  # the CTS knows no profiles
@@ -87,4 +89,6 @@ class Judge:
         room = report.limit - len(report.first)
         for row, bits in zip(rows[:room].tolist(), fits[:room].tolist(), strict=True):
             values = [int(column[row]) for column in cases.columns]
-            report.first.append(Mismatch.of(self.model, cases.start + row, cases.line(row), values, bits))
+            report.first.append(
+                Mismatch.of(self.model, cases.start + row, cases.line(row), values, bits)
+            )

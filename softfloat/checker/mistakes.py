@@ -61,7 +61,9 @@ def through_wider(fmt: Float, a: Array, b: Array, c: Array) -> Array:
 def from_inexact_quotients(fmt: Float, rounding: str, x: Array, y: Array) -> Iterator[Array]:
     """x - y*n, with n from a division that may be a little off, fused or not."""
     for fma in _devices(fmt, "rte"):
-        flushed = (np.where(fmt.is_subnormal(v) & fma.rules.ftz, v & fmt.sign_bit, v) for v in (x, y))
+        flushed = (
+            np.where(fmt.is_subnormal(v) & fma.rules.ftz, v & fmt.sign_bit, v) for v in (x, y)
+        )
         dividend, divisor = (v.view(fmt.dtype) for v in flushed)
         quotient = (dividend / divisor).view(fmt.bits_dtype)
         # Division as a product with the reciprocal, which a flushing device can lose.

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-from softfloat.checker.causes import choose
+from softfloat.checker.causes import choose, ranking
 from softfloat.literals import distance, show, show_with_bits
 from softfloat.model import Model
 from softfloat.profiles import Flag
@@ -27,7 +27,9 @@ class Mismatch:
     got_flags: int | None = None
 
     @classmethod
-    def of(cls, model: Model, index: int, line: int | None, values: list[int], fits: int) -> Mismatch:
+    def of(
+        cls, model: Model, index: int, line: int | None, values: list[int], fits: int
+    ) -> Mismatch:
         arity = model.operation.arity
         operands, (got, *flags) = tuple(values[:arity]), values[arity:]
         expected = model.reference(*operands)
@@ -61,12 +63,13 @@ class Report:
     @property
     def causes(self) -> dict[str, int]:
         counts: Counter[str] = Counter()
+        ranked = ranking(self.cause_bits, self.profiles)
         for fits, count in sorted(self.cause_bits.items()):
-            counts[choose(fits, self.profiles)] += count
+            counts[choose(fits, ranked)] += count
         return dict(counts.most_common())
 
     def cause(self, mismatch: Mismatch) -> str:
-        return choose(mismatch.cause_bits, self.profiles)
+        return choose(mismatch.cause_bits, ranking(self.cause_bits, self.profiles))
 
     def add(self, other: Report) -> None:
         self.cases += other.cases

@@ -45,10 +45,14 @@ def _dispatch(words: list[str]) -> int:
     name = _overview().parse_args(words[:1]).command
     # Only the chosen command is imported: llvmlite alone takes longer than a small check.
     command = import_module(f"{__name__}.{name}")
-    parser = argparse.ArgumentParser(f"softfloat {name}", description=command.__doc__, allow_abbrev=False)
+    parser = argparse.ArgumentParser(
+        f"softfloat {name}", description=command.__doc__, allow_abbrev=False
+    )
     command.configure(parser)
     # With a space in front, argparse does not take -0x1p3 or -inf for an option.
-    shielded = [" " + w if re.match(r"-(\.?\d|inf|nan)", w, re.IGNORECASE) else w for w in words[1:]]
+    shielded = [
+        " " + w if re.match(r"-(\.?\d|inf|nan)", w, re.IGNORECASE) else w for w in words[1:]
+    ]
     return int(command.execute(parser.parse_intermixed_args(shielded)))
 
 

@@ -24,6 +24,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> int:
     options = common.model_options(args) | common.report_options(args)
     with common.progress_bar(None) as progress:
-        report = check_file(args.operation, *args.files, format=args.format, progress=progress, **options)
+        report = check_file(
+            args.operation, *args.files, format=args.format, progress=progress, **options
+        )
     common.show(report, args.json)
     return 0 if report.ok else 1

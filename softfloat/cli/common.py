@@ -13,7 +13,9 @@ from typing import Any, Protocol
 from softfloat.operations import FUNCTIONS
 from softfloat.profiles import PROFILES, ROUNDINGS
 
-OPERATION_HELP = f"such as fma.f32, add_sat.u8 or convert_sat.i32.f32; one of {', '.join(FUNCTIONS)}"
+OPERATION_HELP = (
+    f"such as fma.f32, add_sat.u8 or convert_sat.i32.f32; one of {', '.join(FUNCTIONS)}"
+)
 
 
 class Printable(Protocol):
@@ -26,9 +28,13 @@ def add_model_options(parser: argparse.ArgumentParser, rounding: bool = True) ->
 
 
 def add_device_options(parser: argparse.ArgumentParser, rounding: bool = True) -> None:
-    parser.add_argument("--ftz", action="store_true", default=None, help="the device flushes binary32 subnormals")
+    parser.add_argument(
+        "--ftz", action="store_true", default=None, help="the device flushes binary32 subnormals"
+    )
     if rounding:
-        parser.add_argument("--rounding", choices=ROUNDINGS, help="default: rte, or rtz for conversions")
+        parser.add_argument(
+            "--rounding", choices=ROUNDINGS, help="default: rte, or rtz for conversions"
+        )
 
 
 def model_options(args: argparse.Namespace) -> dict[str, Any]:
@@ -46,7 +52,9 @@ def add_report_options(parser: argparse.ArgumentParser) -> None:
         "cts-finite: for a device without infinities and NaNs",
     )
     parser.add_argument("--nan-bits", action="store_true", help="compare NaNs bit for bit")
-    parser.add_argument("--show", type=count, default=5, metavar="N", help="mismatches to list (default: 5)")
+    parser.add_argument(
+        "--show", type=count, default=5, metavar="N", help="mismatches to list (default: 5)"
+    )
     add_json_option(parser)
 
 
@@ -59,10 +67,20 @@ def add_json_option(parser: argparse.ArgumentParser) -> None:
 
 
 def add_stream_options(parser: argparse.ArgumentParser, default: str) -> None:
-    parser.add_argument("-n", type=count, dest="count", metavar="N", help=f"how many cases, such as 1e6 or 2^32 (default: {default})")
+    parser.add_argument(
+        "-n",
+        type=count,
+        dest="count",
+        metavar="N",
+        help=f"how many cases, such as 1e6 or 2^32 (default: {default})",
+    )
     parser.add_argument("--seed", type=count, default=0, metavar="S", help="default: 0")
-    parser.add_argument("--start", type=count, default=0, metavar="I", help="the number of the first case")
-    parser.add_argument("--exhaustive", action="store_true", help="every input in order, if there are at most 2^32")
+    parser.add_argument(
+        "--start", type=count, default=0, metavar="I", help="the number of the first case"
+    )
+    parser.add_argument(
+        "--exhaustive", action="store_true", help="every input in order, if there are at most 2^32"
+    )
 
 
 def count(text: str) -> int:
@@ -77,7 +95,9 @@ def count(text: str) -> int:
         number, rest = divmod(int(whole + fraction) * 10 ** int(exponent or 0), 10 ** len(fraction))
         if not rest:
             return int(number)
-    raise argparse.ArgumentTypeError(f"{text.strip()!r} is not a whole number such as 4096, 1e6 or 2^32")
+    raise argparse.ArgumentTypeError(
+        f"{text.strip()!r} is not a whole number such as 4096, 1e6 or 2^32"
+    )
 
 
 def show(result: Printable, as_json: bool) -> None:

@@ -14,12 +14,24 @@ _LANGUAGES = {"ll": "llvm", "bc": "llvm", "cl": "opencl", "c": "c", "h": "c"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("operations", metavar="OP", nargs="+", help=common.OPERATION_HELP + "; or fmod.v4f32")
-    parser.add_argument("-o", "--output", default="-", metavar="FILE", help="default: standard output")
-    parser.add_argument("--format", choices=("ll", "bc", "cl", "c"), help="default: by the suffix, or else ll")
-    parser.add_argument("--target", default="", metavar="TRIPLE", help="for LLVM IR, such as spir64")
+    parser.add_argument(
+        "operations", metavar="OP", nargs="+", help=common.OPERATION_HELP + "; or fmod.v4f32"
+    )
+    parser.add_argument(
+        "-o", "--output", default="-", metavar="FILE", help="default: standard output"
+    )
+    parser.add_argument(
+        "--format", choices=("ll", "bc", "cl", "c"), help="default: by the suffix, or else ll"
+    )
+    parser.add_argument(
+        "--target", default="", metavar="TRIPLE", help="for LLVM IR, such as spir64"
+    )
     parser.add_argument("--mangled", action="store_true", help="name them as OpenCL's builtins")
-    parser.add_argument("--hw-fma-switch", action="store_true", help="put fma.f32 behind __clc_runtime_has_hw_fma32()")
+    parser.add_argument(
+        "--hw-fma-switch",
+        action="store_true",
+        help="put fma.f32 behind __clc_runtime_has_hw_fma32()",
+    )
     parser.add_argument("--llvm", type=int, metavar="N", help="write bitcode with llvm-as-N")
     common.add_model_options(parser)
 
@@ -34,7 +46,11 @@ def execute(args: argparse.Namespace) -> int:
         hw_fma_switch=args.hw_fma_switch,
         **common.model_options(args),
     )
-    data = llvm_tools.assemble(text, llvm_tools.required_assembler(args.llvm)) if kind == "bc" else text.encode()
+    data = (
+        llvm_tools.assemble(text, llvm_tools.required_assembler(args.llvm))
+        if kind == "bc"
+        else text.encode()
+    )
     with open_output(args.output) as output:
         output.write(data)
     return 0

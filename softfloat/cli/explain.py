@@ -15,8 +15,12 @@ MAX_LOG = 256 << 20
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("operation", metavar="OP", nargs="?", help=common.OPERATION_HELP)
-    parser.add_argument("operands", metavar="OPERAND", nargs="*", help="0x3fc00000, 0x1.8p0, -1.5, inf or nan")
-    parser.add_argument("--log", metavar="FILE", help="a CTS log, or lines of one (- for standard input)")
+    parser.add_argument(
+        "operands", metavar="OPERAND", nargs="*", help="0x3fc00000, 0x1.8p0, -1.5, inf or nan"
+    )
+    parser.add_argument(
+        "--log", metavar="FILE", help="a CTS log, or lines of one (- for standard input)"
+    )
     common.add_device_options(parser)
     common.add_json_option(parser)
 

@@ -25,7 +25,12 @@ def execute(args: argparse.Namespace) -> int:
     backend, clspv = core.get_backend(), shutil.which("clspv")
     if args.json:
         found = {"version": __version__, "backend": backend, "backends": core.backends()}
-        print(json.dumps(found | {"threads": core.get_threads(), "devices": devices, "clspv": clspv}, indent=2))
+        print(
+            json.dumps(
+                found | {"threads": core.get_threads(), "devices": devices, "clspv": clspv},
+                indent=2,
+            )
+        )
         return 0
     hint = "the hot core was not built: install a C compiler, then reinstall"
     lines = [

@@ -17,15 +17,35 @@ from softfloat.files import display_name, read_whole
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("input", metavar="IN", help="LLVM text or bitcode (- for standard input)")
-    parser.add_argument("-o", "--output", default="-", metavar="OUT", help="default: standard output")
+    parser.add_argument(
+        "-o", "--output", default="-", metavar="OUT", help="default: standard output"
+    )
     parser.add_argument("--format", choices=("ll", "bc"), help="default: by the suffix, or else ll")
-    parser.add_argument("--llvm", type=int, metavar="N", help="write bitcode with llvm-as-N (default: the input's version)")
+    parser.add_argument(
+        "--llvm",
+        type=int,
+        metavar="N",
+        help="write bitcode with llvm-as-N (default: the input's version)",
+    )
     common.add_model_options(parser, rounding=False)
-    parser.add_argument("--calls", action="store_true", help="call the mangled builtins, and add no bodies")
-    parser.add_argument("--use-native-builtins", default="", metavar="NAMES", help="leave these alone, such as fmod,fma")
-    parser.add_argument("--keep-fast", action="store_true", help="leave sites marked fast or afn alone")
-    parser.add_argument("--fmuladd", choices=FMULADD_CHOICES, default="keep", help="what llvm.fmuladd becomes")
-    parser.add_argument("--vector-conversions", action="store_true", help="turn vector casts into convert_* calls")
+    parser.add_argument(
+        "--calls", action="store_true", help="call the mangled builtins, and add no bodies"
+    )
+    parser.add_argument(
+        "--use-native-builtins",
+        default="",
+        metavar="NAMES",
+        help="leave these alone, such as fmod,fma",
+    )
+    parser.add_argument(
+        "--keep-fast", action="store_true", help="leave sites marked fast or afn alone"
+    )
+    parser.add_argument(
+        "--fmuladd", choices=FMULADD_CHOICES, default="keep", help="what llvm.fmuladd becomes"
+    )
+    parser.add_argument(
+        "--vector-conversions", action="store_true", help="turn vector casts into convert_* calls"
+    )
     common.add_json_option(parser)
 
 

@@ -13,10 +13,19 @@ from softfloat.vectors.stream import DEFAULT_COUNT, Stream
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("operation", metavar="OP", help=common.OPERATION_HELP)
-    parser.add_argument("--device", default="host", metavar="D", help="host (the default), opencl, vulkan or cuda; or vulkan:1")
+    parser.add_argument(
+        "--device",
+        default="host",
+        metavar="D",
+        help="host (the default), opencl, vulkan or cuda; or vulkan:1",
+    )
     what = parser.add_argument_group("what to run (by default, softfloat's own body)")
-    what.add_argument("--native", action="store_true", help="the device's own builtin or instruction")
-    what.add_argument("--kernel", metavar="FILE", help="a kernel (out, a, b[, c]): .ll, .bc, .cl, .spv or .ptx")
+    what.add_argument(
+        "--native", action="store_true", help="the device's own builtin or instruction"
+    )
+    what.add_argument(
+        "--kernel", metavar="FILE", help="a kernel (out, a, b[, c]): .ll, .bc, .cl, .spv or .ptx"
+    )
     what.add_argument("--entry", metavar="NAME", help="which of the file's kernels")
     what.add_argument("--rewrite", action="store_true", help="rewrite the kernel first")
     what.add_argument("--calls", action="store_true", help="rewrite it into calls of the builtins")
@@ -24,14 +33,28 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--cases", metavar="FILE", help="take the operands from a vector file")
     common.add_model_options(parser)
     common.add_report_options(parser)
-    parser.add_argument("--save-failures", metavar="FILE", help="write the failing cases as a vector file")
-    parser.add_argument("--workers", type=common.count, metavar="N", help="processes (default: one for each core)")
-    parser.add_argument("--scheduler", metavar="ADDRESS", help="run the shards on this dask.distributed cluster")
-    parser.add_argument("--timeout", type=float, default=120, metavar="SECONDS", help="for compiling and running one shard (default: 120)")
+    parser.add_argument(
+        "--save-failures", metavar="FILE", help="write the failing cases as a vector file"
+    )
+    parser.add_argument(
+        "--workers", type=common.count, metavar="N", help="processes (default: one for each core)"
+    )
+    parser.add_argument(
+        "--scheduler", metavar="ADDRESS", help="run the shards on this dask.distributed cluster"
+    )
+    parser.add_argument(
+        "--timeout",
+        type=float,
+        default=120,
+        metavar="SECONDS",
+        help="for compiling and running one shard (default: 120)",
+    )
 
 
 def execute(args: argparse.Namespace) -> int:
-    options = {name: value for name, value in vars(args).items() if value is not None and name != "json"}
+    options = {
+        name: value for name, value in vars(args).items() if value is not None and name != "json"
+    }
     stream = Stream(Operation.parse(args.operation), args.seed, args.exhaustive)
     total = None if args.cases else len(stream.span(args.start, args.count))
     try:
@@ -41,7 +64,10 @@ def execute(args: argparse.Namespace) -> int:
         if stop.report.cases:
             common.show(stop.report, args.json)
         resume = f" To resume, repeat the command with --start {stop.start} -n {stop.remaining}"
-        print(f"Interrupted after {stop.report.cases:,} cases." + resume * (not args.cases), file=sys.stderr)
+        print(
+            f"Interrupted after {stop.report.cases:,} cases." + resume * (not args.cases),
+            file=sys.stderr,
+        )
         return INTERRUPTED
     common.show(report, args.json)
     return 0 if report.ok else 1

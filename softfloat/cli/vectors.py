@@ -12,10 +12,14 @@ from softfloat.vectors.writers import WRITABLE, write_vectors
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("operation", metavar="OP", help=common.OPERATION_HELP)
-    parser.add_argument("-o", "--output", default="-", metavar="FILE", help="default: standard output")
+    parser.add_argument(
+        "-o", "--output", default="-", metavar="FILE", help="default: standard output"
+    )
     parser.add_argument("--format", choices=WRITABLE, help="default: by the suffix, or else hex")
     parser.add_argument("--flags", action="store_true", help="add a column of IEEE exception flags")
-    parser.add_argument("--families", action="store_true", help="list the default set's families instead")
+    parser.add_argument(
+        "--families", action="store_true", help="list the default set's families instead"
+    )
     common.add_stream_options(parser, str(DEFAULT_COUNT))
     common.add_model_options(parser)
 

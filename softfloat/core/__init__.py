@@ -88,7 +88,9 @@ def _function(program: Program, backend: str) -> Callable[..., Any]:
         return partial(_with_numpy, program)
     made: list[np.ufunc] = []
     types = bytes(fmt.dtype.num for fmt in (*program.operands, program.rules.result))
-    _built.lib.sf_append_ufunc(id(made), program.name.encode(), INSTRUCTION_SETS.index(backend), types)
+    _built.lib.sf_append_ufunc(
+        id(made), program.name.encode(), INSTRUCTION_SETS.index(backend), types
+    )
     # The core has the profiles' programs. Others, such as one fault on its own, are interpreted.
     return made[0] if made else _function(program, "numpy")
 

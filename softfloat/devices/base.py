@@ -50,7 +50,9 @@ def parse_device(name: str) -> tuple[str, int | None]:
     """Such as "vulkan", or "opencl:1"."""
     kind, colon, number = name.lower().partition(":")
     if kind not in KINDS or (colon and not number.isdecimal()):
-        raise SoftfloatError(f"no device {name!r}: choose from {', '.join(KINDS)}, or a numbered one such as vulkan:1")
+        raise SoftfloatError(
+            f"no device {name!r}: choose from {', '.join(KINDS)}, or a numbered one such as vulkan:1"
+        )
     return kind, int(number) if colon else None
 
 
@@ -58,9 +60,13 @@ def device_class(kind: str) -> type[Device]:
     try:
         module = import_module(f"softfloat.devices.{kind}")
     except ModuleNotFoundError:
-        raise SoftfloatError(f"{_LIBRARIES[kind]} is not installed: in the clone, run pip install '.[{kind}]'") from None
+        raise SoftfloatError(
+            f"{_LIBRARIES[kind]} is not installed: in the clone, run pip install '.[{kind}]'"
+        ) from None
     except OSError:  # the vulkan package opens the loader as it is imported
-        raise SoftfloatError("the Vulkan loader is missing: install libvulkan1 and a driver") from None
+        raise SoftfloatError(
+            "the Vulkan loader is missing: install libvulkan1 and a driver"
+        ) from None
     found: type[Device] = module.DEVICE
     return found
 
@@ -77,5 +83,7 @@ def open_device(name: str) -> Device:
     if number is None:
         number = next((i for i, unit in enumerate(units) if unit.is_gpu), 0)
     if number >= len(units):
-        raise SoftfloatError(f"no device {name}: the last is {kind}:{len(units) - 1} (see softfloat info)")
+        raise SoftfloatError(
+            f"no device {name}: the last is {kind}:{len(units) - 1} (see softfloat info)"
+        )
     return device(number)

@@ -30,7 +30,10 @@ class Cuda(Device):
             _call("cuInit", 0)
         except (RuntimeError, SoftfloatError):
             raise SoftfloatError("no NVIDIA GPU was found: it needs NVIDIA's driver") from None
-        names = (_call("cuDeviceGetName", 256, _call("cuDeviceGet", i)) for i in range(_call("cuDeviceGetCount")))
+        names = (
+            _call("cuDeviceGetName", 256, _call("cuDeviceGet", i))
+            for i in range(_call("cuDeviceGetCount"))
+        )
         return [Unit(name.partition(b"\0")[0].decode(), True) for name in names]
 
     def __init__(self, number: int) -> None:
@@ -50,7 +53,20 @@ class Cuda(Device):
             addresses = np.array([int(buffer) for buffer in buffers], np.uint64)
             parameters = addresses.ctypes.data + np.arange(len(buffers), dtype=np.uint64) * 8
             _call("cuEventRecord", events[0], 0)
-            _call("cuLaunchKernel", function, items // GROUP, 1, 1, GROUP, 1, 1, 0, 0, parameters.ctypes.data, 0)
+            _call(
+                "cuLaunchKernel",
+                function,
+                items // GROUP,
+                1,
+                1,
+                GROUP,
+                1,
+                1,
+                0,
+                0,
+                parameters.ctypes.data,
+                0,
+            )
             _call("cuEventRecord", events[1], 0)
             _call("cuMemcpyDtoH", out.ctypes.data, buffers[0], out.nbytes)
             return float(_call("cuEventElapsedTime", *events)) / 1e3

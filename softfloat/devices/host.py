@@ -46,17 +46,23 @@ def host_machine(level: int = 3) -> Any:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     cpu, features = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
-    return llvm.Target.from_default_triple().create_target_machine(cpu=cpu, features=features, opt=level)
+    return llvm.Target.from_default_triple().create_target_machine(
+        cpu=cpu, features=features, opt=level
+    )
 
 
 class Host(Device):
     @staticmethod
     def units() -> list[Unit]:
-        return [Unit(f"{llvm.get_host_cpu_name()}, by LLVM {llvm.llvm_version_info[0]}'s JIT", False)]
+        return [
+            Unit(f"{llvm.get_host_cpu_name()}, by LLVM {llvm.llvm_version_info[0]}'s JIT", False)
+        ]
 
     def load(self, kernel: Kernel, operation: Operation) -> Launch:
         machine = host_machine()
-        engine = llvm.create_mcjit_compiler(retargeted(kernel, operation, machine, _GLOBAL_ID, _DRIVER), machine)
+        engine = llvm.create_mcjit_compiler(
+            retargeted(kernel, operation, machine, _GLOBAL_ID, _DRIVER), machine
+        )
         engine.finalize_object()
         prototype = ctypes.CFUNCTYPE(None, ctypes.c_int, *[ctypes.c_void_p] * MAX_PARAMETERS)
 

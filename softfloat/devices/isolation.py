@@ -47,7 +47,9 @@ class Child:
             requests.flush()
             if not select.select([replies], [], [], self._timeout)[0]:
                 self.kill()
-                raise SoftfloatError(f"{self._what} hung: no answer in {self._timeout:g} s (see --timeout)")
+                raise SoftfloatError(
+                    f"{self._what} hung: no answer in {self._timeout:g} s (see --timeout)"
+                )
             result: T = pickle.load(replies)
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
             raise SoftfloatError(self._obituary()) from None

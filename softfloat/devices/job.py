@@ -47,8 +47,17 @@ def run_shard(job: Job, shard: range | Cases) -> Outcome:
     judge, failing = Judge(job.model, **job.judging), []
     for start in range(0, len(results), CHUNK):
         rows = slice(start, start + CHUNK)
-        failing.append(start + judge.add(Cases(tuple(x[rows] for x in operands), results[rows], start=shard.start + start)))
-    kept = [column[np.concatenate(failing)] for column in (*operands, results)] if job.keeps_failures else []
+        failing.append(
+            start
+            + judge.add(
+                Cases(tuple(x[rows] for x in operands), results[rows], start=shard.start + start)
+            )
+        )
+    kept = (
+        [column[np.concatenate(failing)] for column in (*operands, results)]
+        if job.keeps_failures
+        else []
+    )
     return Outcome(judge.report, name, kept)
 
 

@@ -63,7 +63,9 @@ class Kernel:
             source.write_bytes(self.data if data is None else data)
             failure = f"{Path(command[0]).name} cannot compile {self.name}"
             try:
-                llvm_tools.run_tool([command[0], str(source), "-o", str(output), *command[1:]], failure)
+                llvm_tools.run_tool(
+                    [command[0], str(source), "-o", str(output), *command[1:]], failure
+                )
             except SoftfloatError as error:
                 raise SoftfloatError(str(error).replace(str(source), self.name)) from None
             return output.read_bytes()
@@ -74,24 +76,34 @@ class Kernel:
             return wanted
         problem = f"has no kernel {wanted!r}" if self.entry or not names else "has several kernels"
         listed = ", ".join(names[:12]) + ", ..." * (len(names) > 12)
-        raise SoftfloatError(f"{self.name} {problem}" + f": choose with --entry from {listed}" * bool(names))
+        raise SoftfloatError(
+            f"{self.name} {problem}" + f": choose with --entry from {listed}" * bool(names)
+        )
 
-    def require_signature(self, operation: Operation, parameters: Sequence[int | str | None]) -> None:
+    def require_signature(
+        self, operation: Operation, parameters: Sequence[int | str | None]
+    ) -> None:
         """For each parameter: the OpenCL type or the bytes that it points to, or None if unknown.
 
         A parameter that is no buffer has a type without a star.
         """
         formats = [operation.result] + [operation.operand] * operation.arity
         names = ["out", *"abc"]
-        wanted = ", ".join(f"{opencl_type(f, operation.lanes)} *{n}" for f, n in zip(formats, names, strict=False))
+        wanted = ", ".join(
+            f"{opencl_type(f, operation.lanes)} *{n}" for f, n in zip(formats, names, strict=False)
+        )
         problem = None
         if not len(formats) <= len(parameters) <= MAX_PARAMETERS:
             problem = f"it takes {len(parameters)} parameters"
         for name, fmt, given in zip(names, [*formats, None, None], parameters, strict=False):
             if problem is None and not _fits(given, fmt, operation.lanes):
-                problem = f"{name} " + (f"has {given}-byte elements" if isinstance(given, int) else f"is {given}")
+                problem = f"{name} " + (
+                    f"has {given}-byte elements" if isinstance(given, int) else f"is {given}"
+                )
         if problem:
-            raise SoftfloatError(f"{self.name} does not fit {operation}, which needs ({wanted}): {problem}")
+            raise SoftfloatError(
+                f"{self.name} does not fit {operation}, which needs ({wanted}): {problem}"
+            )
 
 
 def item_bytes(fmt: Format, lanes: int) -> int:

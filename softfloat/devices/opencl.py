@@ -26,7 +26,9 @@ def _devices() -> list[Any]:
     except cl.Error:
         found = []
     if not found:
-        raise SoftfloatError("no OpenCL device was found: install a driver, such as pocl-opencl-icd")
+        raise SoftfloatError(
+            "no OpenCL device was found: install a driver, such as pocl-opencl-icd"
+        )
     return found
 
 
@@ -36,19 +38,28 @@ class OpenCL(Device):
 
     @staticmethod
     def units() -> list[Unit]:
-        return [Unit(f"{d.name.strip()} ({d.platform.name})", bool(d.type & cl.device_type.GPU)) for d in _devices()]
+        return [
+            Unit(f"{d.name.strip()} ({d.platform.name})", bool(d.type & cl.device_type.GPU))
+            for d in _devices()
+        ]
 
     def __init__(self, number: int) -> None:
         super().__init__(number)
         self._device = _devices()[number]
         self._context = cl.Context([self._device])
-        self._queue = cl.CommandQueue(self._context, properties=cl.command_queue_properties.PROFILING_ENABLE)
+        self._queue = cl.CommandQueue(
+            self._context, properties=cl.command_queue_properties.PROFILING_ENABLE
+        )
 
     def load(self, kernel: Kernel, operation: Operation) -> Launch:
         self._require_types(operation)
         program = self._build(kernel, operation)
-        function = cl.Kernel(program, kernel.choose_entry([f.function_name for f in program.all_kernels()]))
-        kernel.require_signature(operation, [_parameter(function, i) for i in range(function.num_args)])
+        function = cl.Kernel(
+            program, kernel.choose_entry([f.function_name for f in program.all_kernels()])
+        )
+        kernel.require_signature(
+            operation, [_parameter(function, i) for i in range(function.num_args)]
+        )
 
         def launch(items: int, out: Array, operands: Sequence[Array]) -> float:
             flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
@@ -80,11 +91,15 @@ class OpenCL(Device):
                 program = cl.Program(self._context, [self._device], [_spir(kernel, operation)])
                 options += ["-x", "spir", "-spir-std=1.2"]
             else:
-                raise SoftfloatError(f"{self.unit.name} takes no .{kernel.form} kernels: give it OpenCL C")
+                raise SoftfloatError(
+                    f"{self.unit.name} takes no .{kernel.form} kernels: give it OpenCL C"
+                )
             with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
                 return program.build(options, cache_dir=False)
         except cl.Error as error:
-            raise SoftfloatError(f"{self.unit.name} cannot compile {kernel.name}: {error}") from None
+            raise SoftfloatError(
+                f"{self.unit.name} cannot compile {kernel.name}: {error}"
+            ) from None
 
 
 def _spir(kernel: Kernel, operation: Operation) -> bytes:

@@ -10,23 +10,40 @@ from softfloat.formats import Float, Integer
 from softfloat.model import Model
 from softfloat.operations import Operation
 
-_SPIR_LAYOUT = "e-p:32:32-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024"
+_SPIR_LAYOUT = (
+    "e-p:32:32-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024"
+)
 _ROUNDERS = {"rte": "roundeven", "rtp": "ceil", "rtn": "floor"}
 
 
 def emitted_kernel(model: Model, as_ir: bool) -> Kernel:
     rules, name = model.rules, mangling.body_name(model)
     language, target = ("llvm", "spir") if as_ir else ("opencl", "")
-    body = emit(model.operation, language=language, target=target, profile=model.profile, ftz=rules.ftz, rounding=rules.rounding)
+    body = emit(
+        model.operation,
+        language=language,
+        target=target,
+        profile=model.profile,
+        ftz=rules.ftz,
+        rounding=rules.rounding,
+    )
     if as_ir:
-        return ir_kernel(model.operation, call_ir(model.operation, f"spir_func {_types(model.operation)[0]} @{name}"), body)
+        return ir_kernel(
+            model.operation,
+            call_ir(model.operation, f"spir_func {_types(model.operation)[0]} @{name}"),
+            body,
+        )
     return source_kernel(model.operation, name, body)
 
 
 def native_kernel(model: Model, as_ir: bool, has_builtins: bool) -> Kernel:
     """LLVM's instruction if it has one and the device takes IR, or else OpenCL's builtin."""
     # clspv crashes on the saturating conversion intrinsics.
-    if as_ir and not (has_builtins and model.operation.function.results) and (found := _instruction(model)):
+    if (
+        as_ir
+        and not (has_builtins and model.operation.function.results)
+        and (found := instruction(model))
+    ):
         return ir_kernel(model.operation, *found)
     if has_builtins and mangling.has_builtin(model):
         return source_kernel(model.operation, mangling.builtin_name(model))
@@ -35,7 +52,9 @@ def native_kernel(model: Model, as_ir: bool, has_builtins: bool) -> Kernel:
 
 def source_kernel(operation: Operation, callee: str, definitions: str = "") -> Kernel:
     inputs = "abc"[: operation.arity]
-    result, operand = (mangling.opencl_type(f, operation.lanes) for f in (operation.result, operation.operand))
+    result, operand = (
+        mangling.opencl_type(f, operation.lanes) for f in (operation.result, operation.operand)
+    )
     lines = [
         *mangling.opencl_pragmas([operation.operand]),
         definitions,
@@ -75,7 +94,9 @@ def ir_kernel(operation: Operation, computation: str, definitions: str) -> Kerne
 
 def call_ir(operation: Operation, head: str) -> str:
     operand = _types(operation)[1]
-    return f"%result = call {head}({', '.join(f'{operand} %{x}' for x in 'abc'[: operation.arity])})"
+    return (
+        f"%result = call {head}({', '.join(f'{operand} %{x}' for x in 'abc'[: operation.arity])})"
+    )
 
 
 def _types(operation: Operation) -> tuple[str, str]:
@@ -83,7 +104,7 @@ def _types(operation: Operation) -> tuple[str, str]:
     return mangling.llvm_type(operation.result, lanes), mangling.llvm_type(operation.operand, lanes)
 
 
-def _instruction(model: Model) -> tuple[str, str] | None:
+def instruction(model: Model) -> tuple[str, str] | None:
     """The computation, and the declarations that it needs."""
     operation, name, rounding = model.operation, model.operation.function.name, model.rules.rounding
     result, operand = _types(operation)
@@ -93,8 +114,13 @@ def _instruction(model: Model) -> tuple[str, str] | None:
     if name == "fmod":
         return f"%result = frem {operand} %a, %b", ""
     if name == "convert_sat" and isinstance(operation.operand, Float):
-        rounder, converter = f"{operand} @llvm.{_ROUNDERS.get(rounding, 'trunc')}.{source}", f"{result} @llvm.fpto{sign}i.sat.{to}.{source}"
-        computation = f"%whole = call {rounder}({operand} %a)\n  %result = call {converter}({operand} %whole)"
+        rounder, converter = (
+            f"{operand} @llvm.{_ROUNDERS.get(rounding, 'trunc')}.{source}",
+            f"{result} @llvm.fpto{sign}i.sat.{to}.{source}",
+        )
+        computation = (
+            f"%whole = call {rounder}({operand} %a)\n  %result = call {converter}({operand} %whole)"
+        )
         return computation, f"declare {rounder}({operand})\ndeclare {converter}({operand})"
     intrinsic = {"fma": "fma", "add_sat": f"{sign}add.sat", "sub_sat": f"{sign}sub.sat"}.get(name)
     if intrinsic is None or rounding != "rte":

@@ -35,7 +35,9 @@ def to_ptx(kernel: Kernel, operation: Operation) -> tuple[str, str]:
         return kernel.text, _inspect(kernel, operation)
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
-    machine = llvm.Target.from_triple("nvptx64-nvidia-cuda").create_target_machine(cpu=_OLDEST_GPU, opt=3)
+    machine = llvm.Target.from_triple("nvptx64-nvidia-cuda").create_target_machine(
+        cpu=_OLDEST_GPU, opt=3
+    )
     return machine.emit_assembly(retargeted(kernel, operation, machine, _GLOBAL_ID, _DRIVER)), "k"
 
 
@@ -44,8 +46,12 @@ def _inspect(kernel: Kernel, operation: Operation) -> str:
     entries = dict(re.findall(r"\.entry\s+([\w$%]+)\s*\(([^)]*)\)", text))
     entry = kernel.choose_entry(list(entries))
     types = re.findall(r"\.param\s+(?:\.align\s+\d+\s+)?(\.\w+)", entries[entry])
-    kernel.require_signature(operation, [None if kind in (".u64", ".b64") else kind for kind in types])
+    kernel.require_signature(
+        operation, [None if kind in (".u64", ".b64") else kind for kind in types]
+    )
     externals = re.findall(r"\.extern\s+\.func\s*(?:\([^)]*\))?\s*([\w$%]+)", text)
-    if missing := [name for name in externals if name not in ("vprintf", "malloc", "free", "__assertfail")]:
+    if missing := [
+        name for name in externals if name not in ("vprintf", "malloc", "free", "__assertfail")
+    ]:
         raise SoftfloatError(f"{kernel.name} has unresolved symbols: {', '.join(missing)}")
     return entry

@@ -29,7 +29,9 @@ def inspect(kernel: Kernel, text: str, operation: Operation) -> tuple[Any, Any]:
     return module, entry
 
 
-def retargeted(kernel: Kernel, operation: Operation, machine: Any, global_id: str, driver: str) -> Any:
+def retargeted(
+    kernel: Kernel, operation: Operation, machine: Any, global_id: str, driver: str
+) -> Any:
     """An optimised module whose one public function is the driver's, named `k`.
 
     `global_id` is IR that makes the i32 %id from %dimension. In `driver`, {call} calls the kernel
@@ -53,7 +55,9 @@ def retargeted(kernel: Kernel, operation: Operation, machine: Any, global_id: st
     ]
     arguments = ", ".join(f"{p} %{n}.cast" for p, n in zip(pointers, names, strict=True))
     call = "\n  ".join([*casts, f"call void @{ENTRY}({arguments}) alwaysinline"])
-    module = llvm_tools.parse(_plain(str(module)) + supplied + driver.replace("{call}", call), kernel.name)
+    module = llvm_tools.parse(
+        _plain(str(module)) + supplied + driver.replace("{call}", call), kernel.name
+    )
     for function in module.functions:
         if not function.is_declaration and function.name != "k":
             function.linkage = "internal"
@@ -85,7 +89,10 @@ def _parameters(module: Any, entry: Any) -> list[int | str | None]:
         known = [*types, *known][: len(pointers)]
     elif pointers and len(sizes := _stored_sizes(entry)) == 1:
         known[0] = sizes.pop()
-    return [k if pointer else str(a.type) for k, pointer, a in zip(known, pointers, entry.arguments, strict=True)]
+    return [
+        k if pointer else str(a.type)
+        for k, pointer, a in zip(known, pointers, entry.arguments, strict=True)
+    ]
 
 
 def _stored_sizes(entry: Any) -> set[int]:
@@ -113,12 +120,16 @@ def _refuse_unresolved(kernel: Kernel, module: Any, machine: Any) -> None:
     passes = llvm.create_new_module_pass_manager()
     passes.add_global_dead_code_eliminate_pass()
     passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
-    foreign = ("llvm.amdgcn.", "llvm.r600.", "llvm.spv.") + ("llvm.nvvm.",) * ("nvptx" not in machine.triple)
+    foreign = ("llvm.amdgcn.", "llvm.r600.", "llvm.spv.") + ("llvm.nvvm.",) * (
+        "nvptx" not in machine.triple
+    )
     missing = [
         value.name
         for value in (*module.functions, *module.global_variables)
         if value.is_declaration
-        and (value.name.startswith(foreign) or not value.name.startswith(("llvm.", "softfloat.id.")))
+        and (
+            value.name.startswith(foreign) or not value.name.startswith(("llvm.", "softfloat.id."))
+        )
     ]
     if missing:
         raise SoftfloatError(

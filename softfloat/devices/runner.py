@@ -89,7 +89,12 @@ def run(
     if save_failures is not None:
         require_writable(save_failures)
 
-    judging: dict[str, Any] = {"accept": accept, "may_flush": ftz, "nan_bits": nan_bits, "show": show}
+    judging: dict[str, Any] = {
+        "accept": accept,
+        "may_flush": ftz,
+        "nan_bits": nan_bits,
+        "show": show,
+    }
     report = RunReport(**vars(Judge(model, **judging).report))
     given = None if kernel is None else Kernel.read(kernel, entry)
     if given and (rewrite or calls):
@@ -101,8 +106,14 @@ def run(
             shards: Iterable[range | Cases] = batches(numbers)
             if cases is not None:
                 shards = _at_least_one(open_reader(model.operation, [cases], None, stack), cases)
-            for outcome in stack.enter_context(sweeping(job, shards, workers or core.cores(), scheduler, timeout)):
-                if job.keeps_failures and report.mismatches < MAX_SAVED and outcome.report.mismatches:
+            for outcome in stack.enter_context(
+                sweeping(job, shards, workers or core.cores(), scheduler, timeout)
+            ):
+                if (
+                    job.keeps_failures
+                    and report.mismatches < MAX_SAVED
+                    and outcome.report.mismatches
+                ):
                     failures.append(outcome.failures)
                 report.add(outcome.report)
                 report.device = f"{device}, {outcome.device_name}"
@@ -124,7 +135,9 @@ def _refuse_contradictions(kernel: PathLike | None, native: bool, needs_kernel: 
 def _rewritten(kernel: Kernel, model: Model, calls: bool, notes: list[str]) -> Kernel:
     """With calls, the profile only says what to expect of the consumer's libclc."""
     profile, ftz = ("exact", False) if calls else (model.profile, model.rules.ftz)
-    rewritten = rewrite_module(kernel.as_ir(), profile=profile, ftz=ftz, calls=calls, name=kernel.name)
+    rewritten = rewrite_module(
+        kernel.as_ir(), profile=profile, ftz=ftz, calls=calls, name=kernel.name
+    )
     notes.append(f"Rewriting {kernel.name}: {rewritten}")
     return replace(kernel, form="ll", data=rewritten.text.encode(errors="surrogateescape"))
 
@@ -143,5 +156,7 @@ def _save(failures: list[list[Array]], report: RunReport, path: PathLike | None)
         return
     columns = [np.concatenate(parts)[:MAX_SAVED] for parts in zip(*failures, strict=True)]
     cases = Cases.of_columns(columns, report.model.operation.arity, 0)
-    write_table(Table(Header(report.model, cases=len(cases)), lambda: [cases]), path, format_for(path, None))
+    write_table(
+        Table(Header(report.model, cases=len(cases)), lambda: [cases]), path, format_for(path, None)
+    )
     report.notes.append(f"Saved {len(cases):,} failures, with the device's results, in {path}")

@@ -48,7 +48,9 @@ class Shader:
         at = _HEADER_WORDS
         while at < len(self._words):
             length, op = divmod(self._words[at], 1 << 16)
-            if length < 1 + 2 * (op in (Op.ENTRY_POINT, Op.EXECUTION_MODE, Op.DECORATE)) or at + length > len(self._words):
+            if length < 1 + 2 * (
+                op in (Op.ENTRY_POINT, Op.EXECUTION_MODE, Op.DECORATE)
+            ) or at + length > len(self._words):
                 raise SoftfloatError(f"{self._name} is damaged or truncated at byte {4 * at}")
             yield op, self._words[at + 1 : at + length]
             at += length
@@ -79,7 +81,9 @@ class Shader:
         variables = {v[1]: v for v in self._by_op[Op.VARIABLE]}
         scalars = any(v[2] in (_UNIFORM_CONSTANT, _PUSH_CONSTANT) for v in variables.values())
         if scalars or any(self._decorations(_DESCRIPTOR_SET).values()):
-            raise SoftfloatError(f"{self._name} takes parameters other than buffers in descriptor set 0")
+            raise SoftfloatError(
+                f"{self._name} takes parameters other than buffers in descriptor set 0"
+            )
         if self._decorations(_LINKAGE):
             raise SoftfloatError(f"{self._name} has unresolved symbols")
         pointees = {pointer[0]: pointer[2] for pointer in self._by_op[Op.TYPE_POINTER]}
@@ -89,12 +93,16 @@ class Shader:
         for variable, binding in self._decorations(_BINDING).items():
             found[binding].add(strides.get(members.get(pointees[variables[variable][0]], 0)))
         # Kernels of one module share binding numbers, and may disagree about them.
-        return {binding: sizes.pop() if len(sizes) == 1 else None for binding, sizes in found.items()}
+        return {
+            binding: sizes.pop() if len(sizes) == 1 else None for binding, sizes in found.items()
+        }
 
     def without_reflection(self) -> bytes:
         """clspv's notes need an extension that drivers may lack."""
         imports = self._by_op[Op.EXT_INST_IMPORT]
-        notes = {operands[0] for operands in imports if _string(operands[1:]).startswith("NonSemantic.")}
+        notes = {
+            operands[0] for operands in imports if _string(operands[1:]).startswith("NonSemantic.")
+        }
         words = self._words[:_HEADER_WORDS]
         for op, operands in self._instructions():
             if not (
@@ -112,7 +120,9 @@ def to_shader(kernel: Kernel, operation: Operation) -> Shader:
     if kernel.form == "ptx":
         kernel.as_ir()  # which says why not
     if (clspv := shutil.which("clspv")) is None:
-        raise SoftfloatError(f"clspv is needed to compile {kernel.name} for Vulkan, and is not on PATH")
+        raise SoftfloatError(
+            f"clspv is needed to compile {kernel.name} for Vulkan, and is not on PATH"
+        )
     command = [clspv, *["-long-vector"] * (operation.lanes > 4)]
     if kernel.form == "cl":
         return Shader(kernel.compiled(command, "cl"), kernel.name)
@@ -120,7 +130,9 @@ def to_shader(kernel: Kernel, operation: Operation) -> Shader:
     module, _ = inspect(kernel, text, operation)
     architecture = "spir64" if module.triple.startswith("spir64") else "spir"
     command += ["-x", "ir", f"-arch={architecture}"]
-    return Shader(kernel.compiled(command, "ll", text.encode(errors="surrogateescape")), kernel.name)
+    return Shader(
+        kernel.compiled(command, "ll", text.encode(errors="surrogateescape")), kernel.name
+    )
 
 
 def _string(words: list[int]) -> str:

@@ -56,7 +56,9 @@ def _cluster(address: str, sweep: str) -> Iterator[tuple[Executor, int]]:
     try:
         import distributed
     except ModuleNotFoundError:
-        raise SoftfloatError("dask is not installed: in the clone, run pip install '.[dask]'") from None
+        raise SoftfloatError(
+            "dask is not installed: in the clone, run pip install '.[dask]'"
+        ) from None
     try:
         client: Any = distributed.Client(address, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:

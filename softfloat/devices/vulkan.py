@@ -41,7 +41,9 @@ def _physical_devices() -> list[Any]:
     except vk.VkError:
         found = []
     if not found:
-        raise SoftfloatError("no Vulkan device was found: install a driver, such as mesa-vulkan-drivers")
+        raise SoftfloatError(
+            "no Vulkan device was found: install a driver, such as mesa-vulkan-drivers"
+        )
     return found
 
 
@@ -51,7 +53,9 @@ class Vulkan(Device):
     @staticmethod
     def units() -> list[Unit]:
         properties = map(vk.vkGetPhysicalDeviceProperties, _physical_devices())
-        return [Unit(p.deviceName, p.deviceType != vk.VK_PHYSICAL_DEVICE_TYPE_CPU) for p in properties]
+        return [
+            Unit(p.deviceName, p.deviceType != vk.VK_PHYSICAL_DEVICE_TYPE_CPU) for p in properties
+        ]
 
     def __init__(self, number: int) -> None:
         super().__init__(number)
@@ -68,10 +72,14 @@ class Vulkan(Device):
         families = vk.vkGetPhysicalDeviceQueueFamilyProperties(physical)
         family = next(i for i, f in enumerate(families) if f.queueFlags & vk.VK_QUEUE_COMPUTE_BIT)
         queue = vk.VkDeviceQueueCreateInfo(queueFamilyIndex=family, pQueuePriorities=[1.0])
-        self._device = device = vk.vkCreateDevice(physical, vk.VkDeviceCreateInfo(pNext=every, pQueueCreateInfos=[queue]), None)
+        self._device = device = vk.vkCreateDevice(
+            physical, vk.VkDeviceCreateInfo(pNext=every, pQueueCreateInfos=[queue]), None
+        )
         self._queue = vk.vkGetDeviceQueue(device, family, 0)
         resettable = vk.VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT
-        pool = vk.vkCreateCommandPool(device, vk.VkCommandPoolCreateInfo(flags=resettable, queueFamilyIndex=family), None)
+        pool = vk.vkCreateCommandPool(
+            device, vk.VkCommandPoolCreateInfo(flags=resettable, queueFamilyIndex=family), None
+        )
         allocation = vk.VkCommandBufferAllocateInfo(commandPool=pool, commandBufferCount=1)
         self._commands = vk.vkAllocateCommandBuffers(device, allocation)[0]
         timestamps = vk.VkQueryPoolCreateInfo(queryType=vk.VK_QUERY_TYPE_TIMESTAMP, queryCount=2)
@@ -82,13 +90,23 @@ class Vulkan(Device):
     def _make_descriptors(self) -> None:
         device = self._device
         bindings = [
-            vk.VkDescriptorSetLayoutBinding(binding=i, descriptorType=_STORAGE, descriptorCount=1, stageFlags=_COMPUTE)
+            vk.VkDescriptorSetLayoutBinding(
+                binding=i, descriptorType=_STORAGE, descriptorCount=1, stageFlags=_COMPUTE
+            )
             for i in range(MAX_PARAMETERS)
         ]
-        layouts = [vk.vkCreateDescriptorSetLayout(device, vk.VkDescriptorSetLayoutCreateInfo(pBindings=bindings), None)]
-        self._layout = vk.vkCreatePipelineLayout(device, vk.VkPipelineLayoutCreateInfo(pSetLayouts=layouts), None)
+        layouts = [
+            vk.vkCreateDescriptorSetLayout(
+                device, vk.VkDescriptorSetLayoutCreateInfo(pBindings=bindings), None
+            )
+        ]
+        self._layout = vk.vkCreatePipelineLayout(
+            device, vk.VkPipelineLayoutCreateInfo(pSetLayouts=layouts), None
+        )
         sizes = [vk.VkDescriptorPoolSize(type=_STORAGE, descriptorCount=MAX_PARAMETERS)]
-        pool = vk.vkCreateDescriptorPool(device, vk.VkDescriptorPoolCreateInfo(maxSets=1, pPoolSizes=sizes), None)
+        pool = vk.vkCreateDescriptorPool(
+            device, vk.VkDescriptorPoolCreateInfo(maxSets=1, pPoolSizes=sizes), None
+        )
         allocation = vk.VkDescriptorSetAllocateInfo(descriptorPool=pool, pSetLayouts=layouts)
         self._descriptors = vk.vkAllocateDescriptorSets(device, allocation)[0]
 
@@ -103,40 +121,60 @@ class Vulkan(Device):
         kernel.require_signature(operation, [bindings.get(i) for i in range(min(count, 64))])
         group = shader.local_size(entry) or GROUP // 2  # the most that every device allows
         if GROUP % group:
-            raise SoftfloatError(f"{kernel.name} has workgroups of {group}, which does not divide {GROUP}")
+            raise SoftfloatError(
+                f"{kernel.name} has workgroups of {group}, which does not divide {GROUP}"
+            )
         pipeline = self._pipeline(shader, entry, group)
         most = self._properties.limits.maxComputeWorkGroupCount[0] * group // GROUP * GROUP
 
         def launch(items: int, out: Array, operands: Sequence[Array]) -> float:
             rows = [array.view(np.uint8).reshape(items, -1) for array in (out, *operands)]
             parts = ([row[start : start + most] for row in rows] for start in range(0, items, most))
-            return sum(self._dispatch(pipeline, len(part[0]) // group, [p.ravel() for p in part]) for part in parts)
+            return sum(
+                self._dispatch(pipeline, len(part[0]) // group, [p.ravel() for p in part])
+                for part in parts
+            )
 
         return launch
 
     def _pipeline(self, shader: Shader, entry: str, group: int) -> Any:
         code = shader.without_reflection()
-        module = vk.vkCreateShaderModule(self._device, vk.VkShaderModuleCreateInfo(codeSize=len(code), pCode=code), None)
+        module = vk.vkCreateShaderModule(
+            self._device, vk.VkShaderModuleCreateInfo(codeSize=len(code), pCode=code), None
+        )
         size = vk.ffi.new("uint32_t *", group)
         constant = vk.VkSpecializationMapEntry(constantID=0, offset=0, size=4)
         specialization = vk.VkSpecializationInfo(pMapEntries=[constant], dataSize=4, pData=size)
-        stage = vk.VkPipelineShaderStageCreateInfo(stage=_COMPUTE, module=module, pName=entry, pSpecializationInfo=specialization)
+        stage = vk.VkPipelineShaderStageCreateInfo(
+            stage=_COMPUTE, module=module, pName=entry, pSpecializationInfo=specialization
+        )
         creation = vk.VkComputePipelineCreateInfo(stage=stage, layout=self._layout)
         return vk.vkCreateComputePipelines(self._device, vk.VK_NULL_HANDLE, 1, [creation], None)[0]
 
     def _buffer(self, size: int, *choices: int) -> tuple[Any, Any]:
         """In memory with the first of these sets of properties that the device has."""
-        usage = vk.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | vk.VK_BUFFER_USAGE_TRANSFER_SRC_BIT | vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT
-        buffer = vk.vkCreateBuffer(self._device, vk.VkBufferCreateInfo(size=size, usage=usage), None)
+        usage = (
+            vk.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT
+            | vk.VK_BUFFER_USAGE_TRANSFER_SRC_BIT
+            | vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT
+        )
+        buffer = vk.vkCreateBuffer(
+            self._device, vk.VkBufferCreateInfo(size=size, usage=usage), None
+        )
         needs = vk.vkGetBufferMemoryRequirements(self._device, buffer)
         offered = vk.vkGetPhysicalDeviceMemoryProperties(self._physical)
         kind = next(
             i
             for wanted in choices
             for i in range(offered.memoryTypeCount)
-            if needs.memoryTypeBits >> i & 1 and offered.memoryTypes[i].propertyFlags & wanted == wanted
+            if needs.memoryTypeBits >> i & 1
+            and offered.memoryTypes[i].propertyFlags & wanted == wanted
         )
-        memory = vk.vkAllocateMemory(self._device, vk.VkMemoryAllocateInfo(allocationSize=needs.size, memoryTypeIndex=kind), None)
+        memory = vk.vkAllocateMemory(
+            self._device,
+            vk.VkMemoryAllocateInfo(allocationSize=needs.size, memoryTypeIndex=kind),
+            None,
+        )
         vk.vkBindBufferMemory(self._device, buffer, memory, 0)
         return buffer, memory
 
@@ -144,12 +182,23 @@ class Vulkan(Device):
         """One buffer on the device holds all the arrays, and one in shared memory mirrors it."""
         size = room * MAX_PARAMETERS
         shared = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
-        self._staging, memory = self._buffer(size, shared | vk.VK_MEMORY_PROPERTY_HOST_CACHED_BIT, shared)
-        self._mapped = np.frombuffer(vk.vkMapMemory(self._device, memory, 0, size, 0), np.uint8).reshape(-1, room)
+        self._staging, memory = self._buffer(
+            size, shared | vk.VK_MEMORY_PROPERTY_HOST_CACHED_BIT, shared
+        )
+        self._mapped = np.frombuffer(
+            vk.vkMapMemory(self._device, memory, 0, size, 0), np.uint8
+        ).reshape(-1, room)
         self._storage, _ = self._buffer(size, vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT)
         for binding in range(MAX_PARAMETERS):
-            part = vk.VkDescriptorBufferInfo(buffer=self._storage, offset=binding * room, range=room)
-            write = vk.VkWriteDescriptorSet(dstSet=self._descriptors, dstBinding=binding, descriptorType=_STORAGE, pBufferInfo=[part])
+            part = vk.VkDescriptorBufferInfo(
+                buffer=self._storage, offset=binding * room, range=room
+            )
+            write = vk.VkWriteDescriptorSet(
+                dstSet=self._descriptors,
+                dstBinding=binding,
+                descriptorType=_STORAGE,
+                pBufferInfo=[part],
+            )
             vk.vkUpdateDescriptorSets(self._device, 1, [write], 0, None)
         self._room = room
 
@@ -158,19 +207,27 @@ class Vulkan(Device):
             self._make_room(room)
         for mapped, array in zip(self._mapped, arrays, strict=True):
             mapped[: len(array)] = array
-        commands, compute, last = self._commands, vk.VK_PIPELINE_BIND_POINT_COMPUTE, vk.VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT
+        commands, compute, last = (
+            self._commands,
+            vk.VK_PIPELINE_BIND_POINT_COMPUTE,
+            vk.VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT,
+        )
         vk.vkBeginCommandBuffer(commands, vk.VkCommandBufferBeginInfo())
         vk.vkCmdResetQueryPool(commands, self._timestamps, 0, 2)
         self._copy(self._staging, self._storage, self._mapped.size)
         vk.vkCmdBindPipeline(commands, compute, pipeline)
-        vk.vkCmdBindDescriptorSets(commands, compute, self._layout, 0, 1, [self._descriptors], 0, None)
+        vk.vkCmdBindDescriptorSets(
+            commands, compute, self._layout, 0, 1, [self._descriptors], 0, None
+        )
         vk.vkCmdWriteTimestamp(commands, last, self._timestamps, 0)
         vk.vkCmdDispatch(commands, groups, 1, 1)
         vk.vkCmdWriteTimestamp(commands, last, self._timestamps, 1)
         self._barrier()
         self._copy(self._storage, self._staging, len(arrays[0]))
         vk.vkEndCommandBuffer(commands)
-        vk.vkQueueSubmit(self._queue, 1, [vk.VkSubmitInfo(pCommandBuffers=[commands])], vk.VK_NULL_HANDLE)
+        vk.vkQueueSubmit(
+            self._queue, 1, [vk.VkSubmitInfo(pCommandBuffers=[commands])], vk.VK_NULL_HANDLE
+        )
         vk.vkQueueWaitIdle(self._queue)
 
         arrays[0][:] = self._mapped[0, : len(arrays[0])]
@@ -184,8 +241,14 @@ class Vulkan(Device):
         self._barrier()
 
     def _barrier(self) -> None:
-        after = vk.VK_ACCESS_MEMORY_READ_BIT | vk.VK_ACCESS_MEMORY_WRITE_BIT | vk.VK_ACCESS_HOST_READ_BIT
-        barrier = vk.VkMemoryBarrier(srcAccessMask=vk.VK_ACCESS_MEMORY_WRITE_BIT, dstAccessMask=after)
+        after = (
+            vk.VK_ACCESS_MEMORY_READ_BIT
+            | vk.VK_ACCESS_MEMORY_WRITE_BIT
+            | vk.VK_ACCESS_HOST_READ_BIT
+        )
+        barrier = vk.VkMemoryBarrier(
+            srcAccessMask=vk.VK_ACCESS_MEMORY_WRITE_BIT, dstAccessMask=after
+        )
         everything = vk.VK_PIPELINE_STAGE_ALL_COMMANDS_BIT
         stages = (everything, everything | vk.VK_PIPELINE_STAGE_HOST_BIT)
         vk.vkCmdPipelineBarrier(self._commands, *stages, 0, 1, [barrier], 0, None, 0, None)

@@ -20,7 +20,9 @@ def convert_sat(rules: Rules[Float | Integer, Integer], pattern: Word) -> Word:
     convert = _in_hardware if pattern.trace.floats else _in_integers
     result = convert(x, target, rules.rounding)
     # In the other modes a subnormal gives 0 anyway.
-    return select(x.is_small, 0, result) if rules.ftz and rules.rounding in ("rtp", "rtn") else result
+    return (
+        select(x.is_small, 0, result) if rules.ftz and rules.rounding in ("rtp", "rtn") else result
+    )
 
 
 def _in_integers(x: Fields, target: Integer, rounding: str) -> Word:

@@ -88,6 +88,9 @@ def _in_format(size: Real, fmt: Float) -> Word:
     wide = size.format
     if wide is fmt:
         return size.pattern
-    normal = size.pattern - (wide.bias - fmt.bias << wide.fraction_bits) >> wide.precision - fmt.precision
+    normal = (
+        size.pattern - (wide.bias - fmt.bias << wide.fraction_bits)
+        >> wide.precision - fmt.precision
+    )
     subnormal = (size * 2.0 ** (fmt.bias - 1 + fmt.fraction_bits)).to_integer()
     return select(size < 2.0 ** (1 - fmt.bias), subnormal, normal)

@@ -125,7 +125,9 @@ class Unrounded:
 
     def flushed(self) -> Word:
         """As `rounded`, but a tiny number becomes a zero."""
-        return select(self.is_tiny, self.sign, self._pack(self._join(self.significand, self.exponent)))
+        return select(
+            self.is_tiny, self.sign, self._pack(self._join(self.significand, self.exponent))
+        )
 
     def _denormalized(self) -> Word:
         amount = (1 - self.exponent).at_least(0).at_most(self.significand.bits - 1)

@@ -31,7 +31,9 @@ def spirv_fmod(rules: Rules[Float, Float], dividend: Word, divisor: Word) -> Wor
     fmt = rules.operand
     rest, y = Fields(fmt, fmod(rules, dividend, divisor)), Fields(fmt, divisor)
     stays = (rest.sign == y.sign) | rest.is_nan | (rest.is_small if rules.ftz else rest.is_zero)
-    total = fma(replace(rules, faults=frozenset()), rest.pattern, divisor.constant(fmt.one), divisor)
+    total = fma(
+        replace(rules, faults=frozenset()), rest.pattern, divisor.constant(fmt.one), divisor
+    )
     return select(stays, y.sign | rest.magnitude, total)
 
 

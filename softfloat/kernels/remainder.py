@@ -38,7 +38,9 @@ def _nearest(x: Fields, y: Fields, normal_divisor: bool) -> tuple[Word, Word]:
     if size.trace.floats:
         quick, doubtful = leftover_by_division(x, y)
         size = shortcut(doubtful, size, quick)
-    (sig_x, _), (sig_y, exp_y), (sig_rest, exp_rest) = (v.unnormalized() for v in (x, y, Fields(fmt, size)))
+    (sig_x, _), (sig_y, exp_y), (sig_rest, exp_rest) = (
+        v.unnormalized() for v in (x, y, Fields(fmt, size))
+    )
 
     # At a tie x is (2n + 1) * y/2, so n is odd just if their odd parts differ modulo 4.
     is_odd = ((sig_x & -sig_x) << 1 & sig_x == 0) ^ ((sig_y & -sig_y) << 1 & sig_y == 0)

@@ -83,7 +83,9 @@ def _zero_sum(rules: Rules[Float, Float], product_negative: bool, c: int) -> int
 def _misrounded_near_tie(fmt: Float, product: Fraction, addend: Fraction) -> Fraction:
     """The sum, or its neighbour above if the product pulls it just below a midpoint."""
     total = product + addend
-    if product * addend >= 0 or abs(addend) <= abs(product):
+    # After deep cancellation even a representable sum is that near a midpoint, but is left alone.
+    is_exact = round_to_precision(total, fmt.precision) == total
+    if is_exact or product * addend >= 0 or abs(addend) <= abs(product):
         return total
     ulp = TWO ** (exponent(total) - fmt.fraction_bits)
     midpoint = (math.floor(abs(total) / ulp) + Fraction(1, 2)) * ulp

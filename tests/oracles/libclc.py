@@ -2,6 +2,7 @@
 
 import ctypes.util
 import re
+from functools import partial
 from pathlib import Path
 
 import llvmlite.binding as llvm
@@ -20,10 +21,10 @@ def available():
     return all((ROOT / str(release)).is_dir() for release in PROFILE_OF)
 
 
-def library_of(operation):
+def library_of(operation, nvidia=False):
     """Only the r600 library has the software fma, and only the amdgcn one has the half forms."""
     software_fma = operation.function.name == "fma" and operation.operand is F32
-    return "cedar-r600--" if software_fma else "tahiti-amdgcn--"
+    return "cedar-r600--" if software_fma else "nvptx64--" if nvidia else "tahiti-amdgcn--"
 
 
 def extract(release, library, symbols):
@@ -34,7 +35,9 @@ def extract(release, library, symbols):
             value.linkage = "external" if value.name in symbols else "internal"
     passes = llvm.create_new_module_pass_manager()
     passes.add_global_dead_code_eliminate_pass()
-    passes.run(module, llvm.create_pass_builder(host_machine(), llvm.create_pipeline_tuning_options()))
+    passes.run(
+        module, llvm.create_pass_builder(host_machine(), llvm.create_pipeline_tuning_options())
+    )
     text = re.sub(r"^(target|attributes) .*| #\d+| addrspace\(\d\)", "", str(module), flags=re.M)
     # mad_sat(long) promises that its multiply never overflows, and it can. Devices wrap.
     return text.replace("mul nsw i64", "mul i64")
@@ -83,9 +86,12 @@ class Compiled:
     def bind(self, model, operands, out):
         """A call with no arguments, for timing."""
         address = self.engine.get_function_address(f"loop.{self.symbols[model]}")
-        function = ctypes.CFUNCTYPE(None, *[ctypes.c_size_t] * (len(operands) + 2))(address)
-        arguments = (len(out), *(array.ctypes.data for array in (out, *operands)))
-        return lambda: function(*arguments)
+        function = ctypes.CFUNCTYPE(
+            None, ctypes.c_size_t, *[ctypes.c_void_p] * (len(operands) + 1)
+        )(address)
+        return partial(
+            function, len(out), *(x.ctypes.data_as(ctypes.c_void_p) for x in (out, *operands))
+        )
 
     def __call__(self, model, *operands):
         operands = [np.ascontiguousarray(operand) for operand in operands]

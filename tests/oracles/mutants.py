@@ -79,7 +79,9 @@ def _exposed(graph, mutant, values):
     """Follows the change only as far as it spreads."""
     args = [values[arg] for arg in graph.nodes[mutant.position].args]
     if mutant.argument is not None:
-        args[mutant.argument] = args[mutant.argument] + np.array(mutant.step).astype(args[mutant.argument].dtype)
+        args[mutant.argument] = args[mutant.argument] + np.array(mutant.step).astype(
+            args[mutant.argument].dtype
+        )
     changed = {}
     for position in range(mutant.position, len(graph.nodes)):
         op, inputs, _ = graph.nodes[position]

@@ -83,7 +83,9 @@ def subnormals(draw: Draw, operation: Operation) -> Operands:
     floats = Floats(draw, operation)
     p = floats.precision
     exponent = draw.sweep(floats.tiniest, floats.lowest + p)
-    above = draw.mix(draw.between(-3, 3), draw.between(0, 2 * p), draw.between(0, 2 * floats.highest))
+    above = draw.mix(
+        draw.between(-3, 3), draw.between(0, 2 * p), draw.between(0, 2 * floats.highest)
+    )
     x = floats.build(floats.significand(), np.minimum(exponent + above, floats.highest))
     tiny = draw.mix(floats.significand() >> draw.between(1, p), floats.format.min_normal - 1)
     x = np.where(draw.chance(8), tiny, x)
@@ -99,7 +101,9 @@ def largest_dividends(draw: Draw, operation: Operation) -> Operands:
     times = draw.bits(draw.between(1, p - 1)) | 1
     above = (draw.between(1, 3) + (4 << p) - 4) // times + 1
     rounded_up = floats.widen((above - 1 >> np.maximum(bit_length(above) - p, 0)) + 1 >> 1)
-    significand = draw.mix(floats.widen(draw.pick(halfway)), rounded_up, floats.noise(), floats.significand())
+    significand = draw.mix(
+        floats.widen(draw.pick(halfway)), rounded_up, floats.noise(), floats.significand()
+    )
 
     gap = draw.mix(draw.between(0, p - 1), draw.between(p - 4, p), draw.between(0, 3))
     rounds = (floats.highest - floats.tiniest) // p

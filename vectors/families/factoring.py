@@ -22,7 +22,7 @@ def near_short_products(precision: int) -> Array:
     """
     found: defaultdict[tuple[int, bool], dict[tuple[int, ...], None]] = defaultdict(dict)
     for first, second in _factors(precision):
-        if 0 < min(first, second) and max(first, second) < 1 << precision:
+        if min(first, second) > 0 and max(first, second) < 1 << precision:
             a, b = (x << precision - x.bit_length() for x in (first, second))
             place = (a * b).bit_length() - 3
             short = (a * b + (1 << place - 1)) >> place << place
@@ -31,7 +31,9 @@ def near_short_products(precision: int) -> Array:
                 size = max(abs(excess).bit_length() - 62, 0)
                 found[t - abs(excess).bit_length(), excess > 0][a, b, t, excess >> size] = None
     groups = [list(reversed(found[key])) for key in sorted(found)]
-    return np.array([rows[i % len(rows)] for i in range(_PER_DISTANCE) for rows in groups], np.int64)
+    return np.array(
+        [rows[i % len(rows)] for i in range(_PER_DISTANCE) for rows in groups], np.int64
+    )
 
 
 def _factors(precision: int) -> Iterator[tuple[int, int]]:

@@ -40,7 +40,9 @@ class Floats:
         fmt = self.format
         field = np.clip(exponent, self.lowest, self.highest) + fmt.bias
         kept = significand >> np.clip(self.lowest - exponent, 0, 63)
-        return np.where(exponent > self.highest, fmt.max_finite, (field - 1 << fmt.fraction_bits) + kept)
+        return np.where(
+            exponent > self.highest, fmt.max_finite, (field - 1 << fmt.fraction_bits) + kept
+        )
 
     def widen(self, integer: Array) -> Array:
         """The significand of a positive integer that fits one."""
@@ -85,8 +87,18 @@ def special_and_ordinary(draw: Draw, operation: Operation) -> list[Array]:
     def operand() -> Array:
         fraction = draw.pattern(fmt.fraction_bits)
         ordinary = floats.build(floats.significand(), floats.exponent())
-        special = draw.pick([*floats.specials(), fmt.min_normal - 1, fmt.infinity, fmt.quiet_nan - 1, fmt.sign_bit - 1])
-        return floats.any_sign(draw.mix(special, special, ordinary, ordinary, fraction, fmt.infinity | fraction))
+        special = draw.pick(
+            [
+                *floats.specials(),
+                fmt.min_normal - 1,
+                fmt.infinity,
+                fmt.quiet_nan - 1,
+                fmt.sign_bit - 1,
+            ]
+        )
+        return floats.any_sign(
+            draw.mix(special, special, ordinary, ordinary, fraction, fmt.infinity | fraction)
+        )
 
     return [operand() for _ in range(operation.arity)]
 

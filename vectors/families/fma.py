@@ -48,7 +48,9 @@ def exact_ties(draw: Draw, operation: Operation) -> Operands:
     floats = Floats(draw, operation)
     exponent = floats.exponent()
     a, b, _ = _short_product(floats, exponent, floats.precision + 1)
-    whole = floats.scaled(draw.bits(draw.between(0, floats.precision - 2)), exponent - floats.precision + 1)
+    whole = floats.scaled(
+        draw.bits(draw.between(0, floats.precision - 2)), exponent - floats.precision + 1
+    )
     return _signed(floats, a, b, draw.mix(0, whole))
 
 
@@ -73,7 +75,9 @@ def ties_made_by_the_addend(draw: Draw, operation: Operation) -> Operands:
     p = floats.precision
     first, second, exponent = floats.noise(), floats.noise(), floats.exponent()
     dropped = p - 1 + _carries(floats, first, second)
-    target = draw.mix(1 << dropped - 1, 1 << dropped - 1, 0) + draw.signed(1 << draw.sweep(0, p - 2) >> 1)
+    target = draw.mix(1 << dropped - 1, 1 << dropped - 1, 0) + draw.signed(
+        1 << draw.sweep(0, p - 2) >> 1
+    )
     addend = target - (first * second & ones(dropped))
     c = floats.scaled(np.abs(addend) & ones(p), exponent - 2 * (p - 1))
     return _signed(floats, *_factors(floats, first, second, exponent), c, addend < 0)
@@ -91,7 +95,9 @@ def ties_crossed_by_the_addend(draw: Draw, operation: Operation) -> Operands:
     back = floats.scaled(np.abs(miss), exponent - 2 * (p - 1))
     c = floats.nudged(back, draw.signed(1 << draw.between(0, p) >> 1))
     c = np.where(draw.chance(8), floats.format.min_normal, c)  # or far too little
-    return _signed(floats, *_factors(floats, first, second, exponent), c, (miss > 0) ^ draw.chance(8))
+    return _signed(
+        floats, *_factors(floats, first, second, exponent), c, (miss > 0) ^ draw.chance(8)
+    )
 
 
 def near_ties_by_factoring(draw: Draw, operation: Operation) -> Operands:
@@ -142,7 +148,9 @@ def alignment(draw: Draw, operation: Operation) -> Operands:
     floats = Floats(draw, operation)
     reach = 2 * max(floats.format.bits, 32) + 2
     gap, exponent = draw.sweep(-reach, reach), floats.exponent()
-    a, b = _factors(floats, floats.significand(), floats.significand(), exponent - np.maximum(gap, 0))
+    a, b = _factors(
+        floats, floats.significand(), floats.significand(), exponent - np.maximum(gap, 0)
+    )
     return _signed(floats, a, b, floats.build(floats.significand(), exponent + np.minimum(gap, 0)))
 
 
@@ -176,12 +184,17 @@ def out_of_range_products(draw: Draw, operation: Operation) -> Operands:
     """Products of every subnormal size, and far beyond both ends of the range."""
     floats = Floats(draw, operation)
     near = draw.sweep(floats.tiniest - 4, floats.lowest + 1)
-    far = draw.mix(draw.between(2 * floats.tiniest, floats.tiniest), draw.between(floats.highest, 2 * floats.highest))
+    far = draw.mix(
+        draw.between(2 * floats.tiniest, floats.tiniest),
+        draw.between(floats.highest, 2 * floats.highest),
+    )
     beyond = draw.chance(3)
     short = _any_near_short_product(floats)  # far out, these carry when rounded
     first, second = (np.where(beyond, short[i], floats.significand()) for i in range(2))
     a, b = _factors(floats, first, second, np.where(beyond, far, near))
-    return _signed(floats, a, b, draw.mix(0, 0, 1, floats.significand() >> draw.between(0, floats.precision)))
+    return _signed(
+        floats, a, b, draw.mix(0, 0, 1, floats.significand() >> draw.between(0, floats.precision))
+    )
 
 
 def subnormal_operands(draw: Draw, operation: Operation) -> Operands:
@@ -209,7 +222,9 @@ def _near_tie(floats: Floats, rows: Array, opposed: Array | None) -> Operands:
     exponent = floats.exponent()
     # From a power of two, a difference falls into the binade below, where the ULP is half.
     power = draw.chance(6)
-    significand = np.where(power, floats.format.min_normal, _against_even(draw, floats.significand(), excess))
+    significand = np.where(
+        power, floats.format.min_normal, _against_even(draw, floats.significand(), excess)
+    )
     half_ulp = exponent - p - (power & ~draw.chance(4)) + draw.chance(8)
     a, b = _factors(floats, first, second, half_ulp - t + 2 * (p - 1))
     return _signed(floats, a, b, floats.build(significand, exponent), opposed)
@@ -225,7 +240,9 @@ def _with_sticky(floats: Floats, distance: Array, length: Ints) -> Operands:
     exponent = _with_room(floats, 2 * p + distance)
     a, b, product = _short_product(floats, exponent, length)
     power = floats.format.min_normal
-    significand = draw.mix(power, power | 1 << draw.between(0, p - 1), floats.noise(), 2 * power - 1)
+    significand = draw.mix(
+        power, power | 1 << draw.between(0, p - 1), floats.noise(), 2 * power - 1
+    )
     c = np.maximum(floats.build(significand, exponent - p - distance), 1)
     # A tie goes to even, so c mostly pushes the other way.
     return _signed(floats, a, b, c, (product & 2 != 0) ^ draw.chance(8))
@@ -276,4 +293,8 @@ def _factors(floats: Floats, first: Ints, second: Ints, exponent: Array) -> tupl
 def _signed(floats: Floats, a: Array, b: Array, c: Array, opposed: Array | None = None) -> Operands:
     first, second = floats.draw.chance(), floats.draw.chance()
     opposed = floats.draw.chance() if opposed is None else opposed
-    return floats.negated_if(first, a), floats.negated_if(second, b), floats.negated_if(first ^ second ^ opposed, c)
+    return (
+        floats.negated_if(first, a),
+        floats.negated_if(second, b),
+        floats.negated_if(first ^ second ^ opposed, c),
+    )

@@ -49,7 +49,11 @@ def products_at_a_bound(draw: Draw, operation: Operation) -> Operands:
     chosen = draw.sweep(0, len(pairs) - 1)
     x, y = _arranged(draw, fmt, *(table(column)[chosen] for column in zip(*pairs, strict=True)))
     to_a_bound = draw.pick([fmt.min - 1, fmt.min, fmt.max, fmt.max + 1]) - x * y
-    return x, y, draw.mix(draw.pick([0, 1, -1, fmt.min, fmt.max]), any_length(draw, fmt), to_a_bound)
+    return (
+        x,
+        y,
+        draw.mix(draw.pick([0, 1, -1, fmt.min, fmt.max]), any_length(draw, fmt), to_a_bound),
+    )
 
 
 def overflowing_products(draw: Draw, operation: Operation) -> Operands:

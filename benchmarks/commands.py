@@ -1,0 +1,156 @@
+"""The speed goals of the commands: text files, the rewriter, emitted bodies and sweeps."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import llvmlite.binding as llvm
+import numpy as np
+
+import softfloat
+from benchmarks import common, peers
+from softfloat import core
+from softfloat.codegen.mangling import body_name
+from softfloat.model import Model
+from tests.oracles import libclc
+
+LINES = 6_133_248  # of TestFloat's level 1
+SOFTFLOAT = [sys.executable, "-m", "softfloat"]
+TESTFLOAT = ["fma.f32", "--format", "testfloat"]
+# A child's peak memory starts at its parent's size, so a small process starts it.
+PEAK = "import os, subprocess, sys; print(os.wait4(subprocess.Popen(sys.argv[1:]).pid, 0)[2].ru_maxrss, file=sys.stderr)"
+
+
+def whole_process(*command):
+    call = partial(subprocess.run, [*map(str, command)], stdout=subprocess.DEVNULL, check=True)
+    return common.best_seconds(call, 3)
+
+
+def text_files():
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "lines")
+        softfloat.write_vectors("fma.f32", path, LINES, format="testfloat")
+        md5sum = whole_process("md5sum", path)
+        writing = whole_process(*SOFTFLOAT, "vectors", *TESTFLOAT, "-n", LINES, "-o", os.devnull)
+        yield "write 6,133,248 TestFloat lines", writing, "md5sum", md5sum, 2.2
+        yield (
+            "check them",
+            whole_process(*SOFTFLOAT, "check", *TESTFLOAT, path),
+            "md5sum",
+            md5sum,
+            1.6,
+        )
+
+
+def peak_megabytes():
+    measured, pipes = (
+        [sys.executable, "-c", PEAK, *SOFTFLOAT],
+        {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE},
+    )
+    with subprocess.Popen(
+        [*measured, "vectors", *TESTFLOAT, "-n", str(10 * LINES)], **pipes
+    ) as writer:
+        checker = subprocess.run(
+            [*measured, "check", *TESTFLOAT, "-"], stdin=writer.stdout, check=True, **pipes
+        )
+        return int(writer.stderr.read()) / 1000, int(checker.stderr) / 1000
+
+
+def module(sites, dense):
+    """Kernels that load two operands for each site and store its result; or nothing but sites."""
+    functions = ["declare float @llvm.fma.f32(float, float, float)"]
+    for number in range(sites // 10):
+        lines = [f"define void @k{number}(ptr addrspace(1) %p, float %x) {{"]
+        for i in range(10):
+            a, b = ("%x", "%x") if dense else (f"%a{i}", f"%b{i}")
+            for name in () if dense else (a, b):
+                lines.append(
+                    f"  {name}.at = getelementptr inbounds float, ptr addrspace(1) %p, i64 {len(lines)}"
+                )
+                lines.append(f"  {name} = load float, ptr addrspace(1) {name}.at, align 4")
+            call = f"call float @llvm.fma.f32(float {a}, float {b}, float %x)"
+            lines.append(f"  %r{i} = {call if i % 2 else f'frem float {a}, {b}'}")
+            lines += [] if dense else [f"  store float %r{i}, ptr addrspace(1) {a}.at, align 4"]
+        functions += [*lines, "  ret void\n}"]
+    return "\n".join(functions)
+
+
+def rewriter():
+    for dense in (False, True):
+        for sites in (1000, 100_000):
+            text = module(sites, dense)
+            parsing = common.best_seconds(lambda text=text: llvm.parse_assembly(text).verify(), 2)
+            rewriting = common.best_seconds(partial(softfloat.rewrite, text), 2)
+            shape = "every instruction a site" if dense else "with their loads and stores"
+            yield f"rewrite {sites:,} sites, {shape}", rewriting, "parse and verify", parsing, 3
+
+
+def bodies():
+    for word in ("fma.f32", "fmod.f32"):
+        model = Model.of(word, "libclc")
+        ours = libclc.Compiled(softfloat.emit(word, profile="libclc"), {model: body_name(model)})
+        for kind, goal in (("random", 0.5), ("everyday", 1)):
+            operands = common.inputs(model.operation, kind, 1 << 20)
+            out = np.ones_like(operands[0])
+            calls = ours.bind(model, operands, out), peers.libclc22(model.operation, operands, out)
+            times = [common.best_seconds(call, 0.3) for call in calls]
+            yield (
+                f"{word} body in the JIT, 2^20 {kind} cases",
+                times[0],
+                "libclc-22",
+                times[1],
+                goal,
+            )
+
+
+def sweep():
+    model, count = Model.of("fma.f32"), 100_000_000 * core.cores()
+    operands = common.inputs(model.operation, "random", 10_000_000)
+    alone = (
+        common.best_seconds(partial(model, *operands, out=np.ones_like(operands[0])), 0.3)
+        * count
+        / 1e7
+    )
+    swept = common.elapsed(partial(softfloat.run, "fma.f32", count), 1)
+    yield (
+        f"sweep {count:,} fma.f32 cases on host, {core.cores()} cores",
+        swept,
+        "the hot core",
+        alone,
+        5,
+    )
+
+
+def main():
+    args = common.parser(__doc__).parse_args()
+    rows = [
+        [
+            work,
+            ours,
+            peer,
+            theirs,
+            ours / theirs,
+            float(goal),
+            "met" if ours / theirs <= goal else "missed",
+        ]
+        for part in (text_files, rewriter, bodies, sweep)
+        for work, ours, peer, theirs, goal in part()
+    ]
+    titles = ["Work", "Seconds", "Peer", "its seconds", "Ratio", "Goal, at most", ""]
+    print(common.processor(), end="\n\n")
+    common.print_table(titles, rows)
+    print(
+        "Peak memory at ten times as many lines: writing {:.0f} MB, checking {:.0f} MB".format(
+            *peak_megabytes()
+        )
+    )
+    if args.json:
+        args.json.write_text(json.dumps([dict(zip(titles, row, strict=True)) for row in rows]))
+
+
+if __name__ == "__main__":
+    main()

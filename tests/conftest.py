@@ -1,0 +1,71 @@
+import os
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+import softfloat
+from softfloat.cli import main
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=int(os.environ.get("SOFTFLOAT_EXAMPLES", "150")),
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+# The tests' clspv is a script for this Python, and the docs call this Python's softfloat.
+os.environ["PATH"] = os.pathsep.join(
+    [str(Path(__file__).parent / "tools"), str(Path(sys.executable).parent), os.environ["PATH"]]
+)
+
+
+def using(backend):
+    before = softfloat.get_backend()
+    softfloat.set_backend(backend)
+    yield backend
+    softfloat.set_backend(before)
+
+
+@pytest.fixture(params=softfloat.backends())
+def backend(request):
+    """NumPy, and each instruction set that this processor has."""
+    yield from using(request.param)
+
+
+@pytest.fixture(params=["reference", *softfloat.backends()])
+def evaluate(request):
+    """Computes a model's results, or its flags, in each way that there is."""
+
+    def by_reference(model, *operands, flags=False):
+        function = model.reference_flags if flags else model.reference
+        rows = zip(*(column.tolist() for column in operands), strict=True)
+        dtype = np.uint8 if flags else model.operation.result.bits_dtype
+        return np.array([function(*row) for row in rows], dtype)
+
+    def by_kernel(model, *operands, flags=False):
+        return model.flags(*operands) if flags else model(*operands)
+
+    if request.param == "reference":
+        yield by_reference
+    else:
+        for _ in using(request.param):
+            yield by_kernel
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the command in this process, and gives its status, output and errors."""
+
+    def run(*words):
+        try:
+            status = main([*map(str, words)])
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return run

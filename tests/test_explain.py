@@ -1,0 +1,180 @@
+"""`explain`, on operands and on CTS logs."""
+
+import contextlib
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from softfloat import SoftfloatError, explain, explain_log, generate
+from softfloat.formats import FLOATS, FORMATS
+from softfloat.literals import parse, show
+from softfloat.operations import all_operations
+
+# Each shape of line that the CTS prints: the operation, its operands, and who is at fault.
+LINES = [
+    ("ERROR: fmod4: -2.000000 ulp error at {0x1p+0 (0x3f800000), 0x1.8p-148 (0x3)}: *0x1p-148 vs. 0x0p+0 (0x00000000) at index: 7",
+     "fmod.f32", (0x3F800000, 3), ["libclc"]),
+    ("==> ERROR: fmod: nan ulp error at {-0x1.26e13p-128 (0x8024dc26), -0x1.2afc64p+16 (0xc7957e32)}: *-0x1.26e13p-128 vs. nan (0x7fc00000) at index: 0",
+     "fmod.f32", (0x8024DC26, 0xC7957E32), ["device"]),
+    ("ERROR: fmod16: nan ulp error at {0x1.fffffffffffffp+1023, 0x1.2000000000000p+17}: *0x1.4000000000000p+16 vs. -nan",
+     "fmod.f64", (0x7FEFFFFFFFFFFFFF, 0x4102000000000000), ["libclc"]),
+    ("ERROR: fmod2: 512.000000 ulp error at {0x1.6p+2 (0x4580), 0x1p+1 (0x4000)}\nExpected: 0x1.8p+0  (half 0x3e00) \nActual: 0x1p+1 (half 0x4000) at index: 3",
+     "fmod.f16", (0x4580, 0x4000), ["device"]),
+    ("ERROR: fma: -0.500000 ulp error at {0x1.002002p+0, 0x1.ffc004p+0, -0x1.000004p+25} ({0x3f801001, 0x3fffe002, 0xcc000002}): *-0x1.000002p+25 vs. -0x1.000004p+25",
+     "fma.f32", (0x3F801001, 0x3FFFE002, 0xCC000002), ["libclc"]),
+    ("ERROR: fma8: 1.000000 ulp error at {0x1.8p+0, 0x1.004p+0, -0x1p-24} ({0x3e00, 0x3c01, 0x8001}): *0x1.808p+0 vs. 0x1.804p+0",
+     "fma.f16", (0x3E00, 0x3C01, 0x8001), ["CTS reference"]),
+    ("ERROR: fmaD3: inf ulp error at {0x1.0000000000000p+0, 0x1.0000000000000p+1, 0x1.0000000000000p+0}: *0x1.0000000000000p+0 vs. inf",
+     "fma.f64", (0x3FF << 52, 0x400 << 52, 0x3FF << 52), ["device", "CTS reference"]),
+    ("FAIL: fmod(0x80000000, 0x7fc00000) - expected NaN, got 0x80000000",
+     "fmod.f32", (0x80000000, 0x7FC00000), ["device"]),
+    ("12) Failure for sub_sat( (char4) 0xffffff80, (char4) 0x01) = *0xffffff80 vs 0x00",
+     "sub_sat.i8", (0x80, 1), ["device"]),
+    ("0) Failure for sub_sat( (int) 0x00000000, (int) 0x80000000) = *0x7fffffff vs 0x80000000",
+     "sub_sat.i32", (0, 0x80000000), ["libclc"]),
+    ("ERROR: Data sample 3:1 does not validate! Expected (0x7fffffffffffffff), got (0x8000000000000000), sources (0x0000000000000001, 0x0000000000000001, 0x7fffffffffffffff)\n   Vector long4,long4,long4 FAILED",
+     "mad_sat.i64", (1, 1, 2**63 - 1), ["libclc"]),
+    ("ERROR: Data sample 0:0 does not validate! Expected (0xff), got (0x01), sources (0x10, 0x10, 0x01)",
+     "mad_sat.u8", (16, 16, 1), ["device"]),
+    ("Error for vector size 4 found at 0x00000012:  *0x00000002 vs 0x00000003\nInput value: 0x1.4p+1  (convert_int4_sat_rte( float4 ))",
+     "convert_sat.i32.f32", (0x40200000,), ["device"]),
+    ("Error for vector size 1 found at 0x00000001:  *0x7fffffff vs 0x80000000\nInput value: 0x1p+31  (convert_int_sat( float ))",
+     "convert_sat.i32.f32", (0x4F000000,), ["libclc"]),
+    ("Error for vector size 2 found at 0x00000000:  *0x00 vs 0xff\nInput value: 0xffff  (convert_uchar2_sat( short2 ))",
+     "convert_sat.u8.i16", (0xFFFF,), ["device"]),
+]  # fmt: skip
+LOG = "\n".join(f"fmod...\n{line}\nfmod FAILED" for line, *_ in LINES)
+
+
+def test_a_near_tie(cli):
+    status, output, _ = cli(
+        "explain", "fma.f32", "0x3f801001", "0x1.ffc004p0", "-33554440", "--json"
+    )
+    found = json.loads(output)
+    assert (status, found["value"]) == (0, "-0x1.000002fffffffffffcp+25")
+    right, wrong = found["outcomes"]
+    assert (right["result"], right["profiles"], right["cts"]) == (
+        "0xcc000001",
+        ["exact", "exact ftz"],
+        "passes",
+    )
+    assert (wrong["result"], wrong["cts"], len(wrong["profiles"])) == ("0xcc000002", "fails", 8)
+    assert wrong["rules"][0].startswith("fma-near-tie")
+
+
+def test_every_difference_has_a_rule():
+    for operation in all_operations()[:40]:
+        cases = generate(operation, 25)
+        for row in zip(*cases.operands, strict=True):
+            explanation = explain(operation, *row)
+            assert all(
+                outcome.rules or outcome.result == explanation.result
+                for outcome in explanation.outcomes
+            )
+            assert str(operation) in str(explanation)
+
+
+def test_negative_operands_are_not_options(cli):
+    for words in (["-0x1.8p1", "-inf"], ["-.5e1", "-nan", "--json"], ["--", "-1", "-0"]):
+        assert cli("explain", "fmod.f64", *words)[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("f32", "-0", 0x80000000),
+        ("f32", "0.1", 0x3DCCCCCD),
+        ("f32", "3F800000", 0x3F800000),
+        ("f32", "1.00000005960464477539062500001", 0x3F800001),  # through a double it is a tie
+        ("f16", "0x1p-24", 1),
+        ("i8", "-128", 0x80),
+        ("i8", "10", 10),
+        ("u8", "0xff", 255),
+        ("f32", "40000000", "bits or a decimal"),
+        ("f32", "0x100000000", "too wide"),
+        ("f32", "-0x3f800000", "bits take no sign"),
+        ("f16", "1e5", "too large"),
+        ("f64", "1e999999999", "is not"),
+        ("u8", "-1", "does not fit"),
+        ("i8", "1.5", "not an integer"),
+    ],
+)
+def test_literals(name, text, expected):
+    if isinstance(expected, int):
+        assert parse(FORMATS[name], text) == expected
+    else:
+        with pytest.raises(SoftfloatError, match=expected):
+            parse(FORMATS[name], text)
+
+
+@given(fmt=st.sampled_from(FLOATS), bits=st.integers(0, 2**64 - 1))
+def test_what_is_shown_reads_back(fmt, bits):
+    pattern = bits & fmt.mask
+    assert parse(fmt, show(fmt, pattern)) == pattern or fmt.is_nan(pattern)
+
+
+@pytest.mark.parametrize(
+    ("line", "word", "operands", "blamed"), LINES, ids=[row[1] for row in LINES]
+)
+def test_each_shape_of_line(line, word, operands, blamed):
+    (verdict,) = explain_log(line).verdicts
+    assert (str(verdict.failure.operation), verdict.failure.operands, list(verdict.blame)) == (
+        word,
+        operands,
+        blamed,
+    )
+
+
+def test_a_whole_log_as_windows_saves_it(cli, tmp_path):
+    path = tmp_path / "log"
+    path.write_bytes(
+        f"\ufeff{LOG}\nValues do not match at location 4\x1b[2J\n".replace("\n", "\r\n").encode()
+    )
+    found = json.loads(cli("explain", "--log", path, "--json")[1])
+    assert [failure["operation"] for failure in found["failures"]] == [row[1] for row in LINES]
+    assert [item["reason"] for item in found["skipped"]] == ["the line carries no operands"]
+    assert cli("explain", "--log", path)[1].count("At fault") == len(LINES) + 1
+
+
+def test_the_device_modes_change_the_verdict():
+    rtz = "ERROR: fma: 1.0 ulp error at {-0x1p-14, 0x1p-24, 0x1.ffcp+15} ({0x8400, 0x0001, 0x7bff}): *0x1.ffcp+15 vs. 0x1.ff8p+15"
+    assert "--rounding rtz" in explain_log(rtz).verdicts[0].blame["device"]
+    assert list(explain_log(rtz, rounding="rtz").verdicts[0].blame) == ["CTS reference"]
+    assert list(explain_log(LINES[0][0], ftz=True).verdicts[0].blame) == ["CTS reference"]
+
+
+@pytest.mark.parametrize(
+    ("log", "message"),
+    [
+        ("PASSED test.", "no CTS failure"),
+        (LINES[0][0][:60], "line 1: the line is cut short"),
+        (LINES[3][0].split("\nActual")[0], "do not follow"),
+        (LINES[11][0].replace("(0xff)", "(0x42)"), "some other test"),
+        (LINES[12][0].replace("_sat", ""), "does not saturate"),
+    ],
+)
+def test_logs_with_nothing_to_explain(log, message):
+    with pytest.raises(SoftfloatError, match=message):
+        explain_log(log)
+
+
+@given(
+    line=st.sampled_from([row[0] for row in LINES]),
+    edits=st.lists(
+        st.tuples(
+            st.integers(0, 300),
+            st.integers(0, 12),
+            st.sampled_from(
+                ["", "0x", "0xfffffffff", "}", "({", "nan", ",", "p+99999", "\n", "0x.p1", "-", "٣"]
+            ),
+        ),
+        max_size=3,
+    ),
+)
+def test_a_damaged_log_never_crashes_the_parser(line, edits):
+    for position, removed, piece in edits:
+        line = line[: position % len(line)] + piece + line[position % len(line) + removed :]
+    with contextlib.suppress(SoftfloatError):
+        assert "At fault" in str(explain_log(line))

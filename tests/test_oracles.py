@@ -1,0 +1,98 @@
+"""The exact profile against Berkeley SoftFloat and mpmath."""
+
+import mpmath
+import numpy as np
+import pytest
+import softfloatpy
+from hypothesis import given
+from hypothesis import strategies as st
+
+from softfloat.formats import FLOATS, INTEGERS
+from softfloat.model import Model
+from softfloat.profiles import ROUNDINGS
+from tests.oracles.cases import hard_cases
+from tests.support import assert_same_bits
+
+BERKELEY_MODES = {
+    "rte": "NEAR_EVEN",
+    "rtz": "MIN_MAG",
+    "rtp": "MAX",
+    "rtn": "MIN",
+    "rna": "NEAR_MAX_MAG",
+}
+MPMATH_MODES = {"rte": "n", "rtz": "d", "rtp": "c", "rtn": "f"}
+PRECISE = 4400  # bits: enough for any sum of binary64 products
+
+
+def berkeley(name, fmt, rounding, operands):
+    kind, function = getattr(softfloatpy, f"Float{fmt.bits}"), getattr(softfloatpy, f"{fmt}_{name}")
+    softfloatpy.set_rounding_mode(softfloatpy.RoundingMode[BERKELEY_MODES[rounding]])
+    softfloatpy.set_tininess_mode(softfloatpy.TininessMode.AFTER_ROUNDING)
+    rows = []
+    for row in zip(*(column.tolist() for column in operands), strict=True):
+        softfloatpy.set_exception_flags(0)
+        result = function(*(kind.from_bytes(x.to_bytes(fmt.bits // 8)) for x in row))
+        rows.append((int.from_bytes(result.to_bytes()), softfloatpy.get_exception_flags()))
+    return np.array(rows, fmt.bits_dtype).T
+
+
+@pytest.mark.parametrize("fmt", FLOATS, ids=str)
+@pytest.mark.parametrize(
+    ("function", "name", "rounding"),
+    [*(("fma", "mul_add", rounding) for rounding in ROUNDINGS), ("remainder", "rem", "rte")],
+)
+def test_values_and_flags_are_berkeleys(function, name, rounding, fmt, evaluate, request):
+    model = Model.of(f"{function}.{fmt}", rounding=rounding)
+    operands = hard_cases(model.operation, 2000 if "reference" in request.node.name else 20_000)
+    values, flags = berkeley(name, fmt, rounding, operands)
+    assert_same_bits(model, operands, evaluate(model, *operands), values, any_nan=True)
+    assert_same_bits(model, operands, evaluate(model, *operands, flags=True), flags)
+
+
+def floats(fmt):
+    return st.floats(width=fmt.bits, allow_nan=False, allow_infinity=False)
+
+
+def compute(evaluate, model, *numbers):
+    fmt = model.operation.operand
+    result = evaluate(model, *(np.array([x], fmt.dtype).view(fmt.bits_dtype) for x in numbers))
+    return result.view(model.operation.result.dtype)[0].item()
+
+
+@given(data=st.data(), fmt=st.sampled_from(FLOATS), rounding=st.sampled_from(list(MPMATH_MODES)))
+def test_fma_is_mpmaths(data, fmt, rounding, evaluate):
+    a, b, c = (data.draw(floats(fmt)) for _ in range(3))
+    limits, mode = np.finfo(fmt.dtype), MPMATH_MODES[rounding]
+    exact = mpmath.fadd(mpmath.fmul(a, b, exact=True), c, exact=True)
+    # mpmath has no subnormals, but a bias gives tiny sums their spacing.
+    bias = mpmath.sign(exact) * float(limits.tiny) * (abs(exact) < float(limits.tiny))
+    rounded = mpmath.fsub(
+        mpmath.fadd(exact, bias, prec=fmt.precision, rounding=mode), bias, exact=True
+    )
+    got = compute(evaluate, Model.of(f"fma.{fmt}", rounding=rounding), a, b, c)
+    assert got == rounded if abs(rounded) <= float(limits.max) else abs(got) >= float(limits.max)
+
+
+@given(data=st.data(), fmt=st.sampled_from(FLOATS))
+def test_remainders_are_mpmaths(data, fmt, evaluate):
+    x, y = data.draw(floats(fmt)), data.draw(floats(fmt).filter(bool))
+    with mpmath.workprec(PRECISE):
+        size = mpmath.fmod(abs(x), abs(y))
+        assert compute(evaluate, Model.of(f"fmod.{fmt}"), x, y) == mpmath.sign(x) * size
+        nearest = x - mpmath.nint(mpmath.mpf(x) / y) * y
+        assert compute(evaluate, Model.of(f"remainder.{fmt}"), x, y) == nearest
+        floored = mpmath.fadd(mpmath.fmod(x, y), 0, prec=fmt.precision)
+        assert compute(evaluate, Model.of(f"spirv_fmod.{fmt}"), x, y) == floored
+
+
+@given(data=st.data(), source=st.sampled_from(FLOATS), target=st.sampled_from(INTEGERS))
+def test_conversions_are_mpmaths(data, source, target, evaluate):
+    x = data.draw(floats(source) | st.floats(-300, 300, width=source.bits))
+    for rounding, to_integer in {
+        "rte": mpmath.nint,
+        "rtp": mpmath.ceil,
+        "rtn": mpmath.floor,
+        "rtz": int,
+    }.items():
+        model = Model.of(f"convert_sat.{target}.{source}", rounding=rounding)
+        assert compute(evaluate, model, x) == min(max(int(to_integer(x)), target.min), target.max)
