@@ -59,17 +59,16 @@ class Model:
         return replace(self, rules=replace(self.rules, faults=frozenset(faults)))
 
     def faults_at(self, *operands: Array) -> dict[Fault, Array]:
-        """For each of the model's faults, the cases that it changes, alone or with the others."""
-        faults = self.rules.faults
+        """For each of the model's faults, the cases whose result it is responsible for."""
+        faults = [fault for fault in Fault if fault in self.rules]
         actual, sound = self(*operands), self.with_faults([])(*operands)
+        needed = {f: self.with_faults(self.rules.faults - {f})(*operands) != actual for f in faults}
+        # Where two faults each give the result, neither is needed.
+        unexplained = ~np.any([actual == sound, *needed.values()], axis=0)
         return {
-            fault: (actual != sound)
-            & (
-                (self.with_faults([fault])(*operands) != sound)
-                | (self.with_faults(faults - {fault})(*operands) != actual)
-            )
-            for fault in Fault
-            if fault in faults
+            fault: (needed[fault] & (actual != sound))
+            | (unexplained & (self.with_faults([fault])(*operands) != sound))
+            for fault in faults
         }
 
     def other_roundings(self) -> list[Model]:

@@ -1,6 +1,7 @@
 """The clc_* functions behave as NumPy's do, and never change a type in silence."""
 
 import inspect
+import os
 import pickle
 import subprocess
 import sys
@@ -180,6 +181,8 @@ def test_functions_look_like_functions():
 def test_importing_loads_no_compiler(backend):
     code = "import sys, softfloat; print(softfloat.get_backend(), 'llvmlite' in sys.modules)"
     done = subprocess.run(
-        [sys.executable, "-c", code], env={"SOFTFLOAT_BACKEND": backend}, capture_output=True
+        [sys.executable, "-c", code],
+        env=os.environ | {"SOFTFLOAT_BACKEND": backend},
+        capture_output=True,
     )
     assert done.stdout.split() == [backend.encode(), b"False"]

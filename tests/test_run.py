@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from softfloat import SoftfloatError, check, check_file, generate, run, write_vectors
-from softfloat.devices.base import KINDS
+from softfloat.devices.base import KINDS, open_device
 from softfloat.devices.kernel import Kernel
 from softfloat.devices.own_kernels import emitted_kernel
 from softfloat.devices.ptx import to_ptx
@@ -217,7 +217,7 @@ def test_refusals_on_other_devices(device, word, text, message, tmp_path):
 
 def test_what_is_missing_is_named(tmp_path):
     (tmp_path / "pyopencl.py").write_text("raise ModuleNotFoundError")
-    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
     done = subprocess.run(
         [*COMMAND, "run", "fmod.f32", "--device", "opencl"],
         env=environment,
@@ -323,3 +323,29 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_report():
         report = run(**SWEEP, scheduler=cluster.scheduler_address, progress=kill_once)
     assert not victims
     assert summary(report) == expected_sweep()
+
+
+@pytest.mark.parametrize("word", ["fma.f16", "fmod.f32", "convert_sat.u8.f64", "sub_sat.i8"])
+def test_an_amber_scripts_kernel_and_buffers_pass_through_clspv(word, tmp_path):
+    """Debian has no Amber, so this does what its script says."""
+    require_device("vulkan")
+    flushes = any(unit.is_gpu for unit in units("vulkan"))
+    write_vectors(word, tmp_path / "v.amber", profile="clspv", ftz=flushes)
+    script = (tmp_path / "v.amber").read_text()
+    source = re.search(r"^SHADER compute shader OPENCL-C\n(.*?)^END", script, re.S | re.M)[1]
+    data = re.findall(r"^BUFFER (\w+) DATA_TYPE uint32 DATA\n(.*?)^END", script, re.S | re.M)
+    buffers = {name: np.array([int(x, 16) for x in text.split()], np.uint32) for name, text in data}
+    buffers["out"] = np.zeros(
+        int(re.search(r"BUFFER out .* SIZE (\d+) FILL", script)[1]), np.uint32
+    )
+    bound = [buffers[name] for name in re.findall(r"BIND BUFFER (\w+) KERNEL ARG_NAME \1", script)]
+    items = int(
+        re.search(r"^RUN pipeline (\d+) 1 1\nEXPECT out EQ_BUFFER expected", script, re.M)[1]
+    )
+
+    carriers = {1: "convert_sat.u32.u64", 2: "add_sat.u32", 3: "mad_sat.u32"}[len(bound) - 1]
+    launch = open_device("vulkan").load(
+        Kernel("cl", source.encode(), word), Operation.parse(carriers)
+    )
+    launch(items, bound[0], (bound[1:] * 3)[:3])
+    assert np.array_equal(buffers["out"], buffers["expected"])

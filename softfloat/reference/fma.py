@@ -34,7 +34,7 @@ def fma(rules: Rules[Float, Float], a: int, b: int, c: int) -> int:
     if total == 0:
         return _zero_sum(rules, fmt.is_negative(a ^ b), c)
     if Fault.FMA_NEAR_TIE in rules:
-        total = _misrounded_near_tie(fmt, product, addend)
+        total = _misrounded_near_tie(rules, product, addend)
     if Fault.FMA_VIA_F32 in rules:
         total = round_to_precision(total, F32.precision)
     # With nothing to add, libclc returns the device's own product.
@@ -80,14 +80,17 @@ def _zero_sum(rules: Rules[Float, Float], product_negative: bool, c: int) -> int
     return zero(fmt, product_negative if signs_agree else rules.rounding == "rtn")
 
 
-def _misrounded_near_tie(fmt: Float, product: Fraction, addend: Fraction) -> Fraction:
+def _misrounded_near_tie(
+    rules: Rules[Float, Float], product: Fraction, addend: Fraction
+) -> Fraction:
     """The sum, or its neighbour above if the product pulls it just below a midpoint."""
-    total = product + addend
-    # After deep cancellation even a representable sum is that near a midpoint, but is left alone.
-    is_exact = round_to_precision(total, fmt.precision) == total
-    if is_exact or product * addend >= 0 or abs(addend) <= abs(product):
-        return total
+    fmt, total = rules.operand, product + addend
     ulp = TWO ** (exponent(total) - fmt.fraction_bits)
+    if Fault.FMA_FLUSHES_RESULT not in rules:
+        ulp = max(ulp, value(fmt, 1))
+    # After deep cancellation even a representable sum is that near a midpoint, but is left alone.
+    if total % ulp == 0 or product * addend >= 0 or abs(addend) <= abs(product):
+        return total
     midpoint = (math.floor(abs(total) / ulp) + Fraction(1, 2)) * ulp
     if 0 < midpoint - abs(total) < TWO ** (exponent(addend) - 60):
         return (midpoint + ulp / 2) * (-1 if total < 0 else 1)
