@@ -83,7 +83,8 @@ _SPIRV_CONVERSIONS = {
 _SCALARS = "|".join(fmt.opencl for fmt in FORMATS.values())
 _CONVERT = re.compile(rf"convert_({_SCALARS})(?:2|3|4|8|16)?(_sat)?(?:_(rt[ezpn]))?")
 # clspv takes any builtin's name, and one list should serve both tools.
-_OTHER_BUILTINS = """abs abs_diff acos acosh acospi asin asinh asinpi atan atan2 atan2pi atanh atanpi
+_OTHER_BUILTINS = """
+abs abs_diff acos acosh acospi asin asinh asinpi atan atan2 atan2pi atanh atanpi
 cbrt ceil clamp clz copysign cos cosh cospi cross ctz degrees distance dot erf erfc exp exp10 exp2
 expm1 fabs fast_distance fast_length fast_normalize fdim floor fmax fmin fract frexp hadd half_exp
 half_exp10 half_exp2 half_log half_log10 half_log2 half_powr half_rsqrt half_sqrt hypot ilogb

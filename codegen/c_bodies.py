@@ -14,7 +14,7 @@ from softfloat.model import Model
 
 
 class Language(ABC):
-    lowerings: lowering.Lowerings = {}
+    has_clz: bool
     internal: str
     hardware_fma: str
 
@@ -34,7 +34,8 @@ class Language(ABC):
     def prelude(self, models: Iterable[Model], hw_fma_switch: bool) -> Iterator[str]: ...
 
     def scalar(self, model: Model, name: str, qualifier: str, hw_fma_switch: bool = False) -> str:
-        graph = lowering.for_device(model.program.graph(), self.lowerings)
+        extra = {} if self.has_clz else {"clz": lowering.leading_zeros_by_search}
+        graph = lowering.for_device(model.program.graph(), extra)
         operand, result = model.operation.operand, model.operation.result
         names = {
             "U": self.type(_integer("u", graph.word)),
@@ -78,6 +79,7 @@ class Language(ABC):
 
 
 class OpenCL(Language):
+    has_clz = True
     internal = "static "
     hardware_fma = "__builtin_fmaf"
 
@@ -101,7 +103,7 @@ class OpenCL(Language):
 class PortableC(Language):
     """C has no half and no vectors: they are a uint16_t of bits, and a struct of lanes."""
 
-    lowerings = {"clz": lowering.leading_zeros_by_search}  # noqa: RUF012
+    has_clz = False
     internal = "static inline "
     hardware_fma = "fmaf"
 

@@ -63,10 +63,9 @@ class Printer:
 
     def _expression(self, op: str, position: int, copy: int) -> str:
         node = self.graph.nodes[position]
-        if op in ("input", "extend"):
-            return self.load(
-                op, self.graph.nodes[node.args[0]].value if node.args else node.value, copy
-            )
+        source = self.graph.nodes[node.args[0]] if op == "extend" else node
+        if source.op == "input":  # extending straight from memory is quicker
+            return self.load(op, source.value, copy)
         args = (self._variable(arg, copy) for arg in node.args)
         return self.templates[op].format(*args, value=node.value, **self.names)
 
@@ -96,6 +95,8 @@ class Printer:
         taken = " | ".join(self._variable(condition, copy) for copy in copies)
         yield f"{self.names['U']} {', '.join(targets)};"
         yield f"if ({self.templates['any'].format(taken, **self.names)}) {{"
+        if op == "shortcut":
+            yield '    __asm__ volatile("" ::: "memory"); /* load the operands again */'
         yield from side(
             step.rare,
             [

@@ -78,7 +78,7 @@ def _line_of(message: str, text: str) -> str:
 
 
 def text_of(module: str | bytes, name: str) -> tuple[str, int | None, list[str]]:
-    """A module's text, the version of LLVM that wrote it if bitcode tells, and notes for the user."""
+    """A module's text, its LLVM version if bitcode tells, and notes for the user."""
     if not isinstance(module, str | bytes):
         raise SoftfloatError("rewrite takes a module's text or bitcode, such as path.read_bytes()")
     if len(module) > MAX_MODULE:

@@ -72,11 +72,21 @@ def leading_zeros_by_float(x: Word) -> Word:
 
 
 def to_integer_by_halves(pattern: Word) -> Word:
-    number, half = Real(pattern), pattern.bits // 2
+    number, half = Real(pattern).rounded("rtz"), pattern.bits // 2
     integral = number.constant(1.5 * 2**number.format.fraction_bits)
     high = number.times_plus(2.0**-half, integral)
     low = (high - integral).times_plus(-(1 << half), number) + integral
     return (high.pattern << half) + (low.pattern - integral.pattern)
+
+
+def quotient_by_reciprocal(dividend: Word, divisor: Word) -> Word:
+    """Refines a 14-bit reciprocal by Newton's method, aiming a few ULPs high."""
+    y = Real(divisor)
+    reciprocal = Real(divisor.word("reciprocal", divisor))
+    high = 1 + 2.0 ** (2 - y.format.precision)
+    for aim in [1.0] * (y.format.precision > 28) + [high]:
+        reciprocal = (-y).times_plus(reciprocal, aim).times_plus(reciprocal, reciprocal)
+    return (Real(dividend) * reciprocal).pattern
 
 
 def _small_float(x: Word) -> Real:
@@ -87,6 +97,7 @@ def _small_float(x: Word) -> Real:
 
 MIN_MAX_BY_SELECT: Lowerings = {
     "smin": lambda x, y: select(x < y, x, y),
+    "umin": lambda x, y: select(x.above(y), y, x),
     "smax": lambda x, y: select(x > y, x, y),
 }
 PLAIN_INTEGERS: Lowerings = {**MIN_MAX_BY_SELECT, "mulhi": multiply_high_by_halves}

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from softfloat.codegen import builtins, llvm_tools
-from softfloat.codegen.policy import REWRITTEN, UNHANDLED, Decision, Options, Policy
+from softfloat.codegen.policy import KEPT, REWRITTEN, UNHANDLED, Decision, Options, Policy
 from softfloat.codegen.sites import Site, find_sites
 from softfloat.errors import SoftfloatError
 from softfloat.files import PathLike, open_output
@@ -71,16 +71,17 @@ class Rewritten:
         with open_output(path) as output:
             output.write(data)
 
-    def to_dict(self) -> dict[str, Any]:
+    @property
+    def totals(self) -> dict[str, int]:
         counts = Counter(site.status for site in self.sites)
-        totals = {status: counts[status] for status in ("rewritten", "kept", "unhandled")}
-        return {**totals, "sites": [site._asdict() for site in self.sites], "notes": self.notes}
+        return {status: counts[status] for status in (REWRITTEN, KEPT, UNHANDLED)}
+
+    def to_dict(self) -> dict[str, Any]:
+        sites = [site._asdict() for site in self.sites]
+        return {**self.totals, "sites": sites, "notes": self.notes}
 
     def __str__(self) -> str:
-        counts = Counter(site.status for site in self.sites)
-        lines = [
-            f"{counts['rewritten']:,} rewritten, {counts['kept']:,} kept, {counts[UNHANDLED]:,} unhandled"
-        ]
+        lines = [", ".join(f"{count:,} {status}" for status, count in self.totals.items())]
         handled = Counter((s.status, s.what, s.detail) for s in self.sites if s.status != UNHANDLED)
         for (status, what, detail), count in sorted(
             handled.items(), key=lambda item: item[0][0] != REWRITTEN
@@ -130,7 +131,7 @@ def rewrite(
         policy, counted = referee.result()
     if counted != len(sites):
         raise SoftfloatError(
-            f"{name}: LLVM counts {counted} sites, but softfloat found {len(sites)}; please report this"
+            f"{name}: LLVM counts {counted} sites, the lexer {len(sites)}; please report this"
         )
 
     decide = cache(policy.decide)

@@ -22,14 +22,21 @@ def schedule(graph: Graph, vectors: bool = False) -> list[Step]:
         if op in BRANCHES:
             condition, rare, usual = parts
             # Lanes may disagree on a plain branch, which then needs its usual side anyway.
-            parts = [condition, usual if vectors and op == "branch" else rare & usual]
+            shared = usual if vectors else rare & usual
+            parts = [condition, shared if op == "branch" else set()]
         needs.append({position}.union(*parts))
 
     def steps(root: int, computed: set[int]) -> list[Step]:
         ordered, computed = [], set(computed)
         for position in sorted(needs[root] - computed):
             op, args, _ = graph.nodes[position]
-            sides = [steps(side, computed) for side in args[1:]] if op in BRANCHES else [[], []]
+            sides: list[list[Step]] = [[], []]
+            if op in BRANCHES:
+                # A shortcut's rare side starts afresh, so that the usual one keeps nothing for it.
+                sides = [
+                    steps(args[1], computed if op == "branch" else set()),
+                    steps(args[2], computed),
+                ]
             ordered.append(Step(position, *sides))
             computed.add(position)
         return ordered

@@ -18,6 +18,9 @@ _SHARED = (
         "not": "~{0}",
         "smin": "({U}){mm}_min_epi{w}(({I}){0}, ({I}){1})",
         "smax": "({U}){mm}_max_epi{w}(({I}){0}, ({I}){1})",
+        "umin": "({U}){mm}_min_epu{w}(({I}){0}, ({I}){1})",
+        "fmin": "({U}){mm}_min_{ps}(({F}){0}, ({F}){1})",
+        "fmax": "({U}){mm}_max_{ps}(({F}){0}, ({F}){1})",
         "mulhalf": "({U}){mm}_mul_epu32(({I}){0}, ({I}){1})",
         "fadd": "({U})(({F}){0} + ({F}){1})",
         "fsub": "({U})(({F}){0} - ({F}){1})",
@@ -67,7 +70,7 @@ class InstructionSet:
 
     def loop(self, graph: Graph) -> list[str]:
         """Statements that compute out[i] from a[i], b[i] and c[i], for all i < count."""
-        w, lanes = graph.word, self.bits // graph.word
+        w, lanes, copies = graph.word, self.bits // graph.word, _copies(graph)
         graph = lowering.lower(graph, {**self.lowerings, **(self.lowerings_64 if w == 64 else {})})
         names = {
             "U": f"uint{w}_v",
@@ -80,9 +83,7 @@ class InstructionSet:
             "ps": "pd" if w == 64 else "ps",
             "w": w,
         }
-        printer = Printer(
-            graph, self.templates, names, partial(self._load, graph), True, _copies(graph)
-        )
+        printer = Printer(graph, self.templates, names, partial(self._load, graph), True, copies)
         stores = [
             self._store(graph, f"out + i + {copy * lanes}", printer.result(copy))
             for copy in range(printer.copies)
@@ -129,8 +130,8 @@ def _read(address: str, bits: int) -> str:
 
 
 def _copies(graph: Graph) -> int:
-    """A division starts a long chain of dependent steps."""
-    return 4 if any(node.op == "fdiv" for node in graph.nodes) else 1
+    """A division starts a long chain of dependent steps; a short graph is mostly loop overhead."""
+    return 4 if len(graph.nodes) < 24 or any(node.op == "fdiv" for node in graph.nodes) else 1
 
 
 AVX2 = InstructionSet(
@@ -145,9 +146,11 @@ AVX2 = InstructionSet(
         "flt": "({U})(({F}){0} < ({F}){1})",
         "fle": "({U})(({F}){0} <= ({F}){1})",
         "select": "{2} ^ (({1} ^ {2}) & {0})",
+        "extend": "({U})_mm256_cvtph_ps(_mm_packus_epi32("
+        "_mm256_castsi256_si128(({I}){0}), _mm256_extracti128_si256(({I}){0}, 1)))",
         "any": "_mm256_movemask_epi8(({I})({0}))",
     },
-    {"clz": lowering.leading_zeros_by_float},
+    {"clz": lowering.leading_zeros_by_float, "quotient": lambda x, y: x.word("fdiv", x, y)},
     {
         **lowering.MIN_MAX_BY_SELECT,
         "mulhi": _BY_HALVES,
@@ -167,8 +170,10 @@ AVX512 = InstructionSet(
         "fle": "_mm512_cmp_{ps}_mask(({F}){0}, ({F}){1}, _CMP_LE_OQ)",
         "select": "({U})_mm512_mask_blend_epi{w}({0}, ({I}){2}, ({I}){1})",
         "clz": "({U})_mm512_lzcnt_epi{w}(({I}){0})",
+        "extend": "({U})_mm512_cvtph_ps(_mm512_cvtepi32_epi16(({I}){0}))",
+        "reciprocal": "({U})_mm512_rcp14_{ps}(({F}){0})",
         "any": "{0}",
     },
-    {},
+    {"quotient": lowering.quotient_by_reciprocal},  # its divider is no wider than AVX2's
     {"mulhi": _BY_HALVES},
 )

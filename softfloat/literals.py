@@ -19,7 +19,7 @@ def show(fmt: Format, pattern: int) -> str:
     if isinstance(fmt, Integer):
         return str(fmt.value(pattern))
     assert isinstance(fmt, Float)
-    sign, size = "-" * fmt.is_negative(pattern), fmt.magnitude(pattern)
+    sign, size = "-" if fmt.is_negative(pattern) else "", fmt.magnitude(pattern)
     if fmt.is_finite(pattern):
         return sign + hex_float(value(fmt, size))
     return sign + ("nan" if fmt.is_nan(pattern) else "inf")

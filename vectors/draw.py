@@ -31,7 +31,7 @@ def table(values: Sequence[int]) -> Array:
 
 def ones(count: Ints) -> Array:
     """The lowest `count` bits, from 0 to 64 of them."""
-    return ~(np.int64(-1) << count)
+    return np.asarray(~(np.int64(-1) << count))
 
 
 def bit_length(x: Array) -> Array:
@@ -56,7 +56,7 @@ class Draw:
 
     def between(self, least: Ints, most: Ints) -> Array:
         """Both ends included. There are at most 2**31 numbers between them."""
-        return least + (self.bits(32) * (most - least + 1) >> 32)
+        return np.asarray(least + np.right_shift(self.bits(32) * (most - least + 1), 32))
 
     def chance(self, one_in: int = 2) -> Array:
         happens: Array = self.between(1, one_in) == 1
@@ -79,10 +79,10 @@ class Draw:
     def sweep(self, least: int, most: int) -> Array:
         """Goes through the range in turn. Successive sweeps go through all combinations."""
         period, self._period = self._period, self._period * (most - least + 1)
-        return least + self.index // period % (most - least + 1)
+        return np.asarray(least + self.index // period % (most - least + 1))
 
     def each(self, values: Sequence[int]) -> Array:
-        return table(values)[self.sweep(0, len(values) - 1)]
+        return table(values).take(self.sweep(0, len(values) - 1))
 
     def pattern(self, count: int) -> Array:
         """Bits that make long carries: runs of ones and zeros, as well as noise."""

@@ -121,7 +121,8 @@ class TextReader:
             hint = self._column_hint(fields)
             names = " ".join(self._formats)
             raise SoftfloatError(
-                f"{len(fields)} columns, but {self._operation} needs {len(self._formats)} ({names}){hint}"
+                f"{len(fields)} columns, but {self._operation} needs {len(self._formats)} "
+                f"({names}){hint}"
             )
         if not self._seen_case:
             self._refuse_narrower_floats(fields)

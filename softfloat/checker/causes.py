@@ -25,7 +25,7 @@ CAUSES = (*_EVIDENT, _ROUNDING, *_SUBTLE, *_MISTAKES, *_NAMED)
 
 
 def poisoned(expected: Array) -> Array:
-    """What `run` puts in the output buffer. It is never the expected result, nor a NaN if that is."""
+    """What `run` puts in the output buffer. It never matches, not even as a NaN."""
     poison: Array = expected ^ int.from_bytes(b"\x5a" * expected.itemsize)
     return poison
 

@@ -146,6 +146,6 @@ def _agreed(
         if given is not None and wanted != found:
             raise SoftfloatError(
                 f"{name}: its header says {option}={found}, which contradicts the option given "
-                f"({wanted}). Drop the option, or delete the header to judge the file by other rules"
+                f"({wanted}). Drop the option, or delete the header to judge by other rules"
             )
     return recorded

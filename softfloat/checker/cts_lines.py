@@ -24,10 +24,12 @@ _MATH = "|".join(
 _ULP = re.compile(rf"error: ({_MATH})(d?)\d*: \S+ ulp error at \{{([^}}]*)\}}(.*)")
 _EDGE = re.compile(rf"fail: ({_MATH})\(([^)]*)\) - expected (nan|{_HEX}), got ({_HEX})")
 _SUM = re.compile(
-    rf"failure for (add_sat|sub_sat)\( ?\({_TYPE}\) ({_HEX}), \(\w+\) ({_HEX}) ?\) = \*({_HEX}) vs\.? ({_HEX})"
+    rf"failure for (add_sat|sub_sat)\( ?\({_TYPE}\) ({_HEX}), \(\w+\) ({_HEX}) ?\)"
+    rf" = \*({_HEX}) vs\.? ({_HEX})"
 )
 _SAMPLE = re.compile(
-    rf"does not validate! expected \(({_HEX})\), got \(({_HEX})\), sources \(({_HEX}), ({_HEX}), ({_HEX})\)"
+    rf"does not validate! expected \(({_HEX})\), got \(({_HEX})\), "
+    rf"sources \(({_HEX}), ({_HEX}), ({_HEX})\)"
 )
 _SAMPLE_TYPE = re.compile(rf"vector {_TYPE},\S* failed")
 _CONVERTED = re.compile(rf"error for vector size \d+ found at {_HEX}: \*(\S+) vs\.? (\S+)")
@@ -72,11 +74,11 @@ class _Parser:
 
     def feed(self, number: int, line: str) -> Iterator[Failure | Skipped]:
         if self._half and line:
-            first, match, tail = self._half
+            first, opening, tail = self._half
             if "expected:" in line or "actual:" in line:
-                self._half = None if "actual:" in line else (first, match, line)
+                self._half = None if "actual:" in line else (first, opening, line)
                 if "actual:" in line:
-                    yield _ulp_failure(first, match, f"{tail} {line}")
+                    yield _ulp_failure(first, opening, f"{tail} {line}")
                 return
             yield from self._unfinished_half()
         if match := _ULP.search(line):
@@ -138,7 +140,7 @@ def _ulp_failure(number: int, match: re.Match[str], tail: str) -> Failure:
     operands = tuple(_pattern(fmt, x) for x in bits or inside)
     if len(operands) != function.arity or len(results) != 2:
         raise SoftfloatError("the line is cut short: it needs the operands and both results")
-    return Failure(number, Operation(function, fmt, fmt), operands, *results)
+    return Failure(number, Operation(function, fmt, fmt), operands, results[0], results[1])
 
 
 def _edge_failure(number: int, match: re.Match[str]) -> Failure:

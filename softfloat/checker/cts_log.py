@@ -101,7 +101,7 @@ def _as_mad_sat(failure: Failure) -> Failure | Skipped:
 
 
 def _blame(explanation: Explanation, failure: Failure, ftz: bool) -> dict[str, str]:
-    blame = {}
+    blame: dict[str, str] = {}
     got_right, reference_right = (
         explanation.accepts(x, False) for x in (failure.got, failure.expected)
     )

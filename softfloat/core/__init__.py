@@ -78,8 +78,9 @@ def run(program: Program, patterns: Sequence[Array], out: Array | None = None) -
     """The same for arrays of bit patterns."""
     operand, result = program.rules.operand, program.rules.result
     operands = (np.asarray(pattern, operand.bits_dtype).view(operand.dtype) for pattern in patterns)
-    values: Array = function(program)(*operands, None if out is None else out.view(result.dtype))
-    return values.view(result.bits_dtype)
+    values = function(program)(*operands, None if out is None else out.view(result.dtype))
+    bits: Array = values.view(result.bits_dtype)
+    return bits
 
 
 @cache
@@ -98,16 +99,16 @@ def _function(program: Program, backend: str) -> Callable[..., Any]:
 def _with_numpy(program: Program, *arrays: Any) -> Any:
     operand, result = program.rules.operand, program.rules.result
     *operands, out = arrays
+    inputs: Any = [["readonly", "overlap_assume_elementwise"]] * len(operands)
     with np.nditer(
         arrays,
         flags=["external_loop", "buffered", "zerosize_ok", "copy_if_overlap"],
-        op_flags=[["readonly", "overlap_assume_elementwise"]] * len(operands)
-        + [["writeonly", "allocate", "no_broadcast", "overlap_assume_elementwise"]],
+        op_flags=[*inputs, ["writeonly", "allocate", "no_broadcast", "overlap_assume_elementwise"]],
         op_dtypes=[operand.dtype] * len(operands) + [result.dtype],
         buffersize=BLOCK,
     ) as blocks:
-        for *inputs, output in blocks:
-            patterns = (block.view(operand.bits_dtype) for block in inputs)
+        for *given, output in blocks:
+            patterns = (block.view(operand.bits_dtype) for block in given)
             output.view(result.bits_dtype)[...] = interpret(program.graph(), *patterns)
         made = blocks.operands[-1]
     return made[()] if out is None else out

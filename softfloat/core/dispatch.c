@@ -59,6 +59,10 @@ static ptrdiff_t item_size(const struct signature *signature, int array) {
     return array < signature->arity ? signature->operand_size : signature->result_size;
 }
 
+static int widest_array(const struct signature *signature) {
+    return signature->operand_size > signature->result_size ? 0 : signature->arity;
+}
+
 static void copy(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t from_stride,
                  ptrdiff_t size, size_t count) {
 #define COPY(SIZE)                                                         \
@@ -74,10 +78,10 @@ static void run_buffered(const struct job *job, size_t done) {
     const struct signature *signature = job->kernel->signature;
     const struct loop *loop = job->kernel->loop;
     const int out = signature->arity;
-    const int widest = signature->operand_size > signature->result_size ? 0 : out;
+    const size_t block = BLOCK_BYTES / item_size(signature, widest_array(signature));
     _Alignas(64) char buffers[MAX_ARRAYS][BLOCK_BYTES];
     for (const size_t first = done; done < job->count;) {
-        size_t count = job->count - done, block = BLOCK_BYTES / item_size(signature, widest);
+        size_t count = job->count - done;
         if (count > block) count = block;
         else if (count > loop->step) count &= -loop->step;
         const size_t padded = (count + loop->step - 1) & -loop->step;
@@ -99,15 +103,35 @@ static void run_buffered(const struct job *job, size_t done) {
     }
 }
 
-static void *run_job(void *argument) {
-    const struct job *job = argument;
+static void run_in_order(const struct job *job) {
     const struct signature *signature = job->kernel->signature;
     size_t direct = job->count & -job->kernel->loop->step;
     for (int k = 0; k <= signature->arity; k++)
         if (job->strides[k] != item_size(signature, k)) direct = 0;
-    const unsigned state = enter_default_state();
     if (direct) job->kernel->loop->run(direct, job->arrays);
     if (direct < job->count) run_buffered(job, direct);
+}
+
+static struct job part_of(const struct job *job, size_t start, size_t count) {
+    struct job part = *job;
+    part.count = count;
+    for (int k = 0; k <= job->kernel->signature->arity; k++)
+        part.arrays[k] += (ptrdiff_t)start * job->strides[k];
+    return part;
+}
+
+/* NumPy's arrays start anywhere in a cache line, so the cases before the next line go first. */
+static void *run_job(void *argument) {
+    const struct job *job = argument;
+    const int widest = widest_array(job->kernel->signature);
+    const size_t size = item_size(job->kernel->signature, widest);
+    const int is_long = job->count * size >= 4 * BLOCK_BYTES;
+    const size_t before = is_long ? -(uintptr_t)job->arrays[widest] % 64 / size : 0;
+    const struct job head = part_of(job, 0, before);
+    const struct job rest = part_of(job, before, job->count - before);
+    const unsigned state = enter_default_state();
+    run_in_order(&head);
+    run_in_order(&rest);
     restore_state(state);
     return NULL;
 }
@@ -141,9 +165,7 @@ void sf_run(const struct kernel *kernel, size_t count, char *const *arrays, cons
     int started[MAX_THREADS];
     const size_t share = count / parts & -(size_t)BLOCK_BYTES;
     for (size_t part = parts; part--;) {
-        jobs[part] = whole;
-        jobs[part].count = part == parts - 1 ? count - part * share : share;
-        for (int k = 0; k <= out; k++) jobs[part].arrays[k] += (ptrdiff_t)(part * share) * strides[k];
+        jobs[part] = part_of(&whole, part * share, part == parts - 1 ? count - part * share : share);
         started[part] = part && !pthread_create(&threads[part], NULL, run_job, &jobs[part]);
         if (!started[part]) run_job(&jobs[part]);
     }

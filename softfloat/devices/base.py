@@ -51,7 +51,7 @@ def parse_device(name: str) -> tuple[str, int | None]:
     kind, colon, number = name.lower().partition(":")
     if kind not in KINDS or (colon and not number.isdecimal()):
         raise SoftfloatError(
-            f"no device {name!r}: choose from {', '.join(KINDS)}, or a numbered one such as vulkan:1"
+            f"no device {name!r}: choose from {', '.join(KINDS)}, or one such as vulkan:1"
         )
     return kind, int(number) if colon else None
 

@@ -76,7 +76,7 @@ class OpenCL(Device):
         extensions = self._device.extensions.split()
         has_int64 = self._device.profile == "FULL_PROFILE" or "cles_khr_int64" in extensions
         for fmt in (operation.operand, operation.result):
-            missing = fmt in _EXTENSIONS and _EXTENSIONS[fmt] not in extensions  # type: ignore[index]
+            missing = fmt in _EXTENSIONS and _EXTENSIONS[fmt] not in extensions
             if missing or (fmt.bits == 64 and not has_int64):
                 raise SoftfloatError(f"{self.unit.name} does not support {fmt.opencl}")
 

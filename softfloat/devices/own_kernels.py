@@ -55,10 +55,11 @@ def source_kernel(operation: Operation, callee: str, definitions: str = "") -> K
     result, operand = (
         mangling.opencl_type(f, operation.lanes) for f in (operation.result, operation.operand)
     )
+    parameters = "".join(f", global const {operand} *{x}" for x in inputs)
     lines = [
         *mangling.opencl_pragmas([operation.operand]),
         definitions,
-        f"kernel void k(global {result} *out{''.join(f', global const {operand} *{x}' for x in inputs)}) {{",
+        f"kernel void k(global {result} *out{parameters}) {{",
         "    size_t i = get_global_id(0);",
         f"    out[i] = {callee}({', '.join(f'{x}[i]' for x in inputs)});",
         "}\n",
@@ -72,16 +73,18 @@ def ir_kernel(operation: Operation, computation: str, definitions: str) -> Kerne
     result, operand = _types(operation)
     pointer = "ptr addrspace(1)"
     loads = (
-        f"  %{x}.at = getelementptr {operand}, {pointer} %{x}.all, i32 %i\n  %{x} = load {operand}, {pointer} %{x}.at"
+        f"  %{x}.at = getelementptr {operand}, {pointer} %{x}.all, i32 %i\n"
+        f"  %{x} = load {operand}, {pointer} %{x}.at"
         for x in inputs
     )
+    parameters = ", ".join(f"{pointer} %{x}.all" for x in ["out", *inputs])
     triple = [] if "target triple" in definitions else ['target triple = "spir"']
     lines = [
         f'target datalayout = "{_SPIR_LAYOUT}"',
         *triple,
         definitions,
         "declare spir_func i32 @_Z13get_global_idj(i32) nounwind readnone",
-        f"define spir_kernel void @k({', '.join(f'{pointer} %{x}.all' for x in ['out', *inputs])}) {{",
+        f"define spir_kernel void @k({parameters}) {{",
         "  %i = call spir_func i32 @_Z13get_global_idj(i32 0)",
         *loads,
         f"  {computation}",

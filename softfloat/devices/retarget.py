@@ -79,7 +79,7 @@ def _heading(function: Any) -> str:
 
 
 def _parameters(module: Any, entry: Any) -> list[int | str | None]:
-    """clang records OpenCL's types. Without them, what the kernel stores gives the size of `out`."""
+    """clang records OpenCL's types. Without them, the stores give the size of `out`."""
     pointers = [argument.type.is_pointer for argument in entry.arguments]
     known: list[int | str | None] = [None] * len(pointers)
     if node := re.search(r"!kernel_arg_base_type (!\d+)", _heading(entry)):
@@ -133,8 +133,8 @@ def _refuse_unresolved(kernel: Kernel, module: Any, machine: Any) -> None:
     ]
     if missing:
         raise SoftfloatError(
-            f"{kernel.name} has unresolved symbols: {', '.join(missing)}. This device supplies only "
-            "get_global_id; --rewrite supplies fmod, fma and the saturating builtins"
+            f"{kernel.name} has unresolved symbols: {', '.join(missing)}. This device supplies "
+            "only get_global_id; --rewrite supplies fmod, fma and the saturating builtins"
         )
 
 

@@ -57,6 +57,7 @@ MEANINGS: dict[str, Callable[..., Any]] = {
     "clz": _leading_zeros,
     "smin": lambda x, y: np.minimum(_signed(x), _signed(y)).view(x.dtype),
     "smax": lambda x, y: np.maximum(_signed(x), _signed(y)).view(x.dtype),
+    "umin": np.minimum,
     "eq": np.equal,
     "slt": lambda x, y: _signed(x) < _signed(y),
     "ult": np.less,

@@ -9,7 +9,7 @@ word, by their sign if they are signed integers, and the result is cut from it.
     udiv                        the divisor is never zero
     mulhi                       the high word of the unsigned product
     clz                         leading zeros; the word size for 0
-    smin smax
+    smin smax umin
     eq slt ult                  truth values from words
     not both either differ      truth values from truth values
     select                      (condition, if true, if false)

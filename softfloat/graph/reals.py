@@ -18,7 +18,7 @@ class Real:
 
     @classmethod
     def of_operand(cls, operand: Word, fmt: Float) -> Real:
-        """A kernel's own operand, converted up if it is narrower than the word."""
+        """Converted up if it is narrower than the word. To binary64, only a kernel's own operand."""
         return cls(operand if fmt.bits == operand.bits else operand.word("extend", operand))
 
     @property
@@ -63,12 +63,24 @@ class Real:
         """With one rounding."""
         return self._apply("fma", factor, addend)
 
+    def at_least(self, bound: float) -> Real:
+        """A NaN gives the bound."""
+        return self._apply("fmax", bound)
+
+    def at_most(self, bound: float) -> Real:
+        return self._apply("fmin", bound)
+
+    def overestimated_quotient(self, divisor: Real) -> Real:
+        """Too large by less than 2**(3 - precision) of itself, and never under an integer that
+        the true quotient reaches. The divisor and its reciprocal must be normal."""
+        return self._apply("quotient", divisor)
+
     def rounded(self, rounding: str) -> Real:
         """To an integral value."""
         return self._apply(f"round_{rounding}")
 
     def to_integer(self) -> Word:
-        """An integral value as a signed word; any word at all if it does not fit."""
+        """Rounded toward zero, as a signed word; any word at all if it does not fit."""
         return self.pattern.word("to_integer", self.pattern)
 
     def __lt__(self, other: Real | float) -> Bit:

@@ -80,6 +80,7 @@ class Word(Value):
     multiply_high = _binary("mulhi")
     at_most = _binary("smin")
     at_least = _binary("smax")
+    at_most_unsigned = _binary("umin")
 
     @property
     def bits(self) -> int:

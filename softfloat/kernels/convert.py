@@ -42,11 +42,16 @@ def _in_integers(x: Fields, target: Integer, rounding: str) -> Word:
 
 
 def _in_hardware(x: Fields, target: Integer, rounding: str) -> Word:
-    number = Real.of_operand(x.pattern, x.format).rounded(rounding)
-    result = number.to_integer()
-    top = 1 << result.bits - 1
-    if target.max > top:
-        result = select(number >= top, (number - top).to_integer() ^ top, result)
-    # Only a NaN fails both comparisons.
-    under = select(number < target.min, target.min, 0) if target.signed else 0
-    return select(number >= target.max + 1, target.max, select(number >= target.min, result, under))
+    number = Real.of_operand(x.pattern, x.format)
+    raised = number.at_least(target.min)
+    if target.bits < number.format.precision:
+        # Adding this rounds to nearest, and leaves the integer in the low bits.
+        integral, clamped = 1.5 * 2**number.format.fraction_bits, raised.at_most(target.max)
+        result = ((clamped if rounding == "rte" else clamped.rounded(rounding)) + integral).pattern
+    else:
+        whole = raised if rounding == "rtz" else raised.rounded(rounding)
+        result, top = whole.to_integer(), 1 << x.pattern.bits - 1
+        if target.max > top:
+            result = select(whole >= top, (whole - top).to_integer() ^ top, result)
+        result = select(whole >= target.max + 1, target.max, result)
+    return select(number >= number, result, 0) if target.signed else result  # a NaN gives 0

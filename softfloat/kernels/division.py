@@ -16,16 +16,16 @@ def leftover(x: Fields, y: Fields, normal_divisor: bool = False) -> Word:
 
 
 def leftover_by_division(x: Fields, y: Fields) -> tuple[Word, Bit]:
-    """The same on a vector unit, for a normal y and a quotient that fits the significand.
+    """The same on a vector unit, for a normal y and a quotient well short of the significand.
 
     Also says which cases are not such, or are near enough to overflow for libclc to meet it.
     """
     dividend, divisor = (Real.of_operand(v.pattern, v.format).size() for v in (x, y))
-    # Rounding the quotient can only make its integer part one too large.
-    rest = (-(dividend / divisor).rounded("rtz")).times_plus(divisor, dividend)
+    # The estimate's integer part is right, or one too large.
+    rest = (-dividend.overestimated_quotient(divisor).rounded("rtz")).times_plus(divisor, dividend)
     rest += Real(select(rest < 0, divisor.pattern, 0))
     fmt = divisor.format
-    far = dividend.pattern - divisor.pattern > fmt.fraction_bits << fmt.fraction_bits
+    far = dividend.pattern - divisor.pattern > fmt.precision - 3 << fmt.fraction_bits
     # One signed comparison tests both ends of the range, once its low end is the least integer.
     offset, huge = fmt.sign_bit - fmt.min_normal, fmt.power_of_two(fmt.bias - fmt.precision)
     return _in_format(rest, x.format), far | (divisor.pattern + offset >= huge + offset)

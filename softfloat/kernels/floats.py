@@ -147,7 +147,7 @@ class Unrounded:
         limit: Word | int = fmt.max_finite if self.rounding == "rtz" else fmt.infinity
         if self.rounding in ("rtp", "rtn"):
             limit = select(rounds_outward(self.sign, self.rounding), fmt.infinity, fmt.max_finite)
-        return self.sign | select(magnitude.above(limit), limit, magnitude)
+        return self.sign | magnitude.at_most_unsigned(limit)
 
 
 def narrow(rules: Rules[Float, Float], pattern: Word) -> Word:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from softfloat.formats import F32, Float
+from softfloat.formats import F16, F32, Float
 from softfloat.graph import Bit, Word, branch, select, shortcut
 from softfloat.graph.reals import Real
 from softfloat.kernels.floats import Fields, Unrounded
@@ -76,6 +76,8 @@ def _in_integers(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields) ->
 def _sum(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields) -> tuple[Unrounded, Bit]:
     """a*b + c for finite operands, and whether it is zero."""
     fmt, bits = rules.operand, a.pattern.bits
+    if a.pattern.trace.floats and fmt is F16:
+        return _sum_in_f32(rules, a, b, c)
     unpack = Fields.as_normal if _flushes_operands(rules) else Fields.normalized
     (sig_a, exp_a), (sig_b, exp_b), (sig_c, exp_c) = map(unpack, (a, b, c))
     no_product = _reads_as_zero(rules, a) | _reads_as_zero(rules, b)
@@ -107,6 +109,24 @@ def _sum(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields) -> tuple[U
     sign = (select(addend_leads, c.pattern, product_sign) ^ overtaken) & fmt.sign_bit
     significand, shift = total.normalize()
     return Unrounded(fmt, rules.rounding, sign, significand, exponent + 2 - shift), significand == 0
+
+
+def _sum_in_f32(rules: Rules[Float, Float], *operands: Fields) -> tuple[Unrounded, Bit]:
+    """There a binary16 product is exact, and the sum's rounding error can be recovered."""
+    a, b, c = (Real.of_operand(x.pattern, F16) for x in operands)
+    product = a * b
+    rounded = product + c
+    share = rounded - product
+    error = Fields(F32, ((product - (rounded - share)) + (c - share)).pattern)
+    total = Fields(F32, rounded.pattern)
+    significand, exponent = total.as_normal()
+    if Fault.FMA_VIA_F32 not in rules:
+        sticky = (~error.is_zero).as_word()
+        truncated = total.pattern - ((error.pattern ^ total.pattern) >> F32.bits - 1 & sticky)
+        significand, exponent = Fields(F32, truncated).as_normal()
+        significand |= sticky
+    sign, exponent = total.sign >> F32.bits - F16.bits, exponent - (F32.bias - F16.bias)
+    return Unrounded(F16, rules.rounding, sign, significand, exponent), total.is_zero
 
 
 def _rounded_to_f32(total: Unrounded) -> Unrounded:

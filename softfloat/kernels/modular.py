@@ -107,7 +107,7 @@ class FloatModulus(Modulus):
     """All numbers are floats. Residues have either sign, at most (m + 1) / 2 in size.
 
     A quotient is then under 2**(precision - 2) and its estimate within 3/4 of it, so each fused
-    subtraction is exact; so is adding a product's rounding error, which is at most 2**precision / 8.
+    subtraction is exact; so is adding a product's rounding error, at most 2**precision / 8.
     """
 
     def __init__(self, m: Word) -> None:
@@ -120,7 +120,9 @@ class FloatModulus(Modulus):
         return exponent + self.format.bias << self.format.fraction_bits
 
     def _reduce(self, x: Real) -> Real:
-        integral = 1.5 * 2**self.format.fraction_bits  # in its binade, floats are the integers
+        integral: float = (
+            1.5 * 2**self.format.fraction_bits
+        )  # in its binade, floats are the integers
         quotient = x.times_plus(self.reciprocal, integral) - integral
         return (-quotient).times_plus(self.m, x)
 

@@ -56,7 +56,7 @@ def mad_sat(rules: Rules[Integer, Integer], x: Word, y: Word, z: Word) -> Word:
 def clamp(x: Word, signed: bool, target: Integer) -> Word:
     """Clamps a word, read as signed or not, to a type no wider than it."""
     if not signed:
-        return x if target.max == (1 << x.bits) - 1 else select(x.above(target.max), target.max, x)
+        return x.at_most_unsigned(target.max)
     if target.bits == x.bits:
         return x if target.signed else x.at_least(0)
     return x.at_least(target.min).at_most(target.max)

@@ -20,6 +20,7 @@ SWAPS = {
     "ashr": ["lshr"],
     "smin": ["smax"],
     "smax": ["smin"],
+    "umin": ["smin"],
     "eq": ["ult", "ne"],
     "slt": ["sle", "ult", "sge"],
     "ult": ["ule", "slt", "uge"],

@@ -46,7 +46,7 @@ class Floats:
 
     def widen(self, integer: Array) -> Array:
         """The significand of a positive integer that fits one."""
-        return integer << self.precision - bit_length(integer)
+        return np.asarray(integer << self.precision - bit_length(integer))
 
     def scaled(self, integer: Array, exponent: Ints) -> Array:
         """integer * 2**exponent, for an integer that fits a significand."""
@@ -57,7 +57,7 @@ class Floats:
         return np.clip(size + steps, 0, self.format.max_finite)
 
     def negated_if(self, condition: Array, pattern: Array) -> Array:
-        return pattern ^ condition.astype(np.int64) << self.format.bits - 1
+        return np.asarray(pattern ^ condition.astype(np.int64) << self.format.bits - 1)
 
     def any_sign(self, size: Array) -> Array:
         return self.negated_if(self.draw.chance(), size)

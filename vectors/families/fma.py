@@ -270,7 +270,7 @@ def _with_tail(floats: Floats, odd: Array, tail: Array) -> Array:
     inverse = 3 * odd ^ 2  # modulo 2**64, by Newton's method
     for _ in range(4):
         inverse *= 2 - odd * inverse
-    return floats.format.min_normal | tail * inverse & ones(floats.format.fraction_bits)
+    return np.asarray(floats.format.min_normal | tail * inverse & ones(floats.format.fraction_bits))
 
 
 def _carries(floats: Floats, first: Array, second: Array) -> Array:
