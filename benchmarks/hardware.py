@@ -170,10 +170,10 @@ def on_device(name):
 
     rows = []
     for word in OPERATIONS:
-        with Child(name, 300) as child:
+        with Child(300) as child:
             for implementation in IMPLEMENTATIONS:
                 try:
-                    rows += filter(None, [child.call(measure, name, implementation, word)])
+                    rows += filter(None, [child.call(name, measure, name, implementation, word)])
                 except softfloat.SoftfloatError as error:
                     print(f"{name}, {word}, {implementation}: {str(error).splitlines()[0]}")
     return rows
@@ -214,8 +214,7 @@ def main():
     results = []
     for kind in args.kinds:
         try:
-            with Child(kind, 60) as child:
-                units = child.call(find_units, kind)
+            units = find_units(kind)
         except softfloat.SoftfloatError as error:
             print(f"{kind}: {error}\n")
             continue

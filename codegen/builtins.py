@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
+from softfloat.codegen.mangling import demangle
 from softfloat.errors import SoftfloatError
 from softfloat.formats import FLOATS, FORMATS, INTEGERS, Format
 from softfloat.operations import FUNCTIONS
@@ -25,6 +26,9 @@ class Meaning(NamedTuple):
     rounding: str | None = None
     constrained: bool = False
     obstacle: str | None = None
+    # The bits and lanes that a mangled name gives. An ABI may pass the values as other types.
+    operand_shape: tuple[int, int] | None = None
+    result_bits: int | None = None
 
 
 CASTS = {
@@ -80,37 +84,43 @@ _SPIRV_CONVERSIONS = {
     "SatConvertSToU": "ui",
     "SatConvertUToS": "iu",
 }
-_SCALARS = "|".join(fmt.opencl for fmt in FORMATS.values())
+_NAMED = {fmt.opencl: fmt for fmt in FORMATS.values()}
+_SCALARS = "|".join(_NAMED)
 _CONVERT = re.compile(rf"convert_({_SCALARS})(?:2|3|4|8|16)?(_sat)?(?:_(rt[ezpn]))?")
 # clspv takes any builtin's name, and one list should serve both tools.
 _OTHER_BUILTINS = """
-abs abs_diff acos acosh acospi asin asinh asinpi atan atan2 atan2pi atanh atanpi
-cbrt ceil clamp clz copysign cos cosh cospi cross ctz degrees distance dot erf erfc exp exp10 exp2
-expm1 fabs fast_distance fast_length fast_normalize fdim floor fmax fmin fract frexp hadd half_exp
-half_exp10 half_exp2 half_log half_log10 half_log2 half_powr half_rsqrt half_sqrt hypot ilogb
-isequal isfinite isgreater isgreaterequal isinf isless islessequal islessgreater isnan isnormal
-isnotequal isordered isunordered ldexp length lgamma lgamma_r log log10 log1p log2 logb mad mad24
-mad_hi max maxmag min minmag mix modf mul24 mul_hi nan nextafter normalize popcount pow pown powr
-radians remquo rhadd rint rootn rotate round rsqrt sign signbit sin sincos sinh sinpi smoothstep
-sqrt step tan tanh tanpi tgamma trunc upsample"""
+abs abs_diff acos acosh acospi all any asin asinh asinpi atan atan2 atan2pi atanh atanpi bitselect
+cbrt ceil clamp clz copysign cos cosh cospi cross ctz degrees distance divide dot erf erfc exp exp10
+exp2 expm1 fabs fast_distance fast_length fast_normalize fdim floor fmax fmin fract frexp hadd hypot
+ilogb isequal isfinite isgreater isgreaterequal isinf isless islessequal islessgreater isnan
+isnormal isnotequal isordered isunordered ldexp length lgamma lgamma_r log log10 log1p log2 logb mad
+mad24 mad_hi max maxmag min minmag mix modf mul24 mul_hi nan nextafter normalize popcount pow pown
+powr radians recip remquo rhadd rint rootn rotate round rsqrt select shuffle shuffle2 sign signbit
+sin sincos sinh sinpi smoothstep sqrt step tan tanh tanpi tgamma trunc upsample"""
 
 
 @lru_cache(maxsize=4096)
 def meaning_of(symbol: str) -> Meaning | None:
     """None for a function that the rewriter has no business with."""
     if symbol.startswith("llvm."):
-        return next((m for prefix, m in _INTRINSICS.items() if symbol.startswith(prefix)), None)
-    mangled = re.match(r"_Z(\d{1,3})", symbol)
-    if not mangled:
+        return next(
+            (m for prefix, m in _INTRINSICS.items() if f"{symbol}.".startswith(prefix)), None
+        )
+    if (demangled := demangle(symbol)) is None:
         return _spirv_meaning(symbol)
-    end = mangled.end() + int(mangled[1])
-    name, code = symbol[mangled.end() : end], re.sub(r"^Dv\d+_", "", symbol[end:])[:1]
-    sign = "u" if code in "htjmy" else "i" if code in "acsilx" else "f"
+    name, operand, lanes = demangled
+    sign = operand.name[0]
     if name in _ARITHMETIC:
-        return Meaning(name, sign, sign)
-    if (convert := _CONVERT.fullmatch(name)) and convert[2]:
-        return Meaning("convert_sat", "u" if convert[1][0] == "u" else "i", sign, convert[3])
-    return _spirv_meaning(name)
+        meaning: Meaning | None = Meaning(name, sign, sign)
+    elif (convert := _CONVERT.fullmatch(name)) and convert[2]:
+        meaning = Meaning("convert_sat", _NAMED[convert[1]].name[0], sign, convert[3])
+    else:
+        meaning = _spirv_meaning(name)
+    result = re.search(rf"(?:convert_|_R)({_SCALARS})", name)
+    result_bits = _NAMED[result[1]].bits if result else None
+    return meaning and meaning._replace(
+        operand_shape=(operand.bits, lanes), result_bits=result_bits
+    )
 
 
 def _spirv_meaning(name: str) -> Meaning | None:
@@ -144,7 +154,11 @@ def native_builtins(names: str | Iterable[str]) -> frozenset[str]:
         if not item:
             break
         name = item.removeprefix("__clc_")
-        if not (name in _ARITHMETIC or name in _OTHER_BUILTINS.split() or _CONVERT.fullmatch(name)):
+        if not (
+            name in _ARITHMETIC
+            or re.sub("^(native|half)_", "", name) in _OTHER_BUILTINS.split()
+            or _CONVERT.fullmatch(name)
+        ):
             known = ", ".join(sorted(_ARITHMETIC))
             raise SoftfloatError(
                 f"{item!r} is not an OpenCL builtin, such as {known} or convert_int_sat"

@@ -112,6 +112,10 @@ def _refuse_bad_requests(
     for model in models if mangled else ():
         if not mangling.has_builtin(model):
             raise SoftfloatError(f"OpenCL C has no builtin for {model}, so it has no mangled name")
+        if model.operation.lanes > 1 and not re.match("$|spir|nvptx|amdgcn", target):
+            raise SoftfloatError(
+                f"{target}'s ABI may pass the vectors of {model.operation} as other types"
+            )
         if language == "c" and (model.operation.lanes > 1 or model.operation.operand is F16):
             raise SoftfloatError(
                 f"portable C cannot pass the types of {model.operation} as OpenCL does"

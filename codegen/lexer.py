@@ -9,16 +9,20 @@ _COMMENT = r";[^\r\n]*|/\*(?s:.*?)\*/"
 _STRING = r'"[^"]*"'
 _NAME = r"[-\w.$]"
 _TOKEN = re.compile(
-    rf"(?:\s+|{_COMMENT})*+([%@]?{_STRING}|[%@!#]?{_NAME}(?:{_NAME}|\+)*|.|\Z)", re.ASCII
+    rf"(?:\s+|{_COMMENT})*+([%@]?{_STRING}|[%@!#+]?{_NAME}(?:{_NAME}|\+)*|.|\Z)", re.ASCII
 )
 _NESTING = dict.fromkeys("(<[{", 1) | dict.fromkeys(")>]}", -1)
 _CONSTANTS = {"undef", "poison", "zeroinitializer", "null", "true", "false", "none"}
 
 
-def keywords(text: str, wanted: Iterable[str]) -> Iterator[re.Match[str]]:
-    """Where these words stand on their own: not in a string, a comment, a name or a label."""
+def keywords(text: str, wanted: Iterable[str], symbols: str = "(?!)") -> Iterator[re.Match[str]]:
+    """Where these words stand on their own: not in a string, a comment, a name or a label.
+
+    Also finds the global names that start with a match of `symbols`.
+    """
     words = "|".join(rf"{word}(?<![-\w.$%@!]{word})(?!{_NAME}|:)" for word in wanted)
-    matches = re.finditer(f"{_STRING}|{_COMMENT}|{words}", text, re.ASCII)
+    names = f'@(?:{symbols}){_NAME}*|@"(?:{symbols})[^"]*"'
+    matches = re.finditer(f"{_STRING}|{_COMMENT}|{names}|{words}", text, re.ASCII)
     return (match for match in matches if text[match.start()] not in '";/')
 
 

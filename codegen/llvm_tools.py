@@ -7,11 +7,14 @@ import shutil
 import subprocess
 import sys
 import weakref
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import llvmlite.binding as llvm
 
 from softfloat.errors import SoftfloatError
+from softfloat.files import PathLike
 
 VERSION: int = llvm.llvm_version_info[0]
 TIMEOUT = 600
@@ -42,7 +45,13 @@ def parse(text: str, name: str) -> Any:
         module = llvm.parse_assembly(readable, context)
     except (RuntimeError, UnicodeDecodeError) as error:
         message = _said(error).removeprefix("LLVM IR parsing error\n").replace("<string>", name, 1)
-        raise SoftfloatError(message.rstrip()[:2000]) from None
+        if "no longer supported" not in message:
+            raise SoftfloatError(message.rstrip()[:2000]) from None
+        # Old constant expressions are gone from the text, but the bitcode reader upgrades them.
+        if (version := text_version(text)) in (None, VERSION) or not can_assemble(version):
+            advice = "Reading this needs the llvm-as-N of the LLVM that wrote it on PATH"
+            raise SoftfloatError(f"{message.rstrip()[:2000]}\n{advice}") from None
+        module = llvm.parse_bitcode(assemble(text, version), context)
     # Keeps the garbage collector from destroying the context before its module.
     weakref.finalize(module, id, context)
     try:
@@ -70,10 +79,11 @@ def _said(error: Exception) -> str:
 
 
 def _line_of(message: str, text: str) -> str:
-    """The verifier names no line, but quotes the instruction."""
+    """The verifier names no line, but quotes instructions, which may occur only once."""
     for quoted in filter(None, map(str.strip, message.splitlines()[1:])):
-        if (position := text.find(quoted.split(", !")[0].split(" #")[0])) >= 0:
-            return f":{text.count(chr(10), 0, position) + 1}"
+        before, *after = text.split(quoted.split(", !")[0].split(" #")[0])
+        if len(after) == 1:
+            return f":{before.count(chr(10)) + 1}"
     return ""
 
 
@@ -154,19 +164,32 @@ def disassemble(data: bytes, name: str, tool: str | None) -> str:
     )
 
 
-def assemble(text: str, tool: str | None) -> bytes:
-    if tool:
-        return run_tool(
-            [tool, "-o", "-"], f"{tool} refuses the module", text.encode(errors="surrogateescape")
-        )
-    return bytes(parse(text, "the module").as_bitcode())
+def can_assemble(version: int | None) -> bool:
+    return version == VERSION or find_tool("llvm-as", version) is not None
 
 
-def required_assembler(version: int | None) -> str | None:
-    tool = find_tool("llvm-as", version)
-    if version not in (None, VERSION) and not tool:
+def assemble(text: str, version: int | None = None) -> bytes:
+    if version in (None, VERSION):
+        return bytes(parse(text, "the module").as_bitcode())
+    if (tool := find_tool("llvm-as", version)) is None:
         raise SoftfloatError(f"bitcode for LLVM {version} needs llvm-as-{version} on PATH")
-    return tool
+    # A module with no pointers should link with those that have typed ones.
+    typed = ["-opaque-pointers=0"] * (version == 15 and not re.search(r"\bptr\b", text))
+    data = text.encode(errors="surrogateescape")
+    return run_tool([tool, *typed, "-o", "-"], f"{tool} refuses the module", data)
+
+
+def output_format(
+    path: PathLike, given: str | None, known: Sequence[str], version: int | None
+) -> str:
+    kind = given or Path(path).suffix.lower()[1:] or "ll"
+    if kind not in known:
+        raise SoftfloatError(
+            f"cannot write {path} as {kind!r}: give --format, one of {', '.join(known)}"
+        )
+    if version is not None and kind != "bc":
+        raise SoftfloatError("--llvm is for bitcode output; text is read by every version")
+    return kind
 
 
 def run_tool(

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 
-from softfloat.formats import FORMATS, Float, Format
+from softfloat.formats import F16, FORMATS, I8, I64, U64, Float, Format
 from softfloat.model import Model
 
 CODES = dict(zip(FORMATS.values(), ["Dh", *"fdchstijlm"], strict=True))
+_OTHER_CODES = {"a": I8, "x": I64, "y": U64, "DF16_": F16}  # as C++ spells them
 
 
 def opencl_type(fmt: Format, lanes: int = 1) -> str:
@@ -24,6 +26,17 @@ def mangle(name: str, operand: Format, lanes: int, arity: int) -> str:
     code = CODES[operand]
     parameters = f"Dv{lanes}_{code}" + "S_" * (arity - 1) if lanes > 1 else code * arity
     return f"_Z{len(name)}{name}{parameters}"
+
+
+def demangle(symbol: str) -> tuple[str, Format, int] | None:
+    """The name, and the first parameter's format and lanes. None if that is no OpenCL number."""
+    if not (length := re.match(r"_Z(\d{1,3})", symbol)):
+        return None
+    end = length.end() + int(length[1])
+    formats = {code: fmt for fmt, code in CODES.items()} | _OTHER_CODES
+    if not (first := re.match(rf"(?:Dv(\d{{1,4}})_)?({'|'.join(formats)})", symbol[end:])):
+        return None
+    return symbol[length.end() : end], formats[first[2]], int(first[1] or 1)
 
 
 def builtin_name(model: Model) -> str:

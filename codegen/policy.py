@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
@@ -48,10 +49,11 @@ class _Types(NamedTuple):
 
 
 class Policy:
-    def __init__(self, module: Any, options: Options) -> None:
+    def __init__(self, module: Any, printed: str, options: Options) -> None:
         self._options, self._triple = options, module.triple
         self._functions = {function.name: function for function in module.functions}
-        self._module = module
+        self._defined = {name for name, f in self._functions.items() if not f.is_declaration}
+        self._printed = printed
         self._bodies: dict[Model, str] = {}
         self.additions: dict[str, str] = {}  # the text of each new definition and declaration
         self.callees = [name for name in self._functions if options.meaning(name)]
@@ -59,12 +61,11 @@ class Policy:
     def decide(self, form: Form) -> Decision:
         called = self._options.meaning(form.what)
         meaning = called or builtins.INSTRUCTIONS[form.what]
-        if (
-            called
-            and form.what in self._functions
-            and not self._functions[form.what].is_declaration
-        ):
+        if called and form.what in self._defined:
             return Decision(KEPT, "the module defines it")
+        is_builtin = form.what.startswith("_Z") and "__spirv_" not in form.what
+        if self._options.calls and is_builtin:
+            return Decision(KEPT, "it calls the builtin already")
         if self._options.keep_fast and {"fast", "afn"} & set(form.flags):
             return Decision(KEPT, "it is marked fast or afn")
         if meaning.function in self._options.native:
@@ -98,8 +99,6 @@ class Policy:
             raise SoftfloatError("OpenCL C has no builtin for its type or rounding mode")
         else:
             callee = mangling.mangle(name, types.operand, types.lanes, len(form.operands))
-            if callee == form.what:
-                return Decision(KEPT, "it calls the builtin already")
             convention = self._builtin(callee, types, len(form.operands))
         flags = [flag for flag in form.flags if flag in FAST_MATH]
         result = form.attributes + mangling.llvm_type(types.result, types.lanes)
@@ -111,16 +110,13 @@ class Policy:
         if model not in self._bodies:
             lane = self._body(model.scalar) if model.operation.lanes > 1 else None
             name = mangling.body_name(model)
-            while self._is_taken(name):
+            while re.search(rf"@{name}(?![-\w.$])", self._printed):
                 name += "_"
             self._bodies[model] = name
             for symbol, text in _body_text(model, name, lane, self._triple).items():
                 if symbol not in self._functions:
                     self.additions[symbol] = text
         return self._bodies[model]
-
-    def _is_taken(self, name: str) -> bool:
-        return name in self._functions or any(v.name == name for v in self._module.global_variables)
 
     def _builtin(self, symbol: str, types: _Types, arity: int) -> str:
         """Declares it if need be, and gives its calling convention."""
@@ -144,10 +140,17 @@ class Policy:
 
 
 def _types(form: Form, meaning: Meaning) -> _Types:
-    if meaning.obstacle:
-        raise SoftfloatError(meaning.obstacle)
+    if obstacle := form.obstacle or meaning.obstacle:
+        raise SoftfloatError(obstacle)
     result = builtins.format_of(form.result, meaning.result_sign)
     operand = builtins.format_of(form.operands[0], meaning.operand_sign)
+    if meaning.operand_shape and not (
+        result
+        and operand
+        and (operand[0].bits, operand[1]) == meaning.operand_shape
+        and meaning.result_bits in (None, result[0].bits)
+    ):
+        raise SoftfloatError("its signature is not what its name says; the ABI may have packed it")
     if not result or not operand:
         kind = form.operands[0] if result else form.result
         raise SoftfloatError(

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from softfloat.codegen import builtins, llvm_tools
 from softfloat.codegen.policy import KEPT, REWRITTEN, UNHANDLED, Decision, Options, Policy
+from softfloat.codegen.referee import count_sites
 from softfloat.codegen.sites import Site, find_sites
 from softfloat.errors import SoftfloatError
 from softfloat.files import PathLike, open_output
-from softfloat.model import Model
+from softfloat.profiles import faults_in
 
 FMULADD_CHOICES = ("keep", "mad", "fma")
 
@@ -53,20 +52,19 @@ class Rewritten:
 
     def bitcode(self, llvm: int | None = None) -> bytes:
         """For LLVM `llvm`; by default for the one that wrote the input, if its llvm-as is here."""
-        if llvm is not None:
-            return llvm_tools.assemble(self.text, llvm_tools.required_assembler(llvm))
-        version = self.llvm or llvm_tools.text_version(self._source)
-        tool = llvm_tools.find_tool("llvm-as", version)
-        if not tool and version != llvm_tools.VERSION:
-            self.notes.append(
-                f"the bitcode is LLVM {llvm_tools.VERSION}'s; for an older reader, write text, "
-                f"or install llvm-as-{version or 'N'} and give --llvm {version or 'N'}"
-            )
-        return llvm_tools.assemble(self.text, tool)
+        version = llvm or self.llvm or llvm_tools.text_version(self._source)
+        if llvm or llvm_tools.can_assemble(version):
+            return llvm_tools.assemble(self.text, version)
+        note = (
+            f"the bitcode is LLVM {llvm_tools.VERSION}'s; for an older reader, write text, "
+            f"or install llvm-as-{version or 'N'} and give --llvm {version or 'N'}"
+        )
+        self.notes += [note] * (note not in self.notes)
+        return llvm_tools.assemble(self.text)
 
     def save(self, path: PathLike, format: str | None = None, llvm: int | None = None) -> None:
         """The format, "ll" or "bc", follows from the suffix unless it is given."""
-        binary = (format or Path(path).suffix.lower()[1:]) == "bc"
+        binary = llvm_tools.output_format(path, format, ("ll", "bc"), llvm) == "bc"
         data = self.bitcode(llvm) if binary else self.text.encode(errors="surrogateescape")
         with open_output(path) as output:
             output.write(data)
@@ -110,7 +108,7 @@ def rewrite(
     name: str = "module",
 ) -> Rewritten:
     """`module` is LLVM text or bitcode, and `name` what messages call it."""
-    Model.of("fma.f32", profile)  # refuses an unknown profile, even if the module has no site
+    faults_in(profile)  # even if the module has no site
     if fmuladd not in FMULADD_CHOICES:
         raise SoftfloatError(
             f"unknown fmuladd {fmuladd!r}: choose from {', '.join(FMULADD_CHOICES)}"
@@ -120,7 +118,7 @@ def rewrite(
             "calls leave the bits to the consumer's libclc, so they take no profile or ftz"
         )
     options = Options(
-        profile, ftz, calls, builtins.native_builtins(use_native_builtins), keep_fast, fmuladd
+        profile, ftz, calls, builtins.native_builtins(use_native_builtins or ()), keep_fast, fmuladd
     )
     source, version, notes = llvm_tools.text_of(module, name)
 
@@ -158,15 +156,7 @@ def rewrite(
 
 
 def _referee(source: str, name: str, options: Options, opcodes: list[str]) -> tuple[Policy, int]:
-    """Verifies the module, and counts its sites.
-
-    LLVM's printer walks every instruction, and puts each on a line of its own in one spelling.
-    Stepping through them from Python instead would take several times as long as parsing.
-    """
     module = llvm_tools.parse(source, name)
-    printed, policy = str(module), Policy(module, options)
-    shapes = [opcode + (" " if opcode == "frem" else "(?: [a-z]+)* <") for opcode in opcodes]
-    if callees := "|".join(map(re.escape, policy.callees)):
-        shapes.append(rf'(?:\w*tail )?(?:call|invoke) [^@"\n]*+@(?:{callees})\(')
-    result = r'(?:%[^" ]++ = |%"[^"]*" = )?+'
-    return policy, len(re.findall(rf"\n  {result}(?:{'|'.join(shapes)})", printed))
+    printed = str(module)
+    policy = Policy(module, printed, options)
+    return policy, count_sites(printed, opcodes, policy.callees)

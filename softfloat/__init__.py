@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from softfloat.checker.report import Report
     from softfloat.codegen.emitter import emit
     from softfloat.codegen.rewriter import rewrite
-    from softfloat.devices.runner import run
+    from softfloat.devices.runner import Unfinished, run
     from softfloat.vectors.stream import generate
     from softfloat.vectors.writers import write_vectors
 
@@ -34,6 +34,7 @@ __all__ = [
     "Flag",
     "Report",
     "SoftfloatError",
+    "Unfinished",
     "assert_matches",
     "backends",
     "check",
@@ -63,6 +64,7 @@ __all__ = [
 # These load on first use, so that the arithmetic alone imports quickly.
 _HOMES = {
     "Report": "checker.report",
+    "Unfinished": "devices.runner",
     "assert_matches": "checker.checks",
     "check": "checker.checks",
     "check_file": "checker.checks",

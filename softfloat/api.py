@@ -66,10 +66,12 @@ def clc_fma(
     flags: bool = False,
 ) -> Any:
     """a*b + c with one rounding. With `flags`, also the IEEE exception flags of each case."""
-    # The flags come first, because `out` may be an operand.
-    raised = _ternary("fma", a, b, c, profile, ftz, dtype, None, rounding, True) if flags else None
+    if not flags:
+        return _ternary("fma", a, b, c, profile, ftz, dtype, out, rounding)
+    # The flags come first, because `out` may be an operand; it may also be larger than them.
+    raised = _ternary("fma", a, b, c, profile, ftz, dtype, None, rounding, True)
     result = _ternary("fma", a, b, c, profile, ftz, dtype, out, rounding)
-    return (result, raised) if flags else result
+    return result, raised + np.zeros_like(result, np.uint8)
 
 
 def clc_sw_fma(
@@ -185,7 +187,8 @@ def _operation(name: str, operands: list[Any], dtype: Any, to: Any) -> Operation
     function = FUNCTIONS[name]
     operand = common_format(operands, dtype)
     if operand is None:
-        raise OperandTypeError(f"{name} of Python integers needs dtype=, such as dtype=np.int32")
+        example = f"np.{function.operands[1].dtype}"
+        raise OperandTypeError(f"{name} of Python integers needs dtype=, such as {example}")
     result = format_of(to) if function.results else operand
     for fmt, allowed in ((operand, function.operands), (result, function.results)):
         if allowed and fmt not in allowed:

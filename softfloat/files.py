@@ -45,17 +45,13 @@ def _blocks(stream: BinaryIO, limit: int) -> Iterator[bytes]:
 
 def require_writable(path: PathLike) -> None:
     """For an output that comes only at the end of a long job."""
-    if path != "-" and (
-        Path(path).is_dir() or not os.access(Path(path).absolute().parent, os.W_OK)
-    ):
-        raise SoftfloatError(
-            f"cannot write {path}: it is a folder, or its folder is missing or read-only"
-        )
+    if path == "-" or Path(path).is_dir() or not os.access(Path(path).absolute().parent, os.W_OK):
+        raise SoftfloatError(f"cannot write {path}: name a file in a folder that can be written")
 
 
 @contextmanager
 def open_output(path: PathLike) -> Iterator[BinaryIO]:
-    if path == "-":
+    if path in ("-", "/dev/stdout"):
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
         return

@@ -57,8 +57,9 @@ def parse(fmt: Format, text: str) -> int:
     if len(word) > MAX_LENGTH:
         raise SoftfloatError(f"an operand is longer than the limit of {MAX_LENGTH} characters")
     bare_bits = re.fullmatch(f"[0-9a-f]{{{fmt.digits}}}", word) is not None
-    if bare_bits and isinstance(fmt, Float) and _DECIMAL.fullmatch(word) and word.strip("0"):
-        raise SoftfloatError(f"{word} may be bits or a decimal: write 0x{word}, or add a point")
+    could_be_either = isinstance(fmt, Float) or fmt.bits >= 32 or word.startswith("0")
+    if bare_bits and could_be_either and _DECIMAL.fullmatch(word) and word.strip("0"):
+        raise SoftfloatError(f"{word} may be bits or a decimal: write 0x{word} or +{word}")
     if re.fullmatch("0x[0-9a-f]+", word) or (bare_bits and not word.isdigit()):
         if int(word, 16) > fmt.mask:
             raise SoftfloatError(f"{word} is too wide for {fmt}, which has {fmt.digits} digits")

@@ -12,7 +12,7 @@ from softfloat import core
 from softfloat.errors import SoftfloatError
 from softfloat.formats import F32, U8, Array, Float
 from softfloat.operations import Definition, Operation, all_operations
-from softfloat.profiles import PROFILES, ROUNDINGS, Fault, Rules, faults_of
+from softfloat.profiles import PROFILES, ROUNDINGS, Fault, Rules, faults_in, faults_of
 from softfloat.program import NARROW, SCRAMBLE, Program
 from softfloat.reference.saturating import undefined_bounds
 
@@ -34,11 +34,10 @@ class Model:
         rounding: str | None = None,
     ) -> Model:
         operation = Operation.parse(operation)
-        if profile not in PROFILES:
-            raise SoftfloatError(f"unknown profile {profile!r}: choose from {', '.join(PROFILES)}")
+        faults = faults_in(profile)
         rounding = _rounding(operation, profile, rounding)
         ftz = bool(ftz) and operation.operand is F32
-        faults = PROFILES[profile] & frozenset(possible_faults(operation, ftz))
+        faults &= frozenset(possible_faults(operation, ftz))
         rules = Rules(operation.operand, operation.result, faults, ftz, rounding)
         return cls(operation, rules, profile)
 
@@ -99,7 +98,11 @@ class Model:
 
     @property
     def has_flags(self) -> bool:
-        return self.operation.function.flags is not None and self.label == "exact"
+        return (
+            self.operation.function.flags is not None
+            and self.profile == "exact"
+            and not self.rules.ftz
+        )
 
     @property
     def flags_program(self) -> Program:
@@ -123,12 +126,21 @@ class Model:
             )
         return definition
 
+    def undefined_by(self, *operands: Array) -> dict[Fault, Array]:
+        """The cases that each fault leaves to the device's undefined cast."""
+        found = {}
+        if Fault.CONVERT_NAN_UNDEFINED in self.rules:
+            found[Fault.CONVERT_NAN_UNDEFINED] = self.rules.operand.is_nan(operands[0])
+        if bounds := undefined_bounds(self.rules):
+            found[Fault.CONVERT_BOUND_UNDEFINED] = np.isin(
+                operands[0], np.array(bounds, operands[0].dtype)
+            )
+        return found
+
     def undefined(self, *operands: Array) -> Array | None:
-        """Which cases the profile leaves to the device's undefined cast; None if it has none."""
-        if Fault.CONVERT_NAN_UNDEFINED not in self.rules:
-            return None
-        cases: Array = self.rules.operand.is_nan(operands[0])
-        return cases | np.isin(operands[0], undefined_bounds(self.rules), kind="sort")
+        """All such cases; None if the profile can have none."""
+        found = self.undefined_by(*operands)
+        return np.logical_or.reduce(list(found.values())) if found else None
 
 
 def possible_faults(operation: Operation, ftz: bool = False) -> list[Fault]:

@@ -149,6 +149,8 @@ class Operation:
     def parse(cls, word: str | Operation) -> Operation:
         if isinstance(word, Operation):
             return word
+        if not isinstance(word, str):
+            raise SoftfloatError(f"an operation is one word, such as 'fma.f32', not {word!r}")
         name, *types = word.lower().split(".")
         function = _function(name)
         allowed = [function.results, function.operands] if function.results else [function.operands]

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from enum import Enum, IntFlag
 from typing import Generic, TypeVar
 
+from softfloat.errors import SoftfloatError
 from softfloat.formats import F16, F32, F64, FLOATS, I32, I64, Format
 
 ROUNDINGS = ("rte", "rtz", "rtp", "rtn", "rna")
+ACCEPTANCE = ("exact", "cts", "cts-finite")
 
 
 class Flag(IntFlag):
@@ -73,6 +75,13 @@ PROFILES: dict[str, frozenset[Fault]] = {
     | {Fault.FMA_ZERO_SIGN_OF_ADDEND, Fault.FMA_VIA_F32},
     "mesa": _LIBCLC - {Fault.FMOD_UNFLUSHED_DIVIDEND},
 }
+
+
+def faults_in(profile: str) -> frozenset[Fault]:
+    if profile not in PROFILES:
+        raise SoftfloatError(f"unknown profile {profile!r}: choose from {', '.join(PROFILES)}")
+    return PROFILES[profile]
+
 
 Operand = TypeVar("Operand", bound=Format, covariant=True)
 Result = TypeVar("Result", bound=Format, covariant=True)

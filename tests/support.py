@@ -18,7 +18,6 @@ import pytest
 import softfloat
 from softfloat.checker.cts import same
 from softfloat.devices.base import find_units
-from softfloat.devices.isolation import Child
 from softfloat.literals import parse
 from softfloat.model import Model, all_models
 from softfloat.operations import all_operations
@@ -105,8 +104,8 @@ def reported_bugs():
 
 @cache
 def units(kind):
-    with suppress(softfloat.SoftfloatError), Child(kind, 60) as child:
-        return child.call(find_units, kind)
+    with suppress(softfloat.SoftfloatError):
+        return find_units(kind)
     return []
 
 

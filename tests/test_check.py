@@ -214,3 +214,27 @@ def test_a_long_pipe_runs_in_bounded_memory():
         )
     assert "8,000,000 cases, 0 mismatches" in done.stdout
     assert int(done.stdout.split()[-1]) < 200_000 * (1024 if os.uname().sysname == "Darwin" else 1)
+
+
+def test_an_unsaturated_value_in_a_wider_array_is_no_bit_pattern():
+    with pytest.raises(SoftfloatError, match="128 is too wide for i8"):
+        check("add_sat.i8", [np.int8([-100])] * 2, np.int32([128]))
+    assert check("add_sat.i8", [np.int8([-100])] * 2, np.int32([-128]))
+
+
+def test_only_the_option_lets_the_cts_accept_flushing(tmp_path):
+    softfloat.write_vectors("fmod.f32", tmp_path / "v", profile="clspv", ftz=True)
+    assert not check_file("fmod.f32", tmp_path / "v", accept="cts")
+    lenient = check_file("fmod.f32", tmp_path / "v", accept="cts", ftz=True)
+    assert (lenient.ok, lenient.to_dict()["ftz"], "may flush" in str(lenient)) == (True, True, True)
+
+
+def test_a_flushing_units_values_are_judged_without_its_flags(tmp_path):
+    (tmp_path / "v").write_text("00000001 3F800000 00000000 00000000 03\n")
+    report = check_file("fma.f32", tmp_path / "v", format="testfloat", ftz=True)
+    assert (report.ok, "flags were not judged" in str(report)) == (True, True)
+
+
+def test_several_text_files_are_not_taken_for_buffers():
+    with pytest.raises(SoftfloatError, match="is text"):
+        check_file("fmod.f32", *[EXAMPLES / "h200-fmod-from-frem.txt"] * 3)

@@ -30,6 +30,8 @@ LINES = [
      "fma.f64", (0x3FF << 52, 0x400 << 52, 0x3FF << 52), ["device", "CTS reference"]),
     ("FAIL: fmod(0x80000000, 0x7fc00000) - expected NaN, got 0x80000000",
      "fmod.f32", (0x80000000, 0x7FC00000), ["device"]),
+    ("FAIL: fmod(0x80000000, 0x3f800000) - expected 0x80000000, got 0x00000000",
+     "fmod.f32", (0x80000000, 0x3F800000), ["device"]),
     ("12) Failure for sub_sat( (char4) 0xffffff80, (char4) 0x01) = *0xffffff80 vs 0x00",
      "sub_sat.i8", (0x80, 1), ["device"]),
     ("0) Failure for sub_sat( (int) 0x00000000, (int) 0x80000000) = *0x7fffffff vs 0x80000000",
@@ -97,6 +99,7 @@ def test_negative_operands_are_not_options(cli):
         ("f32", "-0x3f800000", "bits take no sign"),
         ("f16", "1e5", "too large"),
         ("f64", "1e999999999", "is not"),
+        ("i32", "80000000", "bits or a decimal"),
         ("u8", "-1", "does not fit"),
         ("i8", "1.5", "not an integer"),
     ],
@@ -150,9 +153,11 @@ def test_the_device_modes_change_the_verdict():
     [
         ("PASSED test.", "no CTS failure"),
         (LINES[0][0][:60], "line 1: the line is cut short"),
+        (LINES[0][0].split("0000) at")[0], "line 1: the line is cut short"),
+        (LINES[0][0].replace("(0x3f800000)", "(0x3f80000)"), "disagree"),
         (LINES[3][0].split("\nActual")[0], "do not follow"),
-        (LINES[11][0].replace("(0xff)", "(0x42)"), "some other test"),
-        (LINES[12][0].replace("_sat", ""), "does not saturate"),
+        (LINES[-4][0].replace("(0xff)", "(0x42)"), "some other test"),
+        (LINES[-3][0].replace("_sat", ""), "does not saturate"),
     ],
 )
 def test_logs_with_nothing_to_explain(log, message):

@@ -165,7 +165,7 @@ def cut(paths, size):
         (lambda d: cut(buffers(d, A, B, RESULT), -1), "2.bin is truncated"),
         (lambda d: buffers(d, A, B), "a file for each of a, b, result"),
         (lambda d: buffers(d, A[:0], B[:0], RESULT[:0]), "has no cases"),
-        (lambda d: buffers(d, A), "binary data"),
+        (lambda d: buffers(d, A, suffix=".dump"), "binary data"),
         (lambda d: cut(buffers(d, A, B, RESULT, suffix=".npy"), -4), "2.npy is truncated"),
         (lambda d: cut(buffers(d, A, suffix=".npy"), 30), "damaged"),
         (lambda d: buffers(d, np.array([A, B, RESULT]), suffix=".npy"), r"needs \(cases, 3\)"),

@@ -205,7 +205,10 @@ def test_constant_operands(body, expected):
             "no type <vscale x 4 x i32>",
         ),
         ("float @_Z4fmodff(float)", "signature"),
-        ("void @_Z4fmodff()", "no type void"),
+        ("void @_Z4fmodff()", "signature"),
+        ("double @_Z4fmodDv2_fS_(double, double)", "the ABI may have packed it"),
+        ("i32 @_Z7add_satDv4_cS_(i32, i32)", "the ABI may have packed it"),
+        ("i32 @_Z16convert_char_sati(i32)", "the ABI may have packed it"),
     ],
 )
 def test_what_names_mean(signature, callee):
@@ -397,3 +400,43 @@ def test_the_lexer_agrees_with_llvm_on_damaged_text(name, edits):
         is_valid = llvm_tools.parse(text, name) is not None
     with contextlib.nullcontext() if is_valid else pytest.raises(SoftfloatError):
         assert not walk(rewrite(text, vector_conversions=True).text)["frem"]
+
+
+@pytest.mark.parametrize(
+    ("body", "detail"),
+    [
+        (
+            "%p = select i1 true, ptr @_Z4fmodff, ptr null\n%r = call float %p(float %a, float %b)",
+            "it is not called directly",
+        ),
+        (
+            "%r = call float bitcast (float (float, float)* @_Z4fmodff to float (float, float)*)(float %a, float %b)",
+            "it is not called directly",
+        ),
+        ("%r = musttail call float @_Z4fmodff(float %a, float %b)", "it is a musttail call"),
+        ('%r = call float @"_Z4fmodff"(float %a, float +1.0)', "softfloat_fmod_f32"),
+        ("%r = frem float +1.0, +2.0", "softfloat_fmod_f32"),
+        ("%r = call float @llvm.fma(float %a, float %b, float %b)", "softfloat_fma_f32"),
+    ],
+)
+def test_no_use_is_left_in_silence(body, detail):
+    (site,) = rewrite(function(body, "declare float @_Z4fmodff(float, float)")).sites
+    assert site.detail == detail
+
+
+def test_an_overload_for_a_users_type_is_no_builtin():
+    source = function(
+        "%r = call float @_Z4fmod3FooS_(float %a, float %b)",
+        "declare float @_Z4fmod3FooS_(float, float)",
+    )
+    assert rewrite(source).text == source
+
+
+def test_constant_expressions_that_llvm_22_dropped():
+    require_tools("llvm-as-15")
+    body = "%r = frem float %a, uitofp (i64 ptrtoint (float* @g to i64) to float)"
+    text = rewrite(
+        function(body, "@g = global float 0.0\ndefine void @h(float* %p) { ret void }")
+    ).text
+    assert "@softfloat_fmod_f32(float %a, float uitofp (i64 ptrtoint" in text
+    tool("llvm-as-15", "-disable-output", input=text.encode())

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import select
 import signal
 import subprocess
 import sys
@@ -15,7 +16,7 @@ from softfloat.devices.base import KINDS, open_device
 from softfloat.devices.kernel import Kernel
 from softfloat.devices.own_kernels import emitted_kernel
 from softfloat.devices.ptx import to_ptx
-from softfloat.devices.runner import Interrupted
+from softfloat.devices.runner import Interrupted, Unfinished
 from softfloat.model import Model
 from softfloat.operations import Operation
 from softfloat.vectors.families.floats import everyday
@@ -49,7 +50,9 @@ def test_our_bodies_are_exact_on_each_device(device, word):
     assert report.device.startswith(device)
 
 
-@pytest.mark.parametrize("word", ["fmod.f32", "fma.f64", "sub_sat.v8i16", "convert_sat.u8.f32"])
+@pytest.mark.parametrize(
+    "word", ["fmod.f32", "fma.f16", "fma.f64", "sub_sat.v8i16", "convert_sat.u8.f32"]
+)
 def test_the_hosts_instructions_are_exact(word):
     assert run(word, native=True, rounding="rte").ok
 
@@ -171,8 +174,8 @@ def test_a_kernel_that_writes_nothing_fails(device, tmp_path):
         ),
         (
             "fmod.f32",
-            "define void @f() { ret void }\ndefine void @g() { ret void }",
-            "several kernels: .* f, g",
+            "define void @f() { ret void }\ndefine void @k() { ret void }",
+            "several kernels: .* f, k",
         ),
         ("fmod.f32", FREM.replace("_Z13get_global_idj", "mystery"), "unresolved symbols: mystery"),
         ("fmod.f32", "nonsense", r"kernel\.ll:1:1"),
@@ -224,7 +227,11 @@ def test_what_is_missing_is_named(tmp_path):
         capture_output=True,
         text=True,
     )
-    assert (done.returncode, done.stderr.count("\n"), "'.[opencl]'" in done.stderr) == (2, 1, True)
+    assert (done.returncode, done.stderr.count("\n"), "pip install pyopencl" in done.stderr) == (
+        2,
+        1,
+        True,
+    )
     info = json.loads(tool(*COMMAND, "info", "--json", env=environment))
     assert info["backend"] in info["backends"]
     assert info["devices"]["host"]["found"]
@@ -349,3 +356,74 @@ def test_an_amber_scripts_kernel_and_buffers_pass_through_clspv(word, tmp_path):
     )
     launch(items, bound[0], (bound[1:] * 3)[:3])
     assert np.array_equal(buffers["out"], buffers["expected"])
+
+
+SOURCE = "kernel void k(global float *o, global float *a, global float *b) {\n size_t i = get_global_id(0); %s }\n"
+
+
+@pytest.mark.parametrize("device", ["host", "opencl", "vulkan"])
+def test_includes_workgroup_sizes_and_other_kernels(device, tmp_path):
+    require_device(device)
+    require_tools("clang-15")
+    (tmp_path / "own.h").write_text("#define COMPUTE fmod\n")
+    text = (
+        '#include "own.h"\n__attribute__((reqd_work_group_size(64, 1, 1)))\n'
+        + SOURCE % "o[i] = COMPUTE(a[i], b[i]);"
+    )
+    text += "__attribute__((reqd_work_group_size(64, 1, 1))) kernel void few(global float *o, global float *a) { o[0] = a[0]; }\n"
+    text += "__attribute__((reqd_work_group_size(64, 1, 1))) kernel void other(global float *o, float s) { o[0] = s; }"
+    options = {
+        "device": device,
+        "kernel": kernel(tmp_path, text, "cl"),
+        "rewrite": device == "host",
+    }
+    assert run("fmod.f32", entry="k", accept="cts", ftz=True, **options).ok
+    with pytest.raises(SoftfloatError, match="takes 2 parameters"):
+        run("fmod.f32", entry="few", **options)
+
+
+def test_a_late_crash_keeps_what_was_found(tmp_path):
+    require_tools("clang-15")
+    body = (
+        "if (a[i] == 40) *(volatile global int *)8 = 0; o[i] = add_sat(a[i], b[i]) ^ (a[i] == 1);"
+    )
+    path = kernel(tmp_path, SOURCE.replace("float", "ushort") % body, "cl")
+    with pytest.raises(Unfinished, match="cases from number 2097152, crashed") as stop:
+        run("add_sat.u16", exhaustive=True, kernel=path, rewrite=True, save_failures=tmp_path / "f")
+    assert (stop.value.start, stop.value.report.mismatches) == (2 * BATCH, 65536)
+    assert check_file("add_sat.u16", tmp_path / "f").mismatches == 65536
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs pidfd_open")
+def test_a_child_does_not_outlive_a_killed_parent():
+    script = """
+import os, time
+from softfloat.devices.isolation import Child
+child = Child(600)
+print(child.call("", os.getpid), flush=True)
+child.call("", time.sleep, 600)
+"""
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as parent:
+        child = int(parent.stdout.readline())
+        ended = os.pidfd_open(child)
+        parent.kill()
+    assert select.select([ended], [], [], 120)[0]
+    os.close(ended)
+
+
+def test_losing_the_dask_scheduler_is_an_error():
+    require_modules("distributed")
+    from distributed import LocalCluster
+
+    with (
+        LocalCluster(
+            n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+        ) as cluster,
+        pytest.raises(Unfinished, match="dask cluster"),
+    ):
+        run(
+            "fmod.f32",
+            10**9,
+            scheduler=cluster.scheduler_address,
+            progress=lambda cases: cluster.close(),
+        )

@@ -200,7 +200,7 @@ endmodule
         ("fma.f32", ["--format", "testfloat", "--profile", "clspv"], "exact profile"),
         ("fma.f32", ["--flags"], "no flags"),
         ("fma.f32", ["--exhaustive"], r"2\^96 inputs"),
-        ("fma.f32", ["-n", "0"], "cannot take 0 cases"),
+        ("fma.f32", ["-n", "0"], "the count from 1"),
         ("fma.f32", ["-n", "1.5"], "not a whole number"),
         ("fma.f32", ["-n", "1e30"], "cannot take"),
         ("fma.f32", ["--format", "amber", "-n", "1e5"], "at most 65,535"),

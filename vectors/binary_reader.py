@@ -142,10 +142,8 @@ class BinaryReader:
 
         if "header" in members:
             self.header = Header.parse("".join(map(str, column("header").read(1))))
-        if self.header and self.header.model.operation != self._operation.scalar:
-            raise SoftfloatError(
-                f"{path}: the header says {self.header.model.operation}, not {self._operation}"
-            )
+        if self.header:
+            self.header.require_operation(self._operation)
         self._formats = column_formats(self._operation, "flags" in members)
         if f"arr_{len(self._formats)}" in members:
             raise SoftfloatError(f"{path} has more arrays than {', '.join(self._formats)}")

@@ -4,18 +4,24 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 
 from softfloat.errors import OperandTypeError, SoftfloatError
+from softfloat.files import PathLike
 from softfloat.formats import U8, Array, Format, Integer
 from softfloat.model import Model
 from softfloat.operations import Operation
 
 FORMAT_VERSION = 1
 CHUNK = 1 << 16  # cases read at a time
+_SUFFIXES = {
+    **{f".{name}": name for name in ("npy", "npz", "raw", "json", "jsonl", "memh", "amber", "c")},
+    **{".bin": "raw", ".h": "c", ".mem": "memh"},
+}
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,15 @@ class Cases:
         return first_line + row - first_row
 
 
+def format_for(path: PathLike, given: str | None, known: Sequence[str], verb: str) -> str:
+    chosen = given or _SUFFIXES.get(Path(path).suffix.lower(), "hex")
+    if chosen not in known:
+        raise SoftfloatError(
+            f"cannot {verb} {path} as {chosen!r}: the formats are {', '.join(known)}"
+        )
+    return chosen
+
+
 def column_formats(operation: Operation, flags: bool = False) -> dict[str, Format]:
     operands = dict.fromkeys("abc"[: operation.arity], operation.operand)
     return {**operands, "result": operation.result, **({"flags": U8} if flags else {})}
@@ -61,8 +76,13 @@ def as_patterns(array: Array, fmt: Format, place: str, start: int = 0) -> Array:
     if not integers or array.itemsize * 8 < fmt.bits:
         wanted = " or ".join(dict.fromkeys(map(str, (fmt.dtype, fmt.bits_dtype))))
         raise OperandTypeError(f"{place} holds {array.dtype}, but {fmt} needs {wanted}")
-    least = fmt.min if isinstance(fmt, Integer) else 0
-    if len(wide := np.flatnonzero((array < least) | (array > fmt.mask))):
+    # A wider signed array holds values, and a wider unsigned one bit patterns.
+    least, most = (
+        (fmt.min, fmt.max)
+        if isinstance(fmt, Integer) and array.dtype.kind == "i"
+        else (0, fmt.mask)
+    )
+    if len(wide := np.flatnonzero((array < least) | (array > most))):
         raise SoftfloatError(f"{place}[{start + wide[0]}]: {array[wide[0]]} is too wide for {fmt}")
     return array.astype(fmt.bits_dtype)
 
@@ -107,6 +127,26 @@ class Header:
         except (KeyError, ValueError) as error:
             raise SoftfloatError(f"the softfloat header is damaged: {error}") from None
         return cls(model, **numbers)
+
+    def require_operation(self, operation: Operation) -> None:
+        if self.model.operation != operation.scalar:
+            raise SoftfloatError(f"the header says {self.model.operation}, not {operation}")
+
+    def agreed_with(self, profile: str | None, ftz: bool | None, rounding: str | None) -> Model:
+        """The header's model, unless an option that was given contradicts it."""
+        recorded = self.model
+        asked = Model.of(recorded.operation, profile or "exact", bool(ftz), rounding)
+        for option, given, wanted, found in (
+            ("profile", profile, asked.profile, recorded.profile),
+            ("ftz", ftz, int(asked.rules.ftz), int(recorded.rules.ftz)),
+            ("rounding", rounding, asked.rules.rounding, recorded.rules.rounding),
+        ):
+            if given is not None and wanted != found:
+                raise SoftfloatError(
+                    f"the file's header says {option}={found}, which contradicts the option given "
+                    f"({wanted}). Drop the option, or delete the header to judge by other rules"
+                )
+        return recorded
 
     def followed_by(self, other: Header) -> Header:
         """The header of two shards joined."""

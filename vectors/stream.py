@@ -44,11 +44,19 @@ class Stream:
         end = 1 << bits if self.exhaustive else MAX_CASES
         if count is None:
             count = end - start if self.exhaustive else DEFAULT_COUNT
-        if count != int(count) or count < 1 or not 0 <= start <= end - count:
+        if (
+            any(n != int(n) or n < 0 for n in (self.seed, start))
+            or count != int(count)
+            or count < 1
+        ):
             raise SoftfloatError(
-                f"cannot take {count:,} cases from number {start:,}: there are {end:,}, from 0"
+                "the seed and start are whole numbers from 0, and the count from 1"
             )
-        return range(start, start + int(count))
+        if start + count > end:
+            raise SoftfloatError(
+                f"cannot take {count:,} cases from number {start:,}: there are {end:,}"
+            )
+        return range(int(start), int(start) + int(count))
 
     def operands(self, numbers: range) -> tuple[Array, ...]:
         if self.exhaustive:
@@ -61,14 +69,10 @@ class Stream:
 
     def family(self, family: Family, index: Array) -> tuple[Array, ...]:
         """Those cases of one family."""
-        draw = Draw(f"{self.operation.scalar} {self.seed} {family.__name__}", index)
+        draw = Draw(f"{self.operation.scalar} {int(self.seed)} {family.__name__}", index)
         return tuple(
             x.astype(self.operation.operand.bits_dtype) for x in family(draw, self.operation)
         )
-
-    def family_name(self, number: int) -> str:
-        found = [] if self.exhaustive else list(self._hard_rows(range(number, number + 1)))
-        return found[0][0].__name__ if found else "enumerated" if self.exhaustive else "random_bits"
 
     def _hard_rows(self, numbers: range) -> Iterator[tuple[Family, Array | slice, Array]]:
         quotas = families(self.operation.scalar)
@@ -91,7 +95,9 @@ class Stream:
         fmt = self.operation.operand
         first, skipped = divmod(numbers.start, 64 // fmt.bits)
         counters = np.arange(first, first + (len(numbers) + skipped) * fmt.bits // 64 + 1)
-        names = (f"{self.operation.scalar} {self.seed} {x}" for x in "abc"[: self.operation.arity])
+        names = (
+            f"{self.operation.scalar} {int(self.seed)} {x}" for x in "abc"[: self.operation.arity]
+        )
         words = (random_words(name, counters).astype("<u8", copy=False) for name in names)
         pieces = (x.view(fmt.bits_dtype.newbyteorder("<"))[skipped:][: len(numbers)] for x in words)
         return tuple(x.astype(fmt.bits_dtype, copy=False) for x in pieces)
@@ -141,4 +147,5 @@ def generate(
     """Golden vectors in memory: `operands`, `result` and `flags`, as arrays of bit patterns."""
     model = Model.of(operation, profile, ftz, rounding)
     stream = Stream(model.operation, seed, exhaustive)
-    return with_results(model, stream.operands(stream.span(start, count)), start, flags)
+    numbers = stream.span(start, count)
+    return with_results(model, stream.operands(numbers), numbers.start, flags)

@@ -108,8 +108,7 @@ class TextReader:
         return _FIELD.findall(data)
 
     def _take(self, header: Header) -> None:
-        if header.model.operation != self._operation.scalar:
-            raise SoftfloatError(f"the header says {header.model.operation}, not {self._operation}")
+        header.require_operation(self._operation)
         if self._seen_case and not self.header:
             raise SoftfloatError("a softfloat header must come before the first case")
         self.header = self.header.followed_by(header) if self.header else header

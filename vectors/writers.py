@@ -17,20 +17,9 @@ from softfloat.formats import Array, Format
 from softfloat.model import Model
 from softfloat.operations import Operation
 from softfloat.vectors.amber import write_amber
-from softfloat.vectors.cases import Cases, Header, Table
+from softfloat.vectors.cases import Cases, Header, Table, format_for
 from softfloat.vectors.lines import hex_lines
 from softfloat.vectors.stream import Stream, batches, with_results
-
-SUFFIXES = {
-    ".npz": "npz",
-    ".bin": "raw",
-    ".raw": "raw",
-    ".jsonl": "jsonl",
-    ".h": "c",
-    ".memh": "memh",
-    ".mem": "memh",
-    ".amber": "amber",
-}
 
 
 def write_vectors(
@@ -52,7 +41,7 @@ def write_vectors(
     model = Model.of(operation, profile, ftz, rounding)
     stream = Stream(model.operation, seed, exhaustive)
     numbers = stream.span(start, count)
-    format = format_for(path, format)
+    format = format_for(path, format, WRITABLE, "write")
     if flags and format in ("hex", "raw", "amber"):
         raise SoftfloatError(
             f"the {format} format has no flags: use testfloat, npz, jsonl, c or memh"
@@ -66,17 +55,8 @@ def write_vectors(
             yield with_results(model, stream.operands(batch), batch.start, flags)
             progress(len(batch))
 
-    header = Header(model, None if exhaustive else seed, start, len(numbers))
+    header = Header(model, None if exhaustive else int(seed), numbers.start, len(numbers))
     write_table(Table(header, cases, flags), path, format)
-
-
-def format_for(path: PathLike, given: str | None) -> str:
-    chosen = given or SUFFIXES.get(Path(path).suffix.lower(), "hex")
-    if chosen not in WRITABLE:
-        raise SoftfloatError(
-            f"cannot write the format {chosen!r}: choose from {', '.join(WRITABLE)}"
-        )
-    return chosen
 
 
 def write_table(table: Table, path: PathLike, format: str) -> None:

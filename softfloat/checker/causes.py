@@ -77,10 +77,8 @@ def _candidates(model: Model, operands: Sequence[Array], got: Array) -> Iterator
     for other in model.other_roundings():
         yield _ROUNDING, same(fmt, got, other(*operands))
     for peer in dict.fromkeys(model.peers()):
-        if (undefined := peer.undefined(*operands)) is not None:
-            is_nan = model.rules.operand.is_nan(operands[0])
-            yield _PRESENT[Fault.CONVERT_NAN_UNDEFINED], undefined & is_nan
-            yield _PRESENT[Fault.CONVERT_BOUND_UNDEFINED], undefined & ~is_nan
+        for fault, undefined in peer.undefined_by(*operands).items():
+            yield _PRESENT[fault], undefined
         matches = same(fmt, got, peer(*operands)) & ~same(fmt, got, expected)
         for names, owner, other in ((_PRESENT, peer, model), (_ABSENT, model, peer)):
             if matches.any() and (own_faults := owner.rules.faults - other.rules.faults):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from softfloat.model import Model
 from softfloat.profiles import Flag
 
 
-def same(fmt: Format, x: Array, y: Array) -> Array:
+def same(fmt: Format, x: Any, y: Any) -> Array:
     """Equal bits, or two NaNs."""
     equal: Array = x == y
     return equal | (fmt.is_nan(x) & fmt.is_nan(y)) if isinstance(fmt, Float) else equal

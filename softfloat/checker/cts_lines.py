@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from softfloat import literals
 from softfloat.errors import SoftfloatError
-from softfloat.formats import F32, F64, FLOAT_OF_WIDTH, FORMATS, Float, Format
+from softfloat.formats import F16, F32, F64, FLOAT_OF_WIDTH, FORMATS, Float, Format
 from softfloat.operations import FUNCTIONS, Operation
 
 _TYPES = {fmt.opencl: fmt for fmt in FORMATS.values()}
@@ -16,6 +16,8 @@ _TYPE = rf"({'|'.join(_TYPES)})\d*"
 _HEX = r"0x[0-9a-f]{1,16}\b"
 _FLOAT = r"[-+]?(?:0x[0-9a-f.]{1,40}p[-+]?\d{1,5}|inf|nan)"
 _NUMBER = re.compile(f"{_FLOAT}|{_HEX}")
+_VALUE = re.compile(rf"({_FLOAT})(?: \((?:half )?({_HEX})\))?")
+_OPERAND_BITS = re.compile(r"\(\{.*?\}\)")
 _MATH = "|".join(
     name for name, f in FUNCTIONS.items() if f.builtin and F32 in f.operands and not f.results
 )
@@ -46,6 +48,7 @@ class Failure:
     got: int
     rounding: str | None = None
     guessed: bool = False  # the line names neither the function nor the signedness
+    bitwise: bool = False  # the edge-case test tells the zeros apart
 
 
 @dataclass(frozen=True)
@@ -125,22 +128,32 @@ class _Parser:
 
 
 def _ulp_failure(number: int, match: re.Match[str], tail: str) -> Failure:
-    inside, after = _NUMBER.findall(match[3]), _NUMBER.findall(tail)
     function = FUNCTIONS[match[1]]
-    bits = [x for x in inside if _is_bits(x)]
-    if "({" in tail:  # fma lists the operands' bits apart
-        bits, after = after[: function.arity], after[function.arity :]
-    widths = {len(x) - 2 for x in bits}
-    # Only the half test takes three lines, and only fma pads its bits.
-    is_half = "actual:" in tail or ("({" in tail and widths == {4})
-    fmt = FLOAT_OF_WIDTH[16] if is_half else F32 if bits else F64
-    results: list[int] = []
-    for word in after:  # bits follow the value that they spell out, and keep a NaN's payload
-        results[len(results) - _is_bits(word) :] = [_pattern(fmt, word)]
-    operands = tuple(_pattern(fmt, x) for x in bits or inside)
-    if len(operands) != function.arity or len(results) != 2:
+    listed = _OPERAND_BITS.search(tail)  # fma lists the operands' bits apart
+    operands, results = _VALUE.findall(match[3]), _VALUE.findall(tail)
+    if listed and len(bits := re.findall(_HEX, listed[0])) == len(operands):
+        operands = [(value, pattern) for (value, _), pattern in zip(operands, bits, strict=True)]
+    if len(operands) != function.arity or len(results) != 2 or tail.count("(") != tail.count(")"):
         raise SoftfloatError("the line is cut short: it needs the operands and both results")
-    return Failure(number, Operation(function, fmt, fmt), operands, results[0], results[1])
+    # Only the half test takes three lines, and only fma pads its bits.
+    widths = {len(pattern) for _, pattern in operands}
+    fmt = F16 if "actual:" in tail or (listed and widths == {6}) else F64 if widths == {0} else F32
+    *inputs, expected, got = (_spelled_twice(fmt, *pair) for pair in (*operands, *results))
+    return Failure(number, Operation(function, fmt, fmt), tuple(inputs), expected, got)
+
+
+def _spelled_twice(fmt: Float, value: str, bits: str) -> int:
+    """The bits keep a NaN's payload, and a subnormal that the host flushed as it printed."""
+    printed = literals.parse_float(fmt, value)
+    pattern = int(bits, 16) if bits else printed
+    lost = (
+        fmt.is_nan(pattern)
+        if fmt.is_nan(printed)
+        else fmt.is_zero(printed) and fmt.is_subnormal(pattern)
+    )
+    if pattern > fmt.mask or (pattern != printed and not lost):
+        raise SoftfloatError(f"{value} and its bits {bits} disagree")
+    return pattern
 
 
 def _edge_failure(number: int, match: re.Match[str]) -> Failure:
@@ -151,7 +164,9 @@ def _edge_failure(number: int, match: re.Match[str]) -> Failure:
     if len(fields) != function.arity:
         raise SoftfloatError(f"{function.name} takes {function.arity} operands, not {len(fields)}")
     *operands, expected, got = (_pattern(fmt, x) for x in [*fields, match[3], match[4]])
-    return Failure(number, Operation(function, fmt, fmt), tuple(operands), expected, got)
+    return Failure(
+        number, Operation(function, fmt, fmt), tuple(operands), expected, got, bitwise=True
+    )
 
 
 def _typed(sample: Failure, fmt: Format) -> Failure:
@@ -183,12 +198,8 @@ def _conversions(
         yield Failure(number, operation, (x,), expected, got, rounding)
 
 
-def _is_bits(word: str) -> bool:
-    return re.fullmatch(_HEX, word) is not None
-
-
 def _pattern(fmt: Format, word: str) -> int:
-    if _is_bits(word):
+    if re.fullmatch(_HEX, word):
         return int(word, 16) & fmt.mask  # char and short are printed sign-extended
     return (
         literals.parse_float(fmt, word)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from softfloat.checker.causes import UNEXPLAINED, choose, fitting_causes, ranking
+from softfloat.checker.cts import same
 from softfloat.checker.cts_lines import Failure, Skipped, failures
 from softfloat.checker.explanation import Explanation
 from softfloat.errors import SoftfloatError
@@ -15,6 +17,8 @@ from softfloat.formats import Float
 from softfloat.literals import show_with_bits
 from softfloat.model import Model
 from softfloat.operations import Operation
+
+MAX_FAILURES = 2000
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,8 @@ class Verdict:
         lines = [
             f"line {self.failure.line}: {self.explanation}",
             "",
+            *["  Taken for mad_sat: other tests print the same line."]
+            * (self.failure.operation.function.name == "mad_sat"),
             f"  The CTS expected {show_with_bits(fmt, self.failure.expected)}.",
             f"  The device gave  {show_with_bits(fmt, self.failure.got)}.",
             *(f"  At fault: {party}: {reason}." for party, reason in self.blame.items()),
@@ -66,7 +72,12 @@ class LogExplanation:
 def explain_log(text: str, *, ftz: bool = False, rounding: str | None = None) -> LogExplanation:
     """`ftz` and `rounding` describe the device: the log does not say."""
     verdicts, skipped = [], []
-    for item in failures(text.splitlines()):
+    found = list(islice(failures(text.splitlines()), MAX_FAILURES + 1))
+    if len(found) > MAX_FAILURES:
+        raise SoftfloatError(
+            f"the log has more than the limit of {MAX_FAILURES:,} failures: give a part"
+        )
+    for item in found:
         if isinstance(item, Failure) and item.operation.function.name == "mad_sat":
             item = _as_mad_sat(item)
         if isinstance(item, Skipped):
@@ -105,7 +116,12 @@ def _blame(explanation: Explanation, failure: Failure, ftz: bool) -> dict[str, s
     got_right, reference_right = (
         explanation.accepts(x, False) for x in (failure.got, failure.expected)
     )
-    if ftz and explanation.accepts(failure.got, True) and not got_right:
+    if (
+        failure.bitwise
+        and failure.got ^ explanation.result == explanation.exact.operation.result.sign_bit
+    ):
+        got_right = bool(same(explanation.exact.operation.result, failure.got, explanation.result))
+    if ftz and not failure.bitwise and explanation.accepts(failure.got, True) and not got_right:
         return {
             "CTS reference": "its own rules accept this from a device without subnormal support"
         }
@@ -120,25 +136,20 @@ def _blame(explanation: Explanation, failure: Failure, ftz: bool) -> dict[str, s
 
 def _device_or_libclc(explanation: Explanation, got: int) -> dict[str, str]:
     fmt = explanation.exact.operation.result
-    for outcome in explanation.outcomes:
-        nans = isinstance(fmt, Float) and fmt.is_nan(got) and fmt.is_nan(outcome.result or 0)
-        if (nans or outcome.result in (got, None)) and (
-            faults := [r for r in outcome.rules if ":" in r]
-        ):
-            flushing = explanation.accepts(got, may_flush=True)
-            allowed = "; the CTS allows that only without subnormal support (--ftz)" * flushing
-            profiles = ", ".join(
-                dict.fromkeys(name.removesuffix(" ftz") for name in outcome.profiles)
-            )
-            return {
-                "libclc": f"the device's value is that of {profiles} ({'; '.join(faults)}){allowed}"
-            }
+    flushing = explanation.accepts(got, may_flush=True)
+    allowed = "; the CTS allows that only without subnormal support (--ftz)" * flushing
+    for outcome in (outcome for outcome in explanation.outcomes if outcome.faults):
+        builds = ", ".join(dict.fromkeys(label.split()[0] for label in outcome.profiles))
+        rules = "; ".join(outcome.rules)
+        if outcome.result is None:
+            return {"libclc": f"if the build is {builds} ({rules}); with another, the device"}
+        if same(fmt, got, outcome.result):
+            return {"libclc": f"the device's value is that of {builds} ({rules}){allowed}"}
     fits = fitting_causes(explanation.exact, explanation.columns, np.array([got], fmt.bits_dtype))
     cause = choose(int(fits[0]), ranking({}, []))
+    modes = _rounding_modes(explanation, got)
     likely = f", and fits the cause '{cause}'" * (cause != UNEXPLAINED)
-    return {
-        "device": f"its value comes from no libclc fault{likely}{_rounding_modes(explanation, got)}"
-    }
+    return {"device": f"its value comes from no libclc fault{likely}{modes}{allowed}"}
 
 
 def _rounding_modes(explanation: Explanation, result: int) -> str:

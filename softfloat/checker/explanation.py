@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from decimal import Context, Decimal
 from fractions import Fraction
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -18,9 +19,6 @@ from softfloat.operations import Operation
 from softfloat.profiles import PROFILES, Fault
 from softfloat.reference.floats import value
 
-_FLUSHED = "the device flushes subnormals"
-_UNDEFINED = "undefined"
-
 
 @dataclass(frozen=True)
 class Outcome:
@@ -28,8 +26,14 @@ class Outcome:
 
     result: int | None  # None where the device's undefined cast decides
     profiles: tuple[str, ...]
-    rules: tuple[str, ...]
+    flushed: bool  # whether the device's flushing has a part in it
+    faults: tuple[Fault, ...]
     cts: str
+
+    @property
+    def rules(self) -> list[str]:
+        faults = [f"{fault.label}: {fault.summary}" for fault in self.faults]
+        return ["the device flushes subnormals"] * self.flushed + faults
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,7 @@ class Explanation:
     exact: Model
     operands: tuple[int, ...]
 
-    @property
+    @cached_property
     def result(self) -> int:
         return self.exact.reference(*self.operands)
 
@@ -60,14 +64,15 @@ class Explanation:
             return None
         return Fraction(operation.function.formula(*(value(fmt, x) for x in self.operands)))
 
-    @property
+    @cached_property
     def outcomes(self) -> list[Outcome]:
-        groups: dict[tuple[int | None, tuple[str, ...]], list[str]] = {}
+        groups: dict[tuple[int | None, bool, tuple[Fault, ...]], list[str]] = {}
+        under = cache(self._under)  # many profiles have the same rules
         for peer in self.exact.peers():
-            groups.setdefault(self._under(peer), []).append(peer.label)
+            groups.setdefault(under(peer), []).append(peer.label)
         return [
-            Outcome(result, tuple(profiles), rules, self.cts_verdict(result))
-            for (result, rules), profiles in groups.items()
+            Outcome(result, tuple(profiles), flushed, faults, self.cts_verdict(result))
+            for (result, flushed, faults), profiles in groups.items()
         ]
 
     @property
@@ -89,28 +94,20 @@ class Explanation:
             return "passes"
         return "passes only without subnormal support" if self.accepts(result, True) else "fails"
 
-    def faults(self, peer: Model) -> list[Fault]:
-        return [fault for fault, hit in peer.faults_at(*self.columns).items() if hit[0]]
-
     def _is_never_judged(self) -> bool:
         source = self.exact.operation.operand
         converts = isinstance(self.exact.operation.result, Integer)
         return converts and isinstance(source, Float) and source.is_nan(self.operands[0])
 
-    def _under(self, peer: Model) -> tuple[int | None, tuple[str, ...]]:
-        undefined = peer.undefined(*self.columns)
-        if undefined is not None and undefined[0]:
-            nan = self._is_never_judged()
-            return None, (
-                _rule(Fault.CONVERT_NAN_UNDEFINED if nan else Fault.CONVERT_BOUND_UNDEFINED),
-            )
+    def _under(self, peer: Model) -> tuple[int | None, bool, tuple[Fault, ...]]:
+        if undefined := _applying(peer.undefined_by(*self.columns)):
+            return None, False, undefined
         result = peer.reference(*self.operands)
         if result == self.result:
-            return result, ()
+            return result, False, ()
         keeping = Model.of(peer.operation, peer.profile, False, peer.rules.rounding)
-        if result == keeping.reference(*self.operands):
-            return result, tuple(map(_rule, self.faults(keeping)))
-        return result, (_FLUSHED, *map(_rule, self.faults(peer)))
+        flushed = result != keeping.reference(*self.operands)
+        return result, flushed, _applying((peer if flushed else keeping).faults_at(*self.columns))
 
     def to_dict(self) -> dict[str, Any]:
         operation = self.exact.operation
@@ -157,7 +154,7 @@ class Explanation:
 
     def _heading(self, result: int | None) -> str:
         if result is None:
-            return _UNDEFINED
+            return "undefined"
         fmt = self.exact.operation.result
         ulps = literals.distance(fmt, result, self.result)
         return literals.show_with_bits(fmt, result) + (f", {ulps:+,} ulp" if ulps else "")
@@ -194,8 +191,8 @@ def _pattern(fmt: Format, operand: Any) -> int:
     return literals.parse(fmt, str(operand))
 
 
-def _rule(fault: Fault) -> str:
-    return f"{fault.label}: {fault.summary}"
+def _applying(cases: dict[Fault, Array]) -> tuple[Fault, ...]:
+    return tuple(fault for fault, applies in cases.items() if applies[0])
 
 
 def _exactly(fmt: Format, number: Fraction) -> str:

@@ -3,47 +3,39 @@
 from __future__ import annotations
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
 from softfloat.checker import cts
 from softfloat.checker.causes import fitting_causes
-from softfloat.checker.report import Mismatch, Report
-from softfloat.errors import SoftfloatError
+from softfloat.checker.report import Mismatch, Report, Standard
 from softfloat.formats import Array
 from softfloat.model import Model
 from softfloat.vectors.cases import Cases
 
-ACCEPTANCE = ("exact", "cts", "cts-finite")
-
 
 class Judge:
-    def __init__(
-        self,
-        model: Model,
-        accept: str = "exact",
-        may_flush: bool = False,
-        nan_bits: bool = False,
-        show: int = 5,
-    ) -> None:
-        if accept not in ACCEPTANCE:
-            raise SoftfloatError(
-                f"unknown acceptance {accept!r}: choose from {', '.join(ACCEPTANCE)}"
-            )
-        if accept != "exact" and nan_bits:
-            raise SoftfloatError("the CTS accepts any NaN, so its rules cannot compare NaN bits")
-        if accept != "exact":  # the CTS knows no profiles
+    def __init__(self, model: Model, standard: Standard) -> None:
+        if standard.is_cts:  # the CTS knows no profiles
             model = Model.of(model.operation, rounding=model.rules.rounding)
-        self.model, self._may_flush, self._nan_bits = model, may_flush, nan_bits
+        self.model, self._standard = model, standard
         self._rivals = {peer.label: peer for peer in model.peers()}
         self._rivals |= {f"{m.label} {m.rules.rounding}": m for m in model.other_roundings()}
-        self.report = Report(model, accept, list(self._rivals), max(show, 0))
+        self.report = Report(model, standard, list(self._rivals))
 
     def add(self, cases: Cases) -> Array:
         """Adds to the report, and gives the rows that mismatch."""
         report, model = self.report, self.model
-        if report.accept != "exact":
-            cases = Cases(cases.operands, cases.result, None, cases.start, cases.lines)
+        if (
+            cases.flags is not None
+            and model.operation.function.flags
+            and (self._standard.is_cts or not model.has_flags)
+        ):
+            report.notes[:] = [
+                "Exception flags were not judged: only the plain exact profile has them"
+            ]
+            cases = replace(cases, flags=None)
         rows = self._differing(model, cases)
         rivals = {self._rivals[name] for name in report.profiles}
         fit = {m for m in rivals if not len(rows if m == model else self._differing(m, cases))}
@@ -55,7 +47,7 @@ class Judge:
             wrong_flags = model.flags(*cases.operands) != cases.flags
             if wrong_flags.any():
                 rows = np.union1d(rows, np.flatnonzero(wrong_flags))
-        if report.accept != "exact" and len(rows):
+        if self._standard.is_cts and len(rows):
             rows = self._rejected_by_cts(cases, rows)
         report.cases += len(cases)
         if len(rows):
@@ -65,7 +57,7 @@ class Judge:
     def _differing(self, model: Model, cases: Cases) -> Array:
         expected = model(*cases.operands)
         rows = np.flatnonzero(expected != cases.result)
-        if len(rows) and not self._nan_bits:
+        if len(rows) and not self._standard.nan_bits:
             rows = rows[~cts.same(model.operation.result, expected[rows], cases.result[rows])]
         if len(rows) and (undefined := model.undefined(*cases.operands)) is not None:
             rows = rows[~undefined[rows]]
@@ -73,8 +65,8 @@ class Judge:
 
     def _rejected_by_cts(self, cases: Cases, rows: Array) -> Array:
         operands = [x[rows] for x in cases.operands]
-        accepted = cts.accepts(self.model, operands, cases.result[rows], self._may_flush)
-        if self.report.accept == "cts-finite":
+        accepted = cts.accepts(self.model, operands, cases.result[rows], self._standard.may_flush)
+        if self._standard.accept == "cts-finite":
             accepted |= cts.skipped_without_infinities(self.model, operands)
         self.report.tolerated += int(np.count_nonzero(accepted))
         rejected: Array = rows[~accepted]
@@ -86,7 +78,7 @@ class Judge:
         report.mismatches += len(rows)
         kinds, counts = np.unique(fits, return_counts=True)
         report.cause_bits += Counter(dict(zip(kinds.tolist(), counts.tolist(), strict=True)))
-        room = report.limit - len(report.first)
+        room = self._standard.show - len(report.first)
         for row, bits in zip(rows[:room].tolist(), fits[:room].tolist(), strict=True):
             values = [int(column[row]) for column in cases.columns]
             report.first.append(

@@ -7,9 +7,33 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from softfloat.checker.causes import choose, ranking
+from softfloat.errors import SoftfloatError
 from softfloat.literals import distance, show, show_with_bits
 from softfloat.model import Model
-from softfloat.profiles import Flag
+from softfloat.profiles import ACCEPTANCE, Flag
+
+
+@dataclass(frozen=True)
+class Standard:
+    """What counts as a match, and how many mismatches to list."""
+
+    accept: str = "exact"
+    may_flush: bool = False  # under the CTS's rules
+    nan_bits: bool = False
+    show: int = 5
+
+    def __post_init__(self) -> None:
+        if self.accept not in ACCEPTANCE:
+            choices = ", ".join(ACCEPTANCE)
+            raise SoftfloatError(f"unknown acceptance {self.accept!r}: choose from {choices}")
+        if self.is_cts and self.nan_bits:
+            raise SoftfloatError("the CTS accepts any NaN, so its rules cannot compare NaN bits")
+        if self.show < 0:
+            raise SoftfloatError(f"cannot show {self.show} mismatches")
+
+    @property
+    def is_cts(self) -> bool:
+        return self.accept != "exact"
 
 
 @dataclass(frozen=True)
@@ -43,15 +67,16 @@ class Report:
     """True if nothing mismatched. Reports on parts of the same job add up."""
 
     model: Model
-    accept: str
+    standard: Standard
     profiles: list[str]  # those that give every result
-    limit: int  # of `first`
     cases: int = 0
     mismatches: int = 0
     undefined: int = 0  # cases that the profile leaves to the device
     tolerated: int = 0  # cases that differ from the exact result, but that the CTS accepts
     first: list[Mismatch] = field(default_factory=list)
     cause_bits: Counter[int] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)
+    device: str | None = None  # for a run
 
     def __bool__(self) -> bool:
         return self.ok
@@ -72,22 +97,24 @@ class Report:
         return choose(mismatch.cause_bits, ranking(self.cause_bits, self.profiles))
 
     def add(self, other: Report) -> None:
+        self.device = other.device
         self.cases += other.cases
         self.mismatches += other.mismatches
         self.undefined += other.undefined
         self.tolerated += other.tolerated
         self.cause_bits += other.cause_bits
         self.profiles = [name for name in self.profiles if name in other.profiles]
-        self.first = sorted(self.first + other.first, key=lambda m: m.index)[: self.limit]
+        self.first = sorted(self.first + other.first, key=lambda m: m.index)[: self.standard.show]
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
         return {
+            "device": self.device,
             "operation": str(self.model.operation),
             "profile": self.model.profile,
-            "ftz": self.model.rules.ftz,
+            "ftz": self.standard.may_flush if self.standard.is_cts else self.model.rules.ftz,
             "rounding": self.model.rules.rounding,
-            "accept": self.accept,
+            "accept": self.standard.accept,
             "cases": self.cases,
             "mismatches": self.mismatches,
             "undefined": self.undefined,
@@ -95,6 +122,7 @@ class Report:
             "causes": self.causes,
             "profiles": self.profiles,
             "first": [self._mismatch_dict(mismatch) for mismatch in self.first],
+            "notes": self.notes,
         }
 
     def _mismatch_dict(self, m: Mismatch) -> dict[str, Any]:
@@ -114,10 +142,12 @@ class Report:
         } | ({} if m.got_flags is None else flags)
 
     def __str__(self) -> str:
-        rules = "" if self.accept == "exact" else f", by the {self.accept} rules"
+        flushing = " for a device that may flush" * self.standard.may_flush
+        rules = f", by the {self.standard.accept} rules{flushing}" * self.standard.is_cts
         share = f" ({100 * self.mismatches / self.cases:.3g}%)" if self.mismatches else ""
         counts = f"{_count(self.cases, 'case', 's')}, {_count(self.mismatches, 'mismatch', 'es')}"
-        lines = [f"{self.model}{rules}: {counts}{share}"]
+        lines = [f"Device: {self.device}"] * bool(self.device)
+        lines += [*self.notes, f"{self.model}{rules}: {counts}{share}"]
         if self.undefined:
             lines.append(f"Not judged, being undefined in this profile: {self.undefined:,}")
         if self.tolerated:
@@ -129,7 +159,10 @@ class Report:
             lines += ["", "Mismatches by cause:"]
             width = len(f"{self.mismatches:,}") + 2
             lines += [f"{count:>{width},}  {cause}" for cause, count in self.causes.items()] + [""]
-        lines.append(f"Profiles that give every result: {', '.join(self.profiles) or 'none'}")
+        aside = ", flags aside" * ("exception flags" in self.causes)
+        lines.append(
+            f"Profiles that give every result{aside}: {', '.join(self.profiles) or 'none'}"
+        )
         return "\n".join(lines)
 
     def _mismatch_lines(self, m: Mismatch) -> list[str]:

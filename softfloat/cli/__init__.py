@@ -49,11 +49,9 @@ def _dispatch(words: list[str]) -> int:
         f"softfloat {name}", description=command.__doc__, allow_abbrev=False
     )
     command.configure(parser)
-    # With a space in front, argparse does not take -0x1p3 or -inf for an option.
-    shielded = [
-        " " + w if re.match(r"-(\.?\d|inf|nan)", w, re.IGNORECASE) else w for w in words[1:]
-    ]
-    return int(command.execute(parser.parse_intermixed_args(shielded)))
+    if name == "explain":  # with a space in front, argparse does not take -0x1p3 for an option
+        words = [re.sub(r"^(?=-(\.?\d|inf|nan))", " ", word, flags=re.IGNORECASE) for word in words]
+    return int(command.execute(parser.parse_intermixed_args(words[1:])))
 
 
 def _overview() -> argparse.ArgumentParser:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import argparse
 
-from softfloat.checker.checks import READABLE, check_file
+from softfloat.checker.checks import check_file
 from softfloat.cli import common
+from softfloat.vectors.readers import READABLE
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

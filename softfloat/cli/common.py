@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from typing import Any, Protocol
 
 from softfloat.operations import FUNCTIONS
-from softfloat.profiles import PROFILES, ROUNDINGS
+from softfloat.profiles import ACCEPTANCE, PROFILES, ROUNDINGS
 
 OPERATION_HELP = (
     f"such as fma.f32, add_sat.u8 or convert_sat.i32.f32; one of {', '.join(FUNCTIONS)}"
@@ -46,7 +46,7 @@ def model_options(args: argparse.Namespace) -> dict[str, Any]:
 def add_report_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--accept",
-        choices=("exact", "cts", "cts-finite"),
+        choices=ACCEPTANCE,
         default="exact",
         help="cts: pass what the OpenCL CTS passes, flushing too if --ftz is given; "
         "cts-finite: for a device without infinities and NaNs",

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-from pathlib import Path
 
 from softfloat.cli import common
 from softfloat.codegen import llvm_tools
@@ -37,20 +36,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    kind = args.format or Path(args.output).suffix.lower()[1:]
+    kind = llvm_tools.output_format(args.output, args.format, list(_LANGUAGES), args.llvm)
     text = emit(
         *args.operations,
-        language=_LANGUAGES.get(kind, "llvm"),
+        language=_LANGUAGES[kind],
         target=args.target,
         mangled=args.mangled,
         hw_fma_switch=args.hw_fma_switch,
         **common.model_options(args),
     )
-    data = (
-        llvm_tools.assemble(text, llvm_tools.required_assembler(args.llvm))
-        if kind == "bc"
-        else text.encode()
-    )
+    data = llvm_tools.assemble(text, args.llvm) if kind == "bc" else text.encode()
     with open_output(args.output) as output:
         output.write(data)
     return 0

@@ -11,7 +11,6 @@ from typing import Any
 from softfloat import __version__, core
 from softfloat.cli import common
 from softfloat.devices.base import KINDS, find_units
-from softfloat.devices.isolation import Child
 from softfloat.errors import SoftfloatError
 
 
@@ -49,7 +48,6 @@ def execute(args: argparse.Namespace) -> int:
 
 def _probe(kind: str) -> dict[str, Any]:
     try:
-        with Child(f"the {kind} driver", timeout=60) as child:
-            return {"found": [unit.name for unit in child.call(find_units, kind)], "problem": None}
+        return {"found": [unit.name for unit in find_units(kind)], "problem": None}
     except SoftfloatError as error:
         return {"found": [], "problem": str(error).splitlines()[0]}

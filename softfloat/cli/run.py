@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import argparse
+import signal
 import sys
 
-from softfloat.cli import INTERRUPTED, common
-from softfloat.devices.runner import Interrupted, run
+from softfloat.cli import common
+from softfloat.devices.runner import Unfinished, run
 from softfloat.operations import Operation
 from softfloat.vectors.stream import DEFAULT_COUNT, Stream
 
@@ -57,17 +58,19 @@ def execute(args: argparse.Namespace) -> int:
     }
     stream = Stream(Operation.parse(args.operation), args.seed, args.exhaustive)
     total = None if args.cases else len(stream.span(args.start, args.count))
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with common.progress_bar(total) as progress:
             report = run(**options, progress=progress)
-    except Interrupted as stop:
+    except Unfinished as stop:
         if stop.report.cases:
             common.show(stop.report, args.json)
-        resume = f" To resume, repeat the command with --start {stop.start} -n {stop.remaining}"
-        print(
-            f"Interrupted after {stop.report.cases:,} cases." + resume * (not args.cases),
-            file=sys.stderr,
-        )
-        return INTERRUPTED
+        if stop.report.cases and not args.cases:
+            anew = ", and another file for the failures" * bool(args.save_failures)
+            resume = f"--start {stop.start} -n {stop.remaining}{anew}"
+            print(f"Unfinished. To resume, repeat the command with {resume}", file=sys.stderr)
+        raise
+    finally:
+        signal.signal(signal.SIGTERM, before)
     common.show(report, args.json)
     return 0 if report.ok else 1

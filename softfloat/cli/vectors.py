@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import argparse
+import sys
 
 from softfloat.cli import common
+from softfloat.formats import F32
 from softfloat.operations import Operation
 from softfloat.vectors.stream import DEFAULT_COUNT, Stream, families
 from softfloat.vectors.writers import WRITABLE, write_vectors
@@ -31,6 +33,11 @@ def execute(args: argparse.Namespace) -> int:
         for name, quota in (quotas | {"random_bits": DEFAULT_COUNT - sum(quotas.values())}).items():
             print(f"{quota:5}  {name.replace('_', ' ')}")
         return 0
+    if args.ftz and operation.operand is not F32:
+        print(
+            f"softfloat: note: --ftz is for binary32, and leaves {operation} as it is",
+            file=sys.stderr,
+        )
     total = len(Stream(operation, args.seed, args.exhaustive).span(args.start, args.count))
     with common.progress_bar(total) as progress:
         write_vectors(

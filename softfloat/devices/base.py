@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import NamedTuple
 
+from softfloat.devices.isolation import Child
 from softfloat.devices.kernel import Kernel
 from softfloat.errors import SoftfloatError
 from softfloat.formats import Array
@@ -48,7 +49,7 @@ KINDS = tuple(_LIBRARIES)
 
 def parse_device(name: str) -> tuple[str, int | None]:
     """Such as "vulkan", or "opencl:1"."""
-    kind, colon, number = name.lower().partition(":")
+    kind, colon, number = str(name).lower().partition(":")
     if kind not in KINDS or (colon and not number.isdecimal()):
         raise SoftfloatError(
             f"no device {name!r}: choose from {', '.join(KINDS)}, or one such as vulkan:1"
@@ -56,22 +57,35 @@ def parse_device(name: str) -> tuple[str, int | None]:
     return kind, int(number) if colon else None
 
 
+def fitting_group(kernel: Kernel, size: int) -> int:
+    if size < 1 or GROUP % size:
+        raise SoftfloatError(
+            f"{kernel.name} has workgroups of {size}, which does not divide {GROUP}"
+        )
+    return size
+
+
 def device_class(kind: str) -> type[Device]:
+    library = _LIBRARIES[kind]
     try:
         module = import_module(f"softfloat.devices.{kind}")
     except ModuleNotFoundError:
+        raise SoftfloatError(f"{library} is not installed: pip install {library}") from None
+    except (ImportError, OSError) as error:  # some open the driver's loader as they are imported
         raise SoftfloatError(
-            f"{_LIBRARIES[kind]} is not installed: in the clone, run pip install '.[{kind}]'"
-        ) from None
-    except OSError:  # the vulkan package opens the loader as it is imported
-        raise SoftfloatError(
-            "the Vulkan loader is missing: install libvulkan1 and a driver"
+            f"{library} cannot load: install a driver for {kind} ({error})"
         ) from None
     found: type[Device] = module.DEVICE
     return found
 
 
 def find_units(kind: str) -> list[Unit]:
+    """Asks in a child process, since a broken driver can crash or hang as it loads."""
+    with Child(timeout=60) as child:
+        return child.call(f"the {kind} driver", _units, kind)
+
+
+def _units(kind: str) -> list[Unit]:
     return device_class(kind).units()
 
 

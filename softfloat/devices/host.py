@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import ctypes
+import re
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import llvmlite.binding as llvm
 
 from softfloat.devices.base import Device, Launch, Unit
-from softfloat.devices.kernel import MAX_PARAMETERS, Kernel
+from softfloat.devices.kernel import Kernel
 from softfloat.devices.retarget import retargeted
+from softfloat.devices.signature import NAMES
+from softfloat.errors import SoftfloatError
 from softfloat.formats import Array
 from softfloat.operations import Operation
 
@@ -51,6 +55,21 @@ def host_machine(level: int = 3) -> Any:
     )
 
 
+def jit(module: Any, machine: Any) -> Any:
+    """LLVM turns some instructions into calls of the compiler's library, and the JIT would crash
+    on one that it cannot find."""
+    with suppress(OSError):
+        ctypes.CDLL("libgcc_s.so.1", ctypes.RTLD_GLOBAL)
+    helpers = set(re.findall(r"\b__[a-z]+[hsdtxb][fi]\d\b", machine.emit_assembly(module.clone())))
+    if missing := sorted(name for name in helpers if not hasattr(ctypes.CDLL(None), name)):
+        raise SoftfloatError(
+            f"this kernel needs {', '.join(missing)} on host: install libgcc 12 or later"
+        )
+    engine = llvm.create_mcjit_compiler(module, machine)
+    engine.finalize_object()
+    return engine
+
+
 class Host(Device):
     @staticmethod
     def units() -> list[Unit]:
@@ -60,11 +79,8 @@ class Host(Device):
 
     def load(self, kernel: Kernel, operation: Operation) -> Launch:
         machine = host_machine()
-        engine = llvm.create_mcjit_compiler(
-            retargeted(kernel, operation, machine, _GLOBAL_ID, _DRIVER), machine
-        )
-        engine.finalize_object()
-        prototype = ctypes.CFUNCTYPE(None, ctypes.c_int, *[ctypes.c_void_p] * MAX_PARAMETERS)
+        engine = jit(retargeted(kernel, operation, machine, _GLOBAL_ID, _DRIVER), machine)
+        prototype = ctypes.CFUNCTYPE(None, ctypes.c_int, *[ctypes.c_void_p] * len(NAMES))
 
         def launch(items: int, out: Array, operands: Sequence[Array]) -> float:
             function = prototype(engine.get_function_address("k"))

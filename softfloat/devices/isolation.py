@@ -9,6 +9,8 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -21,11 +23,11 @@ T = TypeVar("T")
 class Child:
     """The process keeps its state from one call to the next."""
 
-    def __init__(self, what: str, timeout: float) -> None:
-        self._what, self._timeout = what, timeout
+    def __init__(self, timeout: float) -> None:
+        self._timeout = timeout
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed with the process)
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
+            [sys.executable, "-P", "-m", __name__, str(os.getpid())],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
@@ -39,7 +41,8 @@ class Child:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def call(self, function: Callable[..., T], *arguments: Any) -> T:
+    def call(self, what: str, function: Callable[..., T], *arguments: Any) -> T:
+        """`what` is blamed for a crash or a hang."""
         requests, replies = self._process.stdin, self._process.stdout
         assert requests is not None and replies is not None
         try:
@@ -48,11 +51,11 @@ class Child:
             if not select.select([replies], [], [], self._timeout)[0]:
                 self.kill()
                 raise SoftfloatError(
-                    f"{self._what} hung: no answer in {self._timeout:g} s (see --timeout)"
+                    f"{what} hung: no answer in {self._timeout:g} s (see --timeout)"
                 )
             result: T = pickle.load(replies)
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
-            raise SoftfloatError(self._obituary()) from None
+            raise SoftfloatError(f"{what} crashed {self._obituary()}") from None
         if isinstance(result, SoftfloatError):
             raise result
         return result
@@ -62,7 +65,7 @@ class Child:
         how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
         self._log.seek(max(self._log.seek(0, os.SEEK_END) - 1000, 0))
         said = self._log.read().decode(errors="replace").strip()
-        return f"{self._what} crashed ({how})" + f": {said}" * bool(said)
+        return f"({how})" + f": {said}" * bool(said)
 
     def kill(self) -> None:
         """And any compiler that it has started."""
@@ -76,7 +79,15 @@ class Child:
             pass
 
 
+def _die_with(parent: int) -> None:
+    """A hung kernel must not outlive a parent that was killed."""
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os.killpg(0, signal.SIGKILL)
+
+
 def _serve() -> None:
+    threading.Thread(target=_die_with, args=[int(sys.argv[1])], daemon=True).start()
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # drivers and kernels print
     requests = os.fdopen(0, "rb")

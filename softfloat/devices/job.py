@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from softfloat import core
 from softfloat.checker.causes import poisoned
 from softfloat.checker.judge import Judge
-from softfloat.checker.report import Report
+from softfloat.checker.report import Report, Standard
 from softfloat.devices.base import GROUP, Launch, open_device
-from softfloat.devices.kernel import MAX_PARAMETERS, Kernel, item_bytes
+from softfloat.devices.kernel import Kernel
 from softfloat.devices.own_kernels import emitted_kernel, native_kernel
+from softfloat.devices.signature import NAMES, item_bytes
 from softfloat.formats import Array
 from softfloat.model import Model
 from softfloat.operations import Operation
@@ -30,21 +31,25 @@ class Job:
     native: bool
     model: Model
     stream: Stream
-    judging: dict[str, Any] = field(compare=False)
+    standard: Standard
     keeps_failures: bool = False
 
 
 class Outcome(NamedTuple):
     report: Report
-    device_name: str
     failures: list[Array]  # columns, if the job keeps them
+
+
+def prepare(job: Job) -> None:
+    _loaded(job)
 
 
 def run_shard(job: Job, shard: range | Cases) -> Outcome:
     name, launch = _loaded(job)
     operands = job.stream.operands(shard) if isinstance(shard, range) else shard.operands
-    results, _ = execute(launch, job.model, operands)
-    judge, failing = Judge(job.model, **job.judging), []
+    judge, failing = Judge(job.model, job.standard), []
+    results, _ = execute(launch, judge.model, operands)
+    judge.report.device = f"{job.device}, {name}"
     for start in range(0, len(results), CHUNK):
         rows = slice(start, start + CHUNK)
         failing.append(
@@ -58,7 +63,7 @@ def run_shard(job: Job, shard: range | Cases) -> Outcome:
         if job.keeps_failures
         else []
     )
-    return Outcome(judge.report, name, kept)
+    return Outcome(judge.report, kept)
 
 
 def execute(launch: Launch, model: Model, operands: Sequence[Array]) -> tuple[Array, float]:
@@ -67,7 +72,7 @@ def execute(launch: Launch, model: Model, operands: Sequence[Array]) -> tuple[Ar
     items = -(-count // (operation.lanes * GROUP)) * GROUP
     out = _laid_out(poisoned(model(*operands)), operation, items)
     inputs = [_laid_out(column, operation, items) for column in operands]
-    unused = [np.zeros_like(inputs[0]) for _ in range(MAX_PARAMETERS - 1 - len(inputs))]
+    unused = [np.zeros_like(inputs[0]) for _ in range(len(NAMES) - 1 - len(inputs))]
     seconds = launch(items, out, inputs + unused)
     return out.reshape(items, -1)[:, : operation.lanes].reshape(-1)[:count], seconds
 

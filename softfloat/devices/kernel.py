@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import shutil
 import tempfile
 from collections.abc import Sequence
@@ -10,15 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from softfloat.codegen import llvm_tools
-from softfloat.codegen.mangling import opencl_type
+from softfloat.devices.spirv import Shader
 from softfloat.errors import SoftfloatError
 from softfloat.files import PathLike, read_whole
-from softfloat.formats import FORMATS, Float, Format
-from softfloat.operations import Operation
 
 FORMS = ("ll", "bc", "cl", "spv", "ptx")
 MAX_KERNEL = 64 << 20
-MAX_PARAMETERS = 4  # out, a, b and c; an operation with fewer operands leaves the last unused
 
 
 @dataclass(frozen=True)
@@ -27,6 +23,7 @@ class Kernel:
     data: bytes
     name: str
     entry: str | None = None
+    folder: str = "."  # where its includes are
 
     @classmethod
     def read(cls, path: PathLike, entry: str | None = None) -> Kernel:
@@ -36,7 +33,7 @@ class Kernel:
         data = read_whole(path, MAX_KERNEL).removeprefix(b"\xef\xbb\xbf")
         if not data.strip():
             raise SoftfloatError(f"{path} is empty")
-        return cls(form, data, str(path), entry)
+        return cls(form, data, str(path), entry, str(Path(path).absolute().parent))
 
     @property
     def text(self) -> str:
@@ -51,8 +48,12 @@ class Kernel:
             clang = _installed("clang", f"compile {self.name} for this device")
             typed = ["-Xclang", "-no-opaque-pointers"] * clang.endswith("-15")
             options = ["-target", "spir64", "-cl-std=CL1.2", "-O2", *typed, "-S", "-emit-llvm"]
-            data = self.compiled([clang, *options], "cl")
+            data = self.compiled([clang, *options, "-I", self.folder], "cl")
         elif self.form == "spv":
+            if not Shader(data, self.name).is_for_opencl:
+                raise SoftfloatError(
+                    f"{self.name} is a Vulkan shader, which only the vulkan device runs, as it is"
+                )
             data = self.compiled([_installed("llvm-spirv", f"translate {self.name}"), "-r"], "spv")
         return llvm_tools.text_of(data, self.name)[0]
 
@@ -71,60 +72,17 @@ class Kernel:
             return output.read_bytes()
 
     def choose_entry(self, names: Sequence[str]) -> str:
-        wanted = self.entry or (names[0] if len(names) == 1 else "k")
-        if wanted in names:
-            return wanted
-        problem = f"has no kernel {wanted!r}" if self.entry or not names else "has several kernels"
+        if self.entry in names or (self.entry is None and len(names) == 1):
+            return self.entry or names[0]
+        problem = (
+            f"has no kernel {self.entry or ''}".strip()
+            if self.entry or not names
+            else "has several kernels"
+        )
         listed = ", ".join(names[:12]) + ", ..." * (len(names) > 12)
         raise SoftfloatError(
             f"{self.name} {problem}" + f": choose with --entry from {listed}" * bool(names)
         )
-
-    def require_signature(
-        self, operation: Operation, parameters: Sequence[int | str | None]
-    ) -> None:
-        """For each parameter: the OpenCL type or the bytes that it points to, or None if unknown.
-
-        A parameter that is no buffer has a type without a star.
-        """
-        formats = [operation.result] + [operation.operand] * operation.arity
-        names = ["out", *"abc"]
-        wanted = ", ".join(
-            f"{opencl_type(f, operation.lanes)} *{n}" for f, n in zip(formats, names, strict=False)
-        )
-        problem = None
-        if not len(formats) <= len(parameters) <= MAX_PARAMETERS:
-            problem = f"it takes {len(parameters)} parameters"
-        for name, fmt, given in zip(names, [*formats, None, None], parameters, strict=False):
-            if problem is None and not _fits(given, fmt, operation.lanes):
-                problem = f"{name} " + (
-                    f"has {given}-byte elements" if isinstance(given, int) else f"is {given}"
-                )
-        if problem:
-            raise SoftfloatError(
-                f"{self.name} does not fit {operation}, which needs ({wanted}): {problem}"
-            )
-
-
-def item_bytes(fmt: Format, lanes: int) -> int:
-    """A vector of three takes the room of four."""
-    return fmt.bits // 8 * (4 if lanes == 3 else lanes)
-
-
-def _fits(given: int | str | None, fmt: Format | None, lanes: int) -> bool:
-    if isinstance(given, str) and not given.endswith("*"):
-        return False
-    if given is None or fmt is None:
-        return True
-    if isinstance(given, int):
-        return given == item_bytes(fmt, lanes)
-    match = re.match(r"([a-z]+)(?:\D*(\d+))?", given.replace("unsigned ", "u"))
-    found = next((f for f in FORMATS.values() if match and f.opencl == match[1]), None)
-    if match is None or found is None:
-        return True  # a typedef or a struct
-    # Floats may travel as integers of their size.
-    kind_fits = found is fmt or not isinstance(found, Float)
-    return kind_fits and found.bits == fmt.bits and int(match[2] or 1) == lanes
 
 
 def _installed(tool: str, purpose: str) -> str:

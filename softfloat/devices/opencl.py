@@ -9,9 +9,9 @@ from typing import Any
 import pyopencl
 
 from softfloat.codegen import llvm_tools
-from softfloat.devices.base import Device, Launch, Unit
+from softfloat.devices.base import Device, Launch, Unit, fitting_group
 from softfloat.devices.kernel import Kernel
-from softfloat.devices.retarget import inspect
+from softfloat.devices.signature import Parameter, fitting_entry, require_fit
 from softfloat.errors import SoftfloatError
 from softfloat.formats import F16, F64, Array
 from softfloat.operations import Operation
@@ -57,16 +57,18 @@ class OpenCL(Device):
         function = cl.Kernel(
             program, kernel.choose_entry([f.function_name for f in program.all_kernels()])
         )
-        kernel.require_signature(
-            operation, [_parameter(function, i) for i in range(function.num_args)]
-        )
+        require_fit(kernel, operation, [_parameter(function, i) for i in range(function.num_args)])
+        size = function.get_work_group_info(
+            cl.kernel_work_group_info.COMPILE_WORK_GROUP_SIZE, self._device
+        )[0]
+        group = (fitting_group(kernel, size),) if size else None
 
         def launch(items: int, out: Array, operands: Sequence[Array]) -> float:
             flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
             arrays = [out, *operands][: function.num_args]
             buffers = [cl.Buffer(self._context, flags, hostbuf=array) for array in arrays]
             function.set_args(*buffers)
-            event = cl.enqueue_nd_range_kernel(self._queue, function, (items,), None)
+            event = cl.enqueue_nd_range_kernel(self._queue, function, (items,), group)
             cl.enqueue_copy(self._queue, out, buffers[0])
             return float(event.profile.end - event.profile.start) / 1e9
 
@@ -85,10 +87,11 @@ class OpenCL(Device):
         try:
             if kernel.form == "cl":
                 program = cl.Program(self._context, kernel.text)
+                options += ["-I", f'"{kernel.folder}"' if " " in kernel.folder else kernel.folder]
             elif kernel.form == "spv" and "cl_khr_il_program" in extensions:
                 program = cl.Program(self._context, kernel.data)
             elif kernel.form != "ptx" and "cl_khr_spir" in extensions:
-                program = cl.Program(self._context, [self._device], [_spir(kernel, operation)])
+                program = cl.Program(self._context, [self._device], [self._spir(kernel, operation)])
                 options += ["-x", "spir", "-spir-std=1.2"]
             else:
                 raise SoftfloatError(
@@ -97,26 +100,31 @@ class OpenCL(Device):
             with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
                 return program.build(options, cache_dir=False)
         except cl.Error as error:
+            log = str(error).partition(">:\n")[2].partition("(options:")[0].strip() or error
+            raise SoftfloatError(f"{self.unit.name} cannot compile {kernel.name}: {log}") from None
+
+    def _spir(self, kernel: Kernel, operation: Operation) -> bytes:
+        text = kernel.as_ir()
+        module, _ = fitting_entry(kernel, text, operation)
+        triple = "spir64" if self._device.address_bits == 64 else "spir"
+        if module.triple.split("-")[0] != triple:
             raise SoftfloatError(
-                f"{self.unit.name} cannot compile {kernel.name}: {error}"
-            ) from None
+                f"{self.unit.name} takes IR for {triple}, and {kernel.name} is not"
+            )
+        return (
+            kernel.data
+            if kernel.form == "bc"
+            else llvm_tools.assemble(text, llvm_tools.text_version(text))
+        )
 
 
-def _spir(kernel: Kernel, operation: Operation) -> bytes:
-    text = kernel.as_ir()
-    inspect(kernel, text, operation)
-    if kernel.form == "bc":
-        return kernel.data
-    return llvm_tools.assemble(text, llvm_tools.find_tool("llvm-as", llvm_tools.text_version(text)))
-
-
-def _parameter(function: Any, position: int) -> str | None:
+def _parameter(function: Any, position: int) -> Parameter:
     try:
         kind = str(function.get_arg_info(position, cl.kernel_arg_info.TYPE_NAME)).strip("\0")
         space = function.get_arg_info(position, cl.kernel_arg_info.ADDRESS_QUALIFIER)
     except cl.Error:
-        return None
-    return "in local memory" if space == cl.kernel_arg_address_qualifier.LOCAL else kind
+        return Parameter()
+    return Parameter(kind.endswith("*") and space != cl.kernel_arg_address_qualifier.LOCAL, kind)
 
 
 DEVICE = OpenCL

@@ -8,6 +8,7 @@ import llvmlite.binding as llvm
 
 from softfloat.devices.kernel import Kernel
 from softfloat.devices.retarget import retargeted
+from softfloat.devices.signature import Parameter, require_fit
 from softfloat.errors import SoftfloatError
 from softfloat.operations import Operation
 
@@ -46,9 +47,7 @@ def _inspect(kernel: Kernel, operation: Operation) -> str:
     entries = dict(re.findall(r"\.entry\s+([\w$%]+)\s*\(([^)]*)\)", text))
     entry = kernel.choose_entry(list(entries))
     types = re.findall(r"\.param\s+(?:\.align\s+\d+\s+)?(\.\w+)", entries[entry])
-    kernel.require_signature(
-        operation, [None if kind in (".u64", ".b64") else kind for kind in types]
-    )
+    require_fit(kernel, operation, [Parameter(kind in (".u64", ".b64"), kind) for kind in types])
     externals = re.findall(r"\.extern\s+\.func\s*(?:\([^)]*\))?\s*([\w$%]+)", text)
     if missing := [
         name for name in externals if name not in ("vprintf", "malloc", "free", "__assertfail")

@@ -10,23 +10,12 @@ import llvmlite.binding as llvm
 from softfloat.codegen import llvm_tools
 from softfloat.codegen.lexer import keywords
 from softfloat.devices.kernel import Kernel
+from softfloat.devices.signature import KERNEL_CONVENTIONS, NAMES, fitting_entry
 from softfloat.errors import SoftfloatError
 from softfloat.operations import Operation
 
 ENTRY = "softfloat_kernel"
-_KERNEL_CONVENTIONS = ("spir_kernel", "ptx_kernel", "amdgpu_kernel")
 _GLOBAL_IDS = ("_Z13get_global_idj", "_Z33__spirv_BuiltInGlobalInvocationIdi")
-
-
-def inspect(kernel: Kernel, text: str, operation: Operation) -> tuple[Any, Any]:
-    """The module and its entry function, once that is known to fit the operation."""
-    module = llvm_tools.parse(text, kernel.name)
-    defined = [function for function in module.functions if not function.is_declaration]
-    marked = [f for f in defined if any(f" {c} " in _heading(f) for c in _KERNEL_CONVENTIONS)]
-    returning_void = [f for f in defined if str(f.global_value_type).startswith("void")]
-    entry = module.get_function(kernel.choose_entry([f.name for f in marked or returning_void]))
-    kernel.require_signature(operation, _parameters(module, entry))
-    return module, entry
 
 
 def retargeted(
@@ -37,7 +26,7 @@ def retargeted(
     `global_id` is IR that makes the i32 %id from %dimension. In `driver`, {call} calls the kernel
     on %out, %a, %b and %c.
     """
-    module, entry = inspect(kernel, kernel.as_ir(), operation)
+    module, entry = fitting_entry(kernel, kernel.as_ir(), operation)
     for value in (*module.functions, *module.global_variables):
         if not value.is_declaration:
             value.linkage = "internal"
@@ -48,7 +37,7 @@ def retargeted(
     _refuse_unresolved(kernel, module, machine)
 
     pointers = [str(argument.type) for argument in entry.arguments]
-    names = ["out", *"abc"][: len(pointers)]
+    names = NAMES[: len(pointers)]
     casts = [
         f"%{n}.cast = {'bitcast' if p == 'ptr' else 'addrspacecast'} ptr %{n} to {p}"
         for p, n in zip(pointers, names, strict=True)
@@ -72,33 +61,6 @@ def optimise(module: Any, machine: Any, level: int = 3) -> None:
     tuning.loop_vectorization = level > 0
     builder = llvm.create_pass_builder(machine, tuning)
     builder.getModulePassManager().run(module, builder)
-
-
-def _heading(function: Any) -> str:
-    return next(line for line in str(function).splitlines() if line.startswith("define"))
-
-
-def _parameters(module: Any, entry: Any) -> list[int | str | None]:
-    """clang records OpenCL's types. Without them, the stores give the size of `out`."""
-    pointers = [argument.type.is_pointer for argument in entry.arguments]
-    known: list[int | str | None] = [None] * len(pointers)
-    if node := re.search(r"!kernel_arg_base_type (!\d+)", _heading(entry)):
-        # Printed alone, a function numbers its metadata as the module does.
-        listed = re.search(rf"^{node[1]} = (.*)", str(module), re.MULTILINE)
-        types = re.findall(r'!"([^"]*)"', listed[1] if listed else "")
-        known = [*types, *known][: len(pointers)]
-    elif pointers and len(sizes := _stored_sizes(entry)) == 1:
-        known[0] = sizes.pop()
-    return [
-        k if pointer else str(a.type)
-        for k, pointer, a in zip(known, pointers, entry.arguments, strict=True)
-    ]
-
-
-def _stored_sizes(entry: Any) -> set[int]:
-    stores = (i for block in entry.blocks for i in block.instructions if i.opcode == "store")
-    widths = (next(iter(store.operands)).type.type_width // 8 for store in stores)
-    return {width * 4 // 3 if width % 3 == 0 else width for width in widths}
 
 
 def _supply_global_ids(module: Any, global_id: str) -> str:
@@ -141,7 +103,7 @@ def _refuse_unresolved(kernel: Kernel, module: Any, machine: Any) -> None:
 def _plain(text: str) -> str:
     """Without the old target's calling conventions and features, or the supplied declarations."""
     pieces, position = [], 0
-    for match in keywords(text, [*_KERNEL_CONVENTIONS, "spir_func"]):
+    for match in keywords(text, [*KERNEL_CONVENTIONS, "spir_func"]):
         pieces.append(text[position : match.start()])
         position = match.end()
     unwanted = r'^target .*|^declare .*@softfloat\.id\..*| "(target-cpu|target-features)"="[^"]*"'

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
 from softfloat import core
-from softfloat.checker.checks import open_reader
 from softfloat.checker.judge import Judge
-from softfloat.checker.report import Report
+from softfloat.checker.report import Report, Standard
 from softfloat.codegen.rewriter import rewrite as rewrite_module
 from softfloat.devices.base import parse_device
 from softfloat.devices.job import Job
@@ -23,31 +21,29 @@ from softfloat.files import PathLike, require_writable
 from softfloat.formats import Array
 from softfloat.model import Model
 from softfloat.operations import Operation
-from softfloat.vectors.cases import Cases, Header, Table
+from softfloat.vectors.cases import Cases, Header, Table, format_for
+from softfloat.vectors.readers import reading
 from softfloat.vectors.stream import Stream, batches
-from softfloat.vectors.writers import format_for, write_table
+from softfloat.vectors.writers import write_table
 
 MAX_SAVED = 1 << 20
+_SAVABLE = ("hex", "npz")  # one file, that check reads
 
 
-@dataclass
-class RunReport(Report):
-    device: str = ""
-    notes: list[str] = field(default_factory=list)
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"device": self.device, **super().to_dict(), "notes": self.notes}
-
-    def __str__(self) -> str:
-        return "\n".join([f"Device: {self.device}", *self.notes, super().__str__()])
-
-
-class Interrupted(KeyboardInterrupt):
+class Unfinished(BaseException):
     """`report` covers the cases before number `start`; `remaining` were still to come."""
 
-    def __init__(self, report: RunReport, start: int, remaining: int) -> None:
-        super().__init__()
-        self.report, self.start, self.remaining = report, start, remaining
+    report: Report
+    start: int
+    remaining: int
+
+
+class Interrupted(Unfinished, KeyboardInterrupt):
+    pass
+
+
+class Failed(Unfinished, SoftfloatError):
+    pass
 
 
 def run(
@@ -75,7 +71,7 @@ def run(
     scheduler: str | None = None,
     timeout: float = 120,
     progress: Callable[[int], object] = lambda cases: None,
-) -> RunReport:
+) -> Report:
     """Runs softfloat's own body by default; or the device's `native` operation, or a `kernel`."""
     model = Model.of(operation, profile, ftz, rounding)
     stream = Stream(model.operation, seed, exhaustive)
@@ -85,30 +81,26 @@ def run(
         raise SoftfloatError("the cases come from the file, so it takes no count, seed or start")
     if not 0 < timeout < 1e9 or (workers is not None and workers < 1):
         raise SoftfloatError("the timeout and the number of workers must be positive")
-    parse_device(device)
+    if parse_device(device)[0] in ("host", "cuda") and calls:
+        raise SoftfloatError(f"{device} links no libclc for calls to reach: use --rewrite")
     if save_failures is not None:
+        format_for(save_failures, None, _SAVABLE, "save failures in")
         require_writable(save_failures)
 
-    judging: dict[str, Any] = {
-        "accept": accept,
-        "may_flush": ftz,
-        "nan_bits": nan_bits,
-        "show": show,
-    }
-    report = RunReport(**vars(Judge(model, **judging).report))
+    standard = Standard(accept, ftz, nan_bits, show)
+    report = Judge(model, standard).report
     given = None if kernel is None else Kernel.read(kernel, entry)
     if given and (rewrite or calls):
         given = _rewritten(given, model, calls, report.notes)
-    job = Job(device, given, native, model, stream, judging, save_failures is not None)
+    job = Job(device, given, native, model, stream, standard, save_failures is not None)
     failures: list[list[Array]] = []
     try:
         with ExitStack() as stack:
             shards: Iterable[range | Cases] = batches(numbers)
             if cases is not None:
-                shards = _at_least_one(open_reader(model.operation, [cases], None, stack), cases)
-            for outcome in stack.enter_context(
-                sweeping(job, shards, workers or core.cores(), scheduler, timeout)
-            ):
+                _, shards = stack.enter_context(reading(model.operation, [cases]))
+            sweep = sweeping(job, shards, workers or core.cores(), scheduler, timeout)
+            for outcome in stack.enter_context(sweep):
                 if (
                     job.keeps_failures
                     and report.mismatches < MAX_SAVED
@@ -116,12 +108,15 @@ def run(
                 ):
                     failures.append(outcome.failures)
                 report.add(outcome.report)
-                report.device = f"{device}, {outcome.device_name}"
                 progress(outcome.report.cases)
-    except KeyboardInterrupt:
-        _save(failures, report, save_failures)
-        raise Interrupted(report, start + report.cases, len(numbers) - report.cases) from None
-    _save(failures, report, save_failures)
+    except (KeyboardInterrupt, SoftfloatError) as cause:
+        stop = Failed(str(cause)) if isinstance(cause, SoftfloatError) else Interrupted()
+        stop.report, stop.start = report, numbers.start + report.cases
+        stop.remaining = len(numbers) - report.cases
+        raise stop from None
+    finally:
+        if save_failures is not None and report.cases:
+            report.notes.append(_save(failures, report.model, save_failures))
     return report
 
 
@@ -142,21 +137,12 @@ def _rewritten(kernel: Kernel, model: Model, calls: bool, notes: list[str]) -> K
     return replace(kernel, form="ll", data=rewritten.text.encode(errors="surrogateescape"))
 
 
-def _at_least_one(chunks: Iterable[Cases], path: PathLike) -> Iterator[Cases]:
-    cases = None
-    for cases in chunks:
-        yield cases
-    if cases is None:
-        raise SoftfloatError(f"{path} has no cases")
-
-
-def _save(failures: list[list[Array]], report: RunReport, path: PathLike | None) -> None:
+def _save(failures: list[list[Array]], model: Model, path: PathLike) -> str:
     """With the device's results, so that `check` reports them again."""
-    if path is None or not failures:
-        return
+    if not failures:
+        return f"Nothing failed, so {path} was not written"
     columns = [np.concatenate(parts)[:MAX_SAVED] for parts in zip(*failures, strict=True)]
-    cases = Cases.of_columns(columns, report.model.operation.arity, 0)
-    write_table(
-        Table(Header(report.model, cases=len(cases)), lambda: [cases]), path, format_for(path, None)
-    )
-    report.notes.append(f"Saved {len(cases):,} failures, with the device's results, in {path}")
+    cases = Cases.of_columns(columns, model.operation.arity, 0)
+    table = Table(Header(model, cases=len(cases)), lambda: [cases])
+    write_table(table, path, format_for(path, None, _SAVABLE, "save failures in"))
+    return f"Saved {len(cases):,} failures, with the device's results, in {path}"

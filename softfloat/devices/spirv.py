@@ -1,22 +1,18 @@
-"""What the vulkan device needs to know of a SPIR-V module, and clspv's part in making one."""
+"""What the vulkan device needs to know of a SPIR-V module."""
 
 from __future__ import annotations
 
-import shutil
 from collections import defaultdict
 from collections.abc import Iterator
 from enum import IntEnum
 
 import numpy as np
 
-from softfloat.devices.kernel import Kernel
-from softfloat.devices.retarget import inspect
 from softfloat.errors import SoftfloatError
-from softfloat.operations import Operation
 
 MAGIC = 0x07230203
 _HEADER_WORDS = 5
-_KERNEL_CAPABILITY, _LOCAL_SIZE = 6, 17
+_KERNEL_CAPABILITY, _LOCAL_SIZE, _KERNEL_NOTE = 6, 17, 1
 _ARRAY_STRIDE, _BINDING, _DESCRIPTOR_SET, _LINKAGE = 6, 33, 34, 41
 _UNIFORM_CONSTANT, _PUSH_CONSTANT = 0, 9
 
@@ -30,7 +26,10 @@ class Op(IntEnum):
     CAPABILITY = 17
     TYPE_STRUCT = 30
     TYPE_POINTER = 32
+    CONSTANT = 43
+    FUNCTION = 54
     VARIABLE = 59
+    ACCESS_CHAIN = 65
     DECORATE = 71
 
 
@@ -69,41 +68,60 @@ class Shader:
 
     def local_size(self, entry: str) -> int | None:
         """None if specialization constant 0 sets it, as clspv arranges."""
-        function = self._by_op[Op.ENTRY_POINT][self.entries.index(entry)][1]
+        function = self._function(entry)
         modes = self._by_op[Op.EXECUTION_MODE]
         return next((mode[2] for mode in modes if mode[:2] == [function, _LOCAL_SIZE]), None)
 
     def _decorations(self, kind: int) -> dict[int, int]:
         return {d[0]: d[-1] for d in self._by_op[Op.DECORATE] if d[1] == kind}
 
-    def bindings(self) -> dict[int, int | None]:
-        """The bytes in each bound buffer's elements. An unused parameter has no binding."""
-        variables = {v[1]: v for v in self._by_op[Op.VARIABLE]}
-        scalars = any(v[2] in (_UNIFORM_CONSTANT, _PUSH_CONSTANT) for v in variables.values())
-        if scalars or any(self._decorations(_DESCRIPTOR_SET).values()):
-            raise SoftfloatError(
-                f"{self._name} takes parameters other than buffers in descriptor set 0"
-            )
+    def bindings(self, entry: str) -> dict[int, int | None]:
+        """The bytes in the elements of each buffer that the entry reaches into."""
+        function, inside, reached = self._function(entry), False, set()
+        for op, operands in self._instructions():
+            inside = operands[1] == function if op == Op.FUNCTION else inside
+            if op == Op.ACCESS_CHAIN and (inside or len(self.entries) == 1):
+                reached.add(operands[2])
+        variables = {v[1]: v for v in self._by_op[Op.VARIABLE] if v[1] in reached}
+        sets, bindings = self._decorations(_DESCRIPTOR_SET), self._decorations(_BINDING)
+        if any(
+            v[2] in (_UNIFORM_CONSTANT, _PUSH_CONSTANT) or sets.get(v[1])
+            for v in variables.values()
+        ):
+            raise SoftfloatError(f"{self._name} takes parameters other than buffers in set 0")
         if self._decorations(_LINKAGE):
             raise SoftfloatError(f"{self._name} has unresolved symbols")
         pointees = {pointer[0]: pointer[2] for pointer in self._by_op[Op.TYPE_POINTER]}
         members = {struct[0]: struct[-1] for struct in self._by_op[Op.TYPE_STRUCT]}
         strides = self._decorations(_ARRAY_STRIDE)
-        found: defaultdict[int, set[int | None]] = defaultdict(set)
-        for variable, binding in self._decorations(_BINDING).items():
-            found[binding].add(strides.get(members.get(pointees[variables[variable][0]], 0)))
-        # Kernels of one module share binding numbers, and may disagree about them.
         return {
-            binding: sizes.pop() if len(sizes) == 1 else None for binding, sizes in found.items()
+            bindings[name]: strides.get(members.get(pointees[variable[0]], 0))
+            for name, variable in variables.items()
+            if name in bindings
         }
+
+    def parameter_count(self, entry: str) -> int | None:
+        """Only clspv's notes tell it, since an unused parameter leaves no binding."""
+        constants = {constant[1]: constant[2] for constant in self._by_op[Op.CONSTANT]}
+        notes = (
+            note for note in self._by_op[Op.EXT_INST] if note[2] in self._notes and len(note) > 6
+        )
+        return next(
+            (constants.get(n[6]) for n in notes if n[3:5] == [_KERNEL_NOTE, self._function(entry)]),
+            None,
+        )
+
+    def _function(self, entry: str) -> int:
+        return self._by_op[Op.ENTRY_POINT][self.entries.index(entry)][1]
+
+    @property
+    def _notes(self) -> set[int]:
+        imports = self._by_op[Op.EXT_INST_IMPORT]
+        return {name for name, *text in imports if _string(text).startswith("NonSemantic.")}
 
     def without_reflection(self) -> bytes:
         """clspv's notes need an extension that drivers may lack."""
-        imports = self._by_op[Op.EXT_INST_IMPORT]
-        notes = {
-            operands[0] for operands in imports if _string(operands[1:]).startswith("NonSemantic.")
-        }
-        words = self._words[:_HEADER_WORDS]
+        notes, words = self._notes, self._words[:_HEADER_WORDS]
         for op, operands in self._instructions():
             if not (
                 (op == Op.EXTENSION and _string(operands) == "SPV_KHR_non_semantic_info")
@@ -112,27 +130,6 @@ class Shader:
             ):
                 words += [len(operands) + 1 << 16 | op, *operands]
         return np.array(words, "<u4").tobytes()
-
-
-def to_shader(kernel: Kernel, operation: Operation) -> Shader:
-    if kernel.form == "spv" and not (shader := Shader(kernel.data, kernel.name)).is_for_opencl:
-        return shader
-    if kernel.form == "ptx":
-        kernel.as_ir()  # which says why not
-    if (clspv := shutil.which("clspv")) is None:
-        raise SoftfloatError(
-            f"clspv is needed to compile {kernel.name} for Vulkan, and is not on PATH"
-        )
-    command = [clspv, *["-long-vector"] * (operation.lanes > 4)]
-    if kernel.form == "cl":
-        return Shader(kernel.compiled(command, "cl"), kernel.name)
-    text = kernel.as_ir()
-    module, _ = inspect(kernel, text, operation)
-    architecture = "spir64" if module.triple.startswith("spir64") else "spir"
-    command += ["-x", "ir", f"-arch={architecture}"]
-    return Shader(
-        kernel.compiled(command, "ll", text.encode(errors="surrogateescape")), kernel.name
-    )
 
 
 def _string(words: list[int]) -> str:

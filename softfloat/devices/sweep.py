@@ -5,19 +5,22 @@ from __future__ import annotations
 import os
 import threading
 from collections import deque
-from collections.abc import Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from typing import Any
 
 from softfloat.devices.isolation import Child
-from softfloat.devices.job import Job, Outcome, run_shard
+from softfloat.devices.job import Job, Outcome, prepare, run_shard
 from softfloat.errors import SoftfloatError
 from softfloat.vectors.cases import Cases
 
-# Each thread, here or in a dask worker, has one child process for each sweep that it serves.
-_children: dict[tuple[str, int], Child] = {}
-_finished: set[str] = set()
+# Starts a call somewhere, and gives a function that waits for its result.
+_Submit = Callable[..., Callable[[], Outcome]]
+
+# Each thread, here or in a dask worker, has one child process, for the sweep that it last served.
+_children: dict[int, tuple[str, Child]] = {}
+_stopped: deque[str] = deque(maxlen=64)
 _lock = threading.Lock()
 
 
@@ -26,74 +29,92 @@ def sweeping(
     job: Job, shards: Iterable[range | Cases], workers: int, scheduler: str | None, timeout: float
 ) -> Iterator[Iterator[Outcome]]:
     sweep = os.urandom(8).hex()
-    with _cluster(scheduler, sweep) if scheduler else _threads(workers, sweep) as (executor, width):
+    with _cluster(scheduler, sweep) if scheduler else _threads(workers, sweep) as (submit, width):
 
         def outcomes() -> Iterator[Outcome]:
-            pending: deque[Future[Outcome]] = deque()
+            pending: deque[Callable[[], Outcome]] = deque()
             for shard in shards:
-                pending.append(executor.submit(_in_child, sweep, timeout, job, shard))
+                pending.append(submit(_in_child, sweep, timeout, job, shard))
                 if len(pending) > 2 * width:
-                    yield pending.popleft().result()
-            yield from (future.result() for future in pending)
+                    yield pending.popleft()()
+            yield from (wait() for wait in pending)
 
         yield outcomes()
 
 
 @contextmanager
-def _threads(workers: int, sweep: str) -> Iterator[tuple[Executor, int]]:
+def _threads(workers: int, sweep: str) -> Iterator[tuple[_Submit, int]]:
     executor = ThreadPoolExecutor(workers)
     try:
-        yield executor, workers
+        yield lambda *call: executor.submit(*call).result, workers
     finally:
-        children = _stop(sweep)
-        executor.shutdown(cancel_futures=True)
-        for child in children:
-            child.close()
+        _stop(sweep, lambda: executor.shutdown(cancel_futures=True))
 
 
 @contextmanager
-def _cluster(address: str, sweep: str) -> Iterator[tuple[Executor, int]]:
+def _cluster(address: str, sweep: str) -> Iterator[tuple[_Submit, int]]:
     try:
         import distributed
     except ModuleNotFoundError:
-        raise SoftfloatError(
-            "dask is not installed: in the clone, run pip install '.[dask]'"
-        ) from None
+        raise SoftfloatError("dask is not installed: pip install 'dask[distributed]'") from None
+    dask: Any = distributed
     try:
-        client: Any = distributed.Client(address, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
+        client = dask.Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
         raise SoftfloatError(f"cannot reach the dask scheduler {address}: {error}") from None
+
+    def require_connection() -> None:
+        if client.status != "running":
+            raise ConnectionError("the scheduler has gone")
+
+    def submit(*call: Any) -> Callable[[], Outcome]:
+        require_connection()
+        future = client.submit(*call, pure=False)
+
+        def wait() -> Outcome:
+            while True:
+                with suppress(TimeoutError):
+                    outcome: Outcome = future.result(timeout=1)
+                    return outcome
+                require_connection()
+
+        return wait
+
     with client:
         try:
             client.wait_for_workers(1, timeout=60)
-            yield client.get_executor(pure=False), sum(client.nthreads().values())
-        except (TimeoutError, distributed.KilledWorker, ModuleNotFoundError) as error:
+            yield submit, sum(client.nthreads().values())
+        except (OSError, CancelledError, dask.KilledWorker, ModuleNotFoundError) as error:
             raise SoftfloatError(f"the dask cluster at {address} failed: {error}") from None
         finally:
-            with suppress(Exception):
-                client.run(_stop_quietly, sweep, on_error="ignore")
+            with suppress(OSError, CancelledError):
+                require_connection()
+                client.run(_stop, sweep, on_error="ignore")
 
 
 def _in_child(sweep: str, timeout: float, job: Job, shard: range | Cases) -> Outcome:
-    key = sweep, threading.get_ident()
     with _lock:
-        if sweep in _finished:
+        if sweep in _stopped:
             raise SoftfloatError("the sweep has stopped")
-        if key not in _children:
-            _children[key] = Child(f"the {job.device} device's compiler or driver", timeout)
-        child = _children[key]
-    return child.call(run_shard, job, shard)
+        served, child = _children.get(threading.get_ident(), ("", None))
+        if child is None or served != sweep:
+            if child:
+                child.close()
+            child = Child(timeout)
+            _children[threading.get_ident()] = sweep, child
+    if served != sweep:
+        child.call(f"the {job.device} device's compiler or driver", prepare, job)
+    doing = f"the kernel or its driver, on the {len(shard):,} cases from number {shard.start},"
+    return child.call(doing, run_shard, job, shard)
 
 
-def _stop(sweep: str) -> list[Child]:
+def _stop(sweep: str, wait_for_threads: Callable[[], None] = lambda: None) -> None:
     with _lock:
-        _finished.add(sweep)
-        children = [_children.pop(key) for key in list(_children) if key[0] == sweep]
+        _stopped.append(sweep)
+        threads = [thread for thread, (served, _) in _children.items() if served == sweep]
+        children = [_children.pop(thread)[1] for thread in threads]
     for child in children:
         child.kill()
-    return children
-
-
-def _stop_quietly(sweep: str) -> None:
-    for child in _stop(sweep):
+    wait_for_threads()
+    for child in children:
         child.close()

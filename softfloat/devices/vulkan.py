@@ -9,15 +9,18 @@ from typing import Any
 import numpy as np
 import vulkan
 
-from softfloat.devices.base import GROUP, Device, Launch, Unit
-from softfloat.devices.kernel import MAX_PARAMETERS, Kernel
-from softfloat.devices.spirv import Shader, to_shader
+from softfloat.devices.base import GROUP, Device, Launch, Unit, fitting_group
+from softfloat.devices.clspv import to_shader
+from softfloat.devices.kernel import Kernel
+from softfloat.devices.signature import NAMES, Parameter, require_fit
+from softfloat.devices.spirv import Shader
 from softfloat.errors import SoftfloatError
 from softfloat.formats import Array
 from softfloat.operations import Operation
 
 vk: Any = vulkan
 
+_PORTABLE_GROUP = 128  # the most that every device allows
 _STORAGE = vk.VK_DESCRIPTOR_TYPE_STORAGE_BUFFER
 _COMPUTE = vk.VK_SHADER_STAGE_COMPUTE_BIT
 # The SPIR-V capabilities that Vulkan makes optional: the feature, and what a user calls it.
@@ -93,7 +96,7 @@ class Vulkan(Device):
             vk.VkDescriptorSetLayoutBinding(
                 binding=i, descriptorType=_STORAGE, descriptorCount=1, stageFlags=_COMPUTE
             )
-            for i in range(MAX_PARAMETERS)
+            for i in range(len(NAMES))
         ]
         layouts = [
             vk.vkCreateDescriptorSetLayout(
@@ -103,7 +106,7 @@ class Vulkan(Device):
         self._layout = vk.vkCreatePipelineLayout(
             device, vk.VkPipelineLayoutCreateInfo(pSetLayouts=layouts), None
         )
-        sizes = [vk.VkDescriptorPoolSize(type=_STORAGE, descriptorCount=MAX_PARAMETERS)]
+        sizes = [vk.VkDescriptorPoolSize(type=_STORAGE, descriptorCount=len(NAMES))]
         pool = vk.vkCreateDescriptorPool(
             device, vk.VkDescriptorPoolCreateInfo(maxSets=1, pPoolSizes=sizes), None
         )
@@ -116,14 +119,10 @@ class Vulkan(Device):
         for feature, name in (_FEATURES[c] for c in sorted(shader.capabilities) if c in _FEATURES):
             if not any(getattr(features, feature, False) for features in self._features):
                 raise SoftfloatError(f"{self.unit.name} does not support {name} ({feature})")
-        bindings = shader.bindings()
-        count = max([operation.arity, *bindings]) + 1
-        kernel.require_signature(operation, [bindings.get(i) for i in range(min(count, 64))])
-        group = shader.local_size(entry) or GROUP // 2  # the most that every device allows
-        if GROUP % group:
-            raise SoftfloatError(
-                f"{kernel.name} has workgroups of {group}, which does not divide {GROUP}"
-            )
+        sizes = shader.bindings(entry)
+        count = shader.parameter_count(entry) or min(max([operation.arity, *sizes]) + 1, 64)
+        require_fit(kernel, operation, [Parameter(item_bytes=sizes.get(i)) for i in range(count)])
+        group = fitting_group(kernel, shader.local_size(entry) or _PORTABLE_GROUP)
         pipeline = self._pipeline(shader, entry, group)
         most = self._properties.limits.maxComputeWorkGroupCount[0] * group // GROUP * GROUP
 
@@ -180,7 +179,7 @@ class Vulkan(Device):
 
     def _make_room(self, room: int) -> None:
         """One buffer on the device holds all the arrays, and one in shared memory mirrors it."""
-        size = room * MAX_PARAMETERS
+        size = room * len(NAMES)
         shared = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
         self._staging, memory = self._buffer(
             size, shared | vk.VK_MEMORY_PROPERTY_HOST_CACHED_BIT, shared
@@ -189,7 +188,7 @@ class Vulkan(Device):
             vk.vkMapMemory(self._device, memory, 0, size, 0), np.uint8
         ).reshape(-1, room)
         self._storage, _ = self._buffer(size, vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT)
-        for binding in range(MAX_PARAMETERS):
+        for binding in range(len(NAMES)):
             part = vk.VkDescriptorBufferInfo(
                 buffer=self._storage, offset=binding * room, range=room
             )

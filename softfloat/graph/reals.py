@@ -18,7 +18,7 @@ class Real:
 
     @classmethod
     def of_operand(cls, operand: Word, fmt: Float) -> Real:
-        """Converted up if it is narrower than the word. To binary64, only a kernel's own operand."""
+        """Converted up if it is narrower than the word. To binary64, only from an input."""
         return cls(operand if fmt.bits == operand.bits else operand.word("extend", operand))
 
     @property

@@ -1,6 +1,6 @@
 """Debian's libclc binaries, compiled for this processor with llvmlite and run as an oracle."""
 
-import ctypes.util
+import ctypes
 import re
 from functools import partial
 from pathlib import Path
@@ -9,7 +9,7 @@ import llvmlite.binding as llvm
 import numpy as np
 
 from softfloat.codegen.mangling import builtin_symbol, llvm_type
-from softfloat.devices.host import host_machine
+from softfloat.devices.host import host_machine, jit
 from softfloat.devices.retarget import optimise
 from softfloat.formats import F32
 
@@ -78,9 +78,7 @@ class Compiled:
         module, machine = llvm.parse_assembly(text + loops), host_machine(level)
         module.triple, module.data_layout = machine.triple, str(machine.target_data)
         optimise(module, machine, level)
-        ctypes.CDLL(ctypes.util.find_library("gcc_s"), ctypes.RTLD_GLOBAL)  # conversions of half
-        self.engine = llvm.create_mcjit_compiler(module, machine)
-        self.engine.finalize_object()
+        self.engine = jit(module, machine)
         self.symbols = symbols
 
     def bind(self, model, operands, out):
