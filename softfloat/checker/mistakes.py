@@ -7,7 +7,7 @@ from itertools import product
 
 import numpy as np
 
-from softfloat.formats import F32, FLOAT_OF_WIDTH, Array, Float
+from softfloat.formats import F16, F32, FLOAT_OF_WIDTH, Array, Float
 from softfloat.model import Model
 
 DIVISION_ERROR = 3  # in ULPs: Vulkan and OpenCL allow 2.5
@@ -79,6 +79,10 @@ def from_inexact_quotients(fmt: Float, rounding: str, x: Array, y: Array) -> Ite
 
 def _remainders(fmt: Float, rounding: str, x: Array, y: Array) -> Iterator[Array]:
     yield from from_inexact_quotients(fmt, rounding, x, y)
+    if fmt is F16:  # a device may work in binary32
+        wide = (v.view(fmt.dtype).astype(F32.dtype).view(F32.bits_dtype) for v in (x, y))
+        for rest in _remainders(F32, rounding, *wide):
+            yield rest.view(F32.dtype).astype(fmt.dtype).view(fmt.bits_dtype)
     if rounding == "rtn":  # the translator adds y to a truncated remainder
         for rest in from_inexact_quotients(fmt, "rtz", x, y):
             yield rest
