@@ -43,7 +43,9 @@ def inputs(operation, kind, count):
         family = everyday if isinstance(fmt, Float) else every_length
         columns = Stream(operation).family(family, np.arange(distinct))
     else:
-        columns = generator.permutation(np.array(hard_cases(operation, distinct)), axis=1)
+        columns = generator.permutation(np.array(hard_cases(operation, distinct)), axis=1)[
+            :, :distinct
+        ]
     return [np.resize(column, count) for column in columns]
 
 

@@ -69,12 +69,10 @@ def find_sites(
         attributes, result = _up_to_callee(text, cursor)
         if cursor.token[:1] == "@" and is_wanted(callee := unquoted(cursor.token)):
             understood = cursor.start
-            obstacle = (
-                "it is a musttail call" if "musttail" in text[max(start - 12, 0) : start] else None
-            )
-            form, arguments = _arguments(
-                text, cursor, Form(callee, flags, result, (), attributes, None, obstacle)
-            )
+            operands, rounding, arguments = _arguments(text, cursor)
+            is_forced = "musttail" in text[max(start - 12, 0) : start]
+            obstacle = "it is a musttail call" if is_forced else None
+            form = Form(callee, flags, result, operands, attributes, rounding, obstacle)
             yield Site(form, function, start, cursor.end, word, arguments)
 
 
@@ -113,8 +111,8 @@ def _up_to_callee(text: str, cursor: Cursor) -> tuple[str, str]:
     return attributes, result
 
 
-def _arguments(text: str, cursor: Cursor, form: Form) -> _Parts:
-    """Leaves out a constrained intrinsic's metadata."""
+def _arguments(text: str, cursor: Cursor) -> tuple[tuple[str, ...], str | None, str]:
+    """Their types, a constrained intrinsic's rounding, and their text without its metadata."""
     cursor.advance()
     operands, rounding = [], None
     start = end = cursor.start + 1
@@ -128,4 +126,4 @@ def _arguments(text: str, cursor: Cursor, form: Form) -> _Parts:
             operands.append(kind)
             end = cursor.end
     cursor.advance()
-    return _Parts(form._replace(operands=tuple(operands), rounding=rounding), text[start:end])
+    return tuple(operands), rounding, text[start:end]

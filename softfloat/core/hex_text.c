@@ -49,20 +49,29 @@ void sf_write_hex(char *text, size_t stride, const void *column, int size, size_
     }
 }
 
-static int digit_value(unsigned char c) {
-    return c - (unsigned)'0' < 10 ? c - '0' : (c | 0x20) - (unsigned)'a' < 6 ? (c | 0x20) - 'a' + 10 : -1;
+/* One more than each digit's value. A table, because a branch on letters would be mispredicted. */
+static const int8_t digit_values[256] = {
+    ['0'] = 1, 2, 3, 4, 5, 6, 7, 8, 9, 10,
+    ['A'] = 11, 12, 13, 14, 15, 16,
+    ['a'] = 11, 12, 13, 14, 15, 16,
+};
+
+/* The top bit of each byte that lies in the range. A byte past ASCII can upset its neighbour. */
+static uint64_t within(uint64_t bytes, int least, int most) {
+    return (bytes + EACH_BYTE(0x80 - least)) & ~(bytes + EACH_BYTE(0x7f - most));
 }
 
 /* The value of eight characters, or -1 unless all are digits. */
 static int64_t eight_digits_value(const char *text) {
     uint64_t bytes;
     memcpy(&bytes, text, 8);
+    const uint64_t digits = within(bytes, '0', '9') | within(bytes | EACH_BYTE(0x20), 'a', 'f');
+    if ((digits & ~bytes & EACH_BYTE(0x80)) != EACH_BYTE(0x80)) return -1;
     const uint64_t letters = bytes >> 6 & EACH_BYTE(1);
     uint64_t value = first_byte_highest((bytes + letters * 9) & EACH_BYTE(0x0f));
     value = (value | value >> 4) & 0x00ff00ff00ff00ff;
     value = (value | value >> 8) & 0x0000ffff0000ffff;
-    value = (uint32_t)(value | value >> 16);
-    return eight_digits(value, 0) == (bytes | letters << 5) ? (int64_t)value : -1;
+    return (uint32_t)(value | value >> 16);
 }
 
 static int is_separator(char c) { return c == ' ' || c == '\t' || c == ',' || c == ';'; }
@@ -71,16 +80,17 @@ static int is_separator(char c) { return c == ' ' || c == '\t' || c == ',' || c 
 static const char *read_line(const char *at, const char *end, void *const *columns,
                              const int *sizes, int count, size_t row) {
     for (int k = 0; k < count; k++) {
-        const char *previous = at;
+        if (k && !is_separator(*at++)) return NULL;
         while (is_separator(*at)) at++;
-        if (k && at == previous) return NULL;
         if (at[0] == '0' && (at[1] | 0x20) == 'x') at += 2;
         const char *start = at;
         uint64_t value = 0;
         int64_t part;
-        for (int wanted = sizes[k]; wanted >= 4 && end - at >= 8 && (part = eight_digits_value(at)) >= 0; wanted -= 4)
+        for (int wanted = sizes[k]; wanted >= 4 && end - at >= 8; wanted -= 4) {
+            if ((part = eight_digits_value(at)) < 0) break;
             value = value << 32 | part, at += 8;
-        while (at - start < 2 * sizes[k] && (part = digit_value(*at)) >= 0)
+        }
+        while (at - start < 2 * sizes[k] && (part = digit_values[(unsigned char)*at] - 1) >= 0)
             value = value << 4 | part, at++;
         if (at == start) return NULL;
         put(columns[k], row, sizes[k], value);

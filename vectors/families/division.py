@@ -15,7 +15,7 @@ Operands = tuple[Array, Array]
 
 def families(operation: Operation) -> Quotas:
     wide = operation.operand is F64
-    return {
+    quotas: Quotas = {
         special_values: 128 if wide else 256,
         special_and_ordinary: 120 if wide else 200,
         every_exponent_gap: 2100 if wide else 1400,
@@ -26,6 +26,12 @@ def families(operation: Operation) -> Quotas:
         largest_dividends: 560 if wide else 100,
         everyday: 64,
     }
+    # The other remainders have a last step of their own, whose cases need room.
+    if operation.function.quotient == "rte":
+        quotas |= {near_integer_quotients: 200 if wide else 400, exact_halves: 200 if wide else 360}
+    if operation.function.quotient == "rtn":
+        quotas |= {every_exponent_gap: 1500 if wide else 800, rounded_sums: 660 if wide else 740}
+    return quotas
 
 
 def every_exponent_gap(draw: Draw, operation: Operation) -> Operands:
@@ -53,6 +59,38 @@ def near_integer_quotients(draw: Draw, operation: Operation) -> Operands:
     return floats.any_sign(floats.nudged(x, draw.pick([0, 0, 0, 1, 1, -1]))), floats.any_sign(y)
 
 
+def exact_halves(draw: Draw, operation: Operation) -> Operands:
+    """x is an odd number of halves of y, both short or long, down among the subnormals too."""
+    floats = Floats(draw, operation)
+    p = floats.precision
+    length = draw.mix(1, 2, draw.between(1, p - 2))
+    odd = draw.bits(length) | 1
+    halves = draw.bits(draw.mix(1, 2, draw.between(1, p - length))) | 1
+    exponent = draw.mix(
+        draw.between(floats.tiniest, floats.lowest + 2),
+        draw.between(floats.tiniest, floats.highest - p),
+    )
+    x, y = floats.scaled(odd * halves, exponent), floats.scaled(odd, exponent + 1)
+    return floats.any_sign(x), floats.any_sign(y)
+
+
+def rounded_sums(draw: Draw, operation: Operation) -> Operands:
+    """A small x of the other sign, so that x + y is rounded: at, beside and far from a tie."""
+    floats = Floats(draw, operation)
+    fmt, p = floats.format, floats.precision
+    gap = draw.mix(p, p, p + 1, draw.between(1, p), draw.between(p, 2 * fmt.bits + 2))
+    exponent = draw.between(np.minimum(floats.lowest + gap, floats.highest), floats.highest)
+    y = draw.mix(floats.noise(), floats.noise(), fmt.min_normal, floats.significand())
+    # x ends in half of the sum's ULP, give or take one bit anywhere below that.
+    half = 1 << np.minimum(gap, p) - 1
+    x = (floats.noise() & -half | half) + draw.signed(
+        1 << draw.between(0, np.minimum(gap, p) - 1) >> 1
+    )
+    x = floats.nudged(floats.build(fmt.min_normal, exponent - gap), x - fmt.min_normal)
+    negative = draw.chance()
+    return floats.negated_if(negative, x), floats.negated_if(~negative, floats.build(y, exponent))
+
+
 def extreme_residues(draw: Draw, operation: Operation) -> Operands:
     """Significands at the ends of their range, where an estimate of the quotient is worst."""
     floats = Floats(draw, operation)
@@ -72,7 +110,9 @@ def extreme_residues(draw: Draw, operation: Operation) -> Operands:
 def neighbours(draw: Draw, operation: Operation) -> Operands:
     """x is near y/2, y or 2y, so that the result is tiny or all of x."""
     floats = Floats(draw, operation)
-    significand, exponent = floats.significand(), floats.exponent()
+    largest = draw.chance(12)
+    significand = np.where(largest, ones(floats.precision), floats.significand())
+    exponent = np.where(largest, floats.highest, floats.exponent())
     steps = draw.signed(draw.bits(draw.mix(0, 1, draw.between(0, floats.precision))))
     x = floats.nudged(floats.build(significand, exponent + draw.pick([0, 0, 1, -1, -1])), steps)
     return floats.any_sign(x), floats.any_sign(floats.build(significand, exponent))

@@ -147,11 +147,12 @@ def alignment(draw: Draw, operation: Operation) -> Operands:
     """Runs of ones and zeros, with c at every distance above and below the product."""
     floats = Floats(draw, operation)
     reach = 2 * max(floats.format.bits, 32) + 2
-    gap, exponent = draw.sweep(-reach, reach), floats.exponent()
-    a, b = _factors(
-        floats, floats.significand(), floats.significand(), exponent - np.maximum(gap, 0)
-    )
-    return _signed(floats, a, b, floats.build(floats.significand(), exponent + np.minimum(gap, 0)))
+    gap = draw.sweep(-min(reach, floats.highest - floats.tiniest), reach)
+    exponent = _with_room(floats, np.abs(gap))
+    plain, power = draw.chance(3), floats.format.min_normal
+    first, second, third = (np.where(plain, power, floats.significand()) for _ in range(3))
+    a, b = _factors(floats, first, second, exponent - np.maximum(gap, 0))
+    return _signed(floats, a, b, floats.build(third, exponent + np.minimum(gap, 0)))
 
 
 def range_edges(draw: Draw, operation: Operation) -> Operands:
