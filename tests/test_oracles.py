@@ -63,14 +63,13 @@ def compute(evaluate, model, *numbers):
 def test_fma_is_mpmaths(data, fmt, rounding, evaluate):
     a, b, c = (data.draw(floats(fmt)) for _ in range(3))
     limits, mode = np.finfo(fmt.dtype), MPMATH_MODES[rounding]
-    exact = mpmath.fadd(mpmath.fmul(a, b, exact=True), c, exact=True)
-    # mpmath has no subnormals, but a bias gives tiny sums their spacing.
-    bias = mpmath.sign(exact) * float(limits.tiny) * (abs(exact) < float(limits.tiny))
-    rounded = mpmath.fsub(
-        mpmath.fadd(exact, bias, prec=fmt.precision, rounding=mode), bias, exact=True
-    )
     got = compute(evaluate, Model.of(f"fma.{fmt}", rounding=rounding), a, b, c)
-    assert got == rounded if abs(rounded) <= float(limits.max) else abs(got) >= float(limits.max)
+    with mpmath.workprec(PRECISE):
+        exact, largest = mpmath.mpf(a) * b + c, float(limits.max)
+        # mpmath has no subnormals, but a bias gives tiny sums their spacing.
+        bias = mpmath.sign(exact) * float(limits.tiny) * (abs(exact) < float(limits.tiny))
+        rounded = mpmath.fadd(exact, bias, prec=fmt.precision, rounding=mode) - bias
+        assert got == rounded if abs(rounded) <= largest else abs(got) >= largest
 
 
 @given(data=st.data(), fmt=st.sampled_from(FLOATS))
