@@ -139,7 +139,7 @@ def _spirv_meaning(name: str) -> Meaning | None:
 def format_of(type_text: str, sign: str) -> tuple[Format, int] | None:
     """The format and lanes of an LLVM type, as the lexer spells it."""
     lanes, element = 1, type_text
-    if vector := re.fullmatch(r"< (\d+) x (\w+) >", type_text):
+    if vector := re.fullmatch(r"< (\d+) ?x (\w+) >", type_text):
         lanes, element = int(vector[1]), vector[2]
     floats = {fmt.opencl: fmt for fmt in FLOATS}
     integers = {f"i{fmt.bits}": fmt for fmt in INTEGERS if fmt.name[0] == sign}

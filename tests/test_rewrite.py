@@ -399,7 +399,8 @@ def test_the_lexer_agrees_with_llvm_on_damaged_text(name, edits):
     with contextlib.suppress(SoftfloatError):
         is_valid = llvm_tools.parse(text, name) is not None
     with contextlib.nullcontext() if is_valid else pytest.raises(SoftfloatError):
-        assert not walk(rewrite(text, vector_conversions=True).text)["frem"]
+        result = rewrite(text, vector_conversions=True)
+        assert walk(result.text)["frem"] == sum(site.what == "frem" for site in result.unhandled)
 
 
 @pytest.mark.parametrize(
@@ -416,6 +417,10 @@ def test_the_lexer_agrees_with_llvm_on_damaged_text(name, edits):
         ("%r = musttail call float @_Z4fmodff(float %a, float %b)", "it is a musttail call"),
         ('%r = call float @"_Z4fmodff"(float %a, float +1.0)', "softfloat_fmod_f32"),
         ("%r = frem float +1.0, +2.0", "softfloat_fmod_f32"),
+        (
+            "%v = frem <2x float> poison, poison\n%r = fneg float %a",
+            "softfloat_fmod_v2f32",
+        ),  # found by fuzzing
         ("%r = call float @llvm.fma(float %a, float %b, float %b)", "softfloat_fma_f32"),
     ],
 )
