@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from softfloat.codegen.mangling import demangle
 from softfloat.errors import SoftfloatError
-from softfloat.formats import FLOATS, FORMATS, INTEGERS, Format
+from softfloat.formats import FLOATS, INTEGERS, OPENCL_TYPES, Format
 from softfloat.operations import FUNCTIONS
 
 CAST = "convert"  # without saturation
@@ -84,8 +84,7 @@ _SPIRV_CONVERSIONS = {
     "SatConvertSToU": "ui",
     "SatConvertUToS": "iu",
 }
-_NAMED = {fmt.opencl: fmt for fmt in FORMATS.values()}
-_SCALARS = "|".join(_NAMED)
+_SCALARS = "|".join(OPENCL_TYPES)
 _CONVERT = re.compile(rf"convert_({_SCALARS})(?:2|3|4|8|16)?(_sat)?(?:_(rt[ezpn]))?")
 # clspv takes any builtin's name, and one list should serve both tools.
 _OTHER_BUILTINS = """
@@ -113,11 +112,11 @@ def meaning_of(symbol: str) -> Meaning | None:
     if name in _ARITHMETIC:
         meaning: Meaning | None = Meaning(name, sign, sign)
     elif (convert := _CONVERT.fullmatch(name)) and convert[2]:
-        meaning = Meaning("convert_sat", _NAMED[convert[1]].name[0], sign, convert[3])
+        meaning = Meaning("convert_sat", OPENCL_TYPES[convert[1]].name[0], sign, convert[3])
     else:
         meaning = _spirv_meaning(name)
     result = re.search(rf"(?:convert_|_R)({_SCALARS})", name)
-    result_bits = _NAMED[result[1]].bits if result else None
+    result_bits = OPENCL_TYPES[result[1]].bits if result else None
     return meaning and meaning._replace(
         operand_shape=(operand.bits, lanes), result_bits=result_bits
     )

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from softfloat.codegen import lowering
 from softfloat.codegen.c_statements import SCALAR, Printer
 from softfloat.codegen.llvm_bodies import HW_FMA_SWITCH
-from softfloat.codegen.mangling import opencl_pragmas, opencl_type
+from softfloat.codegen.mangling import opencl_pragmas, opencl_type, stdint_type
 from softfloat.formats import F16, FORMATS, Float, Format
 from softfloat.model import Model
 
@@ -112,7 +112,7 @@ class PortableC(Language):
             return f"softfloat_v{lanes}{fmt}"
         if isinstance(fmt, Float) and fmt is not F16:
             return fmt.opencl
-        return f"{'int' if fmt.dtype.kind == 'i' else 'uint'}{fmt.bits}_t"
+        return stdint_type(fmt)
 
     def reinterpret(self, expression: str, source: Format, target: Format) -> str:
         return (

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from softfloat.codegen import lowering, simd
 from softfloat.codegen.c_statements import SCALAR, Printer
-from softfloat.formats import Format
+from softfloat.codegen.mangling import stdint_type
 from softfloat.graph import Graph
 from softfloat.model import all_programs
 from softfloat.program import Program
@@ -60,15 +60,11 @@ def _file(
 def _pointers(graph: Graph) -> list[str]:
     names = [*"abc"[: len(graph.operands)], "out"]
     return [
-        f"{_element(fmt)} *const {name} = (void *)arrays[{position}];"
+        f"{stdint_type(fmt)} *const {name} = (void *)arrays[{position}];"
         for position, (name, fmt) in enumerate(
             zip(names, [*graph.operands, graph.result], strict=True)
         )
     ]
-
-
-def _element(fmt: Format) -> str:
-    return f"{'int' if fmt.dtype.kind == 'i' else 'uint'}{fmt.bits}_t"
 
 
 def _scalar_loop(graph: Graph) -> list[str]:

@@ -73,7 +73,7 @@ def leading_zeros_by_float(x: Word) -> Word:
 
 def to_integer_by_halves(pattern: Word) -> Word:
     number, half = Real(pattern).rounded("rtz"), pattern.bits // 2
-    integral = number.constant(1.5 * 2**number.format.fraction_bits)
+    integral = number.constant(number.format.rounding_addend)
     high = number.times_plus(2.0**-half, integral)
     low = (high - integral).times_plus(-(1 << half), number) + integral
     return (high.pattern << half) + (low.pattern - integral.pattern)

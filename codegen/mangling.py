@@ -16,6 +16,11 @@ def opencl_type(fmt: Format, lanes: int = 1) -> str:
     return f"{fmt.opencl}{lanes}" if lanes > 1 else fmt.opencl
 
 
+def stdint_type(fmt: Format) -> str:
+    """For a float, the type that holds its bits."""
+    return f"{'int' if fmt.dtype.kind == 'i' else 'uint'}{fmt.bits}_t"
+
+
 def llvm_type(fmt: Format, lanes: int = 1) -> str:
     scalar = fmt.opencl if isinstance(fmt, Float) else f"i{fmt.bits}"
     return f"<{lanes} x {scalar}>" if lanes > 1 else scalar

@@ -106,6 +106,14 @@ class Float(Format):
     def quiet_nan(self) -> int:
         return self.infinity | self.min_normal >> 1
 
+    @property
+    def rounding_addend(self) -> float:
+        """A value, mid-way through the binade whose floats are the integers.
+
+        Adding it rounds a smaller number to nearest, and leaves that integer in the low bits.
+        """
+        return 1.5 * self.min_normal
+
     def power_of_two(self, exponent: int) -> int:
         """2**exponent, from the least subnormal up; infinity past the range."""
         field = min(exponent + self.bias, self.max_field)
@@ -150,4 +158,5 @@ U64 = Integer("u64", "ulong", 64, signed=False)
 FLOATS = (F16, F32, F64)
 INTEGERS = (I8, U8, I16, U16, I32, U32, I64, U64)
 FORMATS: dict[str, Format] = {fmt.name: fmt for fmt in (*FLOATS, *INTEGERS)}
+OPENCL_TYPES = {fmt.opencl: fmt for fmt in FORMATS.values()}
 FLOAT_OF_WIDTH = {fmt.bits: fmt for fmt in FLOATS}

@@ -39,6 +39,11 @@ def source_of(model, **options):
     )
 
 
+def clang_ir(source, *options):
+    command = ["clang-15", "-target", "spir64", "-x", "cl", "-cl-std=CL1.2", *options]
+    return tool(*command, "-S", "-emit-llvm", "-", "-o", "-", input=source.encode()).decode()
+
+
 def optimised(text):
     module = llvm.parse_assembly(text)
     optimise(module, host_machine(), 2)
@@ -125,23 +130,10 @@ def test_mangled_names_are_clangs():
         "convert_sat.u32.i32",
     ]
     source = emit(*words, language="opencl", mangled=True, rounding="rte")
-    theirs = tool(
-        "clang-15",
-        "-target",
-        "spir64",
-        "-x",
-        "cl",
-        "-cl-std=CL1.2",
-        "-S",
-        "-emit-llvm",
-        "-",
-        "-o",
-        "-",
-        input=source.encode(),
-    )
+    theirs = clang_ir(source)
     ours = llvm.parse_assembly(emit(*words, mangled=True, rounding="rte"))
     public = {f.name for f in ours.functions if f.name.startswith("_Z")}
-    assert public == set(re.findall(r"define dso_local .*@(_Z\w+)", theirs.decode()))
+    assert public == set(re.findall(r"define dso_local .*@(_Z\w+)", theirs))
     assert {"_Z3fmaDv3_dS_S_", "_Z22convert_uchar4_sat_rteDv4_f"} < public
     assert builtin_symbol(Model.of("fmod.v4f32")) == "_Z4fmodDv4_fS_"
 
@@ -207,22 +199,7 @@ def test_every_body_in_opencl_c(function):
     require_tools("clang-15")
     models = models_of(function)
     source = "".join(source_of(model, language="opencl") for model in models)
-    text = tool(
-        "clang-15",
-        "-x",
-        "cl",
-        "-cl-std=CL1.2",
-        "-target",
-        "spir64",
-        "-O1",
-        "-Werror",
-        "-S",
-        "-emit-llvm",
-        "-",
-        "-o",
-        "-",
-        input=source.encode(),
-    ).decode()
+    text = clang_ir(source, "-O1", "-Werror")
     text = re.sub(r"spir_func |^target .*|^declare .*@_Z3clz.*", "", text, flags=re.MULTILINE)
     for code, kind in ("j", "i32"), ("m", "i64"):
         text += f"define {kind} @_Z3clz{code}({kind} %x) {{\n%n = call {kind} @llvm.ctlz.{kind}({kind} %x, i1 false)\nret {kind} %n\n}}\n"

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from softfloat.formats import FORMATS
+from softfloat.formats import FORMATS, OPENCL_TYPES
 from softfloat.model import Model
 from tests.support import DATA, assert_same_bits, reported_bugs
 
-TYPES = {fmt.opencl: fmt.name for fmt in FORMATS.values()} | {name: name for name in FORMATS}
+TYPES = OPENCL_TYPES | FORMATS
 PROFILES = {
     "exact": ["exact", "libclc", "clspv", "mesa"],
     "generic": ["libclc", "libclc19"],

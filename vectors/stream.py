@@ -124,8 +124,8 @@ def _default_slots(quotas: tuple[int, ...]) -> list[Array]:
     return np.split(numbers, np.cumsum(quotas))
 
 
-def batches(numbers: range, size: int = BATCH) -> Iterator[range]:
-    return (numbers[offset : offset + size] for offset in range(0, len(numbers), size))
+def batches(numbers: range) -> Iterator[range]:
+    return (numbers[offset : offset + BATCH] for offset in range(0, len(numbers), BATCH))
 
 
 def with_results(model: Model, operands: tuple[Array, ...], start: int, flags: bool) -> Cases:

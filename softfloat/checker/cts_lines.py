@@ -8,11 +8,10 @@ from dataclasses import dataclass, replace
 
 from softfloat import literals
 from softfloat.errors import SoftfloatError
-from softfloat.formats import F16, F32, F64, FLOAT_OF_WIDTH, FORMATS, Float, Format
+from softfloat.formats import F16, F32, F64, FLOAT_OF_WIDTH, OPENCL_TYPES, Float, Format
 from softfloat.operations import FUNCTIONS, Operation
 
-_TYPES = {fmt.opencl: fmt for fmt in FORMATS.values()}
-_TYPE = rf"({'|'.join(_TYPES)})\d*"
+_TYPE = rf"({'|'.join(OPENCL_TYPES)})\d*"
 _HEX = r"0x[0-9a-f]{1,16}\b"
 _FLOAT = r"[-+]?(?:0x[0-9a-f.]{1,40}p[-+]?\d{1,5}|inf|nan)"
 _NUMBER = re.compile(f"{_FLOAT}|{_HEX}")
@@ -92,7 +91,7 @@ class _Parser:
         elif match := _EDGE.search(line):
             yield _edge_failure(number, match)
         elif match := _SUM.search(line):
-            fmt = _TYPES[match[2]]
+            fmt = OPENCL_TYPES[match[2]]
             x, y, expected, got = (int(field, 16) & fmt.mask for field in match.groups()[2:])
             yield Failure(number, Operation.parse(f"{match[1]}.{fmt}"), (x, y), expected, got)
         elif match := _SAMPLE.search(line):
@@ -103,7 +102,7 @@ class _Parser:
             )
         elif match := _SAMPLE_TYPE.search(line):
             samples, self._samples = self._samples, []
-            yield from (_typed(sample, _TYPES[match[1]]) for sample in samples)
+            yield from (_typed(sample, OPENCL_TYPES[match[1]]) for sample in samples)
         elif match := _CONVERTED.search(line):
             self._converted.append((number, match[1], match[2]))
         elif match := _INPUT.search(line):
@@ -191,7 +190,7 @@ def _conversions(
     if not saturates:
         yield from (Skipped(number, "the conversion does not saturate") for number, _, _ in results)
         return
-    operation = Operation.parse(f"convert_sat.{_TYPES[target]}.{_TYPES[source]}")
+    operation = Operation.parse(f"convert_sat.{OPENCL_TYPES[target]}.{OPENCL_TYPES[source]}")
     x = _pattern(operation.operand, operand)
     for number, *both in results:
         expected, got = (_pattern(operation.result, word) for word in both)

@@ -10,7 +10,7 @@ from softfloat.codegen import llvm_tools
 from softfloat.codegen.mangling import opencl_type
 from softfloat.devices.kernel import Kernel
 from softfloat.errors import SoftfloatError
-from softfloat.formats import FORMATS, Float, Format
+from softfloat.formats import OPENCL_TYPES, Float, Format
 from softfloat.operations import Operation
 
 NAMES = ("out", "a", "b", "c")  # an operation with fewer operands leaves the last unused
@@ -35,7 +35,7 @@ class Parameter(NamedTuple):
         if self.item_bytes:
             return self.item_bytes == item_bytes(fmt, lanes)
         match = re.match(r"([a-z]+)(?:\D*(\d+))?", (self.type or "").replace("unsigned ", "u"))
-        found = next((f for f in FORMATS.values() if match and f.opencl == match[1]), None)
+        found = OPENCL_TYPES.get(match[1]) if match else None
         if match is None or found is None:
             return True  # unknown, a typedef or a struct
         # Floats may travel as integers of their size.

@@ -45,8 +45,7 @@ def _in_hardware(x: Fields, target: Integer, rounding: str) -> Word:
     number = Real.of_operand(x.pattern, x.format)
     raised = number.at_least(target.min)
     if target.bits < number.format.precision:
-        # Adding this rounds to nearest, and leaves the integer in the low bits.
-        integral, clamped = 1.5 * 2**number.format.fraction_bits, raised.at_most(target.max)
+        integral, clamped = number.format.rounding_addend, raised.at_most(target.max)
         result = ((clamped if rounding == "rte" else clamped.rounded(rounding)) + integral).pattern
     else:
         whole = raised if rounding == "rtz" else raised.rounded(rounding)

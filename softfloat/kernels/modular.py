@@ -120,9 +120,7 @@ class FloatModulus(Modulus):
         return exponent + self.format.bias << self.format.fraction_bits
 
     def _reduce(self, x: Real) -> Real:
-        integral: float = (
-            1.5 * 2**self.format.fraction_bits
-        )  # in its binade, floats are the integers
+        integral = self.format.rounding_addend
         quotient = x.times_plus(self.reciprocal, integral) - integral
         return (-quotient).times_plus(self.m, x)
 
