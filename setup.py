@@ -25,9 +25,6 @@ size_t sf_read_hex(const char *text, size_t *offset, size_t length, void *const 
 class BuildCore(build_ext):
     def build_extension(self, extension: Extension) -> None:
         sys.path.insert(0, str(ROOT))
-        import softfloat
-
-        softfloat.__path__.append(str(ROOT))  # where softfloat.codegen is, until it is installed
         from softfloat.codegen.hot_core import write_sources
 
         folder = Path(self.build_temp) / "generated"
