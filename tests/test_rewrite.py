@@ -13,7 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from softfloat import SoftfloatError, clc_fma, clc_fmod, generate, rewrite
-from softfloat.codegen import builtins, llvm_tools
+from softfloat.codegen import llvm_tools
+from softfloat.codegen.rewriter import builtins
 from softfloat.devices.base import open_device
 from softfloat.devices.job import execute
 from softfloat.devices.kernel import Kernel

@@ -8,7 +8,7 @@ from typing import Any
 import llvmlite.binding as llvm
 
 from softfloat.codegen import llvm_tools
-from softfloat.codegen.lexer import keywords
+from softfloat.codegen.rewriter.lexer import keywords
 from softfloat.devices.kernel import Kernel
 from softfloat.devices.signature import KERNEL_CONVENTIONS, NAMES, fitting_entry
 from softfloat.errors import SoftfloatError

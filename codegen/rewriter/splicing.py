@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
-from softfloat.codegen import builtins, llvm_tools
-from softfloat.codegen.policy import KEPT, REWRITTEN, UNHANDLED, Decision, Options, Policy
-from softfloat.codegen.referee import count_sites
-from softfloat.codegen.sites import Site, find_sites
+from softfloat.codegen import llvm_tools
+from softfloat.codegen.rewriter import builtins
+from softfloat.codegen.rewriter.policy import KEPT, REWRITTEN, UNHANDLED, Decision, Options, Policy
+from softfloat.codegen.rewriter.referee import count_sites
+from softfloat.codegen.rewriter.sites import Site, find_sites
 from softfloat.errors import SoftfloatError
 from softfloat.files import PathLike, open_output
 from softfloat.profiles import faults_in

@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
-from softfloat.codegen.builtins import CASTS
-from softfloat.codegen.lexer import Cursor, keywords, unquoted
+from softfloat.codegen.rewriter.builtins import CASTS
+from softfloat.codegen.rewriter.lexer import Cursor, keywords, unquoted
 
 FAST_MATH = frozenset({"fast", "nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc"})
 _FLAGS = FAST_MATH | {"nuw", "nsw", "nneg"}

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
-from softfloat.codegen import builtins, mangling
-from softfloat.codegen.builtins import CAST, MULADD, Meaning
+from softfloat.codegen import mangling
 from softfloat.codegen.llvm_bodies import Bodies, calling_convention, extension
-from softfloat.codegen.sites import FAST_MATH, Form
+from softfloat.codegen.rewriter import builtins
+from softfloat.codegen.rewriter.builtins import CAST, MULADD, Meaning
+from softfloat.codegen.rewriter.sites import FAST_MATH, Form
 from softfloat.errors import SoftfloatError
 from softfloat.formats import Format
 from softfloat.model import Model
