@@ -13,13 +13,14 @@ from softfloat.model import Model
 from softfloat.profiles import ROUNDINGS, Fault
 
 UNEXPLAINED = "unexplained"
-_EVIDENT = ("exception flags", "NaN bits")
+UNKNOWN_BITS, NEVER_WRITTEN = "unknown bits", "never written"
+_EVIDENT = (UNKNOWN_BITS, NEVER_WRITTEN, "exception flags", "NaN bits")
 _ROUNDING = "other rounding mode"
 _PRESENT = {fault: f"libclc {fault.label}" for fault in Fault}
 _ABSENT = {fault: f"lacks libclc {fault.label}" for fault in Fault}
 _NAMED = (*_PRESENT.values(), *_ABSENT.values())
 _SUBTLE = ("sign of zero", "subnormal kept", "subnormal flushed")
-_MISTAKES = ("double rounding", "unfused", "inexact quotient", "wrapped", "never written")
+_MISTAKES = ("double rounding", "unfused", "inexact quotient", "wrapped")
 # One case can fit several causes. Each has a bit here, and the whole file then decides.
 CAUSES = (*_EVIDENT, _ROUNDING, *_SUBTLE, *_MISTAKES, *_NAMED)
 

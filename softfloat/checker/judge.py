@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from softfloat.checker import cts
-from softfloat.checker.causes import fitting_causes
+from softfloat.checker.causes import CAUSES, NEVER_WRITTEN, UNKNOWN_BITS, fitting_causes
 from softfloat.checker.report import Mismatch, Report, Standard
 from softfloat.formats import Array
 from softfloat.model import Model
@@ -24,8 +24,14 @@ class Judge:
         self._rivals |= {f"{m.label} {m.rules.rounding}": m for m in model.other_roundings()}
         self.report = Report(model, standard, list(self._rivals))
 
-    def add(self, cases: Cases) -> Array:
-        """Adds to the report, and gives the rows that mismatch."""
+    def add(
+        self, cases: Cases, unknown: Array | None = None, unwritten: Array | None = None
+    ) -> Array:
+        """Adds to the report, and gives the rows that mismatch.
+
+        `unknown` marks the rows with a simulator's x, z or U digits, and `unwritten` those that
+        the device left alone. They mismatch whatever their bits are.
+        """
         report, model = self.report, self.model
         if (
             cases.flags is not None
@@ -49,9 +55,13 @@ class Judge:
                 rows = np.union1d(rows, np.flatnonzero(wrong_flags))
         if self._standard.is_cts and len(rows):
             rows = self._rejected_by_cts(cases, rows)
+        marks = {UNKNOWN_BITS: unknown, NEVER_WRITTEN: unwritten}
+        absent = {cause: mask for cause, mask in marks.items() if mask is not None and mask.any()}
+        for mask in absent.values():
+            rows, report.profiles = np.union1d(rows, np.flatnonzero(mask)), []
         report.cases += len(cases)
         if len(rows):
-            self._record(cases, rows)
+            self._record(cases, rows, absent)
         return rows
 
     def _differing(self, model: Model, cases: Cases) -> Array:
@@ -72,9 +82,11 @@ class Judge:
         rejected: Array = rows[~accepted]
         return rejected
 
-    def _record(self, cases: Cases, rows: Array) -> None:
+    def _record(self, cases: Cases, rows: Array, absent: dict[str, Array]) -> None:
         report = self.report
         fits = fitting_causes(self.model, [x[rows] for x in cases.operands], cases.result[rows])
+        for cause, mask in absent.items():
+            fits[mask[rows]] = 1 << CAUSES.index(cause)
         report.mismatches += len(rows)
         kinds, counts = np.unique(fits, return_counts=True)
         report.cause_bits += Counter(dict(zip(kinds.tolist(), counts.tolist(), strict=True)))

@@ -62,7 +62,7 @@ class Mismatch:
         return cls(index, line, operands, expected, got, ulps, fits, *both_flags)
 
 
-@dataclass
+@dataclass(repr=False)
 class Report:
     """True if nothing mismatched. Reports on parts of the same job add up."""
 
@@ -73,6 +73,9 @@ class Report:
     mismatches: int = 0
     undefined: int = 0  # cases that the profile leaves to the device
     tolerated: int = 0  # cases that differ from the exact result, but that the CTS accepts
+    masked: int = 0  # cases under a NumPy mask, which are not among `cases`
+    skipped_lines: int = 0  # titles and chatter
+    gaps: list[range] = field(default_factory=list)  # the numbers of the cases between shards
     first: list[Mismatch] = field(default_factory=list)
     cause_bits: Counter[int] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
@@ -119,6 +122,9 @@ class Report:
             "mismatches": self.mismatches,
             "undefined": self.undefined,
             "tolerated": self.tolerated,
+            "masked": self.masked,
+            "skipped_lines": self.skipped_lines,
+            "gaps": [[gap[0], gap[-1]] for gap in self.gaps],
             "causes": self.causes,
             "profiles": self.profiles,
             "first": [self._mismatch_dict(mismatch) for mismatch in self.first],
@@ -152,6 +158,11 @@ class Report:
             lines.append(f"Not judged, being undefined in this profile: {self.undefined:,}")
         if self.tolerated:
             lines.append(f"Not exact, but accepted: {self.tolerated:,}")
+        if self.masked:
+            lines.append(f"Not judged, being masked: {self.masked:,}")
+        if self.skipped_lines:
+            lines.append(f"Lines skipped as titles or chatter: {self.skipped_lines:,}")
+        lines += [f"Missing between shards: cases {gap[0]} to {gap[-1]}" for gap in self.gaps]
         if self.first:
             lines += ["", "First mismatches:"]
             lines += [line for mismatch in self.first for line in self._mismatch_lines(mismatch)]
@@ -164,6 +175,8 @@ class Report:
             f"Profiles that give every result{aside}: {', '.join(self.profiles) or 'none'}"
         )
         return "\n".join(lines)
+
+    __repr__ = __str__
 
     def _mismatch_lines(self, m: Mismatch) -> list[str]:
         operand, result = self.model.operation.operand, self.model.operation.result
