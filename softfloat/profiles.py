@@ -52,6 +52,11 @@ class Fault(Enum):
         self.summary = summary
 
     @property
+    def needs_ftz(self) -> bool:
+        """Whether only a flushing device shows it."""
+        return self is Fault.FMOD_UNFLUSHED_DIVIDEND
+
+    @property
     def label(self) -> str:
         return self.name.lower().replace("_", "-")
 
@@ -77,7 +82,7 @@ PROFILES: dict[str, frozenset[Fault]] = {
 }
 
 
-def faults_in(profile: str) -> frozenset[Fault]:
+def faults_in(profile: str, function: str = "") -> frozenset[Fault]:
     if profile not in PROFILES:
         raise SoftfloatError(f"unknown profile {profile!r}: choose from {', '.join(PROFILES)}")
     return PROFILES[profile]
