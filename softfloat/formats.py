@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,17 +14,45 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 
+class Spelling(NamedTuple):
+    """What others call a format. A language that lacks it has the type that holds its bits."""
+
+    opencl: str
+    llvm: str
+    mangled: str  # in the Itanium ABI, as OpenCL's builtins use it
+    c: str
+    testfloat: str | None = None
+    ml_dtypes: str | None = None
+    extension: str | None = None  # that OpenCL C needs for it
+    in_opencl: bool = True
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Format:
     """A scalar type. Each exists once, so identity is equality."""
 
     name: str
-    opencl: str
-    bits: int
+    storage: np.dtype[Any]  # NumPy's own type for it, or else the one that holds its bits
+    spelling: Spelling
+
+    @property
+    def opencl(self) -> str:
+        return self.spelling.opencl
+
+    @cached_property
+    def bits(self) -> int:
+        return 8 * self.storage.itemsize
 
     @cached_property
     def dtype(self) -> np.dtype[Any]:
-        return np.dtype(f"{self.name[0]}{self.bits // 8}")
+        """The type of an array of its values. Without ml_dtypes, some have only their bits."""
+        if self.spelling.ml_dtypes and find_spec("ml_dtypes"):
+            return np.dtype(getattr(import_module("ml_dtypes"), self.spelling.ml_dtypes))
+        return self.storage
+
+    @property
+    def is_signed_integer(self) -> bool:
+        return self.storage.kind == "i"
 
     @cached_property
     def bits_dtype(self) -> np.dtype[Any]:
@@ -53,7 +83,9 @@ class Format:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Integer(Format):
-    signed: bool
+    @property
+    def signed(self) -> bool:
+        return self.is_signed_integer
 
     @property
     def min(self) -> int:
@@ -68,10 +100,33 @@ class Integer(Format):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
+class Boolean(Integer):
+    """A byte that is 0 or 1."""
+
+    @property
+    def max(self) -> int:
+        return 1
+
+    @property
+    def digits(self) -> int:
+        return 1
+
+    def value(self, pattern: int) -> int:
+        return pattern
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Float(Format):
-    """An IEEE 754 binary format. Its constants are bit patterns."""
+    """A binary floating-point format. Its constants are bit patterns."""
 
     precision: int
+    has_infinity: bool = True  # if not, the top binade is finite but for one NaN
+    may_flush: bool = False  # whether a flushing device flushes its subnormals
+
+    @property
+    def is_interchange(self) -> bool:
+        """Whether it is IEEE 754's format of its width, which NumPy and processors have."""
+        return self.storage.kind == "f"
 
     @property
     def fraction_bits(self) -> int:
@@ -100,7 +155,12 @@ class Float(Format):
 
     @property
     def infinity(self) -> int:
-        return self.max_field << self.fraction_bits
+        """What overflow gives: in a format with no infinity, its NaN."""
+        return self.max_field << self.fraction_bits if self.has_infinity else self.sign_bit - 1
+
+    @property
+    def least_nan(self) -> int:
+        return self.infinity + self.has_infinity
 
     @property
     def quiet_nan(self) -> int:
@@ -116,8 +176,9 @@ class Float(Format):
 
     def power_of_two(self, exponent: int) -> int:
         """2**exponent, from the least subnormal up; infinity past the range."""
-        field = min(exponent + self.bias, self.max_field)
-        return field << self.fraction_bits if field > 0 else self.min_normal >> 1 - field
+        field = exponent + self.bias
+        pattern = field << self.fraction_bits if field > 0 else self.min_normal >> 1 - field
+        return min(pattern, self.infinity)
 
     # These take one bit pattern or an array of them.
 
@@ -128,10 +189,10 @@ class Float(Format):
         return pattern >= self.sign_bit
 
     def is_nan(self, pattern: Any) -> Any:
-        return self.magnitude(pattern) > self.infinity
+        return self.magnitude(pattern) >= self.least_nan
 
     def is_infinite(self, pattern: Any) -> Any:
-        return self.magnitude(pattern) == self.infinity
+        return (self.magnitude(pattern) == self.infinity) & self.has_infinity
 
     def is_finite(self, pattern: Any) -> Any:
         return self.magnitude(pattern) < self.infinity
@@ -143,20 +204,59 @@ class Float(Format):
         return (self.magnitude(pattern) > 0) & (self.magnitude(pattern) < self.min_normal)
 
 
-F16 = Float("f16", "half", 16, precision=11)
-F32 = Float("f32", "float", 32, precision=24)
-F64 = Float("f64", "double", 64, precision=53)
-I8 = Integer("i8", "char", 8, signed=True)
-U8 = Integer("u8", "uchar", 8, signed=False)
-I16 = Integer("i16", "short", 16, signed=True)
-U16 = Integer("u16", "ushort", 16, signed=False)
-I32 = Integer("i32", "int", 32, signed=True)
-U32 = Integer("u32", "uint", 32, signed=False)
-I64 = Integer("i64", "long", 64, signed=True)
-U64 = Integer("u64", "ulong", 64, signed=False)
+def _integer(name: str, storage: str, opencl: str, mangled: str, testfloat: str = "") -> Integer:
+    dtype = np.dtype(storage)
+    llvm = f"i{8 * dtype.itemsize}"
+    return Integer(name, dtype, Spelling(opencl, llvm, mangled, f"{dtype}_t", testfloat or None))
+
+
+def _byte_float(name: str, ml_dtypes: str, precision: int, has_infinity: bool) -> Float:
+    spelling = Spelling("uchar", "i8", "h", "uint8_t", ml_dtypes=ml_dtypes, in_opencl=False)
+    return Float(name, np.dtype("u1"), spelling, precision, has_infinity)
+
+
+F16 = Float(
+    "f16",
+    np.dtype("f2"),
+    Spelling("half", "half", "Dh", "uint16_t", "f16", extension="cl_khr_fp16"),
+    precision=11,
+)
+BF16 = Float(
+    "bf16",
+    np.dtype("u2"),
+    Spelling("ushort", "bfloat", "DF16b", "uint16_t", ml_dtypes="bfloat16", in_opencl=False),
+    precision=8,
+)
+F32 = Float(
+    "f32",
+    np.dtype("f4"),
+    Spelling("float", "float", "f", "float", "f32"),
+    precision=24,
+    may_flush=True,
+)
+F64 = Float(
+    "f64",
+    np.dtype("f8"),
+    Spelling("double", "double", "d", "double", "f64", extension="cl_khr_fp64"),
+    precision=53,
+)
+E4M3 = _byte_float("e4m3", "float8_e4m3fn", precision=4, has_infinity=False)
+E5M2 = _byte_float("e5m2", "float8_e5m2", precision=3, has_infinity=True)
+I8 = _integer("i8", "int8", "char", "c")
+U8 = _integer("u8", "uint8", "uchar", "h")
+I16 = _integer("i16", "int16", "short", "s")
+U16 = _integer("u16", "uint16", "ushort", "t")
+I32 = _integer("i32", "int32", "int", "i", "i32")
+U32 = _integer("u32", "uint32", "uint", "j", "ui32")
+I64 = _integer("i64", "int64", "long", "l", "i64")
+U64 = _integer("u64", "uint64", "ulong", "m", "ui64")
+BOOL = Boolean("bool", np.dtype("bool"), U8.spelling._replace(in_opencl=False))
 
 FLOATS = (F16, F32, F64)
+BYTE_FLOATS = (E4M3, E5M2)  # only conversions take these
 INTEGERS = (I8, U8, I16, U16, I32, U32, I64, U64)
 FORMATS: dict[str, Format] = {fmt.name: fmt for fmt in (*FLOATS, *INTEGERS)}
-OPENCL_TYPES = {fmt.opencl: fmt for fmt in FORMATS.values()}
-FLOAT_OF_WIDTH = {fmt.bits: fmt for fmt in FLOATS}
+OPENCL_TYPES = {fmt.opencl: fmt for fmt in FORMATS.values() if fmt.spelling.in_opencl}
+FLOAT_OF_WIDTH = {fmt.bits: fmt for fmt in FLOATS if fmt.is_interchange}
+UNSIGNED_OF_WIDTH = {fmt.bits: fmt for fmt in INTEGERS if not fmt.signed}
+SIGNED_OF_WIDTH = {fmt.bits: fmt for fmt in INTEGERS if fmt.signed}

@@ -10,7 +10,7 @@ import numpy as np
 
 from softfloat import core
 from softfloat.errors import SoftfloatError
-from softfloat.formats import F32, U8, Array, Float
+from softfloat.formats import U8, Array, Float
 from softfloat.operations import Definition, Operation, all_operations
 from softfloat.profiles import PROFILES, ROUNDINGS, Fault, Rules, faults_in, faults_of
 from softfloat.program import NARROW, SCRAMBLE, Program
@@ -36,7 +36,7 @@ class Model:
         operation = Operation.parse(operation)
         faults = faults_in(profile)
         rounding = _rounding(operation, profile, rounding)
-        ftz = bool(ftz) and operation.operand is F32
+        ftz = bool(ftz) and operation.may_flush
         faults &= frozenset(possible_faults(operation, ftz))
         rules = Rules(operation.operand, operation.result, faults, ftz, rounding)
         return cls(operation, rules, profile)
@@ -82,7 +82,7 @@ class Model:
             Model.of(operation, profile, ftz, rounding)
             for profile in PROFILES
             if rounding in _roundings(operation, profile)
-            for ftz in ([False, True] if operation.operand is F32 else [False])
+            for ftz in ([False, True] if operation.may_flush else [False])
         ]
 
     @property
@@ -95,6 +95,14 @@ class Model:
 
     def reference(self, *operands: int) -> int:
         return self.operation.function.value.reference(self.rules, *operands)
+
+    def results(self, *operands: Array, flags: bool = False) -> tuple[Array, ...]:
+        """An array for each output."""
+        return (self(*operands), self.flags(*operands)) if flags else (self(*operands),)
+
+    def reference_results(self, *operands: int, flags: bool = False) -> tuple[int, ...]:
+        result = self.reference(*operands)
+        return (result, self.reference_flags(*operands)) if flags else (result,)
 
     @property
     def has_flags(self) -> bool:

@@ -6,10 +6,11 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from softfloat.errors import SoftfloatError
-from softfloat.formats import FLOATS, FORMATS, INTEGERS, Format
+from softfloat.formats import FLOATS, FORMATS, INTEGERS, Float, Format
 from softfloat.graph import Word
 from softfloat.kernels import convert, fma, fmod, remainder, saturating
 from softfloat.profiles import Fault, faults_of
@@ -17,13 +18,25 @@ from softfloat.reference import fma as exact_fma
 from softfloat.reference import fmod as exact_fmod
 from softfloat.reference import remainder as exact_remainder
 from softfloat.reference import saturating as exact_saturating
+from softfloat.signature import Port, Signature
 
 VECTOR_LANES = (2, 3, 4, 8, 16)
+_OPENCL_ROUNDINGS = ("rte", "rtz", "rtp", "rtn")
 
 
 class Definition(NamedTuple):
     reference: Callable[..., int]
     kernel: Callable[..., Word]
+
+
+class Names(NamedTuple):
+    """What others call an operation. {result} and {operand} stand for their names of its types."""
+
+    opencl: str | None = None  # {rounding} stands for a suffix such as _rte
+    c: str | None = None  # in the C library, for double
+    operator: str | None = None  # in both
+    llvm: str | None = None  # an instruction or an intrinsic; {sign} stands for s or u
+    testfloat: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,14 +48,34 @@ class Function:
     operands: tuple[Format, ...]
     formula: Callable[..., Any]  # on exact numbers, before any rounding or clamping
     value: Definition
-    hard_cases: str  # a module of softfloat.vectors.families
+    family: str  # operations of one family share their hard cases and their usual mistakes
+    names: Names = Names()  # noqa: RUF009 (it is immutable)
     quotient: str | None = None  # for a remainder: how x/y is rounded to an integer
     flags: Definition | None = None  # for the operations that TestFloat has
     results: tuple[Format, ...] = ()  # only if they differ from the operands
     roundings: tuple[str, ...] = ()  # the default first; none if the result is always exact
     shared_faults: frozenset[Fault] = frozenset()  # beside those of its own name
-    builtin: bool = True  # whether OpenCL C has a function of this name
+    more_outputs: tuple[Port, ...] = ()  # after the result
     widens: bool = False
+
+    @property
+    def builtin(self) -> bool:
+        return self.names.opencl is not None
+
+    @property
+    def has_flags(self) -> bool:
+        return self.flags is not None
+
+    @property
+    def builtin_roundings(self) -> tuple[str, ...]:
+        """Those that OpenCL C, and so libclc, has a function for."""
+        if "{rounding}" in (self.names.opencl or ""):
+            return tuple(mode for mode in self.roundings if mode in _OPENCL_ROUNDINGS)
+        return self.roundings[:1]
+
+    @property
+    def hard_cases(self) -> str:
+        return self.family
 
     def __reduce__(self) -> tuple[Callable[[str], Function], tuple[str]]:
         return _function, (self.name,)
@@ -55,7 +88,8 @@ _ROWS = (
         FLOATS,
         lambda a, b, c: a * b + c,
         Definition(exact_fma.fma, fma.fma),
-        hard_cases="fma",
+        family="fma",
+        names=Names("fma", "fma", llvm="llvm.fma", testfloat="{operand}_mulAdd"),
         flags=Definition(exact_fma.fma_flags, fma.fma_flags),
         roundings=("rte", "rtz", "rtp", "rtn", "rna"),
     ),
@@ -65,7 +99,8 @@ _ROWS = (
         FLOATS,
         lambda x, y: x - math.trunc(x / y) * y,
         Definition(exact_fmod.fmod, fmod.fmod),
-        hard_cases="division",
+        family="division",
+        names=Names("fmod", "fmod", llvm="frem"),
         quotient="rtz",
     ),
     Function(
@@ -74,11 +109,10 @@ _ROWS = (
         FLOATS,
         lambda x, y: x % y,
         Definition(exact_fmod.spirv_fmod, fmod.spirv_fmod),
-        hard_cases="division",
+        family="division",
         quotient="rtn",
         roundings=("rte",),
         shared_faults=faults_of("fmod"),
-        builtin=False,
     ),
     Function(
         "remainder",
@@ -86,7 +120,8 @@ _ROWS = (
         FLOATS,
         lambda x, y: x - round(x / y) * y,
         Definition(exact_remainder.remainder, remainder.remainder),
-        hard_cases="division",
+        family="division",
+        names=Names("remainder", "remainder", testfloat="{operand}_rem"),
         quotient="rte",
         flags=Definition(exact_remainder.remainder_flags, remainder.remainder_flags),
         shared_faults=faults_of("fmod") - {Fault.FMOD_UNFLUSHED_DIVIDEND},
@@ -97,7 +132,8 @@ _ROWS = (
         INTEGERS,
         lambda x, y: x + y,
         Definition(exact_saturating.add_sat, saturating.add_sat),
-        hard_cases="sums",
+        family="sums",
+        names=Names("add_sat", llvm="llvm.{sign}add.sat"),
     ),
     Function(
         "sub_sat",
@@ -105,7 +141,8 @@ _ROWS = (
         INTEGERS,
         lambda x, y: x - y,
         Definition(exact_saturating.sub_sat, saturating.sub_sat),
-        hard_cases="sums",
+        family="sums",
+        names=Names("sub_sat", llvm="llvm.{sign}sub.sat"),
     ),
     Function(
         "mad_sat",
@@ -113,7 +150,8 @@ _ROWS = (
         INTEGERS,
         lambda x, y, z: x * y + z,
         Definition(exact_saturating.mad_sat, saturating.mad_sat),
-        hard_cases="products",
+        family="products",
+        names=Names("mad_sat"),
         widens=True,
     ),
     Function(
@@ -122,7 +160,8 @@ _ROWS = (
         (*FLOATS, *INTEGERS),
         lambda x: x,
         Definition(exact_saturating.convert_sat, convert.convert_sat),
-        hard_cases="conversions",
+        family="conversions",
+        names=Names("convert_{result}_sat{rounding}", llvm="llvm.fpto{sign}i.sat"),
         results=INTEGERS,
         roundings=("rtz", "rte", "rtp", "rtn"),
     ),
@@ -168,14 +207,29 @@ class Operation:
     def arity(self) -> int:
         return self.function.arity
 
+    @cached_property
+    def signature(self) -> Signature:
+        """Of one lane."""
+        inputs = tuple(Port(name, self.operand) for name in "abc"[: self.arity])
+        return Signature(inputs, (Port("result", self.result), *self.function.more_outputs))
+
+    @property
+    def types(self) -> tuple[Format, ...]:
+        """Those that its name gives."""
+        return (self.result, self.operand) if self.function.results else (self.operand,)
+
+    @property
+    def may_flush(self) -> bool:
+        """Whether a flushing device can give other results."""
+        return any(isinstance(fmt, Float) and fmt.may_flush for fmt in self.types)
+
     @property
     def scalar(self) -> Operation:
         return replace(self, lanes=1)
 
     def __str__(self) -> str:
         prefix = f"v{self.lanes}" if self.lanes > 1 else ""
-        formats = [self.result, self.operand] if self.function.results else [self.operand]
-        return ".".join([self.function.name, *(prefix + fmt.name for fmt in formats)])
+        return ".".join([self.function.name, *(prefix + fmt.name for fmt in self.types)])
 
     __repr__ = __str__
 
