@@ -9,23 +9,39 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from importlib import import_module
 
 import numpy as np
 
 from softfloat.errors import SoftfloatError
-from softfloat.formats import Array
+from softfloat.formats import Array, Float
 from softfloat.model import Model
 from softfloat.operations import Operation
 from softfloat.vectors.cases import Cases
 from softfloat.vectors.draw import Draw, random_words
-from softfloat.vectors.families import Family, Quotas
+from softfloat.vectors.families import (
+    Family,
+    Quotas,
+    conversions,
+    division,
+    floats,
+    fma,
+    integers,
+    products,
+    sums,
+)
 
 DEFAULT_COUNT = 4096
 HARD_EVERY = 16
 MAX_CASES = 1 << 62
 MAX_EXHAUSTIVE_BITS = 32
 BATCH = 1 << 20  # cases made at a time, so that each family has enough for NumPy to be quick
+FAMILIES = {
+    "fma": fma.families,
+    "division": division.families,
+    "sums": sums.families,
+    "products": products.families,
+    "conversions": conversions.families,
+}
 
 
 @dataclass(frozen=True)
@@ -66,6 +82,18 @@ class Stream:
             for column, values in zip(columns, self.family(family, index), strict=True):
                 column[rows] = values
         return columns
+
+    def hard(self, count: int) -> tuple[Array, ...]:
+        """Constructed cases alone."""
+        quotas = families(self.operation.scalar)
+        scale = count / sum(quotas.values())
+        parts = [self.family(f, np.arange(int(n * scale) + 1)) for f, n in quotas.items()]
+        return tuple(np.concatenate(column) for column in zip(*parts, strict=True))
+
+    def everyday(self, count: int) -> tuple[Array, ...]:
+        """Floats between 2^-10 and 2^10 in size, or integers of every length."""
+        is_float = isinstance(self.operation.operand, Float)
+        return self.family(floats.everyday if is_float else integers.every_length, np.arange(count))
 
     def family(self, family: Family, index: Array) -> tuple[Array, ...]:
         """Those cases of one family."""
@@ -110,9 +138,7 @@ class Stream:
 
 
 def families(operation: Operation) -> Quotas:
-    module = import_module(f"softfloat.vectors.families.{operation.function.hard_cases}")
-    quotas: Quotas = module.families(operation)
-    return quotas
+    return FAMILIES[operation.function.hard_cases](operation)
 
 
 @cache

@@ -241,7 +241,7 @@ def libclc_faults():
     """Each on its own, in every operation that has it."""
     for operation in all_operations():
         for fault in possible_faults(operation, ftz=True):
-            model = Model.of(operation, ftz=fault is Fault.FMOD_UNFLUSHED_DIVIDEND)
+            model = Model.of(operation, ftz=fault.needs_ftz)
             if fault is not Fault.CONVERT_BOUND_UNDEFINED:
                 yield Bug(fault.label, model, model.with_faults([fault]))
             elif bounds := undefined_bounds(model.with_faults([fault]).rules):
