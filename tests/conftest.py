@@ -18,6 +18,7 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+os.environ.setdefault("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation")  # if it is installed
 # The tests' clspv is a script for this Python, and the docs call this Python's softfloat.
 os.environ["PATH"] = os.pathsep.join(
     [str(Path(__file__).parent / "tools"), str(Path(sys.executable).parent), os.environ["PATH"]]
@@ -66,6 +67,8 @@ def cli(capsys):
             status = main([*map(str, words)])
         except SystemExit as stop:
             status = stop.code
-        return status, *capsys.readouterr()
+        output, errors = capsys.readouterr()
+        assert "a bug in softfloat" not in errors, errors
+        return status, output, errors
 
     return run

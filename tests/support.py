@@ -8,6 +8,7 @@ import platform
 import shutil
 import subprocess
 import sys
+import tempfile
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -44,6 +45,23 @@ def require_modules(*names):
         require(importlib.util.find_spec(name), name)
 
 
+def require_sanitizers(compiler, sanitizers):
+    """A compiler can be installed without their runtime libraries."""
+    require_tools(compiler)
+    require(_links(compiler, f"-fsanitize={sanitizers}"), f"{compiler}'s runtime for {sanitizers}")
+
+
+@cache
+def _links(*command):
+    # The weak main gives way to a fuzzer's.
+    source = (
+        b"__attribute__((weak)) int main(void) { return 0; } void LLVMFuzzerTestOneInput(void) {}"
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        done = subprocess.run([*command, "-xc", "-"], input=source, cwd=folder, capture_output=True)
+    return done.returncode == 0
+
+
 def tool(*command, **options):
     done = subprocess.run([*map(str, command)], capture_output=True, **options)
     assert done.returncode == 0, done.stderr.decode(errors="replace")[-3000:]
@@ -71,7 +89,9 @@ def processor_state(rounding="rte", ftz=False):
     saved, changed = (ctypes.c_uint32 * 8)(), (ctypes.c_uint32 * 8)()
     libm.fegetenv(saved)
     changed[:] = saved
-    changed[7] = 0x1F80 | ["rte", "rtn", "rtp", "rtz"].index(rounding) << 13 | 0x8040 * ftz
+    changed[7] = (
+        0x1F80 | ["rte", "rtn", "rtp", "rtz"].index(rounding) << 13 | (0x8040 if ftz else 0)
+    )
     libm.fesetenv(changed)
     try:
         yield

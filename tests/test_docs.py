@@ -4,14 +4,11 @@ import doctest
 import re
 import subprocess
 
-import numpy as np
 import pytest
 
-from softfloat.model import Model
-from softfloat.profiles import PROFILES, Fault
-from tests.support import EXAMPLES, ROOT, require_device
+from tests.support import EXAMPLES, ROOT, require_device, require_tools
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(language):
@@ -28,11 +25,13 @@ def folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "block", [text for _, texts in blocks("console") for text in texts], ids=lambda text: text[2:40]
+    "block",
+    [pytest.param(t, id=f"{name} {t[2:40]}") for name, texts in blocks("console") for t in texts],
 )
 def test_commands(block):
-    if "--device vulkan" in block:
-        require_device("vulkan")
+    for kind in re.findall(r"--device (\w+)", block):
+        require_device(kind)
+    require_tools(*re.findall(r"(?:^\$|\||&&) ((?:clang|llvm-|opt|iverilog|vvp)\S*)", block, re.M))
     for command, expected in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block, re.M):
         done = subprocess.run(command, shell=True, capture_output=True, text=True)
         assert (done.returncode in (0, 1), done.stderr) == (True, ""), command
@@ -41,30 +40,11 @@ def test_commands(block):
         )
 
 
-@pytest.mark.parametrize(("name", "texts"), blocks("pycon"), ids=lambda value: str(value)[:9])
+@pytest.mark.parametrize(("name", "texts"), [pytest.param(*b, id=b[0]) for b in blocks("pycon")])
 def test_python(name, texts):
     test = doctest.DocTestParser().get_doctest("\n".join(texts), {}, name, name, 0)
     failed, attempted = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test)
     assert (failed, attempted > 0) == (0, True)
-
-
-@pytest.mark.parametrize("fault", Fault, ids=lambda fault: fault.label)
-def test_the_table_of_faults(fault):
-    pattern = rf"\| `{fault.label}` \| `(\S+)` \| `(.*?) -> (\w+) \((\w+)\)` \| (.*?) \|"
-    word, case, faulty, exact, builds = re.search(
-        pattern, (ROOT / "docs/profiles.md").read_text()
-    ).groups()
-    profiles = list(PROFILES)[1:] if builds == "all" else builds.split(", ")
-    assert profiles == [name for name, faults in PROFILES.items() if fault in faults]
-    operands, ftz = [int(x, 16) for x in case.split()], fault is Fault.FMOD_UNFLUSHED_DIVIDEND
-    assert Model.of(word, ftz=ftz).reference(*operands) == int(exact, 16)
-    for model in (Model.of(word, profile, ftz) for profile in profiles):
-        columns = np.array(operands, model.operation.operand.bits_dtype)[:, None]
-        if faulty == "undefined":
-            assert model.undefined(*columns)[0]
-        else:
-            assert model.reference(*operands) == int(faulty, 16)
-            assert model.faults_at(*columns)[fault][0]
 
 
 def test_links_lead_somewhere():

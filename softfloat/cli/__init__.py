@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import argparse
+import io
 import os
 import re
 import sys
 from collections.abc import Sequence
+from contextlib import redirect_stderr, suppress
 from importlib import import_module
 
 from softfloat import __version__
 from softfloat.cli.common import printable
 from softfloat.errors import SoftfloatError
+from softfloat.signals import unwinding_first
 
 COMMANDS = {
     "check": "compare a device's output with the model",
@@ -26,19 +29,52 @@ INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports these signals
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Python's own status for an exception is 1, which here is a verdict, so none may escape."""
     words = list(sys.argv[1:] if argv is None else argv)
+    with unwinding_first(), redirect_stderr(sys.stderr or io.StringIO()):
+        try:
+            return _flushed(words)
+        except BrokenPipeError:
+            return PIPE_CLOSED
+        except KeyboardInterrupt:
+            return INTERRUPTED
+        except Exception as error:
+            with suppress(OSError):
+                print(f"softfloat: error: {printable(_described(error))}", file=sys.stderr)
+            return 2
+        finally:
+            _drop_unwritable()
+
+
+def _flushed(words: list[str]) -> int:
+    if sys.stdout is None:
+        raise SoftfloatError("cannot write standard output: it is closed")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        status = _dispatch(words)
+        return _dispatch(words)
+    finally:
         sys.stdout.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or exiting flushes again
-        return PIPE_CLOSED
-    except (SoftfloatError, OSError) as error:
-        print(f"softfloat: error: {printable(str(error))}", file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        return INTERRUPTED
-    return status
+
+
+def _described(error: Exception) -> str:
+    if isinstance(error, SoftfloatError | OSError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "out of memory"
+    import traceback
+
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return f"a bug in softfloat, at {place.filename}:{place.lineno}: {error!r}"
+
+
+def _drop_unwritable() -> None:
+    """Or Python would try it again as it exits, and change the status."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _dispatch(words: list[str]) -> int:

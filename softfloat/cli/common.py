@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Protocol
 
+from softfloat.files import PathLike, is_standard_output
 from softfloat.operations import FUNCTIONS
 from softfloat.profiles import ACCEPTANCE, PROFILES, ROUNDINGS
 
@@ -100,8 +101,10 @@ def count(text: str) -> int:
     )
 
 
-def show(result: Printable, as_json: bool) -> None:
-    print(json.dumps(result.to_dict(), indent=2) if as_json else printable(str(result)))
+def show(result: Printable, as_json: bool, *outputs: PathLike | None) -> None:
+    """On standard error, if one of the command's `outputs` has taken standard output."""
+    text = json.dumps(result.to_dict(), indent=2) if as_json else printable(str(result))
+    print(text, file=sys.stderr if any(map(is_standard_output, outputs)) else sys.stdout)
 
 
 def printable(text: str) -> str:
