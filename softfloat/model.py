@@ -34,7 +34,7 @@ class Model:
         rounding: str | None = None,
     ) -> Model:
         operation = Operation.parse(operation)
-        faults = faults_in(profile)
+        faults = faults_in(profile, operation.function.name)
         rounding = _rounding(operation, profile, rounding)
         ftz = bool(ftz) and operation.may_flush
         faults &= frozenset(possible_faults(operation, ftz))
@@ -159,7 +159,7 @@ def possible_faults(operation: Operation, ftz: bool = False) -> list[Fault]:
         for fault in Fault
         if fault in faults
         and operation.operand in fault.formats
-        and (ftz or fault is not Fault.FMOD_UNFLUSHED_DIVIDEND)
+        and (ftz or not fault.needs_ftz)
     ]
 
 

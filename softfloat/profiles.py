@@ -27,6 +27,7 @@ class Fault(Enum):
     """One named rule: its function, its operand types, and what it does."""
 
     FMA_FLUSHES_OPERANDS = "fma", (F32,), "a subnormal operand is read as zero"
+    FMA_LIFTS_SUBNORMALS = "fma", (F32,), "a subnormal operand is read with a leading one"
     FMA_FLUSHES_RESULT = "fma", (F32,), "a sum below the normal range becomes zero"
     FMA_ZERO_SIGN_OF_PRODUCT = "fma", (F32,), "zero plus zero takes the sign of a*b"
     FMA_ZERO_SIGN_OF_ADDEND = "fma", (F32,), "zero plus zero takes the sign of c"
@@ -37,6 +38,8 @@ class Fault(Enum):
     FMOD_NAN_DIVISOR = "fmod", (F64,), "a NaN divisor is returned as it is, even if signalling"
     FMOD_SCALE_OVERFLOW = "fmod", (F64,), "|x| >= 2^1023 with y in the binade of 2^-1043 gives NaN"
     FMOD_MAX_OVERFLOW = "fmod", (F64,), "the largest finite x gives NaN for some divisors"
+    REMAINDER_FLUSHES_RESULT = "remainder", (F32,), "if |x| > |y|, a subnormal result becomes zero"
+    REMAINDER_UNFLUSHED = "remainder", (F32,), "a flushing device returns a subnormal result"
     SUB_SAT_ZERO_MINUS_MIN = "sub_sat", (I32, I64), "0 - MIN gives MIN"
     MAD_SAT_ZERO_TIMES_NEGATIVE = "mad_sat", (I64,), "zero times a negative factor gives MIN"
     MAD_SAT_SUM_WRAPS = "mad_sat", (I64,), "if MIN < x*y < MAX, the sum wraps"
@@ -54,7 +57,7 @@ class Fault(Enum):
     @property
     def needs_ftz(self) -> bool:
         """Whether only a flushing device shows it."""
-        return self is Fault.FMOD_UNFLUSHED_DIVIDEND
+        return self in (Fault.FMOD_UNFLUSHED_DIVIDEND, Fault.REMAINDER_UNFLUSHED)
 
     @property
     def label(self) -> str:
@@ -65,27 +68,31 @@ def faults_of(function: str) -> frozenset[Fault]:
     return frozenset(fault for fault in Fault if fault.function == function)
 
 
-_LIBCLC = frozenset(Fault) - {
-    Fault.FMA_ZERO_SIGN_OF_ADDEND,
-    Fault.FMA_VIA_F32,
-    Fault.SUB_SAT_ZERO_MINUS_MIN,
-    Fault.CONVERT_BOUND_UNDEFINED,
-}
+_SOFTWARE_FMA = frozenset({Fault.FMA_FLUSHES_RESULT, Fault.FMA_NEAR_TIE})
+_EVERY_BUILD = faults_of("fmod") | {Fault.CONVERT_NAN_UNDEFINED}
+_GENERIC = _EVERY_BUILD | faults_of("mad_sat")
+_LIBCLC = _GENERIC | _SOFTWARE_FMA | {Fault.FMA_FLUSHES_OPERANDS, Fault.FMA_ZERO_SIGN_OF_PRODUCT}
+_CLSPV = _EVERY_BUILD | _SOFTWARE_FMA | {Fault.FMA_ZERO_SIGN_OF_ADDEND, Fault.FMA_VIA_F32}
 
 PROFILES: dict[str, frozenset[Fault]] = {
     "exact": frozenset(),
     "libclc": _LIBCLC,
     "libclc19": _LIBCLC | {Fault.SUB_SAT_ZERO_MINUS_MIN, Fault.CONVERT_BOUND_UNDEFINED},
-    "clspv": (_LIBCLC - faults_of("mad_sat") - {Fault.FMA_ZERO_SIGN_OF_PRODUCT})
-    | {Fault.FMA_ZERO_SIGN_OF_ADDEND, Fault.FMA_VIA_F32},
+    "clspv": _CLSPV | {Fault.FMA_FLUSHES_OPERANDS},
     "mesa": _LIBCLC - {Fault.FMOD_UNFLUSHED_DIVIDEND},
+    "libclc23": _GENERIC | {Fault.REMAINDER_UNFLUSHED},
+    "clspv23": _CLSPV | {Fault.FMA_LIFTS_SUBNORMALS, Fault.REMAINDER_FLUSHES_RESULT},
 }
+# Release 23 rewrote these functions, which until then shared fmod's faults.
+_REWRITTEN = dict.fromkeys(("libclc23", "clspv23"), ("remainder", "remquo"))
 
 
 def faults_in(profile: str, function: str = "") -> frozenset[Fault]:
+    """A profile's faults, less those that it has elsewhere but has mended in this function."""
     if profile not in PROFILES:
         raise SoftfloatError(f"unknown profile {profile!r}: choose from {', '.join(PROFILES)}")
-    return PROFILES[profile]
+    rewritten = function in _REWRITTEN.get(profile, ())
+    return PROFILES[profile] - faults_of("fmod") if rewritten else PROFILES[profile]
 
 
 Operand = TypeVar("Operand", bound=Format, covariant=True)

@@ -1,50 +1,54 @@
 """The model against outputs recorded from libclc builds, and against public bug reports."""
 
+import re
+
 import numpy as np
 import pytest
 
-from softfloat.formats import FORMATS, OPENCL_TYPES
 from softfloat.model import Model
-from tests.support import DATA, assert_same_bits, reported_bugs
-
-TYPES = OPENCL_TYPES | FORMATS
-PROFILES = {
-    "exact": ["exact", "libclc", "clspv", "mesa"],
-    "generic": ["libclc", "libclc19"],
-    "clspv": ["clspv"],
-    "mesa": ["mesa"],
-    "old": ["libclc19"],
-    "open": ["libclc19"],
-    "closed": ["libclc", "clspv", "mesa"],
-    "viaf32": ["clspv"],
-}
+from softfloat.profiles import PROFILES, Fault
+from tests.support import DATA, ROOT, assert_same_bits, reported_bugs
 
 
-def models(path):
-    kind, function, source = path.stem.split("-")
-    rounding = None
-    if function.startswith("convert"):
-        _, target, _, *suffix = function.split("_")
-        function, rounding = f"convert_sat.{TYPES[target]}", next(iter(suffix), None)
-    word, ftz = f"{function}.{TYPES[source]}", kind.endswith("_ftz")
-    return {Model.of(word, profile, ftz, rounding) for profile in PROFILES[kind.split("_")[0]]}
+def recordings(path):
+    """Each section's models, origin and columns."""
+    for section in path.read_text().split("\n\n"):
+        title, origin, *lines = section.splitlines()
+        _, word, profiles, device, *rounding = title.split()
+        models = {Model.of(word, p, device == "flushing", *rounding) for p in profiles.split(",")}
+        rows = [[int(field, 16) for field in line.split()] for line in lines]
+        yield models, origin, np.array(rows, np.uint64).T
 
 
-@pytest.mark.parametrize("kind", PROFILES)
-def test_every_recording(kind, evaluate):
-    paths = sorted((DATA / "libclc").glob(f"{kind}*.txt"))
-    assert paths
-    for path in paths:
-        origin, *lines = path.read_text().splitlines()
-        table = np.array([[int(x, 16) for x in line.split()] for line in lines], np.uint64)
-        for model in models(path):
-            operands = table.T[:-1].astype(model.operation.operand.bits_dtype)
-            recorded = table.T[-1].astype(model.operation.result.bits_dtype)
+@pytest.mark.parametrize("build", ["libclc19", "libclc22", "libclc23", "clspv", "mesa"])
+def test_every_recording(build, evaluate):
+    for models, origin, columns in recordings(DATA / f"libclc/{build}.txt"):
+        for model in models:
+            operands = columns[:-1].astype(model.operation.operand.bits_dtype)
+            recorded = columns[-1].astype(model.operation.result.bits_dtype)
             got = evaluate(model, *operands)
             assert_same_bits(model, operands, got, recorded, any_nan="any NaN" in origin)
             if "finite x" in origin:  # the other NaNs are libclc's own, bit for bit
                 own = ~(model.rules.operand.is_finite(operands)).all(axis=0)
                 assert_same_bits(model, operands[:, own], got[own], recorded[own])
+
+
+@pytest.mark.parametrize("fault", Fault, ids=lambda fault: fault.label)
+def test_the_manuals_table_of_faults(fault):
+    pattern = rf"\| `{fault.label}` \| `(\S+)` \| `(.*?) -> (\w+) \((\w+)\)` \| (.*?) \|"
+    manual = (ROOT / "docs/profiles.md").read_text()
+    word, case, faulty, exact, builds = re.search(pattern, manual).groups()
+    profiles = list(PROFILES)[1:] if builds == "all" else builds.split(", ")
+    assert profiles == [name for name, faults in PROFILES.items() if fault in faults]
+    operands = [int(x, 16) for x in case.split()]
+    assert Model.of(word, ftz=fault.needs_ftz).reference(*operands) == int(exact, 16)
+    for model in (Model.of(word, profile, fault.needs_ftz) for profile in profiles):
+        columns = np.array(operands, model.operation.operand.bits_dtype)[:, None]
+        if faulty == "undefined":
+            assert model.undefined(*columns)[0]
+        else:
+            assert model.reference(*operands) == int(faulty, 16)
+            assert model.faults_at(*columns)[fault][0]
 
 
 def test_reported_bugs_get_their_right_values(evaluate):

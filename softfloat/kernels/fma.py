@@ -37,6 +37,15 @@ def _flushes_operands(rules: Rules[Float, Float]) -> bool:
     return rules.ftz or Fault.FMA_FLUSHES_OPERANDS in rules
 
 
+def _lifts(rules: Rules[Float, Float]) -> bool:
+    return Fault.FMA_LIFTS_SUBNORMALS in rules and not _flushes_operands(rules)
+
+
+def _has_one_term(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields) -> Bit:
+    """Then libclc adds nothing: it returns c, or the device's own product."""
+    return _reads_as_zero(rules, a) | _reads_as_zero(rules, b) | _reads_as_zero(rules, c)
+
+
 def _reads_as_zero(rules: Rules[Float, Float], x: Fields) -> Bit:
     return x.is_small if _flushes_operands(rules) else x.is_zero
 
@@ -50,6 +59,8 @@ def _in_hardware(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields, sl
     if not (rules.faults or rules.ftz):
         return result
     doubtful = (fused.magnitude <= fmt.min_normal) | a.is_infinite | b.is_infinite
+    if _lifts(rules):
+        doubtful |= a.is_small | b.is_small | c.is_small
     if Fault.FMA_NEAR_TIE in rules:
         # A near-tie's product has 35 zeros or more, and below them a number under 2**13.
         first, second = (v.as_normal()[0] >> fmt.bits - fmt.precision for v in (a, b))
@@ -64,8 +75,11 @@ def _in_integers(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields) ->
     if rules.ftz:
         result = total.flushed()
     elif Fault.FMA_FLUSHES_RESULT in rules:
-        # With nothing to add, libclc returns the device's own product.
-        result = branch(_reads_as_zero(rules, c), total.rounded(), total.flushed())
+        # Where operands are flushed, c alone is normal and needs no care.
+        alone = (
+            _reads_as_zero(rules, c) if _flushes_operands(rules) else _has_one_term(rules, a, b, c)
+        )
+        result = branch(alone, total.rounded(), total.flushed())
     else:
         result = total.rounded()
     special = a.magnitude.at_least(b.magnitude).at_least(c.magnitude) >= rules.operand.infinity
@@ -79,7 +93,14 @@ def _sum(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields) -> tuple[U
     if a.pattern.trace.floats and fmt is F16:
         return _sum_in_f32(rules, a, b, c)
     unpack = Fields.as_normal if _flushes_operands(rules) else Fields.normalized
-    (sig_a, exp_a), (sig_b, exp_b), (sig_c, exp_c) = map(unpack, (a, b, c))
+    parts = [unpack(x) for x in (a, b, c)]
+    if _lifts(rules):
+        alone = _has_one_term(rules, a, b, c)
+        parts = [
+            (select(alone, significand, x.as_normal()[0]), select(alone, exponent, x.field))
+            for x, (significand, exponent) in zip((a, b, c), parts, strict=True)
+        ]
+    (sig_a, exp_a), (sig_b, exp_b), (sig_c, exp_c) = parts
     no_product = _reads_as_zero(rules, a) | _reads_as_zero(rules, b)
     no_addend = _reads_as_zero(rules, c)
 

@@ -22,7 +22,14 @@ def remainder(rules: Rules[Float, Float], dividend: Word, divisor: Word) -> Word
         size = select(y.is_small, 0, size)
     else:
         flip, size = _nearest(a, y, normal_divisor=rules.ftz)
-    return with_nans(rules, x, y, flushed_result(rules, x, size) ^ flip)
+    # Release 23 scales the result with integers if |x| > |y|, and else leaves it to the device.
+    scaled = x.magnitude > y.magnitude
+    if Fault.REMAINDER_FLUSHES_RESULT in rules:
+        size = select(scaled & (size < fmt.min_normal), 0, size)
+    result = flushed_result(rules, x, size)
+    if Fault.REMAINDER_UNFLUSHED in rules and rules.ftz:
+        result = select(x.is_small, dividend, select(scaled, x.sign | size, result))
+    return with_nans(rules, x, y, result ^ flip)
 
 
 def remainder_flags(rules: Rules[Float, Float], dividend: Word, divisor: Word) -> Word:

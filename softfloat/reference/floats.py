@@ -18,6 +18,12 @@ def value(fmt: Float, pattern: int) -> Fraction:
     return -size if fmt.is_negative(pattern) else size
 
 
+def lifted(fmt: Float, pattern: int) -> Fraction:
+    """The value, with a zero or a subnormal misread as having a leading one."""
+    is_normal = fmt.magnitude(pattern) >= fmt.min_normal
+    return value(fmt, pattern) if is_normal else value(fmt, pattern | fmt.min_normal) / 2
+
+
 def exponent(number: Fraction) -> int:
     """floor(log2 |number|)."""
     guess = number.numerator.bit_length() - number.denominator.bit_length()

@@ -14,6 +14,7 @@ from softfloat.reference.floats import (
     flush,
     is_signalling,
     is_tiny,
+    lifted,
     round_to_precision,
     value,
     zero,
@@ -30,6 +31,10 @@ def fma(rules: Rules[Float, Float], a: int, b: int, c: int) -> int:
         a, b, c = (flush(fmt, x) for x in (a, b, c))
 
     product, addend = value(fmt, a) * value(fmt, b), value(fmt, c)
+    # With one term alone, libclc returns c or the device's own product.
+    adds = product != 0 and addend != 0
+    if adds and Fault.FMA_LIFTS_SUBNORMALS in rules:
+        product, addend = lifted(fmt, a) * lifted(fmt, b), lifted(fmt, c)
     total = product + addend
     if total == 0:
         return _zero_sum(rules, fmt.is_negative(a ^ b), c)
@@ -37,8 +42,7 @@ def fma(rules: Rules[Float, Float], a: int, b: int, c: int) -> int:
         total = _misrounded_near_tie(rules, product, addend)
     if Fault.FMA_VIA_F32 in rules:
         total = round_to_precision(total, F32.precision)
-    # With nothing to add, libclc returns the device's own product.
-    flushes = rules.ftz or (Fault.FMA_FLUSHES_RESULT in rules and addend != 0)
+    flushes = rules.ftz or (Fault.FMA_FLUSHES_RESULT in rules and adds)
     if flushes and is_tiny(fmt, total, rules.rounding):
         return zero(fmt, total < 0)
     return encode(fmt, total, rules.rounding)

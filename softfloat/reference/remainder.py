@@ -6,24 +6,29 @@ from fractions import Fraction
 
 from softfloat.formats import Float
 from softfloat.profiles import Fault, Flag, Rules
-from softfloat.reference.floats import encode, flush, is_signalling, value
+from softfloat.reference.floats import encode, flush, is_signalling, lifted, value
 from softfloat.reference.fmod import nan_result
 
 
 def remainder(rules: Rules[Float, Float], x: int, y: int) -> int:
     fmt = rules.operand
     if Fault.FMOD_SUBNORMAL_DIVISOR in rules and fmt.is_finite(x) and fmt.is_subnormal(y):
-        rest = _nearest_rest(_lifted(fmt, x), _lifted(fmt, y))
+        rest = _nearest_rest(abs(lifted(fmt, x)), abs(lifted(fmt, y)))
         return (x ^ encode(fmt, rest * 2**fmt.precision)) & fmt.sign_bit
+    unflushed = Fault.REMAINDER_UNFLUSHED in rules
     if rules.ftz:
-        x, y = flush(fmt, x), flush(fmt, y)
+        x, y = x if unflushed else flush(fmt, x), flush(fmt, y)
     if (nan := nan_result(rules, x, y)) is not None:
         return nan
-    if fmt.is_infinite(y):
+    if fmt.is_infinite(y) or (unflushed and rules.ftz and fmt.is_subnormal(x)):
         return x
     rest = _nearest_rest(abs(value(fmt, x)), abs(value(fmt, y)))
     result = x & fmt.sign_bit ^ encode(fmt, rest)
-    return flush(fmt, result) if rules.ftz else result
+    # Release 23 scales the result with integers if |x| > |y|, and else leaves it to the device.
+    flushes = rules.ftz
+    if fmt.magnitude(x) > fmt.magnitude(y):
+        flushes = Fault.REMAINDER_FLUSHES_RESULT in rules or (rules.ftz and not unflushed)
+    return flush(fmt, result) if flushes else result
 
 
 def remainder_flags(rules: Rules[Float, Float], x: int, y: int) -> int:
@@ -34,9 +39,3 @@ def remainder_flags(rules: Rules[Float, Float], x: int, y: int) -> int:
 
 def _nearest_rest(x: Fraction, y: Fraction) -> Fraction:
     return x - round(x / y) * y
-
-
-def _lifted(fmt: Float, pattern: int) -> Fraction:
-    """The magnitude, with a zero or a subnormal misread as having a leading one."""
-    size = fmt.magnitude(pattern)
-    return value(fmt, size) if size >= fmt.min_normal else value(fmt, size | fmt.min_normal) / 2
