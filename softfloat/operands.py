@@ -2,84 +2,183 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import numpy as np
 
 from softfloat import core
 from softfloat.errors import OperandTypeError, SoftfloatError
-from softfloat.formats import F64, FORMATS, Array, Float, Format
+from softfloat.formats import F64, FORMATS, Array, Float, Format, Integer
 from softfloat.program import NARROW
+
+_NUMBERS = {int, float}
+_SEQUENCES = (list, tuple, range, deque)
+_NUMPY_NAMES = {fmt: fmt.spelling.ml_dtypes or fmt.storage.name for fmt in FORMATS.values()}
+_BY_NUMPY_NAME = {name: fmt for fmt, name in _NUMPY_NAMES.items()}
+# These count bits in our names and bytes in NumPy's. We have no type of NumPy's "f16", 16 bytes.
+_AMBIGUOUS = ("i8", "u8")
+_BY_NAME = _BY_NUMPY_NAME | {name: fmt for name, fmt in FORMATS.items() if name not in _AMBIGUOUS}
+
+
+def numpy_name(fmt: Format) -> str:
+    return _NUMPY_NAMES[fmt]
+
+
+@cache
+def _name(dtype: np.dtype[Any]) -> str:
+    """The same in either byte order. NumPy takes microseconds to spell it."""
+    return dtype.name
 
 
 def format_of(dtype: Any) -> Format:
+    """The format of a NumPy type, or of one of our own names that NumPy lacks."""
+    if isinstance(dtype, str) and dtype in _BY_NAME:
+        return _BY_NAME[dtype]
     try:
         dtype = np.dtype(dtype)
-    except TypeError:
+    except (TypeError, ValueError):
         raise OperandTypeError(f"{dtype!r} is not a NumPy type") from None
-    name = f"{dtype.kind}{dtype.itemsize * 8}"
-    if name not in FORMATS:
-        raise OperandTypeError(f"{dtype} is not supported: use floats or integers of up to 64 bits")
-    return FORMATS[name]
+    if _name(dtype) not in _BY_NUMPY_NAME:
+        raise OperandTypeError(f"{dtype} is not supported: use {', '.join(_BY_NUMPY_NAME)}")
+    return _BY_NUMPY_NAME[_name(dtype)]
+
+
+def target_format(to: Any) -> Format:
+    """As `format_of`, for the type to convert to, which no operand can confirm."""
+    if to is None:
+        raise OperandTypeError("to must be a type, such as np.int32, not None")
+    if isinstance(to, str) and to in _AMBIGUOUS:
+        raise OperandTypeError(
+            f"to={to!r} is 8 bits in softfloat's names but 8 bytes in NumPy's: "
+            f"write {numpy_name(FORMATS[to])!r} or {np.dtype(to).name!r}"
+        )
+    return format_of(to)
+
+
+def holds(dtype: np.dtype[Any], fmt: Format) -> bool:
+    """Whether such arrays are the format's own, in either byte order."""
+    return _name(dtype) == _name(fmt.dtype)
 
 
 def as_operand(given: Any) -> Any:
     """A Python number, something with a dtype, or an object array of Python numbers."""
-    if type(given) in (int, float) or isinstance(given, np.ndarray | np.generic):
+    if type(given) in _NUMBERS or isinstance(given, np.generic):
         return given
+    if isinstance(given, _SEQUENCES):
+        return _from_sequence(given)
     array = np.asarray(given)
-    if isinstance(given, list | tuple | range) and array.dtype.kind in "fiuO":
-        objects = np.array(given, dtype=object)
-        if array.itemsize == 8 and {type(item) for item in objects.flat} <= {int, float}:
-            return objects
+    if array.dtype == object:
+        return _from_sequence(array.ravel().tolist()).reshape(array.shape)
     return array
 
 
 def common_format(operands: Sequence[Any], dtype: Any) -> Format | None:
     """The type that arrays and `dtype` agree on. None if there are only Python integers."""
-    typed = [operand.dtype for operand in operands if not is_untyped(operand)]
-    formats = list(dict.fromkeys(map(format_of, typed if dtype is None else [*typed, dtype])))
-    if len(formats) > 1:
-        names = " and ".join(str(fmt.dtype) for fmt in formats)
-        raise OperandTypeError(f"operands of different types, {names}: convert one yourself")
-    if formats:
-        return formats[0]
-    return (
-        F64 if any(type(item) is float for x in operands for item in np.ravel(x).tolist()) else None
-    )
+    dtypes = [operand.dtype for operand in operands if not is_untyped(operand)]
+    if dtype is not None:
+        stated = format_of(dtype)
+        return _only([*(stated if holds(d, stated) else format_of(d) for d in dtypes), stated])
+    if dtypes:
+        return _only(map(format_of, dtypes))
+    has_floats = any(float in map(type, np.asarray(x, object).flat) for x in operands)
+    return F64 if has_floats else None
 
 
 def is_untyped(operand: Any) -> bool:
-    return type(operand) in (int, float) or operand.dtype == object
+    return type(operand) in _NUMBERS or operand.dtype == object
 
 
 def converter(operand: Any, fmt: Format) -> Callable[[Any], Any] | None:
-    """What turns operands like this one into `fmt`; None if a ufunc can take them as they are."""
-    if not is_untyped(operand) or (type(operand) is float and fmt is F64):
-        return None
+    """What turns operands like this one into the format's storage; None if they are that."""
     if type(operand) is float and isinstance(fmt, Float):
-        narrow = core.function(NARROW[fmt])
-        return lambda number: narrow(number, None)
-    return partial(_from_objects if isinstance(operand, np.ndarray) else _from_number, fmt)
+        return None if fmt is F64 else _narrowing(fmt)
+    if type(operand) in _NUMBERS:
+        return lru_cache(partial(_from_number, fmt))
+    if is_untyped(operand):
+        return partial(_from_objects, fmt)
+    return storage_view(operand.dtype, fmt)
 
 
-def _from_objects(fmt: Format, objects: Array) -> Array:
-    return np.array([_from_number(fmt, x) for x in objects.flat], fmt.dtype).reshape(objects.shape)
+def storage_view(dtype: np.dtype[Any], fmt: Format) -> Callable[[Any], Any] | None:
+    """What shows an ml_dtypes array as its bits, which the core takes; None for NumPy's types."""
+    if dtype.name == fmt.storage.name:
+        return None
+    storage = fmt.storage if dtype.isnative else fmt.storage.newbyteorder()
+    return lambda array: array.view(storage)
+
+
+def _only(formats: Iterable[Format]) -> Format:
+    first, *others = dict.fromkeys(formats)
+    if others:
+        names = " and ".join(map(numpy_name, (first, *others)))
+        raise OperandTypeError(f"operands of different types, {names}: convert one yourself")
+    return first
+
+
+def _from_sequence(items: Sequence[Any]) -> Array:
+    """The Python numbers in a list take the type of the NumPy values beside them."""
+    dtypes = dict.fromkeys(_dtypes_in(items))
+    fmt = _only(map(format_of, dtypes)) if dtypes else None
+    try:
+        return np.array(items, object) if fmt is None else np.array(_typed(fmt, items), fmt.dtype)
+    except SoftfloatError:
+        raise
+    except ValueError:
+        raise SoftfloatError("the rows of an operand differ in length") from None
+
+
+def _dtypes_in(items: Any) -> Iterator[np.dtype[Any]]:
+    if not isinstance(items, _SEQUENCES):
+        if type(items) not in _NUMBERS:
+            yield np.asarray(items).dtype
+    elif not set(map(type, items)) <= _NUMBERS:
+        for item in items:
+            yield from _dtypes_in(item)
+
+
+def _typed(fmt: Format, item: Any) -> Any:
+    if isinstance(item, _SEQUENCES):
+        return [_typed(fmt, part) for part in item]
+    return _from_number(fmt, item).view(fmt.dtype) if type(item) in _NUMBERS else item
+
+
+def _narrowing(fmt: Float) -> Callable[[Any], Any]:
+    """Rounds binary64 to nearest, whatever state the processor is in."""
+    if fmt is F64:
+        return np.float64
+    narrow = core.function(NARROW[fmt])
+    return lambda numbers: narrow(numbers, None)
+
+
+def _from_objects(fmt: Format, objects: Array) -> Any:
+    kinds = set(map(type, objects.flat))
+    if isinstance(fmt, Float) and kinds == {float}:
+        return _narrowing(fmt)(objects.astype(np.float64))
+    if isinstance(fmt, Integer) and kinds == {int}:
+        _from_number(fmt, objects.min()), _from_number(fmt, objects.max())
+        return objects.astype(fmt.storage)
+    converted = [_from_number(fmt, number) for number in objects.flat]
+    return np.array(converted, fmt.storage).reshape(objects.shape)
 
 
 def _from_number(fmt: Format, number: Any) -> Any:
-    if type(number) is float and isinstance(fmt, Float):
-        return number if fmt is F64 else core.function(NARROW[fmt])(number, None)
-    if type(number) is not int:
-        raise OperandTypeError(f"{number!r} cannot be an operand of type {fmt.dtype}")
-    try:
-        converted = (
-            _from_number(fmt, float(number)) if isinstance(fmt, Float) else fmt.dtype.type(number)
-        )
-        if int(converted) == number:
-            return converted
-    except OverflowError:
-        pass
-    raise SoftfloatError(f"{number} does not fit {fmt.dtype}")
+    if isinstance(fmt, Float) and type(number) in _NUMBERS:
+        if type(number) is float or _holds_integer(fmt, abs(number)):
+            return _narrowing(fmt)(float(number))
+    elif isinstance(fmt, Integer) and type(number) is int:
+        if fmt.min <= number <= fmt.max:
+            return fmt.storage.type(number)
+    else:
+        raise OperandTypeError(f"{number!r} cannot be an operand of type {numpy_name(fmt)}")
+    shown = number if number.bit_length() < 200 else f"an integer of {number.bit_length()} bits"
+    raise SoftfloatError(f"{shown} does not fit {numpy_name(fmt)}")
+
+
+def _holds_integer(fmt: Float, size: int) -> bool:
+    dropped = max(size.bit_length() - fmt.precision, 0)
+    # The leading one of the significand adds to the exponent field.
+    pattern = (dropped + fmt.bias + fmt.fraction_bits - 1 << fmt.fraction_bits) + (size >> dropped)
+    return size % (1 << dropped) == 0 and pattern <= fmt.max_finite

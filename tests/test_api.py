@@ -71,6 +71,29 @@ def test_lists_follow_the_arrays_beside_them():
     assert clc_fmod([f32(5)], 2.0).dtype == f32
 
 
+def test_lists_never_pass_through_binary64():
+    big = 2**62 + 1
+    for mixed in ([np.uint64(big), 3], np.array([np.uint64(big), 3], object), [big, np.uint64(3)]):
+        assert clc_add_sat(mixed, 0).tolist() == [big, 3]
+        assert clc_convert_sat(mixed, np.int64).tolist() == [big, 3]
+    assert clc_add_sat([np.uint64([big]), [3]], 0).tolist() == [[big], [3]]
+    assert clc_convert_sat([2**64 - 1, 3], "u64").tolist() == [2**64 - 1, 3]
+    assert [clc_convert_sat(x, "i16") for x in (-1, 2**64 - 1, -1)] == [-1, 32767, -1]
+    assert clc_fmod([f32(5), 0.1], 2).tolist() == [1, f32(0.1)]
+    assert clc_fmod(np.float16(1), [65504, 2048, 0]).dtype == np.float16
+
+
+def test_where():
+    x, chosen = f32([5, 7, 9]), np.array([True, False, True])
+    assert clc_fmod(x, 2, out=x, where=chosen) is x
+    assert x.tolist() == [1, 7, 1]
+    assert clc_fmod(f32(5), 3, where=[[True], [False]]).tolist() == [[2], [0]]
+    outs = np.full(3, 9.0), np.full(3, 9, np.uint8)
+    got = clc_fma(1.0, 1.0, 1e-30, "exact", out=outs, where=chosen, flags=True)
+    assert all(a is b for a, b in zip(got, outs, strict=True))
+    assert [out.tolist() for out in outs] == [[1, 9, 1], [1, 9, 1]]
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
@@ -95,6 +118,21 @@ def test_lists_follow_the_arrays_beside_them():
         (lambda: clc_sw_fma(1.0, 1.0, 1.0, dtype=np.float64), "binary32 only"),
         (lambda: clc_convert_sat(1.0, f32), "does not take float32"),
         (lambda: clc_convert_sat(1.0, np.int8, "rna"), "no rounding rna"),
+        (lambda: clc_convert_sat(1.0, "u8"), "write 'uint8' or 'uint64'"),
+        (lambda: clc_convert_sat(1.0, "i8"), "write 'int8' or 'int64'"),
+        (lambda: clc_convert_sat(1.0, None), "to must be a type"),
+        (lambda: clc_add_sat(np.uint64(1), -1), "-1 does not fit uint64"),
+        (lambda: clc_add_sat([np.uint64(1), -1], 1), "-1 does not fit uint64"),
+        (lambda: clc_add_sat([np.uint64(1), np.int64(1)], 1), "uint64 and int64"),
+        (lambda: clc_add_sat(np.int8(1), 10**5000), "16610 bits does not fit"),
+        (lambda: clc_fmod([np.ones(2)], f32(1)), "float64 and float32"),
+        (lambda: clc_fmod([[1.0], [1.0, 2.0]], 1.0), "cannot be an operand|needs dtype"),
+        (lambda: clc_fmod(np.float16(1), 65536), "does not fit float16"),
+        (lambda: clc_convert_sat([2**62 + 1, 0.5], np.int64), "does not fit float64"),
+        (lambda: clc_fmod(1.0, 1.0, ["exact"]), "profile must be a name"),
+        (lambda: clc_fmod(1.0, 1.0, "exact", "no"), "ftz must be True or False"),
+        (lambda: clc_fmod(1.0, 1.0, where=np.ones(1)), "where must be an array of bool"),
+        (lambda: clc_fmod(1.0, 1.0, out=(None, None)), "out has 2 arrays"),
         (lambda: softfloat.set_backend("neon"), "no back end"),
     ],
 )
@@ -173,6 +211,7 @@ def test_functions_look_like_functions():
         "ftz",
         "dtype",
         "out",
+        "where",
     ]
     assert pickle.loads(pickle.dumps(clc_fmod)) is clc_fmod
     assert all(hasattr(softfloat, name) for name in softfloat.__all__)
