@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -135,7 +136,7 @@ class Call:
             if not isinstance(value := getattr(self, option), str | None):
                 raise OperandTypeError(f"{option} must be a name, not {type(value).__name__}")
         for option in ("ftz", "flags"):
-            if not isinstance(value := getattr(self, option), int | np.bool | None):
+            if not isinstance(value := getattr(self, option), Real | np.bool | None):
                 raise OperandTypeError(f"{option} must be True or False, not {value!r}")
         types = self._types(operands)
         kinds = [getattr(x, "dtype", type(x)) for x in (*operands, *outs)]
