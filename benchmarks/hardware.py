@@ -13,12 +13,12 @@ from pathlib import Path
 
 import softfloat
 from benchmarks import common
-from softfloat.codegen import mangling
-from softfloat.devices import own_kernels
+from softfloat.codegen import frontend, mangling, wrapper
 from softfloat.devices.base import KINDS, find_units, open_device
 from softfloat.devices.isolation import Child
-from softfloat.devices.job import execute
 from softfloat.devices.kernel import Kernel
+from softfloat.jobs import own_kernels
+from softfloat.jobs.harness import Harness
 from softfloat.model import Model
 from tests.oracles import libclc
 
@@ -31,7 +31,7 @@ def repeated_source(model, callee, definitions, repeats):
     fmt, inputs = model.operation.operand, "abc"[: model.operation.arity]
     kind, bits = fmt.opencl, "uint" if fmt.bits == 32 else "ulong"
     arguments = ", ".join(f"as_{kind}(as_{bits}({x}) ^ zero)" for x in inputs)
-    wrapper = f"""
+    loop = f"""
 static {kind} repeated({", ".join(f"{kind} {x}" for x in inputs)}) {{
     {bits} all = 0, zero = 0, step = get_global_id(1);
     _Pragma("unroll 1") for (int i = 0; i < {repeats}; i++, zero += step) all ^= as_{bits}({callee}({arguments}));
@@ -40,7 +40,7 @@ static {kind} repeated({", ".join(f"{kind} {x}" for x in inputs)}) {{
     return own_kernels.source_kernel(
         model.operation,
         "repeated" if repeats > 1 else callee,
-        definitions + wrapper * (repeats > 1),
+        definitions + loop if repeats > 1 else definitions,
     )
 
 
@@ -54,7 +54,7 @@ def repeated_ir(model, computation, definitions, repeats):
         f"%{x} = bitcast {bits} %{x}.hidden to {kind}"
         for x in inputs
     )
-    wrapper = f"""
+    loop = f"""
 define internal {kind} @repeated({", ".join(f"{kind} %{x}.given" for x in inputs)}) {{
 start:
   %across = call spir_func i32 @_Z13get_global_idj(i32 1)
@@ -77,8 +77,8 @@ done:
   ret {kind} %final
 }}
 !9000 = distinct !{{!9000, !{{!"llvm.loop.unroll.disable"}}}}"""
-    call = own_kernels.call_ir(model.operation, f"{kind} @repeated")
-    return own_kernels.ir_kernel(model.operation, call, definitions + wrapper)
+    call = wrapper.llvm_call(model.operation.signature, "repeated")
+    return own_kernels.ir_kernel(model.operation, call, definitions + loop)
 
 
 def cuda_library(model, repeats):
@@ -95,8 +95,10 @@ extern "C" __global__ void k({bits} *out, {", ".join(f"{bits} *{x}s" for x in in
         all ^= {to_bits}({model.operation.function.name}({", ".join(f"{to_float}({x} ^ zero)" for x in inputs)}));
     out[at] = all;
 }}"""
-    kernel = Kernel("cu", source.encode(), "CUDA's library")
-    return Kernel("ptx", kernel.compiled(["nvcc", "-ptx", "-O3"], "cu"), kernel.name)
+    name = "CUDA's library"
+    return Kernel(
+        "ptx", frontend.compiled(["nvcc", "-ptx", "-O3"], source.encode(), "cu", name), name
+    )
 
 
 def kernel_for(kind, implementation, word, repeats):
@@ -120,11 +122,11 @@ def kernel_for(kind, implementation, word, repeats):
         return (
             in_source(callee, body)
             if as_source
-            else in_ir(own_kernels.call_ir(model.operation, f"{fmt.opencl} @{callee}"), body)
+            else in_ir(wrapper.llvm_call(model.operation.signature, callee), body)
         )
     if implementation == "native" and as_source:
         return in_source(
-            name if kind == "opencl" else f"__builtin_{name}{'f' * (fmt.bits == 32)}", ""
+            name if kind == "opencl" else f"__builtin_{name}{'f' if fmt.bits == 32 else ''}", ""
         )
     if implementation == "native":
         return in_ir(*own_kernels.instruction(model))
@@ -137,7 +139,7 @@ def kernel_for(kind, implementation, word, repeats):
     symbol = mangling.builtin_symbol(model)
     definitions = libclc.extract(22, libclc.library_of(model.operation, kind == "cuda"), {symbol})
     return in_ir(
-        own_kernels.call_ir(model.operation, f"{fmt.opencl} @{symbol}") + " alwaysinline",
+        wrapper.llvm_call(model.operation.signature, symbol) + " alwaysinline",
         definitions,
     )
 
@@ -148,9 +150,9 @@ def measure(name, implementation, word):
     kernel = kernel_for(name.partition(":")[0], implementation, word, repeats)
     if kernel is None:
         return None
-    launch = device.load(kernel, exact.operation)
+    harness = Harness(device, kernel, exact.operation)
     operands = softfloat.generate(word).operands
-    report = softfloat.check(word, operands, execute(launch, exact, operands)[0])
+    report = softfloat.check(word, operands, harness(*operands).results[0])
     row = {
         "operation": word,
         "implementation": implementation,
@@ -159,9 +161,7 @@ def measure(name, implementation, word):
     }
     for kind in ("random", "everyday"):
         operands = common.inputs(exact.operation, kind, count)
-        row[kind] = (
-            count * repeats / min(execute(launch, exact, operands)[1] for _ in range(5)) / 1e9
-        )
+        row[kind] = count * repeats / min(harness(*operands).seconds for _ in range(5)) / 1e9
     return row
 
 

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from softfloat.checker.report import Report
     from softfloat.codegen.emitter import emit
     from softfloat.codegen.rewriter import rewrite
-    from softfloat.devices.runner import Unfinished, run
+    from softfloat.jobs.runner import Unfinished, run
     from softfloat.vectors.stream import generate
     from softfloat.vectors.writers import write_vectors
 
@@ -64,7 +64,7 @@ __all__ = [
 # These load on first use, so that the arithmetic alone imports quickly.
 _HOMES = {
     "Report": "checker.report",
-    "Unfinished": "devices.runner",
+    "Unfinished": "jobs.runner",
     "assert_matches": "checker.checks",
     "check": "checker.checks",
     "check_file": "checker.checks",
@@ -73,7 +73,7 @@ _HOMES = {
     "explain_log": "checker.cts_log",
     "generate": "vectors.stream",
     "rewrite": "codegen.rewriter",
-    "run": "devices.runner",
+    "run": "jobs.runner",
     "write_vectors": "vectors.writers",
 }
 

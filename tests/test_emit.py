@@ -12,10 +12,10 @@ from softfloat.codegen import llvm_tools
 from softfloat.codegen.mangling import body_name, builtin_symbol
 from softfloat.devices.base import open_device
 from softfloat.devices.host import host_machine
-from softfloat.devices.job import execute
-from softfloat.devices.own_kernels import emitted_kernel
 from softfloat.devices.retarget import optimise
 from softfloat.formats import F16, FORMATS
+from softfloat.jobs.harness import Harness
+from softfloat.jobs.own_kernels import emitted_kernel
 from softfloat.model import Model
 from softfloat.operations import FUNCTIONS, VECTOR_LANES, all_operations
 from tests.oracles.libclc import Compiled
@@ -74,8 +74,8 @@ def test_vector_bodies(lanes):
     ):
         model = Model.of(word, "libclc")
         operands = generate(word).operands
-        launch = open_device("host").load(emitted_kernel(model, as_ir=True), model.operation)
-        assert_same_bits(model, operands, execute(launch, model, operands)[0], model(*operands))
+        harness = Harness(open_device("host"), emitted_kernel(model, as_ir=True), model.operation)
+        assert_same_bits(model, operands, harness(*operands).results[0], model(*operands))
 
 
 @pytest.mark.parametrize("profile", ["exact", "clspv"])

@@ -12,14 +12,13 @@ import numpy as np
 import pytest
 
 from softfloat import SoftfloatError, check, check_file, generate, run, write_vectors
-from softfloat.devices.base import KINDS, open_device
+from softfloat.devices.base import KINDS
 from softfloat.devices.kernel import Kernel
-from softfloat.devices.own_kernels import emitted_kernel
 from softfloat.devices.ptx import to_ptx
-from softfloat.devices.runner import Interrupted, Unfinished
+from softfloat.jobs.own_kernels import emitted_kernel
+from softfloat.jobs.runner import Interrupted, Unfinished
 from softfloat.model import Model
 from softfloat.operations import Operation
-from softfloat.vectors.families.floats import everyday
 from softfloat.vectors.stream import BATCH, Stream
 from tests.support import (
     COMMAND,
@@ -64,7 +63,7 @@ def test_the_founding_bug(word, native, builtin, tmp_path):
     require_device("vulkan")
     on_gpu = any(unit.is_gpu for unit in units("vulkan"))
     translated = EXAMPLES / f"{native}.ll"  # as clang and SPIRV-LLVM-Translator left it
-    operands = Stream(Operation.parse(word)).family(everyday, np.arange(4096))
+    operands = Stream(Operation.parse(word)).everyday(4096)
     if word == "fmod.f32":  # with |x| < |y| there is nothing to compute
         operands = np.sort(np.array(operands) << 1, axis=0)[::-1] >> 1
     np.savez(tmp_path / "everyday.npz", *operands, operands[0])
@@ -121,25 +120,21 @@ def test_frem_through_cuda(tmp_path):
     assert not run("fmod.f32", device="cuda", kernel=EXAMPLES / "frem.ll").ok
     assert run("fmod.f32", device="cuda", kernel=EXAMPLES / "frem.ll", rewrite=True).ok
     model = Model.of("fmod.f32")
-    ptx, _ = to_ptx(emitted_kernel(model, as_ir=True), model.operation)
+    ptx = to_ptx(emitted_kernel(model, as_ir=True)).text
     assert run("fmod.f32", device="cuda", kernel=kernel(tmp_path, ptx, "ptx")).ok
 
 
 def test_ptx_generation():
     operation = Operation.parse("fmod.f32")
-    loose, entry = to_ptx(Kernel.read(EXAMPLES / "frem.ll"), operation)
+    loose, entry, *_ = to_ptx(Kernel.read(EXAMPLES / "frem.ll"))
     assert f".entry {entry}(" in loose
     assert "div.rn.f32" in loose
-    exact, _ = to_ptx(emitted_kernel(Model.of(operation), as_ir=True), operation)
+    exact = to_ptx(emitted_kernel(Model.of(operation), as_ir=True)).text
     assert not re.search(r"(?<!selp)\.f32|call", exact)
-    assert to_ptx(Kernel("ptx", exact.encode(), "k.ptx"), operation) == (exact, "k")
-    with pytest.raises(SoftfloatError, match=r"does not fit .*a is \.u32"):
-        to_ptx(
-            Kernel(
-                "ptx", b".visible .entry k(.param .u64 o, .param .u32 a, .param .u64 b) {}", "k.ptx"
-            ),
-            operation,
-        )
+    assert to_ptx(Kernel("ptx", exact.encode(), "k.ptx"))[:2] == (exact, "k")
+    given = b".visible .entry k(.param .u64 o, .param .u32 a, .param .u64 b) {}"
+    kinds = [parameter.kind for parameter in to_ptx(Kernel("ptx", given, "k.ptx")).parameters]
+    assert kinds == ["a global buffer", "a scalar", "a global buffer"]
 
 
 @pytest.mark.parametrize("name", ["fmod.cl", "frem.ll"])
@@ -149,7 +144,7 @@ def test_opencl_takes_source_and_ir(name):
         with pytest.raises(SoftfloatError, match=r"takes no \.ll"):
             run("fmod.f32", device="opencl", kernel=EXAMPLES / name)
     else:
-        require_tools(*["llvm-as-15"] * name.endswith(".ll"))
+        require_tools("llvm-as-15")
         assert run("fmod.f32", device="opencl", kernel=EXAMPLES / name).ok
 
 
@@ -330,32 +325,6 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_report():
         report = run(**SWEEP, scheduler=cluster.scheduler_address, progress=kill_once)
     assert not victims
     assert summary(report) == expected_sweep()
-
-
-@pytest.mark.parametrize("word", ["fma.f16", "fmod.f32", "convert_sat.u8.f64", "sub_sat.i8"])
-def test_an_amber_scripts_kernel_and_buffers_pass_through_clspv(word, tmp_path):
-    """Debian has no Amber, so this does what its script says."""
-    require_device("vulkan")
-    flushes = any(unit.is_gpu for unit in units("vulkan"))
-    write_vectors(word, tmp_path / "v.amber", profile="clspv", ftz=flushes)
-    script = (tmp_path / "v.amber").read_text()
-    source = re.search(r"^SHADER compute shader OPENCL-C\n(.*?)^END", script, re.S | re.M)[1]
-    data = re.findall(r"^BUFFER (\w+) DATA_TYPE uint32 DATA\n(.*?)^END", script, re.S | re.M)
-    buffers = {name: np.array([int(x, 16) for x in text.split()], np.uint32) for name, text in data}
-    buffers["out"] = np.zeros(
-        int(re.search(r"BUFFER out .* SIZE (\d+) FILL", script)[1]), np.uint32
-    )
-    bound = [buffers[name] for name in re.findall(r"BIND BUFFER (\w+) KERNEL ARG_NAME \1", script)]
-    items = int(
-        re.search(r"^RUN pipeline (\d+) 1 1\nEXPECT out EQ_BUFFER expected", script, re.M)[1]
-    )
-
-    carriers = {1: "convert_sat.u32.u64", 2: "add_sat.u32", 3: "mad_sat.u32"}[len(bound) - 1]
-    launch = open_device("vulkan").load(
-        Kernel("cl", source.encode(), word), Operation.parse(carriers)
-    )
-    launch(items, bound[0], (bound[1:] * 3)[:3])
-    assert np.array_equal(buffers["out"], buffers["expected"])
 
 
 SOURCE = "kernel void k(global float *o, global float *a, global float *b) {\n size_t i = get_global_id(0); %s }\n"

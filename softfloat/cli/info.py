@@ -32,15 +32,17 @@ def execute(args: argparse.Namespace) -> int:
         )
         return 0
     hint = "the hot core was not built: install a C compiler, then reinstall"
+    others = core.backends()
     lines = [
         f"softfloat {__version__}",
-        f"back end   {backend}" + " (compiled hot core)" * (backend != "numpy"),
-        f"available  {', '.join(core.backends())}" + f" ({hint})" * (len(core.backends()) == 1),
+        f"back end   {backend}{'' if backend == 'numpy' else ' (compiled hot core)'}",
+        f"available  {', '.join(others)}{f' ({hint})' if len(others) == 1 else ''}",
         f"threads    {core.get_threads()}",
     ]
     for kind, probe in devices.items():
         lines += [f"{f'{kind}:{i}':11}{name}" for i, name in enumerate(probe["found"])]
-        lines += [f"{kind:11}{probe['problem']}"] * (not probe["found"])
+        if not probe["found"]:
+            lines.append(f"{kind:11}{probe['problem']}")
     lines.append(f"clspv      {clspv or 'not on PATH: without it, vulkan runs only .spv kernels'}")
     print(common.printable("\n".join(lines)))
     return 0

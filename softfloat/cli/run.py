@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import argparse
-import signal
 import sys
 
 from softfloat.cli import common
-from softfloat.devices.runner import Unfinished, run
+from softfloat.jobs.runner import Unfinished, run
 from softfloat.operations import Operation
 from softfloat.vectors.stream import DEFAULT_COUNT, Stream
 
@@ -28,6 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--kernel", metavar="FILE", help="a kernel (out, a, b[, c]): .ll, .bc, .cl, .spv or .ptx"
     )
     what.add_argument("--entry", metavar="NAME", help="which of the file's kernels")
+    what.add_argument("--options", metavar="TEXT", help="for compiling OpenCL C, such as '-D N=4'")
     what.add_argument("--rewrite", action="store_true", help="rewrite the kernel first")
     what.add_argument("--calls", action="store_true", help="rewrite it into calls of the builtins")
     common.add_stream_options(parser, str(DEFAULT_COUNT))
@@ -58,19 +58,16 @@ def execute(args: argparse.Namespace) -> int:
     }
     stream = Stream(Operation.parse(args.operation), args.seed, args.exhaustive)
     total = None if args.cases else len(stream.span(args.start, args.count))
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with common.progress_bar(total) as progress:
             report = run(**options, progress=progress)
     except Unfinished as stop:
         if stop.report.cases:
-            common.show(stop.report, args.json)
-        if stop.report.cases and not args.cases:
-            anew = ", and another file for the failures" * bool(args.save_failures)
+            common.show(stop.report, args.json, args.save_failures)
+        if stop.report.cases and stop.remaining and not args.cases:
+            anew = ", and another file for the failures" if args.save_failures else ""
             resume = f"--start {stop.start} -n {stop.remaining}{anew}"
             print(f"Unfinished. To resume, repeat the command with {resume}", file=sys.stderr)
         raise
-    finally:
-        signal.signal(signal.SIGTERM, before)
-    common.show(report, args.json)
+    common.show(report, args.json, args.save_failures)
     return 0 if report.ok else 1

@@ -1,1 +1,1 @@
-"""Running kernels on devices, and checking what they give."""
+"""Drivers, and compiling a kernel for each. They know no operation."""

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from importlib import import_module
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
+from numpy.typing import DTypeLike
+
+from softfloat.devices.grid import Grid, Sizes
 from softfloat.devices.isolation import Child
-from softfloat.devices.kernel import Kernel
 from softfloat.errors import SoftfloatError
-from softfloat.formats import Array
-from softfloat.operations import Operation
+from softfloat.formats import Array, Format
 
-GROUP = 256  # work-items come in multiples of this, since kernels check no bounds
-
-# Runs that many work-items on `out` and the operands. Gives the seconds on the device's own timer.
-Launch = Callable[[int, Array, Sequence[Array]], float]
+if TYPE_CHECKING:
+    from softfloat.devices.kernel import Kernel
+    from softfloat.devices.parameters import Parameter
 
 
 class Unit(NamedTuple):
@@ -26,9 +27,79 @@ class Unit(NamedTuple):
     is_gpu: bool
 
 
+class Local(NamedTuple):
+    """An argument that gives each workgroup this much local memory."""
+
+    nbytes: int
+
+
+class Buffer(ABC):
+    """Memory that stays on the device for as long as this object lives.
+
+    A margin lies on each side of what the kernel is given. Offsets are in bytes, and those below
+    zero or past `nbytes` reach into the margins.
+    """
+
+    def __init__(self, nbytes: int, margin: int) -> None:
+        self.nbytes, self.margin = nbytes, margin
+
+    def write(self, array: Array, offset: int = 0) -> None:
+        data = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+        self._write(data, self._position(offset, data.nbytes))
+
+    def read(self, dtype: DTypeLike, offset: int = 0, count: int | None = None) -> Array:
+        if count is None:
+            count = (self.nbytes - offset) // np.dtype(dtype).itemsize
+        array = np.empty(count, dtype)
+        self._read(array.view(np.uint8), self._position(offset, array.nbytes))
+        return array
+
+    def _position(self, offset: int, nbytes: int) -> int:
+        assert -self.margin <= offset <= self.nbytes + self.margin - nbytes
+        return self.margin + offset
+
+    @abstractmethod
+    def _write(self, data: Array, position: int) -> None: ...
+
+    @abstractmethod
+    def _read(self, data: Array, position: int) -> None: ...
+
+
+Argument = Buffer | Local | bytes  # a scalar, vector or struct is its bytes
+
+
+class Program(ABC):
+    """A compiled kernel."""
+
+    name: str
+    parameters: Sequence[Parameter]
+    required_group: Sizes | None = None
+    largest_group = 1024  # work-items in all
+    most_groups: Sizes = (2**31 - 1, 2**31 - 1, 2**31 - 1)  # along each dimension
+
+    def launch(
+        self,
+        arguments: Sequence[Argument],
+        global_size: int | Sequence[int],
+        local_size: int | Sequence[int] | None = None,
+    ) -> float:
+        """Runs to the end, and gives the seconds on the device's own timer."""
+        grid = Grid.of(global_size, local_size, self.required_group, self.largest_group)
+        if any(count > most for count, most in zip(grid.groups, self.most_groups, strict=True)):
+            raise SoftfloatError(
+                f"the range has {grid.groups} workgroups, and this device allows {self.most_groups}"
+            )
+        assert len(arguments) == len(self.parameters)
+        return self._launch(arguments, grid)
+
+    @abstractmethod
+    def _launch(self, arguments: Sequence[Argument], grid: Grid) -> float: ...
+
+
 class Device(ABC):
     takes_ir = True  # whether softfloat's own kernels come as LLVM IR, or as OpenCL C
     has_builtins = False  # whether it compiles OpenCL C with a library of its own
+    largest_buffer: int  # in bytes, margins included
 
     @staticmethod
     @abstractmethod
@@ -38,9 +109,28 @@ class Device(ABC):
     def __init__(self, number: int) -> None:
         self.unit = self.units()[number]
 
+    def supports(self, fmt: Format) -> bool:
+        """Whether kernels can compute with that type, and keep it in buffers."""
+        return True
+
     @abstractmethod
-    def load(self, kernel: Kernel, operation: Operation) -> Launch:
-        """Compiles the kernel, and refuses one that does not fit the operation."""
+    def load(self, kernel: Kernel) -> Program: ...
+
+    def buffer(self, nbytes: int, margin: int = 0) -> Buffer:
+        """The margin is a multiple of 4,096, so that any type is aligned."""
+        if nbytes + 2 * margin > self.largest_buffer:
+            raise SoftfloatError(
+                f"{self.unit.name} allows buffers of {self.largest_buffer - 2 * margin:,} bytes, "
+                f"not {nbytes:,}"
+            )
+        return self._buffer(nbytes, margin)
+
+    @abstractmethod
+    def _buffer(self, nbytes: int, margin: int) -> Buffer: ...
+
+
+class Unsupported(SoftfloatError):
+    """The kernel is sound, but needs something that this device lacks."""
 
 
 _LIBRARIES = {"host": "llvmlite", "opencl": "pyopencl", "vulkan": "vulkan", "cuda": "cuda-bindings"}
@@ -55,14 +145,6 @@ def parse_device(name: str) -> tuple[str, int | None]:
             f"no device {name!r}: choose from {', '.join(KINDS)}, or one such as vulkan:1"
         )
     return kind, int(number) if colon else None
-
-
-def fitting_group(kernel: Kernel, size: int) -> int:
-    if size < 1 or GROUP % size:
-        raise SoftfloatError(
-            f"{kernel.name} has workgroups of {size}, which does not divide {GROUP}"
-        )
-    return size
 
 
 def device_class(kind: str) -> type[Device]:

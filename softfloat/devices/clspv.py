@@ -2,30 +2,29 @@
 
 from __future__ import annotations
 
+import re
 import shutil
 
+from softfloat.codegen import frontend
 from softfloat.devices.kernel import Kernel
-from softfloat.devices.signature import fitting_entry
 from softfloat.devices.spirv import Shader
 from softfloat.errors import SoftfloatError
-from softfloat.operations import Operation
 
 
-def to_shader(kernel: Kernel, operation: Operation) -> Shader:
+def to_shader(kernel: Kernel) -> Shader:
     if kernel.form == "spv" and not (shader := Shader(kernel.data, kernel.name)).is_for_opencl:
         return shader
-    options, suffix, data = ["-long-vector"] * (operation.lanes > 4), "cl", kernel.data
     if kernel.form == "cl":
-        options += [f"-I{kernel.folder}"] * (" " not in kernel.folder)  # clspv splits at spaces
+        includes = [] if " " in kernel.folder else [f"-I{kernel.folder}"]  # clspv splits at spaces
+        options, suffix, data = ["-w", *includes, *kernel.options], "cl", kernel.data
     else:
         text = kernel.as_ir()
-        module, _ = fitting_entry(kernel, text, operation)
-        options += [
-            "-x",
-            "ir",
-            f"-arch={'spir64' if module.triple.startswith('spir64') else 'spir'}",
-        ]
+        is_wide = re.search(r'^target triple = "spir64', text, re.MULTILINE)
+        options = ["-x", "ir", "-arch=spir64" if is_wide else "-arch=spir"]
         suffix, data = "ll", text.encode(errors="surrogateescape")
     if (clspv := shutil.which("clspv")) is None:
         raise SoftfloatError(f"clspv is needed to compile {kernel.name}, and is not on PATH")
-    return Shader(kernel.compiled([clspv, *options], suffix, data), kernel.name)
+    if suffix == "cl" or b"!kernel_arg_name" in data:  # without the names, clspv would crash
+        options.append("-cl-kernel-arg-info")
+    command = [clspv, "-long-vector", *options]
+    return Shader(frontend.compiled(command, data, suffix, kernel.name), kernel.name)

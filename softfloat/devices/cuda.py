@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from cuda.bindings import driver
 
-from softfloat.devices.base import GROUP, Device, Launch, Unit
+from softfloat.devices.base import Argument, Buffer, Device, Local, Program, Unit
+from softfloat.devices.grid import Grid
 from softfloat.devices.kernel import Kernel
-from softfloat.devices.ptx import to_ptx
+from softfloat.devices.ptx import LOCAL_ALIGNMENT, to_ptx
+from softfloat.devices.retarget import DIMENSIONS
 from softfloat.errors import SoftfloatError
 from softfloat.formats import Array
-from softfloat.operations import Operation
 
 
 def _call(name: str, *arguments: Any) -> Any:
@@ -21,6 +23,60 @@ def _call(name: str, *arguments: Any) -> Any:
     if status != driver.CUresult.CUDA_SUCCESS:
         raise SoftfloatError(f"CUDA's {name} failed: {status.name}")
     return results[0] if results else None
+
+
+class CudaBuffer(Buffer):
+    def __init__(self, nbytes: int, margin: int) -> None:
+        super().__init__(nbytes, margin)
+        self._start = int(_call("cuMemAlloc", nbytes + 2 * margin))
+        self.address = self._start + margin
+        weakref.finalize(self, driver.cuMemFree, self._start)
+
+    def _write(self, data: Array, position: int) -> None:
+        _call("cuMemcpyHtoD", self._start + position, data.ctypes.data, data.nbytes)
+
+    def _read(self, data: Array, position: int) -> None:
+        _call("cuMemcpyDtoH", data.ctypes.data, self._start + position, data.nbytes)
+
+
+class CudaProgram(Program):
+    most_groups = (2**31 - 1, 65535, 65535)
+
+    def __init__(self, kernel: Kernel) -> None:
+        ptx = to_ptx(kernel)
+        self.name, self.parameters = kernel.name, ptx.parameters
+        self.required_group = ptx.required_group
+        module = _call("cuModuleLoadData", ptx.text.encode() + b"\0")
+        weakref.finalize(self, driver.cuModuleUnload, module)
+        self._function = _call("cuModuleGetFunction", module, ptx.entry.encode())
+        most = driver.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK
+        self.largest_group = _call("cuFuncGetAttribute", most, self._function)
+        self._events = [_call("cuEventCreate", 0) for _ in range(2)]
+        self._dimensions = None
+        if ptx.text.count(DIMENSIONS) > 1:  # it is read, and not only defined
+            self._dimensions = _call("cuModuleGetGlobal", module, DIMENSIONS.encode())
+
+    def _launch(self, arguments: Sequence[Argument], grid: Grid) -> float:
+        values: list[Array] = []
+        local = 0
+        for argument in arguments:
+            if isinstance(argument, Local):
+                values.append(np.array(local, np.uint32))
+                local += argument.nbytes + -argument.nbytes % LOCAL_ALIGNMENT
+            elif isinstance(argument, bytes):
+                values.append(np.frombuffer(argument, np.uint8))
+            else:
+                assert isinstance(argument, CudaBuffer)
+                values.append(np.array(argument.address, np.uint64))
+        pointers = np.array([value.ctypes.data for value in values], np.uint64)
+        if self._dimensions is not None:
+            _call("cuMemsetD32", self._dimensions, grid.dimensions, 1)
+        shape = (*grid.groups, *grid.local_size, local)
+        _call("cuEventRecord", self._events[0], 0)
+        _call("cuLaunchKernel", self._function, *shape, 0, pointers.ctypes.data, 0)
+        _call("cuEventRecord", self._events[1], 0)
+        _call("cuEventSynchronize", self._events[1])
+        return float(_call("cuEventElapsedTime", *self._events)) / 1e3
 
 
 class Cuda(Device):
@@ -39,48 +95,13 @@ class Cuda(Device):
     def __init__(self, number: int) -> None:
         super().__init__(number)
         _call("cuCtxSetCurrent", _call("cuDevicePrimaryCtxRetain", _call("cuDeviceGet", number)))
-        self._buffers: list[Any] = []
-        self._capacity = 0
+        self.largest_buffer = _call("cuMemGetInfo")
 
-    def load(self, kernel: Kernel, operation: Operation) -> Launch:
-        ptx, entry = to_ptx(kernel, operation)
-        module = _call("cuModuleLoadData", ptx.encode() + b"\0")
-        function = _call("cuModuleGetFunction", module, entry.encode())
-        events = [_call("cuEventCreate", 0) for _ in range(2)]
+    def load(self, kernel: Kernel) -> Program:
+        return CudaProgram(kernel)
 
-        def launch(items: int, out: Array, operands: Sequence[Array]) -> float:
-            buffers = self._upload([out, *operands])
-            addresses = np.array([int(buffer) for buffer in buffers], np.uint64)
-            parameters = addresses.ctypes.data + np.arange(len(buffers), dtype=np.uint64) * 8
-            _call("cuEventRecord", events[0], 0)
-            _call(
-                "cuLaunchKernel",
-                function,
-                items // GROUP,
-                1,
-                1,
-                GROUP,
-                1,
-                1,
-                0,
-                0,
-                parameters.ctypes.data,
-                0,
-            )
-            _call("cuEventRecord", events[1], 0)
-            _call("cuMemcpyDtoH", out.ctypes.data, buffers[0], out.nbytes)
-            return float(_call("cuEventElapsedTime", *events)) / 1e3
-
-        return launch
-
-    def _upload(self, arrays: list[Array]) -> list[Any]:
-        if (size := max(array.nbytes for array in arrays)) > self._capacity:
-            for buffer in self._buffers:
-                _call("cuMemFree", buffer)
-            self._buffers, self._capacity = [_call("cuMemAlloc", size) for _ in arrays], size
-        for buffer, array in zip(self._buffers, arrays, strict=True):
-            _call("cuMemcpyHtoD", buffer, array.ctypes.data, array.nbytes)
-        return self._buffers
+    def _buffer(self, nbytes: int, margin: int) -> Buffer:
+        return CudaBuffer(nbytes, margin)
 
 
 DEVICE = Cuda

@@ -65,7 +65,7 @@ class Child:
         how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
         self._log.seek(max(self._log.seek(0, os.SEEK_END) - 1000, 0))
         said = self._log.read().decode(errors="replace").strip()
-        return f"({how})" + f": {said}" * bool(said)
+        return f"({how}): {said}" if said else f"({how})"
 
     def kill(self) -> None:
         """And any compiler that it has started."""

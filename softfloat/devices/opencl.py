@@ -8,16 +8,16 @@ from typing import Any
 
 import pyopencl
 
-from softfloat.codegen import llvm_tools
-from softfloat.devices.base import Device, Launch, Unit, fitting_group
+from softfloat.codegen import frontend, llvm_tools
+from softfloat.devices.base import Argument, Buffer, Device, Local, Program, Unit, Unsupported
+from softfloat.devices.entry import Entry
+from softfloat.devices.grid import Grid
 from softfloat.devices.kernel import Kernel
-from softfloat.devices.signature import Parameter, fitting_entry, require_fit
+from softfloat.devices.parameters import BUFFER, LOCAL, SCALAR, Parameter
 from softfloat.errors import SoftfloatError
-from softfloat.formats import F16, F64, Array
-from softfloat.operations import Operation
+from softfloat.formats import Array, Format
 
 cl: Any = pyopencl
-_EXTENSIONS = {F16: "cl_khr_fp16", F64: "cl_khr_fp64"}
 
 
 def _devices() -> list[Any]:
@@ -30,6 +30,44 @@ def _devices() -> list[Any]:
             "no OpenCL device was found: install a driver, such as pocl-opencl-icd"
         )
     return found
+
+
+class OpenCLBuffer(Buffer):
+    def __init__(self, queue: Any, nbytes: int, margin: int) -> None:
+        super().__init__(nbytes, margin)
+        self._queue = queue
+        self._whole = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, nbytes + 2 * margin)
+        self.given = self._whole.get_sub_region(margin, nbytes + margin) if margin else self._whole
+
+    def _write(self, data: Array, position: int) -> None:
+        cl.enqueue_copy(self._queue, self._whole, data, dst_offset=position)
+
+    def _read(self, data: Array, position: int) -> None:
+        cl.enqueue_copy(self._queue, data, self._whole, src_offset=position)
+
+
+class OpenCLProgram(Program):
+    def __init__(self, queue: Any, built: Any, kernel: Kernel) -> None:
+        self._queue, self.name = queue, kernel.name
+        names = [name for name in built.kernel_names.split(";") if name]
+        self._function = function = cl.Kernel(built, kernel.choose_entry(names))
+        self.parameters = [_parameter(function, i) for i in range(function.num_args)]
+        info = cl.kernel_work_group_info
+        required = function.get_work_group_info(info.COMPILE_WORK_GROUP_SIZE, queue.device)
+        self.required_group = tuple(required) if any(required) else None
+        self.largest_group = function.get_work_group_info(info.WORK_GROUP_SIZE, queue.device)
+
+    def _launch(self, arguments: Sequence[Argument], grid: Grid) -> float:
+        for position, argument in enumerate(arguments):
+            if isinstance(argument, Local):
+                self._function.set_arg(position, cl.LocalMemory(argument.nbytes))
+            else:
+                self._function.set_arg(
+                    position, argument.given if isinstance(argument, OpenCLBuffer) else argument
+                )
+        event = cl.enqueue_nd_range_kernel(self._queue, self._function, *grid.sizes)
+        event.wait()
+        return float(event.profile.end - event.profile.start) / 1e9
 
 
 class OpenCL(Device):
@@ -50,51 +88,35 @@ class OpenCL(Device):
         self._queue = cl.CommandQueue(
             self._context, properties=cl.command_queue_properties.PROFILING_ENABLE
         )
+        self._extensions = self._device.extensions.split()
+        self.largest_buffer = self._device.max_mem_alloc_size
 
-    def load(self, kernel: Kernel, operation: Operation) -> Launch:
-        self._require_types(operation)
-        program = self._build(kernel, operation)
-        function = cl.Kernel(
-            program, kernel.choose_entry([f.function_name for f in program.all_kernels()])
-        )
-        require_fit(kernel, operation, [_parameter(function, i) for i in range(function.num_args)])
-        size = function.get_work_group_info(
-            cl.kernel_work_group_info.COMPILE_WORK_GROUP_SIZE, self._device
-        )[0]
-        group = (fitting_group(kernel, size),) if size else None
+    def supports(self, fmt: Format) -> bool:
+        has_int64 = self._device.profile == "FULL_PROFILE" or "cles_khr_int64" in self._extensions
+        return fmt.spelling.extension in (None, *self._extensions) and (fmt.bits < 64 or has_int64)
 
-        def launch(items: int, out: Array, operands: Sequence[Array]) -> float:
-            flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
-            arrays = [out, *operands][: function.num_args]
-            buffers = [cl.Buffer(self._context, flags, hostbuf=array) for array in arrays]
-            function.set_args(*buffers)
-            event = cl.enqueue_nd_range_kernel(self._queue, function, (items,), group)
-            cl.enqueue_copy(self._queue, out, buffers[0])
-            return float(event.profile.end - event.profile.start) / 1e9
+    def load(self, kernel: Kernel) -> Program:
+        return OpenCLProgram(self._queue, self._build(kernel), kernel)
 
-        return launch
+    def _buffer(self, nbytes: int, margin: int) -> Buffer:
+        return OpenCLBuffer(self._queue, nbytes, margin)
 
-    def _require_types(self, operation: Operation) -> None:
-        extensions = self._device.extensions.split()
-        has_int64 = self._device.profile == "FULL_PROFILE" or "cles_khr_int64" in extensions
-        for fmt in (operation.operand, operation.result):
-            missing = fmt in _EXTENSIONS and _EXTENSIONS[fmt] not in extensions
-            if missing or (fmt.bits == 64 and not has_int64):
-                raise SoftfloatError(f"{self.unit.name} does not support {fmt.opencl}")
-
-    def _build(self, kernel: Kernel, operation: Operation) -> Any:
-        extensions, options = self._device.extensions.split(), ["-cl-kernel-arg-info"]
+    def _build(self, kernel: Kernel) -> Any:
+        options = ["-cl-kernel-arg-info"]
         try:
             if kernel.form == "cl":
                 program = cl.Program(self._context, kernel.text)
-                options += ["-I", f'"{kernel.folder}"' if " " in kernel.folder else kernel.folder]
-            elif kernel.form == "spv" and "cl_khr_il_program" in extensions:
+                options += [_quoted(word) for word in ("-I", kernel.folder, *kernel.options)]
+            elif kernel.form == "spv" and "cl_khr_il_program" in self._extensions:
                 program = cl.Program(self._context, kernel.data)
-            elif kernel.form != "ptx" and "cl_khr_spir" in extensions:
-                program = cl.Program(self._context, [self._device], [self._spir(kernel, operation)])
+            elif kernel.form != "ptx" and "cl_khr_spir" in self._extensions:
+                program = cl.Program(self._context, [self._device], [self._spir(kernel)])
                 options += ["-x", "spir", "-spir-std=1.2"]
+            elif kernel.form != "ptx" and "cl_khr_il_program" in self._extensions:
+                bitcode = self._spir(kernel)
+                program = cl.Program(self._context, frontend.to_spirv(bitcode, kernel.name))
             else:
-                raise SoftfloatError(
+                raise Unsupported(
                     f"{self.unit.name} takes no .{kernel.form} kernels: give it OpenCL C"
                 )
             with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
@@ -103,19 +125,20 @@ class OpenCL(Device):
             log = str(error).partition(">:\n")[2].partition("(options:")[0].strip() or error
             raise SoftfloatError(f"{self.unit.name} cannot compile {kernel.name}: {log}") from None
 
-    def _spir(self, kernel: Kernel, operation: Operation) -> bytes:
+    def _spir(self, kernel: Kernel) -> bytes:
         text = kernel.as_ir()
-        module, _ = fitting_entry(kernel, text, operation)
         triple = "spir64" if self._device.address_bits == 64 else "spir"
-        if module.triple.split("-")[0] != triple:
-            raise SoftfloatError(
-                f"{self.unit.name} takes IR for {triple}, and {kernel.name} is not"
-            )
+        if Entry(kernel, text).module.triple.split("-")[0] != triple:
+            raise Unsupported(f"{self.unit.name} takes IR for {triple}, and {kernel.name} is not")
         return (
             kernel.data
             if kernel.form == "bc"
             else llvm_tools.assemble(text, llvm_tools.text_version(text))
         )
+
+
+def _quoted(word: str) -> str:
+    return f'"{word}"' if " " in word else word
 
 
 def _parameter(function: Any, position: int) -> Parameter:
@@ -124,7 +147,9 @@ def _parameter(function: Any, position: int) -> Parameter:
         space = function.get_arg_info(position, cl.kernel_arg_info.ADDRESS_QUALIFIER)
     except cl.Error:
         return Parameter()
-    return Parameter(kind.endswith("*") and space != cl.kernel_arg_address_qualifier.LOCAL, kind)
+    if not kind.endswith("*"):
+        return Parameter(SCALAR, kind)
+    return Parameter(LOCAL if space == cl.kernel_arg_address_qualifier.LOCAL else BUFFER, kind)
 
 
 DEVICE = OpenCL

@@ -2,32 +2,37 @@
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
-import vulkan
 
-from softfloat.devices.base import GROUP, Device, Launch, Unit, fitting_group
+from softfloat.devices.base import Argument, Buffer, Device, Local, Program, Unit, Unsupported
 from softfloat.devices.clspv import to_shader
+from softfloat.devices.grid import Grid
 from softfloat.devices.kernel import Kernel
-from softfloat.devices.signature import NAMES, Parameter, require_fit
+from softfloat.devices.reflection import Reflection, Slot
 from softfloat.devices.spirv import Shader
+from softfloat.devices.vulkan_context import (
+    FMA_EXTENSION,
+    STAGING,
+    Context,
+    physical_devices,
+    require_valid,
+    vk,
+)
 from softfloat.errors import SoftfloatError
-from softfloat.formats import Array
-from softfloat.operations import Operation
+from softfloat.formats import Array, Float, Format
 
-vk: Any = vulkan
-
-_PORTABLE_GROUP = 128  # the most that every device allows
-_STORAGE = vk.VK_DESCRIPTOR_TYPE_STORAGE_BUFFER
 _COMPUTE = vk.VK_SHADER_STAGE_COMPUTE_BIT
+_FMA_CAPABILITY = 6030
 # The SPIR-V capabilities that Vulkan makes optional: the feature, and what a user calls it.
 _FEATURES = {
     9: ("shaderFloat16", "half"),
     10: ("shaderFloat64", "double"),
     11: ("shaderInt64", "int64"),
+    12: ("shaderBufferInt64Atomics", "64-bit atomics"),
     22: ("shaderInt16", "short"),
     39: ("shaderInt8", "char"),
     4433: ("storageBuffer16BitAccess", "16-bit buffers"),
@@ -35,19 +40,178 @@ _FEATURES = {
 }
 
 
-@cache
-def _physical_devices() -> list[Any]:
-    application = vk.VkApplicationInfo(apiVersion=vk.VK_MAKE_VERSION(1, 2, 0))
-    try:
-        instance = vk.vkCreateInstance(vk.VkInstanceCreateInfo(pApplicationInfo=application), None)
-        found = list(vk.vkEnumeratePhysicalDevices(instance))
-    except vk.VkError:
-        found = []
-    if not found:
-        raise SoftfloatError(
-            "no Vulkan device was found: install a driver, such as mesa-vulkan-drivers"
+class VulkanBuffer(Buffer):
+    def __init__(self, context: Context, nbytes: int, margin: int) -> None:
+        super().__init__(nbytes, margin)
+        self._context = context
+        local = vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
+        self.handle, _ = context.allocate(self, nbytes + 2 * margin, local)
+
+    def _write(self, data: Array, position: int) -> None:
+        staging, mapped = self._context.staging
+        for start in range(0, len(data), STAGING):
+            part = data[start : start + STAGING]
+            mapped[: len(part)] = part
+            self._context.copy(staging, 0, self.handle, position + start, len(part))
+
+    def _read(self, data: Array, position: int) -> None:
+        staging, mapped = self._context.staging
+        for start in range(0, len(data), STAGING):
+            part = data[start : start + STAGING]
+            self._context.copy(self.handle, position + start, staging, 0, len(part))
+            part[:] = mapped[: len(part)]
+
+
+class VulkanProgram(Program):
+    def __init__(self, context: Context, shader: Shader, entry: str) -> None:
+        self._context, self._entry, self.name = context, entry, shader.name
+        self._reflection = reflection = Reflection(shader, entry)
+        self.parameters, self.required_group = reflection.parameters, reflection.required_group
+        self.largest_group = context.limits.maxComputeWorkGroupInvocations
+        self.most_groups = tuple(context.limits.maxComputeWorkGroupCount)
+        code = shader.without_reflection()
+        self._module = self._create("ShaderModule", codeSize=len(code), pCode=code)
+        require_valid()
+        self._make_descriptors()
+        self._pipelines: dict[tuple[tuple[int, int], ...], Any] = {}
+
+    def _create(self, kind: str, **fields: Any) -> Any:
+        creation = getattr(vk, f"Vk{kind}CreateInfo")(**fields)
+        handle = getattr(vk, f"vkCreate{kind}")(self._context.device, creation, None)
+        return self._context.owned(self, handle, getattr(vk, f"vkDestroy{kind}"))
+
+    def _make_descriptors(self) -> None:
+        slots, layouts = self._reflection.slots, []
+        for number in range(max((slot.set for slot in slots), default=0) + 1):
+            bindings = [
+                vk.VkDescriptorSetLayoutBinding(
+                    binding=s.binding,
+                    descriptorType=_type(s),
+                    descriptorCount=1,
+                    stageFlags=_COMPUTE,
+                )
+                for s in slots
+                if s.set == number
+            ]
+            layouts.append(self._create("DescriptorSetLayout", pBindings=bindings or None))
+        pushed = vk.VkPushConstantRange(_COMPUTE, 0, self._context.limits.maxPushConstantsSize)
+        self._layout = self._create(
+            "PipelineLayout", pSetLayouts=layouts, pPushConstantRanges=[pushed]
         )
-    return found
+        sizes = [
+            vk.VkDescriptorPoolSize(type=_type(slot), descriptorCount=1)
+            for slot in slots or [Slot(0, 0)]
+        ]
+        pool = self._create("DescriptorPool", maxSets=len(layouts), pPoolSizes=sizes)
+        allocation = vk.VkDescriptorSetAllocateInfo(descriptorPool=pool, pSetLayouts=layouts)
+        self._sets = vk.vkAllocateDescriptorSets(self._context.device, allocation)
+
+    def _launch(self, arguments: Sequence[Argument], grid: Grid) -> float:
+        context, compute = self._context, vk.VK_PIPELINE_BIND_POINT_COMPUTE
+        pipeline, blocks = self._pipeline(arguments, grid), self._blocks(arguments, grid)
+        pushed = blocks[None]
+        bound = {slot: self._filled(data) for slot, data in blocks.items() if slot}
+        for position, slot in self._reflection.buffers.items():
+            given = arguments[position]
+            assert isinstance(given, VulkanBuffer)
+            bound[slot] = given
+        for target, buffer in bound.items():
+            self._bind(target, buffer)
+
+        with context.commands() as commands:
+            vk.vkCmdBindPipeline(commands, compute, pipeline)
+            sets = self._sets
+            vk.vkCmdBindDescriptorSets(commands, compute, self._layout, 0, len(sets), sets, 0, None)
+            values = vk.ffi.from_buffer(pushed)
+            vk.vkCmdPushConstants(commands, self._layout, _COMPUTE, 0, len(pushed), values)
+            vk.vkCmdResetQueryPool(commands, context.timestamps, 0, 2)
+            self._stamp(commands, 0)
+            vk.vkCmdDispatch(commands, *grid.groups)
+            self._stamp(commands, 1)
+        ticks = vk.ffi.new("uint64_t[2]")
+        if context.has_timer:
+            flags = vk.VK_QUERY_RESULT_64_BIT | vk.VK_QUERY_RESULT_WAIT_BIT
+            vk.vkGetQueryPoolResults(context.device, context.timestamps, 0, 2, 16, ticks, 8, flags)
+        return float((ticks[1] - ticks[0]) * context.limits.timestampPeriod / 1e9)
+
+    def _stamp(self, commands: Any, number: int) -> None:
+        if self._context.has_timer:
+            last = vk.VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT
+            vk.vkCmdWriteTimestamp(commands, last, self._context.timestamps, number)
+
+    def _blocks(self, arguments: Sequence[Argument], grid: Grid) -> dict[Slot | None, bytearray]:
+        """The bytes of each buffer of scalars or constants, and under None the push constants."""
+        reflection = self._reflection
+        blocks: dict[Slot | None, bytearray] = {
+            slot: bytearray(data) for slot, data in reflection.tables.items()
+        }
+        blocks[None] = bytearray(self._context.limits.maxPushConstantsSize)
+        for field, offset in reflection.pushed.items():
+            struct.pack_into("3I", blocks[None], offset, *getattr(grid, field))
+        for position, (slot, offset, size) in reflection.scalars.items():
+            value = arguments[position]
+            assert isinstance(value, bytes)
+            block = blocks.setdefault(slot, bytearray())
+            block += bytes(max(offset + size - len(block), 0))
+            struct.pack_into(f"{size}s", block, offset, value)
+        return blocks
+
+    def _filled(self, data: bytearray) -> VulkanBuffer:
+        buffer = VulkanBuffer(self._context, len(data) + -len(data) % 16, 0)
+        buffer.write(np.frombuffer(data, np.uint8))
+        return buffer
+
+    def _bind(self, slot: Slot, buffer: VulkanBuffer) -> None:
+        # The device drops a write outside the range, so that takes in the margin where it may.
+        is_exact = slot.is_uniform or self._reflection.reads_lengths
+        size = buffer.nbytes if is_exact else buffer.nbytes + buffer.margin
+        write = vk.VkWriteDescriptorSet(
+            dstSet=self._sets[slot.set],
+            dstBinding=slot.binding,
+            descriptorType=_type(slot),
+            pBufferInfo=[vk.VkDescriptorBufferInfo(buffer.handle, buffer.margin, size)],
+        )
+        vk.vkUpdateDescriptorSets(self._context.device, 1, [write], 0, None)
+
+    def _pipeline(self, arguments: Sequence[Argument], grid: Grid) -> Any:
+        reflection, limits = self._reflection, self._context.limits
+        constants = {name: grid.local_size[axis] for axis, name in reflection.group_ids.items()}
+        if reflection.dimensions_id is not None:
+            constants[reflection.dimensions_id] = grid.dimensions
+        for position, (name, element) in reflection.locals.items():
+            local = arguments[position]
+            assert isinstance(local, Local)
+            constants[name] = -(-local.nbytes // element)
+        if (key := tuple(constants.items())) in self._pipelines:
+            return self._pipelines[key]
+
+        most = tuple(limits.maxComputeWorkGroupSize)
+        if any(size > limit for size, limit in zip(grid.local_size, most, strict=True)):
+            raise SoftfloatError(f"this device allows a local size of {most} at most")
+        entries = [vk.VkSpecializationMapEntry(name, 4 * i, 4) for i, name in enumerate(constants)]
+        values = vk.ffi.new("uint32_t[]", [*constants.values(), 0])
+        specialization = vk.VkSpecializationInfo(
+            pMapEntries=entries or None, dataSize=4 * len(entries), pData=values
+        )
+        stage = vk.VkPipelineShaderStageCreateInfo(
+            stage=_COMPUTE,
+            module=self._module,
+            pName=self._entry,
+            pSpecializationInfo=specialization,
+        )
+        creation = vk.VkComputePipelineCreateInfo(stage=stage, layout=self._layout)
+        device = self._context.device
+        pipeline = vk.vkCreateComputePipelines(device, vk.VK_NULL_HANDLE, 1, [creation], None)[0]
+        self._pipelines[key] = self._context.owned(self, pipeline, vk.vkDestroyPipeline)
+        return pipeline
+
+
+def _type(slot: Slot) -> int:
+    return int(
+        vk.VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER
+        if slot.is_uniform
+        else vk.VK_DESCRIPTOR_TYPE_STORAGE_BUFFER
+    )
 
 
 class Vulkan(Device):
@@ -55,202 +219,38 @@ class Vulkan(Device):
 
     @staticmethod
     def units() -> list[Unit]:
-        properties = map(vk.vkGetPhysicalDeviceProperties, _physical_devices())
+        properties = map(vk.vkGetPhysicalDeviceProperties, physical_devices())
         return [
             Unit(p.deviceName, p.deviceType != vk.VK_PHYSICAL_DEVICE_TYPE_CPU) for p in properties
         ]
 
     def __init__(self, number: int) -> None:
         super().__init__(number)
-        self._physical = physical = _physical_devices()[number]
-        self._properties = vk.vkGetPhysicalDeviceProperties(physical)
-        if self._properties.apiVersion < vk.VK_MAKE_VERSION(1, 2, 0):
-            raise SoftfloatError(f"{self.unit.name} does not support Vulkan 1.2")
-        newer = vk.VkPhysicalDeviceVulkan12Features()
-        older = vk.VkPhysicalDeviceVulkan11Features(pNext=newer)
-        every = vk.VkPhysicalDeviceFeatures2(pNext=older)
-        vk.vkGetPhysicalDeviceFeatures2(physical, every)
-        self._features = (every.features, older, newer, every)
+        self._context = Context(physical_devices()[number])
+        self.largest_buffer = self._context.limits.maxStorageBufferRange
 
-        families = vk.vkGetPhysicalDeviceQueueFamilyProperties(physical)
-        family = next(i for i, f in enumerate(families) if f.queueFlags & vk.VK_QUEUE_COMPUTE_BIT)
-        queue = vk.VkDeviceQueueCreateInfo(queueFamilyIndex=family, pQueuePriorities=[1.0])
-        self._device = device = vk.vkCreateDevice(
-            physical, vk.VkDeviceCreateInfo(pNext=every, pQueueCreateInfos=[queue]), None
-        )
-        self._queue = vk.vkGetDeviceQueue(device, family, 0)
-        resettable = vk.VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT
-        pool = vk.vkCreateCommandPool(
-            device, vk.VkCommandPoolCreateInfo(flags=resettable, queueFamilyIndex=family), None
-        )
-        allocation = vk.VkCommandBufferAllocateInfo(commandPool=pool, commandBufferCount=1)
-        self._commands = vk.vkAllocateCommandBuffers(device, allocation)[0]
-        timestamps = vk.VkQueryPoolCreateInfo(queryType=vk.VK_QUERY_TYPE_TIMESTAMP, queryCount=2)
-        self._timestamps = vk.vkCreateQueryPool(device, timestamps, None)
-        self._make_descriptors()
-        self._room = 0
+    def supports(self, fmt: Format) -> bool:
+        kind = "Float" if isinstance(fmt, Float) and fmt.is_interchange else "Int"
+        return fmt.bits == 32 or self._context.has(f"shader{kind}{fmt.bits}")
 
-    def _make_descriptors(self) -> None:
-        device = self._device
-        bindings = [
-            vk.VkDescriptorSetLayoutBinding(
-                binding=i, descriptorType=_STORAGE, descriptorCount=1, stageFlags=_COMPUTE
-            )
-            for i in range(len(NAMES))
+    def load(self, kernel: Kernel) -> Program:
+        shader, context = to_shader(kernel), self._context
+        entry = kernel.choose_entry(list(shader.entries))
+        lacks = [
+            f"{name} ({feature})"
+            for capability, (feature, name) in _FEATURES.items()
+            if capability in shader.capabilities and not context.has(feature)
         ]
-        layouts = [
-            vk.vkCreateDescriptorSetLayout(
-                device, vk.VkDescriptorSetLayoutCreateInfo(pBindings=bindings), None
-            )
-        ]
-        self._layout = vk.vkCreatePipelineLayout(
-            device, vk.VkPipelineLayoutCreateInfo(pSetLayouts=layouts), None
-        )
-        sizes = [vk.VkDescriptorPoolSize(type=_STORAGE, descriptorCount=len(NAMES))]
-        pool = vk.vkCreateDescriptorPool(
-            device, vk.VkDescriptorPoolCreateInfo(maxSets=1, pPoolSizes=sizes), None
-        )
-        allocation = vk.VkDescriptorSetAllocateInfo(descriptorPool=pool, pSetLayouts=layouts)
-        self._descriptors = vk.vkAllocateDescriptorSets(device, allocation)[0]
+        if _FMA_CAPABILITY in shader.capabilities and FMA_EXTENSION not in context.extensions:
+            lacks.append(f"OpFmaKHR ({FMA_EXTENSION})")
+        if shader.version > ((1, 6) if context.version >= (1, 3) else (1, 5)):
+            lacks.append("SPIR-V version {}.{}".format(*shader.version))
+        if lacks:
+            raise Unsupported(f"{self.unit.name} does not support {', '.join(lacks)}")
+        return VulkanProgram(context, shader, entry)
 
-    def load(self, kernel: Kernel, operation: Operation) -> Launch:
-        shader = to_shader(kernel, operation)
-        entry = kernel.choose_entry(shader.entries)
-        for feature, name in (_FEATURES[c] for c in sorted(shader.capabilities) if c in _FEATURES):
-            if not any(getattr(features, feature, False) for features in self._features):
-                raise SoftfloatError(f"{self.unit.name} does not support {name} ({feature})")
-        sizes = shader.bindings(entry)
-        count = shader.parameter_count(entry) or min(max([operation.arity, *sizes]) + 1, 64)
-        require_fit(kernel, operation, [Parameter(item_bytes=sizes.get(i)) for i in range(count)])
-        group = fitting_group(kernel, shader.local_size(entry) or _PORTABLE_GROUP)
-        pipeline = self._pipeline(shader, entry, group)
-        most = self._properties.limits.maxComputeWorkGroupCount[0] * group // GROUP * GROUP
-
-        def launch(items: int, out: Array, operands: Sequence[Array]) -> float:
-            rows = [array.view(np.uint8).reshape(items, -1) for array in (out, *operands)]
-            parts = ([row[start : start + most] for row in rows] for start in range(0, items, most))
-            return sum(
-                self._dispatch(pipeline, len(part[0]) // group, [p.ravel() for p in part])
-                for part in parts
-            )
-
-        return launch
-
-    def _pipeline(self, shader: Shader, entry: str, group: int) -> Any:
-        code = shader.without_reflection()
-        module = vk.vkCreateShaderModule(
-            self._device, vk.VkShaderModuleCreateInfo(codeSize=len(code), pCode=code), None
-        )
-        size = vk.ffi.new("uint32_t *", group)
-        constant = vk.VkSpecializationMapEntry(constantID=0, offset=0, size=4)
-        specialization = vk.VkSpecializationInfo(pMapEntries=[constant], dataSize=4, pData=size)
-        stage = vk.VkPipelineShaderStageCreateInfo(
-            stage=_COMPUTE, module=module, pName=entry, pSpecializationInfo=specialization
-        )
-        creation = vk.VkComputePipelineCreateInfo(stage=stage, layout=self._layout)
-        return vk.vkCreateComputePipelines(self._device, vk.VK_NULL_HANDLE, 1, [creation], None)[0]
-
-    def _buffer(self, size: int, *choices: int) -> tuple[Any, Any]:
-        """In memory with the first of these sets of properties that the device has."""
-        usage = (
-            vk.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT
-            | vk.VK_BUFFER_USAGE_TRANSFER_SRC_BIT
-            | vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT
-        )
-        buffer = vk.vkCreateBuffer(
-            self._device, vk.VkBufferCreateInfo(size=size, usage=usage), None
-        )
-        needs = vk.vkGetBufferMemoryRequirements(self._device, buffer)
-        offered = vk.vkGetPhysicalDeviceMemoryProperties(self._physical)
-        kind = next(
-            i
-            for wanted in choices
-            for i in range(offered.memoryTypeCount)
-            if needs.memoryTypeBits >> i & 1
-            and offered.memoryTypes[i].propertyFlags & wanted == wanted
-        )
-        memory = vk.vkAllocateMemory(
-            self._device,
-            vk.VkMemoryAllocateInfo(allocationSize=needs.size, memoryTypeIndex=kind),
-            None,
-        )
-        vk.vkBindBufferMemory(self._device, buffer, memory, 0)
-        return buffer, memory
-
-    def _make_room(self, room: int) -> None:
-        """One buffer on the device holds all the arrays, and one in shared memory mirrors it."""
-        size = room * len(NAMES)
-        shared = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
-        self._staging, memory = self._buffer(
-            size, shared | vk.VK_MEMORY_PROPERTY_HOST_CACHED_BIT, shared
-        )
-        self._mapped = np.frombuffer(
-            vk.vkMapMemory(self._device, memory, 0, size, 0), np.uint8
-        ).reshape(-1, room)
-        self._storage, _ = self._buffer(size, vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT)
-        for binding in range(len(NAMES)):
-            part = vk.VkDescriptorBufferInfo(
-                buffer=self._storage, offset=binding * room, range=room
-            )
-            write = vk.VkWriteDescriptorSet(
-                dstSet=self._descriptors,
-                dstBinding=binding,
-                descriptorType=_STORAGE,
-                pBufferInfo=[part],
-            )
-            vk.vkUpdateDescriptorSets(self._device, 1, [write], 0, None)
-        self._room = room
-
-    def _dispatch(self, pipeline: Any, groups: int, arrays: list[Array]) -> float:
-        if (room := max(map(len, arrays))) > self._room:
-            self._make_room(room)
-        for mapped, array in zip(self._mapped, arrays, strict=True):
-            mapped[: len(array)] = array
-        commands, compute, last = (
-            self._commands,
-            vk.VK_PIPELINE_BIND_POINT_COMPUTE,
-            vk.VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT,
-        )
-        vk.vkBeginCommandBuffer(commands, vk.VkCommandBufferBeginInfo())
-        vk.vkCmdResetQueryPool(commands, self._timestamps, 0, 2)
-        self._copy(self._staging, self._storage, self._mapped.size)
-        vk.vkCmdBindPipeline(commands, compute, pipeline)
-        vk.vkCmdBindDescriptorSets(
-            commands, compute, self._layout, 0, 1, [self._descriptors], 0, None
-        )
-        vk.vkCmdWriteTimestamp(commands, last, self._timestamps, 0)
-        vk.vkCmdDispatch(commands, groups, 1, 1)
-        vk.vkCmdWriteTimestamp(commands, last, self._timestamps, 1)
-        self._barrier()
-        self._copy(self._storage, self._staging, len(arrays[0]))
-        vk.vkEndCommandBuffer(commands)
-        vk.vkQueueSubmit(
-            self._queue, 1, [vk.VkSubmitInfo(pCommandBuffers=[commands])], vk.VK_NULL_HANDLE
-        )
-        vk.vkQueueWaitIdle(self._queue)
-
-        arrays[0][:] = self._mapped[0, : len(arrays[0])]
-        ticks = vk.ffi.new("uint64_t[2]")
-        flags = vk.VK_QUERY_RESULT_64_BIT | vk.VK_QUERY_RESULT_WAIT_BIT
-        vk.vkGetQueryPoolResults(self._device, self._timestamps, 0, 2, 16, ticks, 8, flags)
-        return float((ticks[1] - ticks[0]) * self._properties.limits.timestampPeriod / 1e9)
-
-    def _copy(self, source: Any, target: Any, size: int) -> None:
-        vk.vkCmdCopyBuffer(self._commands, source, target, 1, [vk.VkBufferCopy(size=size)])
-        self._barrier()
-
-    def _barrier(self) -> None:
-        after = (
-            vk.VK_ACCESS_MEMORY_READ_BIT
-            | vk.VK_ACCESS_MEMORY_WRITE_BIT
-            | vk.VK_ACCESS_HOST_READ_BIT
-        )
-        barrier = vk.VkMemoryBarrier(
-            srcAccessMask=vk.VK_ACCESS_MEMORY_WRITE_BIT, dstAccessMask=after
-        )
-        everything = vk.VK_PIPELINE_STAGE_ALL_COMMANDS_BIT
-        stages = (everything, everything | vk.VK_PIPELINE_STAGE_HOST_BIT)
-        vk.vkCmdPipelineBarrier(self._commands, *stages, 0, 1, [barrier], 0, None, 0, None)
+    def _buffer(self, nbytes: int, margin: int) -> Buffer:
+        return VulkanBuffer(self._context, nbytes, margin)
 
 
 DEVICE = Vulkan

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 
 import numpy as np
 
@@ -13,12 +12,12 @@ from softfloat.checker.judge import Judge
 from softfloat.checker.report import Report, Standard
 from softfloat.codegen.rewriter import rewrite as rewrite_module
 from softfloat.devices.base import parse_device
-from softfloat.devices.job import Job
 from softfloat.devices.kernel import Kernel
-from softfloat.devices.sweep import sweeping
 from softfloat.errors import SoftfloatError
 from softfloat.files import PathLike, require_writable
 from softfloat.formats import Array
+from softfloat.jobs.shard import Job
+from softfloat.jobs.sweep import sweeping
 from softfloat.model import Model
 from softfloat.operations import Operation
 from softfloat.vectors.cases import Cases, Header, Table, format_for
@@ -53,6 +52,7 @@ def run(
     device: str = "host",
     kernel: PathLike | None = None,
     entry: str | None = None,
+    options: str | Sequence[str] = (),
     native: bool = False,
     rewrite: bool = False,
     calls: bool = False,
@@ -76,7 +76,7 @@ def run(
     model = Model.of(operation, profile, ftz, rounding)
     stream = Stream(model.operation, seed, exhaustive)
     numbers = stream.span(start, count)
-    _refuse_contradictions(kernel, native, rewrite or calls or entry is not None)
+    _refuse_contradictions(kernel, native, bool(rewrite or calls or options or entry))
     if cases is not None and (count is not None or exhaustive or start or seed):
         raise SoftfloatError("the cases come from the file, so it takes no count, seed or start")
     if not 0 < timeout < 1e9 or (workers is not None and workers < 1):
@@ -85,38 +85,39 @@ def run(
         raise SoftfloatError(f"{device} links no libclc for calls to reach: use --rewrite")
     if save_failures is not None:
         format_for(save_failures, None, _SAVABLE, "save failures in")
-        require_writable(save_failures)
+        require_writable(save_failures, kernel, cases)
 
     standard = Standard(accept, ftz, nan_bits, show)
     report = Judge(model, standard).report
-    given = None if kernel is None else Kernel.read(kernel, entry)
+    given = None if kernel is None else Kernel.read(kernel, entry, options)
     if given and (rewrite or calls):
         given = _rewritten(given, model, calls, report.notes)
     job = Job(device, given, native, model, stream, standard, save_failures is not None)
     failures: list[list[Array]] = []
+    stop: Unfinished | None = None
     try:
         with ExitStack() as stack:
             shards: Iterable[range | Cases] = batches(numbers)
             if cases is not None:
                 _, shards = stack.enter_context(reading(model.operation, [cases]))
             sweep = sweeping(job, shards, workers or core.cores(), scheduler, timeout)
-            for outcome in stack.enter_context(sweep):
-                if (
-                    job.keeps_failures
-                    and report.mismatches < MAX_SAVED
-                    and outcome.report.mismatches
-                ):
-                    failures.append(outcome.failures)
-                report.add(outcome.report)
-                progress(outcome.report.cases)
+            for found in stack.enter_context(sweep):
+                if job.keeps_failures and report.mismatches < MAX_SAVED and found.report.mismatches:
+                    failures.append(found.failures)
+                report.add(found.report)
+                progress(found.report.cases)
     except (KeyboardInterrupt, SoftfloatError) as cause:
         stop = Failed(str(cause)) if isinstance(cause, SoftfloatError) else Interrupted()
-        stop.report, stop.start = report, numbers.start + report.cases
-        stop.remaining = len(numbers) - report.cases
-        raise stop from None
-    finally:
-        if save_failures is not None and report.cases:
+    remaining = len(numbers) - report.cases if stop else 0
+    if save_failures is not None and report.cases:
+        try:
             report.notes.append(_save(failures, report.model, save_failures))
+        except SoftfloatError as error:
+            report.notes.append(f"The failures were not saved: {error}")
+            stop = stop or Failed(str(error))
+    if stop:
+        stop.report, stop.start, stop.remaining = report, numbers.start + report.cases, remaining
+        raise stop
     return report
 
 
@@ -124,7 +125,9 @@ def _refuse_contradictions(kernel: PathLike | None, native: bool, needs_kernel: 
     if kernel is not None and native:
         raise SoftfloatError("run either a kernel or the device's native operation, not both")
     if kernel is None and needs_kernel:
-        raise SoftfloatError("rewrite, calls and entry apply to a kernel: name one with --kernel")
+        raise SoftfloatError(
+            "rewrite, calls, entry and options apply to a kernel: name one with --kernel"
+        )
 
 
 def _rewritten(kernel: Kernel, model: Model, calls: bool, notes: list[str]) -> Kernel:
@@ -134,7 +137,7 @@ def _rewritten(kernel: Kernel, model: Model, calls: bool, notes: list[str]) -> K
         kernel.as_ir(), profile=profile, ftz=ftz, calls=calls, name=kernel.name
     )
     notes.append(f"Rewriting {kernel.name}: {rewritten}")
-    return replace(kernel, form="ll", data=rewritten.text.encode(errors="surrogateescape"))
+    return kernel.with_ir(rewritten.text)
 
 
 def _save(failures: list[list[Array]], model: Model, path: PathLike) -> str:

@@ -11,12 +11,12 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from softfloat.devices.isolation import Child
-from softfloat.devices.job import Job, Outcome, prepare, run_shard
 from softfloat.errors import SoftfloatError
+from softfloat.jobs.shard import Findings, Job, prepare, run_shard
 from softfloat.vectors.cases import Cases
 
 # Starts a call somewhere, and gives a function that waits for its result.
-_Submit = Callable[..., Callable[[], Outcome]]
+_Submit = Callable[..., Callable[[], Findings]]
 
 # Each thread, here or in a dask worker, has one child process, for the sweep that it last served.
 _children: dict[int, tuple[str, Child]] = {}
@@ -27,19 +27,19 @@ _lock = threading.Lock()
 @contextmanager
 def sweeping(
     job: Job, shards: Iterable[range | Cases], workers: int, scheduler: str | None, timeout: float
-) -> Iterator[Iterator[Outcome]]:
+) -> Iterator[Iterator[Findings]]:
     sweep = os.urandom(8).hex()
     with _cluster(scheduler, sweep) if scheduler else _threads(workers, sweep) as (submit, width):
 
-        def outcomes() -> Iterator[Outcome]:
-            pending: deque[Callable[[], Outcome]] = deque()
+        def findings() -> Iterator[Findings]:
+            pending: deque[Callable[[], Findings]] = deque()
             for shard in shards:
                 pending.append(submit(_in_child, sweep, timeout, job, shard))
                 if len(pending) > 2 * width:
                     yield pending.popleft()()
             yield from (wait() for wait in pending)
 
-        yield outcomes()
+        yield findings()
 
 
 @contextmanager
@@ -67,15 +67,15 @@ def _cluster(address: str, sweep: str) -> Iterator[tuple[_Submit, int]]:
         if client.status != "running":
             raise ConnectionError("the scheduler has gone")
 
-    def submit(*call: Any) -> Callable[[], Outcome]:
+    def submit(*call: Any) -> Callable[[], Findings]:
         require_connection()
         future = client.submit(*call, pure=False)
 
-        def wait() -> Outcome:
+        def wait() -> Findings:
             while True:
                 with suppress(TimeoutError):
-                    outcome: Outcome = future.result(timeout=1)
-                    return outcome
+                    found: Findings = future.result(timeout=1)
+                    return found
                 require_connection()
 
         return wait
@@ -92,7 +92,7 @@ def _cluster(address: str, sweep: str) -> Iterator[tuple[_Submit, int]]:
                 client.run(_stop, sweep, on_error="ignore")
 
 
-def _in_child(sweep: str, timeout: float, job: Job, shard: range | Cases) -> Outcome:
+def _in_child(sweep: str, timeout: float, job: Job, shard: range | Cases) -> Findings:
     with _lock:
         if sweep in _stopped:
             raise SoftfloatError("the sweep has stopped")

@@ -1,0 +1,71 @@
+"""LLVM text from OpenCL C or from OpenCL's SPIR-V, by the compilers on PATH."""
+
+from __future__ import annotations
+
+import shlex
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from softfloat.codegen import llvm_tools
+from softfloat.errors import SoftfloatError
+
+# LLVM's passes are left to the consumer, so each operation in the source is a site with its line.
+_CLANG = (
+    "-target spir64 -cl-std=CL1.2 -O2 -Xclang -disable-llvm-passes -gline-tables-only "
+    "-cl-kernel-arg-info -fgnu89-inline -w -S -emit-llvm"
+)
+
+
+def to_ir(data: bytes, form: str, name: str, options: Sequence[str] = (), folder: str = ".") -> str:
+    """`form` is "cl", "spv", "ll" or "bc". `options` and the includes in `folder` are for "cl"."""
+    if form == "cl":
+        clang = _oldest("clang", f"compile {name}")
+        typed = ["-Xclang", "-no-opaque-pointers"] if clang.endswith("-15") else []
+        command = [clang, *_CLANG.split(), *typed, "-I", folder, *options]
+        data = compiled(command, _named(data, name), form, name)
+    elif form == "spv":
+        data = compiled([_oldest("llvm-spirv", f"translate {name}"), "-r"], data, form, name)
+    return llvm_tools.text_of(data, name)[0]
+
+
+def to_spirv(bitcode: bytes, name: str) -> bytes:
+    return compiled([_oldest("llvm-spirv", f"translate {name}")], bitcode, "bc", name)
+
+
+def build_options(options: str | Sequence[str]) -> tuple[str, ...]:
+    """One string is split as a shell would."""
+    try:
+        return tuple(shlex.split(options) if isinstance(options, str) else options)
+    except ValueError as error:
+        raise SoftfloatError(f"cannot read the build options {options!r}: {error}") from None
+
+
+def compiled(command: Sequence[str], data: bytes, suffix: str, name: str) -> bytes:
+    """What a compiler makes of `data`, which messages call `name`."""
+    with tempfile.TemporaryDirectory(prefix="softfloat-") as folder:
+        source, output = Path(folder, f"kernel.{suffix}"), Path(folder, "output")
+        source.write_bytes(data)
+        failure = f"{Path(command[0]).name} cannot compile {name}"
+        try:
+            llvm_tools.run_tool([command[0], str(source), "-o", str(output), *command[1:]], failure)
+        except SoftfloatError as error:
+            raise SoftfloatError(str(error).replace(str(source), name)) from None
+        if not output.exists():
+            raise SoftfloatError(f"{failure}: with these options it writes nothing")
+        return output.read_bytes()
+
+
+def _named(source: bytes, name: str) -> bytes:
+    """So that debug information names the user's file, and not the temporary one."""
+    escaped = "".join(f"\\{byte:03o}" for byte in name.encode(errors="replace"))
+    return f'#line 1 "{escaped}"\n'.encode() + source.removeprefix(b"\xef\xbb\xbf")
+
+
+def _oldest(tool: str, purpose: str) -> str:
+    """Every consumer reads its output."""
+    for name in [*(f"{tool}-{version}" for version in range(15, llvm_tools.VERSION + 1)), tool]:
+        if path := shutil.which(name):
+            return path
+    raise SoftfloatError(f"{tool} is needed to {purpose}, and is not on PATH")

@@ -1,0 +1,82 @@
+"""The range of work-items that a kernel is launched over."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from softfloat.errors import SoftfloatError
+
+Sizes = tuple[int, ...]
+PORTABLE_GROUP = 128  # the most work-items that every Vulkan device allows in a workgroup
+MAX_SIZE = 2**31 - 1
+
+
+class Grid(NamedTuple):
+    """The sizes have three entries each; those past `dimensions` are 1."""
+
+    global_size: Sizes
+    local_size: Sizes
+    dimensions: int
+
+    @classmethod
+    def of(
+        cls,
+        global_size: int | Sequence[int],
+        local_size: int | Sequence[int] | None = None,
+        required: Sizes | None = None,
+        largest: int = 1024,
+    ) -> Grid:
+        whole = _sizes(global_size, "global")
+        given = None if local_size is None else _sizes(local_size, "local")
+        if given and len(given) != len(whole):
+            raise SoftfloatError(
+                f"the global size {whole} and the local size {given} differ in their dimensions"
+            )
+        group = _padded(given or required or _dividing(whole, min(largest, PORTABLE_GROUP)))
+        if required and group != required:
+            raise SoftfloatError(f"the kernel requires the local size {required}, not {given}")
+        if any(size % part for size, part in zip(_padded(whole), group, strict=True)):
+            raise SoftfloatError(
+                f"the local size {given or required} does not divide the global size {whole}"
+            )
+        if math.prod(group) > largest:
+            raise SoftfloatError(
+                f"a workgroup has at most {largest:,} work-items here, not {math.prod(group):,}"
+            )
+        return cls(_padded(whole), group, len(whole))
+
+    @property
+    def groups(self) -> Sizes:
+        return tuple(map(operator.floordiv, self.global_size, self.local_size))
+
+    @property
+    def sizes(self) -> tuple[Sizes, Sizes]:
+        """The global and local size, as OpenCL takes them."""
+        return self.global_size[: self.dimensions], self.local_size[: self.dimensions]
+
+
+def _sizes(given: Any, which: str) -> Sizes:
+    try:
+        sizes = tuple(map(operator.index, given if hasattr(given, "__iter__") else [given]))
+    except TypeError:
+        sizes = ()
+    if not 1 <= len(sizes) <= 3 or not all(1 <= size <= MAX_SIZE for size in sizes):
+        raise SoftfloatError(
+            f"the {which} size is one to three whole numbers from 1 to 2^31 - 1, not {given!r}"
+        )
+    return sizes
+
+
+def _padded(sizes: Sizes) -> Sizes:
+    return (*sizes, 1, 1)[:3]
+
+
+def _dividing(whole: Sizes, room: int) -> Sizes:
+    group = []
+    for size, most in zip(whole, (room, room, 64), strict=False):  # devices limit the third
+        group.append(next(n for n in range(min(room, most), 0, -1) if size % n == 0))
+        room //= group[-1]
+    return tuple(group)

@@ -1,0 +1,56 @@
+"""A kernel's parameters, as far as its form tells of them."""
+
+from __future__ import annotations
+
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from softfloat.formats import OPENCL_TYPES, Format
+
+BUFFER, LOCAL, SCALAR = "a global buffer", "local memory", "a scalar"
+
+
+class Parameter(NamedTuple):
+    kind: str = BUFFER  # or, in words, one that cannot be passed, such as "an image"
+    type: str | None = None  # in OpenCL C, or else as the kernel spells it
+    layout: np.dtype[Any] | None = None  # of the scalar or of an element, if more is known
+    name: str = ""
+
+    @property
+    def number(self) -> tuple[Format, int] | None:
+        """The format and lanes, unless the type is unknown, a typedef or a struct."""
+        spelled = (self.type or "").replace("unsigned ", "u")
+        match = re.fullmatch(r"([a-z]+)(?: __attribute__\D+)?(\d*)[)* ]*", spelled)
+        if match is None or match[1] not in OPENCL_TYPES:
+            return None
+        return OPENCL_TYPES[match[1]], int(match[2] or 1)
+
+    @property
+    def dtype(self) -> np.dtype[Any] | None:
+        if self.number is None:
+            return self.layout
+        fmt, lanes = self.number
+        return vector_dtype(fmt.storage, lanes)
+
+    def __str__(self) -> str:
+        """As OpenCL C declares it."""
+        fmt, lanes = self.number or (None, 1)
+        spelled = f"{fmt.opencl}{lanes if lanes > 1 else ''}" if fmt else self.type or "void"
+        space = {BUFFER: "global {} *{}", LOCAL: "local {} *{}"}.get(self.kind, "{} {}")
+        return space.format(spelled.rstrip("*"), self.name).strip()
+
+
+def room_for(lanes: int) -> int:
+    """A vector of three takes the room of four."""
+    return 4 if lanes == 3 else lanes
+
+
+def vector_dtype(lane: np.dtype[Any], lanes: int) -> np.dtype[Any]:
+    """A struct, so that the padding of a vector of three is no field."""
+    if lanes == 1:
+        return lane
+    return np.dtype(
+        {"names": ["s"], "formats": [(lane, lanes)], "itemsize": lane.itemsize * room_for(lanes)}
+    )

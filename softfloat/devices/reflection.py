@@ -1,0 +1,199 @@
+"""Where a Vulkan shader takes each argument: by clspv's reflection, or else by its bindings."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from softfloat.devices.grid import Sizes
+from softfloat.devices.parameters import BUFFER, LOCAL, SCALAR, Parameter
+from softfloat.devices.spirv import Op, Shader, string
+from softfloat.errors import SoftfloatError
+
+_SPEC_ID, _BUFFER_BLOCK, _ARRAY_STRIDE, _BUILT_IN = 1, 3, 6, 11
+_BINDING, _DESCRIPTOR_SET, _LINKAGE = 33, 34, 41
+_LOCAL_SIZE, _LOCAL_SIZE_ID, _WORKGROUP_SIZE = 17, 38, 25
+_UNIFORM_CONSTANT, _UNIFORM, _PUSH_CONSTANT, _STORAGE_BUFFER = 0, 2, 9, 12
+_MAX_BINDINGS = 64
+
+
+class Note(IntEnum):
+    """The instructions of NonSemantic.ClspvReflection."""
+
+    KERNEL = 1
+    ARGUMENT_INFO = 2
+    STORAGE_BUFFER = 3
+    UNIFORM = 4
+    POD_STORAGE_BUFFER = 5
+    POD_UNIFORM = 6
+    POD_PUSH_CONSTANT = 7
+    WORKGROUP = 11
+    WORK_DIM = 14
+    PUSH_LOCAL_SIZE = 16
+    PUSH_GLOBAL_SIZE = 17
+    PUSH_GROUPS = 19
+    CONSTANT_STORAGE_BUFFER = 21
+    CONSTANT_UNIFORM = 22
+    REQUIRED_WORKGROUP_SIZE = 24
+
+
+# The field of a `Grid` that each of these holds. The offsets that clspv may also push are zero.
+_PUSHED = {
+    Note.PUSH_LOCAL_SIZE: "local_size",
+    Note.PUSH_GLOBAL_SIZE: "global_size",
+    Note.PUSH_GROUPS: "groups",
+}
+
+
+class Slot(NamedTuple):
+    set: int
+    binding: int
+    is_uniform: bool = False
+
+
+class Place(NamedTuple):
+    """Of a scalar: in a buffer, or else among the push constants."""
+
+    slot: Slot | None
+    offset: int
+    size: int
+
+
+class Reflection:
+    """The dictionaries of arguments are by position."""
+
+    def __init__(self, shader: Shader, entry: str) -> None:
+        if shader.decorations(_LINKAGE):
+            raise SoftfloatError(f"{shader.name} has unresolved symbols")
+        self._shader, self._function = shader, shader.entries[entry]
+        numbers = (*shader.by_op[Op.CONSTANT], *shader.by_op[Op.SPEC_CONSTANT])
+        self._numbers = {constant[1]: constant[2] for constant in numbers}
+        self.parameters: list[Parameter] = []
+        self.buffers: dict[int, Slot] = {}
+        self.scalars: dict[int, Place] = {}
+        self.locals: dict[int, tuple[int, int]] = {}  # the constant for its length; element bytes
+        self.tables: dict[Slot, bytes] = {}  # the module's own constant data
+        self.pushed: dict[str, int] = {}  # the offset of each field of the grid
+        self.dimensions_id: int | None = None
+        self.group_ids, self.required_group = self._workgroup()
+        self.reads_lengths = bool(shader.by_op[Op.ARRAY_LENGTH])
+        self._reached = self._resources()
+        if not self._read_notes():
+            self._read_bindings()
+
+    @property
+    def slots(self) -> list[Slot]:
+        places = (place.slot for place in self.scalars.values() if place.slot)
+        return sorted({*self.buffers.values(), *places, *self.tables})
+
+    def _workgroup(self) -> tuple[dict[int, int], Sizes | None]:
+        """The specialization constant for each axis that has one, and the size if x has none."""
+        shader = self._shader
+        modes = (*shader.by_op[Op.EXECUTION_MODE], *shader.by_op[Op.EXECUTION_MODE_ID])
+        own = {mode[1]: mode[2:] for mode in modes if mode[0] == self._function}
+        built_in = shader.decorations(_BUILT_IN)
+        vectors = (*shader.by_op[Op.CONSTANT_COMPOSITE], *shader.by_op[Op.SPEC_CONSTANT_COMPOSITE])
+        overriding = (v[2:] for v in vectors if built_in.get(v[1]) == _WORKGROUP_SIZE)
+        if not (constants := next(overriding, own.get(_LOCAL_SIZE_ID))):
+            return {}, tuple(own.get(_LOCAL_SIZE, (1, 1, 1)))
+        spec_ids = shader.decorations(_SPEC_ID)
+        ids = {axis: spec_ids[c] for axis, c in enumerate(constants) if c in spec_ids}
+        if any(constant not in self._numbers for constant in constants):
+            raise SoftfloatError(f"{shader.name} computes its workgroup size: make it a constant")
+        return ids, None if 0 in ids else tuple(self._numbers[c] for c in constants)
+
+    def _resources(self) -> dict[tuple[int, int], Parameter]:
+        """What the entry reaches, by set and binding. Push constants have the set -1."""
+        shader, uses, function = self._shader, defaultdict(set), 0
+        chains = (Op.ACCESS_CHAIN, Op.IN_BOUNDS_ACCESS_CHAIN)
+        for op, operands in shader.instructions():
+            if op == Op.FUNCTION:
+                function = operands[1]
+            elif op in (*chains, Op.LOAD, Op.ARRAY_LENGTH, Op.FUNCTION_CALL):
+                uses[function].update(operands[2:] if op == Op.FUNCTION_CALL else operands[2:3])
+        reached, pending = set[int](), [self._function]
+        while pending:
+            pending += (new := uses[pending.pop()] - reached)
+            reached |= new
+
+        sets, bindings = shader.decorations(_DESCRIPTOR_SET), shader.decorations(_BINDING)
+        strides, old_style = shader.decorations(_ARRAY_STRIDE), shader.decorations(_BUFFER_BLOCK)
+        pointees = {pointer[0]: pointer[2] for pointer in shader.by_op[Op.TYPE_POINTER]}
+        members = {struct[0]: struct[-1] for struct in shader.by_op[Op.TYPE_STRUCT]}
+        kinds = {
+            _STORAGE_BUFFER: BUFFER,
+            _UNIFORM: "a uniform buffer",
+            _UNIFORM_CONSTANT: "an image",
+        }
+        found = {}
+        for pointer, name, storage, *_ in shader.by_op[Op.VARIABLE]:
+            if name in reached and storage == _PUSH_CONSTANT:
+                found[-1, 0] = Parameter("push constants")
+            elif name in reached and name in bindings:
+                block = pointees[pointer]
+                kind = BUFFER if block in old_style else kinds.get(storage, "a resource")
+                stride = strides.get(members.get(block, 0)) if kind == BUFFER else None
+                layout = np.dtype(f"V{stride}") if stride else None
+                found[sets.get(name, 0), bindings[name]] = Parameter(kind, layout=layout)
+        return found
+
+    def _read_bindings(self) -> None:
+        """Binding i of set 0 is parameter i."""
+        for (number, binding), parameter in self._reached.items():
+            if number or binding >= _MAX_BINDINGS:
+                what = f"binding {binding} of set {number}" if number >= 0 else parameter.kind
+                raise SoftfloatError(f"{self._shader.name} takes {what}, not only buffers in set 0")
+        count = max((binding + 1 for _, binding in self._reached), default=0)
+        self.parameters = [self._reached.get((0, i), Parameter()) for i in range(count)]
+        self.buffers = {i: Slot(0, i) for i in range(count)}
+
+    def _read_notes(self) -> bool:
+        shader = self._shader
+        sets = shader.imports("NonSemantic.ClspvReflection")
+        notes = {n[1]: (n[3], n[4:]) for n in shader.by_op[Op.EXT_INST] if n[2] in sets}
+        strings = {text[0]: string(text[1:]) for text in shader.by_op[Op.STRING]}
+        kernels = (
+            i for i, (k, on) in notes.items() if k == Note.KERNEL and on[0] == self._function
+        )
+        if (own := next(kernels, None)) is None:
+            return False
+        found: dict[int, Parameter] = {}
+        for kind, operands in notes.values():
+            numbers = [self._numbers.get(operand, 0) for operand in operands]
+            if kind in _PUSHED:
+                self.pushed[_PUSHED[Note(kind)]] = numbers[0]
+            elif kind == Note.WORK_DIM:
+                self.dimensions_id = numbers[0]
+            elif kind in (Note.CONSTANT_STORAGE_BUFFER, Note.CONSTANT_UNIFORM):
+                slot = Slot(numbers[0], numbers[1], kind == Note.CONSTANT_UNIFORM)
+                self.tables[slot] = bytes.fromhex(strings[operands[2]])
+            elif operands[:1] == [own] and kind == Note.REQUIRED_WORKGROUP_SIZE:
+                self.required_group = tuple(numbers[1:4])
+            elif operands[:1] == [own]:
+                info = [strings.get(x) for x in notes.get(operands[-1], (0, []))[1]] + [None] * 2
+                parameter = self._argument(kind, *numbers[1:])
+                found[numbers[1]] = parameter._replace(name=info[0] or "", type=info[1])
+        # Older notes lack the count, and an unused parameter may have no note.
+        declared = [self._numbers.get(operand, 0) for operand in notes[own][1][2:3]]
+        count = max([*declared, *(position + 1 for position in found)], default=0)
+        self.parameters = [found.get(i, Parameter()) for i in range(count)]
+        return True
+
+    def _argument(self, kind: int, position: int, *fields: int) -> Parameter:
+        if kind in (Note.STORAGE_BUFFER, Note.UNIFORM):
+            self.buffers[position] = Slot(fields[0], fields[1], kind == Note.UNIFORM)
+            return self._reached.get((fields[0], fields[1]), Parameter())._replace(kind=BUFFER)
+        if kind in (Note.POD_STORAGE_BUFFER, Note.POD_UNIFORM):
+            slot = Slot(fields[0], fields[1], kind == Note.POD_UNIFORM)
+            self.scalars[position] = Place(slot, fields[2], fields[3])
+        elif kind == Note.POD_PUSH_CONSTANT:
+            self.scalars[position] = Place(None, fields[0], fields[1])
+        elif kind == Note.WORKGROUP:
+            self.locals[position] = fields[0], fields[1]
+            return Parameter(LOCAL)
+        else:
+            return Parameter("an image or another handle")
+        return Parameter(SCALAR)

@@ -1,0 +1,1 @@
+"""What is done with devices: running operations, sweeping their inputs, comparing kernels."""
