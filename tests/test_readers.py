@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from softfloat import SoftfloatError, check_file, generate, write_vectors
 from softfloat.operations import Operation
-from softfloat.vectors import text_reader
-from tests.support import DATA, ROOT, on_each_backend, require_tools, tool
+from softfloat.vectors.files import text_reader
+from tests.support import DATA, ROOT, on_each_backend, require_sanitizers, tool
 
 CLEAN = "40b00000 40000000 3fc00000\n3f800000 00000003 00000000\n7fc00000 3f800000 ffc00000\n"
 CASES = generate("fmod.f32", 70_000)
@@ -42,6 +42,12 @@ def check_text(tmp_path, text, word="fmod.f32", **options):
         "a,b,result\n" + CLEAN,
         "\ufeffX\tY\tDevice output\r\n" + CLEAN,
         "// größe\n" + CLEAN,
+        "X Y Device output\n" + CLEAN,
+        "Running a test\n" + CLEAN,
+        "Run 3 of 5, on 2026-01-05\n\n" + CLEAN,
+        "########\n# the result of a\n#TODO\n" + CLEAN,
+        "x,y,fmod(x,y)\n" + CLEAN,
+        "VCD info: dumpfile a.vcd opened for output.\n" + CLEAN + "b.v:9: $finish called at 5\n",
         "".join('"' + '","'.join(line.split()) + '"\n' for line in CLEAN.splitlines()),
     ],
 )
@@ -63,10 +69,22 @@ def test_as_people_save_it(text, tmp_path, backend):
         (CLEAN + "1 100000000 3\n", "line 4: column b: 100000000 is too wide for f32"),
         (CLEAN + "1 2 0x\n", "line 4: column result"),
         (CLEAN + "1.5 2 3\n", "line 4: column a: '1.5' is not"),
-        (CLEAN + "a b result\n", "line 4"),
-        ("ffffffff ffffffff xxxxxxxx\n" + CLEAN, "line 1: column result"),
+        (CLEAN + "device timed out\n", "line 4"),
+        ("ffffffff xxxxxxxx ffffffff\n" + CLEAN, "line 1: column b: .*unknown digits"),
+        ("3f80000g 40000000 3fc00000\n" + CLEAN, "line 1: column a"),
+        ("ERROR 40000000 3fc00000\n" + CLEAN, "line 1: column a"),
+        ("nan nan nan\n" + CLEAN, "line 1: column a"),
+        ("#N/A,1,2\n" + CLEAN, "line 1: #N/A is a spreadsheet"),
+        (CLEAN + "########\t1\t2\n", "line 4: ######## is a spreadsheet"),
+        (CLEAN + '"#VALUE!","1","2"\n', "line 4: #VALUE! is a spreadsheet"),
+        (CLEAN + "1,2,3,#DIV/0!\n", "line 4: #DIV/0! is a spreadsheet"),
+        ("a b expected got\n" + CLEAN, "line 2: 3 columns.*empty or missing"),
+        ("# a,b,expected,got\n" + CLEAN, "line 2: 3 columns.*empty or missing"),
+        ("a,b,expected,mine\n1,2,1,\n", "line 2: 3 columns"),
+        ("a,b,result,out\n1,2,1,0\n", "result and out could each be"),
+        ("a,b,result,mine\n1,2,1,0\n", "remove mine"),
         ("a b c\n" + CLEAN, "titles or numbers"),
-        ("result a b\n" + CLEAN, "order a b result"),
+        ("result p q\n" + CLEAN, "order a b result"),
         ("3c00 3c00 0000\n", "4 digits of f16"),
         (CLEAN.replace("\n", "\r"), "carriage return"),
         (CLEAN.encode("utf-16"), "UTF-16"),
@@ -102,22 +120,60 @@ def test_the_header_rules(name, tmp_path):
         check_file("mad_sat.u32", path)
 
 
-def test_the_header_counts_the_cases(tmp_path):
-    write_vectors("fmod.f32", tmp_path / "v", 10)
-    text = (tmp_path / "v").read_text()
-    assert check_text(tmp_path, text + text).cases == 20
-    for damaged, message in [
-        (text[:-27], "has 9 cases.*truncated"),
-        (text.replace("format=1", "format=2"), "not 2"),
-        (text + text.replace("=exact", "=mesa"), "follows one"),
-    ]:
-        with pytest.raises(SoftfloatError, match=message):
-            check_text(tmp_path, damaged)
+ROW = {"a": "40b00000", "b": "40000000", "r": "3fc00000", "f": "00", "_": "1234"}
 
 
-def test_format_1_stays_readable(tmp_path):
-    header = "# softfloat format=1 operation=fmod.f32 profile=libclc ftz=0 rounding=rte seed=0 start=0 cases=3\n"
-    assert check_text(tmp_path, header + CLEAN).ok
+@pytest.mark.parametrize(
+    ("titles", "columns", "note"),
+    [
+        ("b,a,result", "bar", None),
+        ("result a b", "rab", None),
+        ("# b a result", "bar", None),
+        ("// y x fmod", "bar", None),
+        ("Y;X;fmod(x,y)", "bar", None),
+        ("dut_out\tin1\tin0", "rba", None),
+        ('"Operand 2","Operand 1","Result (hex)"', "bar", None),
+        ("divisor,dividend,z", "bar", None),
+        ("result,p,q", "rab", None),
+        ("a,b,expected,got", "ab_r", "Columns not read: expected"),
+        ("a b mine golden", "abr_", "Columns not read: golden"),
+        (",a,b,result", "_abr", "Columns not read: (untitled)"),
+        ("time,a,b,result,index", "_abr_", "Columns not read: time, index"),
+        ("a,b,expected", "abr", "The column expected was taken for the device's result"),
+    ],
+)
+def test_titles_decide_the_columns(titles, columns, note, tmp_path, backend):
+    row = ",".join(ROW[column] for column in columns) + "\n"
+    report = check_text(tmp_path, f"{titles}\n{row * 3}")
+    assert (report.cases, report.mismatches, report.notes) == (3, 0, [note] if note else [])
+
+
+def test_joined_tables_each_follow_their_own_titles(tmp_path, backend):
+    text = (
+        "a b result\n" + "{a} {b} {r}\n" * 2 + "b a result flags\n" + "{b} {a} bf000000 {f}\n" * 2
+    )
+    report = check_text(tmp_path, text.format(**ROW), "remainder.f32")
+    assert (report.cases, report.skipped_lines) == (4, 2)
+    assert [(m.index, m.line) for m in report.first] == [(0, 2), (1, 3)]
+
+
+@pytest.mark.parametrize(
+    "result",
+    ["xxxxxxxx", "x", "ZZZZZZZZ", "UUUUUUUU", "0000000X", "0xxxxxxx", "0x000000", "0xzzzzzzzz"],
+)
+def test_unknown_digits_mismatch_even_where_zero_is_right(result, tmp_path, backend):
+    row = f"3f800000 3f800000 {result}\n"
+    report = check_text(tmp_path, row + CLEAN + row, profile="libclc")
+    assert (report.cases, report.causes, report.skipped_lines) == (5, {"unknown bits": 2}, 0)
+    assert [m.line for m in report.first] == [1, 5]
+
+
+def test_skipped_lines_are_counted(tmp_path, cli):
+    text = (
+        "Bench started\na b result\n# a remark\n\n" + CLEAN + "# 1 2 3\n- t.v:4: Verilog $finish\n"
+    )
+    assert check_text(tmp_path, text).skipped_lines == 4
+    assert "titles or chatter: 4" in cli("check", "fmod.f32", tmp_path / "cases.txt")[1]
 
 
 def buffers(folder, *columns, suffix=".bin"):
@@ -150,6 +206,19 @@ def test_binary_files(save, tmp_path):
     assert (report.cases, [mismatch.index for mismatch in report.first]) == (70_000, [69_999])
 
 
+def test_arrays_that_are_not_read_are_named(tmp_path):
+    paths = archive(tmp_path, a=A, b=B, out=RESULT, expected=A, driver="525", attempt=3)
+    report = check_file("fmod.f32", *paths)
+    assert report.ok
+    assert all(name in str(report) for name in ("expected", "driver", "attempt"))
+
+
+def grown(paths, more=None):
+    data = paths[-1].read_bytes()
+    paths[-1].write_bytes(data + (more or data))
+    return paths
+
+
 def cut(paths, size):
     paths[-1].write_bytes(paths[-1].read_bytes()[:size])
     return paths
@@ -173,6 +242,14 @@ def cut(paths, size):
         (lambda d: cut(archive(d, A, B, RESULT), -30), "damaged"),
         (lambda d: archive(d, a=A, b=B), "no array named result"),
         (lambda d: archive(d, A, B, B, RESULT), "more arrays"),
+        (lambda d: archive(d, a=A, b=B, expected=RESULT), "no array named result"),
+        (lambda d: archive(d, a=A, b=B, result=RESULT, mine=B), "remove mine"),
+        (lambda d: archive(d, a=A, b=B, result=RESULT, RESULT=B), "RESULT and result"),
+        (lambda d: archive(d, a=A, x=B, b=B, result=RESULT), "a and x could each be"),
+        (lambda d: grown(archive(d, A, B, RESULT)), "another archive"),
+        (lambda d: grown(archive(d, A, B, RESULT), b"\n"), "stray bytes"),
+        (lambda d: grown(buffers(d, A, B, RESULT, suffix=".npy"), b"\0"), "more bytes"),
+        (lambda d: grown(buffers(d, np.array([A, B, RESULT]).T, suffix=".npy")), "second array"),
         (lambda d: archive(d, A, B, RESULT.astype("f8")), "holds float64"),
         (lambda d: [d / "missing.txt"], "cannot read"),
     ],
@@ -203,6 +280,8 @@ PIECES = [
     b"`",
     b"G",
     b":",
+    b"x",
+    b"Z",
 ]
 
 
@@ -221,14 +300,14 @@ def test_the_c_reader_and_the_python_one_agree(noise, word):
     def read():
         with contextlib.suppress(SoftfloatError):
             chunks = text_reader.TextReader(io.BytesIO(text), "", operation, flags=False)
-            return [row for cases in chunks for row in np.array(cases.columns).T.tolist()]
+            return [(np.array(c.columns).tolist(), str(c.unknown)) for c in chunks]
 
     first, *others = on_each_backend(read)
     assert all(other == first for other in others)
 
 
 def test_the_c_reader_under_a_fuzzer_and_asan(tmp_path):
-    require_tools("clang-22")
+    require_sanitizers("clang-22", "fuzzer,address,undefined")
     sanitizers = ["-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all"]
     tool(
         "clang-22",

@@ -1,7 +1,6 @@
 """Golden vectors: reproducible, hard, and readable by their consumers."""
 
 import hashlib
-import json
 import os
 import pty
 import re
@@ -10,13 +9,13 @@ import subprocess
 import numpy as np
 import pytest
 
-from softfloat import SoftfloatError, check_file, generate, write_vectors
+from softfloat import SoftfloatError, generate, write_vectors
 from softfloat.model import Model
 from softfloat.operations import Operation, all_operations
-from softfloat.vectors.cases import Header
+from softfloat.vectors.files.header import Header
 from softfloat.vectors.stream import DEFAULT_COUNT, Stream, batches, families
 from tests.oracles import catalogue, mutants
-from tests.support import COMMAND, ROOT, on_each_backend, reported_bugs, require_tools, tool
+from tests.support import COMMAND, ROOT, on_each_backend, reported_bugs
 
 GOLDEN = ROOT / "vectors/golden"
 
@@ -114,85 +113,6 @@ def test_small_domains_are_enumerated_whole():
     assert [x.tolist() for x in last.operands] == [[0xFFFF, 0xFFFF], [0xFFFE, 0xFFFF]]
 
 
-@pytest.mark.parametrize("word", ["fma.f16", "remainder.f64", "convert_sat.u8.f64"])
-def test_what_is_written_is_read_back(word, tmp_path, backend):
-    kinds = ["hex", "npz", "raw"] + ["testfloat"] * Model.of(word).has_flags
-    for kind in kinds:
-        write_vectors(word, tmp_path / f"v.{kind}", 10_000, format=kind, rounding="rtp")
-        columns = [*"abc"[: Operation.parse(word).arity], "result"]
-        paths = [f"v.{column}.raw" for column in columns] if kind == "raw" else [f"v.{kind}"]
-        report = check_file(word, *(tmp_path / path for path in paths), format=kind, rounding="rtp")
-        assert (report.cases, report.mismatches) == (10_000, 0)
-
-
-def test_testfloat_npz_and_json_lines(tmp_path):
-    cases = generate("fma.f64", 50, flags=True)
-    for name, kind in [("t", "testfloat"), ("v.npz", None), ("v.jsonl", None)]:
-        write_vectors("fma.f64", tmp_path / name, 50, format=kind, flags=True)
-    assert re.fullmatch(r"(([0-9A-F]{16} ){4}[01][0-9A-F]\n){50}", (tmp_path / "t").read_text())
-    rows = [json.loads(line) for line in (tmp_path / "v.jsonl").read_text().splitlines()]
-    with np.load(tmp_path / "v.npz") as arrays:
-        for name, column in zip(["a", "b", "c", "result", "flags"], cases.columns, strict=True):
-            assert arrays[name].tolist() == [int(row[name], 16) for row in rows] == column.tolist()
-
-
-def test_a_c_compiler_reads_the_header(tmp_path):
-    require_tools("cc")
-    write_vectors("fmod.f64", tmp_path / "v.h")
-    (tmp_path / "main.c").write_text("""
-#include <math.h>
-#include <stdio.h>
-#include <string.h>
-#include "v.h"
-#include "v.h"
-int main(void) {
-    int right = 0;
-    for (int i = 0; i < SOFTFLOAT_FMOD_F64_EXACT_COUNT; i++) {
-        double v[3];
-        memcpy(v, &softfloat_fmod_f64_exact[i], sizeof v);
-        double r = fmod(v[0], v[1]);
-        right += !memcmp(&r, &v[2], sizeof r) || (isnan(r) && isnan(v[2]));
-    }
-    return printf("%d", right) < 0;
-}
-""")
-    tool(
-        "cc",
-        "-std=c99",
-        "-Wall",
-        "-Werror",
-        "-pedantic",
-        "main.c",
-        "-lm",
-        "-o",
-        "main",
-        cwd=tmp_path,
-    )
-    assert tool(tmp_path / "main") == b"4096"
-
-
-def test_icarus_verilog_reads_the_memory_file(tmp_path):
-    require_tools("iverilog", "vvp")
-    write_vectors("add_sat.u16", tmp_path / "v.memh")
-    (tmp_path / "bench.v").write_text("""
-module bench;
-  reg [47:0] cases [0:4095];
-  reg [15:0] a, b, result;
-  integer i, right = 0;
-  initial begin
-    $readmemh("v.memh", cases);
-    for (i = 0; i < 4096; i = i + 1) begin
-      {a, b, result} = cases[i];
-      right = right + (result === (a + b > 65535 ? 16'hffff : a + b));
-    end
-    $display("%0d", right);
-  end
-endmodule
-""")
-    tool("iverilog", "bench.v", "-o", "bench", cwd=tmp_path)
-    assert tool("vvp", "bench", cwd=tmp_path).strip() == b"4096"
-
-
 @pytest.mark.parametrize(
     ("word", "options", "message"),
     [
@@ -226,7 +146,7 @@ def test_a_missing_folder_is_named(tmp_path):
 def test_head_ends_it_quietly():
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen([*COMMAND, "vectors", "fma.f32", "-n", "1e12"], **pipes) as process:
-        assert process.stdout.readline().startswith(b"# softfloat format=1")
+        assert process.stdout.readline().startswith(b"# softfloat format=2")
         process.stdout.close()
         assert process.stderr.read() == b""
 

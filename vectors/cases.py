@@ -1,27 +1,19 @@
-"""Cases in memory, and what a file says about them."""
+"""Cases in memory, as columns of bit patterns."""
 
 from __future__ import annotations
 
-import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from softfloat.errors import OperandTypeError, SoftfloatError
-from softfloat.files import PathLike
-from softfloat.formats import U8, Array, Format, Integer
-from softfloat.model import Model
+from softfloat.formats import Array, Format, Integer
 from softfloat.operations import Operation
 
-FORMAT_VERSION = 1
 CHUNK = 1 << 16  # cases read at a time
-_SUFFIXES = {
-    **{f".{name}": name for name in ("npy", "npz", "raw", "json", "jsonl", "memh", "amber", "c")},
-    **{".bin": "raw", ".h": "c", ".mem": "memh"},
-}
 
 
 @dataclass(frozen=True)
@@ -29,22 +21,42 @@ class Cases:
     """Columns of bit patterns."""
 
     operands: tuple[Array, ...]
-    result: Array
+    outputs: tuple[Array, ...]  # without the flags
     flags: Array | None = None
     start: int = 0  # the number of the first case
     lines: list[tuple[int, int]] = field(default_factory=list)  # (row, line) of each unbroken run
+    unknown: Array | None = None  # marks the rows whose outputs had a simulator's x, z or U
+    offsets: Array | None = None  # of each row from `start`, if cases between were left out
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.outputs, tuple):  # TRANSITION
+            object.__setattr__(self, "outputs", (self.outputs,))
 
     @classmethod
-    def of_columns(cls, columns: list[Array], arity: int, start: int) -> Cases:
+    def of_columns(cls, columns: Sequence[Array], arity: int, start: int) -> Cases:  # TRANSITION
         result, *flags = columns[arity:]
-        return cls(tuple(columns[:arity]), result, flags[0] if flags else None, start)
+        return cls(tuple(columns[:arity]), (result,), flags[0] if flags else None, start)
+
+    @classmethod
+    def of(cls, operation: Operation, columns: Sequence[Array], start: int, **more: Any) -> Cases:
+        """From columns in the order of `column_formats`."""
+        arity, width = operation.arity, len(column_formats(operation))
+        flags = columns[width] if len(columns) > width else None
+        return cls(tuple(columns[:arity]), tuple(columns[arity:width]), flags, start, **more)
 
     def __len__(self) -> int:
         return len(self.result)
 
     @property
+    def result(self) -> Array:
+        return self.outputs[0]
+
+    @property
     def columns(self) -> list[Array]:
-        return [*self.operands, self.result, *([] if self.flags is None else [self.flags])]
+        return [*self.operands, *self.outputs, *([] if self.flags is None else [self.flags])]
+
+    def number(self, row: int) -> int:
+        return self.start + (row if self.offsets is None else int(self.offsets[row]))
 
     def line(self, row: int) -> int | None:
         if not self.lines:
@@ -53,121 +65,32 @@ class Cases:
         return first_line + row - first_row
 
 
-def format_for(path: PathLike, given: str | None, known: Sequence[str], verb: str) -> str:
-    chosen = given or _SUFFIXES.get(Path(path).suffix.lower(), "hex")
-    if chosen not in known:
-        raise SoftfloatError(
-            f"cannot {verb} {path} as {chosen!r}: the formats are {', '.join(known)}"
-        )
-    return chosen
-
-
 def column_formats(operation: Operation, flags: bool = False) -> dict[str, Format]:
-    operands = dict.fromkeys("abc"[: operation.arity], operation.operand)
-    return {**operands, "result": operation.result, **({"flags": U8} if flags else {})}
+    return dict(operation.signature.with_flags(flags).ports)
 
 
 def as_patterns(array: Array, fmt: Format, place: str, start: int = 0) -> Array:
     """Takes values of the format, or unsigned integers that hold their bits."""
     array = array.astype(array.dtype.newbyteorder("="), copy=False)
-    integers = array.dtype.kind in ("iu" if isinstance(fmt, Integer) else "u")
-    if array.dtype == fmt.dtype or (integers and array.itemsize * 8 == fmt.bits):
+    kind, width = array.dtype.kind, 8 * array.itemsize
+    saved = fmt.spelling.ml_dtypes and array.dtype == f"V{fmt.bits // 8}"  # as NumPy saves those
+    if array.dtype == fmt.bits_dtype or saved or array.dtype == fmt.dtype:
         return array.view(fmt.bits_dtype)
-    if not integers or array.itemsize * 8 < fmt.bits:
+    if kind not in ("iu" if isinstance(fmt, Integer) else "u") or width < fmt.bits:
         wanted = " or ".join(dict.fromkeys(map(str, (fmt.dtype, fmt.bits_dtype))))
         raise OperandTypeError(f"{place} holds {array.dtype}, but {fmt} needs {wanted}")
-    # A wider signed array holds values, and a wider unsigned one bit patterns.
-    least, most = (
-        (fmt.min, fmt.max)
-        if isinstance(fmt, Integer) and array.dtype.kind == "i"
-        else (0, fmt.mask)
-    )
-    if len(wide := np.flatnonzero((array < least) | (array > most))):
-        raise SoftfloatError(f"{place}[{start + wide[0]}]: {array[wide[0]]} is too wide for {fmt}")
+    # A signed array holds values, and an unsigned one bit patterns.
+    least, most = (fmt.min, fmt.max) if isinstance(fmt, Integer) and kind == "i" else (0, fmt.mask)
+    if len(outside := np.flatnonzero((array < least) | (array > most))):
+        number = array[outside[0]]
+        problem = "is negative, and does not fit" if number < 0 == least else "is too wide for"
+        raise SoftfloatError(f"{place}[{start + outside[0]}]: {number} {problem} {fmt}")
     return array.astype(fmt.bits_dtype)
 
 
-@dataclass(frozen=True)
-class Header:
-    """One line that says what a vector file holds."""
+def __getattr__(name: str) -> Any:  # TRANSITION
+    if name not in ("Header", "Table", "format_for"):
+        raise AttributeError(name)
+    from softfloat.vectors.files import header, kinds, table
 
-    model: Model
-    seed: int | None = None
-    start: int = 0
-    cases: int | None = None
-
-    def __str__(self) -> str:
-        rules = self.model.rules
-        fields = {
-            "format": FORMAT_VERSION,
-            "operation": self.model.operation.scalar,
-            "profile": self.model.profile,
-            "ftz": int(rules.ftz),
-            "rounding": rules.rounding,
-            "seed": self.seed,
-            "start": self.start,
-            "cases": self.cases,
-        }
-        return "softfloat " + " ".join(f"{k}={v}" for k, v in fields.items() if v is not None)
-
-    @classmethod
-    def parse(cls, comment: str) -> Header | None:
-        """None if this is some other comment."""
-        comment = comment.lower()
-        if not re.match(r"\W*softfloat\W+format=", comment):
-            return None
-        fields = dict(re.findall(r"(\w+)=([\w.]+)", comment))
-        if fields.get("format") != str(FORMAT_VERSION):
-            version = fields.get("format")
-            raise SoftfloatError(f"this softfloat reads format {FORMAT_VERSION}, not {version}")
-        try:
-            ftz = {"0": False, "1": True}[fields["ftz"]]
-            model = Model.of(fields["operation"], fields["profile"], ftz, fields["rounding"])
-            numbers = {k: int(fields[k]) for k in ("seed", "start", "cases") if k in fields}
-        except (KeyError, ValueError) as error:
-            raise SoftfloatError(f"the softfloat header is damaged: {error}") from None
-        return cls(model, **numbers)
-
-    def require_operation(self, operation: Operation) -> None:
-        if self.model.operation != operation.scalar:
-            raise SoftfloatError(f"the header says {self.model.operation}, not {operation}")
-
-    def agreed_with(self, profile: str | None, ftz: bool | None, rounding: str | None) -> Model:
-        """The header's model, unless an option that was given contradicts it."""
-        recorded = self.model
-        asked = Model.of(recorded.operation, profile or "exact", bool(ftz), rounding)
-        for option, given, wanted, found in (
-            ("profile", profile, asked.profile, recorded.profile),
-            ("ftz", ftz, int(asked.rules.ftz), int(recorded.rules.ftz)),
-            ("rounding", rounding, asked.rules.rounding, recorded.rules.rounding),
-        ):
-            if given is not None and wanted != found:
-                raise SoftfloatError(
-                    f"the file's header says {option}={found}, which contradicts the option given "
-                    f"({wanted}). Drop the option, or delete the header to judge by other rules"
-                )
-        return recorded
-
-    def followed_by(self, other: Header) -> Header:
-        """The header of two shards joined."""
-        if str(self.model) != str(other.model):
-            raise SoftfloatError(f"a header for {other.model} follows one for {self.model}")
-        known = self.cases is not None and other.cases is not None
-        return replace(self, cases=(self.cases or 0) + (other.cases or 0) if known else None)
-
-
-@dataclass(frozen=True)
-class Table:
-    """Cases on their way to a file. A writer may go through `batches()` several times."""
-
-    header: Header
-    batches: Callable[[], Iterable[Cases]]
-    flags: bool = False
-
-    @property
-    def formats(self) -> dict[str, Format]:
-        return column_formats(self.header.model.operation, self.flags)
-
-    @property
-    def count(self) -> int:
-        return self.header.cases or 0
+    return {"Header": header.Header, "Table": table.Table, "format_for": kinds.format_for}[name]

@@ -10,12 +10,14 @@ from numpy.typing import ArrayLike
 
 from softfloat.checker.judge import Judge
 from softfloat.checker.report import Report, Standard
-from softfloat.errors import SoftfloatError
-from softfloat.files import PathLike
+from softfloat.errors import OperandTypeError, SoftfloatError
+from softfloat.files import PathLike, display_name
+from softfloat.formats import F64, Array, Format, Integer
 from softfloat.model import Model
+from softfloat.operands import as_operand, converter, is_untyped
 from softfloat.operations import Operation
 from softfloat.vectors.cases import CHUNK, Cases, as_patterns, column_formats
-from softfloat.vectors.readers import reading
+from softfloat.vectors.files.readers import reading
 
 
 def check(
@@ -30,8 +32,12 @@ def check(
     accept: str = "exact",
     nan_bits: bool = False,
     show: int = 5,
+    expect: int | None = None,
 ) -> Report:
-    """Compares `result` with the model. Arrays hold values, or their bits as unsigned integers."""
+    """Compares `result` with the model. Arrays hold values, or their bits as unsigned integers.
+
+    Several outputs come as a tuple. A case that is masked in any array is skipped, and counted.
+    """
     model = Model.of(operation, profile, ftz, rounding)
     arity = model.operation.arity
     if len(operands) != arity:
@@ -39,22 +45,66 @@ def check(
             f"{operation} takes a list of {arity} operand arrays, not {len(operands)}"
         )
     formats = column_formats(model.operation, flags is not None)
-    arrays = dict(zip(formats, map(np.asarray, (*operands, result, flags)), strict=False))
+    given = [*operands, *_outputs(model.operation, result), flags]
+    arrays = {
+        name: _array(x, fmt, name) for (name, fmt), x in zip(formats.items(), given, strict=False)
+    }
     shape = arrays["result"].shape
     for name, array in arrays.items():
         if array.shape != shape:
             raise SoftfloatError(f"{name} has the shape {array.shape}, but result has {shape}")
-    if not arrays["result"].size:
-        raise SoftfloatError("there are no cases to check")
+    count = arrays["result"].size
+    _require_count("the arrays have", count, expect)
 
     judge = Judge(model, Standard(accept, ftz, nan_bits, show))
-    flat = {name: array.reshape(-1) for name, array in arrays.items()}
-    for start in range(0, len(flat["result"]), CHUNK):
-        columns = [
-            as_patterns(flat[n][start : start + CHUNK], f, n, start) for n, f in formats.items()
-        ]
-        judge.add(Cases.of_columns(columns, arity, start))
+    masks = [np.ravel(np.ma.getmaskarray(x)) for x in arrays.values() if np.ma.is_masked(x)]
+    flat = {name: np.asarray(np.ma.filled(x, 0)).reshape(-1) for name, x in arrays.items()}
+    for start in range(0, count, CHUNK):
+        rows = slice(start, start + CHUNK)
+        columns = [as_patterns(flat[name][rows], fmt, name, start) for name, fmt in formats.items()]
+        kept = None
+        if masks:
+            kept = np.flatnonzero(~np.any([mask[rows] for mask in masks], axis=0))
+            columns = [column[kept] for column in columns]
+        if cases := Cases.of(model.operation, columns, start, offsets=kept):
+            judge.add(cases)
+    judge.report.masked = count - judge.report.cases
+    if not judge.report.cases:
+        raise SoftfloatError("every case is masked" if count else "there are no cases to check")
     return judge.report
+
+
+def _outputs(operation: Operation, result: Any) -> Sequence[ArrayLike]:
+    names = [port.name for port in operation.signature.outputs]
+    if len(names) == 1:
+        return [result]
+    if not isinstance(result, tuple | list) or len(result) != len(names):
+        raise SoftfloatError(f"the result of {operation} is a tuple of arrays: {', '.join(names)}")
+    return result
+
+
+def _array(given: Any, fmt: Format, name: str) -> Array:
+    """No number in a list is rounded on its way, as it could be by `np.asarray`."""
+    if isinstance(given, np.ma.MaskedArray):
+        return given
+    operand = as_operand(given)
+    if not is_untyped(operand):
+        return np.asarray(operand)
+    numbers = np.asarray(operand, object)
+    if not isinstance(fmt, Integer):
+        if numbers.size and float not in map(type, numbers.flat):
+            raise OperandTypeError(
+                f"{name} holds Python integers, which may be values or bits: "
+                f"give an array of {fmt.dtype} or {fmt.bits_dtype}"
+            )
+        fmt = F64 if numbers.size else fmt
+    convert = converter(numbers, fmt)
+    return np.asarray(convert(numbers) if convert else numbers)
+
+
+def _require_count(subject: str, count: int, expected: int | None) -> None:
+    if expected not in (None, count):
+        raise SoftfloatError(f"{subject} {count:,} cases, but {expected:,} were expected")
 
 
 def assert_matches(
@@ -78,17 +128,22 @@ def check_file(
     accept: str = "exact",
     nan_bits: bool = False,
     show: int = 5,
+    expect: int | None = None,
     progress: Callable[[int], object] = lambda cases: None,
 ) -> Report:
     """Streams a file, or a buffer for each column. A softfloat header supplies the options."""
     operation = Operation.parse(operation)
     model = Model.of(operation, profile or "exact", bool(ftz), rounding)
-    with reading(operation, paths, format) as (header, chunks):
-        if header:
+    with reading(operation, paths, format) as source:
+        if header := source.header:
             # Under the CTS's rules, ftz says what the device may do, not what the file holds.
             model = header.agreed_with(profile, ftz if accept == "exact" else None, rounding)
         judge = Judge(model, Standard(accept, bool(ftz), nan_bits, show))
-        for cases in chunks:
-            judge.add(cases)
+        for cases in source.cases:
+            judge.add(cases, cases.unknown)
             progress(len(cases))
-    return judge.report
+    report = judge.report
+    _require_count(f"{display_name(paths[0])} has", report.cases, expect)
+    report.skipped_lines, report.gaps = source.skipped_lines, source.gaps
+    report.notes += source.notes
+    return report

@@ -6,7 +6,7 @@ import argparse
 
 from softfloat.checker.checks import check_file
 from softfloat.cli import common
-from softfloat.vectors.readers import READABLE
+from softfloat.vectors.files.readers import READABLE
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -18,6 +18,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="one file (- for standard input), or a buffer for each operand and one for the result",
     )
     parser.add_argument("--format", choices=READABLE, help="default: by the suffix, or else hex")
+    parser.add_argument(
+        "--expect", type=common.count, metavar="N", help="fail unless there are exactly N cases"
+    )
     common.add_model_options(parser)
     common.add_report_options(parser)
 
@@ -26,7 +29,12 @@ def execute(args: argparse.Namespace) -> int:
     options = common.model_options(args) | common.report_options(args)
     with common.progress_bar(None) as progress:
         report = check_file(
-            args.operation, *args.files, format=args.format, progress=progress, **options
+            args.operation,
+            *args.files,
+            format=args.format,
+            expect=args.expect,
+            progress=progress,
+            **options,
         )
     common.show(report, args.json)
     return 0 if report.ok else 1

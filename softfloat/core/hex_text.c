@@ -79,10 +79,12 @@ static int is_separator(char c) { return c == ' ' || c == '\t' || c == ',' || c 
 /* Reads a line's fields into `row`, and returns where the next line starts, or NULL. */
 static const char *read_line(const char *at, const char *end, void *const *columns,
                              const int *sizes, int count, size_t row) {
+    int line_is_prefixed = 0;
     for (int k = 0; k < count; k++) {
         if (k && !is_separator(*at++)) return NULL;
         while (is_separator(*at)) at++;
-        if (at[0] == '0' && (at[1] | 0x20) == 'x') at += 2;
+        const int prefixed = at[0] == '0' && (at[1] | 0x20) == 'x';
+        if (prefixed) at += 2, line_is_prefixed |= !k;
         const char *start = at;
         uint64_t value = 0;
         int64_t part;
@@ -93,6 +95,8 @@ static const char *read_line(const char *at, const char *end, void *const *colum
         while (at - start < 2 * sizes[k] && (part = digit_values[(unsigned char)*at] - 1) >= 0)
             value = value << 4 | part, at++;
         if (at == start) return NULL;
+        /* A simulator's 0x12 is four digits, of which one is unknown. */
+        if (prefixed && !line_is_prefixed && at - start == 2 * sizes[k] - 2) return NULL;
         put(columns[k], row, sizes[k], value);
     }
     while (is_separator(*at) || *at == '\r') at++;

@@ -20,9 +20,12 @@ from softfloat.errors import SoftfloatError
 from softfloat.files import PathLike, display_name, open_input
 from softfloat.formats import Array, Format
 from softfloat.operations import Operation
-from softfloat.vectors.cases import CHUNK, Cases, Header, as_patterns, column_formats
+from softfloat.vectors.cases import CHUNK, Cases, as_patterns, column_formats
+from softfloat.vectors.files.header import Header
+from softfloat.vectors.files.shards import Shards
+from softfloat.vectors.files.titles import Layout
 
-_OTHER_NAMES = {"a": ("x",), "b": ("y",), "c": ("z",), "result": ("out",), "flags": ()}
+_ZIP_END = b"PK\5\6"  # starts an archive's last record, which has 22 bytes and then its comment
 
 
 @dataclass
@@ -32,6 +35,7 @@ class _Column:
     dtype: np.dtype[Any]
     shape: tuple[int, ...] | None = None  # unknown for a pipe
     fortran_order: bool = False
+    is_last: bool = True  # in its file
     done: int = 0
 
     def read(self, count: int) -> Array:
@@ -45,6 +49,15 @@ class _Column:
             raise SoftfloatError(f"{self.name} is truncated after {self.done:,} values")
         return np.frombuffer(data, self.dtype)
 
+    def require_end(self) -> None:
+        with _naming(self.name):
+            more = self.stream.read(len(npy.MAGIC_PREFIX)) if self.is_last else b""
+        if more:
+            what = "a second array" if more == npy.MAGIC_PREFIX else "more bytes"
+            raise SoftfloatError(
+                f"{self.name} has {what} after its {self.done:,} values: save one array in a file"
+            )
+
 
 class BinaryReader:
     """One .npz or two-dimensional .npy file, or one raw or .npy file for each column."""
@@ -52,7 +65,9 @@ class BinaryReader:
     def __init__(
         self, paths: Sequence[PathLike], kind: str, operation: Operation, files: ExitStack
     ) -> None:
-        self.header: Header | None = None
+        self.shards = Shards(operation, display_name(paths[0]))
+        self.skipped_lines = 0
+        self.notes: list[str] = []
         self._operation, self._files = operation, files
         self._formats = column_formats(operation)
         if kind == "npz" and len(paths) == 1:
@@ -84,11 +99,15 @@ class BinaryReader:
                     f"{short.name} ends after {short.done:,} values, before the others"
                 )
             if not len(arrays[0]):
-                return
+                break
             columns = zip(arrays, self._formats.values(), names, strict=True)
             patterns = [as_patterns(array, fmt, name, start) for array, fmt, name in columns]
-            yield Cases.of_columns(patterns, self._operation.arity, start)
-            start += len(arrays[0])
+            cases = Cases.of(self._operation, patterns, start)
+            self.shards.add(cases.operands)
+            yield cases
+            start += len(cases)
+        for column in self._columns:
+            column.require_end()
 
     def _open(self, path: PathLike) -> IO[bytes]:
         return self._files.enter_context(open_input(path))
@@ -122,34 +141,53 @@ class BinaryReader:
             with _naming(table.name):
                 stream = self._open(path)
                 stream.seek(table.stream.tell() + position * table.shape[0] * table.dtype.itemsize)
-            columns.append(
-                _Column(f"{table.name}, column {name}", stream, table.dtype, table.shape[:1])
-            )
+            place, is_last = f"{table.name}, column {name}", position == width - 1
+            columns.append(_Column(place, stream, table.dtype, table.shape[:1], is_last=is_last))
         return columns
 
     def _archive(self, path: PathLike) -> list[_Column]:
-        with _naming(display_name(path)):
-            archive = self._files.enter_context(zipfile.ZipFile(self._open(path)))
-        members = {name.removesuffix(".npy").lower(): name for name in archive.namelist()}
+        name, stream = display_name(path), self._open(path)
+        with _naming(name):
+            archive = self._files.enter_context(zipfile.ZipFile(stream))
+            _require_one_archive(archive, stream, name)
+            in_order = sorted(archive.infolist(), key=lambda member: member.filename)
+            members = [(member.filename.removesuffix(".npy"), member) for member in in_order]
+            arrays = [(t, _npy_column(f"{name}[{t}]", archive.open(m))) for t, m in members]
+        longest = max((math.prod(column.shape or ()) for _, column in arrays), default=0)
+        titles, columns = [], []
+        for title, column in arrays:
+            if title.lower() == "header":
+                self._take_header(column)
+            elif column.dtype.kind in "SU" or (column.shape == () and longest > 1):
+                self.notes.append(f"The array {title} holds no cases, and was not read")
+            else:
+                titles.append(title)
+                columns.append(column)
+        try:
+            layout = Layout.of_arrays(self._operation, titles)
+        except SoftfloatError as error:
+            raise SoftfloatError(f"{name}: {error}") from None
+        self._formats = layout.formats
+        self.notes += layout.notes
+        return [columns[layout.ports.index(port)] for port in layout.formats]
 
-        def column(*names: str) -> _Column:
-            name = next((name for name in names if name in members), None)
-            if name is None:
-                found = ", ".join(members) or "nothing"
-                raise SoftfloatError(f"{path} has no array named {names[0]}; it has {found}")
-            with _naming(display_name(path)):
-                return _npy_column(f"{path}[{name}]", archive.open(members[name]))
+    def _take_header(self, column: _Column) -> None:
+        """An archive of joined shards may hold each one's header."""
+        while len(lines := column.read(1)):
+            with _naming(column.name):
+                line = str(lines.astype(str)[0])
+            if not (header := Header.parse(line)):
+                self.notes.append("The array header is not softfloat's, and was not read")
+                return
+            self.shards.begin(header)
 
-        if "header" in members:
-            self.header = Header.parse("".join(map(str, column("header").read(1))))
-        if self.header:
-            self.header.require_operation(self._operation)
-        self._formats = column_formats(self._operation, "flags" in members)
-        if f"arr_{len(self._formats)}" in members:
-            raise SoftfloatError(f"{path} has more arrays than {', '.join(self._formats)}")
-        return [
-            column(name, *_OTHER_NAMES[name], f"arr_{i}") for i, name in enumerate(self._formats)
-        ]
+
+def _require_one_archive(archive: zipfile.ZipFile, stream: IO[bytes], name: str) -> None:
+    """zipfile passes over whatever comes before or after the last archive in a file."""
+    stream.seek(-22 - len(archive.comment), os.SEEK_END)
+    start = min((member.header_offset for member in archive.infolist()), default=0)
+    if start or stream.read(len(_ZIP_END)) != _ZIP_END:
+        raise SoftfloatError(f"{name} has another archive, or stray bytes, beside its arrays")
 
 
 def _npy_column(name: str, stream: IO[bytes]) -> _Column:
@@ -157,7 +195,7 @@ def _npy_column(name: str, stream: IO[bytes]) -> _Column:
         major, _ = npy.read_magic(stream)
         read_header = npy.read_array_header_1_0 if major == 1 else npy.read_array_header_2_0
         shape, fortran_order, dtype = read_header(stream)
-    if dtype.kind not in "fiuU" or not 0 < dtype.itemsize <= 4096 or min(shape, default=0) < 0:
+    if dtype.kind not in "fiubSUV" or not 0 < dtype.itemsize <= 4096 or min(shape, default=0) < 0:
         raise SoftfloatError(f"{name} holds {dtype} in the shape {shape}, not plain numbers")
     return _Column(name, stream, dtype, shape, fortran_order)
 

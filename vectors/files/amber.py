@@ -9,12 +9,13 @@ import numpy as np
 
 from softfloat.codegen.mangling import builtin_name, has_builtin, opencl_pragmas
 from softfloat.errors import SoftfloatError
-from softfloat.formats import FORMATS, Array, Float, Format
+from softfloat.formats import FORMATS, U32, Array, Float, Format
 from softfloat.model import Model
-from softfloat.vectors.cases import Table
-from softfloat.vectors.lines import hex_lines
+from softfloat.vectors.files.lines import hex_lines
+from softfloat.vectors.files.table import Table
 
 MAX_CASES = 65535  # the workgroups that every Vulkan device can dispatch along one axis
+_UNWRITTEN = 0xA5A5A5A5  # which FILL takes in decimal only
 _FEATURES = {
     "i8": "Float16Int8Features.shaderInt8",
     "i16": "shaderInt16",
@@ -46,13 +47,13 @@ def write_amber(table: Table, output: BinaryIO) -> None:
     output.write("\n".join(["#!amber", f"# {table.header}", *_shader(model), ""]).encode())
     for name, patterns in buffers.items():
         output.write(f"BUFFER {name} DATA_TYPE uint32 DATA\n".encode())
-        output.writelines(hex_lines("0x{}\n", [_words(patterns)]))
+        output.writelines(hex_lines("0x{}\n", [_words(patterns)], [U32]))
         output.write(b"END\n\n")
     bindings = (
         f"  BIND BUFFER {x} KERNEL ARG_NAME {x}" for x in ["out", *"abc"[: operation.arity]]
     )
     ending = [
-        f"BUFFER out DATA_TYPE uint32 SIZE {len(_words(expected))} FILL 0xa5a5a5a5\n",
+        f"BUFFER out DATA_TYPE uint32 SIZE {len(_words(expected))} FILL {_UNWRITTEN}\n",
         "PIPELINE compute pipeline",
         "  ATTACH shader ENTRY_POINT k",
         *bindings,

@@ -1,0 +1,141 @@
+"""What is written is read by its real consumer, and by our own readers."""
+
+import json
+import os
+import re
+import subprocess
+
+import numpy as np
+import pytest
+
+from softfloat import SoftfloatError, check_file, generate, write_vectors
+from softfloat.model import Model
+from softfloat.operations import Operation
+from softfloat.vectors.files import writers
+from tests.support import COMMAND, require_tools, tool
+
+
+@pytest.mark.parametrize("word", ["fma.f16", "remainder.f64", "convert_sat.u8.f64"])
+def test_what_is_written_is_read_back(word, tmp_path, backend):
+    kinds = ["hex", "npz", "raw"] + ["testfloat"] * Model.of(word).has_flags
+    for kind in kinds:
+        write_vectors(word, tmp_path / f"v.{kind}", 10_000, format=kind, rounding="rtp")
+        columns = [*"abc"[: Operation.parse(word).arity], "result"]
+        paths = [f"v.{column}.raw" for column in columns] if kind == "raw" else [f"v.{kind}"]
+        report = check_file(word, *(tmp_path / path for path in paths), format=kind, rounding="rtp")
+        assert (report.cases, report.mismatches) == (10_000, 0)
+
+
+def test_testfloat_npz_and_json_lines(tmp_path):
+    cases = generate("fma.f64", 50, flags=True)
+    for name, kind in [("t", "testfloat"), ("v.npz", None), ("v.jsonl", None)]:
+        write_vectors("fma.f64", tmp_path / name, 50, format=kind, flags=True)
+    assert re.fullmatch(r"(([0-9A-F]{16} ){4}[01][0-9A-F]\n){50}", (tmp_path / "t").read_text())
+    rows = [json.loads(line) for line in (tmp_path / "v.jsonl").read_text().splitlines()]
+    with np.load(tmp_path / "v.npz") as arrays:
+        for name, column in zip(["a", "b", "c", "result", "flags"], cases.columns, strict=True):
+            assert arrays[name].tolist() == [int(row[name], 16) for row in rows] == column.tolist()
+
+
+def test_a_c_compiler_reads_the_header(tmp_path):
+    require_tools("cc")
+    write_vectors("fmod.f64", tmp_path / "v.h")
+    (tmp_path / "main.c").write_text("""
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include "v.h"
+#include "v.h"
+int main(void) {
+    int right = 0;
+    for (int i = 0; i < SOFTFLOAT_FMOD_F64_EXACT_COUNT; i++) {
+        double v[3];
+        memcpy(v, &softfloat_fmod_f64_exact[i], sizeof v);
+        double r = fmod(v[0], v[1]);
+        right += !memcmp(&r, &v[2], sizeof r) || (isnan(r) && isnan(v[2]));
+    }
+    return printf("%d", right) < 0;
+}
+""")
+    tool(
+        "cc",
+        "-std=c99",
+        "-Wall",
+        "-Werror",
+        "-pedantic",
+        "main.c",
+        "-lm",
+        "-o",
+        "main",
+        cwd=tmp_path,
+    )
+    assert tool(tmp_path / "main") == b"4096"
+
+
+def test_icarus_verilog_reads_the_memory_file(tmp_path):
+    require_tools("iverilog", "vvp")
+    write_vectors("add_sat.u16", tmp_path / "v.memh")
+    (tmp_path / "bench.v").write_text("""
+module bench;
+  reg [47:0] cases [0:4095];
+  reg [15:0] a, b, result;
+  integer i, right = 0;
+  initial begin
+    $readmemh("v.memh", cases);
+    for (i = 0; i < 4096; i = i + 1) begin
+      {a, b, result} = cases[i];
+      right = right + (result === (a + b > 65535 ? 16'hffff : a + b));
+    end
+    $display("%0d", right);
+  end
+endmodule
+""")
+    tool("iverilog", "bench.v", "-o", "bench", cwd=tmp_path)
+    assert tool("vvp", "bench", cwd=tmp_path).strip() == b"4096"
+
+
+def test_any_two_c_headers_go_together(tmp_path):
+    require_tools("cc")
+    options = [{}, {"seed": 1}, {"start": 4096}, {"count": 7}, {"flags": True}, {"rounding": "rtz"}]
+    source, wanted = "#include <stdio.h>\n", []
+    for number, chosen in enumerate(options):
+        write_vectors("fma.f32", tmp_path / f"{number}.h", **chosen)
+        source += f'#include "{number}.h"\n'
+        cases = generate("fma.f32", **chosen)
+        wanted.append(f"{len(cases)} {cases.result[-1]}")
+    source += "int main(void) {\n"
+    names = [re.search(r"(\w+)\[\]", (tmp_path / f"{n}.h").read_text())[1] for n in range(6)]
+    for name in [*names, "softfloat_fma_f32_exact_rte"]:
+        count = f"{name.upper()}_COUNT"
+        source += f'printf("%d %u\\n", {count}, {name}[{count} - 1].result);\n'
+    (tmp_path / "main.c").write_text(source + "}\n")
+    tool("cc", "-std=c99", "-Wall", "-Werror", "-pedantic", "main.c", "-o", "main", cwd=tmp_path)
+    assert tool(tmp_path / "main").decode().splitlines() == [*wanted, wanted[0]]
+
+
+def test_a_pipe_and_a_log_get_the_bytes_of_a_file(tmp_path):
+    write_vectors("fmod.f16", tmp_path / "v")
+    command = [*COMMAND, "vectors", "fmod.f16"]
+    assert tool(*command) == (tmp_path / "v").read_bytes()
+    with (tmp_path / "log").open("ab") as log:
+        subprocess.run(command, stdout=log, check=True)
+    assert (tmp_path / "log").read_bytes() == (tmp_path / "v").read_bytes()
+
+
+def test_a_long_stream_ends_with_its_digest(tmp_path, monkeypatch):
+    monkeypatch.setattr(writers, "MOST_READ_AHEAD", 10)
+    reading, writing = os.pipe()
+    write_vectors("fmod.f16", f"/dev/fd/{writing}", 20)
+    os.close(writing)
+    with os.fdopen(reading) as pipe:
+        lines = pipe.readlines()
+    path = tmp_path / "v"
+    path.write_text("".join(lines))
+    assert check_file("fmod.f16", path).cases == 20
+    for damaged, message in [
+        (lines[:-1], "lacks the line with the digest"),
+        ([*lines[:-2], lines[2], lines[-1]], "does not hold its header's cases 0 to 19"),
+    ]:
+        path.write_text("".join(damaged))
+        with pytest.raises(SoftfloatError, match=message):
+            check_file("fmod.f16", path)

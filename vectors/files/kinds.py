@@ -1,0 +1,23 @@
+"""Which format a file's name stands for."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from softfloat.errors import SoftfloatError
+from softfloat.files import PathLike
+
+_SUFFIXES = {
+    **{f".{name}": name for name in ("npy", "npz", "raw", "json", "jsonl", "memh", "amber", "c")},
+    **{".bin": "raw", ".h": "c", ".mem": "memh"},
+}
+
+
+def format_for(path: PathLike, given: str | None, known: Sequence[str], verb: str) -> str:
+    chosen = given or _SUFFIXES.get(Path(path).suffix.lower(), "hex")
+    if chosen not in known:
+        raise SoftfloatError(
+            f"cannot {verb} {path} as {chosen!r}: the formats are {', '.join(known)}"
+        )
+    return chosen

@@ -1,0 +1,79 @@
+"""Which format a file has, and its reader."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import chain
+from pathlib import Path
+
+from softfloat.errors import SoftfloatError
+from softfloat.files import PathLike, display_name, open_input
+from softfloat.operations import Operation
+from softfloat.vectors.cases import Cases
+from softfloat.vectors.files.binary_reader import BinaryReader
+from softfloat.vectors.files.kinds import format_for
+from softfloat.vectors.files.text_reader import TextReader
+
+READABLE = ("hex", "testfloat", "npy", "npz", "raw")
+_TEXT_SUFFIXES = (".txt", ".csv", ".tsv", ".log")
+_TEXT = re.compile(rb"[^\0-\x08\x0e-\x1f]{64,}|[\t\r -~]{5,}\n[\t\r\n -~]*|\w+(?:[\t ,;]+\w+)+")
+
+
+class Source:
+    """At least one chunk of cases. What was left out is known once they have all been taken."""
+
+    def __init__(self, reader: TextReader | BinaryReader, name: str) -> None:
+        self._reader = reader
+        self.gaps: list[range] = []
+        chunks = self._verified()
+        if (first := next(chunks, None)) is None:
+            raise SoftfloatError(f"{name} has no cases")
+        self.cases: Iterator[Cases] = chain([first], chunks)
+        self.header = reader.shards.header
+
+    def _verified(self) -> Iterator[Cases]:
+        yield from self._reader
+        self.gaps = self._reader.shards.verify()
+
+    @property
+    def skipped_lines(self) -> int:
+        return self._reader.skipped_lines
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self._reader.notes, *self._reader.shards.notes]
+
+
+@contextmanager
+def reading(
+    operation: Operation, paths: Sequence[PathLike], format: str | None = None
+) -> Iterator[Source]:
+    if not paths:
+        raise SoftfloatError("there is no file to read")
+    name, kind = display_name(paths[0]), format_for(paths[0], format, READABLE, "read")
+    if format is None and len(paths) > 1 and kind == "hex":
+        kind = "raw"
+        if text := next(filter(_is_text, map(Path, paths)), None):
+            raise SoftfloatError(
+                f"several files are taken for raw buffers, but {text} is text: check one at a "
+                "time or join them with cat (if they are buffers, give --format raw)"
+            )
+    with ExitStack() as files:
+        if kind not in ("hex", "testfloat"):
+            yield Source(BinaryReader(paths, kind, operation, files), name)
+        elif len(paths) > 1:
+            raise SoftfloatError(f"the {kind} format takes one file, not {len(paths)}")
+        else:
+            stream = files.enter_context(open_input(paths[0]))
+            yield Source(TextReader(stream, name, operation, flags=kind == "testfloat"), name)
+
+
+def _is_text(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with open_input(path) as stream:
+        head = stream.read(256).removeprefix(codecs.BOM_UTF8)
+    return path.suffix.lower() in _TEXT_SUFFIXES or _TEXT.fullmatch(head) is not None

@@ -1,0 +1,45 @@
+"""Finds stuck and repeated rows under a format-1 header, which has no digest.
+
+Release 0.1.0's cases do repeat, above all in narrow types and in conversions. The limits here lie
+well above the most that it wrote in any stretch, and do not depend on the order of the rows.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from softfloat.formats import Array
+from softfloat.operations import Operation
+from softfloat.vectors.files.digest import fingerprints
+
+_BUCKETS = 1 << 12
+_MOST_KEPT = 1 << 20  # past this many rows, only stuck ones are looked for
+
+
+class Repeats:
+    def __init__(self, operation: Operation) -> None:
+        self._unary = operation.arity == 1
+        self._bits = operation.arity * operation.operand.bits
+        self._rows = 0
+        self._kept: list[Array] = []
+        self._histogram = np.zeros(_BUCKETS, np.int64)
+
+    def add(self, operands: Sequence[Array]) -> None:
+        for piece in fingerprints(operands):
+            self._histogram += np.bincount(piece.view(np.int64) & _BUCKETS - 1, None, _BUCKETS)
+            self._rows += len(piece)
+            self._kept = [*self._kept, piece] if self._rows <= _MOST_KEPT else []
+
+    def fault(self) -> str | None:
+        rows = self._rows
+        if self._histogram.max() >= (16 + rows / 2 if self._unary else 6 + rows / 8):
+            return "many rows have the same operands, as if stuck or zeroed"
+        if not self._kept or self._bits <= 16:
+            return None
+        ordered = np.sort(np.concatenate(self._kept))
+        repeats = np.count_nonzero(ordered[1:] == ordered[:-1])
+        if repeats >= (8 + 0.4 * rows if self._unary or self._bits < 48 else 4 + rows / 5):
+            return f"{repeats:,} rows repeat others"
+        return None

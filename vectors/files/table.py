@@ -1,0 +1,31 @@
+"""What the writers take."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from softfloat.formats import Array, Format
+from softfloat.vectors.cases import Cases, column_formats
+from softfloat.vectors.files.header import Header
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cases on their way to a file. A writer may go through `batches()` several times."""
+
+    header: Header
+    batches: Callable[[], Iterable[Cases]]
+    flags: bool = False
+    operands: Callable[[], Iterable[tuple[Array, ...]]] | None = None  # if quicker on their own
+
+    def operand_batches(self) -> Iterable[tuple[Array, ...]]:
+        return self.operands() if self.operands else (cases.operands for cases in self.batches())
+
+    @property
+    def formats(self) -> dict[str, Format]:
+        return column_formats(self.header.model.operation, self.flags)
+
+    @property
+    def count(self) -> int:
+        return self.header.cases or 0

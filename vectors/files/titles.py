@@ -1,0 +1,129 @@
+"""What each column holds, from its title. The names of an archive's arrays are titles too."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from softfloat.errors import SoftfloatError
+from softfloat.formats import Format
+from softfloat.operations import Operation
+from softfloat.vectors.cases import column_formats
+
+# Titles are matched by their words, so that `Device output`, `dut_out` and `gotResult` are alike.
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_FILLER = {"hex", "bits", "raw", "value", "val", "of", "the"}
+_OPERAND = {"operand", "op", "in", "input", "i", "arg", "src", "rs"}
+_RESULT = {"result", "results", "res", "r", "out", "output", "o", "ret", "answer"}
+_DEVICE = {"got", "actual", "observed", "measured", "device", "dev", "dut", "hw", "gpu", "rtl"}
+_GOLDEN = {"expected", "expect", "exp", "want", "wanted", "golden", "gold", "reference", "ref"}
+_FLAGS = {"flags", "flag", "fflags", "exceptions"}
+_BOOKKEEPING = {"index", "idx", "i", "n", "no", "id", "case", "row", "time", "cycle", "seed"}
+_OPERAND_NAMES = (["a", "b", "c"], ["x", "y", "z"], ["lhs", "rhs"], ["dividend", "divisor"])
+
+
+@dataclass(frozen=True)
+class Layout:
+    """For each column of a file, its title and the port that it holds, if any."""
+
+    titles: tuple[str, ...]
+    ports: tuple[str | None, ...]
+    formats: dict[str, Format]  # of the ports, in the order that `Cases` has them
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def untitled(cls, operation: Operation, flags: bool) -> Layout:
+        formats = column_formats(operation, flags)
+        return cls(tuple(formats), tuple(formats), formats)
+
+    @classmethod
+    def titled(cls, operation: Operation, titles: Sequence[str]) -> Layout:
+        """Titles that say nothing take the ports that are left, in order."""
+        return cls._of(operation, titles, "column", guesses=True)
+
+    @classmethod
+    def of_arrays(cls, operation: Operation, names: Sequence[str]) -> Layout:
+        """Only unnamed arrays are taken in order, since an archive's order means little."""
+        return cls._of(operation, names, "array", guesses=False)
+
+    @classmethod
+    def _of(cls, operation: Operation, titles: Sequence[str], noun: str, guesses: bool) -> Layout:
+        meanings = _meanings(operation, titles)
+        formats = column_formats(operation, "flags" in meanings)
+        for port in formats:
+            if len(both := [t for t, m in zip(titles, meanings, strict=True) if m == port]) > 1:
+                raise SoftfloatError(
+                    f"the {noun}s {both[0]} and {both[1]} could each be the {port}: remove one, "
+                    "or call the model's values `expected`"
+                )
+        notes = []
+        for port in [port for port in formats if port not in meanings]:
+            spare = [
+                position
+                for wanted in ([None, f"expected {port}"] if guesses else [None])
+                for position, meaning in enumerate(meanings)
+                if meaning == wanted and (guesses or titles[position].startswith("arr_"))
+            ]
+            if not spare:
+                found = ", ".join(titles) or "nothing"
+                raise SoftfloatError(f"there is no {noun} named {port}; it has {found}")
+            if meanings[spare[0]]:
+                notes.append(f"The {noun} {titles[spare[0]]} was taken for the device's {port}")
+            meanings[spare[0]] = port
+        if None in meanings:
+            raise SoftfloatError(
+                f"there are more {noun}s than {', '.join(formats)}: remove "
+                f"{titles[meanings.index(None)]}, or call it `result` if it is the device's"
+            )
+        ports = tuple(meaning if meaning in formats else None for meaning in meanings)
+        if unread := [t or "(untitled)" for t, port in zip(titles, ports, strict=True) if not port]:
+            notes.append(f"{noun.capitalize()}s not read: {', '.join(unread)}")
+        return cls(tuple(titles), ports, formats, tuple(notes))
+
+
+def name_the_columns(operation: Operation, titles: Sequence[str], most_unknown: int) -> bool:
+    """Whether these words are surely titles, and no sentence that happens to have an "a" in it."""
+    meanings = _meanings(operation, titles)
+    named = [port.name in meanings for port in operation.signature.inputs]
+    return all(named) and len(titles) > len(named) and meanings.count(None) <= most_unknown
+
+
+def name_a_result(operation: Operation, titles: Sequence[str]) -> list[bool]:
+    result = operation.signature.outputs[0].name
+    return [meaning in (result, f"expected {result}") for meaning in _meanings(operation, titles)]
+
+
+def _meanings(operation: Operation, titles: Sequence[str]) -> list[str | None]:
+    """Each is a port, "expected PORT", "bookkeeping" or None."""
+    inputs, outputs = ([port.name for port in ports] for ports in operation.signature)
+    words = [{word.lower() for word in _WORD.findall(title)} - _FILLER for title in titles]
+    names = {name: port for row in _OPERAND_NAMES for name, port in zip(row, inputs, strict=False)}
+    for name in "yz":  # as in `a b c z`, `a b y` and `x y z`
+        if name not in names or any("a" in title for title in words):
+            names[name] = outputs[0]
+    first = 0 if any("0" in title and title & _OPERAND for title in words) else 1
+    numbered = {str(number): port for number, port in enumerate(inputs, first)}
+
+    def meaning(title: set[str]) -> str | None:
+        if title <= _BOOKKEEPING:
+            return "bookkeeping"
+        bare, core = title - _OPERAND, title - _RESULT - _DEVICE - _GOLDEN
+        if len(bare) == 1 and (name := min(bare)) in names | (numbered if bare < title else {}):
+            return (names | numbered)[name]
+        if not bare and len(inputs) == 1:
+            return inputs[0]
+        if core & _FLAGS:
+            port = "flags"
+        elif further := [port for port in outputs[1:] if any(map(port.startswith, core))]:
+            port = further[0]
+        elif core < title:
+            port = outputs[0]
+        else:
+            return None
+        return f"expected {port}" if title & _GOLDEN else port
+
+    return [
+        meaning(found) if found or not any(map(str.isalpha, title)) else None
+        for title, found in zip(titles, words, strict=True)
+    ]
