@@ -46,7 +46,7 @@ class Header:
         """None if this is some other line."""
         if (fields := _fields(line, "format")) is None:
             return None
-        if (version := fields.get("format")) not in map(str, VERSIONS):
+        if (version := fields.get("format", "")) not in map(str, VERSIONS):
             known = " and ".join(map(str, VERSIONS))
             raise SoftfloatError(f"this softfloat reads formats {known}, not {version}")
         try:
