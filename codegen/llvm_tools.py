@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import os
 import re
 import shutil
 import subprocess
 import sys
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import llvmlite.binding as llvm
 
@@ -19,54 +22,117 @@ from softfloat.files import PathLike
 VERSION: int = llvm.llvm_version_info[0]
 TIMEOUT = 600
 MAX_MODULE = 256 << 20
+SPIRV_MAGIC = b"\x03\x02\x23\x07"
+T = TypeVar("T")
 
 # Otherwise a broken module that has debug information aborts the process while it is parsed.
 llvm.set_option("softfloat", "-disable-auto-upgrade-debug-info")
 
-_DISASSEMBLE = """
+# Run in a child process, where LLVM may crash, and drops invalid debug information as llvm-as does.
+_CONVERT = """
 import sys, llvmlite.binding as llvm
+data = sys.stdin.buffer.read()
 try:
-    sys.stdout.buffer.write(str(llvm.parse_bitcode(sys.stdin.buffer.read())).encode())
+    sys.stdout.buffer.write({})
 except RuntimeError as error:
     sys.exit(str(error))
 """
+_DISASSEMBLE = _CONVERT.format("str(llvm.parse_bitcode(data)).encode()")
+_ASSEMBLE = _CONVERT.format("llvm.parse_assembly(data.decode()).as_bitcode()")
+_LLVM_23 = re.compile(r" (?:f0x[0-9A-Fa-f]+|[-+](?:inf|[qs]?nan))\b| denormal_fpenv\(")
 
 
 def parse(text: str, name: str) -> Any:
-    """The verified module, in a context of its own so that its type names are not changed."""
-    # LLVM 22 has dropped this name, but reads its number.
-    readable = (
-        text.replace("DW_CC_LLVM_OpenCLKernel", "199".ljust(23)).encode(errors="replace").decode()
-    )
-    if "\0" in readable:
+    """The module, if this LLVM or one on PATH accepts it.
+
+    A kernel's call of another, which only older LLVMs allow, comes back as a `spir_func` call.
+    """
+    if "\0" in text:
         raise SoftfloatError(f"{name} is neither LLVM bitcode nor LLVM text in UTF-8")
-    context = llvm.create_context()
+    readable = re.sub("call (?:spir|amdgpu|ptx)_kernel ", "call spir_func   ", _readable(text))
     try:
-        module = llvm.parse_assembly(readable, context)
-    except (RuntimeError, UnicodeDecodeError) as error:
-        message = _said(error).removeprefix("LLVM IR parsing error\n").replace("<string>", name, 1)
-        if "no longer supported" not in message:
-            raise SoftfloatError(message.rstrip()[:2000]) from None
-        # Old constant expressions are gone from the text, but the bitcode reader upgrades them.
-        if (version := text_version(text)) in (None, VERSION) or not can_assemble(version):
-            advice = "Reading this needs the llvm-as-N of the LLVM that wrote it on PATH"
-            raise SoftfloatError(f"{message.rstrip()[:2000]}\n{advice}") from None
-        module = llvm.parse_bitcode(assemble(text, version), context)
+        return _verified(readable, name)
+    except SoftfloatError as error:
+        complaint = str(error)
+    if version := _newer_version(text):
+        raise SoftfloatError(f"{_too_new(name, version)}\n{complaint}")
+    # The bitcode reader upgrades much that the text parser has forgotten.
+    for bitcode in _assembled_elsewhere(text, readable, "error:" not in complaint):
+        with suppress(RuntimeError):
+            return _named_in_utf8(_read(llvm.parse_bitcode, bitcode), name)
+    version = text_version(text)
+    if "no longer supported" in complaint or not (version is None or can_assemble(version)):
+        tool = f"llvm-as-{version or 'N'}"
+        complaint += f"\nIf the LLVM that wrote this accepts it, put its {tool} on PATH"
+    raise SoftfloatError(complaint)
+
+
+def _readable(text: str) -> str:
+    # LLVM 22 has dropped this name, but reads its number.
+    text = text.replace("DW_CC_LLVM_OpenCLKernel", "199".ljust(23))
+    # For each instruction LLVM looks back for its line's start. A CR ends that search, and is not
+    # counted as a line.
+    if any(len(line) > 4096 and line.count("=") > 100 for line in text.split("\n")):
+        text = re.sub(
+            r'"[^"]*"|;[^\r\n]*|/\*(?s:.*?)\*/|([^";/]+)',
+            lambda piece: re.sub("[ \t]", "\r", piece[1]) if piece[1] else piece[0],
+            text,
+        )
+    return text.encode(errors="replace").decode()
+
+
+def _read(reader: Callable[..., Any], data: str | bytes) -> Any:
+    """In a context of its own, so that the module's type names are not changed."""
+    context = llvm.create_context()
+    module = reader(data, context)
     # Keeps the garbage collector from destroying the context before its module.
     weakref.finalize(module, id, context)
+    return module
+
+
+def _verified(text: str, name: str) -> Any:
+    try:
+        module = _read(llvm.parse_assembly, text)
+    except (RuntimeError, UnicodeDecodeError) as error:
+        message = _said(error).removeprefix("LLVM IR parsing error\n").replace("<string>", name, 1)
+        raise SoftfloatError(message.rstrip()[:2000]) from None
     try:
         module.verify()
+    except (RuntimeError, UnicodeDecodeError) as error:
+        message = _said(error).rstrip()[:2000]
+        raise SoftfloatError(f"{name}{_line_of(message, text)}: {message}") from None
+    return _named_in_utf8(module, name)
+
+
+def _named_in_utf8(module: Any, name: str) -> Any:
+    try:
         for value in (*module.functions, *module.global_variables):
             str(value.name)
-    except RuntimeError as error:
-        raise SoftfloatError(
-            f"{name}{_line_of(str(error), text)}: {str(error).rstrip()[:2000]}"
-        ) from None
     except UnicodeDecodeError as error:
         raise SoftfloatError(
             f"{name}: llvmlite needs names in UTF-8: {_said(error)[:2000]}"
         ) from None
     return module
+
+
+def _assembled_elsewhere(text: str, readable: str, is_parsed: bool) -> Iterator[bytes]:
+    if is_parsed and (bitcode := _without_bad_debug_information(readable)):
+        yield bitcode
+    for version in _versions("llvm-as", None)[:-1]:
+        with suppress(SoftfloatError):
+            yield assemble(text, version)
+
+
+def _newer_version(text: str) -> int | None:
+    version = text_version(text) or 0
+    return version if version > VERSION else 23 if VERSION < 23 and _LLVM_23.search(text) else None
+
+
+def _too_new(name: str, version: int) -> str:
+    return (
+        f"{name} was written by LLVM {version}, and the LLVM {VERSION} in llvmlite cannot read it: "
+        f"compile it with LLVM {VERSION} or older"
+    )
 
 
 def _said(error: Exception) -> str:
@@ -97,17 +163,40 @@ def text_of(module: str | bytes, name: str) -> tuple[str, int | None, list[str]]
         raise SoftfloatError(f"{name} is empty")
     if isinstance(module, str):
         return module.removeprefix("\ufeff"), None, []
-    if module.startswith(b"\x03\x02\x23\x07"):
+    if module.startswith(SPIRV_MAGIC):
         raise SoftfloatError(f"{name} is SPIR-V: translate it first, with llvm-spirv -r")
     if not is_bitcode(module):
         return module.decode("utf-8-sig", "surrogateescape"), None, []
-    version = bitcode_version(module)
-    tool = find_tool("llvm-dis", version)
-    text = disassemble(module, name, tool)
-    if tool or version in (None, VERSION):
+    writer = bitcode_version(module)
+    if writer and writer > VERSION and not find_tool("llvm-dis", writer):
+        raise SoftfloatError(_too_new(name, writer))
+    version, text = _by_the_oldest("llvm-dis", writer, partial(disassemble, module, name))
+    if version == writer:
         return text, version, []
-    note = f"llvm-dis-{version} is not on PATH, so the output is in LLVM {VERSION}'s dialect"
-    return text, VERSION, [note]
+    cause = f"llvm-dis-{writer} is not on PATH" if writer else "the bitcode does not name its LLVM"
+    return text, version, [f"{cause}, so the output is in LLVM {version}'s dialect"]
+
+
+def oldest_reader(text: str, writer: int | None) -> int:
+    """The oldest LLVM at hand that reads the text, of those no older than its writer."""
+    versions = _versions("llvm-as", writer)
+    if versions[0] in (writer, VERSION):
+        return versions[0]
+    return _by_the_oldest("llvm-as", writer, partial(assemble, text))[0]
+
+
+def _by_the_oldest(tool: str, writer: int | None, job: Callable[[int], T]) -> tuple[int, T]:
+    *older, newest = _versions(tool, writer)
+    for version in older:
+        with suppress(SoftfloatError):
+            return version, job(version)
+    return newest, job(newest)
+
+
+def _versions(tool: str, writer: int | None) -> list[int]:
+    """Those on PATH from the writer's up, and then llvmlite's."""
+    older = [n for n in sorted(_on_path(tool, os.getenv("PATH"))) if (writer or 0) <= n < VERSION]
+    return [*older, writer if writer and writer > VERSION and find_tool(tool, writer) else VERSION]
 
 
 def is_bitcode(data: bytes) -> bool:
@@ -127,41 +216,38 @@ def bitcode_version(data: bytes) -> int | None:
 
 def text_version(text: str) -> int | None:
     """As far as the text tells: clang signs its work, and typed pointers ended with LLVM 15."""
-    if match := re.search(r"clang version (\d+)\.", text):
+    if match := re.search(r"clang version (\d{1,3})\.", text):
         return int(match[1])
-    return 15 if re.search(r"^\s*(define|%\S+ =) [^\"\n;]*[\w)>\]]\*", text, re.MULTILINE) else None
+    typed = re.search(r"^[ \t]*(define|%\S+ =) [^\"\n;]*[\w)>\]]\*", text, re.MULTILINE)
+    return 15 if typed else None
 
 
 def find_tool(name: str, version: int | None) -> str | None:
+    """None for llvmlite's own version, which needs no tool."""
     if version is None or version == VERSION:
         return None
-    if path := shutil.which(f"{name}-{version}"):
-        return path
-    path = shutil.which(name)
-    return (
-        path
-        if path and f"version {version}.".encode() in run_tool([path, "--version"], name)
-        else None
-    )
+    return _on_path(name, os.getenv("PATH")).get(version)
 
 
-def disassemble(data: bytes, name: str, tool: str | None) -> str:
-    """In a child process, because corrupt bitcode can crash LLVM."""
+@cache
+def _on_path(tool: str, path: str | None) -> dict[int, str]:
+    found = {n: at for n in range(7, VERSION + 9) if (at := shutil.which(f"{tool}-{n}", path=path))}
+    plain = shutil.which(tool, path=path)
+    if plain and not any(map(Path(plain).samefile, found.values())):
+        with suppress(SoftfloatError):
+            if said := re.search(rb"version (\d+)\.", run_tool([plain, "--version"], tool)):
+                found.setdefault(int(said[1]), plain)
+    return found
+
+
+def disassemble(data: bytes, name: str, version: int) -> str:
+    tool = find_tool("llvm-dis", version)
     command = [tool, "-o", "-"] if tool else [sys.executable, "-P", "-c", _DISASSEMBLE]
-    text = run_tool(command, f"cannot read the bitcode in {name}", data).decode(
-        errors="surrogateescape"
-    )
-    # llvmlite adds this attribute to intrinsics, and LLVM 22.0 and older reject it.
-    return (
-        text
-        if tool
-        else re.sub(
-            r"^((?:attributes |; Function Attrs:).*) nocreateundeforpoison",
-            r"\1",
-            text,
-            flags=re.MULTILINE,
-        )
-    )
+    printed = run_tool(command, f"cannot read the bitcode in {name}", data)
+    if not tool:  # llvmlite adds this attribute to intrinsics, and LLVM 22.0 and older reject it
+        added = rb"(?m)^((?:attributes |; Function Attrs:).*) nocreateundeforpoison"
+        printed = re.sub(added, rb"\1", printed)
+    return printed.decode(errors="surrogateescape")
 
 
 def can_assemble(version: int | None) -> bool:
@@ -170,13 +256,33 @@ def can_assemble(version: int | None) -> bool:
 
 def assemble(text: str, version: int | None = None) -> bytes:
     if version in (None, VERSION):
-        return bytes(parse(text, "the module").as_bitcode())
+        readable = _readable(text)
+        try:
+            return bytes(_verified(readable, f"the module, for LLVM {VERSION}").as_bitcode())
+        except SoftfloatError:
+            if bitcode := _without_bad_debug_information(readable):
+                return bitcode
+            raise
     if (tool := find_tool("llvm-as", version)) is None:
         raise SoftfloatError(f"bitcode for LLVM {version} needs llvm-as-{version} on PATH")
     # A module with no pointers should link with those that have typed ones.
-    typed = ["-opaque-pointers=0"] * (version == 15 and not re.search(r"\bptr\b", text))
+    typed = (
+        ["-opaque-pointers=0"]
+        if version == 15 and not re.search(r"(?<![%@.])\bptr\b", text)
+        else []
+    )
     data = text.encode(errors="surrogateescape")
     return run_tool([tool, *typed, "-o", "-"], f"{tool} refuses the module", data)
+
+
+def _without_bad_debug_information(readable: str) -> bytes | None:
+    """The bitcode, if nothing else is wrong with the module."""
+    if "Debug Info Version" in readable:
+        with suppress(SoftfloatError, RuntimeError):
+            bitcode = run_tool([sys.executable, "-P", "-c", _ASSEMBLE], "", readable.encode())
+            _read(llvm.parse_bitcode, bitcode).verify()
+            return bitcode
+    return None
 
 
 def output_format(
@@ -203,6 +309,6 @@ def run_tool(
         raise SoftfloatError(f"{failure}: no answer in {timeout:g} s") from None
     if done.returncode:
         said = done.stderr.decode(errors="replace").split("PLEASE submit")[0].strip()[:2000]
-        crashed = f"it crashed with signal {-done.returncode}. " * (done.returncode < 0)
+        crashed = f"it crashed with signal {-done.returncode}. " if done.returncode < 0 else ""
         raise SoftfloatError(f"{failure}: {crashed}{said}".rstrip())
     return done.stdout
