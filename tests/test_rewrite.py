@@ -2,9 +2,11 @@
 
 import contextlib
 import json
+import os
 import re
 import subprocess
 from collections import Counter
+from unittest.mock import patch
 
 import llvmlite.binding as llvm
 import numpy as np
@@ -64,7 +66,10 @@ def test_the_corpus_in_each_mode(path):
 
         expected = before.copy()
         for site in (site for site in result.sites if site.status == "rewritten"):
-            expected.subtract([site.what] * (site.what not in builtins.CASTS))
+            if site.what == "OpFMod":
+                expected.subtract(["frem", f"llvm.copysign.{site.detail.split('_')[3]}"])
+            elif site.what not in builtins.CASTS:
+                expected[site.what] -= 1
             expected[site.detail] += 1
         after = walk(result.text)
         assert after == +expected
@@ -78,6 +83,7 @@ def test_the_corpus_in_each_mode(path):
             assert all(result.text.count(name) > 1 for name in added)
 
         changed = {site.line for site in result.sites if site.status == "rewritten"}
+        changed |= {s.line - part for s in result.sites if s.what == "OpFMod" for part in range(5)}
         for number, (old, new) in enumerate(
             zip(source.splitlines(), result.text.splitlines(), strict=False), 1
         ):
@@ -390,6 +396,7 @@ SMALL = [
         max_size=2,
     ),
 )
+@patch.dict(os.environ, PATH="")  # each llvm-as would be asked for its opinion
 def test_the_lexer_agrees_with_llvm_on_damaged_text(name, edits):
     text = text_of(DATA / "ir" / name)
     for which, offset, removed, piece in edits:

@@ -8,41 +8,51 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from softfloat.codegen.mangling import demangle
+from softfloat.codegen.rewriter.recipes import RECIPES
 from softfloat.errors import SoftfloatError
-from softfloat.formats import FLOATS, INTEGERS, OPENCL_TYPES, Format
+from softfloat.formats import OPENCL_TYPES, Float, Format
 from softfloat.operations import FUNCTIONS
 
-CAST = "convert"  # without saturation
-MULADD = "fmuladd"
-MAX_LANES = 1024
+CAST, SATURATING_CAST, MULADD = "convert", "convert_sat", "fmuladd"
+# What libclc computes in software, and Vulkan does not promise.
+BY_DEFAULT = frozenset(
+    {"fma", "fmod", "spirv_fmod", "remainder", "remquo"}
+    | {"add_sat", "sub_sat", "mad_sat", SATURATING_CAST}
+)
 
 
 class Meaning(NamedTuple):
-    """The signs are "i" or "u" for an integer type, and "f" for a floating-point one."""
-
-    function: str
-    result_sign: str = "f"
-    operand_sign: str = "f"
+    function: str  # a row of the table of operations, or a recipe
+    builtin: str = ""  # OpenCL's name for it, where that is another
+    result_signed: bool = True  # these two count only for integers
+    operand_signed: bool = True
     rounding: str | None = None
-    constrained: bool = False
+    ftz: bool = False
+    constrained: bool = False  # metadata gives its rounding or its predicate
+    spare_operands: int = 0  # at the end: a mask and a length, beyond which any result will do
     obstacle: str | None = None
-    # The bits and lanes that a mangled name gives. An ABI may pass the values as other types.
-    operand_shape: tuple[int, int] | None = None
-    result_bits: int | None = None
+    needs_float: bool = False  # with other types, the name is the user's own
+    # The element and lanes that a mangled name gives. An ABI may pass the values as other types.
+    operand_shape: tuple[str, int] | None = None
+    result_element: str | None = None
 
 
 CASTS = {
-    "fptoui": Meaning(CAST, "u", "f"),
-    "fptosi": Meaning(CAST, "i", "f"),
-    "uitofp": Meaning(CAST, "f", "u"),
-    "sitofp": Meaning(CAST, "f", "i"),
+    "fptoui": Meaning(CAST, result_signed=False),
+    "fptosi": Meaning(CAST),
+    "uitofp": Meaning(CAST, operand_signed=False),
+    "sitofp": Meaning(CAST),
     "fptrunc": Meaning(CAST),
     "fpext": Meaning(CAST),
-    "trunc": Meaning(CAST, "u", "u"),
-    "zext": Meaning(CAST, "u", "u"),
-    "sext": Meaning(CAST, "i", "i"),
+    "trunc": Meaning(CAST, result_signed=False, operand_signed=False),
+    "zext": Meaning(CAST, result_signed=False, operand_signed=False),
+    "sext": Meaning(CAST),
 }
-INSTRUCTIONS = {"frem": Meaning("fmod"), **CASTS}
+INTEGER_OPCODES = ("trunc", "zext", "sext")
+FLOAT_OPCODES = (
+    *("fadd", "fsub", "fmul", "fdiv", "frem", "fneg", "fcmp"),
+    *(opcode for opcode in CASTS if opcode not in INTEGER_OPCODES),
+)
 CONSTRAINED_ROUNDINGS = {
     "round.tonearest": "rte",
     "round.towardzero": "rtz",
@@ -51,41 +61,59 @@ CONSTRAINED_ROUNDINGS = {
     "round.tonearestaway": "rna",
 }
 
-_FLOATING = {"frem": "fmod", "fma": "fma", "fmuladd": MULADD}
-_INTRINSICS = {
-    **{f"llvm.{name}.": Meaning(function) for name, function in _FLOATING.items()},
-    **{
-        f"llvm.experimental.constrained.{n}.": Meaning(f, constrained=True)
-        for n, f in _FLOATING.items()
-    },
-    **{f"llvm.vp.{n}.": Meaning(f, obstacle="it is predicated") for n, f in _FLOATING.items()},
-    **{
-        f"llvm.{s}{op}.sat.": Meaning(f"{op}_sat", i, i)
-        for s, i in ("si", "uu")
-        for op in ("add", "sub")
-    },
-    **{f"llvm.fpto{s}i.sat.": Meaning("convert_sat", i, "f") for s, i in ("si", "uu")},
-}
-_ARITHMETIC = {
-    name for name, function in FUNCTIONS.items() if function.builtin and not function.results
+_RINT = {"ceil": "rtp", "floor": "rtn", "trunc": "rtz", "round": "rna", "roundeven": "rte"}
+# By their names in OpenCL C, C and LLVM, which agree.
+_DERIVED = {
+    **{name: Meaning(name) for name in RECIPES},
+    **{name: Meaning("rint", name, rounding=mode) for name, mode in _RINT.items()},
+    **dict.fromkeys(("lrint", "llrint"), Meaning(CAST, rounding="rte")),
+    **dict.fromkeys(("lround", "llround"), Meaning(CAST, rounding="rna")),
+    **dict.fromkeys(("minnum", "minimumnum"), Meaning("fmin")),
+    **dict.fromkeys(("maxnum", "maximumnum"), Meaning("fmax")),
+    "nearbyint": Meaning("rint"),
+    "divide": Meaning("div", "divide"),
+    "mad": Meaning(MULADD, "mad"),
+    "sw_fma": Meaning("fma"),
+    MULADD: Meaning(MULADD, "mad"),
 }
 _SPIRV = {
-    **{f"ocl_{name}": Meaning(name) for name in _ARITHMETIC},
-    **{f"ocl_{s}_{name}": Meaning(name, i, i) for name in _ARITHMETIC for s, i in ("si", "uu")},
-    "FRem": Meaning("fmod"),
-    "FMod": Meaning("spirv_fmod"),
-    "FmaKHR": Meaning("fma"),
+    "FRem": "fmod",
+    "FMod": "spirv_fmod",
+    "FmaKHR": "fma",
+    "IsNan": "isnan",
+    "IsInf": "isinf",
+    "IsFinite": "isfinite",
+    "IsNormal": "isnormal",
+    "SignBitSet": "signbit",
+    "LessOrGreater": "islessgreater",
+    "Ordered": "isordered",
+    "Unordered": "isunordered",
+    "ocl_fmin_common": "min",
+    "ocl_fmax_common": "max",
+    "ocl_fclamp": "clamp",
 }
 _SPIRV_CONVERSIONS = {
-    "ConvertFToS": "if",
-    "ConvertFToU": "uf",
-    "SConvert": "ii",
-    "UConvert": "uu",
-    "SatConvertSToU": "ui",
-    "SatConvertUToS": "iu",
+    "ConvertFToS": CASTS["fptosi"],
+    "ConvertFToU": CASTS["fptoui"],
+    "ConvertSToF": CASTS["sitofp"],
+    "ConvertUToF": CASTS["uitofp"],
+    "FConvert": CASTS["fpext"],
+    "SConvert": CASTS["sext"],
+    "UConvert": CASTS["zext"],
+    "SatConvertSToU": Meaning(SATURATING_CAST, result_signed=False),
+    "SatConvertUToS": Meaning(SATURATING_CAST, operand_signed=False),
 }
+_NVIDIA_ROUNDINGS = {"rn": "rte", "rz": "rtz", "rp": "rtp", "ru": "rtp", "rm": "rtn", "rd": "rtn"}
 _SCALARS = "|".join(OPENCL_TYPES)
 _CONVERT = re.compile(rf"convert_({_SCALARS})(?:2|3|4|8|16)?(_sat)?(?:_(rt[ezpn]))?")
+# These only move floats about.
+_MOVES = re.compile(
+    r"(__spirv_(ocl_)?)?(printf|v(load|store)(\d*|n)|shuffle2?|(bit)?select|prefetch|as_\w+"
+    r"|(sub|work)_group_(\w+_)?(broadcast|shuffle|rotate)\w*|atom(ic)?_(xchg|exchange|load|store"
+    r"|init|compare_exchange)\w*|Group\w*(Broadcast|Shuffle)\w*|Atomic(Load|Store|Exchange))(_R\w+)?"
+    r"|llvm\.(dbg|lifetime|mem\w+|assume|masked|vp\.(load|store|select|merge|gather|scatter)"
+    r"|vector\.(insert|extract|reverse|splice|(de)?interleave\d)|arithmetic\.fence|fake)(\..*)?"
+)
 # clspv takes any builtin's name, and one list should serve both tools.
 _OTHER_BUILTINS = """
 abs abs_diff acos acosh acospi all any asin asinh asinpi atan atan2 atan2pi atanh atanpi bitselect
@@ -97,70 +125,160 @@ mad24 mad_hi max maxmag min minmag mix modf mul24 mul_hi nan nextafter normalize
 powr radians recip remquo rhadd rint rootn rotate round rsqrt select shuffle shuffle2 sign signbit
 sin sincos sinh sinpi smoothstep sqrt step tan tanh tanpi tgamma trunc upsample"""
 
+_IN_LIBRARIES = _DERIVED | {
+    name: Meaning(row.name)
+    for row in FUNCTIONS.values()
+    for name in (row.names.opencl, row.names.c)
+    if name
+}
+_IN_LLVM = {
+    **{f"llvm.{name}": meaning for name, meaning in _DERIVED.items()},
+    **{opcode: Meaning(opcode) for opcode in RECIPES if opcode.split()[0] in FLOAT_OPCODES},
+    **CASTS,
+    "llvm.fptrunc.round": Meaning(CAST, constrained=True),
+    **{
+        row.names.llvm.format(sign=sign): Meaning(row.name, "", sign == "s", sign == "s")
+        for row in FUNCTIONS.values()
+        for sign in "us"
+        if row.names.llvm
+    },
+}
+
+
+def instruction(what: str) -> Meaning | None:
+    return _IN_LLVM.get(what)
+
+
+def plain_name(symbol: str) -> str:
+    """Without its mangling, or an intrinsic's types."""
+    if length := re.match(r"_Z(\d{1,3})", symbol):
+        return symbol[length.end() : length.end() + int(length[1])]
+    return re.sub(r"(\.(nx)?(v\d+)?(b?f|i|p|ppcf)\d+\w*)+$", "", symbol)
+
+
+@lru_cache(maxsize=4096)
+def may_compute(symbol: str) -> bool:
+    return not _MOVES.fullmatch(plain_name(symbol))
+
 
 @lru_cache(maxsize=4096)
 def meaning_of(symbol: str) -> Meaning | None:
-    """None for a function that the rewriter has no business with."""
+    """None for a function that the model does not define."""
+    name = plain_name(symbol)
+    if symbol.startswith("llvm.nvvm."):
+        return _nvvm_meaning(symbol)
     if symbol.startswith("llvm."):
-        return next(
-            (m for prefix, m in _INTRINSICS.items() if f"{symbol}.".startswith(prefix)), None
-        )
-    if (demangled := demangle(symbol)) is None:
-        return _spirv_meaning(symbol)
-    name, operand, lanes = demangled
-    sign = operand.name[0]
-    if name in _ARITHMETIC:
-        meaning: Meaning | None = Meaning(name, sign, sign)
-    elif (convert := _CONVERT.fullmatch(name)) and convert[2]:
-        meaning = Meaning("convert_sat", OPENCL_TYPES[convert[1]].name[0], sign, convert[3])
+        return _intrinsic_meaning(name)
+    demangled = demangle(symbol)
+    operand = demangled[1] if demangled else None
+    if name.startswith("__spirv_"):
+        meaning = _spirv_meaning(name.removeprefix("__spirv_"))
+    elif operand:
+        meaning = _opencl_meaning(name.removeprefix("__clc_"), operand)
     else:
-        meaning = _spirv_meaning(name)
+        return None if symbol.startswith("_Z") else _library_meaning(name)
+    if not meaning or not demangled:
+        return meaning
     result = re.search(rf"(?:convert_|_R)({_SCALARS})", name)
-    result_bits = OPENCL_TYPES[result[1]].bits if result else None
-    return meaning and meaning._replace(
-        operand_shape=(operand.bits, lanes), result_bits=result_bits
+    return meaning._replace(
+        operand_shape=(demangled[1].spelling.llvm, demangled[2]),
+        result_element=OPENCL_TYPES[result[1]].spelling.llvm if result else None,
     )
 
 
-def _spirv_meaning(name: str) -> Meaning | None:
-    if not name.startswith("__spirv_"):
+def _intrinsic_meaning(name: str) -> Meaning | None:
+    wrapped = re.fullmatch(r"llvm\.(vp|experimental\.constrained)\.(.*)", name)
+    if not wrapped:
+        return _IN_LLVM.get(name) or _IN_LLVM.get(name.removeprefix("llvm."))
+    inner = Meaning("fcmp") if wrapped[2] in ("fcmp", "fcmps") else None
+    inner = inner or _intrinsic_meaning(f"llvm.{wrapped[2]}")
+    if wrapped[1] == "vp":
+        return inner and inner._replace(spare_operands=2)
+    return inner and inner._replace(constrained=True)
+
+
+def _nvvm_meaning(symbol: str) -> Meaning | None:
+    name, *words = symbol.split(".")[2:]
+    meaning = Meaning(name) if name in FUNCTIONS else _IN_LIBRARIES.get(name)
+    if meaning is None:
         return None
-    name = name.removeprefix("__spirv_")
-    instruction, *suffixes = name.split("_")
-    if instruction in _SPIRV_CONVERSIONS and (instruction.startswith("Sat") or "sat" in suffixes):
-        to, source = _SPIRV_CONVERSIONS[instruction][0], _SPIRV_CONVERSIONS[instruction][1]
-        return Meaning(
-            "convert_sat", to, source, next((s for s in suffixes if s.startswith("rt")), None)
+    rounding = next(filter(None, map(_NVIDIA_ROUNDINGS.get, words)), meaning.rounding)
+    unknown = [w for w in words[:-1] if w not in (*_NVIDIA_ROUNDINGS, "ftz", "approx", "full")]
+    obstacle = f"the model has no .{unknown[0]}" if unknown else None
+    return meaning._replace(rounding=rounding, ftz="ftz" in words, obstacle=obstacle)
+
+
+def _opencl_meaning(name: str, operand: Format) -> Meaning | None:
+    signed = operand.is_signed_integer
+    if convert := _CONVERT.fullmatch(name):
+        function = SATURATING_CAST if convert[2] else CAST
+        result = OPENCL_TYPES[convert[1]]
+        return Meaning(function, name, result.is_signed_integer, signed, convert[3])
+    # A native or half builtin may be as exact as it likes.
+    meaning = _IN_LIBRARIES.get(re.sub("^(native|half)_", "", name))
+    if meaning is None or not (isinstance(operand, Float) or meaning.function in BY_DEFAULT):
+        return None
+    return meaning._replace(builtin=name, result_signed=signed, operand_signed=signed)
+
+
+def _library_meaning(symbol: str) -> Meaning | None:
+    """Of C's library, AMD's, NVIDIA's, and libclc's unmangled names."""
+    rounding = None
+    if amd := re.fullmatch(r"__ocml_(?:native_)?(\w+?)(?:_(rt[ezpn]))?_2?f\d\d", symbol):
+        name, rounding = amd[1], amd[2]
+    elif nvidia := re.fullmatch(r"__nv_(\w+?)(?:_(r[nzud]))?", symbol):
+        name, rounding = nvidia[1], _NVIDIA_ROUNDINGS.get(nvidia[2])
+    else:
+        name = symbol.removeprefix("__clc_")
+    for stem in (name, re.sub(r"(f16|f32|f64|f128|f|l)$", "", name)):
+        if amd and stem in FUNCTIONS:
+            return Meaning(stem, rounding=rounding, needs_float=True)
+        if (meaning := _IN_LIBRARIES.get(stem)) and (name != symbol or stem in _IN_C):
+            return meaning._replace(rounding=rounding or meaning.rounding, needs_float=True)
+    return None
+
+
+_IN_C = {row.names.c for row in FUNCTIONS.values()} | {*_RINT, "nearbyint", "fabs", "copysign"}
+_IN_C |= {"lrint", "llrint", "lround", "llround", "fdim"}
+
+
+def _spirv_meaning(name: str) -> Meaning | None:
+    name = re.sub(rf"_R(?:{_SCALARS})\d*", "", name)
+    opcode, *suffixes = name.split("_")
+    if meaning := _SPIRV_CONVERSIONS.get(opcode):
+        return meaning._replace(
+            function=SATURATING_CAST if "sat" in suffixes else meaning.function,
+            rounding=next((word for word in suffixes if word.startswith("rt")), None),
         )
-    return _SPIRV.get(name.split("_R")[0])
+    if name in _SPIRV:
+        return _IN_LIBRARIES.get(_SPIRV[name], Meaning(_SPIRV[name]))
+    extended = re.fullmatch(r"ocl_(?:([su])_|native_|half_)?(\w+)", name)
+    if not extended or not (meaning := _IN_LIBRARIES.get(extended[2])):
+        return None
+    signed = extended[1] != "u"
+    return meaning._replace(result_signed=signed, operand_signed=signed)
 
 
-def format_of(type_text: str, sign: str) -> tuple[Format, int] | None:
-    """The format and lanes of an LLVM type, as the lexer spells it."""
-    lanes, element = 1, type_text
-    if vector := re.fullmatch(r"< (\d+) ?x (\w+) >", type_text):
-        lanes, element = int(vector[1]), vector[2]
-    floats = {fmt.opencl: fmt for fmt in FLOATS}
-    integers = {f"i{fmt.bits}": fmt for fmt in INTEGERS if fmt.name[0] == sign}
-    fmt: Format | None = floats.get(element) if sign == "f" else integers.get(element)
-    return (fmt, lanes) if fmt and lanes <= MAX_LANES and not (vector and lanes == 1) else None
-
-
-def native_builtins(names: str | Iterable[str]) -> frozenset[str]:
+def native_builtins(names: str | Iterable[str], all_ops: bool = False) -> frozenset[str]:
     """Reads the list as clspv does: a `__clc_` prefix is ignored, and an empty item ends it."""
     chosen = set()
     for item in names.split(",") if isinstance(names, str) else names:
         if not item:
             break
         name = item.removeprefix("__clc_")
-        if not (
-            name in _ARITHMETIC
-            or re.sub("^(native|half)_", "", name) in _OTHER_BUILTINS.split()
-            or _CONVERT.fullmatch(name)
-        ):
-            known = ", ".join(sorted(_ARITHMETIC))
+        if not (is_builtin(name) or (all_ops and name in FUNCTIONS)):
+            others = ", ".join(name for name in FUNCTIONS if not is_builtin(name))
             raise SoftfloatError(
-                f"{item!r} is not an OpenCL builtin, such as {known} or convert_int_sat"
+                f"{item!r} is not an OpenCL builtin, such as fma, fmod or convert_int_sat; "
+                f"--all-ops also takes {others}"
             )
         chosen.add(name)
     return frozenset(chosen)
+
+
+def is_builtin(name: str) -> bool:
+    return (
+        any(name == row.names.opencl for row in FUNCTIONS.values())
+        or re.sub("^(native|half)_", "", name) in _OTHER_BUILTINS.split()
+        or bool(_CONVERT.fullmatch(name))
+    )

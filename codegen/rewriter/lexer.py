@@ -15,15 +15,29 @@ _NESTING = dict.fromkeys("(<[{", 1) | dict.fromkeys(")>]}", -1)
 _CONSTANTS = {"undef", "poison", "zeroinitializer", "null", "true", "false", "none"}
 
 
-def keywords(text: str, wanted: Iterable[str], symbols: str = "(?!)") -> Iterator[re.Match[str]]:
+def keywords(
+    text: str, wanted: Iterable[str], symbols: str = "(?!)", start: int = 0
+) -> Iterator[re.Match[str]]:
     """Where these words stand on their own: not in a string, a comment, a name or a label.
 
     Also finds the global names that start with a match of `symbols`.
     """
     words = "|".join(rf"{word}(?<![-\w.$%@!]{word})(?!{_NAME}|:)" for word in wanted)
     names = f'@(?:{symbols}){_NAME}*|@"(?:{symbols})[^"]*"'
-    matches = re.finditer(f"{_STRING}|{_COMMENT}|{names}|{words}", text, re.ASCII)
+    matches = re.compile(f"{_STRING}|{_COMMENT}|{names}|{words}", re.ASCII).finditer(text, start)
     return (match for match in matches if text[match.start()] not in '";/')
+
+
+def local_names(text: str) -> Iterator[str]:
+    """Each definition and each use."""
+    pattern = f"{_STRING}|{_COMMENT}|(%{_NAME}+|%{_STRING})"
+    return map(unquoted, filter(None, re.findall(pattern, text, re.ASCII)))
+
+
+def numbered(text: str, sigil: str) -> dict[str, int]:
+    """Where what follows `!7 =` or `#7 =` starts, by that name."""
+    matches = re.finditer(rf"{_STRING}|{_COMMENT}|({sigil}\d+)\s*=", text, re.ASCII)
+    return {match[1]: match.end() for match in matches if match[1]}
 
 
 def unquoted(token: str) -> str:
@@ -73,9 +87,20 @@ class Cursor:
             taken.append(self.take())
         return taken
 
-    def skip_value(self) -> None:
-        """A name, a number, a vector, or a constant expression such as `splat (float 2.0)`."""
+    def take_type(self) -> str:
+        kind = self.take()
+        while self.token in ("*", "addrspace") or (
+            self.token == "(" and kind.endswith(("addrspace", "target"))
+        ):
+            kind += f" {self.take()}"
+        return kind
+
+    def take_value(self) -> str:
+        """A name, a number, a vector, or a constant expression such as `splat (float 2.0)`.
+
+        Of an expression it gives only the part in brackets.
+        """
         if self.token[:1].isalpha() and self.token not in _CONSTANTS and "0x" not in self.token:
             while self.token not in ("(", ""):
                 self.advance()
-        self.take()
+        return self.take()

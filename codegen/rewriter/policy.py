@@ -1,23 +1,25 @@
-"""Decides what becomes of each form of site, and collects the functions that they then need."""
+"""Decides what becomes of each form of site."""
 
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, NamedTuple
 
 from softfloat.codegen import mangling
-from softfloat.codegen.llvm_bodies import Bodies, calling_convention, extension
-from softfloat.codegen.rewriter import builtins
-from softfloat.codegen.rewriter.builtins import CAST, MULADD, Meaning
-from softfloat.codegen.rewriter.sites import FAST_MATH, Form
+from softfloat.codegen.llvm_bodies import extension
+from softfloat.codegen.rewriter import bodies, builtins
+from softfloat.codegen.rewriter.bodies import Library, Request
+from softfloat.codegen.rewriter.builtins import BY_DEFAULT, CAST, MULADD, Meaning
+from softfloat.codegen.rewriter.scanner import FAST_MATH, Form
+from softfloat.codegen.rewriter.types import Type
 from softfloat.errors import SoftfloatError
-from softfloat.formats import Format
-from softfloat.model import Model
-from softfloat.operations import FUNCTIONS, VECTOR_LANES, Operation
+from softfloat.operations import FUNCTIONS, VECTOR_LANES
 
-REWRITTEN, KEPT, UNHANDLED = "rewritten", "kept", "unhandled"
+REWRITTEN, KEPT, UNHANDLED, LEFT = "rewritten", "kept", "unhandled", "left alone"
+FMULADD_CHOICES = ("keep", "mad", "fma")
+OP_FMOD = "OpFMod"
 
 
 @dataclass(frozen=True)
@@ -27,160 +29,210 @@ class Options:
     calls: bool
     native: frozenset[str]
     keep_fast: bool
-    fmuladd: str
-
-    def meaning(self, callee: str) -> Meaning | None:
-        """None unless calls of that function are sites."""
-        meaning = builtins.meaning_of(callee)
-        if meaning and meaning.function == MULADD:
-            return None if self.fmuladd == "keep" else meaning._replace(function=self.fmuladd)
-        return meaning
+    vector_conversions: bool
+    all_ops: bool
 
 
-class Decision(NamedTuple):
+@dataclass(frozen=True)
+class Decision:
     status: str
     detail: str  # the new callee, or the reason
     head: str = ""  # of the new call, between its keyword and its arguments
+    arity: int = 0
+    texts: dict[str, str] = field(default_factory=dict)  # what it needs defined, by symbol
 
 
-class _Types(NamedTuple):
-    result: Format
-    operand: Format
-    lanes: int
+class _Callee(NamedTuple):
+    name: str
+    convention: str
+    texts: dict[str, str]
+
+
+_NATIVE = Decision(KEPT, "it is a native builtin")
+
+
+@cache
+def meaning_of(form: Form) -> Meaning | None:
+    """With all that the site's metadata adds to its name."""
+    if form.what == OP_FMOD and not form.is_call:
+        return Meaning("spirv_fmod")
+    meaning = (builtins.meaning_of if form.is_call else builtins.instruction)(form.what)
+    if meaning is None or (meaning.needs_float and form.operands and not form.has_float):
+        return None
+    if meaning.function == "fcmp":
+        meaning = meaning._replace(function=" ".join(["fcmp", *form.modes[:1]]))
+    if form.decorations.saturates and meaning.function == CAST and not form.result.has_float:
+        meaning = meaning._replace(function=builtins.SATURATING_CAST)
+        if form.what == "trunc":
+            meaning = meaning._replace(obstacle="a saturated trunc does not say if it is signed")
+    rounding = meaning.rounding or form.decorations.rounding
+    for mode in form.modes if meaning.constrained and not rounding else ():
+        rounding = builtins.CONSTRAINED_ROUNDINGS.get(mode, rounding)
+        row = FUNCTIONS.get(meaning.function)
+        if mode == "round.dynamic" and (row is None or row.roundings):
+            meaning = meaning._replace(obstacle="its rounding mode is only known at run time")
+    return meaning._replace(rounding=rounding)
 
 
 class Policy:
-    def __init__(self, module: Any, printed: str, options: Options) -> None:
-        self._options, self._triple = options, module.triple
+    def __init__(self, module: Any, options: Options) -> None:
+        self._options = options
         self._functions = {function.name: function for function in module.functions}
         self._defined = {name for name, f in self._functions.items() if not f.is_declaration}
-        self._printed = printed
-        self._bodies: dict[Model, str] = {}
-        self.additions: dict[str, str] = {}  # the text of each new definition and declaration
-        self.callees = [name for name in self._functions if options.meaning(name)]
+        self.printed = str(module)
+        taken = {*self._functions, *re.findall(r"\n@(softfloat_\w+) =", self.printed)}
+        attributes = " noimplicitfloat" if options.all_ops else ""
+        self._library = Library(module.triple, taken, options.profile, options.ftz, attributes)
+        self.decide = cache(self._decide)
+        self.is_site = cache(self._is_site)
 
-    def decide(self, form: Form) -> Decision:
-        called = self._options.meaning(form.what)
-        meaning = called or builtins.INSTRUCTIONS[form.what]
-        if called and form.what in self._defined:
-            return Decision(KEPT, "the module defines it")
-        is_builtin = form.what.startswith("_Z") and "__spirv_" not in form.what
-        if self._options.calls and is_builtin:
-            return Decision(KEPT, "it calls the builtin already")
-        if self._options.keep_fast and {"fast", "afn"} & set(form.flags):
-            return Decision(KEPT, "it is marked fast or afn")
-        if meaning.function in self._options.native:
-            return Decision(KEPT, "it is a native builtin")
-        if meaning.function == CAST and any(
-            kind.endswith(" i1 >") for kind in (form.result, *form.operands)
+    @property
+    def symbols(self) -> set[str]:
+        return set(self._functions)
+
+    def _is_site(self, form: Form) -> bool:
+        meaning = meaning_of(form)
+        if form.is_call and not form.operands and form.what not in self._functions:
+            return False  # a variable with a builtin's name
+        if form.is_call and form.what in self._defined:
+            return meaning is not None and meaning.function in BY_DEFAULT
+        if meaning is None:
+            return form.has_float
+        if form.has_float or meaning.function in BY_DEFAULT or self._converts_vectors(form):
+            return True
+        return form.is_call and form.obstacle is not None and meaning.function != CAST
+
+    def _converts_vectors(self, form: Form) -> bool:
+        is_vector = form.result.lanes > 0 or form.result.element.startswith("<")
+        return self._options.vector_conversions and form.what in builtins.CASTS and is_vector
+
+    def _decide(self, form: Form, fmuladd: str) -> Decision:
+        meaning, options = meaning_of(form), self._options
+        if meaning is None:
+            return Decision(LEFT, "the model does not define it")
+        if meaning.function == MULADD:
+            if fmuladd == "keep" or (fmuladd == "mad" and not form.what.startswith("llvm.")):
+                return Decision(LEFT, "a device may fuse it or not")
+            meaning = meaning._replace(function=fmuladd)
+        elif not (
+            meaning.function in BY_DEFAULT
+            or self._converts_vectors(form)
+            or (options.all_ops and bodies.defines(meaning))
         ):
-            return Decision(KEPT, "OpenCL has no conversion of i1")
+            return Decision(LEFT, "a device may round or flush it in its own way")
+        if form.is_call and form.what in self._defined:
+            return Decision(KEPT, "the module defines it")
+        if options.calls and form.what.startswith("_Z") and not re.match(r"_Z\d+__", form.what):
+            return Decision(KEPT, "it calls the builtin already")
+        if options.keep_fast and {"fast", "afn"} & set(form.flags):
+            return Decision(KEPT, "it is marked fast or afn")
+        if {meaning.function, meaning.builtin} & options.native:
+            return _NATIVE
         try:
             return self._replace(form, meaning)
         except SoftfloatError as error:
             return Decision(UNHANDLED, str(error))
 
     def _replace(self, form: Form, meaning: Meaning) -> Decision:
-        types, rounding, model = _types(form, meaning), _rounding(form, meaning), None
-        if function := FUNCTIONS.get(meaning.function):
-            model = Model.of(
-                Operation(function, *types), self._options.profile, self._options.ftz, rounding
-            )
-            name, has_builtin = mangling.builtin_name(model), mangling.has_builtin(model)
-        else:  # mad or a plain conversion: there are builtins, but no bits to model
-            target = mangling.opencl_type(types.result, types.lanes)
-            name = f"convert_{target}" if meaning.function == CAST else meaning.function
-            has_builtin = rounding in (None, "rte")
-        if name in self._options.native:
-            return Decision(KEPT, "it is a native builtin")
-
-        if model and not self._options.calls:
-            callee, convention = self._body(model), calling_convention(self._triple)
-        elif not has_builtin or types.lanes not in (1, *VECTOR_LANES):
-            raise SoftfloatError("OpenCL C has no builtin for its type or rounding mode")
+        request = _request(form, meaning)
+        has_body = bodies.defines(meaning) and not self._options.calls
+        if meaning.function == CAST:
+            has_body = has_body and self._options.all_ops and form.has_float
+            if not has_body and "i1" in (form.result.element, form.operands[0].element):
+                return Decision(KEPT, "OpenCL has no conversion of i1")
+        if self._options.native and _builtin_name(request) in self._options.native:
+            return _NATIVE
+        if has_body:
+            supplied = self._library.supply(request)
+            if supplied.functions and supplied.functions <= self._options.native:
+                return _NATIVE
+            callee = _Callee(supplied.name, self._library.convention, supplied.texts)
         else:
-            callee = mangling.mangle(name, types.operand, types.lanes, len(form.operands))
-            convention = self._builtin(callee, types, len(form.operands))
-        flags = [flag for flag in form.flags if flag in FAST_MATH]
-        result = form.attributes + mangling.llvm_type(types.result, types.lanes)
-        return Decision(
-            REWRITTEN, callee, " ".join(filter(None, [*flags, convention, result, f"@{callee}"]))
+            callee = self._builtin(request)
+        flags = [flag for flag in form.flags if flag in FAST_MATH and form.result.has_float]
+        words = [*flags, callee.convention, f"{form.attributes}{form.result}", f"@{callee.name}"]
+        head = " ".join(filter(None, words))
+        return Decision(REWRITTEN, callee.name, head, len(request.operands), callee.texts)
+
+    def _builtin(self, request: Request) -> _Callee:
+        """OpenCL's own function, which the consumer supplies."""
+        meaning, result, operands, _ = request
+        name, operand = _builtin_name(request), operands[0].format(meaning.operand_signed)
+        if name is None or operand is None:
+            raise SoftfloatError("OpenCL C has no builtin for its type or rounding mode")
+        pointers = ""
+        if meaning.function in FUNCTIONS and meaning.function != CAST:
+            self._library.supply(request)  # refuses a wrong signature
+            outputs = self._library.model(request).operation.signature.outputs[1:]
+            for port, pointer in zip(
+                outputs, operands[len(operands) - len(outputs) :], strict=True
+            ):
+                space = pointer.address_space_for(Type(port.format.spelling.llvm, result.lanes))
+                pointee = mangling.mangle("", port.format, result.lanes, 1).removeprefix("_Z0")
+                pointers += f"P{f'U3AS{space}' if space else ''}{pointee}"
+        symbol = (
+            mangling.mangle(name, operand, result.lanes, operands.count(operands[0])) + pointers
         )
 
-    def _body(self, model: Model) -> str:
-        if model not in self._bodies:
-            lane = self._body(model.scalar) if model.operation.lanes > 1 else None
-            name = mangling.body_name(model)
-            while re.search(rf"@{name}(?![-\w.$])", self._printed):
-                name += "_"
-            self._bodies[model] = name
-            for symbol, text in _body_text(model, name, lane, self._triple).items():
-                if symbol not in self._functions:
-                    self.additions[symbol] = text
-        return self._bodies[model]
-
-    def _builtin(self, symbol: str, types: _Types, arity: int) -> str:
-        """Declares it if need be, and gives its calling convention."""
-        result, operand = (
-            mangling.llvm_type(f, types.lanes) for f in (types.result, types.operand)
-        )
         if (existing := self._functions.get(symbol)) is not None:
             if not existing.is_declaration:
                 raise SoftfloatError(f"the module has its own {symbol}")
-            if str(existing.global_value_type) != f"{result} ({', '.join([operand] * arity)})":
+            declared = str(existing.global_value_type)
+            if not pointers and declared != f"{result} ({', '.join(map(str, operands))})":
                 raise SoftfloatError(f"the module declares {symbol} with another type")
-            return next(
-                (c for c in ("spir_func", "fastcc", "ptx_device") if f" {c} " in str(existing)), ""
+            conventions = ("spir_func", "fastcc", "ptx_device")
+            return _Callee(
+                symbol, next((c for c in conventions if f" {c} " in str(existing)), ""), {}
             )
-        convention = calling_convention(self._triple)
-        parameter = f"{operand} {extension(types.operand, types.lanes)}".strip()
-        words = ["declare", convention, extension(types.result, types.lanes), result]
-        declared = f"@{symbol}({', '.join([parameter] * arity)}) nounwind readnone\n"
-        self.additions[symbol] = " ".join([*filter(None, words), declared])
-        return convention
+        convention = self._library.convention
+        parameters = (f"{kind} {_extension(kind, meaning.operand_signed)}" for kind in operands)
+        words = ["declare", convention, _extension(result, meaning.result_signed), str(result)]
+        words += [f"@{symbol}({', '.join(map(str.strip, parameters))})", "nounwind"]
+        text = " ".join(filter(None, [*words, "" if pointers else "readnone"]))
+        return _Callee(symbol, convention, {symbol: f"{text}\n"})
 
 
-def _types(form: Form, meaning: Meaning) -> _Types:
+def _request(form: Form, meaning: Meaning) -> Request:
     if obstacle := form.obstacle or meaning.obstacle:
         raise SoftfloatError(obstacle)
-    result = builtins.format_of(form.result, meaning.result_sign)
-    operand = builtins.format_of(form.operands[0], meaning.operand_sign)
-    if meaning.operand_shape and not (
-        result
-        and operand
-        and (operand[0].bits, operand[1]) == meaning.operand_shape
-        and meaning.result_bits in (None, result[0].bits)
+    operands = form.operands[: len(form.operands) - meaning.spare_operands]
+    if not operands or (
+        meaning.operand_shape not in (None, (operands[0].element, operands[0].lanes or 1))
+        or meaning.result_element not in (None, form.result.element)
     ):
         raise SoftfloatError("its signature is not what its name says; the ABI may have packed it")
-    if not result or not operand:
-        kind = form.operands[0] if result else form.result
-        raise SoftfloatError(
-            f"OpenCL has no type {kind.replace('< ', '<').replace(' >', '>')} for it"
-        )
-    function = FUNCTIONS.get(meaning.function)
-    fits = function is None or (
-        form.operands == (form.operands[0],) * function.arity
-        and operand[0] in function.operands
-        and result[0] in (function.results or operand[:1])
+    if form.result.element.startswith("<") or operands[0].element.startswith("<"):
+        raise SoftfloatError(f"the model has no type {operands[0]} for it")
+    # Only what can change the function, so that sites share it.
+    essence = Meaning(
+        meaning.function,
+        result_signed=meaning.result_signed or form.result.has_float,
+        operand_signed=meaning.operand_signed or operands[0].has_float,
+        rounding=meaning.rounding,
+        ftz=meaning.ftz,
     )
-    if not fits or result[1] != operand[1]:
-        raise SoftfloatError(f"its signature is not that of OpenCL's {meaning.function}")
-    return _Types(result[0], *operand)
+    return Request(essence, form.result, operands, form.abi)
 
 
-def _rounding(form: Form, meaning: Meaning) -> str | None:
-    if not meaning.constrained or meaning.function == "fmod":  # which is exact in any mode
-        return meaning.rounding
-    if form.rounding not in builtins.CONSTRAINED_ROUNDINGS:
-        raise SoftfloatError("its rounding mode is only known at run time")
-    return builtins.CONSTRAINED_ROUNDINGS[form.rounding]
+def _builtin_name(request: Request) -> str | None:
+    """None if OpenCL C has none for these types and this rounding."""
+    meaning, result, operands, _ = request
+    formats = result.format(meaning.result_signed), operands[0].format(meaning.operand_signed)
+    to, source = (fmt if fmt and fmt.spelling.in_opencl else None for fmt in formats)
+    if not to or not source or meaning.ftz or result.lanes not in (0, *VECTOR_LANES):
+        return None
+    row = FUNCTIONS.get(meaning.function)
+    template = {CAST: "convert_{result}{rounding}", "mad": "mad"}.get(meaning.function)
+    if not (template := template or (row.names.opencl if row else None)):
+        return None
+    default = "rte" if result.has_float else "rtz"
+    is_exact = (row and not row.roundings) or not (result.has_float or operands[0].has_float)
+    suffix = "" if is_exact or meaning.rounding in (None, default) else f"_{meaning.rounding}"
+    if suffix and ("{rounding}" not in template or suffix == "_rna"):
+        return None
+    return template.format(result=mangling.opencl_type(to, result.lanes), rounding=suffix)
 
 
-@cache
-def _body_text(model: Model, name: str, lane: str | None, triple: str) -> dict[str, str]:
-    """The function, and the intrinsics that it uses."""
-    bodies = Bodies(triple)
-    scalar = bodies.scalar(model, lane or name, internal=True)
-    if lane:
-        return {name: str(bodies.vector(model, name, True, scalar))}
-    return {function.name: str(function) for function in bodies.module.functions}
+def _extension(kind: Type, signed: bool) -> str:
+    fmt = kind.format(signed)
+    return extension(fmt, kind.lanes or 1) if fmt else ""

@@ -1,18 +1,38 @@
-"""LLVM's own count of a module's sites, which the lexer's must equal."""
+"""LLVM's own count of a module's sites, which the scanner's must equal."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+from softfloat.codegen.rewriter import builtins
+from softfloat.codegen.rewriter.scanner import Found
 
 
-def count_sites(printed: str, opcodes: Collection[str], callees: Collection[str]) -> int:
+def disagreement(
+    found: Sequence[Found], printed: str, opcodes: Collection[str], symbols: Collection[str]
+) -> str | None:
     """`printed` is from LLVM's printer, which walks every instruction and has one spelling for it.
 
     Stepping through the instructions from Python instead takes several times as long as parsing.
     """
-    shapes = "|".join(op + (" " if op == "frem" else "(?: [a-z]+)* <") for op in opcodes)
-    instructions = re.findall(rf'\n  %(?:[^" ]++|"[^"]*") = (?:{shapes})', printed)
-    names = re.findall(r'"[^"]*"|@([-\w.$]+)', printed) if callees else []
-    # Each callee is named once where it is declared, and then once by each use.
-    return len(instructions) + sum(map(set(callees).__contains__, names)) - len(callees)
+    scanned = Counter(site.form[:2] for site in found)
+    callees = {what for what, is_call in scanned if is_call and what.startswith("llvm.")}
+    # LLVM makes instructions of some old intrinsics and constant expressions.
+    if not callees <= set(symbols) or "%constexpr" in printed:
+        counted, opcodes = Counter[str](), ()
+    else:
+        shapes = rf'\n  %(?:[^" ]++|"[^"]*") = ({"|".join(opcodes)}) '
+        counted = Counter(re.findall(shapes, printed))
+    expected = Counter[str]()
+    for (what, is_call), count in scanned.items():
+        expected[f"@{what}" if is_call else what.split()[0]] += count
+    named = [s for s in symbols if re.fullmatch(r"(?!llvm\.)[\w.]+", s) and builtins.meaning_of(s)]
+    if named:  # each is named once where it is declared, and then once by each use
+        counted.update(re.findall(r'"[^"]*"|(@[-\w.$]+)', printed))
+        counted.subtract(f"@{symbol}" for symbol in named)
+    for what in (*opcodes, *(f"@{symbol}" for symbol in named)):
+        if counted[what] != expected[what]:
+            return f"LLVM counts {counted[what]} of {what}, the scanner {expected[what]}"
+    return None

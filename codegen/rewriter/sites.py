@@ -1,129 +1,84 @@
-"""Finds the instructions and calls that may need rewriting, and how to splice a call into each."""
+"""Sites as users name them, and choosing among them."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
-from softfloat.codegen.rewriter.builtins import CASTS
-from softfloat.codegen.rewriter.lexer import Cursor, keywords, unquoted
-
-FAST_MATH = frozenset({"fast", "nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc"})
-_FLAGS = FAST_MATH | {"nuw", "nsw", "nneg"}
-_SYMBOLS = r"_Z|__spirv_|llvm\."
-_INDIRECT = {"bitcast", "addrspacecast", "inttoptr", "null", "undef", "poison"}
-_TYPE = re.compile(r"<.*|i\d+|half|bfloat|float|double|\w*fp\d+|void|ptr")
-
-
-class Form(NamedTuple):
-    """All that decides what becomes of a site. A module has few forms, however many sites."""
-
-    what: str  # the opcode, or the callee
-    flags: tuple[str, ...] = ()
-    result: str = ""
-    operands: tuple[str, ...] = ()
-    attributes: str = ""  # of the result
-    rounding: str | None = None  # a constrained intrinsic's
-    obstacle: str | None = None  # why no call can be spliced in
+from softfloat.errors import SoftfloatError
 
 
 class Site(NamedTuple):
-    """The text from `start` to `end` becomes a call with these arguments."""
-
-    form: Form
+    number: int  # from 1, in the module's order
     function: str
-    start: int
-    end: int = 0
-    keyword: str = ""
-    arguments: str = ""
+    line: int  # of the source, if there is debug information, and else of the module
+    what: str  # the opcode, or the callee
+    operation: str  # such as div, floor or fmuladd
+    file: str | None = None
+    column: int = 0
+
+    @property
+    def selector(self) -> str:
+        """Names this site, and the copies that a compiler has made of it."""
+        return f"{self.operation}@{self.line}" + (f":{self.column}" if self.column else "")
+
+    @property
+    def place(self) -> str:
+        where = f"{self.file}:{self.line}" if self.file else f"line {self.line}"
+        return f"{where}, in {self.function}"
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.what}"
 
 
-class _Parts(NamedTuple):
-    form: Form
-    arguments: str
+class Selectors:
+    """Each is a number, a range of numbers, or [OPERATION][@LINE[:COLUMN] | @FUNCTION]."""
+
+    def __init__(self, sites: Sequence[Site]) -> None:
+        self._sites = sites
+
+    def numbers(self, only: str | Iterable[str | int | Site]) -> set[int]:
+        chosen: set[int] = set()
+        for item in only.split(",") if isinstance(only, str) else only:
+            word = str(item.number if isinstance(item, Site) else item).strip()
+            if span := re.fullmatch(r"(\d{1,9})-(\d{1,9})", word):
+                meant = {s.number for s in self._sites if int(span[1]) <= s.number <= int(span[2])}
+            else:
+                meant = self._meant.get(word, set())
+            if not meant:
+                raise SoftfloatError(
+                    f"{word!r} names no site that this rewrite replaces: give a number from "
+                    "--json, a range, OPERATION, OPERATION@LINE, @LINE or @FUNCTION"
+                )
+            chosen |= meant
+        return chosen
+
+    def naming(self, numbers: Collection[int]) -> list[str]:
+        """Few words for just those sites."""
+        wanted, words = set(numbers), []
+        named: set[int] = set()
+        for site in self._sites:
+            if site.number in wanted and site.number not in named:
+                choices = [f"{site.operation}@{site.line}", site.selector, str(site.number)]
+                if len(self._meant[site.operation]) > len(self._meant[choices[0]]):
+                    choices.insert(0, site.operation)
+                words.append(next(word for word in choices if self._meant[word] <= wanted))
+                named |= self._meant[words[-1]]
+        return words
+
+    @cached_property
+    def _meant(self) -> dict[str, set[int]]:
+        meant = defaultdict(set)
+        for site in self._sites:
+            for word in _words(site):
+                meant[word].add(site.number)
+        return dict(meant)
 
 
-def find_sites(
-    text: str, opcodes: Collection[str], is_wanted: Callable[[str], object]
-) -> Iterator[Site]:
-    """The instructions with these opcodes, and the uses of the functions that are wanted."""
-    function, understood = "", -1
-    for match in keywords(text, ["define", "declare", *opcodes, "call", "invoke"], _SYMBOLS):
-        word, start = match[0], match.start()
-        if word[0] == "@":
-            if start != understood and is_wanted(name := unquoted(word)):
-                yield Site(Form(name, obstacle="it is not called directly"), function, start)
-            continue
-        cursor = Cursor(text, match.end())
-        if word in ("define", "declare"):
-            while cursor.token[:1] not in ("@", ""):
-                cursor.advance()
-            function, understood = unquoted(cursor.token), cursor.start
-            continue
-        flags = tuple(cursor.take_while(_FLAGS))
-        if word not in ("call", "invoke"):
-            if found := (_cast if word in CASTS else _binary)(text, cursor, word, flags):
-                yield Site(found.form, function, start, cursor.end, "call", found.arguments)
-            continue
-        attributes, result = _up_to_callee(text, cursor)
-        if cursor.token[:1] == "@" and is_wanted(callee := unquoted(cursor.token)):
-            understood = cursor.start
-            operands, rounding, arguments = _arguments(text, cursor)
-            is_forced = "musttail" in text[max(start - 12, 0) : start]
-            obstacle = "it is a musttail call" if is_forced else None
-            form = Form(callee, flags, result, operands, attributes, rounding, obstacle)
-            yield Site(form, function, start, cursor.end, word, arguments)
-
-
-def _binary(text: str, cursor: Cursor, opcode: str, flags: tuple[str, ...]) -> _Parts:
-    start = cursor.start
-    kind = cursor.take()
-    spelled = text[start : cursor.end]
-    cursor.skip_value()
-    cursor.advance()
-    second = cursor.start
-    cursor.skip_value()
-    arguments = f"{text[start:second]}{spelled} {text[second : cursor.end]}"
-    return _Parts(Form(opcode, flags, kind, (kind, kind)), arguments)
-
-
-def _cast(text: str, cursor: Cursor, opcode: str, flags: tuple[str, ...]) -> _Parts | None:
-    if cursor.token != "<":  # a scalar, or a constant expression
-        return None
-    start = cursor.start
-    source = cursor.take()
-    cursor.skip_value()
-    argument = text[start : cursor.end]
-    cursor.advance()
-    return _Parts(Form(opcode, flags, cursor.take(), (source,)), argument)
-
-
-def _up_to_callee(text: str, cursor: Cursor) -> tuple[str, str]:
-    """The result's attributes that still hold of the new call, and its type."""
-    attributes, result = "", ""
-    while cursor.token[:1] not in ("@", "%", '"', "") and cursor.token not in _INDIRECT:
-        start, word = cursor.start, cursor.take()
-        if _TYPE.fullmatch(word):
-            result = word
-        elif (word in ("nofpclass", "range") and cursor.take()) or word == "noundef":
-            attributes += text[start : cursor.end] + " "
-    return attributes, result
-
-
-def _arguments(text: str, cursor: Cursor) -> tuple[tuple[str, ...], str | None, str]:
-    """Their types, a constrained intrinsic's rounding, and their text without its metadata."""
-    cursor.advance()
-    operands, rounding = [], None
-    start = end = cursor.start + 1
-    while cursor.token in ("(", ","):
-        cursor.advance()
-        kind = "nothing" if cursor.token == ")" else cursor.take()
-        while cursor.token not in (",", ")", ""):
-            if (word := cursor.take()).startswith('"round.'):
-                rounding = word[1:-1]
-        if kind != "metadata":
-            operands.append(kind)
-            end = cursor.end
-    cursor.advance()
-    return tuple(operands), rounding, text[start:end]
+def _words(site: Site) -> Iterator[str]:
+    yield from (str(site.number), site.operation)
+    for place in (site.line, f"{site.line}:{site.column}", site.function):
+        yield from (f"@{place}", f"{site.operation}@{place}")

@@ -1,99 +1,184 @@
-"""Rewrites an LLVM module by editing its own text, with LLVM as the referee."""
+"""Reads a module once, and splices calls into its text at any choice of its sites."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
 from functools import cache, cached_property
-from typing import Any, NamedTuple
 
 from softfloat.codegen import llvm_tools
-from softfloat.codegen.rewriter import builtins
-from softfloat.codegen.rewriter.policy import KEPT, REWRITTEN, UNHANDLED, Decision, Options, Policy
-from softfloat.codegen.rewriter.referee import count_sites
-from softfloat.codegen.rewriter.sites import Site, find_sites
+from softfloat.codegen.rewriter import builtins, opfmod, referee
+from softfloat.codegen.rewriter.metadata import DECORATIONS, Metadata
+from softfloat.codegen.rewriter.policy import (
+    FMULADD_CHOICES,
+    KEPT,
+    LEFT,
+    REWRITTEN,
+    UNHANDLED,
+    Decision,
+    Options,
+    Policy,
+    meaning_of,
+)
+from softfloat.codegen.rewriter.scanner import Form, Scanner
+from softfloat.codegen.rewriter.sites import Selectors, Site
+from softfloat.codegen.rewriter.summary import Rewritten
 from softfloat.errors import SoftfloatError
-from softfloat.files import PathLike, open_output
 from softfloat.profiles import faults_in
 
-FMULADD_CHOICES = ("keep", "mad", "fma")
+Only = str | Iterable[str | int | Site] | None
+_NOT_CHOSEN = Decision(KEPT, "it is not among the chosen sites")
 
 
-class Outcome(NamedTuple):
-    function: str
-    line: int
-    what: str
-    status: str  # rewritten, kept or unhandled
-    detail: str  # the new callee, or the reason
+class Rewriter:
+    """`module` is LLVM text or bitcode, and `name` what messages call it."""
 
+    def __init__(
+        self,
+        module: str | bytes,
+        *,
+        profile: str = "exact",
+        ftz: bool = False,
+        calls: bool = False,
+        use_native_builtins: str | Iterable[str] = (),
+        keep_fast: bool = False,
+        vector_conversions: bool = False,
+        all_ops: bool = False,
+        name: str = "module",
+    ) -> None:
+        faults_in(profile)  # even if the module has no site
+        if calls and (profile != "exact" or ftz or all_ops):
+            raise SoftfloatError(
+                "calls leave the bits to the consumer's libclc, "
+                "so they take no profile, ftz or all-ops"
+            )
+        native = builtins.native_builtins(use_native_builtins or (), all_ops)
+        options = Options(profile, ftz, calls, native, keep_fast, vector_conversions, all_ops)
+        self._options, self._name = options, name
+        self._source, self._version, self._notes = llvm_tools.text_of(module, name)
+        self._metadata = Metadata(self._source)
 
-@dataclass
-class Rewritten:
-    text: str
-    llvm: int | None  # the version that wrote the input, if that is known
-    _source: str = field(repr=False)
-    _decided: list[tuple[Site, Decision]] = field(repr=False)
-    notes: list[str] = field(default_factory=list)
+        opcodes: Sequence[str] = builtins.FLOAT_OPCODES
+        if vector_conversions or self._metadata.has_decorations:
+            opcodes = [*opcodes, *builtins.INTEGER_OPCODES]
+        with ThreadPoolExecutor(1) as pool:  # LLVM reads the text while the scanner does
+            reading = pool.submit(lambda: Policy(llvm_tools.parse(self._source, name), options))
+            found = list(Scanner(self._source, self._metadata).scan(opcodes))
+            self._policy = policy = reading.result()
+        if problem := referee.disagreement(found, policy.printed, opcodes, policy.symbols):
+            raise SoftfloatError(f"{name}: {problem}; please report this")
+        self._found = [site for site in found if policy.is_site(site.form)]
+        if not calls and "fmod" not in native:  # OpenCL has no builtin for the whole
+            self._found = list(opfmod.joined(self._source, self._metadata, self._found))
 
     @cached_property
-    def sites(self) -> list[Outcome]:
-        outcomes, line, position = [], 1, 0
-        for site, decision in self._decided:
-            line, position = line + self._source.count("\n", position, site.start), site.start
-            outcomes.append(
-                Outcome(site.function, line, site.form.what, decision.status, decision.detail)
-            )
-        return outcomes
+    def sites(self) -> list[Site]:
+        """Those that it can replace."""
+        return self._with_status(self._default_fmuladd, REWRITTEN)
+
+    @cached_property
+    def unmodelled(self) -> list[Site]:
+        """The floating-point arithmetic that it cannot replace, with these options."""
+        return self._with_status(self._default_fmuladd, LEFT, UNHANDLED)
+
+    def text(self, only: Only = None, fmuladd: str | None = None) -> str:
+        """The module, with just those sites replaced. Quick, since LLVM does not see it."""
+        return self._spliced(self._decisions(only, fmuladd))
+
+    def rewrite(self, only: Only = None, fmuladd: str | None = None) -> Rewritten:
+        decisions = self._decisions(only, fmuladd)
+        text, notes = self._spliced(decisions), list(self._notes)
+        if text != self._source:
+            llvm_tools.parse(text, f"{self._name}, once rewritten")
+            notes += self._metadata.modes(self._options.ftz)
+        decided = [(site.form.what, d) for site, d in zip(self._found, decisions, strict=True)]
+        return Rewritten(text, self._version, decided, lambda: self._described, notes)
+
+    def options(self, only: Only = None, fmuladd: str | None = None) -> list[str]:
+        """The words that make `softfloat rewrite` do the same."""
+        options = self._options
+        switches = ("all_ops", "ftz", "calls", "keep_fast", "vector_conversions")
+        words = [f"--{name.replace('_', '-')}" for name in switches if getattr(options, name)]
+        if options.profile != "exact":
+            words += ["--profile", options.profile]
+        if options.native:
+            words.append(f"--use-native-builtins={','.join(sorted(options.native))}")
+        if fmuladd not in (None, self._default_fmuladd):
+            words += ["--fmuladd", str(fmuladd)]
+        if only is not None:
+            selectors = self._selectors(fmuladd or self._default_fmuladd)
+            words += ["--only", ",".join(selectors.naming(selectors.numbers(only)))]
+        return words
 
     @property
-    def unhandled(self) -> list[Outcome]:
-        return [site for site in self.sites if site.status == UNHANDLED]
+    def _default_fmuladd(self) -> str:
+        return "fma" if self._options.all_ops else "keep"
 
-    def bitcode(self, llvm: int | None = None) -> bytes:
-        """For LLVM `llvm`; by default for the one that wrote the input, if its llvm-as is here."""
-        version = llvm or self.llvm or llvm_tools.text_version(self._source)
-        if llvm or llvm_tools.can_assemble(version):
-            return llvm_tools.assemble(self.text, version)
-        note = (
-            f"the bitcode is LLVM {llvm_tools.VERSION}'s; for an older reader, write text, "
-            f"or install llvm-as-{version or 'N'} and give --llvm {version or 'N'}"
-        )
-        self.notes += [note] * (note not in self.notes)
-        return llvm_tools.assemble(self.text)
-
-    def save(self, path: PathLike, format: str | None = None, llvm: int | None = None) -> None:
-        """The format, "ll" or "bc", follows from the suffix unless it is given."""
-        binary = llvm_tools.output_format(path, format, ("ll", "bc"), llvm) == "bc"
-        data = self.bitcode(llvm) if binary else self.text.encode(errors="surrogateescape")
-        with open_output(path) as output:
-            output.write(data)
-
-    @property
-    def totals(self) -> dict[str, int]:
-        counts = Counter(site.status for site in self.sites)
-        return {status: counts[status] for status in (REWRITTEN, KEPT, UNHANDLED)}
-
-    def to_dict(self) -> dict[str, Any]:
-        sites = [site._asdict() for site in self.sites]
-        return {**self.totals, "sites": sites, "notes": self.notes}
-
-    def __str__(self) -> str:
-        lines = [", ".join(f"{count:,} {status}" for status, count in self.totals.items())]
-        handled = Counter((s.status, s.what, s.detail) for s in self.sites if s.status != UNHANDLED)
-        for (status, what, detail), count in sorted(
-            handled.items(), key=lambda item: item[0][0] != REWRITTEN
-        ):
-            lines.append(
-                f"{count:>8,}  {what} "
-                + (f"-> {detail}" if status == REWRITTEN else f"kept: {detail}")
+    def _decisions(self, only: Only, fmuladd: str | None) -> list[Decision]:
+        fmuladd = fmuladd or self._default_fmuladd
+        if fmuladd not in FMULADD_CHOICES:
+            raise SoftfloatError(
+                f"unknown fmuladd {fmuladd!r}: choose from {', '.join(FMULADD_CHOICES)}"
             )
-        lines += [
-            f"unhandled: line {s.line}, in {s.function}: {s.what}: {s.detail}"
-            for s in self.unhandled
+        decisions = [self._policy.decide(site.form, fmuladd) for site in self._found]
+        if only is None:
+            return decisions
+        chosen = self._selectors(fmuladd).numbers(only)
+        return [
+            decision if number in chosen or decision.status in (KEPT, LEFT) else _NOT_CHOSEN
+            for number, decision in enumerate(decisions, 1)
         ]
-        return "\n".join([*lines, *(f"note: {note}" for note in self.notes)])
+
+    def _selectors(self, fmuladd: str) -> Selectors:
+        return Selectors(self._with_status(fmuladd, REWRITTEN, UNHANDLED))
+
+    def _with_status(self, fmuladd: str, *statuses: str) -> list[Site]:
+        pairs = zip(self._described, self._decisions(None, fmuladd), strict=True)
+        return [site for (site, _), decision in pairs if decision.status in statuses]
+
+    @cached_property
+    def _described(self) -> list[tuple[Site, int]]:
+        """Each site, and its line in the module."""
+        described, line, position = [], 1, 0
+        for number, found in enumerate(self._found, 1):
+            line, position = line + self._source.count("\n", position, found.start), found.start
+            site = Site(number, found.function.name, line, found.form.what, _operation(found.form))
+            if source := self._metadata.location(found.end):
+                site = site._replace(file=source.file, line=source.line, column=source.column)
+            described.append((site, line))
+        return described
+
+    def _spliced(self, decisions: Sequence[Decision]) -> str:
+        edits, added = [], {}
+        for site, decision in zip(self._found, decisions, strict=True):
+            if decision.status != REWRITTEN:
+                continue
+            arguments = ", ".join(site.arguments[: decision.arity])
+            edits += [(site.start, site.end, f"{site.keyword} {decision.head}({arguments})")]
+            edits += site.parts
+            # They are invalid on a call, and the callee now does what they say.
+            if any(site.form.decorations) and (
+                old := self._metadata.attachment(site.end, DECORATIONS)
+            ):
+                edits.append((old.start, old.end, ""))
+            added.update(decision.texts)
+        pieces, position = [], 0
+        for start, end, replacement in sorted(edits):
+            pieces += [self._source[position:start], replacement]
+            position = end
+        definitions = "".join(f"\n{text}" for text in added.values())
+        if "\r\n" in self._source[:4096]:
+            definitions = definitions.replace("\n", "\r\n")
+        return "".join([*pieces, self._source[position:], definitions])
+
+
+@cache
+def _operation(form: Form) -> str:
+    """One word, which needs no quotes in a shell."""
+    meaning = meaning_of(form)
+    name = meaning.function if meaning else builtins.plain_name(form.what).split()[0]
+    return re.sub(r"\W", "_", re.sub(r"^(llvm\.|__spirv_(ocl_)?)", "", name))
 
 
 def rewrite(
@@ -104,60 +189,22 @@ def rewrite(
     calls: bool = False,
     use_native_builtins: str | Iterable[str] = (),
     keep_fast: bool = False,
-    fmuladd: str = "keep",
+    fmuladd: str | None = None,
     vector_conversions: bool = False,
+    all_ops: bool = False,
+    only: Only = None,
     name: str = "module",
 ) -> Rewritten:
     """`module` is LLVM text or bitcode, and `name` what messages call it."""
-    faults_in(profile)  # even if the module has no site
-    if fmuladd not in FMULADD_CHOICES:
-        raise SoftfloatError(
-            f"unknown fmuladd {fmuladd!r}: choose from {', '.join(FMULADD_CHOICES)}"
-        )
-    if calls and (profile != "exact" or ftz):
-        raise SoftfloatError(
-            "calls leave the bits to the consumer's libclc, so they take no profile or ftz"
-        )
-    options = Options(
-        profile, ftz, calls, builtins.native_builtins(use_native_builtins or ()), keep_fast, fmuladd
+    rewriter = Rewriter(
+        module,
+        profile=profile,
+        ftz=ftz,
+        calls=calls,
+        use_native_builtins=use_native_builtins,
+        keep_fast=keep_fast,
+        vector_conversions=vector_conversions,
+        all_ops=all_ops,
+        name=name,
     )
-    source, version, notes = llvm_tools.text_of(module, name)
-
-    opcodes = list(builtins.INSTRUCTIONS) if vector_conversions else ["frem"]
-    with ThreadPoolExecutor(1) as pool:  # LLVM reads the text while the lexer does
-        referee = pool.submit(_referee, source, name, options, opcodes)
-        sites = list(find_sites(source, opcodes, options.meaning))
-        policy, counted = referee.result()
-    if counted != len(sites):
-        raise SoftfloatError(
-            f"{name}: LLVM counts {counted} sites, the lexer {len(sites)}; please report this"
-        )
-
-    decide = cache(policy.decide)
-    decided = [(site, decide(site.form)) for site in sites]
-    pieces, position = [], 0
-    for site, decision in decided:
-        if decision.head:
-            pieces += [
-                source[position : site.start],
-                f"{site.keyword} {decision.head}({site.arguments})",
-            ]
-            position = site.end
-    added = "".join(f"\n{text}" for text in policy.additions.values())
-    text = "".join(
-        [
-            *pieces,
-            source[position:],
-            added.replace("\n", "\r\n") if "\r\n" in source[:4096] else added,
-        ]
-    )
-    if pieces:
-        llvm_tools.parse(text, f"{name}, once rewritten")
-    return Rewritten(text, version, source, decided, notes)
-
-
-def _referee(source: str, name: str, options: Options, opcodes: list[str]) -> tuple[Policy, int]:
-    module = llvm_tools.parse(source, name)
-    printed = str(module)
-    policy = Policy(module, printed, options)
-    return policy, count_sites(printed, opcodes, policy.callees)
+    return rewriter.rewrite(only, fmuladd)

@@ -6,17 +6,19 @@ Exits with 1 if a site could not be handled; the output is written all the same.
 from __future__ import annotations
 
 import argparse
-import sys
-from contextlib import redirect_stdout
 
 from softfloat.cli import common
 from softfloat.codegen.llvm_tools import MAX_MODULE
 from softfloat.codegen.rewriter import FMULADD_CHOICES, rewrite
-from softfloat.files import display_name, read_whole
+from softfloat.files import display_name, read_whole, require_writable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("input", metavar="IN", help="LLVM text or bitcode (- for standard input)")
+    parser.add_argument(
+        "input",
+        metavar="IN",
+        help="LLVM text or bitcode; - for standard input",
+    )
     parser.add_argument(
         "-o", "--output", default="-", metavar="OUT", help="default: standard output"
     )
@@ -41,15 +43,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--keep-fast", action="store_true", help="leave sites marked fast or afn alone"
     )
     parser.add_argument(
-        "--fmuladd", choices=FMULADD_CHOICES, default="keep", help="what llvm.fmuladd becomes"
+        "--fmuladd", choices=FMULADD_CHOICES, help="what llvm.fmuladd and mad become"
     )
     parser.add_argument(
         "--vector-conversions", action="store_true", help="turn vector casts into convert_* calls"
+    )
+    parser.add_argument(
+        "--only", metavar="SITES", help="replace just these, such as fmod@41,fma,7-9"
     )
     common.add_json_option(parser)
 
 
 def execute(args: argparse.Namespace) -> int:
+    require_writable(args.output, args.input)
     rewritten = rewrite(
         read_whole(args.input, MAX_MODULE),
         calls=args.calls,
@@ -57,10 +63,10 @@ def execute(args: argparse.Namespace) -> int:
         keep_fast=args.keep_fast,
         fmuladd=args.fmuladd,
         vector_conversions=args.vector_conversions,
+        only=args.only,
         name=display_name(args.input),
         **common.model_options(args),
     )
     rewritten.save(args.output, args.format, args.llvm)
-    with redirect_stdout(sys.stderr if args.output == "-" else sys.stdout):
-        common.show(rewritten, args.json)
+    common.show(rewritten, args.json, args.output)
     return 1 if rewritten.unhandled else 0

@@ -1,0 +1,113 @@
+"""A rewritten module, and what became of each of its sites."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from softfloat.codegen import llvm_tools
+from softfloat.codegen.rewriter.policy import KEPT, LEFT, REWRITTEN, UNHANDLED, Decision
+from softfloat.codegen.rewriter.sites import Site
+from softfloat.files import PathLike, open_output
+
+
+class Outcome(NamedTuple):
+    function: str
+    line: int  # of the module
+    what: str
+    status: str  # rewritten, kept, unhandled or left alone
+    detail: str  # the new callee, or the reason
+
+
+@dataclass(repr=False)
+class Rewritten:
+    text: str
+    llvm: int | None  # the version whose dialect it is in, if that is known
+    _decided: Sequence[tuple[str, Decision]]
+    _describe: Callable[[], Sequence[tuple[Site, int]]]  # slow, and a summary has no need of it
+    notes: list[str] = field(default_factory=list)
+
+    @cached_property
+    def _outcomes(self) -> list[tuple[Site, Outcome]]:
+        return [
+            (site, Outcome(site.function, line, what, decision.status, decision.detail))
+            for (site, line), (what, decision) in zip(self._describe(), self._decided, strict=True)
+        ]
+
+    @cached_property
+    def sites(self) -> list[Outcome]:
+        """Those that the options ask to be replaced."""
+        return [outcome for _, outcome in self._outcomes if outcome.status != LEFT]
+
+    @property
+    def left_alone(self) -> list[Outcome]:
+        """All other floating-point arithmetic, whose results can differ between devices."""
+        return [outcome for _, outcome in self._outcomes if outcome.status == LEFT]
+
+    @property
+    def unhandled(self) -> list[Outcome]:
+        return [s for s in self.sites if s.status == UNHANDLED] if self.totals[UNHANDLED] else []
+
+    def bitcode(self, llvm: int | None = None) -> bytes:
+        """For LLVM `llvm`; by default for the one that wrote the input, or the oldest at hand."""
+        if llvm:
+            return llvm_tools.assemble(self.text, llvm)
+        writer = self.llvm or llvm_tools.text_version(self.text)
+        version = llvm_tools.oldest_reader(self.text, writer)
+        note = (
+            f"the bitcode is LLVM {version}'s; for an older reader, write text, "
+            f"or install llvm-as-{writer or 'N'} and give --llvm {writer or 'N'}"
+        )
+        if version != writer and note not in self.notes:
+            self.notes.append(note)
+        return llvm_tools.assemble(self.text, version)
+
+    def save(self, path: PathLike, format: str | None = None, llvm: int | None = None) -> None:
+        """The format, "ll" or "bc", follows from the suffix unless it is given."""
+        binary = llvm_tools.output_format(path, format, ("ll", "bc"), llvm) == "bc"
+        data = self.bitcode(llvm) if binary else self.text.encode(errors="surrogateescape")
+        with open_output(path) as output:
+            output.write(data)
+
+    @property
+    def totals(self) -> dict[str, int]:
+        counts = Counter(decision.status for _, decision in self._decided)
+        return {status: counts[status] for status in (REWRITTEN, KEPT, UNHANDLED)}
+
+    def to_dict(self) -> dict[str, Any]:
+        lists: dict[str, list[dict[str, Any]]] = {"sites": [], "left_alone": []}
+        for site, outcome in self._outcomes:
+            source = {"file": site.file, "line": site.line, "column": site.column}
+            lists["left_alone" if outcome.status == LEFT else "sites"].append(
+                outcome._asdict()
+                | {"number": site.number, "operation": site.operation}
+                | {"source": source if site.file else None}
+            )
+        return {**self.totals, **lists, "notes": self.notes}
+
+    def __str__(self) -> str:
+        counts = Counter((d.status, what, d.detail) for what, d in self._decided)
+
+        def listed(wanted: str, joint: str) -> list[str]:
+            return [
+                f"{count:>8,}  {what}{joint}{detail}"
+                for (status, what, detail), count in counts.items()
+                if status == wanted
+            ]
+
+        lines = [", ".join(f"{count:,} {status}" for status, count in self.totals.items())]
+        lines += listed(REWRITTEN, " -> ") + listed(KEPT, " kept: ")
+        if self.totals[UNHANDLED]:
+            lines += [
+                f"unhandled: {site}: {outcome.detail}"
+                for site, outcome in self._outcomes
+                if outcome.status == UNHANDLED
+            ]
+        if left := listed(LEFT, ": "):
+            lines += ["left alone, and can differ between devices:", *left]
+        return "\n".join([*lines, *(f"note: {note}" for note in self.notes)])
+
+    __repr__ = __str__
