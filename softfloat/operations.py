@@ -14,6 +14,7 @@ from softfloat.formats import FLOATS, FORMATS, INTEGERS, Float, Format
 from softfloat.graph import Word
 from softfloat.kernels import convert, fma, fmod, remainder, saturating
 from softfloat.profiles import Fault, faults_of
+from softfloat.reference import conversions as exact_conversions
 from softfloat.reference import fma as exact_fma
 from softfloat.reference import fmod as exact_fmod
 from softfloat.reference import remainder as exact_remainder
@@ -81,16 +82,20 @@ class Function:
         return _function, (self.name,)
 
 
+def _output(reference: Callable[..., tuple[int, ...]], index: int) -> Callable[..., int]:
+    return lambda *arguments: reference(*arguments)[index]
+
+
 _ROWS = (
     Function(
         "fma",
         3,
         FLOATS,
         lambda a, b, c: a * b + c,
-        Definition(exact_fma.fma, fma.fma),
+        Definition(_output(exact_fma.fma, 0), fma.fma),
         family="fma",
         names=Names("fma", "fma", llvm="llvm.fma", testfloat="{operand}_mulAdd"),
-        flags=Definition(exact_fma.fma_flags, fma.fma_flags),
+        flags=Definition(_output(exact_fma.fma, -1), fma.fma_flags),
         roundings=("rte", "rtz", "rtp", "rtn", "rna"),
     ),
     Function(
@@ -98,7 +103,7 @@ _ROWS = (
         2,
         FLOATS,
         lambda x, y: x - math.trunc(x / y) * y,
-        Definition(exact_fmod.fmod, fmod.fmod),
+        Definition(_output(exact_fmod.fmod, 0), fmod.fmod),
         family="division",
         names=Names("fmod", "fmod", llvm="frem"),
         quotient="rtz",
@@ -119,11 +124,11 @@ _ROWS = (
         2,
         FLOATS,
         lambda x, y: x - round(x / y) * y,
-        Definition(exact_remainder.remainder, remainder.remainder),
+        Definition(_output(exact_remainder.remainder, 0), remainder.remainder),
         family="division",
         names=Names("remainder", "remainder", testfloat="{operand}_rem"),
         quotient="rte",
-        flags=Definition(exact_remainder.remainder_flags, remainder.remainder_flags),
+        flags=Definition(_output(exact_remainder.remainder, -1), remainder.remainder_flags),
         shared_faults=faults_of("fmod") - {Fault.FMOD_UNFLUSHED_DIVIDEND},
     ),
     Function(
@@ -159,7 +164,7 @@ _ROWS = (
         1,
         (*FLOATS, *INTEGERS),
         lambda x: x,
-        Definition(exact_saturating.convert_sat, convert.convert_sat),
+        Definition(_output(exact_conversions.convert_sat, 0), convert.convert_sat),
         family="conversions",
         names=Names("convert_{result}_sat{rounding}", llvm="llvm.fpto{sign}i.sat"),
         results=INTEGERS,

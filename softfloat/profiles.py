@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 
 from softfloat.errors import SoftfloatError
 from softfloat.formats import F16, F32, F64, FLOATS, I32, I64, Format
+from softfloat.fpus import NO_FPU, Fpu
 
 ROUNDINGS = ("rte", "rtz", "rtp", "rtn", "rna")
 ACCEPTANCE = ("exact", "cts", "cts-finite")
@@ -40,6 +41,7 @@ class Fault(Enum):
     FMOD_MAX_OVERFLOW = "fmod", (F64,), "the largest finite x gives NaN for some divisors"
     REMAINDER_FLUSHES_RESULT = "remainder", (F32,), "if |x| > |y|, a subnormal result becomes zero"
     REMAINDER_UNFLUSHED = "remainder", (F32,), "a flushing device returns a subnormal result"
+    REMQUO_FLUSHES_OPERANDS = "remquo", (F32,), "a subnormal operand is read as zero"
     SUB_SAT_ZERO_MINUS_MIN = "sub_sat", (I32, I64), "0 - MIN gives MIN"
     MAD_SAT_ZERO_TIMES_NEGATIVE = "mad_sat", (I64,), "zero times a negative factor gives MIN"
     MAD_SAT_SUM_WRAPS = "mad_sat", (I64,), "if MIN < x*y < MAX, the sum wraps"
@@ -71,14 +73,15 @@ def faults_of(function: str) -> frozenset[Fault]:
 _SOFTWARE_FMA = frozenset({Fault.FMA_FLUSHES_RESULT, Fault.FMA_NEAR_TIE})
 _EVERY_BUILD = faults_of("fmod") | {Fault.CONVERT_NAN_UNDEFINED}
 _GENERIC = _EVERY_BUILD | faults_of("mad_sat")
-_LIBCLC = _GENERIC | _SOFTWARE_FMA | {Fault.FMA_FLUSHES_OPERANDS, Fault.FMA_ZERO_SIGN_OF_PRODUCT}
+_UP_TO_22 = frozenset({Fault.FMA_FLUSHES_OPERANDS, Fault.REMQUO_FLUSHES_OPERANDS})
+_LIBCLC = _GENERIC | _SOFTWARE_FMA | _UP_TO_22 | {Fault.FMA_ZERO_SIGN_OF_PRODUCT}
 _CLSPV = _EVERY_BUILD | _SOFTWARE_FMA | {Fault.FMA_ZERO_SIGN_OF_ADDEND, Fault.FMA_VIA_F32}
 
 PROFILES: dict[str, frozenset[Fault]] = {
     "exact": frozenset(),
     "libclc": _LIBCLC,
     "libclc19": _LIBCLC | {Fault.SUB_SAT_ZERO_MINUS_MIN, Fault.CONVERT_BOUND_UNDEFINED},
-    "clspv": _CLSPV | {Fault.FMA_FLUSHES_OPERANDS},
+    "clspv": _CLSPV | _UP_TO_22,
     "mesa": _LIBCLC - {Fault.FMOD_UNFLUSHED_DIVIDEND},
     "libclc23": _GENERIC | {Fault.REMAINDER_UNFLUSHED},
     "clspv23": _CLSPV | {Fault.FMA_LIFTS_SUBNORMALS, Fault.REMAINDER_FLUSHES_RESULT},
@@ -108,6 +111,7 @@ class Rules(Generic[Operand, Result]):
     faults: frozenset[Fault] = frozenset()
     ftz: bool = False
     rounding: str = "rte"
+    fpu: Fpu = NO_FPU
 
     def __contains__(self, fault: Fault) -> bool:
         return fault in self.faults

@@ -33,6 +33,8 @@ def exponent(number: Fraction) -> int:
 def round_to_integer(number: Fraction, rounding: str) -> int:
     if rounding == "rna":
         return math.trunc(number + Fraction(-1 if number < 0 else 1, 2))
+    if rounding == "rto":
+        return int(number) if number.denominator == 1 else math.floor(number) | 1
     if rounding == "rte":
         return round(number)
     if rounding == "rtz":
@@ -62,7 +64,7 @@ def encode(fmt: Float, number: Fraction, rounding: str = "rte") -> int:
     field = max(exponent(number) + fmt.bias, 1)
     ulp = TWO ** (field - fmt.bias - fmt.fraction_bits)
     magnitude = (field - 1) * fmt.min_normal + abs(round_to_integer(number / ulp, rounding))
-    toward_zero = rounding in ("rtz", "rtp" if number < 0 else "rtn")
+    toward_zero = rounding in ("rtz", "rto", "rtp" if number < 0 else "rtn")
     return zero(fmt, number < 0) | min(magnitude, fmt.max_finite if toward_zero else fmt.infinity)
 
 

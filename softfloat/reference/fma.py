@@ -3,30 +3,21 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from fractions import Fraction
 
 from softfloat.formats import F32, Float
-from softfloat.profiles import Fault, Flag, Rules
-from softfloat.reference.floats import (
-    TWO,
-    encode,
-    exponent,
-    flush,
-    is_signalling,
-    is_tiny,
-    lifted,
-    round_to_precision,
-    value,
-    zero,
-)
+from softfloat.profiles import Fault, Rules
+from softfloat.reference.arithmetic import add, is_negative_zero_sum, mul
+from softfloat.reference.floats import TWO, exponent, flush, lifted, round_to_precision, value
+from softfloat.reference.results import Flagged, as_read, invalid, propagated, rounded
 
 
-def fma(rules: Rules[Float, Float], a: int, b: int, c: int) -> int:
+def fma(rules: Rules[Float, Float], a: int, b: int, c: int) -> Flagged:
     fmt = rules.operand
-    if rules.ftz:
-        a, b, c = (flush(fmt, x) for x in (a, b, c))
+    a, b, c = as_read(rules, a, b, c)
     if not all(map(fmt.is_finite, (a, b, c))):
-        return _not_finite(fmt, a, b, c)
+        return _not_finite(rules, a, b, c)
     if Fault.FMA_FLUSHES_OPERANDS in rules:
         a, b, c = (flush(fmt, x) for x in (a, b, c))
 
@@ -36,52 +27,36 @@ def fma(rules: Rules[Float, Float], a: int, b: int, c: int) -> int:
     if adds and Fault.FMA_LIFTS_SUBNORMALS in rules:
         product, addend = lifted(fmt, a) * lifted(fmt, b), lifted(fmt, c)
     total = product + addend
-    if total == 0:
-        return _zero_sum(rules, fmt.is_negative(a ^ b), c)
     if Fault.FMA_NEAR_TIE in rules:
         total = _misrounded_near_tie(rules, product, addend)
     if Fault.FMA_VIA_F32 in rules:
         total = round_to_precision(total, F32.precision)
-    flushes = rules.ftz or (Fault.FMA_FLUSHES_RESULT in rules and adds)
-    if flushes and is_tiny(fmt, total, rules.rounding):
-        return zero(fmt, total < 0)
-    return encode(fmt, total, rules.rounding)
+    if adds and Fault.FMA_FLUSHES_RESULT in rules:
+        rules = replace(rules, ftz=True)
+    return rounded(rules, total, _is_negative_zero(rules, fmt.is_negative(a ^ b), c))
 
 
-def fma_flags(rules: Rules[Float, Float], a: int, b: int, c: int) -> int:
-    fmt = rules.operand
-    if not all(map(fmt.is_finite, (a, b, c))):
-        # Infinity times zero is invalid even if a quiet NaN is then added.
-        addend = 0 if fmt.is_nan(c) else c
-        makes_nan = not (fmt.is_nan(a) or fmt.is_nan(b)) and fmt.is_nan(fma(rules, a, b, addend))
-        return Flag.INVALID if makes_nan or any(is_signalling(fmt, x) for x in (a, b, c)) else 0
-
-    total = value(fmt, a) * value(fmt, b) + value(fmt, c)
-    if abs(round_to_precision(total, fmt.precision, rules.rounding)) > value(fmt, fmt.max_finite):
-        return Flag.OVERFLOW | Flag.INEXACT
-    if value(fmt, fma(rules, a, b, c)) == total:
-        return 0
-    return Flag.UNDERFLOW | Flag.INEXACT if is_tiny(fmt, total, rules.rounding) else Flag.INEXACT
-
-
-def _not_finite(fmt: Float, a: int, b: int, c: int) -> int:
-    if any(map(fmt.is_nan, (a, b, c))):
-        return fmt.quiet_nan
+def _not_finite(rules: Rules[Float, Float], a: int, b: int, c: int) -> Flagged:
+    fmt, fpu = rules.operand, rules.fpu
+    zero_times_infinity = {fmt.magnitude(a), fmt.magnitude(b)} == {0, fmt.infinity}
+    if nan := propagated(rules, *((c, a, b) if fpu.addend_first else (a, b, c))):
+        _, signalled = nan
+        is_invalid = zero_times_infinity and fpu.invalid_with_nan_addend and not signalled
+        return invalid(rules) if is_invalid else nan
+    if zero_times_infinity:
+        return invalid(rules)
     if fmt.is_finite(a) and fmt.is_finite(b):
-        return c
-    product = zero(fmt, fmt.is_negative(a ^ b)) | fmt.infinity
-    invalid = fmt.is_zero(a) or fmt.is_zero(b) or c == product ^ fmt.sign_bit
-    return fmt.quiet_nan if invalid else product
+        return c, 0
+    return add(rules, mul(rules, a, b)[0], c)
 
 
-def _zero_sum(rules: Rules[Float, Float], product_negative: bool, c: int) -> int:
+def _is_negative_zero(rules: Rules[Float, Float], product_negative: bool, c: int) -> bool:
     fmt = rules.operand
     if fmt.is_zero(c) and Fault.FMA_ZERO_SIGN_OF_PRODUCT in rules:
-        return zero(fmt, product_negative)
+        return product_negative
     if fmt.is_zero(c) and Fault.FMA_ZERO_SIGN_OF_ADDEND in rules:
-        return c
-    signs_agree = product_negative == fmt.is_negative(c)
-    return zero(fmt, product_negative if signs_agree else rules.rounding == "rtn")
+        return bool(fmt.is_negative(c))
+    return is_negative_zero_sum(rules, product_negative, fmt.is_negative(c))
 
 
 def _misrounded_near_tie(

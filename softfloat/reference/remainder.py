@@ -1,40 +1,47 @@
-"""The IEEE 754 remainder."""
+"""The IEEE 754 remainder, alone and with the low bits of its quotient."""
 
 from __future__ import annotations
 
 from fractions import Fraction
 
-from softfloat.formats import Float
-from softfloat.profiles import Fault, Flag, Rules
-from softfloat.reference.floats import encode, flush, is_signalling, lifted, value
+from softfloat.formats import I32, Float
+from softfloat.profiles import Fault, Rules
+from softfloat.reference.floats import encode, flush, lifted, value
 from softfloat.reference.fmod import nan_result
+from softfloat.reference.results import Flagged, as_read
+
+QUOTIENT_BITS = 7  # as OpenCL asks; C promises only 3
 
 
-def remainder(rules: Rules[Float, Float], x: int, y: int) -> int:
+def remainder(rules: Rules[Float, Float], x: int, y: int) -> Flagged:
     fmt = rules.operand
     if Fault.FMOD_SUBNORMAL_DIVISOR in rules and fmt.is_finite(x) and fmt.is_subnormal(y):
         rest = _nearest_rest(abs(lifted(fmt, x)), abs(lifted(fmt, y)))
-        return (x ^ encode(fmt, rest * 2**fmt.precision)) & fmt.sign_bit
-    unflushed = Fault.REMAINDER_UNFLUSHED in rules
-    if rules.ftz:
-        x, y = x if unflushed else flush(fmt, x), flush(fmt, y)
-    if (nan := nan_result(rules, x, y)) is not None:
-        return nan
-    if fmt.is_infinite(y) or (unflushed and rules.ftz and fmt.is_subnormal(x)):
-        return x
-    rest = _nearest_rest(abs(value(fmt, x)), abs(value(fmt, y)))
-    result = x & fmt.sign_bit ^ encode(fmt, rest)
+        return (x ^ encode(fmt, rest * 2**fmt.precision)) & fmt.sign_bit, 0
+    result, _, flags = remquo(rules, x, y)
+    return result, flags
+
+
+def remquo(rules: Rules[Float, Float], x: int, y: int) -> tuple[int, int, int]:
+    """The quotient is an i32: its low bits, with the sign of x/y. Beside a NaN it is 0."""
+    fmt, dividend = rules.operand, x
+    x, y = as_read(rules, x, y)
+    if Fault.REMQUO_FLUSHES_OPERANDS in rules:
+        x, y = flush(fmt, x), flush(fmt, y)
+    if nan := nan_result(rules, x, y):
+        return nan[0], 0, nan[1]
+    unflushed = rules.ftz and Fault.REMAINDER_UNFLUSHED in rules
+    if fmt.is_infinite(y) or fmt.is_zero(x):
+        return dividend if unflushed else x, 0, 0
+
+    result = x & fmt.sign_bit ^ encode(fmt, _nearest_rest(abs(value(fmt, x)), abs(value(fmt, y))))
     # Release 23 scales the result with integers if |x| > |y|, and else leaves it to the device.
     flushes = rules.ftz
     if fmt.magnitude(x) > fmt.magnitude(y):
         flushes = Fault.REMAINDER_FLUSHES_RESULT in rules or (rules.ftz and not unflushed)
-    return flush(fmt, result) if flushes else result
-
-
-def remainder_flags(rules: Rules[Float, Float], x: int, y: int) -> int:
-    fmt = rules.operand
-    makes_nan = not (fmt.is_nan(x) or fmt.is_nan(y)) and fmt.is_nan(remainder(rules, x, y))
-    return Flag.INVALID if makes_nan or is_signalling(fmt, x) or is_signalling(fmt, y) else 0
+    low_bits = abs(round(value(fmt, x) / value(fmt, y))) % 2**QUOTIENT_BITS
+    quotient = -low_bits if fmt.is_negative(x ^ y) else low_bits
+    return flush(fmt, result) if flushes else result, quotient & I32.mask, 0
 
 
 def _nearest_rest(x: Fraction, y: Fraction) -> Fraction:
