@@ -3,16 +3,19 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 
 import numpy as np
 import pytest
 
 from softfloat import SoftfloatError, check_file, generate, write_vectors
+from softfloat.devices.base import open_device
+from softfloat.devices.kernel import Kernel
 from softfloat.model import Model
 from softfloat.operations import Operation
 from softfloat.vectors.files import writers
-from tests.support import COMMAND, require_tools, tool
+from tests.support import COMMAND, require_device, require_tools, tool, units
 
 
 @pytest.mark.parametrize("word", ["fma.f16", "remainder.f64", "convert_sat.u8.f64"])
@@ -139,3 +142,30 @@ def test_a_long_stream_ends_with_its_digest(tmp_path, monkeypatch):
         path.write_text("".join(damaged))
         with pytest.raises(SoftfloatError, match=message):
             check_file("fmod.f16", path)
+
+
+@pytest.mark.parametrize("word", ["fma.f16", "fmod.f32", "convert_sat.u8.f64", "sub_sat.i8"])
+def test_an_amber_script_passes(word, tmp_path):
+    """Debian has no Amber, so this does what the script says, and then runs any that is there."""
+    require_device("vulkan")
+    flushes = any(unit.is_gpu for unit in units("vulkan"))
+    write_vectors(word, tmp_path / "v.amber", profile="clspv", ftz=flushes)
+    script = (tmp_path / "v.amber").read_text()
+    source = re.search(r"^SHADER compute shader OPENCL-C\n(.*?)^END", script, re.S | re.M)[1]
+    data = re.findall(r"^BUFFER (\w+) DATA_TYPE uint32 DATA\n(.*?)^END", script, re.S | re.M)
+    words = {name: np.uint32([int(x, 16) for x in text.split()]) for name, text in data}
+    for name, size, fill in re.findall(r"^BUFFER (\w+) .* SIZE (\d+) FILL (\d+)$", script, re.M):
+        words[name] = np.full(int(size), int(fill), np.uint32)
+
+    device, buffers = open_device("vulkan"), {}
+    for name in re.findall(r"BIND BUFFER (\w+) KERNEL ARG_NAME \1", script):
+        buffers[name] = device.buffer(words[name].nbytes)
+        buffers[name].write(words[name])
+    items = int(re.search(r"^RUN pipeline (\d+) 1 1$", script, re.M)[1])
+    device.load(Kernel("cl", source.encode(), word)).launch([*buffers.values()], items)
+    expectations = re.findall(r"^EXPECT (\w+) EQ_BUFFER (\w+)$", script, re.M)
+    assert len(expectations) == len(Operation.parse(word).signature.outputs)
+    for got, expected in expectations:
+        assert np.array_equal(buffers[got].read(np.uint32), words[expected])
+    if shutil.which("amber"):
+        tool("amber", "-d", tmp_path / "v.amber")

@@ -1,4 +1,8 @@
-"""Writes cases as an Amber script that runs the OpenCL C builtin through clspv."""
+"""Writes cases as an Amber script that runs the OpenCL C builtin through clspv.
+
+Amber reads hex in a float buffer as a value, and compares buffers by their bytes. So every port
+travels in 32-bit integers, and both the kernel and the expected results make NaNs canonical.
+"""
 
 from __future__ import annotations
 
@@ -7,90 +11,113 @@ from typing import BinaryIO
 
 import numpy as np
 
+from softfloat.codegen import wrapper
 from softfloat.codegen.mangling import builtin_name, has_builtin, opencl_pragmas
 from softfloat.errors import SoftfloatError
-from softfloat.formats import FORMATS, U32, Array, Float, Format
+from softfloat.formats import FORMATS, U32, U64, Array, Float, Format
 from softfloat.model import Model
+from softfloat.signature import Port, Signature
 from softfloat.vectors.files.lines import hex_lines
 from softfloat.vectors.files.table import Table
 
 MAX_CASES = 65535  # the workgroups that every Vulkan device can dispatch along one axis
 _UNWRITTEN = 0xA5A5A5A5  # which FILL takes in decimal only
-_FEATURES = {
-    "i8": "Float16Int8Features.shaderInt8",
-    "i16": "shaderInt16",
-    "i64": "shaderInt64",
-    "f16": "Float16Int8Features.shaderFloat16",
-    "f64": "shaderFloat64",
-}
+_INTEGER_FEATURES = {8: "Float16Int8Features.shaderInt8", 16: "shaderInt16", 64: "shaderInt64"}
+_FLOAT_FEATURES = {16: "Float16Int8Features.shaderFloat16", 64: "shaderFloat64"}
 
 
 def write_amber(table: Table, output: BinaryIO) -> None:
     model = table.header.model.scalar
-    operation = model.operation
     if not has_builtin(model):
         raise SoftfloatError(f"OpenCL C has no builtin for {model}, so Amber cannot run it")
     if table.count > MAX_CASES:
         raise SoftfloatError(
             f"an Amber script holds at most {MAX_CASES:,} cases, not {table.count:,}"
         )
-    (cases,) = table.batches()
-    expected = cases.result
-    if isinstance(operation.result, Float):  # EQ_BUFFER compares bytes
-        expected = np.where(operation.result.is_nan(expected), operation.result.quiet_nan, expected)
-    if (undefined := model.undefined(*cases.operands)) is not None:
-        # The script cannot skip a case, so those with no defined result convert zero instead.
-        buffers = {"a": cases.operands[0] * ~undefined, "expected": expected * ~undefined}
-    else:
-        buffers = dict(zip("abc", cases.operands, strict=False)) | {"expected": expected}
+    (operands,) = table.operand_batches()
+    if (undefined := model.undefined(*operands)) is not None:
+        # The script cannot skip a case, so those with no defined result take zeros instead.
+        operands = tuple(column * ~undefined for column in operands)
+    signature = model.operation.signature
+    ports = wrapper.buffers(signature)
+    outputs = ports[: len(signature.outputs)]
+    expected = {
+        port.name: _words(_canonical(port.format, column))
+        for port, column in zip(outputs, model.results(*operands), strict=True)
+    }
+    given = {port.name: _words(x) for port, x in zip(signature.inputs, operands, strict=True)}
 
-    output.write("\n".join(["#!amber", f"# {table.header}", *_shader(model), ""]).encode())
-    for name, patterns in buffers.items():
+    opening = ["#!amber", f"# {table.header}", *_features(signature), *_shader(model), ""]
+    output.write("\n".join(opening).encode())
+    for name, words in (given | {f"expected_{x}": words for x, words in expected.items()}).items():
         output.write(f"BUFFER {name} DATA_TYPE uint32 DATA\n".encode())
-        output.writelines(hex_lines("0x{}\n", [_words(patterns)], [U32]))
+        output.writelines(hex_lines("0x{}\n", [words], [U32]))
         output.write(b"END\n\n")
-    bindings = (
-        f"  BIND BUFFER {x} KERNEL ARG_NAME {x}" for x in ["out", *"abc"[: operation.arity]]
-    )
     ending = [
-        f"BUFFER out DATA_TYPE uint32 SIZE {len(_words(expected))} FILL {_UNWRITTEN}\n",
-        "PIPELINE compute pipeline",
-        "  ATTACH shader ENTRY_POINT k",
-        *bindings,
+        *(
+            f"BUFFER {name} DATA_TYPE uint32 SIZE {len(words)} FILL {_UNWRITTEN}"
+            for name, words in expected.items()
+        ),
+        "\nPIPELINE compute pipeline",
+        f"  ATTACH shader ENTRY_POINT {wrapper.ENTRY}",
+        *(f"  BIND BUFFER {port.name} KERNEL ARG_NAME {port.name}" for port in ports),
         "END\n",
         f"RUN pipeline {table.count} 1 1",
-        "EXPECT out EQ_BUFFER expected\n",
+        *(f"EXPECT {name} EQ_BUFFER expected_{name}" for name in expected),
     ]
-    output.write("\n".join(ending).encode())
+    output.write("\n".join([*ending, ""]).encode())
+
+
+def _canonical(fmt: Format, patterns: Array) -> Array:
+    if isinstance(fmt, Float):
+        return np.where(fmt.is_nan(patterns), fmt.quiet_nan, patterns)
+    return patterns
 
 
 def _words(patterns: Array) -> Array:
-    """Amber reads hex in a float buffer as a value, so all travels as 32-bit integers."""
     return patterns.astype(f"<u{max(patterns.itemsize, 4)}").view("<u4").astype(np.uint32)
 
 
-def _shader(model: Model) -> Iterator[str]:
-    operation = model.operation
-    operand, result = operation.operand, operation.result
-    inputs = "abc"[: operation.arity]
-    names = {f"i{fmt.bits}" for fmt in (operand, result)} | {operand.name}
-    yield from (f"DEVICE_FEATURE {feature}" for name, feature in _FEATURES.items() if name in names)
-    yield "\nSHADER compute shader OPENCL-C"
-    yield from opencl_pragmas([operand])
-    parameters = "".join(f", global const {_carrier(operand)} *{x}" for x in inputs)
-    yield f"kernel void k(global {_carrier(result)} *out{parameters}) {{"
-    yield "  size_t i = get_global_id(0);"
-    arguments = ", ".join(f"as_{operand.opencl}(({_bits(operand)}){x}[i])" for x in inputs)
-    yield f"  {_bits(result)} bits = as_{_bits(result)}({builtin_name(model)}({arguments}));"
-    if isinstance(result, Float):
-        is_nan = f"(bits & {result.sign_bit - 1:#x}u) > {result.infinity:#x}u"
-        yield f"  if ({is_nan}) bits = {result.quiet_nan:#x}u;"
-    yield "  out[i] = bits;\n}\nEND\n"
+def _features(signature: Signature) -> list[str]:
+    needed = [_INTEGER_FEATURES.get(fmt.bits) for fmt in signature.formats]
+    needed += [_FLOAT_FEATURES.get(fmt.bits) for fmt in signature.formats if isinstance(fmt, Float)]
+    return [f"DEVICE_FEATURE {feature}" for feature in dict.fromkeys(needed) if feature]
+
+
+def _shader(model: Model) -> list[str]:
+    signature = model.operation.signature
+    carriers = Signature(*(tuple(map(_carrier, ports)) for ports in signature))
+    definitions = "\n".join([*opencl_pragmas(signature.formats), *_on_bits(model)])
+    kernel = wrapper.opencl_kernel(carriers, "on_bits", definitions=definitions)
+    return ["\nSHADER compute shader OPENCL-C", kernel + "END\n"]
+
+
+def _on_bits(model: Model) -> Iterator[str]:
+    """The builtin, as a function of the carriers."""
+    inputs, (result, *others) = model.operation.signature
+    parameters = [f"{_carrier(port).format.opencl} {port.name}" for port in inputs]
+    parameters += [f"{_carrier(port).format.opencl} *{port.name}_bits" for port in others]
+    arguments = [f"as_{fmt.opencl}(({_bits(fmt)}){name})" for name, fmt in inputs]
+    arguments += [f"&{port.name}" for port in others]
+    call = f"{builtin_name(model)}({', '.join(arguments)})"
+    yield f"{_carrier(result).format.opencl} on_bits({', '.join(parameters)}) {{"
+    yield from (f"    {fmt.opencl} {name};" for name, fmt in others)
+    yield f"    {result.format.opencl} {result.name} = {call};"
+    yield from (f"    *{port.name}_bits = {_canonical_bits(port)};" for port in others)
+    yield f"    return {_canonical_bits(result)};\n}}"
+
+
+def _canonical_bits(port: Port) -> str:
+    name, fmt = port
+    bits = f"as_{_bits(fmt)}({name})"
+    if not isinstance(fmt, Float):
+        return bits
+    return f"({bits} & {fmt.sign_bit - 1:#x}u) > {fmt.infinity:#x}u ? {fmt.quiet_nan:#x}u : {bits}"
 
 
 def _bits(fmt: Format) -> str:
     return FORMATS[f"u{fmt.bits}"].opencl
 
 
-def _carrier(fmt: Format) -> str:
-    return "ulong" if fmt.bits == 64 else "uint"
+def _carrier(port: Port) -> Port:
+    return port._replace(format=U64 if port.format.bits > U32.bits else U32)
