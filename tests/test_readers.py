@@ -139,6 +139,7 @@ ROW = {"a": "40b00000", "b": "40000000", "r": "3fc00000", "f": "00", "_": "1234"
         ("a b mine golden", "abr_", "Columns not read: golden"),
         (",a,b,result", "_abr", "Columns not read: (untitled)"),
         ("time,a,b,result,index", "_abr_", "Columns not read: time, index"),
+        ("a,b,result,Remarks", "abr__", "Remarks not read: Remarks"),
         ("a,b,expected", "abr", "The column expected was taken for the device's result"),
     ],
 )

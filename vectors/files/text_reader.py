@@ -54,8 +54,8 @@ class TextReader:
     def _last_line(self, text: bytes) -> Iterator[Cases]:
         line = TextLine.of(text)
         for cases in self._cases(text + b"\n", len(text) + 1):
-            port = self._layout.ports[-1]
-            if port and is_short(line.fields[-1], self._layout.formats[port]):
+            port, ends_there = self._layout.ports[-1], len(line.fields) == len(self._layout.ports)
+            if port and ends_there and is_short(line.fields[-1], self._layout.formats[port]):
                 self._line -= 1
                 raise SoftfloatError(
                     f"the file ends in the short field {line.fields[-1]}: it is truncated"
@@ -151,6 +151,8 @@ class TextReader:
     def _values(self, fields: list[str]) -> list[int | None]:
         """In the order of the ports. None stands for unknown digits."""
         layout = self._layout
+        if layout.has_remarks:
+            fields = fields[: len(layout.ports)]
         if len(fields) != len(layout.ports):
             raise SoftfloatError(
                 f"{len(fields)} columns, but {self._operation} needs {len(layout.ports)} "

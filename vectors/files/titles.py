@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from softfloat.errors import SoftfloatError
 from softfloat.formats import Format
@@ -20,6 +20,7 @@ _DEVICE = {"got", "actual", "observed", "measured", "device", "dev", "dut", "hw"
 _GOLDEN = {"expected", "expect", "exp", "want", "wanted", "golden", "gold", "reference", "ref"}
 _FLAGS = {"flags", "flag", "fflags", "exceptions"}
 _BOOKKEEPING = {"index", "idx", "i", "n", "no", "id", "case", "row", "time", "cycle", "seed"}
+_REMARKS = re.compile("(?:remark|note|comment)s?|description", re.IGNORECASE)
 _OPERAND_NAMES = (["a", "b", "c"], ["x", "y", "z"], ["lhs", "rhs"], ["dividend", "divisor"])
 
 
@@ -31,6 +32,7 @@ class Layout:
     ports: tuple[str | None, ...]
     formats: dict[str, Format]  # of the ports, in the order that `Cases` has them
     notes: tuple[str, ...] = ()
+    has_remarks: bool = False  # a last column of free text, which `titles` leaves out
 
     @classmethod
     def untitled(cls, operation: Operation, flags: bool) -> Layout:
@@ -40,7 +42,11 @@ class Layout:
     @classmethod
     def titled(cls, operation: Operation, titles: Sequence[str]) -> Layout:
         """Titles that say nothing take the ports that are left, in order."""
-        return cls._of(operation, titles, "column", guesses=True)
+        if len(titles) == 1 or not _REMARKS.fullmatch(titles[-1]):
+            return cls._of(operation, titles, "column", guesses=True)
+        layout = cls.titled(operation, titles[:-1])
+        notes = (*layout.notes, f"Remarks not read: {titles[-1]}")
+        return replace(layout, notes=notes, has_remarks=True)
 
     @classmethod
     def of_arrays(cls, operation: Operation, names: Sequence[str]) -> Layout:
