@@ -26,8 +26,8 @@ if TYPE_CHECKING:
     from softfloat.codegen.emitter import emit
     from softfloat.codegen.rewriter import rewrite
     from softfloat.jobs.runner import Unfinished, run
+    from softfloat.vectors.files.writers import write_vectors
     from softfloat.vectors.stream import generate
-    from softfloat.vectors.writers import write_vectors
 
 __version__ = "0.1.0"
 __all__ = [
@@ -74,7 +74,7 @@ _HOMES = {
     "generate": "vectors.stream",
     "rewrite": "codegen.rewriter",
     "run": "jobs.runner",
-    "write_vectors": "vectors.writers",
+    "write_vectors": "vectors.files.writers",
 }
 
 
