@@ -13,7 +13,7 @@ import numpy as np
 from softfloat.formats import Array
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
-_ROWS = 1 << 13  # at a time, to stay in cache
+_ROWS = 1 << 14  # at a time, to stay in cache
 
 
 def fingerprints(operands: Sequence[Array]) -> Iterator[Array]:
