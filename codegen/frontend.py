@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 import shutil
 import tempfile
@@ -16,18 +17,51 @@ _CLANG = (
     "-target spir64 -cl-std=CL1.2 -O2 -Xclang -disable-llvm-passes -gline-tables-only "
     "-cl-kernel-arg-info -fgnu89-inline -w -S -emit-llvm"
 )
+SPIRV_MAGIC = b"\x03\x02\x23\x07"
+_OP_CAPABILITY, _KERNEL = b"\x11\0\2\0", b"\6\0\0\0"
 
 
 def to_ir(data: bytes, form: str, name: str, options: Sequence[str] = (), folder: str = ".") -> str:
     """`form` is "cl", "spv", "ll" or "bc". `options` and the includes in `folder` are for "cl"."""
+    return llvm_tools.text_of(to_module(data, form, name, options, folder), name)[0]
+
+
+def to_module(
+    data: bytes, form: str, name: str, options: Sequence[str] = (), folder: str = "."
+) -> bytes:
+    """LLVM text or bitcode. What is either already stays as it is."""
     if form == "cl":
         clang = _oldest("clang", f"compile {name}")
         typed = ["-Xclang", "-no-opaque-pointers"] if clang.endswith("-15") else []
         command = [clang, *_CLANG.split(), *typed, "-I", folder, *options]
-        data = compiled(command, _named(data, name), form, name)
-    elif form == "spv":
-        data = compiled([_oldest("llvm-spirv", f"translate {name}"), "-r"], data, form, name)
-    return llvm_tools.text_of(data, name)[0]
+        text = compiled(command, _named(data, name), form, name)
+        return re.sub(rb'(?<=["\'])[^"\'\n]*/softfloat-\w+/(?=kernel\.cl["\'])', b"", text)
+    if form != "spv" and not data.startswith(SPIRV_MAGIC):
+        return data
+    if not _is_for_opencl(data):
+        raise SoftfloatError(f"{name} is not OpenCL's SPIR-V, and no other becomes LLVM IR")
+    return compiled([_oldest("llvm-spirv", f"translate {name}"), "-r"], data, "spv", name)
+
+
+def _is_for_opencl(spirv: bytes) -> bool:
+    """After its header come its capabilities, of two words each."""
+    at = 20
+    while spirv[at : at + 4] == _OP_CAPABILITY and spirv[at + 4 : at + 8] != _KERNEL:
+        at += 8
+    return spirv[at : at + 8] == _OP_CAPABILITY + _KERNEL
+
+
+def without_line_tables(text: str) -> str:
+    """Of clang's text. The translator makes invalid SPIR-V of them."""
+    node = r"(?m)^(!\d+) = (?:distinct )?!DI.*\n"
+    nodes = set(re.findall(node, text))
+    text = re.sub(node + r'|^!llvm\.dbg\.cu = .*\n|("[^"]*")|,? !dbg !\d+', r"\2", text)
+    lists = r"(?m)^!\d+ = (?:distinct )?!\{.*"
+    return re.sub(
+        lists,
+        lambda line: re.sub(r", (!\d+)", lambda m: "" if m[1] in nodes else m[0], line[0]),
+        text,
+    )
 
 
 def to_spirv(bitcode: bytes, name: str) -> bytes:

@@ -22,7 +22,6 @@ from softfloat.files import PathLike
 VERSION: int = llvm.llvm_version_info[0]
 TIMEOUT = 600
 MAX_MODULE = 256 << 20
-SPIRV_MAGIC = b"\x03\x02\x23\x07"
 T = TypeVar("T")
 
 # Otherwise a broken module that has debug information aborts the process while it is parsed.
@@ -156,15 +155,13 @@ def _line_of(message: str, text: str) -> str:
 def text_of(module: str | bytes, name: str) -> tuple[str, int | None, list[str]]:
     """A module's text, its LLVM version if bitcode tells, and notes for the user."""
     if not isinstance(module, str | bytes):
-        raise SoftfloatError("rewrite takes a module's text or bitcode, such as path.read_bytes()")
+        raise SoftfloatError("rewrite takes a module's text or bitcode, or its Path")
     if len(module) > MAX_MODULE:
         raise SoftfloatError(f"{name} is larger than the limit of {MAX_MODULE >> 20} MiB")
     if not module.strip():
         raise SoftfloatError(f"{name} is empty")
     if isinstance(module, str):
         return module.removeprefix("\ufeff"), None, []
-    if module.startswith(SPIRV_MAGIC):
-        raise SoftfloatError(f"{name} is SPIR-V: translate it first, with llvm-spirv -r")
     if not is_bitcode(module):
         return module.decode("utf-8-sig", "surrogateescape"), None, []
     writer = bitcode_version(module)

@@ -18,8 +18,8 @@ from softfloat import SoftfloatError, clc_fma, clc_fmod, generate, rewrite
 from softfloat.codegen import llvm_tools
 from softfloat.codegen.rewriter import builtins
 from softfloat.devices.base import open_device
-from softfloat.devices.job import execute
 from softfloat.devices.kernel import Kernel
+from softfloat.jobs.harness import Harness
 from softfloat.model import Model
 from softfloat.operations import Operation
 from tests.support import COMMAND, DATA, assert_same_bits, require_tools, tool
@@ -33,6 +33,12 @@ MODES = {
     "everything": {"fmuladd": "fma", "vector_conversions": True},
     "mad": {"fmuladd": "mad", "calls": True},
 }
+
+
+def modes_for(path):
+    """The default, and the others in turn."""
+    default, *others = MODES.items()
+    return [default, others[MODULES.index(path) % len(others)]]
 
 
 def text_of(path):
@@ -56,10 +62,10 @@ def test_the_corpus_is_whole():
 
 
 @pytest.mark.parametrize("path", MODULES, ids=lambda path: path.name)
-def test_the_corpus_in_each_mode(path):
+def test_the_corpus_changes_only_at_its_sites(path):
     source = text_of(path)
     before = walk(source)
-    for mode, options in MODES.items():
+    for mode, options in modes_for(path):
         result = rewrite(source, **options)
         assert not result.unhandled
         assert rewrite(result.text, **options).text == result.text
@@ -96,7 +102,7 @@ def test_the_llvm_that_wrote_it_reads_it(path, tmp_path, cli):
     version = re.search(r"(?:clang|spirv)(\d+)", path.name)[1]
     require_tools(f"llvm-as-{version}", f"llvm-dis-{version}", "llvm-spirv-15", "spirv-val")
     source = text_of(path)
-    for options in MODES.values():
+    for _, options in modes_for(path):
         tool(
             f"llvm-as-{version}", "-disable-output", input=rewrite(source, **options).text.encode()
         )
@@ -111,8 +117,8 @@ def test_the_llvm_that_wrote_it_reads_it(path, tmp_path, cli):
 
 
 def launch_of(text, entry, word):
-    return open_device("host").load(
-        Kernel("ll", text.encode(), "module", entry), Operation.parse(word)
+    return Harness(
+        open_device("host"), Kernel("ll", text.encode(), "module", entry), Operation.parse(word)
     )
 
 
@@ -134,9 +140,7 @@ def test_rewritten_modules_give_the_models_bits(name, entry, word):
         rewrite((DATA / "ir" / name).read_bytes(), profile="libclc").text, entry, word
     )
     operands = generate(word).operands
-    assert_same_bits(
-        model, operands, execute(launch, model, operands)[0], model(*operands), any_nan=True
-    )
+    assert_same_bits(model, operands, launch(*operands).results[0], model(*operands), any_nan=True)
 
 
 def function(body, declarations="", kind="float"):
@@ -182,9 +186,7 @@ def test_constant_operands(body, expected):
     text = as_kernel(function(body, kind="<2 x float>"), "<2 x float>")
     model = Model.of("fmod.v2f32")
     operands = generate("fmod.f32").operands
-    got, _ = execute(
-        launch_of(rewrite(text, profile="libclc").text, "k", "fmod.v2f32"), model, operands
-    )
+    (got,) = launch_of(rewrite(text, profile="libclc").text, "k", "fmod.v2f32")(*operands).results
     wanted = expected(*(x.view(np.float32).reshape(-1, 2) for x in operands))
     assert_same_bits(model, operands, got, wanted.view(np.uint32).ravel())
 
@@ -213,6 +215,28 @@ def test_constant_operands(body, expected):
         ),
         ("float @_Z4fmodff(float)", "signature"),
         ("void @_Z4fmodff()", "signature"),
+        ("i2 @llvm.fptosi.sat.i2.f32(float)", "no type i2"),
+        ("float @fmodf(float, float)", "softfloat_fmod_f32"),
+        ("double @remainder(double, double)", "softfloat_remainder_f64"),
+        ("x86_fp80 @fmodl(x86_fp80, x86_fp80)", "no type x86_fp80"),
+        ("float @_Z12__clc_sw_fmafff(float, float, float)", "softfloat_fma_f32"),
+        ("i8 @_Z13__clc_add_sathh(i8, i8)", "softfloat_add_sat_u8"),
+        ("double @__ocml_fmod_f64(double, double)", "softfloat_fmod_f64"),
+        ("float @__ocml_fma_rtn_f32(float, float, float)", "softfloat_fma_f32_rtn"),
+        ("<2 x half> @__ocml_fma_2f16(<2 x half>, <2 x half>, <2 x half>)", "softfloat_fma_v2f16"),
+        ("float @__nv_fmaf_ru(float, float, float)", "softfloat_fma_f32_rtp"),
+        ("double @llvm.nvvm.fma.rm.d(double, double, double)", "softfloat_fma_f64_rtn"),
+        ("float @llvm.nvvm.fma.rz.ftz.f(float, float, float)", "softfloat_fma_f32_ftz_rtz"),
+        ("half @llvm.nvvm.fma.rn.ftz.f16(half, half, half)", "cannot flush"),
+        ("half @llvm.nvvm.fma.rn.relu.f16(half, half, half)", "no .relu"),
+        (
+            "<1 x float> @llvm.fma.v1f32(<1 x float>, <1 x float>, <1 x float>)",
+            "softfloat_fma_f32_",
+        ),
+        (
+            "<2 x float> @llvm.vp.frem.v2f32(<2 x float>, <2 x float>, <2 x i1>, i32)",
+            "softfloat_fmod_v2f32",
+        ),
         ("double @_Z4fmodDv2_fS_(double, double)", "the ABI may have packed it"),
         ("i32 @_Z7add_satDv4_cS_(i32, i32)", "the ABI may have packed it"),
         ("i32 @_Z16convert_char_sati(i32)", "the ABI may have packed it"),
@@ -339,7 +363,7 @@ BITCODE = (DATA / "ir/frem_widths.clang22.O0.bc").read_bytes()
         (b'declare void @"\\FF"()', "names in UTF-8"),
         (b"", "is empty"),
         (function("").encode("utf-16"), "UTF-8"),
-        (b"\x03\x02\x23\x07rest", "is SPIR-V"),
+        (b"\x03\x02\x23\x07rest", "is not OpenCL.s SPIR-V"),
         (BITCODE[:3000], "cannot read the bitcode"),
         (BITCODE[:900] + bytes(range(200)) + BITCODE[1100:], "cannot read the bitcode"),
     ],

@@ -54,12 +54,12 @@ class Library:
         """Of one lane, for a request that means a row."""
         meaning = request.meaning
         operand = _format(request.operands[0], meaning.operand_signed)
-        result = request.result.format(meaning.result_signed)
-        return self._model(meaning, operand, result)
+        if (meaning.function, operand, None) in _operations():
+            return self._model(meaning, operand, None)
+        return self._model(meaning, operand, _format(request.result, meaning.result_signed))
 
     def _model(self, meaning: Meaning, operand: Format, result: Format | None) -> Model:
-        operation = _operations().get((meaning.function, operand, None))
-        operation = operation or _operations().get((meaning.function, operand, result))
+        operation = _operations().get((meaning.function, operand, result))
         if operation is None:
             raise _misfit(meaning)
         if meaning.ftz and not operation.may_flush:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import re
+import shlex
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property
+from pathlib import Path
 
-from softfloat.codegen import llvm_tools
+from softfloat.codegen import frontend, llvm_tools
 from softfloat.codegen.rewriter import builtins, opfmod, referee
 from softfloat.codegen.rewriter.metadata import DECORATIONS, Metadata
 from softfloat.codegen.rewriter.policy import (
@@ -25,18 +28,20 @@ from softfloat.codegen.rewriter.scanner import Form, Scanner
 from softfloat.codegen.rewriter.sites import Selectors, Site
 from softfloat.codegen.rewriter.summary import Rewritten
 from softfloat.errors import SoftfloatError
+from softfloat.files import read_whole
 from softfloat.profiles import faults_in
 
+Module = str | bytes | os.PathLike[str]
 Only = str | Iterable[str | int | Site] | None
 _NOT_CHOSEN = Decision(KEPT, "it is not among the chosen sites")
 
 
 class Rewriter:
-    """`module` is LLVM text or bitcode, and `name` what messages call it."""
+    """Takes what `rewrite` takes, and rewrites any choice of sites as often as it is asked."""
 
     def __init__(
         self,
-        module: str | bytes,
+        module: Module,
         *,
         profile: str = "exact",
         ftz: bool = False,
@@ -45,7 +50,8 @@ class Rewriter:
         keep_fast: bool = False,
         vector_conversions: bool = False,
         all_ops: bool = False,
-        name: str = "module",
+        options: str | Sequence[str] = (),
+        name: str | None = None,
     ) -> None:
         faults_in(profile)  # even if the module has no site
         if calls and (profile != "exact" or ftz or all_ops):
@@ -54,8 +60,18 @@ class Rewriter:
                 "so they take no profile, ftz or all-ops"
             )
         native = builtins.native_builtins(use_native_builtins or (), all_ops)
-        options = Options(profile, ftz, calls, native, keep_fast, vector_conversions, all_ops)
-        self._options, self._name = options, name
+        self._options = Options(profile, ftz, calls, native, keep_fast, vector_conversions, all_ops)
+        self._build = frontend.build_options(options)
+        path = Path(module) if isinstance(module, os.PathLike) else None
+        self._name = name = name or str(path or "module")
+        form, folder = (path.suffix.lower()[1:], str(path.parent)) if path else ("", ".")
+        if self._build and form != "cl":
+            raise SoftfloatError(f"build options are for a .cl file, which {name} is not")
+        self._added_line_tables = form == "cl" and not any(w[:2] == "-g" for w in self._build)
+        if isinstance(module, os.PathLike):
+            module = read_whole(module, llvm_tools.MAX_MODULE)
+        if isinstance(module, bytes) and module.strip():
+            module = frontend.to_module(module, form, name, self._build, folder)
         self._source, self._version, self._notes = llvm_tools.text_of(module, name)
         self._metadata = Metadata(self._source)
 
@@ -63,7 +79,9 @@ class Rewriter:
         if vector_conversions or self._metadata.has_decorations:
             opcodes = [*opcodes, *builtins.INTEGER_OPCODES]
         with ThreadPoolExecutor(1) as pool:  # LLVM reads the text while the scanner does
-            reading = pool.submit(lambda: Policy(llvm_tools.parse(self._source, name), options))
+            reading = pool.submit(
+                lambda: Policy(llvm_tools.parse(self._source, name), self._options)
+            )
             found = list(Scanner(self._source, self._metadata).scan(opcodes))
             self._policy = policy = reading.result()
         if problem := referee.disagreement(found, policy.printed, opcodes, policy.symbols):
@@ -102,6 +120,8 @@ class Rewriter:
         words = [f"--{name.replace('_', '-')}" for name in switches if getattr(options, name)]
         if options.profile != "exact":
             words += ["--profile", options.profile]
+        if self._build:
+            words.append(f"--options={shlex.join(self._build)}")
         if options.native:
             words.append(f"--use-native-builtins={','.join(sorted(options.native))}")
         if fmuladd not in (None, self._default_fmuladd):
@@ -170,7 +190,8 @@ class Rewriter:
         definitions = "".join(f"\n{text}" for text in added.values())
         if "\r\n" in self._source[:4096]:
             definitions = definitions.replace("\n", "\r\n")
-        return "".join([*pieces, self._source[position:], definitions])
+        text = "".join([*pieces, self._source[position:], definitions])
+        return frontend.without_line_tables(text) if self._added_line_tables else text
 
 
 @cache
@@ -182,7 +203,7 @@ def _operation(form: Form) -> str:
 
 
 def rewrite(
-    module: str | bytes,
+    module: Module,
     *,
     profile: str = "exact",
     ftz: bool = False,
@@ -193,9 +214,13 @@ def rewrite(
     vector_conversions: bool = False,
     all_ops: bool = False,
     only: Only = None,
-    name: str = "module",
+    options: str | Sequence[str] = (),
+    name: str | None = None,
 ) -> Rewritten:
-    """`module` is LLVM text or bitcode, and `name` what messages call it."""
+    """`module` is LLVM text, bitcode or OpenCL's SPIR-V, or the Path of one or of a .cl file.
+
+    `options` are those to build OpenCL C with, and `name` is what messages call the module.
+    """
     rewriter = Rewriter(
         module,
         profile=profile,
@@ -205,6 +230,7 @@ def rewrite(
         keep_fast=keep_fast,
         vector_conversions=vector_conversions,
         all_ops=all_ops,
+        options=options,
         name=name,
     )
     return rewriter.rewrite(only, fmuladd)

@@ -6,6 +6,7 @@ Exits with 1 if a site could not be handled; the output is written all the same.
 from __future__ import annotations
 
 import argparse
+from pathlib import Path
 
 from softfloat.cli import common
 from softfloat.codegen.llvm_tools import MAX_MODULE
@@ -17,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "input",
         metavar="IN",
-        help="LLVM text or bitcode; - for standard input",
+        help="LLVM text or bitcode, OpenCL C (.cl) or OpenCL SPIR-V; - for standard input",
     )
     parser.add_argument(
         "-o", "--output", default="-", metavar="OUT", help="default: standard output"
@@ -28,6 +29,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=int,
         metavar="N",
         help="write bitcode with llvm-as-N (default: the input's version)",
+    )
+    parser.add_argument(
+        "--options",
+        default="",
+        metavar="WORDS",
+        help="to build a .cl file with, such as '-DN=16 -Iinclude'",
     )
     common.add_model_options(parser, rounding=False)
     parser.add_argument(
@@ -57,7 +64,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> int:
     require_writable(args.output, args.input)
     rewritten = rewrite(
-        read_whole(args.input, MAX_MODULE),
+        read_whole("-", MAX_MODULE) if args.input == "-" else Path(args.input),
+        options=args.options,
         calls=args.calls,
         use_native_builtins=args.use_native_builtins,
         keep_fast=args.keep_fast,
