@@ -1,23 +1,22 @@
 """The model against Debian's libclc binaries, on a million hard cases for each operation."""
 
-from functools import cache
+from functools import cache, partial
 
 import pytest
 
-from softfloat.formats import F32, FLOATS, Float
+from softfloat.formats import Float
 from softfloat.model import Model
 from softfloat.operations import all_operations
 from tests.oracles import libclc
 from tests.oracles.cases import hard_cases
 from tests.support import assert_same_bits, on_each_backend, processor_state, require
 
-OPERATIONS = [operation for operation in all_operations() if operation.function.builtin]
+OPERATIONS = list(filter(libclc.has, all_operations()))
 
 
 def models(operation, release):
-    converts = operation.function.results and operation.operand in FLOATS
-    roundings = operation.function.roundings if converts else [None]
-    return [Model.of(operation, libclc.PROFILE_OF[release], rounding=r) for r in roundings]
+    roundings = operation.function.builtin_roundings or [None]
+    return {Model.of(operation, libclc.PROFILE_OF[release], rounding=r) for r in roundings}
 
 
 @cache
@@ -33,20 +32,20 @@ def test_a_million_hard_cases(operation):
     for release in libclc.PROFILE_OF:
         run = compiled(release, libclc.library_of(operation))
         for keeping in models(operation, release):
-            for ftz in {False, operation.operand is F32}:
+            for ftz in {False, operation.may_flush}:
                 model = Model.of(operation, keeping.profile, ftz, keeping.rules.rounding)
                 with processor_state(ftz=ftz):
-                    theirs = run(keeping, *operands)
-                undefined = model.undefined(*operands)
-                # Every back end for the arithmetic; the conversions' are held together elsewhere.
-                results = (
-                    [model(*operands)]
-                    if operation.function.results
-                    else on_each_backend(lambda m=model: m(*operands))
-                )
-                for ours in results:
-                    if undefined is not None:
-                        theirs[undefined] = ours[undefined]
-                    assert_same_bits(
-                        model, operands, ours, theirs, isinstance(operation.result, Float)
-                    )
+                    theirs = run.results(keeping, *operands)
+                compare(model, operands, theirs)
+
+
+def compare(model, operands, theirs):
+    # Every back end for the arithmetic; the conversions' are held together elsewhere.
+    compute, converts = partial(model.results, *operands), len(model.operation.types) > 1
+    undefined, any_nan = model.undefined(*operands), isinstance(model.operation.result, Float)
+    for ours in [compute()] if converts else on_each_backend(compute):
+        if undefined is not None:
+            theirs[0][undefined] = ours[0][undefined]
+        assert_same_bits(model, operands, ours[0], theirs[0], any_nan)
+        for our_other, their_other in zip(ours[1:], theirs[1:], strict=True):
+            assert_same_bits(model, operands, our_other, their_other)

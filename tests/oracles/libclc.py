@@ -8,13 +8,21 @@ from pathlib import Path
 import llvmlite.binding as llvm
 import numpy as np
 
-from softfloat.codegen.mangling import builtin_symbol, llvm_type
+from softfloat.codegen.mangling import builtin_symbol
 from softfloat.devices.host import host_machine, jit
 from softfloat.devices.retarget import optimise
 from softfloat.formats import F32
 
 ROOT = Path(__file__).parents[2] / ".cache/libclc"  # filled by .ci/fetch-libclc
 PROFILE_OF = {22: "libclc", 19: "libclc19"}
+
+FUNCTIONS = ("fma", "fmod", "remainder", "remquo", "add_sat", "sub_sat", "mad_sat", "convert_sat")
+
+
+def has(operation):
+    """Whether libclc computes it in software, and so has behaviour of its own."""
+    in_opencl = all(fmt.spelling.in_opencl for fmt in operation.signature.formats)
+    return in_opencl and operation.function.name in FUNCTIONS
 
 
 def available():
@@ -38,28 +46,30 @@ def extract(release, library, symbols):
     passes.run(
         module, llvm.create_pass_builder(host_machine(), llvm.create_pipeline_tuning_options())
     )
-    text = re.sub(r"^(target|attributes) .*| #\d+| addrspace\(\d\)", "", str(module), flags=re.M)
+    text = re.sub(r"^(target|attributes) .*| #\d+|,? addrspace\(\d\)", "", str(module), flags=re.M)
+    text = text.replace("addrspacecast", "bitcast")
     # mad_sat(long) promises that its multiply never overflows, and it can. Devices wrap.
     return text.replace("mul nsw i64", "mul i64")
 
 
 def loop_ir(name, symbol, operation):
-    operand, result = llvm_type(operation.operand), llvm_type(operation.result)
-    inputs = "abc"[: operation.arity]
-    loads = "".join(
-        f"  %{x}.at = getelementptr {operand}, ptr %{x}, i64 %i\n"
-        f"  %{x}.value = load {operand}, ptr %{x}.at\n"
-        for x in inputs
-    )
+    """The function returns its first output, and takes a pointer for each other."""
+    inputs, (result, *others) = operation.signature
+    ports = (result, *others, *inputs)
+    types = {port.name: port.format.spelling.llvm for port in ports}
+    steps = [f"%{x}.at = getelementptr {kind}, ptr %{x}, i64 %i" for x, kind in types.items()]
+    steps += [f"%{x}.value = load {types[x]}, ptr %{x}.at" for x, _ in inputs]
+    arguments = [f"{types[x]} %{x}.value" for x, _ in inputs] + [f"ptr %{x}.at" for x, _ in others]
+    body = "\n  ".join(steps)
     return f"""
-define void @{name}(i64 %count, ptr noalias %out, {", ".join(f"ptr %{x}" for x in inputs)}) {{
+define void @{name}(i64 %count, ptr noalias {", ptr ".join(f"%{x}" for x in types)}) {{
 entry:
   br label %loop
 loop:
   %i = phi i64 [0, %entry], [%next, %loop]
-{loads}  %value = call {result} @{symbol}({", ".join(f"{operand} %{x}.value" for x in inputs)}) alwaysinline
-  %out.at = getelementptr {result}, ptr %out, i64 %i
-  store {result} %value, ptr %out.at
+  {body}
+  %value = call {types[result.name]} @{symbol}({", ".join(arguments)}) alwaysinline
+  store {types[result.name]} %value, ptr %{result.name}.at
   %next = add nuw i64 %i, 1
   %more = icmp ult i64 %next, %count
   br i1 %more, label %loop, label %done
@@ -81,25 +91,27 @@ class Compiled:
         self.engine = jit(module, machine)
         self.symbols = symbols
 
-    def bind(self, model, operands, out):
+    def bind(self, model, operands, *outs):
         """A call with no arguments, for timing."""
         address = self.engine.get_function_address(f"loop.{self.symbols[model]}")
-        function = ctypes.CFUNCTYPE(
-            None, ctypes.c_size_t, *[ctypes.c_void_p] * (len(operands) + 1)
-        )(address)
-        return partial(
-            function, len(out), *(x.ctypes.data_as(ctypes.c_void_p) for x in (out, *operands))
-        )
+        pointers = [x.ctypes.data_as(ctypes.c_void_p) for x in (*outs, *operands)]
+        function = ctypes.CFUNCTYPE(None, ctypes.c_size_t, *map(type, pointers))(address)
+        return partial(function, len(outs[0]), *pointers)
+
+    def results(self, model, *operands):
+        operands = [np.ascontiguousarray(operand) for operand in operands]
+        ports = model.operation.signature.outputs
+        outs = tuple(np.empty(len(operands[0]), port.format.bits_dtype) for port in ports)
+        self.bind(model, operands, *outs)()
+        return outs
 
     def __call__(self, model, *operands):
-        operands = [np.ascontiguousarray(operand) for operand in operands]
-        out = np.empty(len(operands[0]), model.operation.result.bits_dtype)
-        self.bind(model, operands, out)()
-        return out
+        return self.results(model, *operands)[0]
 
 
 def compile_libclc(release, models):
     """The models must all be of one library."""
     (library,) = {library_of(model.operation) for model in models}
-    symbols = {model: builtin_symbol(model) for model in models}
+    # On amdgcn, a private pointer is in address space 5.
+    symbols = {model: re.sub("Pi$", "PU3AS5i", builtin_symbol(model)) for model in models}
     return Compiled(extract(release, library, set(symbols.values())), symbols)
