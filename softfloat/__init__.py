@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from softfloat.checker.explanation import explain
     from softfloat.checker.report import Report
     from softfloat.codegen.emitter import emit
-    from softfloat.codegen.rewriter import rewrite
+    from softfloat.codegen.rewriter import Rewriter, rewrite
     from softfloat.jobs.runner import Unfinished, run
     from softfloat.vectors.files.writers import write_vectors
     from softfloat.vectors.stream import generate
@@ -33,6 +33,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Flag",
     "Report",
+    "Rewriter",
     "SoftfloatError",
     "Unfinished",
     "assert_matches",
@@ -64,6 +65,7 @@ __all__ = [
 # These load on first use, so that the arithmetic alone imports quickly.
 _HOMES = {
     "Report": "checker.report",
+    "Rewriter": "codegen.rewriter",
     "Unfinished": "jobs.runner",
     "assert_matches": "checker.checks",
     "check": "checker.checks",
