@@ -11,8 +11,6 @@ import softfloatpy
 
 import softfloat
 from softfloat import SoftfloatError, check, check_file, generate
-from softfloat.checker import mistakes
-from softfloat.model import Model, possible_faults
 from softfloat.operations import Operation
 from tests.support import COMMAND, EXAMPLES
 
@@ -27,9 +25,12 @@ def check_one(word, *patterns, **options):
 @pytest.mark.parametrize(
     ("name", "profiles"),
     [
-        ("fma-from-opencl-c", ["clspv ftz"]),
-        ("fma-from-llvm-fma", ["exact ftz"]),
-        ("fmod-from-opencl-c", ["libclc ftz", "libclc19 ftz", "clspv ftz"]),
+        ("fma-from-opencl-c", ["clspv ftz", "clspv23 ftz"]),
+        ("fma-from-llvm-fma", ["exact ftz", "libclc23 ftz"]),
+        (
+            "fmod-from-opencl-c",
+            ["libclc ftz", "libclc19 ftz", "libclc23 ftz", "clspv ftz", "clspv23 ftz"],
+        ),
         ("fmod-from-frem", []),
     ],
 )
@@ -37,7 +38,7 @@ def test_real_gpu_output(name, profiles, cli, backend):
     word, path = name.split("-")[0] + ".f32", EXAMPLES / f"h200-{name}.txt"
     status, output, _ = cli("check", word, path, "--json")
     report = json.loads(output)
-    assert (status, report["cases"], report["profiles"]) == (1, 1984, profiles)
+    assert (status, report["cases"], sorted(report["profiles"])) == (1, 1984, sorted(profiles))
     assert sum(report["causes"].values()) == report["mismatches"]
     assert "unexplained" not in report["causes"]
     for label in profiles:
@@ -56,45 +57,6 @@ def test_a_mismatch_is_shown_in_full(cli, tmp_path):
         "1 mismatch (100%)",
     ):
         assert part in output
-
-
-@pytest.mark.parametrize(
-    "word", ["fma.f32", "fma.f16", "fmod.f32", "fmod.f64", "sub_sat.i32", "mad_sat.i64"]
-)
-def test_each_libclc_fault_is_named(word):
-    named = set()
-    for profile in ("libclc19", "clspv"):
-        cases = generate(word, profile=profile)
-        report = check(word, cases.operands, cases.result, nan_bits=True)
-        assert profile in report.profiles
-        named |= set(report.causes)
-        lacking = check(word, cases.operands, generate(word).result, profile=profile, nan_bits=True)
-        assert all(
-            cause.startswith("lacks libclc") or cause == "NaN bits" for cause in lacking.causes
-        )
-    expected = {f"libclc {fault.label}" for fault in possible_faults(Operation.parse(word))}
-    assert named == {"NaN bits" if "nan-divisor" in cause else cause for cause in expected}
-
-
-@pytest.mark.parametrize(
-    ("word", "wrong", "cause"),
-    [
-        ("fma.f32", mistakes.unfused, "unfused"),
-        ("fma.f32", lambda m, *x: mistakes.through_wider(m.rules.operand, *x), "double rounding"),
-        ("fma.f32", lambda m, *x: Model.of("fma.f32", ftz=True)(*x), "subnormal flushed"),
-        ("fma.f64", lambda m, *x: Model.of("fma.f64", rounding="rtz")(*x), "other rounding mode"),
-        ("fmod.f32", lambda m, *x: np.where(m(*x) == 1 << 31, 0, m(*x)), "sign of zero"),
-        ("add_sat.i16", lambda m, x, y: x + y, "wrapped"),
-        ("convert_sat.u8.i32", lambda m, x: x.astype(np.uint8), "wrapped"),
-        ("mad_sat.u32", lambda m, *x: m(*x) ^ 0x100, "unexplained"),
-    ],
-)
-def test_causes(word, wrong, cause):
-    operands = generate(word).operands
-    with np.errstate(all="ignore"):
-        report = check(word, operands, wrong(Model.of(word), *operands))
-    assert next(iter(report.causes)) == cause
-    assert report.causes[cause] > report.mismatches * 0.6
 
 
 def test_nans_match_unless_asked():
@@ -122,7 +84,7 @@ def test_undefined_casts_are_counted_apart():
         (("fma.f32", 0x00FFFFFF, 0x3F000000, 0, 0), False, True),  # tiny only before rounding
         (("fma.f32", 0x00800000, 0x3F800000, 0, 0), False, False),
         (("fma.f32", 0x00400000, 0x7F000000, 0x3F800000, 0x3F800000), False, True),  # an operand
-        (("fma.f32", 0x00400000, 0x4B000000, 0x00400000, 0x0B800000), False, True),  # only one
+        (("fma.f32", 0x00400000, 0x4B000000, 0x00400000, 0x0B800000), False, False),  # c alone
         (("fma.f32", 0x3F801001, 0x3FFFE002, 0xCC000002, 0xCC000002), False, False),
         (("fmod.f32", 0x3F800000, 3, 0x7FFFFFFF), False, True),
         (("fmod.f16", 0x0401, 0x0400, 0), False, True),
@@ -222,13 +184,6 @@ def test_an_unsaturated_value_in_a_wider_array_is_no_bit_pattern():
     assert check("add_sat.i8", [np.int8([-100])] * 2, np.int32([-128]))
 
 
-def test_only_the_option_lets_the_cts_accept_flushing(tmp_path):
-    softfloat.write_vectors("fmod.f32", tmp_path / "v", profile="clspv", ftz=True)
-    assert not check_file("fmod.f32", tmp_path / "v", accept="cts")
-    lenient = check_file("fmod.f32", tmp_path / "v", accept="cts", ftz=True)
-    assert (lenient.ok, lenient.to_dict()["ftz"], "may flush" in str(lenient)) == (True, True, True)
-
-
 def test_a_flushing_units_values_are_judged_without_its_flags(tmp_path):
     (tmp_path / "v").write_text("00000001 3F800000 00000000 00000000 03\n")
     report = check_file("fma.f32", tmp_path / "v", format="testfloat", ftz=True)
@@ -238,3 +193,10 @@ def test_a_flushing_units_values_are_judged_without_its_flags(tmp_path):
 def test_several_text_files_are_not_taken_for_buffers():
     with pytest.raises(SoftfloatError, match="is text"):
         check_file("fmod.f32", *[EXAMPLES / "h200-fmod-from-frem.txt"] * 3)
+
+
+def test_a_report_prints_as_a_report():
+    report = check_one("add_sat.u8", 1, 2, 4)
+    assert repr(report) == str(report)
+    with pytest.raises(AssertionError, match="u8 exact: 1 case"):
+        assert report

@@ -11,6 +11,7 @@ from softfloat import SoftfloatError, explain, explain_log, generate
 from softfloat.formats import FLOATS, FORMATS
 from softfloat.literals import parse, show
 from softfloat.operations import all_operations
+from tests.support import DATA
 
 # Each shape of line that the CTS prints: the operation, its operands, and who is at fault.
 LINES = [
@@ -43,7 +44,7 @@ LINES = [
     ("Error for vector size 4 found at 0x00000012:  *0x00000002 vs 0x00000003\nInput value: 0x1.4p+1  (convert_int4_sat_rte( float4 ))",
      "convert_sat.i32.f32", (0x40200000,), ["device"]),
     ("Error for vector size 1 found at 0x00000001:  *0x7fffffff vs 0x80000000\nInput value: 0x1p+31  (convert_int_sat( float ))",
-     "convert_sat.i32.f32", (0x4F000000,), ["libclc"]),
+     "convert_sat.i32.f32", (0x4F000000,), ["device"]),
     ("Error for vector size 2 found at 0x00000000:  *0x00 vs 0xff\nInput value: 0xffff  (convert_uchar2_sat( short2 ))",
      "convert_sat.u8.i16", (0xFFFF,), ["device"]),
 ]  # fmt: skip
@@ -59,10 +60,10 @@ def test_a_near_tie(cli):
     right, wrong = found["outcomes"]
     assert (right["result"], right["profiles"], right["cts"]) == (
         "0xcc000001",
-        ["exact", "exact ftz"],
+        ["exact", "exact ftz", "libclc23", "libclc23 ftz"],
         "passes",
     )
-    assert (wrong["result"], wrong["cts"], len(wrong["profiles"])) == ("0xcc000002", "fails", 8)
+    assert (wrong["result"], wrong["cts"], len(wrong["profiles"])) == ("0xcc000002", "fails", 10)
     assert wrong["rules"][0].startswith("fma-near-tie")
 
 
@@ -157,7 +158,6 @@ def test_the_device_modes_change_the_verdict():
         (LINES[0][0].replace("(0x3f800000)", "(0x3f80000)"), "disagree"),
         (LINES[3][0].split("\nActual")[0], "do not follow"),
         (LINES[-4][0].replace("(0xff)", "(0x42)"), "some other test"),
-        (LINES[-3][0].replace("_sat", ""), "does not saturate"),
     ],
 )
 def test_logs_with_nothing_to_explain(log, message):
@@ -183,3 +183,54 @@ def test_a_damaged_log_never_crashes_the_parser(line, edits):
         line = line[: position % len(line)] + piece + line[position % len(line) + removed :]
     with contextlib.suppress(SoftfloatError):
         assert "At fault" in str(explain_log(line))
+
+
+def blamed(log):
+    return [(v.failure.line, str(v.failure.operation), *v.blame) for v in log.verdicts]
+
+
+def stored_log(name):
+    return explain_log((DATA / f"faults/logs/{name}.log").read_text())
+
+
+def test_testfloats_report():
+    log = stored_log("testfloat-errors")
+    assert blamed(log) == [(2, "fma.f32", "device"), (4, "fma.f32", "device")]
+    assert log.verdicts[0].blame["device"].endswith("flags lack underflow")
+
+
+def test_pocls_report():
+    log = stored_log("pocl-convert")
+    assert blamed(log) == [(line, "convert_sat.i32.f32", "PoCL reference") for line in (1, 2)]
+
+
+def test_a_failure_of_another_test_does_not_vanish():
+    log = stored_log("divide-beside-mad_sat")
+    assert blamed(log)[0] == (2, "mad_sat.u16", "device")
+    assert [item.line for item in log.skipped] == [5]
+
+
+@pytest.mark.parametrize(
+    ("lines", "reason"),
+    [
+        ("ERROR: sin4: 9.0 ulp error at 0x1p+0 (0x3f800000): *0x1.aed548p-1 vs. 0x1p+0", "no model of sin"),
+        ("FAIL: pow(0x00000000, 0x00000000) - expected 0x3f800000, got 0x00000000", "no model of pow"),
+        ("3) Failure for hadd( (int) 0x1, (int) 0x1) = *0x1 vs 0x0", "no model of hadd"),
+        ("ERROR: clBuildProgram failed! (CL_BUILD_PROGRAM_FAILURE)", "finds no case"),
+        ("FAIL: hadd type=int2", "finds no case"),
+        ("vload_half... \nvload_half FAILED", "finds no case"),
+        ("=> +00.000001 ....x  expected +00.000002 ....x", "names the function"),
+        ("Errors found in f128_rem:\n=> +0000.1 ....x  expected +0000.2 ....x", "no model of f128_rem"),
+        ("Errors found in f32_mulAdd:\n+00.000001  +00.000001  +00.000001", "do not follow"),
+        ("FAIL: convert_int_sat(float) - sample#: 9 element#: 0 original: 4", "cut short"),
+    ],
+)  # fmt: skip
+def test_every_failure_line_is_accounted_for(lines, reason):
+    (skipped,) = explain_log(f"{LINES[0][0]}\n{lines}\nFAILED 2 of 9 tests.").skipped
+    assert reason in skipped.reason
+
+
+def test_explanations_print_as_text():
+    log = explain_log(LOG)
+    for printed in (log, log.verdicts[0], explain("fmod.f32", 1, 3)):
+        assert repr(printed) == str(printed)

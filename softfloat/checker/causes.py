@@ -1,89 +1,94 @@
-"""Why a result differs from the model's."""
+"""The suspects for a model: those of every operation, and those of its family."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 
-import numpy as np
-
-from softfloat.checker.cts import is_flushed, same
-from softfloat.checker.mistakes import mistakes
+from softfloat.checker import flushing
+from softfloat.checker.families import family_of
+from softfloat.checker.numbers import same
+from softfloat.checker.suspects import Finding, Kind, Suspect, Trial, computed, observed
 from softfloat.formats import Array, Float
 from softfloat.model import Model
-from softfloat.profiles import ROUNDINGS, Fault
+from softfloat.profiles import Fault
 
-UNEXPLAINED = "unexplained"
 UNKNOWN_BITS, NEVER_WRITTEN = "unknown bits", "never written"
-_EVIDENT = (UNKNOWN_BITS, NEVER_WRITTEN, "exception flags", "NaN bits")
-_ROUNDING = "other rounding mode"
-_PRESENT = {fault: f"libclc {fault.label}" for fault in Fault}
-_ABSENT = {fault: f"lacks libclc {fault.label}" for fault in Fault}
-_NAMED = (*_PRESENT.values(), *_ABSENT.values())
-_SUBTLE = ("sign of zero", "subnormal kept", "subnormal flushed")
-_MISTAKES = ("double rounding", "unfused", "inexact quotient", "wrapped")
-# One case can fit several causes. Each has a bit here, and the whole file then decides.
-CAUSES = (*_EVIDENT, _ROUNDING, *_SUBTLE, *_MISTAKES, *_NAMED)
+FLAGS, NAN_BITS = "exception flags", "NaN bits"
+UNEXPLAINED, NOT_DIAGNOSED = "unexplained", "not diagnosed"
+TIE, ZERO_SIGN, ROUNDING = "tie broken wrongly", "sign of zero", "other rounding mode"
 
 
-def poisoned(expected: Array) -> Array:
-    """What `run` puts in the output buffer. It never matches, not even as a NaN."""
-    poison: Array = expected ^ int.from_bytes(b"\x5a" * expected.itemsize)
-    return poison
+@cache
+def suspects(model: Model) -> tuple[Suspect, ...]:
+    """Where the evidence for two is as good, the earlier is named."""
+    return tuple(_suspects(model))
 
 
-def fitting_causes(model: Model, operands: Sequence[Array], got: Array) -> Array:
-    """For each mismatch, the bits of the causes that fit it."""
-    fits = np.zeros(len(got), np.uint64)
-    for cause, cases in _candidates(model, operands, got):
-        fits |= cases * np.uint64(1 << CAUSES.index(cause))
-    return fits
-
-
-def ranking(counts: Mapping[int, int], profiles: Collection[str]) -> list[str]:
-    """Which cause to prefer, given how often each set of causes fits and which profiles fit all."""
-
-    def coverage(cause: str) -> int:
-        return sum(count for fits, count in counts.items() if fits >> CAUSES.index(cause) & 1)
-
-    general = [*_SUBTLE, *sorted(_MISTAKES, key=coverage, reverse=True)]
-    if profiles and all(name.split()[-1] in ROUNDINGS for name in profiles):
-        return [*_EVIDENT, _ROUNDING, *general]
-    if "exact" in profiles:
-        return [*_EVIDENT, *_ABSENT.values(), *general]
-    if profiles and "exact ftz" not in profiles:
-        return [*_EVIDENT, *_NAMED, *general]
-    return [*_EVIDENT, *general, *_NAMED]
-
-
-def choose(fits: int, ranked: Sequence[str]) -> str:
-    return next((cause for cause in ranked if fits >> CAUSES.index(cause) & 1), UNEXPLAINED)
-
-
-def _candidates(model: Model, operands: Sequence[Array], got: Array) -> Iterator[tuple[str, Array]]:
-    operation, rounding = model.operation, model.rules.rounding
-    fmt, expected = operation.result, model(*operands)
-    yield "exception flags", got == expected
-    yield "never written", got == poisoned(expected)
-    if isinstance(fmt, Float):
-        yield "NaN bits", fmt.is_nan(got) & fmt.is_nan(expected)
-        yield "sign of zero", fmt.is_zero(got | expected)
-    if model.rules.ftz:
-        yield (
-            "subnormal kept",
-            same(fmt, got, Model.of(operation, model.profile, False, rounding)(*operands)),
-        )
-    yield "subnormal flushed", is_flushed(Model.of(operation, rounding=rounding), operands, got)
-    for cause, results in mistakes(model, operands):
-        yield cause, same(fmt, got, results)
-    for other in model.other_roundings():
-        yield _ROUNDING, same(fmt, got, other(*operands))
+def _suspects(model: Model) -> Iterator[Suspect]:
+    fmt, family = model.operation.result, family_of(model.operation)
+    yield from flushing.suspects(model)
     for peer in dict.fromkeys(model.peers()):
-        for fault, undefined in peer.undefined_by(*operands).items():
-            yield _PRESENT[fault], undefined
-        matches = same(fmt, got, peer(*operands)) & ~same(fmt, got, expected)
-        for names, owner, other in ((_PRESENT, peer, model), (_ABSENT, model, peer)):
-            if matches.any() and (own_faults := owner.rules.faults - other.rules.faults):
-                for fault, changed in owner.faults_at(*(x[matches] for x in operands)).items():
-                    cases = np.zeros_like(matches)
-                    cases[matches] = changed & (fault in own_faults)
-                    yield names[fault], cases
+        if peer.rules.faults != model.rules.faults:
+            yield Suspect("libclc", partial(_is_peer, peer), Kind.LIBCLC, peer)
+    others = {other.rules.rounding: other for other in model.other_roundings()}
+    if ties := family.ties(model):
+        other_nearest = others.pop("rna", None) or others.pop("rte", None)
+        yield observed(TIE, ties, Kind.SYMPTOM)._replace(model=other_nearest)
+    yield from (computed(ROUNDING, other) for other in others.values())
+    if isinstance(fmt, Float):
+        yield observed(ZERO_SIGN, lambda trial: trial.got_is.zero & trial.expected_is.zero)
+    yield from family.suspects(model)
+    if isinstance(fmt, Float):
+        yield from (observed(cause, test) for cause, test in _DESCRIPTIONS.items())
+
+
+_DESCRIPTIONS: dict[str, Callable[[Trial], Array]] = {
+    "finite result became NaN": lambda t: t.expected_is.finite & t.got_is.nan,
+    "finite result became infinite": lambda t: t.expected_is.finite & t.got_is.infinite,
+    "infinity became NaN": lambda t: t.expected_is.infinite & t.got_is.nan,
+    "infinity became finite": lambda t: t.expected_is.infinite & t.got_is.finite,
+    "NaN became a number": lambda t: t.expected_is.nan,
+    "result became zero": lambda t: ~t.expected_is.zero & t.got_is.zero,
+    "wrong sign": lambda t: (t.got ^ t.expected == t.format.sign_bit) & ~t.got_is.zero,
+}
+
+
+def _is_peer(peer: Model, trial: Trial) -> Finding:
+    fits, misses = trial.held_against(trial.results_of(peer))
+    return Finding(_responsible(peer, trial, fits), misses)
+
+
+def _responsible(peer: Model, trial: Trial, cases: Array) -> dict[str, Array]:
+    """Turns the peer into the model a rule at a time, and blames the step that moves a result."""
+    if not cases.any():
+        return {}
+    steps, found = dict(_steps(peer, trial.model)), {}
+    # A model with only some faults is not compiled, so what another peer has found is reused.
+    for cause in steps:
+        found[cause] = cases & trial.blamed.get(cause, False)
+        cases = cases & ~found[cause]
+    for cause, model in steps.items():
+        found[cause] |= trial.among(cases, partial(_is_not_given_by, model))
+        cases = cases & ~found[cause]
+    for cause, blamed in found.items():
+        trial.blamed[cause] = blamed | trial.blamed.get(cause, False)
+    return found
+
+
+def _is_not_given_by(model: Model, trial: Trial) -> Array:
+    return ~same(trial.format, model(*trial.operands), trial.got)
+
+
+def _steps(peer: Model, model: Model) -> Iterator[tuple[str, Model]]:
+    faults = set(peer.rules.faults)
+    for fault in Fault:
+        if fault in peer.rules and fault not in model.rules:
+            faults.remove(fault)
+            yield f"libclc {fault.label}", peer.with_faults(faults)
+    if peer.rules.ftz != model.rules.ftz:
+        yield flushing.FLUSHED if peer.rules.ftz else flushing.KEPT, model.with_faults(faults)
+    for fault in Fault:
+        if fault in model.rules and fault not in peer.rules:
+            faults.add(fault)
+            yield f"lacks libclc {fault.label}", model.with_faults(faults)

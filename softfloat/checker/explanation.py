@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Context, Decimal
 from fractions import Fraction
@@ -12,162 +14,204 @@ import numpy as np
 
 from softfloat import literals
 from softfloat.checker import cts
+from softfloat.checker.families import family_of
+from softfloat.checker.wording import Printed, shown_outputs
 from softfloat.errors import SoftfloatError
 from softfloat.formats import Array, Float, Format, Integer
 from softfloat.model import Model
 from softfloat.operations import Operation
 from softfloat.profiles import PROFILES, Fault
 from softfloat.reference.floats import value
+from softfloat.signature import Port
+
+_Group = tuple[tuple[int, ...] | None, bool, tuple[Fault, ...]]
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Answer:
     """What some profiles give, and why."""
 
-    result: int | None  # None where the device's undefined cast decides
+    results: tuple[int, ...] | None  # None where the device's undefined cast decides
     profiles: tuple[str, ...]
     flushed: bool  # whether the device's flushing has a part in it
     faults: tuple[Fault, ...]
     cts: str
 
     @property
+    def result(self) -> int | None:
+        return self.results[0] if self.results else None
+
+    @property
     def rules(self) -> list[str]:
         faults = [f"{fault.label}: {fault.summary}" for fault in self.faults]
-        return ["the device flushes subnormals"] * self.flushed + faults
+        return ["the device flushes subnormals", *faults] if self.flushed else faults
 
 
-@dataclass(frozen=True)
-class Explanation:
+@dataclass(frozen=True, repr=False)
+class Explanation(Printed):
     """Its numbers are bit patterns."""
 
     exact: Model
     operands: tuple[int, ...]
 
     @cached_property
-    def result(self) -> int:
-        return self.exact.reference(*self.operands)
+    def results(self) -> tuple[int, ...]:
+        """One for each output."""
+        return self.exact.reference_results(*self.operands)
 
     @property
+    def result(self) -> int:
+        return self.results[0]
+
+    @cached_property
     def columns(self) -> list[Array]:
-        return [np.array([x], self.exact.operation.operand.bits_dtype) for x in self.operands]
+        return one_case(self.exact.operation.signature.inputs, self.operands)
 
     @property
     def value(self) -> Fraction | None:
-        """Before any rounding or clamping. None if infinities or NaNs are involved."""
+        """Before any rounding or clamping. None unless it is a rational number."""
         operation = self.exact.operation
         fmt = operation.operand
         if isinstance(fmt, Integer):
             return Fraction(operation.function.formula(*map(fmt.value, self.operands)))
         assert isinstance(fmt, Float)
-        divides_by_zero = operation.function.quotient and fmt.is_zero(self.operands[1])
-        if divides_by_zero or not all(map(fmt.is_finite, self.operands)):
-            return None
-        return Fraction(operation.function.formula(*(value(fmt, x) for x in self.operands)))
+        if all(map(fmt.is_finite, self.operands)):
+            with suppress(ZeroDivisionError):
+                return Fraction(operation.function.formula(*(value(fmt, x) for x in self.operands)))
+        return None
 
     @cached_property
-    def outcomes(self) -> list[Outcome]:
-        groups: dict[tuple[int | None, bool, tuple[Fault, ...]], list[str]] = {}
+    def outcomes(self) -> list[Answer]:
+        groups: dict[_Group, list[str]] = {}
         under = cache(self._under)  # many profiles have the same rules
         for peer in self.exact.peers():
             groups.setdefault(under(peer), []).append(peer.label)
         return [
-            Outcome(result, tuple(profiles), flushed, faults, self.cts_verdict(result))
-            for (result, flushed, faults), profiles in groups.items()
+            Answer(results, tuple(profiles), flushed, faults, self.cts_verdict(results))
+            for (results, flushed, faults), profiles in groups.items()
         ]
+
+    @cached_property
+    def cts_test(self) -> cts.Test:
+        return family_of(self.exact.operation).cts_test(self.exact)
+
+    def accepts(self, results: Sequence[int], may_flush: bool) -> bool:
+        got = one_case(self.exact.operation.signature.outputs, results)
+        return bool(self.cts_test.accepts(self.columns, got, cts.Device(may_flush))[0])
+
+    def cts_verdict(self, results: Sequence[int] | None) -> str:
+        if results is None:
+            return "passes" if self._is_never_judged() else "fails unless the cast saturates"
+        if self.accepts(results, may_flush=False):
+            return "passes"
+        return "passes only without subnormal support" if self.accepts(results, True) else "fails"
+
+    def accepted(self, may_flush: bool) -> list[int]:
+        """The first outputs that pass among the exact one, the zeros and those of flushing."""
+        fmt = self.exact.operation.result
+        readings = cts.readings(self.exact, self.columns) if may_flush else ()
+        found = [
+            self.results,
+            *(self.exact.reference_results(*(int(x[0]) for x in r.operands)) for r in readings),
+        ]
+        zeros = (0, fmt.sign_bit) if isinstance(fmt, Float) else (0,)
+        found += [(zero, *more) for _, *more in found for zero in zeros]
+        return sorted({results[0] for results in set(found) if self.accepts(results, may_flush)})
 
     @property
     def flushed_results(self) -> list[int]:
         """What else the CTS accepts from a device that may flush subnormals."""
-        found = (x for _, results in cts.flushed_results(self.exact, self.columns) for x in results)
-        fmt = self.exact.operation.result
-        sized = (0 if isinstance(fmt, Float) and fmt.is_zero(x) else int(x) for x in found)
-        return sorted({x for x in sized if not self.accepts(x, may_flush=False)})
-
-    def accepts(self, result: int, may_flush: bool) -> bool:
-        got = np.array([result], self.exact.operation.result.bits_dtype)
-        return bool(cts.accepts(self.exact, self.columns, got, may_flush)[0])
-
-    def cts_verdict(self, result: int | None) -> str:
-        if result is None:
-            return "passes" if self._is_never_judged() else "fails unless the cast saturates"
-        if self.accepts(result, may_flush=False):
-            return "passes"
-        return "passes only without subnormal support" if self.accepts(result, True) else "fails"
+        anyway = self.accepted(may_flush=False)
+        return [x for x in self.accepted(may_flush=True) if x not in anyway]
 
     def _is_never_judged(self) -> bool:
-        source = self.exact.operation.operand
-        converts = isinstance(self.exact.operation.result, Integer)
-        return converts and isinstance(source, Float) and source.is_nan(self.operands[0])
+        return bool(self.cts_test.skips(self.columns, cts.Device())[0])
 
-    def _under(self, peer: Model) -> tuple[int | None, bool, tuple[Fault, ...]]:
-        if undefined := _applying(peer.undefined_by(*self.columns)):
-            return None, False, undefined
-        result = peer.reference(*self.operands)
-        if result == self.result:
-            return result, False, ()
+    def _under(self, peer: Model) -> _Group:
+        if (undefined := peer.undefined(*self.columns)) is not None and undefined[0]:
+            return None, False, _applying(peer.undefined_by(*self.columns))
+        results = peer.reference_results(*self.operands)
+        if results == self.results:
+            return results, False, ()
         keeping = Model.of(peer.operation, peer.profile, False, peer.rules.rounding)
-        flushed = result != keeping.reference(*self.operands)
-        return result, flushed, _applying((peer if flushed else keeping).faults_at(*self.columns))
+        flushed = results != keeping.reference_results(*self.operands)
+        return results, flushed, _applying((peer if flushed else keeping).faults_at(*self.columns))
 
     def to_dict(self) -> dict[str, Any]:
         operation = self.exact.operation
-        fmt = operation.result
         return {
             "operation": str(operation),
             "rounding": self.exact.rules.rounding,
             "operands": [operation.operand.hex(x) for x in self.operands],
             "value": None if self.value is None else _exactly(operation.operand, self.value),
-            "result": fmt.hex(self.result),
+            **self._by_output(self.results),
             "outcomes": [
                 {
-                    "result": None if outcome.result is None else fmt.hex(outcome.result),
+                    **self._by_output(outcome.results),
                     "profiles": outcome.profiles,
                     "rules": outcome.rules,
                     "cts": outcome.cts,
                 }
                 for outcome in self.outcomes
             ],
-            "cts_accepts_if_flushing": [fmt.hex(x) for x in self.flushed_results],
+            "cts_ulps": self.cts_test.ulps,
+            "cts_accepts_if_flushing": [operation.result.hex(x) for x in self.flushed_results],
         }
+
+    def _by_output(self, results: Sequence[int] | None) -> dict[str, str | None]:
+        outputs = enumerate(self.exact.operation.signature.outputs)
+        return {name: fmt.hex(results[i]) if results else None for i, (name, fmt) in outputs}
 
     def __str__(self) -> str:
         operation = self.exact.operation
         lines = [str(self.exact).replace(" exact", "")]
-        for name, x in zip("abc", self.operands, strict=False):
-            lines.append(f"  {name}  {literals.show_with_bits(operation.operand, x)}")
+        for (name, fmt), x in zip(operation.signature.inputs, self.operands, strict=True):
+            lines.append(f"  {name}  {literals.show_with_bits(fmt, x)}")
         if (exact := self.value) is not None:
             about = Context(prec=20).divide(Decimal(exact.numerator), Decimal(exact.denominator))
-            approximately = f", about {about:g}" * isinstance(operation.operand, Float)
+            approximately = f", about {about:g}" if isinstance(operation.operand, Float) else ""
             lines.append(f"  exact value  {_exactly(operation.operand, exact)}{approximately}")
         for outcome in self.outcomes:
             lines += [
                 "",
-                f"  {self._heading(outcome.result)}",
+                f"  {self._heading(outcome.results)}",
                 f"    from  {_profiles(outcome.profiles)}",
             ]
             lines += [f"    rule  {rule}" for rule in outcome.rules] + [f"    CTS   {outcome.cts}"]
-        accepted = "anything" if self._is_never_judged() else self._accepted([self.result])
-        lines += ["", f"  The CTS accepts {accepted}."]
+        lines += ["", f"  The CTS accepts {self._allowance()}."]
         if flushed := self.flushed_results:
-            lines.append(f"  Without subnormal support, also {self._accepted(flushed)}.")
+            lines.append(f"  Without subnormal support, also {self._described(flushed)}.")
         return "\n".join(lines)
 
-    def _heading(self, result: int | None) -> str:
-        if result is None:
+    def _heading(self, results: Sequence[int] | None) -> str:
+        if results is None:
             return "undefined"
-        fmt = self.exact.operation.result
-        ulps = literals.distance(fmt, result, self.result)
-        return literals.show_with_bits(fmt, result) + (f", {ulps:+,} ulp" if ulps else "")
+        operation = self.exact.operation
+        ulps = literals.distance(operation.result, results[0], self.result)
+        return shown_outputs(operation.signature.outputs, results) + (
+            f", {ulps:+,} ulp" if ulps else ""
+        )
 
-    def _accepted(self, results: list[int]) -> str:
+    def _allowance(self) -> str:
+        if self._is_never_judged():
+            return "anything"
+        if self.cts_test.ulps and self.exact.rules.result.is_finite(self.result):
+            return f"anything within {self.cts_test.ulps:g} ulp of the exact value"
+        return self._described(self.accepted(may_flush=False))
+
+    def _described(self, results: list[int]) -> str:
         fmt = self.exact.operation.result
 
         def described(x: int) -> str:
-            if isinstance(fmt, Float) and (fmt.is_nan(x) or fmt.is_zero(x)):
-                return "any NaN" if fmt.is_nan(x) else "either zero"
-            return fmt.hex(x)
+            if isinstance(fmt, Float) and fmt.is_zero(x) and x ^ fmt.sign_bit in results:
+                return "either zero"
+            return "any NaN" if isinstance(fmt, Float) and fmt.is_nan(x) else fmt.hex(x)
 
-        return " or ".join(map(described, results))
+        return " or ".join(dict.fromkeys(map(described, results)))
+
+
+def one_case(ports: Sequence[Port], patterns: Sequence[int]) -> list[Array]:
+    return [np.array([x], port.format.bits_dtype) for port, x in zip(ports, patterns, strict=True)]
 
 
 def explain(
@@ -203,6 +247,5 @@ def _profiles(labels: tuple[str, ...]) -> str:
     """Names a profile once where the device makes no difference."""
     both = [name for name in PROFILES if name in labels and f"{name} ftz" in labels]
     rest = [label for label in labels if label.removesuffix(" ftz") not in both]
-    return "; ".join(
-        filter(None, [", ".join(rest), ", ".join(both) + ", with or without ftz" * bool(both)])
-    )
+    either_way = f"{', '.join(both)}, with or without ftz" if both else ""
+    return "; ".join(filter(None, [", ".join(rest), either_way]))

@@ -2,17 +2,30 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from dataclasses import replace
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from softfloat.checker import cts
-from softfloat.checker.causes import CAUSES, NEVER_WRITTEN, UNKNOWN_BITS, fitting_causes
+from softfloat.checker.causes import FLAGS, NAN_BITS, NEVER_WRITTEN, UNKNOWN_BITS
+from softfloat.checker.comparison import Comparison
+from softfloat.checker.evidence import MAX_WITNESSES, Evidence, Marks
+from softfloat.checker.families import family_of
 from softfloat.checker.report import Mismatch, Report, Standard
+from softfloat.checker.suspects import Trial
 from softfloat.formats import Array
 from softfloat.model import Model
 from softfloat.vectors.cases import Cases
+
+_GLANCE = 256  # cases: enough to tell most rivals from the device
+
+
+class Verdicts(NamedTuple):
+    """Masks of cases. No case is in two."""
+
+    wrong: Array
+    undefined: Array
+    tolerated: Array
 
 
 class Judge:
@@ -20,9 +33,16 @@ class Judge:
         if standard.is_cts:  # the CTS knows no profiles
             model = Model.of(model.operation, rounding=model.rules.rounding)
         self.model, self._standard = model, standard
-        self._rivals = {peer.label: peer for peer in model.peers()}
-        self._rivals |= {f"{m.label} {m.rules.rounding}": m for m in model.other_roundings()}
-        self.report = Report(model, standard, list(self._rivals))
+        self._exact = Model.of(model.operation, rounding=model.rules.rounding)
+        rivals = {peer.label: peer for peer in model.peers()}
+        rivals |= {f"{m.label} {m.rules.rounding}": m for m in model.other_roundings()}
+        self.report = Report(model, standard, rivals, Evidence(model))
+
+    def verdicts(self, operands: Sequence[Array], results: Sequence[Array]) -> Verdicts:
+        """With no diagnosis, and nothing added to the report."""
+        return self._verdicts(
+            Comparison(self.model, operands, results, None, self._standard.nan_bits)
+        )
 
     def add(
         self, cases: Cases, unknown: Array | None = None, unwritten: Array | None = None
@@ -32,67 +52,117 @@ class Judge:
         `unknown` marks the rows with a simulator's x, z or U digits, and `unwritten` those that
         the device left alone. They mismatch whatever their bits are.
         """
-        report, model = self.report, self.model
-        if (
-            cases.flags is not None
-            and model.operation.function.flags
-            and (self._standard.is_cts or not model.has_flags)
-        ):
-            report.notes[:] = [
-                "Exception flags were not judged: only the plain exact profile has them"
-            ]
-            cases = replace(cases, flags=None)
-        rows = self._differing(model, cases)
-        rivals = {self._rivals[name] for name in report.profiles}
-        fit = {m for m in rivals if not len(rows if m == model else self._differing(m, cases))}
-        report.profiles = [name for name in report.profiles if self._rivals[name] in fit]
-
-        if (undefined := model.undefined(*cases.operands)) is not None:
-            report.undefined += int(np.count_nonzero(undefined))
-        if cases.flags is not None:
-            wrong_flags = model.flags(*cases.operands) != cases.flags
-            if wrong_flags.any():
-                rows = np.union1d(rows, np.flatnonzero(wrong_flags))
-        if self._standard.is_cts and len(rows):
-            rows = self._rejected_by_cts(cases, rows)
-        marks = {UNKNOWN_BITS: unknown, NEVER_WRITTEN: unwritten}
-        absent = {cause: mask for cause, mask in marks.items() if mask is not None and mask.any()}
+        report, flags = self.report, self._judged_flags(cases)
+        found = Comparison(
+            self.model, cases.operands, cases.outputs, flags, self._standard.nan_bits
+        )
+        wrong, undefined, tolerated = self._verdicts(found)
+        marked = {UNKNOWN_BITS: unknown, NEVER_WRITTEN: unwritten}
+        absent = {cause: mask for cause, mask in marked.items() if mask is not None and mask.any()}
         for mask in absent.values():
-            rows, report.profiles = np.union1d(rows, np.flatnonzero(mask)), []
-        report.cases += len(cases)
+            wrong, undefined, tolerated = wrong | mask, undefined & ~mask, tolerated & ~mask
+            report.rivals.clear()
+        telling = self._strike_rivals(found)
+
+        rows = np.flatnonzero(wrong)
         if len(rows):
-            self._record(cases, rows, absent)
-        return rows
-
-    def _differing(self, model: Model, cases: Cases) -> Array:
-        expected = model(*cases.operands)
-        rows = np.flatnonzero(expected != cases.result)
-        if len(rows) and not self._standard.nan_bits:
-            rows = rows[~cts.same(model.operation.result, expected[rows], cases.result[rows])]
-        if len(rows) and (undefined := model.undefined(*cases.operands)) is not None:
-            rows = rows[~undefined[rows]]
-        return rows
-
-    def _rejected_by_cts(self, cases: Cases, rows: Array) -> Array:
-        operands = [x[rows] for x in cases.operands]
-        accepted = cts.accepts(self.model, operands, cases.result[rows], self._standard.may_flush)
-        if self._standard.accept == "cts-finite":
-            accepted |= cts.skipped_without_infinities(self.model, operands)
-        self.report.tolerated += int(np.count_nonzero(accepted))
-        rejected: Array = rows[~accepted]
-        return rejected
-
-    def _record(self, cases: Cases, rows: Array, absent: dict[str, Array]) -> None:
-        report = self.report
-        fits = fitting_causes(self.model, [x[rows] for x in cases.operands], cases.result[rows])
-        for cause, mask in absent.items():
-            fits[mask[rows]] = 1 << CAUSES.index(cause)
+            shown = rows[: self._standard.show - len(report.first)].tolist()
+            marks = self._diagnose(found, wrong, absent, shown)
+            report.first += [_mismatch(cases, found, row, marks[row]) for row in shown]
+        elif report.mismatches:
+            right = found[~found.differs] if found.differs.any() else found
+            report.evidence.hear_right_cases(right.operands, right.results[0])
+        else:
+            if not report.cases:
+                telling.append(np.arange(min(len(cases), MAX_WITNESSES // 2)))
+            for some in telling:
+                report.evidence.keep_witnesses(found[some[~found.differs[some]]].operands)
+        report.cases += len(cases)
         report.mismatches += len(rows)
-        kinds, counts = np.unique(fits, return_counts=True)
-        report.cause_bits += Counter(dict(zip(kinds.tolist(), counts.tolist(), strict=True)))
-        room = self._standard.show - len(report.first)
-        for row, bits in zip(rows[:room].tolist(), fits[:room].tolist(), strict=True):
-            values = [int(column[row]) for column in cases.columns]
-            report.first.append(
-                Mismatch.of(self.model, cases.start + row, cases.line(row), values, bits)
+        report.undefined += int(np.count_nonzero(undefined))
+        report.tolerated += int(np.count_nonzero(tolerated))
+        return rows
+
+    def _judged_flags(self, cases: Cases) -> Array | None:
+        if cases.flags is None or (self.model.has_flags and not self._standard.is_cts):
+            return cases.flags
+        lacking = "the CTS" if self._standard.is_cts else self.model
+        if (
+            note := f"Exception flags were not judged: {lacking} has none"
+        ) not in self.report.notes:
+            self.report.notes.append(note)
+        return None
+
+    def _verdicts(self, found: Comparison) -> Verdicts:
+        wrong, tolerated = found.differs, np.zeros_like(found.differs)
+        if (undefined := self.model.undefined(*found.operands)) is None:
+            undefined = np.zeros_like(wrong)
+        else:
+            wrong = wrong & ~undefined
+        if self._standard.is_cts and len(rows := np.flatnonzero(wrong)):
+            test, doubtful = family_of(self.model.operation).cts_test(self.model), found[rows]
+            tolerated[rows] = test.accepts(
+                doubtful.operands, doubtful.results, self._standard.device
             )
+            wrong = wrong & ~tolerated
+        return Verdicts(wrong, undefined, tolerated)
+
+    def _strike_rivals(self, found: Comparison) -> list[Array]:
+        """Keeps those that give every result, and gives rows that told against the others."""
+        rivals, against = self.report.rivals, {}
+        if found.flags is not None and found.differs_in_flags.any():
+            for name in [name for name, rival in rivals.items() if not rival.has_flags]:
+                del rivals[name]
+        glance = np.flatnonzero(found.differs)[:_GLANCE]
+        for name, rival in list(rivals.items()):
+            if rival not in against:
+                against[rival] = self._rows_against(rival, found, glance)
+            if len(against[rival]):
+                del rivals[name]
+        return [rows[:_GLANCE] for rows in against.values() if len(rows)]
+
+    def _rows_against(self, rival: Model, found: Comparison, glance: Array) -> Array:
+        """A profile that leaves a case undefined does not thereby give the device's result."""
+
+        def differing(cases: Comparison) -> Array:
+            differs = (cases if rival == cases.model else cases.against(rival)).differs
+            if differs.any() and (undefined := self._exact.undefined(*cases.operands)) is not None:
+                differs = differs & ~undefined
+            return np.flatnonzero(differs)
+
+        if len(glance) and len(rows := glance[differing(found[glance])]):
+            return rows
+        return differing(found)
+
+    def _diagnose(
+        self, found: Comparison, wrong: Array, absent: dict[str, Array], shown: list[int]
+    ) -> dict[int, Marks]:
+        """Suspects are tried on the first output. Where that is right, the cause is evident."""
+        evidence, agrees = self.report.evidence, ~found.differs_in_result
+        evident, rest = dict(absent), wrong
+        marks: dict[int, Marks] = {}
+        for position, port in enumerate(self.model.operation.signature.outputs[1:], 1):
+            evident[f"wrong {port.name}"] = agrees & (
+                found.results[position] != found.expected[position]
+            )
+        evident |= {FLAGS: agrees & found.differs_in_flags, NAN_BITS: agrees}
+        for cause, mask in evident.items():
+            if count := int(np.count_nonzero(cases := rest & mask)):
+                recorded = evidence.record_evident(cause, count)
+                marks |= {row: recorded for row in shown if cases[row]}
+                rest = rest & ~mask
+
+        trial = Trial(self.model, found.operands, found.expected[0], found.results[0], rest)
+        shown = positions = [row for row in shown if row not in marks]
+        heard = rest | agrees
+        for mask in absent.values():
+            heard &= ~mask
+        if not heard.all():
+            trial, positions = trial[heard], (np.cumsum(heard)[shown] - 1).tolist()
+        return marks | dict(zip(shown, evidence.record(trial, positions), strict=True))
+
+
+def _mismatch(cases: Cases, found: Comparison, row: int, marks: Marks) -> Mismatch:
+    operands, got = (tuple(int(x[row]) for x in part) for part in (found.operands, found.results))
+    flags = None if found.flags is None else int(found.flags[row])
+    return Mismatch.of(found.model, cases.number(row), cases.line(row), operands, got, flags, marks)

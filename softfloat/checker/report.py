@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from softfloat.checker.causes import choose, ranking
+from softfloat.checker.causes import NEVER_WRITTEN, NOT_DIAGNOSED, UNKNOWN_BITS
+from softfloat.checker.cts import Device
+from softfloat.checker.evidence import Evidence, Marks
+from softfloat.checker.wording import Printed, counted, shown_outputs
 from softfloat.errors import SoftfloatError
 from softfloat.literals import distance, show, show_with_bits
 from softfloat.model import Model
-from softfloat.profiles import ACCEPTANCE, Flag
+from softfloat.profiles import ACCEPTANCE
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,10 @@ class Standard:
     def is_cts(self) -> bool:
         return self.accept != "exact"
 
+    @property
+    def device(self) -> Device:
+        return Device(self.may_flush, is_finite=self.accept == "cts-finite")
+
 
 @dataclass(frozen=True)
 class Mismatch:
@@ -43,32 +51,46 @@ class Mismatch:
     index: int
     line: int | None
     operands: tuple[int, ...]
-    expected: int
-    got: int
-    ulps: int | None  # got less expected, in representable values; None beside a NaN
-    cause_bits: int = field(repr=False)
+    expected_results: tuple[int, ...]  # one for each output
+    got_results: tuple[int, ...]
+    ulps: int | None  # got less expected, in representable values; None unless both are numbers
+    marks: Marks = field(repr=False, compare=False)
     expected_flags: int | None = None
     got_flags: int | None = None
 
     @classmethod
     def of(
-        cls, model: Model, index: int, line: int | None, values: list[int], fits: int
+        cls,
+        model: Model,
+        index: int,
+        line: int | None,
+        operands: tuple[int, ...],
+        got: tuple[int, ...],
+        flags: int | None,
+        marks: Marks,
     ) -> Mismatch:
-        arity = model.operation.arity
-        operands, (got, *flags) = tuple(values[:arity]), values[arity:]
-        expected = model.reference(*operands)
-        ulps = distance(model.operation.result, got, expected)
-        both_flags = (model.reference_flags(*operands), *flags) if flags else ()
-        return cls(index, line, operands, expected, got, ulps, fits, *both_flags)
+        expected = model.reference_results(*operands, flags=flags is not None)
+        ulps = None if _absence(marks) else distance(model.operation.result, got[0], expected[0])
+        both_flags = () if flags is None else (expected[-1], flags)
+        return cls(index, line, operands, expected[: len(got)], got, ulps, marks, *both_flags)
+
+    @property
+    def expected(self) -> int:
+        return self.expected_results[0]
+
+    @property
+    def got(self) -> int:
+        return self.got_results[0]
 
 
 @dataclass(repr=False)
-class Report:
+class Report(Printed):
     """True if nothing mismatched. Reports on parts of the same job add up."""
 
     model: Model
     standard: Standard
-    profiles: list[str]  # those that give every result
+    rivals: dict[str, Model]  # those that give every result
+    evidence: Evidence = field(compare=False)
     cases: int = 0
     mismatches: int = 0
     undefined: int = 0  # cases that the profile leaves to the device
@@ -77,7 +99,6 @@ class Report:
     skipped_lines: int = 0  # titles and chatter
     gaps: list[range] = field(default_factory=list)  # the numbers of the cases between shards
     first: list[Mismatch] = field(default_factory=list)
-    cause_bits: Counter[int] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
     device: str | None = None  # for a run
 
@@ -89,15 +110,22 @@ class Report:
         return self.mismatches == 0
 
     @property
+    def profiles(self) -> list[str]:
+        """Those that give every result."""
+        return list(self.rivals)
+
+    @property
     def causes(self) -> dict[str, int]:
-        counts: Counter[str] = Counter()
-        ranked = ranking(self.cause_bits, self.profiles)
-        for fits, count in sorted(self.cause_bits.items()):
-            counts[choose(fits, ranked)] += count
-        return dict(counts.most_common())
+        counts = Counter({NOT_DIAGNOSED: self.mismatches - self.evidence.tally.total()})
+        for marks, cause in self._named().items():
+            counts[cause] += self.evidence.tally[marks]
+        return dict(sorted((+counts).items(), key=lambda item: (-item[1], item[0])))
 
     def cause(self, mismatch: Mismatch) -> str:
-        return choose(mismatch.cause_bits, ranking(self.cause_bits, self.profiles))
+        return self._named()[mismatch.marks]
+
+    def _named(self) -> dict[Marks, str]:
+        return self.evidence.causes(set(self.rivals.values()))
 
     def add(self, other: Report) -> None:
         self.device = other.device
@@ -105,12 +133,14 @@ class Report:
         self.mismatches += other.mismatches
         self.undefined += other.undefined
         self.tolerated += other.tolerated
-        self.cause_bits += other.cause_bits
-        self.profiles = [name for name in self.profiles if name in other.profiles]
+        self.evidence.add(other.evidence)
+        self.rivals = {name: rival for name, rival in self.rivals.items() if name in other.rivals}
         self.first = sorted(self.first + other.first, key=lambda m: m.index)[: self.standard.show]
+        self.notes += [note for note in other.notes if note not in self.notes]
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
+        named = self._named()
         return {
             "device": self.device,
             "operation": str(self.model.operation),
@@ -118,6 +148,7 @@ class Report:
             "ftz": self.standard.may_flush if self.standard.is_cts else self.model.rules.ftz,
             "rounding": self.model.rules.rounding,
             "accept": self.standard.accept,
+            "nan_bits": self.standard.nan_bits,
             "cases": self.cases,
             "mismatches": self.mismatches,
             "undefined": self.undefined,
@@ -127,76 +158,80 @@ class Report:
             "gaps": [[gap[0], gap[-1]] for gap in self.gaps],
             "causes": self.causes,
             "profiles": self.profiles,
-            "first": [self._mismatch_dict(mismatch) for mismatch in self.first],
+            "first": [self._mismatch_dict(m) | {"cause": named[m.marks]} for m in self.first],
             "notes": self.notes,
         }
 
     def _mismatch_dict(self, m: Mismatch) -> dict[str, Any]:
-        operand, result = self.model.operation.operand, self.model.operation.result
-        flags = {"expected_flags": m.expected_flags, "got_flags": m.got_flags}
-        return {
+        inputs, outputs = self.model.operation.signature
+        operands = list(zip((port.format for port in inputs), m.operands, strict=True))
+        found: dict[str, Any] = {
             "index": m.index,
             "line": m.line,
-            "operands": [operand.hex(x) for x in m.operands],
-            "operand_values": [show(operand, x) for x in m.operands],
-            "expected": result.hex(m.expected),
-            "expected_value": show(result, m.expected),
-            "got": result.hex(m.got),
-            "got_value": show(result, m.got),
-            "ulps": m.ulps,
-            "cause": self.cause(m),
-        } | ({} if m.got_flags is None else flags)
+            "operands": [fmt.hex(x) for fmt, x in operands],
+            "operand_values": [show(fmt, x) for fmt, x in operands],
+        }
+        for side, results in (("expected", m.expected_results), ("got", m.got_results)):
+            is_known = side == "expected" or not _absence(m.marks)
+            keys = [side, *(f"{side}_{port.name}" for port in outputs[1:])]
+            for key, (_, fmt), x in zip(keys, outputs, results, strict=True):
+                found[key] = fmt.hex(x) if is_known else None
+                found[f"{key}_value"] = show(fmt, x) if is_known else None
+        found["ulps"] = m.ulps
+        if m.got_flags is not None:
+            found |= {"expected_flags": m.expected_flags, "got_flags": m.got_flags}
+        return found
 
     def __str__(self) -> str:
-        flushing = " for a device that may flush" * self.standard.may_flush
-        rules = f", by the {self.standard.accept} rules{flushing}" * self.standard.is_cts
+        return "\n".join(self._lines())
+
+    def _lines(self) -> Iterator[str]:
+        if self.device:
+            yield f"Device: {self.device}"
+        yield from self.notes
+        counts = f"{counted(self.cases, 'case')}, {counted(self.mismatches, 'mismatch', 'es')}"
         share = f" ({100 * self.mismatches / self.cases:.3g}%)" if self.mismatches else ""
-        counts = f"{_count(self.cases, 'case', 's')}, {_count(self.mismatches, 'mismatch', 'es')}"
-        lines = [f"Device: {self.device}"] * bool(self.device)
-        lines += [*self.notes, f"{self.model}{rules}: {counts}{share}"]
-        if self.undefined:
-            lines.append(f"Not judged, being undefined in this profile: {self.undefined:,}")
-        if self.tolerated:
-            lines.append(f"Not exact, but accepted: {self.tolerated:,}")
-        if self.masked:
-            lines.append(f"Not judged, being masked: {self.masked:,}")
-        if self.skipped_lines:
-            lines.append(f"Lines skipped as titles or chatter: {self.skipped_lines:,}")
-        lines += [f"Missing between shards: cases {gap[0]} to {gap[-1]}" for gap in self.gaps]
+        yield f"{self._subject()}: {counts}{share}"
+        for title, count in (
+            ("Not judged, being undefined in this profile", self.undefined),
+            ("Not judged, being masked", self.masked),
+            ("Not exact, but accepted", self.tolerated),
+            ("Lines skipped as titles or chatter", self.skipped_lines),
+        ):
+            if count:
+                yield f"{title}: {count:,}"
+        yield from (f"Missing between shards: cases {gap[0]} to {gap[-1]}" for gap in self.gaps)
         if self.first:
-            lines += ["", "First mismatches:"]
-            lines += [line for mismatch in self.first for line in self._mismatch_lines(mismatch)]
+            yield from ("", "First mismatches:")
+            named = self._named()
+            for mismatch in self.first:
+                yield from self._mismatch_lines(mismatch, named[mismatch.marks])
         if self.mismatches:
-            lines += ["", "Mismatches by cause:"]
+            yield from ("", "Mismatches by cause:")
             width = len(f"{self.mismatches:,}") + 2
-            lines += [f"{count:>{width},}  {cause}" for cause, count in self.causes.items()] + [""]
-        aside = ", flags aside" * ("exception flags" in self.causes)
-        lines.append(
-            f"Profiles that give every result{aside}: {', '.join(self.profiles) or 'none'}"
-        )
-        return "\n".join(lines)
+            yield from (f"{count:>{width},}  {cause}" for cause, count in self.causes.items())
+            yield ""
+        yield f"Profiles that give every result: {', '.join(self.profiles) or 'none'}"
 
-    __repr__ = __str__
+    def _subject(self) -> str:
+        if not self.standard.is_cts:
+            return str(self.model)
+        flushing = " for a device that may flush" if self.standard.may_flush else ""
+        return f"{self.model}, by the {self.standard.accept} rules{flushing}"
 
-    def _mismatch_lines(self, m: Mismatch) -> list[str]:
-        operand, result = self.model.operation.operand, self.model.operation.result
-        place = f"case {m.index}" if m.line is None else f"line {m.line}"
-        expected, got = (
-            show_with_bits(result, value) + ("" if flags is None else f", flags {_flags(flags)}")
-            for value, flags in ((m.expected, m.expected_flags), (m.got, m.got_flags))
-        )
+    def _mismatch_lines(self, m: Mismatch, cause: str) -> Sequence[str]:
+        inputs, outputs = self.model.operation.signature
+        operands = (show_with_bits(p.format, x) for p, x in zip(inputs, m.operands, strict=True))
+        got = _absence(m.marks) or shown_outputs(outputs, m.got_results, m.got_flags)
         return [
-            f"  {place}: {self.cause(m)}",
-            f"    operands  {'  '.join(show_with_bits(operand, x) for x in m.operands)}",
-            f"    expected  {expected}",
+            f"  {f'case {m.index}' if m.line is None else f'line {m.line}'}: {cause}",
+            f"    operands  {'  '.join(operands)}",
+            f"    expected  {shown_outputs(outputs, m.expected_results, m.expected_flags)}",
             f"    got       {got}" + (f", {m.ulps:+,} ulp" if m.ulps else ""),
         ]
 
 
-def _count(number: int, noun: str, plural: str) -> str:
-    return f"{number:,} {noun}{plural * (number != 1)}"
-
-
-def _flags(flags: int) -> str:
-    names = [str(flag.name).lower() for flag in Flag if flags & flag]
-    return f"{flags:02x}" + f" ({', '.join(names)})" * bool(names)
+def _absence(marks: Marks) -> str | None:
+    """What to show for a result that is not there."""
+    shown = {UNKNOWN_BITS: "x, z or U digits", NEVER_WRITTEN: "nothing"}
+    return next((shown[cause] for _, cause in marks if cause in shown), None)

@@ -1,11 +1,11 @@
-"""Shows one case, or each failure in a CTS log, under every profile."""
+"""Shows one case, or each failure in a log, under every profile."""
 
 from __future__ import annotations
 
 import argparse
 
-from softfloat.checker.cts_log import explain_log
 from softfloat.checker.explanation import explain
+from softfloat.checker.logs.verdicts import explain_log
 from softfloat.cli import common
 from softfloat.errors import SoftfloatError
 from softfloat.files import display_name, read_whole
@@ -19,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "operands", metavar="OPERAND", nargs="*", help="0x3fc00000, 0x1.8p0, -1.5, inf or nan"
     )
     parser.add_argument(
-        "--log", metavar="FILE", help="a CTS log, or lines of one (- for standard input)"
+        "--log", metavar="FILE", help="a log of the CTS, TestFloat or PoCL (- for standard input)"
     )
     common.add_device_options(parser)
     common.add_json_option(parser)

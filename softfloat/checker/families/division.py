@@ -1,0 +1,132 @@
+"""The remainders of a division."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
+from itertools import product
+
+import numpy as np
+
+from softfloat.checker import cts
+from softfloat.checker.families.base import Family
+from softfloat.checker.families.fma import unfused
+from softfloat.checker.numbers import TO_INTEGER, converted, flushed, same
+from softfloat.checker.suspects import Finding, Suspect, Trial, Way
+from softfloat.formats import F32, Array, Float, Format
+from softfloat.model import Model
+
+INEXACT_QUOTIENT = "inexact quotient"
+DIVISION_ERRORS = (0, 1, -1, 2, -2, 3, -3)  # in ULPs: Vulkan and OpenCL allow 2.5
+QUOTIENT_MASK = 0x7F  # the bits of remquo's quotient that OpenCL asks for
+
+
+class Remainders(Family):
+    def suspects(self, model: Model) -> Iterator[Suspect]:
+        if model.rules.operand.is_interchange:
+            yield Suspect(INEXACT_QUOTIENT, _has_inexact_quotient)
+
+    def ties(self, model: Model) -> Callable[[Trial], Array] | None:
+        return _is_other_side_of_tie if model.operation.function.quotient == "rte" else None
+
+    def cts_test(self, exact: Model) -> cts.Test:
+        return (_QuotientTest if len(exact.operation.signature.outputs) > 1 else cts.MathTest)(
+            exact
+        )
+
+
+def _is_other_side_of_tie(trial: Trial) -> Array:
+    """At a tie the remainder is half of y, with either sign."""
+    fmt = trial.model.rules.operand
+    size = fmt.magnitude(trial.expected)
+    doubled = size + np.minimum(size, fmt.min_normal)
+    is_tie = (doubled == fmt.magnitude(trial.operands[1])) & (doubled < fmt.infinity)
+    other_side: Array = is_tie & (trial.got ^ trial.expected == fmt.sign_bit)
+    return other_side
+
+
+def _has_inexact_quotient(trial: Trial) -> Finding:
+    """x - y*n, with n from a division. Devices differ in how they give the result its sign."""
+    fmt, rounding = trial.model.rules.operand, trial.model.operation.function.quotient
+    assert rounding
+    ways = _ways(fmt, rounding)
+    given = trial.is_given_by(ways, _same_size)
+    only_negated = (trial.got ^ trial.expected == fmt.sign_bit) & ~fmt.is_zero(trial.got)
+
+    def would_be_wrong(cases: Trial) -> Array:
+        return ~_same_size(fmt, cases.results_of(ways[0]), cases.expected)
+
+    misses = trial.among(~given & _is_ordinary(fmt, *trial.operands), would_be_wrong)
+    return Finding({INEXACT_QUOTIENT: given & ~only_negated}, misses)
+
+
+def _same_size(fmt: Format, x: Array, y: Array) -> Array:
+    return same(fmt, x & fmt.mask >> 1, y & fmt.mask >> 1)
+
+
+def _is_ordinary(fmt: Float, x: Array, y: Array) -> Array:
+    """Away from the ends of the range, where a device may have special cases."""
+    least, most = fmt.power_of_two(-fmt.bias // 2), fmt.power_of_two(fmt.bias // 2)
+    sizes = fmt.magnitude(x), fmt.magnitude(y)
+    ordinary: Array = (np.minimum(*sizes) >= least) & (np.maximum(*sizes) < most)
+    return ordinary
+
+
+@cache
+def _ways(fmt: Float, rounding: str) -> list[Way]:
+    ways: list[Way] = [
+        partial(from_quotient, fmt, rounding, error=error, fused=fused, flushes=flushes)
+        for flushes, error, fused in product(
+            {False, fmt.may_flush}, (*DIVISION_ERRORS, None), (False, True)
+        )
+    ]
+    if fmt.bits < F32.bits:
+        ways += [partial(_in_binary32, fmt, way) for way in _ways(F32, rounding)]
+    if rounding == "rtn":  # a device may add y to a truncated remainder
+        truncated = _ways(fmt, "rtz")
+        ways += truncated + [partial(_plus_divisor, fmt, way) for way in truncated]
+    return ways
+
+
+def from_quotient(
+    fmt: Float,
+    rounding: str,
+    x: Array,
+    y: Array,
+    error: int | None = 0,
+    fused: bool = False,
+    flushes: bool = False,
+) -> Array:
+    """With a division that is `error` ULPs off. None is a product with a flushed reciprocal."""
+    fma = Model.of(f"fma.{fmt}", ftz=flushes)
+    dividend, divisor = ((flushed(fmt, v) if flushes else v).view(fmt.storage) for v in (x, y))
+    quotient = (dividend / divisor).view(fmt.bits_dtype)
+    if error is None:
+        quotient = np.where(fmt.magnitude(y) > fmt.power_of_two(fmt.bias - 1), 0, quotient)
+    elif error:
+        size = fmt.magnitude(quotient)
+        has_room = (size > abs(error)) & (size < fmt.infinity - abs(error))
+        quotient = np.where(has_room, quotient + (error & fmt.mask), quotient)
+    times = (-TO_INTEGER[rounding](quotient.view(fmt.storage))).view(fmt.bits_dtype)
+    return fma(times, y, x) if fused else unfused(fma, times, y, x)
+
+
+def _in_binary32(fmt: Float, way: Way, x: Array, y: Array) -> Array:
+    return converted(fmt, F32, way(converted(F32, fmt, x), converted(F32, fmt, y)))
+
+
+def _plus_divisor(fmt: Float, way: Way, x: Array, y: Array) -> Array:
+    return Model.of(f"fma.{fmt}")(way(x, y), np.full_like(y, fmt.one), y)
+
+
+class _QuotientTest(cts.MathTest):
+    """remquo's."""
+
+    def passes(self, reading: cts.Reading, results: Sequence[Array], device: cts.Device) -> Array:
+        rest, quotient = self.exact.results(*reading.operands)
+        if reading.zeroed:  # a retry compares all the bits
+            agrees = results[1] == quotient
+        else:
+            agrees = ((results[1] ^ quotient) & QUOTIENT_MASK == 0) | self.format.is_nan(rest)
+        passed: Array = agrees & super().passes(reading, results, device)
+        return passed

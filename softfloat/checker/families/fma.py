@@ -1,0 +1,100 @@
+"""Fused multiply-add."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from softfloat.checker import cts
+from softfloat.checker.families.base import RoundingFamily
+from softfloat.checker.numbers import Dyadic, converted, flushed, same, values
+from softfloat.checker.suspects import Suspect, computed
+from softfloat.formats import F32, FLOAT_OF_WIDTH, Array, Float
+from softfloat.model import Model
+from softfloat.profiles import Flag
+
+
+class Fma(RoundingFamily):
+    def suspects(self, model: Model) -> Iterator[Suspect]:
+        exact = Model.of(model.operation, rounding=model.rules.rounding)
+        yield computed("unfused", partial(unfused, exact), partial(unfused, exact, flushes=True))
+        fmt = exact.rules.operand
+        for wider in FLOAT_OF_WIDTH.values():
+            if wider.bits > fmt.bits and fmt.is_interchange and model.rules.rounding == "rte":
+                yield computed("double rounding", partial(through, wider, fmt))
+
+    def exact_value(self, model: Model, *operands: Dyadic) -> Dyadic:
+        a, b, c = operands
+        return a.times(b).plus(c)
+
+    def cts_test(self, exact: Model) -> cts.Test:
+        return _TESTS.get(exact.operation.operand.opencl, cts.MathTest)(exact)
+
+    def open_flags(self, model: Model, operands: Sequence[Array]) -> Array:
+        """Zero times infinity, plus a quiet NaN, may be invalid or not."""
+        fmt, (a, b, c) = model.rules.operand, operands
+        if model.rules.ftz:
+            a, b = flushed(fmt, a), flushed(fmt, b)
+        invalid = (fmt.is_zero(a) & fmt.is_infinite(b)) | (fmt.is_infinite(a) & fmt.is_zero(b))
+        is_open = invalid & (fmt.magnitude(c) >= fmt.quiet_nan)
+        return np.where(is_open, Flag.INVALID.value, 0).astype(np.uint8)
+
+
+def unfused(fma: Model, a: Array, b: Array, c: Array, flushes: bool = False) -> Array:
+    fmt = fma.rules.operand
+    neutral = 0 if fma.rules.rounding == "rtn" else fmt.sign_bit
+    product = fma(a, b, np.full_like(a, neutral))
+    return fma(flushed(fmt, product) if flushes else product, np.full_like(a, fmt.one), c)
+
+
+def through(wider: Float, fmt: Float, *operands: Array) -> Array:
+    wide = Model.of(f"fma.{wider}")(*(converted(wider, fmt, x) for x in operands))
+    return converted(fmt, wider, wide)
+
+
+class _FloatTest(cts.MathTest):
+    def skips(self, operands: Sequence[Array], device: cts.Device) -> Array:
+        return self.is_not_finite(operands) & device.is_finite
+
+    def allows_zero(self, reading: cts.Reading) -> Array:
+        """Its reference leaves a zero addend to the host, which judges tininess after rounding."""
+        adds_zero = self.format.is_zero(reading.operands[2])
+        once_rounded = self.is_tiny_once_rounded(reading.operands)
+        return np.where(adds_zero, once_rounded, super().allows_zero(reading))
+
+
+class _DoubleTest(cts.MathTest):
+    def allows_zero(self, reading: cts.Reading) -> Array:
+        subnormal: Array = self.format.is_subnormal(self.exact(*reading.operands))
+        return subnormal
+
+
+class _HalfTest(cts.MathTest):
+    def skips(self, operands: Sequence[Array], device: cts.Device) -> Array:
+        numbers = (*operands, self.exact(*operands))
+        skipped: Array = ~np.logical_and.reduce([self.format.is_finite(x) for x in numbers])
+        return skipped
+
+    def is_close(self, reading: cts.Reading, got: Array) -> Array:
+        """It measures from the unrounded sum, so the other zero passes only if that is zero."""
+        result = self.exact(*reading.operands)
+        if reading.zeroed == (2,):  # here it takes the result's bits for the value to measure from
+            near = values(self.format, got) == result
+        else:
+            near = super().is_close(reading, got) & self.is_exact(reading.operands)
+        close: Array = same(self.format, got, result) | near
+        return close
+
+    def allows_zero(self, reading: cts.Reading) -> Array:
+        """It rounds to binary32 first, and wants a result that is not zero itself."""
+        if self.exact.rules.rounding == "rte":
+            result = through(F32, self.format, *reading.operands)
+        else:
+            result = self.exact(*reading.operands)
+        subnormal: Array = self.format.is_subnormal(result)
+        return subnormal
+
+
+_TESTS = {"half": _HalfTest, "float": _FloatTest, "double": _DoubleTest}

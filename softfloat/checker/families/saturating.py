@@ -1,0 +1,45 @@
+"""Integer results that are clamped to their type's range."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+from softfloat.checker.families.base import Family
+from softfloat.checker.suspects import Kind, Suspect, Trial, computed, observed
+from softfloat.formats import INTEGERS, Array, Integer
+from softfloat.model import Model
+from softfloat.operations import Operation
+
+WRAPPED, WRONG_BOUND = "wrapped", "wrong saturation bound"
+
+
+class Saturating(Family):
+    def suspects(self, model: Model) -> Iterator[Suspect]:
+        yield computed(WRAPPED, partial(wrapped, model.operation))
+        yield observed(WRONG_BOUND, has_wrong_bound, Kind.SYMPTOM)
+
+
+def wrapped(operation: Operation, *operands: Array) -> Array:
+    numbers = (x.view(operation.operand.storage) for x in operands)
+    result: Array = operation.function.formula(*numbers).astype(operation.result.bits_dtype)
+    return result
+
+
+def has_wrong_bound(trial: Trial) -> Array:
+    """The result stops at the opposite bound, at another type's, or just short of its own."""
+    fmt = trial.format
+    assert isinstance(fmt, Integer)
+    expected, got = trial.expected.view(fmt.storage), trial.got.view(fmt.storage)
+    slack = max(1, fmt.max >> 10)  # as when the bound has been through a narrower float
+    saturates = (expected == fmt.min) | (expected == fmt.max)
+    found: Array = (got >= fmt.max - slack) & (expected > got)
+    found |= (got <= fmt.min + (slack if fmt.signed else 1)) & (expected < got)
+    for other in INTEGERS:
+        if other.bits == fmt.bits:
+            found |= saturates & ((trial.got == other.min & fmt.mask) | (trial.got == other.max))
+        if other.max < fmt.max:
+            found |= (got == other.max) & (expected > got)
+        if other.min > fmt.min:
+            found |= (got == other.min) & (expected < got)
+    return found

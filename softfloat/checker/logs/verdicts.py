@@ -1,0 +1,195 @@
+"""Says who is at fault for each failure in a log."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from softfloat.checker.causes import FLAGS, UNEXPLAINED
+from softfloat.checker.comparison import Comparison
+from softfloat.checker.explanation import Explanation, one_case
+from softfloat.checker.judge import Judge
+from softfloat.checker.logs.failure import Failure, Skipped
+from softfloat.checker.logs.reading import entries
+from softfloat.checker.numbers import same
+from softfloat.checker.report import Standard
+from softfloat.checker.wording import Printed, flag_names, shown_outputs
+from softfloat.errors import SoftfloatError
+from softfloat.formats import Array, Float
+from softfloat.model import Model
+from softfloat.profiles import ROUNDINGS
+from softfloat.vectors.cases import Cases
+
+MAX_FAILURES = 2000
+
+
+@dataclass(frozen=True, repr=False)
+class Verdict(Printed):
+    failure: Failure
+    explanation: Explanation
+    blame: dict[str, str]  # from "device", "libclc" or a suite's reference to the reason
+
+    def to_dict(self) -> dict[str, Any]:
+        failure, fmt = self.failure, self.failure.operation.result
+        found = {"line": failure.line, "suite": failure.suite, **self.explanation.to_dict()}
+        found |= {"cts_expected": fmt.hex(failure.expected), "got": fmt.hex(failure.got)}
+        for position, (name, fmt) in enumerate(failure.operation.signature.outputs[1:], 1):
+            found[f"expected_{name}"] = fmt.hex(failure.expected_results[position])
+            found[f"got_{name}"] = fmt.hex(failure.got_results[position])
+        if failure.got_flags is not None:
+            found |= {"expected_flags": failure.expected_flags, "got_flags": failure.got_flags}
+        return found | {"at_fault": self.blame}
+
+    def __str__(self) -> str:
+        failure, outputs = self.failure, self.failure.operation.signature.outputs
+        suite = "The CTS" if failure.suite == "CTS" else failure.suite
+        expected = shown_outputs(outputs, failure.expected_results, failure.expected_flags)
+        blame = self.blame or {"nobody": "both results are allowed"}
+        lines = [
+            failure.caveat,
+            f"{f'{suite} expected':16} {expected}.",
+            f"The device gave  {shown_outputs(outputs, failure.got_results, failure.got_flags)}.",
+            *(f"At fault: {party}: {reason}." for party, reason in blame.items()),
+        ]
+        heading = f"line {failure.line}: {self.explanation}\n"
+        return "\n".join([heading, *(f"  {line}" for line in lines if line)])
+
+
+@dataclass(frozen=True, repr=False)
+class LogExplanation(Printed):
+    verdicts: list[Verdict]
+    skipped: list[Skipped]
+
+    def to_dict(self) -> dict[str, Any]:
+        skipped = [{"line": item.line, "reason": item.reason} for item in self.skipped]
+        return {"failures": [verdict.to_dict() for verdict in self.verdicts], "skipped": skipped}
+
+    def __str__(self) -> str:
+        skipped = "\n".join(
+            f"line {item.line}: not explained: {item.reason}" for item in self.skipped
+        )
+        return "\n\n".join(filter(None, [*map(str, self.verdicts), skipped]))
+
+
+def explain_log(text: str, *, ftz: bool = False, rounding: str | None = None) -> LogExplanation:
+    """`ftz` and `rounding` describe the device, where the log does not."""
+    if rounding not in (None, *ROUNDINGS):
+        raise SoftfloatError(f"unknown rounding {rounding!r}: choose from {', '.join(ROUNDINGS)}")
+    failures: list[Failure] = []
+    skipped: list[Skipped] = []
+    for entry in entries(text.split("\n")):
+        if isinstance(entry, Skipped):
+            skipped.append(entry)
+        else:
+            failures.append(entry)
+        if len(failures) > MAX_FAILURES:
+            limit = f"the limit of {MAX_FAILURES:,} failures"
+            raise SoftfloatError(f"the log has more than {limit}: give a part")
+    verdicts = []
+    for failure in sorted(failures, key=lambda failure: failure.line):
+        mode = failure.rounding or rounding
+        if not failure.rounding and mode not in failure.operation.function.roundings:
+            mode = None
+        try:
+            explanation = Explanation(Model.of(failure.operation, rounding=mode), failure.operands)
+        except SoftfloatError as error:
+            skipped.append(Skipped(failure.line, str(error)))
+        else:
+            verdicts.append(Verdict(failure, explanation, _blame(explanation, failure, ftz)))
+    log = LogExplanation(verdicts, sorted(skipped, key=lambda item: item.line))
+    if not verdicts:
+        reasons = "".join(f"\n  line {item.line}: {item.reason}" for item in log.skipped)
+        raise SoftfloatError(
+            f"the log has no CTS failure, nor TestFloat's or PoCL's, that can be explained{reasons}"
+        )
+    return log
+
+
+def _blame(explanation: Explanation, failure: Failure, ftz: bool) -> dict[str, str]:
+    exact, reference = explanation.exact, f"{failure.suite} reference"
+    undefined = exact.undefined(*explanation.columns)
+    if undefined is not None and undefined[0]:
+        return {}
+    got, expected = failure.got_results, failure.expected_results
+    if failure.strict:
+        got_right = not _compared(explanation, got, failure.got_flags).differs[0]
+        reference_right = not _compared(explanation, expected, failure.expected_flags).differs[0]
+    else:
+        got_right = explanation.accepts(got, may_flush=False)
+        if ftz and not got_right and explanation.accepts(got, may_flush=True):
+            return {reference: "its own rules accept this from a device without subnormal support"}
+        # Some tests have a flushing reference, which is no fault while the device is wrong too.
+        reference_right = not _compared(explanation, expected).differs[0] or (
+            explanation.accepts(expected, may_flush=not got_right)
+        )
+    blame = {} if got_right else _device_or_libclc(explanation, failure)
+    if not reference_right:
+        flags = _wrong_flags(explanation, expected, failure.expected_flags)
+        modes = _rounding_modes(explanation, failure, expected)
+        blame[reference] = flags or f"its expected value is not the correct result{modes}"
+    return blame
+
+
+def _compared(
+    explanation: Explanation, results: Sequence[int], flags: int | None = None
+) -> Comparison:
+    exact = explanation.exact
+    column: Array | None = None if flags is None else np.array([flags], np.uint8)
+    got = one_case(exact.operation.signature.outputs, results)
+    return Comparison(exact, explanation.columns, got, column)
+
+
+def _wrong_flags(explanation: Explanation, results: Sequence[int], flags: int | None) -> str | None:
+    """What is wrong with them, if the value is right."""
+    found = _compared(explanation, results, flags)
+    if flags is None or found.differs_in_result[0]:
+        return None
+    right = int(found.expected[-1][0])
+    changes = (("lack", right & ~flags), ("should not have", flags & ~right))
+    listed = " and ".join(f"{verb} {flag_names(bits)}" for verb, bits in changes if bits)
+    return f"its value is right, but its {FLAGS} {listed}"
+
+
+def _device_or_libclc(explanation: Explanation, failure: Failure) -> dict[str, str]:
+    got, allowed = failure.got_results, ""
+    if flags := _wrong_flags(explanation, got, failure.got_flags):
+        return {"device": flags}
+    if not failure.strict and explanation.accepts(got, may_flush=True):
+        allowed = "; the CTS allows that only without subnormal support (--ftz)"
+    faulty = [outcome for outcome in explanation.outcomes if outcome.faults]
+    for outcome in faulty if failure.got_flags is None else ():  # an FPU runs no libclc
+        builds = ", ".join(dict.fromkeys(label.split()[0] for label in outcome.profiles))
+        rules = "; ".join(outcome.rules)
+        if outcome.results is None:
+            allowed += f"; {builds} would leave this case to the device's plain cast ({rules})"
+        elif (
+            same(failure.operation.result, got[0], outcome.result)
+            and got[1:] == outcome.results[1:]
+        ):
+            return {"libclc": f"the device's value is that of {builds} ({rules}){allowed}"}
+    cause = _cause(explanation, got)
+    likely = "" if cause == UNEXPLAINED else f", and fits the cause '{cause}'"
+    modes = _rounding_modes(explanation, failure, got)
+    return {"device": f"its value is wrong{likely}{modes}{allowed}"}
+
+
+def _cause(explanation: Explanation, results: Sequence[int]) -> str:
+    found = _compared(explanation, results)
+    judge = Judge(found.model, Standard())
+    judge.add(Cases(tuple(found.operands), tuple(found.results)))
+    judge.report.rivals.clear()  # one case is too few to prefer a whole model
+    return next(iter(judge.report.causes), UNEXPLAINED)
+
+
+def _rounding_modes(explanation: Explanation, failure: Failure, results: Sequence[int]) -> str:
+    """A device that rounds toward zero gets a reference that does."""
+    exact = explanation.exact
+    if isinstance(exact.operation.result, Float) and not failure.rounding:
+        for other in exact.other_roundings():
+            mode = other.rules.rounding
+            if mode in ("rte", "rtz") and other.reference(*explanation.operands) == results[0]:
+                return f"; it would be right under --rounding {mode}"
+    return ""

@@ -1,0 +1,160 @@
+"""A suspect is one way in which a device might be wrong. A trial holds it against some cases."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from softfloat.checker.numbers import Classes, flushed, is_subnormal, same, same_number
+from softfloat.formats import Array, Float, Format
+from softfloat.model import Model
+
+Way = Callable[..., Array]  # from operands to the result
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """Cases with their first output. Those that are not wrong are right."""
+
+    model: Model
+    operands: Sequence[Array]
+    expected: Array
+    got: Array
+    wrong: Array
+    blamed: dict[str, Array] = field(default_factory=dict)  # on each libclc fault so far
+    _results: dict[Way, Array] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.got)
+
+    def __getitem__(self, rows: Array | slice) -> Trial:
+        operands = [x[rows] for x in self.operands]
+        return Trial(self.model, operands, self.expected[rows], self.got[rows], self.wrong[rows])
+
+    @property
+    def format(self) -> Format:
+        return self.model.operation.result
+
+    def nowhere(self) -> Array:
+        return np.zeros(len(self), bool)
+
+    @cached_property
+    def subnormal_operands(self) -> list[Array]:
+        return [is_subnormal(self.model.operation.operand, x) for x in self.operands]
+
+    @cached_property
+    def has_subnormal_operand(self) -> Array:
+        found: Array = np.logical_or.reduce(self.subnormal_operands)
+        return found
+
+    @cached_property
+    def expected_is(self) -> Classes:
+        return Classes.of(self.format, self.expected)
+
+    @cached_property
+    def got_is(self) -> Classes:
+        return Classes.of(self.format, self.got)
+
+    def results_of(self, way: Way) -> Array:
+        if way not in self._results:
+            self._results[way] = way(*self.operands)
+        return self._results[way]
+
+    def held_against(self, results: Array) -> tuple[Array, Array]:
+        """Where these results are wrong: the cases that have them, and those that do not."""
+        differs = results != self.expected
+        if not differs.any():
+            return differs, differs
+        given = results == self.got
+        if isinstance(self.format, Float) and (nans := self.format.is_nan(results)).any():
+            differs &= ~(nans & self.expected_is.nan)
+            given |= nans & self.got_is.nan
+        return differs & given, differs & ~given
+
+    def among(self, cases: Array, test: Callable[[Trial], Array]) -> Array:
+        """Those of the cases that pass the test. If they are few, it is run on them alone."""
+        count, passed = np.count_nonzero(cases), self.nowhere()
+        if 2 * count > len(self):
+            return cases & test(self)
+        if count:
+            rows = np.flatnonzero(cases)
+            passed[rows] = test(self[rows])
+        return passed
+
+    def is_given_by(
+        self, ways: Iterable[Way], match: Callable[[Format, Array, Array], Array] = same
+    ) -> Array:
+        """Each way runs on the cases that the earlier ones leave, so put the likeliest first."""
+        ways, given = iter(ways), self.nowhere()
+        for way in ways:
+            given |= match(self.format, self.results_of(way), self.got)
+            if 2 * np.count_nonzero(given) > len(self):
+                return given | self.among(~given, lambda rest: rest.is_given_by(ways, match))
+        return given
+
+
+class Finding(NamedTuple):
+    fits: Mapping[str, Array]  # the cases that each cause would account for
+    misses: Array | None = None  # where the suspect calls for a wrong result, and this is not it
+
+
+class Kind(Enum):
+    MECHANISM = auto()  # says which cases go wrong, and what they give
+    LIBCLC = auto()  # such a mechanism, but one that is named only on good evidence
+    SYMPTOM = auto()  # says nothing of the right cases; every other mismatch counts against it
+    FACT = auto()  # only describes a case, so no other can contradict it
+
+
+class Suspect(NamedTuple):
+    cause: str
+    test: Callable[[Trial], Finding]
+    kind: Kind = Kind.MECHANISM
+    model: Model | None = None  # the rival that is wrong in this way
+
+
+def observed(cause: str, test: Callable[[Trial], Array], kind: Kind = Kind.FACT) -> Suspect:
+    def find(trial: Trial) -> Finding:
+        fits = test(trial)
+        return Finding({cause: fits}, trial.wrong & ~fits if kind is Kind.SYMPTOM else None)
+
+    return Suspect(cause, find, kind)
+
+
+def computed(
+    cause: str,
+    way: Way,
+    flushing_way: Way | None = None,
+) -> Suspect:
+    """A device that works out its result that way, and may flush as well.
+
+    `flushing_way` is needed if there are intermediates to flush.
+    """
+
+    def also_flushes(trial: Trial) -> Array:
+        results = flushing(trial.model, flushing_way or way)(*trial.operands)
+        return same_number(trial.format, results, trial.got)
+
+    def only_flushes(trial: Trial) -> Array:
+        return trial.is_given_by([flushing(trial.model, trial.model)], same_number)
+
+    def find(trial: Trial) -> Finding:
+        fits, misses = trial.held_against(trial.results_of(way))
+        may_flush = misses | (trial.wrong & ~fits)
+        if not flushing_way:
+            may_flush &= trial.has_subnormal_operand | trial.expected_is.tiny
+        flushes = trial.among(may_flush, also_flushes)
+        fits |= flushes & ~trial.among(flushes, only_flushes)
+        return Finding({cause: fits}, misses & ~flushes)
+
+    return Suspect(cause, find, model=way if isinstance(way, Model) else None)
+
+
+def flushing(model: Model, way: Way) -> Way:
+    """That way to do the model's operation, with subnormal operands and results made zeros."""
+    operand, result = model.operation.operand, model.operation.result
+    return lambda *operands: flushed(result, way(*(flushed(operand, x) for x in operands)))
