@@ -20,8 +20,8 @@ from softfloat.profiles import Flag
 
 if TYPE_CHECKING:
     from softfloat.checker.checks import assert_matches, check, check_file
-    from softfloat.checker.cts_log import explain_log
     from softfloat.checker.explanation import explain
+    from softfloat.checker.logs.verdicts import explain_log
     from softfloat.checker.report import Report
     from softfloat.codegen.emitter import emit
     from softfloat.codegen.rewriter import Rewriter, rewrite
@@ -72,7 +72,7 @@ _HOMES = {
     "check_file": "checker.checks",
     "emit": "codegen.emitter",
     "explain": "checker.explanation",
-    "explain_log": "checker.cts_log",
+    "explain_log": "checker.logs.verdicts",
     "generate": "vectors.stream",
     "rewrite": "codegen.rewriter",
     "run": "jobs.runner",

@@ -17,7 +17,7 @@ import numpy as np
 import pytest
 
 import softfloat
-from softfloat.checker.cts import same
+from softfloat.checker.numbers import same
 from softfloat.devices.base import find_units
 from softfloat.literals import parse
 from softfloat.model import Model, all_models
