@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import product
 from typing import NamedTuple
 
 from softfloat.codegen.mangling import demangle
 from softfloat.codegen.rewriter.recipes import RECIPES
 from softfloat.errors import SoftfloatError
 from softfloat.formats import OPENCL_TYPES, Float, Format
-from softfloat.operations import FUNCTIONS
+from softfloat.operations import FUNCTIONS, VECTOR_LANES
 
 CAST, SATURATING_CAST, MULADD = "convert", "convert_sat", "fmuladd"
 # What libclc computes in software, and Vulkan does not promise.
@@ -282,3 +283,9 @@ def is_builtin(name: str) -> bool:
         or re.sub("^(native|half)_", "", name) in _OTHER_BUILTINS.split()
         or bool(_CONVERT.fullmatch(name))
     )
+
+
+def conversion_names() -> list[str]:
+    lanes, roundings = ("", *map(str, VECTOR_LANES)), ("", "_rte", "_rtz", "_rtp", "_rtn")
+    parts = product(["convert_"], OPENCL_TYPES, lanes, ("", "_sat"), roundings)
+    return list(map("".join, parts))
