@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 import shutil
+from dataclasses import replace
+from functools import lru_cache
 
 from softfloat.codegen import frontend
 from softfloat.devices.kernel import Kernel
@@ -12,6 +14,11 @@ from softfloat.errors import SoftfloatError
 
 
 def to_shader(kernel: Kernel) -> Shader:
+    return _of_module(replace(kernel, entry=None))
+
+
+@lru_cache(maxsize=4)
+def _of_module(kernel: Kernel) -> Shader:
     if kernel.form == "spv" and not (shader := Shader(kernel.data, kernel.name)).is_for_opencl:
         return shader
     if kernel.form == "cl":

@@ -10,6 +10,8 @@ import llvmlite.binding as llvm
 import numpy as np
 
 from softfloat.codegen import llvm_tools
+from softfloat.codegen.rewriter.lexer import unquoted
+from softfloat.devices.calls import reachable
 from softfloat.devices.grid import Sizes
 from softfloat.devices.kernel import Kernel
 from softfloat.devices.parameters import BUFFER, LOCAL, SCALAR, Parameter, vector_dtype
@@ -53,6 +55,14 @@ class Entry:
     def required_group(self) -> Sizes | None:
         return tuple(map(int, self._metadata("reqd_work_group_size"))) or None
 
+    def reached(self) -> set[str]:
+        """The names of the entry and of all that it can call."""
+        uses = {}
+        for body in re.findall(r"^define .*?^}", self._printed, re.MULTILINE | re.DOTALL):
+            own, *others = map(unquoted, re.findall(r'@(?:"[^"]*"|[-\w.$]+)', body))
+            uses[own] = others
+        return reachable(uses, self.name)
+
     def _metadata(self, kind: str) -> list[str]:
         # Printed alone, a function numbers its metadata as the module does.
         node = re.search(rf"!{kind} (!\d+)", self._heading)
@@ -72,7 +82,9 @@ class Entry:
         if parameter.number:
             return parameter
         layout = self._struct("struct." + spelled.removeprefix("struct ").rstrip("* "))
-        return parameter._replace(layout=self._accessed(argument) if layout is None else layout)
+        if layout is not None:
+            return parameter._replace(layout=layout)
+        return parameter._replace(layout=self._accessed(argument), is_guess=True)
 
     def _struct(self, name: str) -> np.dtype[Any] | None:
         return next((self._dtype(t) for t in self.module.struct_types if t.name == name), None)

@@ -17,6 +17,7 @@ class Parameter(NamedTuple):
     type: str | None = None  # in OpenCL C, or else as the kernel spells it
     layout: np.dtype[Any] | None = None  # of the scalar or of an element, if more is known
     name: str = ""
+    is_guess: bool = False  # the layout is only what the kernel is seen to load and store
 
     @property
     def number(self) -> tuple[Format, int] | None:

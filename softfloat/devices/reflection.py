@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from softfloat.devices.calls import reachable
 from softfloat.devices.grid import Sizes
 from softfloat.devices.parameters import BUFFER, LOCAL, SCALAR, Parameter
 from softfloat.devices.spirv import Op, Shader, string
@@ -114,10 +115,7 @@ class Reflection:
                 function = operands[1]
             elif op in (*chains, Op.LOAD, Op.ARRAY_LENGTH, Op.FUNCTION_CALL):
                 uses[function].update(operands[2:] if op == Op.FUNCTION_CALL else operands[2:3])
-        reached, pending = set[int](), [self._function]
-        while pending:
-            pending += (new := uses[pending.pop()] - reached)
-            reached |= new
+        reached = reachable(uses, self._function)
 
         sets, bindings = shader.decorations(_DESCRIPTOR_SET), shader.decorations(_BINDING)
         strides, old_style = shader.decorations(_ARRAY_STRIDE), shader.decorations(_BUFFER_BLOCK)

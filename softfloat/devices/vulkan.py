@@ -185,6 +185,11 @@ class VulkanProgram(Program):
         if (key := tuple(constants.items())) in self._pipelines:
             return self._pipelines[key]
 
+        local_bytes = sum(given.nbytes for given in arguments if isinstance(given, Local))
+        if local_bytes > (room := limits.maxComputeSharedMemorySize):
+            raise SoftfloatError(
+                f"this device has {room:,} bytes of local memory, not {local_bytes:,}"
+            )
         most = tuple(limits.maxComputeWorkGroupSize)
         if any(size > limit for size, limit in zip(grid.local_size, most, strict=True)):
             raise SoftfloatError(f"this device allows a local size of {most} at most")

@@ -48,7 +48,7 @@ class Harness:
                 f"{kernel.name} has workgroups of {self._group[0]}, which does not divide {GROUP}"
             )
         self.most_items = self.program.most_groups[0] * self._group[0] // GROUP * GROUP
-        self._items = 0
+        self._items, self._buffers = 0, list[Guarded]()
 
     def __call__(self, *operands: Array) -> Launched:
         step = self.most_items * self._operation.lanes
@@ -70,13 +70,14 @@ class Harness:
         """The outputs start as noise. A result that equals it may be right by chance, so the
         kernel then runs again on the complement, and must give the same result."""
         count = len(operands[0])
-        self._make_room(-(-count // (self._operation.lanes * GROUP)) * GROUP)
-        poison = [_noise(port.format, count) for port in self._operation.signature.outputs]
-        results, seconds = self._once([*poison, *operands])
-        suspects = [result == noise for result, noise in zip(results, poison, strict=True)]
+        if (items := -(-count // (self._operation.lanes * GROUP)) * GROUP) != self._items:
+            self._items, self._buffers = items, self.buffers(items)
+        noises = [poison(port.format, count) for port in self._operation.signature.outputs]
+        results, seconds = self._once([*noises, *operands])
+        suspects = [result == noise for result, noise in zip(results, noises, strict=True)]
         unwritten = np.zeros(count, bool)
         if any(suspect.any() for suspect in suspects):
-            again, _ = self._once([*(~noise for noise in poison), *operands])
+            again, _ = self._once([*(~noise for noise in noises), *operands])
             for suspect, first, second in zip(suspects, results, again, strict=True):
                 unwritten |= suspect & (first != second)
         return Launched(results, unwritten, seconds)
@@ -99,10 +100,9 @@ class Harness:
         )
         return tuple(result.reshape(-1)[:count] for result in results), seconds
 
-    def _make_room(self, items: int) -> None:
-        if items == self._items:
-            return
-        self._items, self._buffers = items, list[Guarded]()
+    def buffers(self, items: int) -> list[Guarded]:
+        """New ones, for each of the kernel's parameters."""
+        buffers = []
         for number, stride in enumerate(self.strides):
             name, fmt = self.ports[min(number, len(self.ports) - 1)]
             nbytes = items * stride * fmt.bits // 8
@@ -110,7 +110,8 @@ class Harness:
             guarded = Guarded(self._device, nbytes, "a spare buffer" if is_spare else name, number)
             if is_spare:
                 guarded.buffer.write(np.zeros(nbytes, np.uint8))
-            self._buffers.append(guarded)
+            buffers.append(guarded)
+        return buffers
 
     def _fitting_strides(self) -> list[int]:
         parameters, lanes = self.program.parameters, self._operation.lanes
@@ -163,5 +164,5 @@ def _described(parameter: Parameter) -> str:
 
 
 @lru_cache(maxsize=4)
-def _noise(fmt: Format, count: int) -> Array:
+def poison(fmt: Format, count: int) -> Array:
     return np.frombuffer(np.random.default_rng(0).bytes(count * fmt.bits // 8), fmt.bits_dtype)
