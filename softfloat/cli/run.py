@@ -26,8 +26,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     what.add_argument(
         "--kernel", metavar="FILE", help="a kernel (out, a, b[, c]): .ll, .bc, .cl, .spv or .ptx"
     )
+    what.add_argument(
+        "--function",
+        metavar="WHERE:NAME",
+        help="a function in a C file, a shared library (libm.so.6:fmodf), or a .ll or .bc module",
+    )
+    what.add_argument("--flags", action="store_true", help="judge the function's exception flags")
     what.add_argument("--entry", metavar="NAME", help="which of the file's kernels")
-    what.add_argument("--options", metavar="TEXT", help="for compiling OpenCL C, such as '-D N=4'")
+    what.add_argument("--options", metavar="TEXT", help="for compiling C or OpenCL C, such as '-D N=4'")
     what.add_argument("--rewrite", action="store_true", help="rewrite the kernel first")
     what.add_argument("--calls", action="store_true", help="rewrite it into calls of the builtins")
     common.add_stream_options(parser, str(DEFAULT_COUNT))

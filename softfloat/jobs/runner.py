@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
+from typing import Any
 
 import numpy as np
 
@@ -16,14 +17,16 @@ from softfloat.devices.kernel import Kernel
 from softfloat.errors import SoftfloatError
 from softfloat.files import PathLike, require_writable
 from softfloat.formats import Array
+from softfloat.jobs.function import rounding_notes, user_function
 from softfloat.jobs.shard import Job
 from softfloat.jobs.sweep import sweeping
 from softfloat.model import Model
 from softfloat.operations import Operation
-from softfloat.vectors.cases import Cases, Header, Table, format_for
-from softfloat.vectors.readers import reading
+from softfloat.vectors.cases import Cases
+from softfloat.vectors.files.kinds import format_for
+from softfloat.vectors.files.readers import reading
+from softfloat.vectors.files.writers import write_cases
 from softfloat.vectors.stream import Stream, batches
-from softfloat.vectors.writers import write_table
 
 MAX_SAVED = 1 << 20
 _SAVABLE = ("hex", "npz")  # one file, that check reads
@@ -51,6 +54,8 @@ def run(
     *,
     device: str = "host",
     kernel: PathLike | None = None,
+    function: str | Callable[..., Any] | None = None,
+    flags: bool = False,
     entry: str | None = None,
     options: str | Sequence[str] = (),
     native: bool = False,
@@ -72,11 +77,19 @@ def run(
     timeout: float = 120,
     progress: Callable[[int], object] = lambda cases: None,
 ) -> Report:
-    """Runs softfloat's own body by default; or the device's `native` operation, or a `kernel`."""
+    """Runs softfloat's own body by default; or the `native` one, a `kernel` or a `function`."""
     model = Model.of(operation, profile, ftz, rounding)
     stream = Stream(model.operation, seed, exhaustive)
     numbers = stream.span(start, count)
-    _refuse_contradictions(kernel, native, bool(rewrite or calls or options or entry))
+    if function is None:
+        _refuse_contradictions(kernel, native, bool(rewrite or calls or options or entry))
+    elif kernel or native or rewrite or calls or entry or parse_device(device)[0] != "host":
+        raise SoftfloatError("a function runs as it is on this processor, in place of any kernel")
+    if flags:
+        model.require_flags()
+        if function is None:
+            raise SoftfloatError("flags are read from this processor, so they need a function")
+    own = None if function is None else user_function(function, model, options)
     if cases is not None and (count is not None or exhaustive or start or seed):
         raise SoftfloatError("the cases come from the file, so it takes no count, seed or start")
     if not 0 < timeout < 1e9 or (workers is not None and workers < 1):
@@ -85,27 +98,33 @@ def run(
         raise SoftfloatError(f"{device} links no libclc for calls to reach: use --rewrite")
     if save_failures is not None:
         format_for(save_failures, None, _SAVABLE, "save failures in")
-        require_writable(save_failures, kernel, cases)
+        require_writable(save_failures, kernel, cases, own.file if own else None)
 
     standard = Standard(accept, ftz, nan_bits, show)
     report = Judge(model, standard).report
     given = None if kernel is None else Kernel.read(kernel, entry, options)
     if given and (rewrite or calls):
         given = _rewritten(given, model, calls, report.notes)
-    job = Job(device, given, native, model, stream, standard, save_failures is not None)
+    job = Job(device, given, native, model, stream, standard, save_failures is not None, own, flags)
+    if own:
+        report.notes += rounding_notes(model)
     failures: list[list[Array]] = []
     stop: Unfinished | None = None
     try:
         with ExitStack() as stack:
             shards: Iterable[range | Cases] = batches(numbers)
             if cases is not None:
-                _, shards = stack.enter_context(reading(model.operation, [cases]))
+                source = stack.enter_context(reading(model.operation, [cases]))
+                shards = source.cases
             sweep = sweeping(job, shards, workers or core.cores(), scheduler, timeout)
             for found in stack.enter_context(sweep):
                 if job.keeps_failures and report.mismatches < MAX_SAVED and found.report.mismatches:
                     failures.append(found.failures)
                 report.add(found.report)
                 progress(found.report.cases)
+            if cases is not None:
+                report.skipped_lines, report.gaps = source.skipped_lines, source.gaps
+                report.notes += source.notes
     except (KeyboardInterrupt, SoftfloatError) as cause:
         stop = Failed(str(cause)) if isinstance(cause, SoftfloatError) else Interrupted()
     remaining = len(numbers) - report.cases if stop else 0
@@ -145,7 +164,6 @@ def _save(failures: list[list[Array]], model: Model, path: PathLike) -> str:
     if not failures:
         return f"Nothing failed, so {path} was not written"
     columns = [np.concatenate(parts)[:MAX_SAVED] for parts in zip(*failures, strict=True)]
-    cases = Cases.of_columns(columns, model.operation.arity, 0)
-    table = Table(Header(model, cases=len(cases)), lambda: [cases])
-    write_table(table, path, format_for(path, None, _SAVABLE, "save failures in"))
+    cases = Cases.of(model.operation, columns, 0)
+    write_cases(model, cases, path, format_for(path, None, _SAVABLE, "save failures in"))
     return f"Saved {len(cases):,} failures, with the device's results, in {path}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from softfloat.checker.report import Report, Standard
 from softfloat.devices.base import open_device
 from softfloat.devices.kernel import Kernel
 from softfloat.formats import Array
+from softfloat.jobs.function import Computed, UserFunction
 from softfloat.jobs.harness import Harness
 from softfloat.jobs.own_kernels import emitted_kernel, native_kernel
 from softfloat.model import Model
@@ -30,6 +32,8 @@ class Job:
     stream: Stream
     standard: Standard
     keeps_failures: bool = False
+    function: UserFunction | None = None  # in place of a device and a kernel
+    flags: bool = False
 
 
 class Findings(NamedTuple):
@@ -38,19 +42,24 @@ class Findings(NamedTuple):
 
 
 def prepare(job: Job) -> None:
-    _loaded(job)
+    core.set_threads(1)  # there is a process for each core
+    (_loaded_function if job.function else _loaded)(job)
 
 
 def run_shard(job: Job, shard: range | Cases) -> Findings:
-    name, harness = _loaded(job)
     operands = job.stream.operands(shard) if isinstance(shard, range) else shard.operands
     judge, failing = Judge(job.model, job.standard), []
-    results, unwritten, _ = harness(*operands)
+    if job.function:
+        results, flags = _loaded_function(job)(*operands)
+        name, unwritten = job.function.name, np.zeros(len(shard), bool)
+    else:
+        name, harness = _loaded(job)
+        (results, unwritten, _), flags = harness(*operands), None
     judge.report.device = f"{job.device}, {name}"
-    columns = [*operands, *results]
+    columns = Cases(operands, results, flags).columns
     for start in range(0, len(unwritten), CHUNK):
         rows = slice(start, start + CHUNK)
-        cases = Cases.of_columns([x[rows] for x in columns], len(operands), shard.start + start)
+        cases = Cases.of(job.model.operation, [x[rows] for x in columns], shard.start + start)
         failing.append(start + judge.add(cases, unwritten=unwritten[rows]))
     if not job.keeps_failures:
         return Findings(judge.report, [])
@@ -68,8 +77,13 @@ def _spoil(columns: list[Array], unwritten: Array, model: Model) -> None:
 
 
 @lru_cache(maxsize=1)
+def _loaded_function(job: Job) -> Callable[..., Computed]:
+    assert job.function
+    return job.function.load(job.model, job.flags)
+
+
+@lru_cache(maxsize=1)
 def _loaded(job: Job) -> tuple[str, Harness]:
-    core.set_threads(1)  # there is a process for each core
     device = open_device(job.device)
     kernel = job.kernel
     if kernel is None and job.native:

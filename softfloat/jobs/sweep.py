@@ -28,6 +28,11 @@ _lock = threading.Lock()
 def sweeping(
     job: Job, shards: Iterable[range | Cases], workers: int, scheduler: str | None, timeout: float
 ) -> Iterator[Iterator[Findings]]:
+    if job.function and job.function.in_process:
+        if scheduler:
+            raise SoftfloatError("a Python function runs in this process, and not on a cluster")
+        yield (run_shard(job, shard) for shard in shards)
+        return
     sweep = os.urandom(8).hex()
     with _cluster(scheduler, sweep) if scheduler else _threads(workers, sweep) as (submit, width):
 
@@ -103,8 +108,10 @@ def _in_child(sweep: str, timeout: float, job: Job, shard: range | Cases) -> Fin
             child = Child(timeout)
             _children[threading.get_ident()] = sweep, child
     if served != sweep:
-        child.call(f"the {job.device} device's compiler or driver", prepare, job)
-    doing = f"the kernel or its driver, on the {len(shard):,} cases from number {shard.start},"
+        loading = f"the {job.device} device's compiler or driver"
+        child.call(f"loading {job.function.name}" if job.function else loading, prepare, job)
+    what = job.function.name if job.function else "the kernel or its driver"
+    doing = f"{what}, on the {len(shard):,} cases from number {shard.start},"
     return child.call(doing, run_shard, job, shard)
 
 

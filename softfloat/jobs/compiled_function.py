@@ -1,0 +1,148 @@
+"""A function in a shared library, a C file or an LLVM module."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import re
+import shlex
+import shutil
+import tempfile
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+
+from softfloat.codegen import frontend, llvm_tools
+from softfloat.devices.isolation import Child
+from softfloat.errors import SoftfloatError
+from softfloat.files import open_input
+from softfloat.formats import Float, Format
+from softfloat.jobs import module_function
+from softfloat.jobs.function import Computed, UserFunction
+from softfloat.jobs.function_loop import Loop
+from softfloat.model import Model
+from softfloat.signature import Signature
+
+# The compiler may not assume a rounding mode, fuse what the source does not, or use libm's instead.
+_C_OPTIONS = ("-O2", "-frounding-math", "-ffp-contract=off", "-shared", "-fPIC", "-Wl,-Bsymbolic")
+_POINTER = "softfloat_function"
+_NARROW_FLOATS = {"half": "_Float16", "bfloat": "__bf16"}
+_SYNONYMS = {
+    "int8_t": ["char"],
+    "int64_t": ["long long"],
+    "uint64_t": ["unsigned long long"],
+}
+
+
+def compiled_function(
+    where: str, symbol: str, model: Model, options: str | Sequence[str]
+) -> UserFunction:
+    suffix, words = Path(where).suffix.lower(), frontend.build_options(options)
+    if suffix == ".c":
+        return _of_c(where, symbol, model.operation.signature, words)
+    if words:
+        raise SoftfloatError(f"options are for compiling a C file, and {where} is none")
+    if suffix in (".ll", ".bc"):
+        with Child(llvm_tools.TIMEOUT) as child:
+            return child.call(f"LLVM, on {where},", module_function.extract, where, symbol, model)
+    # A bare name is first a file here, and then one for the loader to find.
+    file = str(Path(where).absolute()) if Path(where).is_file() else None
+    return _Library(f"{where}:{symbol}", file or where, symbol, file)
+
+
+@dataclass(frozen=True)
+class _Library(UserFunction):
+    name: str
+    path: str
+    symbol: str
+    file: str | None = None
+
+    def load(self, model: Model, flags: bool) -> Callable[..., Computed]:
+        library = _open(self.path, self.name)
+        try:
+            address = ctypes.cast(library[self.symbol], ctypes.c_void_p).value or 0
+        except AttributeError:
+            raise SoftfloatError(f"{self.path} has no function {self.symbol}") from None
+        _require_own(library, address, self.name)
+        return Loop(model, address, as_bits=False, flags=flags, owner=library)
+
+
+@dataclass(frozen=True)
+class _CompiledC(UserFunction):
+    name: str
+    library: bytes  # so that it travels with the job
+    as_bits: bool
+    file: str | None = None
+
+    def load(self, model: Model, flags: bool) -> Callable[..., Computed]:
+        with tempfile.NamedTemporaryFile(prefix="softfloat-", suffix=".so") as file:
+            file.write(self.library)
+            file.flush()
+            library = _open(file.name, self.name)
+            address = ctypes.c_void_p.in_dll(library, _POINTER).value or 0
+            _require_own(library, address, self.name)
+        return Loop(model, address, self.as_bits, flags, owner=library)
+
+
+def _open(path: str, name: str) -> ctypes.CDLL:
+    try:
+        return ctypes.CDLL(path)
+    except OSError as error:
+        raise SoftfloatError(f"cannot load {name}: {error}") from None
+
+
+def _require_own(library: ctypes.CDLL, address: int, name: str) -> None:
+    """The loader also searches a library's dependencies, and libm's function would pass."""
+    found = (ctypes.c_char_p * 4)()  # a Dl_info, which starts with the file's name
+    if ctypes.CDLL(None).dladdr(ctypes.c_void_p(address), found) and found[0]:
+        owner = os.fsdecode(found[0])
+        if _open(owner, name)._handle != library._handle:
+            raise SoftfloatError(f"{name} is not defined there: it would be the one in {owner}")
+
+
+def _of_c(path: str, symbol: str, signature: Signature, options: Sequence[str]) -> UserFunction:
+    """The file is included in one of our own, so its function may be static, and has a type."""
+    if not re.fullmatch(r"[A-Za-z_]\w*", symbol, re.ASCII):
+        raise SoftfloatError(f"{symbol!r} is not the name of a C function")
+    compiler = shlex.split(os.environ.get("CC") or "cc")
+    if not shutil.which(compiler[0]):
+        raise SoftfloatError(f"{compiler[0]} is needed to compile {path}, and is not on PATH")
+    with open_input(path):
+        included = ["-include", str(Path(path).absolute()), f"-fno-builtin-{symbol}"]
+
+    def build(*lines: str) -> bytes:
+        # Repeating the declaration turns an inline definition into one that has an address.
+        own = [f"extern __typeof__({symbol}) {symbol};", f"void *{_POINTER} = (void *){symbol};"]
+        source = "\n".join(["#include <stdint.h>", *own, *lines, ""]).encode()
+        command = [*compiler, *_C_OPTIONS, *included, *options, "-lm"]
+        return frontend.compiled(command, source, "c", path)
+
+    for as_bits in (False, True):
+        types = _c_types(signature, as_bits)
+        fits = (f"__builtin_types_compatible_p(__typeof__({symbol}), {t})" for t in types)
+        with suppress(SoftfloatError):
+            library = build(f'_Static_assert({" || ".join(fits)}, "");')
+            return _CompiledC(f"{path}:{symbol}", library, as_bits, path)
+    build()  # for the compiler's own message, if the type is not the trouble
+    wanted = dict.fromkeys(_c_types(signature, as_bits)[0] for as_bits in (False, True))
+    raise SoftfloatError(f"{path}: {symbol} must have the type {' or '.join(wanted)}")
+
+
+def _c_types(signature: Signature, as_bits: bool) -> list[str]:
+    def spellings(fmt: Format) -> list[str]:
+        if fmt.bits != 4 * fmt.digits:  # a truth value
+            return ["int", "_Bool"]
+        name = _NARROW_FLOATS.get(fmt.spelling.llvm, fmt.spelling.c)
+        if as_bits and isinstance(fmt, Float):
+            name = f"uint{fmt.bits}_t"
+        return [name, *_SYNONYMS.get(name, [])]
+
+    inputs, (result, *others) = signature
+    types = []
+    for names in product(*map(spellings, signature.formats)):
+        c = dict(zip(signature.formats, names, strict=True))
+        parameters = [c[fmt] for _, fmt in inputs] + [f"{c[fmt]} *" for _, fmt in others]
+        types.append(f"{c[result.format]} ({', '.join(parameters)})")
+    return types
