@@ -22,6 +22,7 @@ COMMANDS = {
     "explain": "show one case, or a CTS log's failures, under every profile",
     "emit": "write function bodies as LLVM IR, OpenCL C or C",
     "rewrite": "make an LLVM module's frem, fma and saturating operations bit-exact",
+    "clspv": "stand in for clspv, rewriting LLVM IR on its way there",
     "run": "run an operation on a device, and check it",
     "info": "show the back end, instruction sets and devices found",
 }
@@ -81,11 +82,15 @@ def _dispatch(words: list[str]) -> int:
     name = _overview().parse_args(words[:1]).command
     # Only the chosen command is imported: llvmlite alone takes longer than a small check.
     command = import_module(f"{__name__}.{name}")
+    if name == "clspv":  # its words are another program's
+        return int(command.stand_in(words[1:]))
     parser = argparse.ArgumentParser(
         f"softfloat {name}", description=command.__doc__, allow_abbrev=False
     )
     command.configure(parser)
-    if name == "explain":  # with a space in front, argparse does not take -0x1p3 for an option
+    for place in reversed([i for i, word in enumerate(words[:-1]) if word == "--options"]):
+        words[place : place + 2] = [f"--options={words[place + 1]}"]  # its value starts with -
+    if name in ("explain", "compare"):  # after a space, argparse does not take -0x1p3 for an option
         words = [re.sub(r"^(?=-(\.?\d|inf|nan))", " ", word, flags=re.IGNORECASE) for word in words]
     return int(command.execute(parser.parse_intermixed_args(words[1:])))
 
