@@ -11,6 +11,7 @@ from softfloat.checker.causes import FLAGS, NAN_BITS, NEVER_WRITTEN, UNKNOWN_BIT
 from softfloat.checker.comparison import Comparison
 from softfloat.checker.evidence import MAX_WITNESSES, Evidence, Marks
 from softfloat.checker.families import family_of
+from softfloat.checker.gate.checks import MAX_FINGERPRINTS, fingerprints
 from softfloat.checker.report import Mismatch, Report, Standard
 from softfloat.checker.suspects import Trial
 from softfloat.formats import Array
@@ -52,36 +53,46 @@ class Judge:
         `unknown` marks the rows with a simulator's x, z or U digits, and `unwritten` those that
         the device left alone. They mismatch whatever their bits are.
         """
-        report, flags = self.report, self._judged_flags(cases)
-        found = Comparison(
-            self.model, cases.operands, cases.outputs, flags, self._standard.nan_bits
-        )
-        wrong, undefined, tolerated = self._verdicts(found)
-        marked = {UNKNOWN_BITS: unknown, NEVER_WRITTEN: unwritten}
-        absent = {cause: mask for cause, mask in marked.items() if mask is not None and mask.any()}
-        for mask in absent.values():
-            wrong, undefined, tolerated = wrong | mask, undefined & ~mask, tolerated & ~mask
-            report.rivals.clear()
-        telling = self._strike_rivals(found)
-
-        rows = np.flatnonzero(wrong)
-        if len(rows):
+        report, found, absent = self.report, self._compared(cases), _absent(unknown, unwritten)
+        is_first = not report.cases
+        wrong, telling = self._count(found, absent)
+        if len(rows := np.flatnonzero(wrong)):
             shown = rows[: self._standard.show - len(report.first)].tolist()
             marks = self._diagnose(found, wrong, absent, shown)
             report.first += [_mismatch(cases, found, row, marks[row]) for row in shown]
+            if report.mismatches <= MAX_FINGERPRINTS:
+                report.failing += fingerprints([x[rows] for x in cases.operands])
         elif report.mismatches:
             right = found[~found.differs] if found.differs.any() else found
             report.evidence.hear_right_cases(right.operands, right.results[0])
         else:
-            if not report.cases:
+            if is_first:
                 telling.append(np.arange(min(len(cases), MAX_WITNESSES // 2)))
             for some in telling:
                 report.evidence.keep_witnesses(found[some[~found.differs[some]]].operands)
-        report.cases += len(cases)
-        report.mismatches += len(rows)
+        return rows
+
+    def count(self, cases: Cases, unwritten: Array | None = None) -> Array:
+        """`add`, with no diagnosis."""
+        wrong, _ = self._count(self._compared(cases), _absent(None, unwritten))
+        return np.flatnonzero(wrong)
+
+    def _compared(self, cases: Cases) -> Comparison:
+        flags = self._judged_flags(cases)
+        return Comparison(self.model, cases.operands, cases.outputs, flags, self._standard.nan_bits)
+
+    def _count(self, found: Comparison, absent: dict[str, Array]) -> tuple[Array, list[Array]]:
+        """Gives the mask of mismatches, and rows that told against rivals."""
+        report = self.report
+        wrong, undefined, tolerated = self._verdicts(found)
+        for mask in absent.values():
+            wrong, undefined, tolerated = wrong | mask, undefined & ~mask, tolerated & ~mask
+            report.rivals.clear()
+        report.cases += len(wrong)
+        report.mismatches += int(np.count_nonzero(wrong))
         report.undefined += int(np.count_nonzero(undefined))
         report.tolerated += int(np.count_nonzero(tolerated))
-        return rows
+        return wrong, self._strike_rivals(found)
 
     def _judged_flags(self, cases: Cases) -> Array | None:
         if cases.flags is None or (self.model.has_flags and not self._standard.is_cts):
@@ -160,6 +171,11 @@ class Judge:
         if not heard.all():
             trial, positions = trial[heard], (np.cumsum(heard)[shown] - 1).tolist()
         return marks | dict(zip(shown, evidence.record(trial, positions), strict=True))
+
+
+def _absent(unknown: Array | None, unwritten: Array | None) -> dict[str, Array]:
+    marked = {UNKNOWN_BITS: unknown, NEVER_WRITTEN: unwritten}
+    return {cause: mask for cause, mask in marked.items() if mask is not None and mask.any()}
 
 
 def _mismatch(cases: Cases, found: Comparison, row: int, marks: Marks) -> Mismatch:

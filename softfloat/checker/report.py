@@ -10,6 +10,7 @@ from typing import Any
 from softfloat.checker.causes import NEVER_WRITTEN, NOT_DIAGNOSED, UNKNOWN_BITS
 from softfloat.checker.cts import Device
 from softfloat.checker.evidence import Evidence, Marks
+from softfloat.checker.gate.checks import MAX_FINGERPRINTS, packed
 from softfloat.checker.wording import Printed, counted, shown_outputs
 from softfloat.errors import SoftfloatError
 from softfloat.literals import distance, show, show_with_bits
@@ -99,6 +100,7 @@ class Report(Printed):
     skipped_lines: int = 0  # titles and chatter
     gaps: list[range] = field(default_factory=list)  # the numbers of the cases between shards
     first: list[Mismatch] = field(default_factory=list)
+    failing: list[int] = field(default_factory=list)  # fingerprints of the first mismatches
     notes: list[str] = field(default_factory=list)
     device: str | None = None  # for a run
 
@@ -136,6 +138,7 @@ class Report(Printed):
         self.evidence.add(other.evidence)
         self.rivals = {name: rival for name, rival in self.rivals.items() if name in other.rivals}
         self.first = sorted(self.first + other.first, key=lambda m: m.index)[: self.standard.show]
+        self.failing += other.failing[: MAX_FINGERPRINTS - len(self.failing)]
         self.notes += [note for note in other.notes if note not in self.notes]
 
     def to_dict(self) -> dict[str, Any]:
@@ -160,6 +163,7 @@ class Report(Printed):
             "profiles": self.profiles,
             "first": [self._mismatch_dict(m) | {"cause": named[m.marks]} for m in self.first],
             "notes": self.notes,
+            "failing": packed(self.failing) if len(self.failing) == self.mismatches else None,
         }
 
     def _mismatch_dict(self, m: Mismatch) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from softfloat.checker.logs.cts import CtsReader
 from softfloat.checker.logs.failure import Entry, Reader, Skipped
@@ -18,10 +18,10 @@ _COUNTS = re.compile(r"\bfailed (\d+ of \d+|(sub-)?tests?\b)|\b(0|no) (\w+ )?(fa
 _STARTS_TEST = re.compile(r"\w\.\.\.$")
 
 
-def entries(lines: Iterable[str]) -> Iterator[Entry]:
+def entries(log: str) -> Iterator[Entry]:
     readers: list[Reader] = [CtsReader(), PoclReader(), TestFloatReader()]
     has_failed = False  # whether this test has reported anything, which "FAILED" then sums up
-    for number, text in enumerate(lines, 1):
+    for number, text in _lines(log):
         line = " ".join(text.lower().split())[-MAX_LINE:]
         found: list[Entry] | None
         try:
@@ -37,3 +37,9 @@ def entries(lines: Iterable[str]) -> Iterator[Entry]:
         yield from found or ()
     for reader in readers:
         yield from reader.unfinished()
+
+
+def _lines(log: str) -> Iterator[tuple[int, str]]:
+    """Numbered as an editor would. A progress counter ends with a bare carriage return."""
+    for number, line in enumerate(log.split("\n"), 1):
+        yield from ((number, part) for part in line.split("\r") if part)

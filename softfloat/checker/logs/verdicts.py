@@ -80,7 +80,7 @@ def explain_log(text: str, *, ftz: bool = False, rounding: str | None = None) ->
         raise SoftfloatError(f"unknown rounding {rounding!r}: choose from {', '.join(ROUNDINGS)}")
     failures: list[Failure] = []
     skipped: list[Skipped] = []
-    for entry in entries(text.split("\n")):
+    for entry in entries(text):
         if isinstance(entry, Skipped):
             skipped.append(entry)
         else:

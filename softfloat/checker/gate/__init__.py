@@ -1,0 +1,1 @@
+"""Gating CI on any report: what got worse since a baseline, and JUnit XML."""

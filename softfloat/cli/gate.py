@@ -1,0 +1,70 @@
+"""`--junit` and `--baseline`, for each command whose report is a verdict."""
+
+from __future__ import annotations
+
+import argparse
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from softfloat.checker.gate.baseline import Changes, changes, read_baseline
+from softfloat.checker.gate.checks import checks_in
+from softfloat.cli import common
+from softfloat.errors import SoftfloatError
+from softfloat.files import PathLike, open_output, require_writable
+
+OPTIONS = ("json", "junit", "baseline")  # those that are not the job's
+
+
+class Judged(common.Printable, Protocol):
+    @property
+    def ok(self) -> bool: ...
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--junit", metavar="FILE", help="also write the report as JUnit XML")
+    parser.add_argument(
+        "--baseline", metavar="FILE", help="an earlier --json report: fail only on what got worse"
+    )
+
+
+class Gate:
+    """Made before the job, so that a bad option loses no work. `files` are those the job names."""
+
+    def __init__(self, command: str, args: argparse.Namespace, *files: PathLike | None) -> None:
+        self._suite, self._as_json, self._junit = f"softfloat.{command}", args.json, args.junit
+        if args.baseline == "-" and "-" in files:
+            raise SoftfloatError("the baseline cannot come from standard input as well")
+        if args.junit is not None:
+            require_writable(args.junit, args.baseline, *files)
+        self._baseline = None if args.baseline is None else read_baseline(args.baseline)
+
+    def finish(self, report: Judged, *outputs: PathLike | None) -> int:
+        """Prints the report, and gives the exit status. `outputs` are as for `common.show`."""
+        found = None
+        if self._baseline is not None:
+            try:
+                found = changes(self._baseline, checks_in(report.to_dict()))
+            except SoftfloatError:
+                common.show(report, self._as_json, self._junit, *outputs)
+                raise
+        shown = _Compared(report, found) if found else report
+        common.show(shown, self._as_json, self._junit, *outputs)
+        if self._junit is not None:
+            from softfloat.checker.gate.junit import junit  # slow to import
+
+            with open_output(self._junit) as stream:
+                stream.write(junit(self._suite, checks_in(report.to_dict()), found, str(shown)))
+        passes = not found.worse if found else report.ok
+        return 0 if passes else 1
+
+
+@dataclass(frozen=True)
+class _Compared:
+    report: Judged
+    changes: Changes
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.report.to_dict() | {"baseline": self.changes.to_dict()}
+
+    def __str__(self) -> str:
+        return f"{self.report}\n\n{self.changes}"
