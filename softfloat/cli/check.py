@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 
 from softfloat.checker.checks import check_file
-from softfloat.cli import common
+from softfloat.cli import common, gate
 from softfloat.vectors.files.readers import READABLE
 
 
@@ -23,9 +23,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     common.add_model_options(parser)
     common.add_report_options(parser)
+    gate.add_options(parser)
 
 
 def execute(args: argparse.Namespace) -> int:
+    verdict = gate.Gate("check", args, *args.files)
     options = common.model_options(args) | common.report_options(args)
     with common.progress_bar(None) as progress:
         report = check_file(
@@ -36,5 +38,4 @@ def execute(args: argparse.Namespace) -> int:
             progress=progress,
             **options,
         )
-    common.show(report, args.json)
-    return 0 if report.ok else 1
+    return verdict.finish(report)
