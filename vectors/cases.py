@@ -33,11 +33,6 @@ class Cases:
             object.__setattr__(self, "outputs", (self.outputs,))
 
     @classmethod
-    def of_columns(cls, columns: Sequence[Array], arity: int, start: int) -> Cases:  # TRANSITION
-        result, *flags = columns[arity:]
-        return cls(tuple(columns[:arity]), (result,), flags[0] if flags else None, start)
-
-    @classmethod
     def of(cls, operation: Operation, columns: Sequence[Array], start: int, **more: Any) -> Cases:
         """From columns in the order of `column_formats`."""
         arity, width = operation.arity, len(column_formats(operation))
@@ -86,11 +81,3 @@ def as_patterns(array: Array, fmt: Format, place: str, start: int = 0) -> Array:
         problem = "is negative, and does not fit" if number < 0 == least else "is too wide for"
         raise SoftfloatError(f"{place}[{start + outside[0]}]: {number} {problem} {fmt}")
     return array.astype(fmt.bits_dtype)
-
-
-def __getattr__(name: str) -> Any:  # TRANSITION
-    if name not in ("Header", "Table", "format_for"):
-        raise AttributeError(name)
-    from softfloat.vectors.files import header, kinds, table
-
-    return {"Header": header.Header, "Table": table.Table, "format_for": kinds.format_for}[name]
