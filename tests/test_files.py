@@ -1,5 +1,6 @@
 """What every command promises about its outputs and its exit status."""
 
+import json
 import os
 import shlex
 import signal
@@ -115,3 +116,19 @@ def test_a_signal_leaves_no_partial_file(number, command, tmp_path):
         process.send_signal(number)
     assert process.returncode == -number
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+@pytest.mark.parametrize("line", ["check fma.f32 missing", "check fma.f32 - --show x", "run", "no"])
+def test_an_error_is_json_too(line, cli):
+    status, output, errors = cli(*line.split(), "--json")
+    assert (status, errors.splitlines()[-1]) == (
+        2,
+        f"softfloat: error: {json.loads(output)['error']}",
+    )
+
+
+def test_an_error_after_the_report_joins_it(cli):
+    words = ["--native", "--profile", "libclc", "--save-failures", "/dev/full", "--json"]
+    status, output, _ = cli("run", "fmod.f32", *words)
+    document = json.loads(output)
+    assert (status, document["cases"], "No space" in document["error"]) == (2, 4096, True)

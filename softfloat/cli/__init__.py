@@ -10,9 +10,10 @@ import sys
 from collections.abc import Sequence
 from contextlib import redirect_stderr, suppress
 from importlib import import_module
+from typing import NoReturn
 
 from softfloat import __version__
-from softfloat.cli.common import printable
+from softfloat.cli.common import print_json, printable
 from softfloat.errors import SoftfloatError
 from softfloat.signals import unwinding_first
 
@@ -27,6 +28,12 @@ COMMANDS = {
     "info": "show the back end, instruction sets and devices found",
 }
 INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports these signals
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.print_usage(sys.stderr)
+        raise SoftfloatError(message)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -52,13 +59,20 @@ def _flushed(words: list[str]) -> int:
         raise SoftfloatError("cannot write standard output: it is closed")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    problem = None
     try:
         return _dispatch(words)
+    except (Exception, KeyboardInterrupt) as error:
+        problem = _described(error)
+        raise
     finally:
+        print_json(problem if "--json" in words else None)
         sys.stdout.flush()
 
 
-def _described(error: Exception) -> str:
+def _described(error: BaseException) -> str:
+    if isinstance(error, KeyboardInterrupt):
+        return "interrupted"
     if isinstance(error, SoftfloatError | OSError):
         return str(error)
     if isinstance(error, MemoryError):
@@ -84,9 +98,7 @@ def _dispatch(words: list[str]) -> int:
     command = import_module(f"{__name__}.{name}")
     if name == "clspv":  # its words are another program's
         return int(command.stand_in(words[1:]))
-    parser = argparse.ArgumentParser(
-        f"softfloat {name}", description=command.__doc__, allow_abbrev=False
-    )
+    parser = _Parser(f"softfloat {name}", description=command.__doc__, allow_abbrev=False)
     command.configure(parser)
     for place in reversed([i for i, word in enumerate(words[:-1]) if word == "--options"]):
         words[place : place + 2] = [f"--options={words[place + 1]}"]  # its value starts with -
@@ -96,7 +108,7 @@ def _dispatch(words: list[str]) -> int:
 
 
 def _overview() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         "softfloat",
         description="A bit-exact model of libclc's fmod, fma and saturating integer operations.",
         epilog="Exit status: 0 all match, 1 mismatches, 2 bad input or no such device.",

@@ -8,7 +8,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, Protocol
+from typing import Any, Protocol, TextIO
 
 from softfloat.files import PathLike, is_standard_output
 from softfloat.operations import FUNCTIONS
@@ -17,6 +17,7 @@ from softfloat.profiles import ACCEPTANCE, PROFILES, ROUNDINGS
 OPERATION_HELP = (
     f"such as fma.f32, add_sat.u8 or convert_sat.i32.f32; one of {', '.join(FUNCTIONS)}"
 )
+_documents: list[tuple[dict[str, Any], TextIO]] = []  # waiting for `print_json`
 
 
 class Printable(Protocol):
@@ -103,8 +104,20 @@ def count(text: str) -> int:
 
 def show(result: Printable, as_json: bool, *outputs: PathLike | None) -> None:
     """On standard error, if one of the command's `outputs` has taken standard output."""
-    text = json.dumps(result.to_dict(), indent=2) if as_json else printable(str(result))
-    print(text, file=sys.stderr if any(map(is_standard_output, outputs)) else sys.stdout)
+    stream = sys.stderr if any(map(is_standard_output, outputs)) else sys.stdout
+    if as_json:
+        _documents.append((result.to_dict(), stream))
+    else:
+        print(printable(str(result)), file=stream)
+
+
+def print_json(error: str | None) -> None:
+    """When the command ends, so that an error after the report is part of the same document."""
+    document, stream = _documents.pop() if _documents else ({}, sys.stdout)
+    if error is not None:
+        document["error"] = error
+    if document:
+        print(json.dumps(document, indent=2), file=stream)
 
 
 def printable(text: str) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 
-from softfloat.cli import common
+from softfloat.cli import common, gate
 from softfloat.jobs.runner import Unfinished, run
 from softfloat.operations import Operation
 from softfloat.vectors.stream import DEFAULT_COUNT, Stream
@@ -33,13 +33,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     what.add_argument("--flags", action="store_true", help="judge the function's exception flags")
     what.add_argument("--entry", metavar="NAME", help="which of the file's kernels")
-    what.add_argument("--options", metavar="TEXT", help="for compiling C or OpenCL C, such as '-D N=4'")
+    what.add_argument(
+        "--options", metavar="TEXT", help="for compiling C or OpenCL C, such as '-D N=4'"
+    )
     what.add_argument("--rewrite", action="store_true", help="rewrite the kernel first")
     what.add_argument("--calls", action="store_true", help="rewrite it into calls of the builtins")
     common.add_stream_options(parser, str(DEFAULT_COUNT))
     parser.add_argument("--cases", metavar="FILE", help="take the operands from a vector file")
     common.add_model_options(parser)
     common.add_report_options(parser)
+    gate.add_options(parser)
     parser.add_argument(
         "--save-failures", metavar="FILE", help="write the failing cases as a vector file"
     )
@@ -60,10 +63,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> int:
     options = {
-        name: value for name, value in vars(args).items() if value is not None and name != "json"
+        name: value
+        for name, value in vars(args).items()
+        if value is not None and name not in gate.OPTIONS
     }
     stream = Stream(Operation.parse(args.operation), args.seed, args.exhaustive)
     total = None if args.cases else len(stream.span(args.start, args.count))
+    source = args.function and args.function.rpartition(":")[0]
+    verdict = gate.Gate("run", args, args.kernel, source, args.cases, args.save_failures)
     try:
         with common.progress_bar(total) as progress:
             report = run(**options, progress=progress)
@@ -75,5 +82,4 @@ def execute(args: argparse.Namespace) -> int:
             resume = f"--start {stop.start} -n {stop.remaining}{anew}"
             print(f"Unfinished. To resume, repeat the command with {resume}", file=sys.stderr)
         raise
-    common.show(report, args.json, args.save_failures)
-    return 0 if report.ok else 1
+    return verdict.finish(report, args.save_failures)
