@@ -6,7 +6,7 @@ from softfloat.codegen import mangling
 from softfloat.signature import Port, Signature
 
 ENTRY = "k"
-_SPIR_LAYOUT = (
+SPIR_LAYOUT = (
     "e-p:32:32-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024"
 )
 
@@ -51,7 +51,7 @@ def llvm_kernel(
     outputs, inputs = ([port.name for port in ports] for ports in signature[::-1])
     parameters = ", ".join(f"{pointer} %{x}.all" for x in outputs + inputs)
     lines = [
-        f'target datalayout = "{_SPIR_LAYOUT}"',
+        f'target datalayout = "{SPIR_LAYOUT}"',
         "" if "target triple" in definitions else 'target triple = "spir"',
         definitions,
         "declare spir_func i32 @_Z13get_global_idj(i32) nounwind readnone",

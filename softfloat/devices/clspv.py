@@ -12,6 +12,9 @@ from softfloat.devices.kernel import Kernel
 from softfloat.devices.spirv import Shader
 from softfloat.errors import SoftfloatError
 
+# Without the second, LLVM guards some loops with comparisons of pointers, and clspv then crashes.
+_ALWAYS = ("-long-vector", "-runtime-check-per-loop-load-elim=0")
+
 
 def to_shader(kernel: Kernel) -> Shader:
     return _of_module(replace(kernel, entry=None))
@@ -33,5 +36,5 @@ def _of_module(kernel: Kernel) -> Shader:
         raise SoftfloatError(f"clspv is needed to compile {kernel.name}, and is not on PATH")
     if suffix == "cl" or b"!kernel_arg_name" in data:  # without the names, clspv would crash
         options.append("-cl-kernel-arg-info")
-    command = [clspv, "-long-vector", *options]
+    command = [clspv, *_ALWAYS, *options]
     return Shader(frontend.compiled(command, data, suffix, kernel.name), kernel.name)

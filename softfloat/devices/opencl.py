@@ -9,8 +9,8 @@ from typing import Any
 import pyopencl
 
 from softfloat.codegen import frontend, llvm_tools
+from softfloat.devices import older_llvm
 from softfloat.devices.base import Argument, Buffer, Device, Local, Program, Unit, Unsupported
-from softfloat.devices.entry import Entry
 from softfloat.devices.grid import Grid
 from softfloat.devices.kernel import Kernel
 from softfloat.devices.parameters import BUFFER, LOCAL, SCALAR, Parameter
@@ -128,13 +128,13 @@ class OpenCL(Device):
     def _spir(self, kernel: Kernel) -> bytes:
         text = kernel.as_ir()
         triple = "spir64" if self._device.address_bits == 64 else "spir"
-        if Entry(kernel, text).module.triple.split("-")[0] != triple:
+        module = llvm_tools.parse(text, kernel.name)
+        if module.triple.split("-")[0] != triple:
             raise Unsupported(f"{self.unit.name} takes IR for {triple}, and {kernel.name} is not")
-        return (
-            kernel.data
-            if kernel.form == "bc"
-            else llvm_tools.assemble(text, llvm_tools.text_version(text))
-        )
+        version = llvm_tools.text_version(text)
+        if version == older_llvm.VERSION or not llvm_tools.can_assemble(older_llvm.VERSION):
+            return kernel.data if kernel.form == "bc" else llvm_tools.assemble(text, version)
+        return llvm_tools.assemble(older_llvm.respelled(module), older_llvm.VERSION)
 
 
 def _quoted(word: str) -> str:

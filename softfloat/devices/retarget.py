@@ -46,10 +46,7 @@ def retargeted(entry: Entry, name: str, machine: Any, target: builtins.Target, d
     module = llvm_tools.parse(_in_cuda_spaces(text) if is_spir and target.barrier else text, name)
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
 
-    passes = llvm.create_new_module_pass_manager()
-    passes.add_global_dead_code_eliminate_pass()
-    passes.add_strip_symbols_pass()
-    passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+    strip(module, unused=True)
     own = ("softfloat_local", "llvm.nvvm.") if "nvptx" in machine.triple else ()
     _require_resolved(module, name, lambda symbol: symbol in library or symbol.startswith(own))
     return module
@@ -67,6 +64,17 @@ def _require_resolved(module: Any, name: str, is_known: Callable[[str], bool]) -
             f"{name} has unresolved symbols: {', '.join(dict.fromkeys(missing))}. "
             "This device supplies only the work-item functions and simple builtins"
         )
+
+
+def strip(module: Any, unused: bool = False) -> None:
+    """Removes debug information and internal names, and on request all that nothing uses."""
+    passes = llvm.create_new_module_pass_manager()
+    if unused:
+        passes.add_global_dead_code_eliminate_pass()
+    passes.add_strip_symbols_pass()
+    llvm.initialize_native_target()
+    machine = llvm.Target.from_default_triple().create_target_machine()
+    passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
 
 
 def optimise(module: Any, machine: Any, level: int = 3) -> None:
