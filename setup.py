@@ -11,11 +11,13 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 ROOT = Path(__file__).parent
-CORE = Path("softfloat/core")
+CORE = Path("src/softfloat/core")
 DECLARATIONS = """
 extern int sf_threads;
 int sf_best_instruction_set(void);
-void sf_append_ufunc(uintptr_t list, const char *name, int instruction_set, const char *types);
+void sf_append_ufunc(uintptr_t list, const char *name, const char *key, int instruction_set,
+                     int inputs, int arrays, const char *types, const int *sizes,
+                     int setting_count, const uint64_t *settings);
 void sf_write_hex(char *text, size_t stride, const void *column, int size, size_t rows, int upper);
 size_t sf_read_hex(const char *text, size_t *offset, size_t length, void *const *columns,
                    const int *sizes, int count, size_t row, size_t rows);
@@ -24,11 +26,13 @@ size_t sf_read_hex(const char *text, size_t *offset, size_t length, void *const 
 
 class BuildCore(build_ext):
     def build_extension(self, extension: Extension) -> None:
-        sys.path.insert(0, str(ROOT))
-        from softfloat.codegen.hot_core import write_sources
+        sys.path.insert(0, str(ROOT / "src"))
+        from softfloat.codegen.hot_core import instruction_sets, write_sources
+        from softfloat.inventory import compiled_programs
 
         folder = Path(self.build_temp) / "generated"
-        sources = [*map(str, write_sources(folder)), *extension.sources]
+        graphs = (program.graph for program in compiled_programs())
+        sources = [*map(str, write_sources(folder, graphs, instruction_sets())), *extension.sources]
         ffi = FFI()
         ffi.cdef(DECLARATIONS)
         ffi.set_source(extension.name, DECLARATIONS)
@@ -40,10 +44,12 @@ class BuildCore(build_ext):
                 self.build_temp,
                 include_dirs=[str(CORE), np.get_include()],
                 extra_postargs=[
-                    "-O3",
+                    "-O2",
                     "-g0",
                     "-ffp-contract=off",
                     "-fno-fast-math",
+                    "-fno-math-errno",
+                    "-fvisibility=hidden",
                     "-pthread",
                     "-Wno-unused-variable",
                 ],
@@ -62,6 +68,7 @@ setup(
             "softfloat.core._native",
             sorted(map(str, CORE.glob("*.c"))),
             depends=[str(CORE / "loops.h")],
+            libraries=["m"],
             extra_link_args=["-pthread"],
             py_limited_api=True,
             optional=True,

@@ -1,20 +1,27 @@
-"""Prints graphs as functions of OpenCL C or of portable C99."""
+"""Prints graphs as functions of OpenCL C, or of a C99 that is also C++ and CUDA.
+
+A function returns its first output, and stores any others through pointers that follow its inputs.
+"""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
+from typing import ClassVar
 
-from softfloat.codegen import lowering
 from softfloat.codegen.c_statements import SCALAR, Printer
-from softfloat.codegen.llvm_bodies import HW_FMA_SWITCH
-from softfloat.codegen.mangling import opencl_pragmas, opencl_type, stdint_type
-from softfloat.formats import F16, FORMATS, Float, Format
-from softfloat.model import Model
+from softfloat.codegen.device_form import HW_FMA_SWITCH, for_device
+from softfloat.codegen.mangling import opencl_pragmas, opencl_type
+from softfloat.formats import SIGNED_OF_WIDTH, UNSIGNED_OF_WIDTH, Float, Format
+from softfloat.graph import Graph, Node, Op
+from softfloat.signature import Signature
+
+Shapes = Iterable[tuple[Format, int]]  # formats, each with its lanes
 
 
 class Language(ABC):
-    has_clz: bool
+    templates: ClassVar[dict[Op, str]]
+    public: str
     internal: str
     hardware_fma: str
 
@@ -22,125 +29,152 @@ class Language(ABC):
     def type(self, fmt: Format, lanes: int = 1) -> str: ...
 
     @abstractmethod
-    def reinterpret(self, expression: str, source: Format, target: Format) -> str: ...
+    def declared(self, name: str, target: Format, variable: str, source: Format) -> str:
+        """Declares a variable that has the bits of another."""
 
     @abstractmethod
     def lane(self, vector: str, lane: int) -> str: ...
 
     @abstractmethod
-    def join(self, vector_type: str, lanes: str) -> str: ...
+    def prelude(self, shapes: Shapes, hw_fma_switch: bool) -> Iterator[str]: ...
 
-    @abstractmethod
-    def prelude(self, models: Iterable[Model], hw_fma_switch: bool) -> Iterator[str]: ...
+    def scalar(
+        self,
+        graph: Graph,
+        name: str,
+        qualifier: str,
+        hw_fma_switch: bool = False,
+        int64: bool = False,
+    ) -> str:
+        graph = for_device(graph, self.templates, int64)
+        inputs, outputs = graph.signature
 
-    def scalar(self, model: Model, name: str, qualifier: str, hw_fma_switch: bool = False) -> str:
-        extra = {} if self.has_clz else {"clz": lowering.leading_zeros_by_search}
-        graph = lowering.for_device(model.program.graph(), extra)
-        operand, result = model.operation.operand, model.operation.result
-        names = {
-            "U": self.type(_integer("u", graph.word)),
-            "S": self.type(_integer("i", graph.word)),
-            "M": "int",
-        }
+        def names(bits: int) -> dict[str, object]:
+            unsigned, signed = UNSIGNED_OF_WIDTH[bits], SIGNED_OF_WIDTH[bits]
+            return {"U": self.type(unsigned), "S": self.type(signed), "M": "int"}
 
-        def load(_op: str, position: int, _copy: int) -> str:
-            return f"({names['U']}){self._cast('abc'[position], operand, _carrier(operand))}"
+        def load(node: Node, _copy: int, _args: list[str]) -> str | None:
+            return f"{inputs[node.value].name}_bits" if node.op is Op.INPUT else None
 
-        printer = Printer(graph, SCALAR | {"clz": "clz({0})"}, names, load)
-        returned = self._cast(
-            f"({self.type(_carrier(result))}){printer.result()}", _carrier(result), result
-        )
-        switch = [f"if ({HW_FMA_SWITCH}()) return {self.hardware_fma}(a, b, c);"] * hw_fma_switch
-        return self._function(
-            model.scalar, name, qualifier, [*switch, *printer.statements(), f"return {returned};"]
-        )
+        printer, arguments = Printer(graph, self.templates, names, load), (x for x, _ in inputs)
+        used = [inputs[node.value] for node in graph.nodes if node.op is Op.INPUT]
+        switch = f"if ({HW_FMA_SWITCH}()) return {self.hardware_fma}({', '.join(arguments)});"
+        lines = [switch] if hw_fma_switch else []
+        lines += [self._copied(f"{x}_bits", _carrier(fmt), x, fmt) for x, fmt in used]
+        lines += printer.statements()
+        for (output, fmt), root in zip(outputs, printer.results(), strict=True):
+            bits = self.type(_carrier(fmt))
+            lines.append(f"const {bits} {output}_bits = ({bits}){root};")
+            lines.append(self._copied(f"{output}_value", fmt, f"{output}_bits", _carrier(fmt)))
+        return self._function(graph.signature, 1, qualifier, name, lines)
 
-    def vector(self, model: Model, name: str, qualifier: str, scalar: str) -> str:
-        operation = model.operation
-        calls = ",".join(
-            f"\n        {scalar}({', '.join(self.lane(x, lane) for x in 'abc'[: operation.arity])})"
-            for lane in range(operation.lanes)
-        )
-        joined = self.join(self.type(operation.result, operation.lanes), calls)
-        return self._function(model, name, qualifier, [f"return {joined};"])
+    def vector(
+        self, signature: Signature, lanes: int, name: str, qualifier: str, scalar: str
+    ) -> str:
+        (result, _), *others = signature.outputs
+        lines = [f"{self.type(fmt, lanes)} {x}_value;" for x, fmt in signature.outputs]
+        lines += [f"{self.type(fmt)} {x}_lane;" for x, fmt in others]
+        for lane in range(lanes):
+            arguments = [self.lane(x, lane) for x, _ in signature.inputs]
+            arguments += [f"&{x}_lane" for x, _ in others]
+            lines.append(
+                f"{self.lane(f'{result}_value', lane)} = {scalar}({', '.join(arguments)});"
+            )
+            lines += [f"{self.lane(f'{x}_value', lane)} = {x}_lane;" for x, _ in others]
+        return self._function(signature, lanes, qualifier, name, lines)
 
-    def _function(self, model: Model, name: str, qualifier: str, lines: list[str]) -> str:
-        operation = model.operation
-        operand, result = (
-            self.type(fmt, operation.lanes) for fmt in (operation.operand, operation.result)
-        )
-        parameters = ", ".join(f"{operand} {x}" for x in "abc"[: operation.arity])
-        body = "".join(f"    {line}\n" for line in lines)
-        return f"/* {model} */\n{qualifier}{result} {name}({parameters}) {{\n{body}}}\n"
+    def _function(
+        self, signature: Signature, lanes: int, qualifier: str, name: str, lines: list[str]
+    ) -> str:
+        result, *others = signature.outputs
+        parameters = [f"{self.type(fmt, lanes)} {x}" for x, fmt in signature.inputs]
+        parameters += [f"{self.type(fmt, lanes)} *{x}" for x, fmt in others]
+        ending = [*(f"*{x} = {x}_value;" for x, _ in others), f"return {result.name}_value;"]
+        body = "".join(f"    {line}\n" for line in lines + ending)
+        heading = f"{qualifier}{self.type(result.format, lanes)} {name}({', '.join(parameters)})"
+        return f"{heading} {{\n{body}}}\n"
 
-    def _cast(self, expression: str, source: Format, target: Format) -> str:
-        same = self.type(source) == self.type(target)
-        return expression if same else self.reinterpret(expression, source, target)
+    def _copied(self, name: str, target: Format, variable: str, source: Format) -> str:
+        if self.type(source) == self.type(target):
+            return f"const {self.type(target)} {name} = {variable};"
+        return self.declared(name, target, variable, source)
 
 
 class OpenCL(Language):
-    has_clz = True
+    templates: ClassVar = SCALAR | {Op.CLZ: "clz({0})"}
+    public = ""
     internal = "static "
     hardware_fma = "__builtin_fmaf"
 
     def type(self, fmt: Format, lanes: int = 1) -> str:
         return opencl_type(fmt, lanes)
 
-    def reinterpret(self, expression: str, source: Format, target: Format) -> str:
-        return f"as_{target.opencl}({expression})"
+    def declared(self, name: str, target: Format, variable: str, source: Format) -> str:
+        return f"const {target.opencl} {name} = as_{target.opencl}({variable});"
 
     def lane(self, vector: str, lane: int) -> str:
         return f"{vector}.s{lane:x}"
 
-    def join(self, vector_type: str, lanes: str) -> str:
-        return f"({vector_type})({lanes})"
+    def prelude(self, shapes: Shapes, hw_fma_switch: bool) -> Iterator[str]:
+        yield from opencl_pragmas(fmt for fmt, _ in shapes)
+        if hw_fma_switch:
+            yield f"bool {HW_FMA_SWITCH}(void);"
 
-    def prelude(self, models: Iterable[Model], hw_fma_switch: bool) -> Iterator[str]:
-        yield from opencl_pragmas(model.operation.operand for model in models)
-        yield from [f"bool {HW_FMA_SWITCH}(void);"] * hw_fma_switch
+
+# NVRTC has no headers. The linkage keeps a function's symbol the same in C++.
+_PORTABILITY = """\
+#ifndef SOFTFLOAT_PUBLIC
+#ifdef __CUDACC_RTC__
+typedef signed char int8_t; typedef unsigned char uint8_t;
+typedef short int16_t; typedef unsigned short uint16_t;
+typedef int int32_t; typedef unsigned uint32_t;
+typedef long long int64_t; typedef unsigned long long uint64_t;
+#define SOFTFLOAT_WHERE __device__
+#else
+#include <stdint.h>
+#include <string.h>
+#ifdef __CUDACC__
+#define SOFTFLOAT_WHERE __host__ __device__
+#else
+#define SOFTFLOAT_WHERE
+#endif
+#endif
+#ifdef __cplusplus
+#define SOFTFLOAT_PUBLIC extern "C" SOFTFLOAT_WHERE
+#else
+#define SOFTFLOAT_PUBLIC
+#endif
+#endif"""
 
 
 class PortableC(Language):
-    """C has no half and no vectors: they are a uint16_t of bits, and a struct of lanes."""
+    """C has no small floats and no vectors: they are unsigned bits, and a struct of lanes."""
 
-    has_clz = False
-    internal = "static inline "
+    templates: ClassVar = SCALAR
+    public = "SOFTFLOAT_PUBLIC "
+    internal = "static inline SOFTFLOAT_WHERE "
     hardware_fma = "fmaf"
 
     def type(self, fmt: Format, lanes: int = 1) -> str:
-        if lanes > 1:
-            return f"softfloat_v{lanes}{fmt}"
-        if isinstance(fmt, Float) and fmt is not F16:
-            return fmt.opencl
-        return stdint_type(fmt)
+        return f"softfloat_v{lanes}{fmt}" if lanes > 1 else fmt.spelling.c
 
-    def reinterpret(self, expression: str, source: Format, target: Format) -> str:
-        return (
-            f"((union {{ {self.type(source)} from; {self.type(target)} to; }}){{{expression}}}).to"
-        )
+    def declared(self, name: str, target: Format, variable: str, source: Format) -> str:
+        return f"{self.type(target)} {name}; memcpy(&{name}, &{variable}, sizeof {name});"
 
     def lane(self, vector: str, lane: int) -> str:
         return f"{vector}.lane[{lane}]"
 
-    def join(self, vector_type: str, lanes: str) -> str:
-        return f"({vector_type}){{{{{lanes}}}}}"
-
-    def prelude(self, models: Iterable[Model], hw_fma_switch: bool) -> Iterator[str]:
-        yield "#include <stdint.h>"
-        yield from ["#include <math.h>", f"_Bool {HW_FMA_SWITCH}(void);"] * hw_fma_switch
-        operations = [model.operation for model in models if model.operation.lanes > 1]
-        for fmt, lanes in dict.fromkeys(
-            (f, o.lanes) for o in operations for f in (o.operand, o.result)
-        ):
+    def prelude(self, shapes: Shapes, hw_fma_switch: bool) -> Iterator[str]:
+        yield _PORTABILITY
+        if hw_fma_switch:
+            yield "#ifndef __CUDACC_RTC__\n#include <math.h>\n#include <stdbool.h>\n#endif"
+            yield f"{self.public}bool {HW_FMA_SWITCH}(void);"
+        for fmt, lanes in dict.fromkeys(shape for shape in shapes if shape[1] > 1):
             name = self.type(fmt, lanes)
             typedef = f"typedef struct {{ {self.type(fmt)} lane[{lanes}]; }} {name};"
             yield f"#ifndef {name.upper()}\n#define {name.upper()}\n{typedef}\n#endif"
 
 
-def _integer(sign: str, bits: int) -> Format:
-    return FORMATS[f"{sign}{bits}"]
-
-
 def _carrier(fmt: Format) -> Format:
     """The integer type that a graph reads or writes for this one."""
-    return _integer("u", fmt.bits) if isinstance(fmt, Float) else fmt
+    return UNSIGNED_OF_WIDTH[fmt.bits] if isinstance(fmt, Float) else fmt

@@ -5,105 +5,111 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
-from softfloat.codegen.schedule import BRANCHES, Step, schedule
-from softfloat.graph import Graph
-from softfloat.graph.nodes import TRUTH_OPS
+from softfloat.codegen.schedule import Fork, Step, schedule
+from softfloat.graph import Graph, Node, Op
+from softfloat.graph.nodes import TRUTH
 
-# {0}, {1} and {2} are the node's arguments; {U} and {S} the word's types, unsigned and signed.
+# {0}, {1} and {2} are the node's arguments and {value} its value. {w} is the width of the words
+# that it takes, {U} and {S} are their types, unsigned and signed, and {M} is a truth value's.
+Templates = Mapping[Op, str]
+
 OPERATORS = {
-    "add": "{0} + {1}",
-    "sub": "{0} - {1}",
-    "mul": "{0} * {1}",
-    "udiv": "{0} / {1}",
-    "and": "{0} & {1}",
-    "or": "{0} | {1}",
-    "xor": "{0} ^ {1}",
-    "shl": "{0} << {1}",
-    "lshr": "{0} >> {1}",
-    "ashr": "({U})(({S}){0} >> ({S}){1})",
-    "both": "{0} & {1}",
-    "either": "{0} | {1}",
-    "differ": "{0} ^ {1}",
+    Op.ADD: "{0} + {1}",
+    Op.SUB: "{0} - {1}",
+    Op.MUL: "{0} * {1}",
+    Op.UDIV: "{0} / {1}",
+    Op.AND: "{0} & {1}",
+    Op.OR: "{0} | {1}",
+    Op.XOR: "{0} ^ {1}",
+    Op.SHL: "{0} << {1}",
+    Op.LSHR: "{0} >> {1}",
+    Op.ASHR: "({U})(({S}){0} >> ({S}){1})",
 }
 SCALAR = OPERATORS | {
-    "const": "{value:#x}u",
-    "eq": "{0} == {1}",
-    "slt": "({S}){0} < ({S}){1}",
-    "ult": "{0} < {1}",
-    "not": "!{0}",
-    "select": "{0} ? {1} : {2}",
-    "any": "{0}",
+    Op.CONST: "{value:#x}u",
+    Op.MUL: "1u * {0} * {1}",  # or narrow words would overflow as signed ints
+    Op.EQ: "{0} == {1}",
+    Op.SLT: "({S}){0} < ({S}){1}",
+    Op.ULT: "{0} < {1}",
+    Op.NOT: "!{0}",
+    Op.ZEXT: "{0}",
+    Op.SEXT: "({S}){0}",
+    Op.TRUNC: "{0}",
+    Op.SELECT: "{0} ? {1} : {2}",
 }
 
 
 @dataclass(frozen=True)
 class Printer:
-    """`names` fills the templates' other fields; its "M" is the type of a truth value.
-
-    With `copies` above one, that many cases or vectors go through the graph side by side, which
-    keeps the processor busy during long chains of dependent steps.
-    """
+    """With `copies` above one, that many cases or vectors go through the graph side by side, which
+    keeps the processor busy during long chains of dependent steps."""
 
     graph: Graph
-    templates: Mapping[str, str]
-    names: Mapping[str, object]
-    load: Callable[[str, int, int], str]  # from the node's op, the operand's position and the copy
-    vectors: bool = False
+    templates: Templates
+    names: Callable[[int], Mapping[str, object]]  # the templates' other fields, for a width
+    # Prints inputs, and whatever else no template does, from the node, the copy and the arguments.
+    special: Callable[[Node, int, list[str]], str | None]
+    any_lane: str | None = None  # for vectors: the template that tests a condition
     copies: int = 1
 
     def statements(self) -> list[str]:
-        return list(self._block(schedule(self.graph, self.vectors)))
+        return list(self._block(schedule(self.graph, vectors=self.any_lane is not None)))
 
-    def result(self, copy: int = 0) -> str:
-        return self._variable(len(self.graph.nodes) - 1, copy)
+    def results(self, copy: int = 0) -> list[str]:
+        return [self._variable(root, copy) for root in self.graph.roots]
+
+    def _is_shared(self, position: int) -> bool:
+        return self.copies == 1 or self.graph.nodes[position].op in (Op.CONST, Op.SETTING)
 
     def _variable(self, position: int, copy: int) -> str:
-        shared = self.copies == 1 or self.graph.nodes[position].op == "const"
-        return f"v{position}" if shared else f"v{position}_{copy}"
+        return f"v{position}" if self._is_shared(position) else f"v{position}_{copy}"
 
-    def _expression(self, op: str, position: int, copy: int) -> str:
-        node = self.graph.nodes[position]
-        source = self.graph.nodes[node.args[0]] if op == "extend" else node
-        if source.op == "input":  # extending straight from memory is quicker
-            return self.load(op, source.value, copy)
-        args = (self._variable(arg, copy) for arg in node.args)
-        return self.templates[op].format(*args, value=node.value, **self.names)
+    def _names(self, node: Node) -> Mapping[str, object]:
+        bits = self.graph.nodes[node.args[-1]].bits if node.args else node.bits
+        return self.names(self.graph.nodes[self.graph.roots[0]].bits if bits == TRUTH else bits)
+
+    def _type(self, node: Node) -> object:
+        return self._names(node)["M"] if node.bits == TRUTH else self.names(node.bits)["U"]
+
+    def _expression(self, node: Node, copy: int) -> str:
+        args = [self._variable(arg, copy) for arg in node.args]
+        return self.special(node, copy, args) or self.templates[node.op].format(
+            *args, value=node.value, **self._names(node)
+        )
 
     def _block(self, steps: list[Step]) -> Iterator[str]:
         for step in steps:
-            position = step.position
-            op = self.graph.nodes[position].op
-            if op in BRANCHES:
-                yield from self._branch(step)
+            if isinstance(step, Fork):
+                yield from self._fork(step)
                 continue
-            declared = self.names["M" if op in TRUTH_OPS else "U"]
-            for copy in range(1 if op == "const" else self.copies):
-                expression = self._expression(op, position, copy)
-                yield f"const {declared} {self._variable(position, copy)} = {expression};"
+            node = self.graph.nodes[step]
+            for copy in range(1 if self._is_shared(step) else self.copies):
+                variable, expression = self._variable(step, copy), self._expression(node, copy)
+                yield f"const {self._type(node)} {variable} = {expression};"
 
-    def _branch(self, step: Step) -> Iterator[str]:
-        position, copies = step.position, range(self.copies)
-        op, (condition, rare, usual), _ = self.graph.nodes[position]
-        targets = [self._variable(position, copy) for copy in copies]
+    def _fork(self, fork: Fork) -> Iterator[str]:
+        first, copies = self.graph.nodes[fork.positions[0]], range(self.copies)
+        choices = [
+            (self._variable(position, copy), self.graph.nodes[position], copy)
+            for position in fork.positions
+            for copy in copies
+        ]
 
-        def side(steps: list[Step], values: list[str]) -> Iterator[str]:
-            assignments = (f"{target} = {v};" for target, v in zip(targets, values, strict=True))
+        def side(steps: list[Step], value: Callable[[Node, int], str]) -> Iterator[str]:
+            assignments = (f"{name} = {value(node, copy)};" for name, node, copy in choices)
             return ("    " + line for line in (*self._block(steps), *assignments))
 
-        # Where lanes disagree on a branch, each must keep its own side.
-        blends = op == "branch" and self.vectors
-        taken = " | ".join(self._variable(condition, copy) for copy in copies)
-        yield f"{self.names['U']} {', '.join(targets)};"
-        yield f"if ({self.templates['any'].format(taken, **self.names)}) {{"
-        if op == "shortcut":
+        def rare(node: Node, copy: int) -> str:
+            if self.any_lane and node.op is Op.BRANCH:  # each lane keeps its own side
+                return self._expression(node._replace(op=Op.SELECT), copy)
+            return self._variable(node.args[1], copy)
+
+        taken = " | ".join(self._variable(first.args[0], copy) for copy in copies)
+        yield from (f"{self._type(node)} {name};" for name, node, _ in choices)
+        yield f"if ({(self.any_lane or '{0}').format(taken, **self._names(first))}) {{"
+        if self.any_lane and first.op is Op.SHORTCUT:
             yield '    __asm__ volatile("" ::: "memory"); /* load the operands again */'
-        yield from side(
-            step.rare,
-            [
-                self._expression("select", position, c) if blends else self._variable(rare, c)
-                for c in copies
-            ],
-        )
+        yield from side(fork.rare, rare)
         yield "} else {"
-        yield from side(step.usual, [self._variable(usual, copy) for copy in copies])
+        yield from side(fork.usual, lambda node, copy: self._variable(node.args[2], copy))
         yield "}"

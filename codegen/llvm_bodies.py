@@ -2,37 +2,67 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
 
-from softfloat.codegen.lowering import for_device
-from softfloat.codegen.schedule import BRANCHES, Step, schedule
-from softfloat.formats import F16, F32, F64, Format, Integer
-from softfloat.graph import Graph
-from softfloat.model import Model
+from softfloat.codegen.device_form import HW_FMA_SWITCH, for_device
+from softfloat.codegen.schedule import Fork, Step, schedule
+from softfloat.formats import Float, Format, Integer
+from softfloat.graph import Graph, Node, Op
+from softfloat.signature import Signature
 
-HW_FMA_SWITCH = "__clc_runtime_has_hw_fma32"
-
-_FLOATS: dict[Format, Any] = {F16: ir.HalfType(), F32: ir.FloatType(), F64: ir.DoubleType()}
-_BUILD: dict[str, Callable[..., Any]] = {
-    **{op: getattr(ir.IRBuilder, op) for op in ("add", "sub", "mul", "udiv", "xor", "select")},
-    **{op: getattr(ir.IRBuilder, op) for op in ("shl", "lshr", "ashr")},
-    **dict.fromkeys(("and", "both"), ir.IRBuilder.and_),
-    **dict.fromkeys(("or", "either"), ir.IRBuilder.or_),
-    "differ": ir.IRBuilder.xor,
-    "not": ir.IRBuilder.not_,
-    "eq": lambda builder, x, y: builder.icmp_unsigned("==", x, y),
-    "ult": lambda builder, x, y: builder.icmp_unsigned("<", x, y),
-    "slt": lambda builder, x, y: builder.icmp_signed("<", x, y),
-    "clz": lambda builder, x: builder.ctlz(x, ir.Constant(ir.IntType(1), False)),
+# Each takes the builder and the arguments; a change of width also takes the new type.
+BUILDERS: dict[Op, Callable[..., Any]] = {
+    Op.ADD: ir.IRBuilder.add,
+    Op.SUB: ir.IRBuilder.sub,
+    Op.MUL: ir.IRBuilder.mul,
+    Op.UDIV: ir.IRBuilder.udiv,
+    Op.AND: ir.IRBuilder.and_,
+    Op.OR: ir.IRBuilder.or_,
+    Op.XOR: ir.IRBuilder.xor,
+    Op.NOT: ir.IRBuilder.not_,
+    Op.SHL: ir.IRBuilder.shl,
+    Op.LSHR: ir.IRBuilder.lshr,
+    Op.ASHR: ir.IRBuilder.ashr,
+    Op.CLZ: lambda builder, x: builder.ctlz(x, ir.Constant(ir.IntType(1), False)),
+    Op.EQ: lambda builder, x, y: builder.icmp_unsigned("==", x, y),
+    Op.SLT: lambda builder, x, y: builder.icmp_signed("<", x, y),
+    Op.ULT: lambda builder, x, y: builder.icmp_unsigned("<", x, y),
+    Op.ZEXT: ir.IRBuilder.zext,
+    Op.SEXT: ir.IRBuilder.sext,
+    Op.TRUNC: ir.IRBuilder.trunc,
+    Op.SELECT: ir.IRBuilder.select,
 }
+# A SPIR consumer may lack 64-bit integers, whatever the size of its pointers.
+_HAS_INT64 = re.compile("nvptx|amdgcn|x86_64|aarch64|arm64|riscv64|powerpc64")
+
+
+class _Spelled(ir.Type):  # type: ignore[misc]
+    """A type by its name, since llvmlite lacks some."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def _to_string(self) -> str:
+        return self.name
+
+    def __eq__(self, other: object) -> bool:
+        return str(self) == str(other)
+
+    def __hash__(self) -> int:
+        return hash(self.name)
 
 
 def calling_convention(triple: str) -> str:
     """A call that disagrees with its callee about this is optimised into `unreachable`."""
     return "spir_func" if triple.startswith("spir") else ""
+
+
+def has_int64(triple: str) -> bool:
+    return _HAS_INT64.match(triple) is not None
 
 
 def extension(fmt: Format, lanes: int) -> str:
@@ -43,55 +73,98 @@ def extension(fmt: Format, lanes: int) -> str:
 
 
 def ir_type(fmt: Format, lanes: int = 1) -> Any:
-    scalar = _FLOATS.get(fmt) or ir.IntType(fmt.bits)
+    scalar = _Spelled(fmt.spelling.llvm) if isinstance(fmt, Float) else ir.IntType(fmt.bits)
     return ir.VectorType(scalar, lanes) if lanes > 1 else scalar
 
 
 class Bodies:
-    """A module that grows by one function at a time."""
+    """A module that grows by one function at a time.
 
-    def __init__(self, triple: str = "") -> None:
+    Several outputs are returned as a struct or, with `pointers`, as OpenCL's builtins give them:
+    the first is returned, and the others are stored through parameters that follow the inputs.
+    """
+
+    def __init__(self, triple: str = "", int64: bool | None = None, pointers: bool = False) -> None:
         self.module = ir.Module("softfloat")
         self.module.triple = triple
-        self._convention = calling_convention(triple)
+        self._convention, self._pointers = calling_convention(triple), pointers
+        self._int64 = has_int64(triple) if int64 is None else int64
 
-    def scalar(self, model: Model, name: str, internal: bool, hw_fma_switch: bool = False) -> Any:
-        function = self._function(model.scalar, name, internal, pure=not hw_fma_switch)
+    def __str__(self) -> str:
+        return re.sub(r'^target \w+ = ""\n', "", str(self.module), flags=re.MULTILINE)
+
+    def scalar(self, graph: Graph, name: str, internal: bool, hw_fma_switch: bool = False) -> Any:
+        function = self._function(graph.signature, 1, name, internal, pure=not hw_fma_switch)
         builder = ir.IRBuilder(function.append_basic_block("entry"))
         if hw_fma_switch:
             self._switch(builder, function)
-        graph = for_device(model.program.graph())
-        result = _Printer(graph, builder, function.args).run(schedule(graph), {})[
-            len(graph.nodes) - 1
+        graph = for_device(graph, BUILDERS, self._int64)
+        values = _Printer(graph, builder, function.args).run(schedule(graph), {})
+        outputs = [
+            builder.bitcast(builder.trunc(values[root], ir.IntType(fmt.bits)), ir_type(fmt))
+            for root, (_, fmt) in zip(graph.roots, graph.signature.outputs, strict=True)
         ]
-        bits = builder.trunc(result, ir.IntType(graph.result.bits))
-        builder.ret(builder.bitcast(bits, function.return_value.type))
+        self._finish(builder, outputs)
         return function
 
-    def vector(self, model: Model, name: str, internal: bool, scalar: Any) -> Any:
-        function = self._function(model, name, internal, pure="readnone" in scalar.attributes)
+    def vector(self, signature: Signature, lanes: int, name: str, scalar: Any) -> None:
+        """Calls the scalar function for each lane."""
+        function = self._function(signature, lanes, name, False, "readnone" in scalar.attributes)
         builder = ir.IRBuilder(function.append_basic_block("entry"))
-        result = ir.Constant(function.return_value.type, None)
-        for lane in map(ir.IntType(32), range(model.operation.lanes)):
-            value = builder.call(scalar, [builder.extract_element(x, lane) for x in function.args])
-            result = builder.insert_element(result, value, lane)
-        builder.ret(result)
-        return function
+        kinds = [ir_type(port.format) for port in signature.outputs]
+        slots = [self._slot(builder, kind) for kind in kinds[1:] if self._pointers]
+        outputs = [ir.Constant(ir.VectorType(kind, lanes), None) for kind in kinds]
+        for lane in map(ir.IntType(32), range(lanes)):
+            inputs = [
+                builder.extract_element(x, lane) for x in function.args[: len(signature.inputs)]
+            ]
+            values = [builder.call(scalar, [*inputs, *slots])]
+            if self._pointers:
+                values += [builder.load(s, typ=k) for s, k in zip(slots, kinds[1:], strict=True)]
+            elif len(kinds) > 1:
+                values = [builder.extract_value(values[0], i) for i in range(len(kinds))]
+            pairs = zip(outputs, values, strict=True)
+            outputs = [builder.insert_element(vector, value, lane) for vector, value in pairs]
+        self._finish(builder, outputs)
 
-    def _function(self, model: Model, name: str, internal: bool, pure: bool) -> Any:
-        operation = model.operation
-        parameters = [ir_type(operation.operand, operation.lanes)] * operation.arity
-        signature = ir.FunctionType(ir_type(operation.result, operation.lanes), parameters)
-        function = ir.Function(self.module, signature, name)
+    def _function(
+        self, signature: Signature, lanes: int, name: str, internal: bool, pure: bool
+    ) -> Any:
+        parameters, outputs = ([ir_type(f, lanes) for _, f in ports] for ports in signature)
+        ports, stored = signature.inputs, signature.outputs[1:] if self._pointers else ()
+        several = len(outputs) > 1 and not stored
+        returned = ir.LiteralStructType(outputs) if several else outputs[0]
+        parameters += [ir.PointerType() for _ in stored]
+        function = ir.Function(self.module, ir.FunctionType(returned, parameters), name)
         function.calling_convention = self._convention
         function.linkage = "internal" if internal else ""
-        for argument, letter in zip(function.args, "abc", strict=False):
-            argument.name = letter
-        for attribute in ("nounwind", "readnone")[: 1 + pure]:
-            function.attributes.add(attribute)
-        if extended := extension(operation.result, operation.lanes):
+        for argument, port in zip(function.args, (*ports, *stored), strict=True):
+            argument.name = port.name
+        function.attributes.add("nounwind")
+        if pure and not stored:
+            function.attributes.add("readnone")
+        if not several and (extended := extension(signature.outputs[0].format, lanes)):
             function.return_value.add_attribute(extended)
         return function
+
+    @staticmethod
+    def _slot(builder: Any, kind: Any) -> Any:
+        slot = builder.alloca(kind)
+        slot.type = ir.PointerType()
+        return slot
+
+    def _finish(self, builder: Any, outputs: Sequence[Any]) -> None:
+        returned, *others = outputs
+        if self._pointers:
+            for value, pointer in zip(
+                reversed(others), reversed(builder.function.args), strict=False
+            ):
+                builder.store(value, pointer)
+        elif others:
+            returned = ir.Constant(builder.function.return_value.type, None)
+            for position, value in enumerate(outputs):
+                returned = builder.insert_value(returned, value, position)
+        builder.ret(returned)
 
     def _switch(self, builder: Any, function: Any) -> None:
         switch = self.module.globals.get(HW_FMA_SWITCH)
@@ -99,53 +172,51 @@ class Bodies:
             switch = ir.Function(self.module, ir.FunctionType(ir.IntType(1), []), HW_FMA_SWITCH)
             switch.calling_convention = self._convention
             switch.return_value.add_attribute("zeroext")
+        fused = self.module.globals.get("llvm.fma.f32")
+        fused = fused or ir.Function(self.module, function.ftype, "llvm.fma.f32")
         with builder.if_then(builder.call(switch, [])):
-            builder.ret(builder.fma(*function.args))
+            builder.ret(builder.call(fused, function.args))
 
 
 class _Printer:
     def __init__(self, graph: Graph, builder: Any, arguments: Any) -> None:
         self._graph, self._builder, self._arguments = graph, builder, arguments
-        self._word = ir.IntType(graph.word)
 
     def run(self, steps: list[Step], known: dict[int, Any]) -> dict[int, Any]:
         values = dict(known)
         for step in steps:
-            op, args, value = self._graph.nodes[step.position]
-            if op == "input":
-                made = self._input(value)
-            elif op == "const":
-                made = self._word(value - (value >> self._graph.word - 1 << self._graph.word))
-            elif op in BRANCHES:
-                made = self._branch(step, values)
+            if isinstance(step, Fork):
+                values |= self._fork(step, values)
             else:
-                made = _BUILD[op](self._builder, *(values[arg] for arg in args))
-            values[step.position] = made
+                values[step] = self._node(self._graph.nodes[step], values)
         return values
 
-    def _input(self, position: int) -> Any:
-        fmt = self._graph.operands[position]
-        bits = self._builder.bitcast(self._arguments[position], ir.IntType(fmt.bits))
-        extend = self._builder.sext if fmt.dtype.kind == "i" else self._builder.zext
-        return extend(bits, self._word)
+    def _node(self, node: Node, values: dict[int, Any]) -> Any:
+        builder, kind = self._builder, ir.IntType(node.bits)
+        if node.op is Op.CONST:
+            return kind(node.value - (node.value >> node.bits - 1 << node.bits))
+        if node.op is Op.INPUT:
+            fmt = self._graph.signature.inputs[node.value].format
+            bits = builder.bitcast(self._arguments[node.value], ir.IntType(fmt.bits))
+            return (builder.sext if fmt.is_signed_integer else builder.zext)(bits, kind)
+        args = [values[arg] for arg in node.args]
+        return BUILDERS[node.op](builder, *args, *([kind] if node.value else []))
 
-    def _branch(self, step: Step, values: dict[int, Any]) -> Any:
-        builder = self._builder
-        condition, *results = self._graph.nodes[step.position].args
+    def _fork(self, fork: Fork, values: dict[int, Any]) -> dict[int, Any]:
+        builder, nodes = self._builder, [self._graph.nodes[i] for i in fork.positions]
         rare, usual, joined = (builder.append_basic_block(n) for n in ("rare", "usual", "joined"))
-        builder.cbranch(values[condition], rare, usual)
-        incoming = []
-        for block, steps, result in zip(
-            (rare, usual), (step.rare, step.usual), results, strict=True
-        ):
+        builder.cbranch(values[nodes[0].args[0]], rare, usual)
+        sides = []
+        for block, steps in ((rare, fork.rare), (usual, fork.usual)):
             _continue_in(builder, block)
-            incoming.append((self.run(steps, values)[result], builder.block))
+            sides.append((self.run(steps, values), builder.block))
             builder.branch(joined)
         _continue_in(builder, joined)
-        phi = builder.phi(self._word)
-        for value, block in incoming:
-            phi.add_incoming(value, block)
-        return phi
+        phis = [builder.phi(ir.IntType(node.bits)) for node in nodes]
+        for phi, node in zip(phis, nodes, strict=True):
+            for (computed, block), arg in zip(sides, node.args[1:], strict=True):
+                phi.add_incoming(computed[arg], block)
+        return dict(zip(fork.positions, phis, strict=True))
 
 
 def _continue_in(builder: Any, block: Any) -> None:

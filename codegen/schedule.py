@@ -2,43 +2,58 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from softfloat.graph import Graph
+from softfloat.graph import Graph, Op
+from softfloat.graph.nodes import BRANCHES
 
-BRANCHES = ("branch", "shortcut")
+
+class Fork(NamedTuple):
+    """Branches on one condition."""
+
+    positions: list[int]
+    rare: list[Step]  # what to compute only if it holds
+    usual: list[Step]  # and only if it does not
 
 
-class Step(NamedTuple):
-    position: int
-    rare: list[Step]  # for a branch: what to compute only if it is taken
-    usual: list[Step]  # and only if it is not
+Step = int | Fork
 
 
 def schedule(graph: Graph, vectors: bool = False) -> list[Step]:
+    nodes = graph.nodes
     needs: list[set[int]] = []  # for each node, what it needs whichever way its branches go
-    for position, (op, args, _) in enumerate(graph.nodes):
-        parts = [needs[arg] for arg in args]
-        if op in BRANCHES:
+    for position, node in enumerate(nodes):
+        parts = [needs[arg] for arg in node.args]
+        if node.op in BRANCHES:
             condition, rare, usual = parts
-            # Lanes may disagree on a plain branch, which then needs its usual side anyway.
-            shared = usual if vectors else rare & usual
-            parts = [condition, shared if op == "branch" else set()]
+            parts = [condition]
+            if node.op is Op.BRANCH:  # lanes may disagree, and then need the usual side anyway
+                parts.append(usual if vectors else rare & usual)
         needs.append({position}.union(*parts))
 
-    def steps(root: int, computed: set[int]) -> list[Step]:
-        ordered, computed = [], set(computed)
-        for position in sorted(needs[root] - computed):
-            op, args, _ = graph.nodes[position]
-            sides: list[list[Step]] = [[], []]
-            if op in BRANCHES:
-                # A shortcut's rare side starts afresh, so that the usual one keeps nothing for it.
-                sides = [
-                    steps(args[1], computed if op == "branch" else set()),
-                    steps(args[2], computed),
-                ]
-            ordered.append(Step(position, *sides))
-            computed.add(position)
+    def are_twins(first: int, second: int) -> bool:
+        x, y = nodes[first], nodes[second]
+        return (x.op, x.args[0]) == (y.op, *y.args[:1]) and max(y.args) < first
+
+    def steps(roots: Iterable[int], computed: set[int]) -> list[Step]:
+        wanted = sorted(set().union(*(needs[root] for root in roots)) - computed)
+        ordered, computed = list[Step](), set(computed)
+        for position in wanted:
+            if position in computed:
+                continue
+            if nodes[position].op not in BRANCHES:
+                ordered.append(position)
+                computed.add(position)
+                continue
+            twins = [other for other in wanted if are_twins(position, other)]
+            twins = [other for other in twins if other not in computed]
+            # A vector's shortcut starts afresh, so that its usual side keeps nothing for the rare.
+            afresh = vectors and nodes[position].op is Op.SHORTCUT
+            rare = steps((nodes[twin].args[1] for twin in twins), set() if afresh else computed)
+            usual = steps((nodes[twin].args[2] for twin in twins), computed)
+            ordered.append(Fork(twins, rare, usual))
+            computed.update(twins)
         return ordered
 
-    return steps(len(graph.nodes) - 1, set())
+    return steps(graph.roots, set())

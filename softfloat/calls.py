@@ -174,7 +174,8 @@ def _adapted(
     model: Model, flags: bool, operands: Sequence[Any], outs: Sequence[Any]
 ) -> Callable[..., Any]:
     """The model's ufunc, with what it needs around it for operands and outs like these."""
-    ufunc, signature = _ufunc(model, flags), model.operation.signature.with_flags(flags)
+    program = model.with_flags(flags).program
+    ufunc, signature = core.function(program), program.signature
     pairs = zip(operands, signature.inputs, strict=True)
     steps = [converter(operand, port.format) for operand, port in pairs]
     steps += [_vetted(out, port) for out, port in zip(outs, signature.outputs, strict=True)]
@@ -182,21 +183,6 @@ def _adapted(
         ufunc = _converting(ufunc, steps)
     formats = [port.format for port in signature.outputs]
     return ufunc if all(f.dtype == f.storage for f in formats) else _viewing(ufunc, formats)
-
-
-def _ufunc(model: Model, flags: bool) -> Callable[..., Any]:
-    """From the operands and an `out` for each output, to the outputs."""
-    if not flags:
-        return core.function(model.program)
-    value, raised = core.function(model.program), core.function(model.flags_program)
-
-    def both(*arrays: Any) -> Any:
-        *operands, out, flags_out = arrays
-        found = raised(*operands, flags_out)  # first, because `out` may be an operand
-        result = value(*operands, out)
-        return result, found + np.zeros_like(result, np.uint8)
-
-    return both
 
 
 def _is_plain(operand: Any) -> bool:

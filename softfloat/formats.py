@@ -47,7 +47,8 @@ class Format:
     def dtype(self) -> np.dtype[Any]:
         """The type of an array of its values. Without ml_dtypes, some have only their bits."""
         if self.spelling.ml_dtypes and find_spec("ml_dtypes"):
-            return np.dtype(getattr(import_module("ml_dtypes"), self.spelling.ml_dtypes))
+            scalar: type[np.generic] = getattr(import_module("ml_dtypes"), self.spelling.ml_dtypes)
+            return np.dtype(scalar)
         return self.storage
 
     @property
@@ -174,6 +175,12 @@ class Float(Format):
         """
         return 1.5 * self.min_normal
 
+    def holds(self, other: Format) -> bool:
+        """Whether it has every finite value of the other format."""
+        if isinstance(other, Float):
+            return other.precision <= self.precision and other.bias <= self.bias
+        return other.bits - other.is_signed_integer <= self.precision
+
     def power_of_two(self, exponent: int) -> int:
         """2**exponent, from the least subnormal up; infinity past the range."""
         field = exponent + self.bias
@@ -252,10 +259,10 @@ I64 = _integer("i64", "int64", "long", "l", "i64")
 U64 = _integer("u64", "uint64", "ulong", "m", "ui64")
 BOOL = Boolean("bool", np.dtype("bool"), U8.spelling._replace(in_opencl=False))
 
-FLOATS = (F16, F32, F64)
+FLOATS = (F16, F32, F64, BF16)
 BYTE_FLOATS = (E4M3, E5M2)  # only conversions take these
 INTEGERS = (I8, U8, I16, U16, I32, U32, I64, U64)
-FORMATS: dict[str, Format] = {fmt.name: fmt for fmt in (*FLOATS, *INTEGERS)}
+FORMATS: dict[str, Format] = {fmt.name: fmt for fmt in (*FLOATS, *BYTE_FLOATS, *INTEGERS)}
 OPENCL_TYPES = {fmt.opencl: fmt for fmt in FORMATS.values() if fmt.spelling.in_opencl}
 FLOAT_OF_WIDTH = {fmt.bits: fmt for fmt in FLOATS if fmt.is_interchange}
 UNSIGNED_OF_WIDTH = {fmt.bits: fmt for fmt in INTEGERS if not fmt.signed}

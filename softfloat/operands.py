@@ -12,7 +12,7 @@ import numpy as np
 from softfloat import core
 from softfloat.errors import OperandTypeError, SoftfloatError
 from softfloat.formats import F64, FORMATS, Array, Float, Format, Integer
-from softfloat.program import NARROW
+from softfloat.model import Model
 
 _NUMBERS = {int, float}
 _SEQUENCES = (list, tuple, range, deque)
@@ -149,7 +149,7 @@ def _narrowing(fmt: Float) -> Callable[[Any], Any]:
     """Rounds binary64 to nearest, whatever state the processor is in."""
     if fmt is F64:
         return np.float64
-    narrow = core.function(NARROW[fmt])
+    narrow = core.function(Model.of(f"convert.{fmt}.{F64}").program)
     return lambda numbers: narrow(numbers, None)
 
 

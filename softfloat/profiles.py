@@ -10,7 +10,7 @@ from softfloat.errors import SoftfloatError
 from softfloat.formats import F16, F32, F64, FLOATS, I32, I64, Format
 from softfloat.fpus import NO_FPU, Fpu
 
-ROUNDINGS = ("rte", "rtz", "rtp", "rtn", "rna")
+ROUNDINGS = ("rte", "rtz", "rtp", "rtn", "rna", "rto")
 ACCEPTANCE = ("exact", "cts", "cts-finite")
 
 
@@ -112,6 +112,7 @@ class Rules(Generic[Operand, Result]):
     ftz: bool = False
     rounding: str = "rte"
     fpu: Fpu = NO_FPU
+    flags: bool = False  # whether they are wanted: a kernel may be quicker without
 
     def __contains__(self, fault: Fault) -> bool:
         return fault in self.faults

@@ -2,53 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from functools import cache, partial
 from typing import Any
 
-from softfloat.formats import F16, F32, F64, U64, Float, Format
-from softfloat.graph import Graph, Node, Trace, Word
-from softfloat.kernels.floats import narrow
+from softfloat.formats import U64
+from softfloat.graph import Graph, trace
 from softfloat.kernels.scramble import scramble
-from softfloat.profiles import Rules
+from softfloat.signature import Port, Signature
 
 
 @dataclass(frozen=True)
 class Program:
-    kernel: Callable[..., Word]
-    arity: int
-    rules: Rules[Any, Any]
-    widens: bool = False  # whether a word of twice the type's size makes the kernel shorter
+    name: str = field(compare=False)
+    kernel: Callable[..., Any]  # takes the arguments, and then a word for each input
+    signature: Signature
+    arguments: tuple[Hashable, ...] = ()
+    is_compiled: bool = True  # whether the hot core is meant to have it: see `inventory`
 
     @property
-    def name(self) -> str:
-        rules = self.rules
-        parts = [self.kernel.__name__, rules.result.name, rules.operand.name, rules.rounding]
-        return " ".join([*parts, *["ftz"] * rules.ftz, *sorted(f.label for f in rules.faults)])
-
-    @property
-    def operands(self) -> tuple[Format, ...]:
-        return (self.rules.operand,) * self.arity
-
-    def graph(self, vector_unit: bool = False) -> Graph:
-        """By default integers alone, and none of 64 bits unless the types have as many."""
-        return _trace(self, vector_unit)
-
-    def _word(self, vector_unit: bool) -> int:
-        bits: int = max(self.rules.operand.bits, self.rules.result.bits)
-        if self.widens and bits < 32:
-            return 2 * bits if vector_unit else 32
-        return max(bits, 32) if isinstance(self.rules.operand, Float) else bits
+    def graph(self) -> Graph:
+        return _traced(self)
 
 
 @cache
-def _trace(program: Program, vector_unit: bool) -> Graph:
-    trace = Trace(program._word(vector_unit), floats=vector_unit)
-    inputs = (Word(trace, Node("input", value=i)) for i in range(program.arity))
-    root = program.kernel(program.rules, *inputs)
-    return trace.finish(program.operands, program.rules.result, root.position)
+def _traced(program: Program) -> Graph:
+    return trace(partial(program.kernel, *program.arguments), program.signature)
 
 
-NARROW = {fmt: Program(narrow, 1, Rules(F64, fmt)) for fmt in (F16, F32)}
-SCRAMBLE = Program(scramble, 2, Rules(U64, U64))
+SCRAMBLE = Program(
+    "scramble", scramble, Signature((Port("counter", U64), Port("key", U64)), (Port("bits", U64),))
+)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from softfloat.formats import U8, Format
+from softfloat.formats import U8, UNSIGNED_OF_WIDTH, Format
 
 
 class Port(NamedTuple):
@@ -30,3 +30,12 @@ class Signature(NamedTuple):
 
     def with_flags(self, flags: bool = True) -> Signature:
         return Signature(self.inputs, (*self.outputs, FLAGS)) if flags else self
+
+    def portable(self) -> Signature:
+        """With bits in place of the formats that OpenCL lacks, which few devices can load."""
+
+        def carried(port: Port) -> Port:
+            fmt = port.format
+            return port if fmt.spelling.in_opencl else Port(port.name, UNSIGNED_OF_WIDTH[fmt.bits])
+
+        return Signature(*(tuple(map(carried, ports)) for ports in self))

@@ -15,7 +15,7 @@ OPERATIONS = list(filter(libclc.has, all_operations()))
 
 
 def models(operation, release):
-    roundings = operation.function.builtin_roundings or [None]
+    roundings = operation.builtin_roundings
     return {Model.of(operation, libclc.PROFILE_OF[release], rounding=r) for r in roundings}
 
 

@@ -138,7 +138,7 @@ class Stream:
 
 
 def families(operation: Operation) -> Quotas:
-    return FAMILIES[operation.function.hard_cases](operation)
+    return FAMILIES[operation.function.family](operation)
 
 
 @cache

@@ -193,7 +193,7 @@ def _operations() -> dict[tuple[str, Format, Format | None], Operation]:
 def _printed(model: Model, name: str, triple: str) -> dict[str, str]:
     """The function, and the intrinsics that it uses."""
     bodies = Bodies(triple)
-    bodies.scalar(model, name, internal=True)
+    bodies.scalar(model.program.graph, name, internal=True)
     return {function.name: str(function) for function in bodies.module.functions}
 
 

@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from importlib import import_module
 from importlib.util import find_spec
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 
 from softfloat.errors import SoftfloatError
 from softfloat.formats import Array
-from softfloat.graph.interpreter import BLOCK, interpret
+from softfloat.graph import Graph
+from softfloat.graph.interpreter import BLOCK, NUMPY, interpret
+from softfloat.graph.lowering import lower
 from softfloat.program import Program
 
 INSTRUCTION_SETS = ("baseline", "avx2", "avx512")
+STALE = "the hot core is older than the kernels, so NumPy runs some of them: install again"
 
 _built: Any = import_module(f"{__name__}._native") if find_spec(f"{__name__}._native") else None
 _chosen = os.environ.get("SOFTFLOAT_BACKEND")
@@ -69,49 +74,84 @@ def set_threads(count: int) -> None:
         _built.lib.sf_threads = min(count, 1 << 16)
 
 
+class StaleCoreWarning(UserWarning):
+    """The hot core was built from other kernels. What it lacks is interpreted instead."""
+
+
 def function(program: Program) -> Callable[..., Any]:
-    """A ufunc, or its like, from arrays of the operands' type and `out` to the result."""
+    """A ufunc, or its like. It takes the inputs in their storage, and an `out` for each output."""
     return _function(program, get_backend())
 
 
-def run(program: Program, patterns: Sequence[Array], out: Array | None = None) -> Array:
+def run(
+    program: Program, patterns: Sequence[Array], outs: Sequence[Array | None] = ()
+) -> tuple[Array, ...]:
     """The same for arrays of bit patterns."""
-    operand, result = program.rules.operand, program.rules.result
-    operands = (np.asarray(pattern, operand.bits_dtype).view(operand.dtype) for pattern in patterns)
-    values = function(program)(*operands, None if out is None else out.view(result.dtype))
-    bits: Array = values.view(result.bits_dtype)
-    return bits
+    inputs, outputs = ([port.format for port in ports] for ports in program.signature)
+    arrays: list[Array | None] = [
+        np.asarray(pattern, fmt.bits_dtype).view(fmt.storage)
+        for pattern, fmt in zip(patterns, inputs, strict=True)
+    ]
+    arrays += [
+        None if out is None else out.view(f.storage) for out, f in zip_longest(outs, outputs)
+    ]
+    made = function(program)(*arrays)
+    pairs = zip(made if len(outputs) > 1 else [made], outputs, strict=True)
+    return tuple([values.view(fmt.bits_dtype) for values, fmt in pairs])
+
+
+def is_compiled(program: Program) -> bool:
+    """Whether the hot core has a loop for the program's graph as it is now."""
+    return _built is not None and _ufunc(program, 0) is not None
 
 
 @cache
 def _function(program: Program, backend: str) -> Callable[..., Any]:
-    if backend == "numpy":
-        return partial(_with_numpy, program)
-    made: list[np.ufunc] = []
-    types = bytes(fmt.dtype.num for fmt in (*program.operands, program.rules.result))
+    if backend != "numpy" and program.is_compiled:
+        if ufunc := _ufunc(program, INSTRUCTION_SETS.index(backend)):
+            return ufunc
+        warnings.warn(STALE, StaleCoreWarning, stacklevel=1)
+    return partial(_with_numpy, lower(program.graph, NUMPY))
+
+
+def _ufunc(program: Program, instruction_set: int) -> np.ufunc | None:
+    graph, made = program.graph, list[np.ufunc]()
+    types = [port.format.storage for port in graph.signature.ports]
     _built.lib.sf_append_ufunc(
-        id(made), program.name.encode(), INSTRUCTION_SETS.index(backend), types
+        id(made),
+        program.name.encode(),
+        graph.key.encode(),
+        instruction_set,
+        len(graph.signature.inputs),
+        len(types),
+        bytes(dtype.num for dtype in types),
+        [dtype.itemsize for dtype in types],
+        len(graph.settings),
+        graph.settings,
     )
-    # The core has the profiles' programs. Others, such as one fault on its own, are interpreted.
-    return made[0] if made else _function(program, "numpy")
+    return made[0] if made else None
 
 
-def _with_numpy(program: Program, *arrays: Any) -> Any:
-    operand, result = program.rules.operand, program.rules.result
-    *operands, out = arrays
-    inputs: Any = [["readonly", "overlap_assume_elementwise"]] * len(operands)
+def _with_numpy(graph: Graph, *arrays: Any) -> Any:
+    ports, count = graph.signature.ports, len(graph.signature.inputs)
+    modes: Any = [["readonly", "overlap_assume_elementwise"]] * count
+    modes += [["writeonly", "allocate", "no_broadcast", "overlap_assume_elementwise"]] * len(
+        graph.roots
+    )
     with np.nditer(
         arrays,
         flags=["external_loop", "buffered", "zerosize_ok", "copy_if_overlap"],
-        op_flags=[*inputs, ["writeonly", "allocate", "no_broadcast", "overlap_assume_elementwise"]],
-        op_dtypes=[operand.dtype] * len(operands) + [result.dtype],
+        op_flags=modes,
+        op_dtypes=[port.format.storage for port in ports],
         buffersize=BLOCK,
-    ) as blocks:
-        for *given, output in blocks:
-            patterns = (block.view(operand.bits_dtype) for block in given)
-            output.view(result.bits_dtype)[...] = interpret(program.graph(), *patterns)
-        made = blocks.operands[-1]
-    return made[()] if out is None else out
+    ) as iterator:
+        for blocks in iterator:
+            bits = [x.view(port.format.bits_dtype) for x, port in zip(blocks, ports, strict=True)]
+            for output, values in zip(bits[count:], interpret(graph, *bits[:count]), strict=True):
+                output[...] = values
+        pairs = zip(iterator.operands[count:], arrays[count:], strict=True)
+    results = tuple(made[()] if out is None else out for made, out in pairs)
+    return results if len(results) > 1 else results[0]
 
 
 set_threads(cores())

@@ -11,8 +11,6 @@ int sf_threads = 1;
 #ifdef __x86_64__
 #include <xmmintrin.h>
 
-static const struct loop *const tables[] = {sf_baseline_loops, sf_avx2_loops, sf_avx512_loops};
-
 int sf_best_instruction_set(void) {
 #define HAS __builtin_cpu_supports
     if (!HAS("avx2") || !HAS("fma")) return BASELINE; /* every processor with both has F16C */
@@ -20,32 +18,40 @@ int sf_best_instruction_set(void) {
                ? AVX512 : AVX2;
 }
 
-/* The vector loops need round-to-nearest, subnormals and no traps, whatever the caller has set.
+/* The loops need round-to-nearest, subnormals and no traps, whatever the caller has set.
    Restoring the state also hides the exception flags that they raise. */
 enum { DEFAULT_MXCSR = 0x1f80, MXCSR_FLAGS = 0x3f };
 
-static unsigned enter_default_state(void) {
-    unsigned state = _mm_getcsr();
+typedef unsigned float_state;
+
+static float_state enter_default_state(void) {
+    const float_state state = _mm_getcsr();
     if ((state & ~MXCSR_FLAGS) != DEFAULT_MXCSR) _mm_setcsr(DEFAULT_MXCSR);
     return state;
 }
 
-static void restore_state(unsigned state) { _mm_setcsr(state); }
+static void restore_state(float_state state) { _mm_setcsr(state); }
 #else
-/* The baseline loops use no floating point. */
-static const struct loop *const tables[] = {sf_baseline_loops};
+#include <fenv.h>
+
 int sf_best_instruction_set(void) { return BASELINE; }
-static unsigned enter_default_state(void) { return 0; }
-static void restore_state(unsigned state) { (void)state; }
+
+typedef fenv_t float_state;
+
+static float_state enter_default_state(void) {
+    float_state state;
+    fegetenv(&state);
+    fesetenv(FE_DFL_ENV);
+    return state;
+}
+
+static void restore_state(float_state state) { fesetenv(&state); }
 #endif
 
-int sf_find(const char *name, int instruction_set, struct kernel *kernel) {
-    for (int i = 0; sf_signatures[i].name; i++)
-        if (!strcmp(sf_signatures[i].name, name)) {
-            *kernel = (struct kernel){&sf_signatures[i], &tables[instruction_set][i]};
-            return 1;
-        }
-    return 0;
+const struct loop *sf_find(const char *key, int instruction_set) {
+    for (const struct entry *entry = sf_index; entry->key; entry++)
+        if (!strcmp(entry->key, key)) return &entry->loops[instruction_set];
+    return NULL;
 }
 
 struct job {
@@ -55,12 +61,11 @@ struct job {
     const ptrdiff_t *strides;
 };
 
-static ptrdiff_t item_size(const struct signature *signature, int array) {
-    return array < signature->arity ? signature->operand_size : signature->result_size;
-}
-
-static int widest_array(const struct signature *signature) {
-    return signature->operand_size > signature->result_size ? 0 : signature->arity;
+static int widest_array(const struct kernel *kernel) {
+    int widest = 0;
+    for (int k = 1; k < kernel->arrays; k++)
+        if (kernel->sizes[k] >= kernel->sizes[widest]) widest = k;
+    return widest;
 }
 
 static void copy(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t from_stride,
@@ -75,10 +80,9 @@ static void copy(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t from
 
 /* Strided arrays, and a tail shorter than the loop's step, pass through buffers. */
 static void run_buffered(const struct job *job, size_t done) {
-    const struct signature *signature = job->kernel->signature;
-    const struct loop *loop = job->kernel->loop;
-    const int out = signature->arity;
-    const size_t block = BLOCK_BYTES / item_size(signature, widest_array(signature));
+    const struct kernel *kernel = job->kernel;
+    const struct loop *loop = kernel->loop;
+    const size_t block = BLOCK_BYTES / kernel->sizes[widest_array(kernel)];
     _Alignas(64) char buffers[MAX_ARRAYS][BLOCK_BYTES];
     for (const size_t first = done; done < job->count;) {
         size_t count = job->count - done;
@@ -86,36 +90,37 @@ static void run_buffered(const struct job *job, size_t done) {
         else if (count > loop->step) count &= -loop->step;
         const size_t padded = (count + loop->step - 1) & -loop->step;
         char *arrays[MAX_ARRAYS];
-        for (int k = 0; k <= out; k++) {
-            const ptrdiff_t size = item_size(signature, k), stride = job->strides[k];
+        for (int k = 0; k < kernel->arrays; k++) {
+            const ptrdiff_t size = kernel->sizes[k], stride = job->strides[k];
             char *start = job->arrays[k] + (ptrdiff_t)done * stride;
             arrays[k] = stride == size && count == padded ? start : buffers[k];
-            if (k == out || arrays[k] == start || (stride == 0 && done > first)) continue;
+            if (k >= kernel->inputs || arrays[k] == start || (stride == 0 && done > first)) continue;
             copy(buffers[k], size, start, stride, size, count);
             /* Zeros would send the loop down its slow path; ordinary numbers do not. */
             memset(buffers[k] + count * size, 0x3f, (padded - count) * size);
         }
-        loop->run(padded, arrays);
-        if (arrays[out] == buffers[out])
-            copy(job->arrays[out] + (ptrdiff_t)done * job->strides[out], job->strides[out],
-                 buffers[out], signature->result_size, signature->result_size, count);
+        loop->run(padded, arrays, kernel->settings);
+        for (int k = kernel->inputs; k < kernel->arrays; k++)
+            if (arrays[k] == buffers[k])
+                copy(job->arrays[k] + (ptrdiff_t)done * job->strides[k], job->strides[k],
+                     buffers[k], kernel->sizes[k], kernel->sizes[k], count);
         done += count;
     }
 }
 
 static void run_in_order(const struct job *job) {
-    const struct signature *signature = job->kernel->signature;
-    size_t direct = job->count & -job->kernel->loop->step;
-    for (int k = 0; k <= signature->arity; k++)
-        if (job->strides[k] != item_size(signature, k)) direct = 0;
-    if (direct) job->kernel->loop->run(direct, job->arrays);
+    const struct kernel *kernel = job->kernel;
+    size_t direct = job->count & -kernel->loop->step;
+    for (int k = 0; k < kernel->arrays; k++)
+        if (job->strides[k] != kernel->sizes[k]) direct = 0;
+    if (direct) kernel->loop->run(direct, job->arrays, kernel->settings);
     if (direct < job->count) run_buffered(job, direct);
 }
 
 static struct job part_of(const struct job *job, size_t start, size_t count) {
     struct job part = *job;
     part.count = count;
-    for (int k = 0; k <= job->kernel->signature->arity; k++)
+    for (int k = 0; k < job->kernel->arrays; k++)
         part.arrays[k] += (ptrdiff_t)start * job->strides[k];
     return part;
 }
@@ -123,37 +128,36 @@ static struct job part_of(const struct job *job, size_t start, size_t count) {
 /* NumPy's arrays start anywhere in a cache line, so the cases before the next line go first. */
 static void *run_job(void *argument) {
     const struct job *job = argument;
-    const int widest = widest_array(job->kernel->signature);
-    const size_t size = item_size(job->kernel->signature, widest);
+    const int widest = widest_array(job->kernel);
+    const size_t size = job->kernel->sizes[widest];
     const int is_long = job->count * size >= 4 * BLOCK_BYTES;
     const size_t before = is_long ? -(uintptr_t)job->arrays[widest] % 64 / size : 0;
     const struct job head = part_of(job, 0, before);
     const struct job rest = part_of(job, before, job->count - before);
-    const unsigned state = enter_default_state();
+    const float_state state = enter_default_state();
     run_in_order(&head);
     run_in_order(&rest);
     restore_state(state);
     return NULL;
 }
 
-/* NumPy lets the result trail an operand in the same memory, counting on a pass in order. */
+/* NumPy lets an output trail an operand in the same memory, counting on a pass in order. */
 static int must_run_in_order(const struct job *job) {
-    const int out = job->kernel->signature->arity;
-    for (int k = 0; k < out; k++) {
-        const ptrdiff_t stride = job->strides[out];
-        const uintptr_t from = (uintptr_t)job->arrays[k], to = (uintptr_t)job->arrays[out];
-        const size_t span = job->count * (size_t)(stride < 0 ? -stride : stride);
-        if (from == to ? job->strides[k] != stride : (from > to ? from - to : to - from) < span)
-            return 1;
-    }
+    for (int out = job->kernel->inputs; out < job->kernel->arrays; out++)
+        for (int k = 0; k < job->kernel->inputs; k++) {
+            const ptrdiff_t stride = job->strides[out];
+            const uintptr_t from = (uintptr_t)job->arrays[k], to = (uintptr_t)job->arrays[out];
+            const size_t span = job->count * (size_t)(stride < 0 ? -stride : stride);
+            if (from == to ? job->strides[k] != stride : (from > to ? from - to : to - from) < span)
+                return 1;
+        }
     return 0;
 }
 
 void sf_run(const struct kernel *kernel, size_t count, char *const *arrays, const ptrdiff_t *strides) {
-    const int out = kernel->signature->arity;
     struct job whole = {kernel, count, {0}, strides};
-    for (int k = 0; k <= out; k++) whole.arrays[k] = arrays[k];
-    size_t parts = count * (kernel->signature->operand_size + kernel->signature->result_size) / BYTES_PER_THREAD;
+    for (int k = 0; k < kernel->arrays; k++) whole.arrays[k] = arrays[k];
+    size_t parts = count * (kernel->sizes[0] + kernel->sizes[kernel->inputs]) / BYTES_PER_THREAD;
     if (parts > (size_t)sf_threads) parts = sf_threads;
     if (parts > MAX_THREADS) parts = MAX_THREADS;
     if (parts < 2 || must_run_in_order(&whole)) {

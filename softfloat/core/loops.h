@@ -3,28 +3,31 @@
 #include <stdint.h>
 #include <string.h>
 
-enum { MAX_ARRAYS = 4 }; /* the operands, then the result */
+enum { MAX_ARRAYS = 12, MAX_SETTINGS = 64, MAX_INSTRUCTION_SETS = 3 };
 
-struct signature {
-    const char *name;
-    int arity, operand_size, result_size;
-};
+/* The arrays are the inputs, then the outputs. */
+#define LOOP(name) void name(size_t count, char *const *arrays, const uint64_t *settings)
 
 struct loop {
-    void (*run)(size_t count, char *const *arrays);
+    LOOP((*run));
     size_t step; /* count is a multiple of this power of two */
 };
 
-/* Parallel tables. The first ends with a null name. */
-extern const struct signature sf_signatures[];
-extern const struct loop sf_baseline_loops[], sf_avx2_loops[], sf_avx512_loops[];
+/* The loops of the graph that has this key. The index ends with a null key. */
+struct entry {
+    const char *key;
+    struct loop loops[MAX_INSTRUCTION_SETS];
+};
+extern const struct entry sf_index[];
 
 struct kernel {
-    const struct signature *signature;
     const struct loop *loop;
+    int inputs, arrays;
+    int sizes[MAX_ARRAYS];
+    uint64_t settings[MAX_SETTINGS];
 };
 
 int sf_best_instruction_set(void);
-int sf_find(const char *name, int instruction_set, struct kernel *kernel);
+const struct loop *sf_find(const char *key, int instruction_set);
 void sf_run(const struct kernel *kernel, size_t count, char *const *arrays, const ptrdiff_t *strides);
 extern int sf_threads;

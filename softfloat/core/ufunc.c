@@ -2,6 +2,7 @@
 #define Py_LIMITED_API 0x030b0000
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
 #include <Python.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <numpy/ndarraytypes.h>
 #include <numpy/ufuncobject.h>
@@ -13,29 +14,31 @@ struct definition {
     struct kernel kernel;
     PyUFuncGenericFunction function;
     void *data;
-    char types[MAX_ARRAYS];
+    char types[MAX_ARRAYS], name[64];
 };
 
 static void run(char **arrays, const npy_intp *count, const npy_intp *strides, void *kernel) {
     sf_run(kernel, *count, arrays, (const ptrdiff_t *)strides);
 }
 
-/* Appends the ufunc to a Python list, or leaves the list alone if there is no such kernel. */
-void sf_append_ufunc(uintptr_t list, const char *name, int instruction_set, const char *types) {
-    struct definition *made = malloc(sizeof *made);
-    if (!made || !sf_find(name, instruction_set, &made->kernel)) {
-        free(made);
-        return;
-    }
-    const struct signature *signature = made->kernel.signature;
-    made->function = run;
-    made->data = &made->kernel;
-    memcpy(made->types, types, signature->arity + 1);
+/* Appends the ufunc to a Python list, or leaves the list alone if there is no such loop.
+   `types` has NumPy's number for the type of each array, and `sizes` the bytes in one. */
+void sf_append_ufunc(uintptr_t list, const char *name, const char *key, int instruction_set,
+                     int inputs, int arrays, const char *types, const int *sizes,
+                     int setting_count, const uint64_t *settings) {
+    const struct loop *loop = sf_find(key, instruction_set);
+    const int fits = arrays <= MAX_ARRAYS && setting_count <= MAX_SETTINGS;
+    struct definition *made = loop && fits ? malloc(sizeof *made) : NULL;
+    if (!made) return;
+    *made = (struct definition){{loop, inputs, arrays}, run, &made->kernel};
+    for (int k = 0; k < arrays; k++) made->types[k] = types[k], made->kernel.sizes[k] = sizes[k];
+    for (int k = 0; k < setting_count; k++) made->kernel.settings[k] = settings[k];
+    snprintf(made->name, sizeof made->name, "%s", name);
 
     PyGILState_STATE gil = PyGILState_Ensure(); /* cffi released it */
     PyObject *ufunc = PyUFunc_ImportUFuncAPI() < 0 ? NULL
-        : PyUFunc_FromFuncAndData(&made->function, &made->data, made->types, 1, signature->arity, 1,
-                                  PyUFunc_None, signature->name, NULL, 0);
+        : PyUFunc_FromFuncAndData(&made->function, &made->data, made->types, 1, inputs,
+                                  arrays - inputs, PyUFunc_None, made->name, NULL, 0);
     if (!ufunc || PyList_Append((PyObject *)list, ufunc) < 0) PyErr_Print();
     Py_XDECREF(ufunc);
     PyGILState_Release(gil);

@@ -1,6 +1,20 @@
-"""Kernels as graphs: how they are traced, and what their nodes mean."""
+"""Kernels as typed graphs: how they are traced, what their nodes mean, and how they are lowered."""
 
-from softfloat.graph.nodes import Graph, Node, Trace
-from softfloat.graph.values import Bit, Word, branch, select, shortcut
+from softfloat.graph.nodes import Graph, Node, Op
+from softfloat.graph.tracing import inline, trace
+from softfloat.graph.values import Bit, Word, branch, lookup, prefer, select, shortcut
 
-__all__ = ["Bit", "Graph", "Node", "Trace", "Word", "branch", "select", "shortcut"]
+__all__ = [
+    "Bit",
+    "Graph",
+    "Node",
+    "Op",
+    "Word",
+    "branch",
+    "inline",
+    "lookup",
+    "prefer",
+    "select",
+    "shortcut",
+    "trace",
+]

@@ -1,66 +1,106 @@
-"""The graph of one kernel.
-
-A graph has one word size. Every node is a word or a truth value; operands are extended to the
-word, by their sign if they are signed integers, and the result is cut from it.
-
-    input const                 `value` is the operand's position, or the constant
-    add sub mul and or xor      modulo 2**word
-    shl lshr ashr               the amount counts modulo the word size, so no shift is undefined
-    udiv                        the divisor is never zero
-    mulhi                       the high word of the unsigned product
-    clz                         leading zeros; the word size for 0
-    smin smax umin
-    eq slt ult                  truth values from words
-    not both either differ      truth values from truth values
-    select                      (condition, if true, if false)
-    branch                      a select whose true side is rare or dear, and may be skipped
-    shortcut                    a branch whose true side is right for every case
-
-Graphs for a host's vector unit also have the IEEE 754 operations of `reals`.
-"""
+"""The graph of one kernel. `table` has each kind of node's typing, meaning and expansion."""
 
 from __future__ import annotations
 
+import hashlib
+import json
+from enum import StrEnum, auto
 from typing import NamedTuple
 
-from softfloat.formats import Format
+from softfloat.signature import Signature
 
-TRUTH_OPS = frozenset({"eq", "slt", "ult", "not", "both", "either", "differ", "flt", "fle"})
+TRUTH = 1  # the width of a truth value
+INTEGRAL_ROUNDINGS = ("rte", "rtn", "rtp", "rtz")  # the `value` of an FROUND is a position here
+
+
+class Op(StrEnum):
+    INPUT = auto()  # `value` is the port's position
+    CONST = auto()
+    SETTING = (
+        auto()
+    )  # a constant that a compiled loop is given at run time; `value` is its position
+
+    ADD = auto()
+    SUB = auto()
+    MUL = auto()
+    MUL_HIGH = auto()  # the high word of the unsigned product
+    MUL_HALVES = auto()  # the product of the low halves
+    UDIV = auto()  # the divisor is never zero
+    AND = auto()  # these three also take truth values
+    OR = auto()
+    XOR = auto()
+    NOT = auto()
+    SHL = auto()  # amounts count modulo the width, so no shift is undefined
+    LSHR = auto()
+    ASHR = auto()
+    JAM = auto()  # an LSHR that sets bit 0 if a one was shifted out
+    CLZ = auto()  # the width, for 0
+    SMIN = auto()
+    SMAX = auto()
+    UMIN = auto()
+    EQ = auto()
+    SLT = auto()
+    ULT = auto()
+    ZEXT = auto()  # `value` is the new width
+    SEXT = auto()
+    TRUNC = auto()
+
+    SELECT = auto()  # (condition, if true, if false)
+    BRANCH = auto()  # a SELECT whose true side is rare or dear, and may be skipped
+    SHORTCUT = auto()  # a BRANCH whose true side is right for every case
+    PREFER = auto()  # (a form for a host, which may use floats; one in integers alone)
+
+    # These read words as IEEE 754 floats, rounding to nearest and keeping subnormals.
+    FADD = auto()
+    FSUB = auto()
+    FMUL = auto()
+    FDIV = auto()
+    FSQRT = auto()
+    FNEG = auto()
+    FMA = auto()
+    FRESIDUAL = auto()  # an FMA that is exact, of numbers far from both ends of the range
+    FQUOTIENT = auto()  # an FDIV that may be a little too large
+    FRECIPROCAL = auto()  # right to 14 bits
+    FMIN = auto()  # these two give the second if either is a NaN
+    FMAX = auto()
+    FLT = auto()
+    FLE = auto()
+    FROUND = auto()
+    FTOI = auto()  # toward zero, as a signed word; any word at all if it does not fit
+    FEXTEND = auto()  # from the float in the low `value` bits
+
+
+BRANCHES = (Op.BRANCH, Op.SHORTCUT)
+SHIFTS = (Op.SHL, Op.LSHR, Op.ASHR)
 
 
 class Node(NamedTuple):
-    op: str
-    args: tuple[int, ...] = ()
+    op: Op
+    bits: int
+    args: tuple[int, ...] = ()  # positions in the graph
     value: int = 0
 
 
 class Graph(NamedTuple):
-    """Nodes in the order of evaluation; the last is the result. `args` are positions."""
+    """Nodes in the order of evaluation, with a root for each output.
 
-    word: int
-    operands: tuple[Format, ...]
-    result: Format
+    An input that is wider than its port is extended, by its sign if the port is a signed integer.
+    An output is the low bits of its root.
+    """
+
+    signature: Signature
     nodes: tuple[Node, ...]
+    roots: tuple[int, ...]
+    settings: tuple[int, ...] = ()
 
+    @property
+    def widths(self) -> set[int]:
+        return {node.bits for node in self.nodes} - {TRUTH}
 
-class Trace:
-    """A graph being recorded. `floats` says that the target has IEEE arithmetic with an fma."""
-
-    def __init__(self, word: int, floats: bool = False) -> None:
-        self.word = word
-        self.floats = floats
-        self._positions: dict[Node, int] = {}
-
-    def add(self, node: Node) -> int:
-        return self._positions.setdefault(node, len(self._positions))
-
-    def finish(self, operands: tuple[Format, ...], result: Format, root: int) -> Graph:
-        """The graph of the nodes that `root` depends on."""
-        nodes = list(self._positions)
-        live = {root}
-        for position in range(root, -1, -1):
-            if position in live:
-                live.update(nodes[position].args)
-        moved = {old: new for new, old in enumerate(sorted(live))}
-        kept = (nodes[old]._replace(args=tuple(moved[a] for a in nodes[old].args)) for old in moved)
-        return Graph(self.word, operands, result, tuple(kept))
+    @property
+    def key(self) -> str:
+        """The same for graphs that differ only in their settings, which share a compiled loop."""
+        inputs = [(fmt.bits, fmt.is_signed_integer) for _, fmt in self.signature.inputs]
+        outputs = [fmt.bits for _, fmt in self.signature.outputs]
+        text = json.dumps([inputs, outputs, self.nodes, self.roots])
+        return hashlib.blake2b(text.encode(), digest_size=12).hexdigest()

@@ -1,4 +1,4 @@
-"""Words read as IEEE 754 floats of the same size, for traces with `floats`.
+"""Words read as IEEE 754 floats of the same size, for the forms of a kernel that a host prefers.
 
 The hot core sets round-to-nearest and keeps subnormals while these nodes run.
 """
@@ -7,8 +7,10 @@ from __future__ import annotations
 
 import struct
 from dataclasses import dataclass
+from typing import Any
 
 from softfloat.formats import FLOAT_OF_WIDTH, Float
+from softfloat.graph.nodes import INTEGRAL_ROUNDINGS, Op
 from softfloat.graph.values import Bit, Word
 
 
@@ -16,10 +18,25 @@ from softfloat.graph.values import Bit, Word
 class Real:
     pattern: Word
 
+    @staticmethod
+    def holds(fmt: Float) -> bool:
+        """Whether the format is an interchange one, or the top bits of one."""
+        return any(whole.bias == fmt.bias for whole in FLOAT_OF_WIDTH.values())
+
     @classmethod
     def of_operand(cls, operand: Word, fmt: Float) -> Real:
-        """Converted up if it is narrower than the word. To binary64, only from an input."""
-        return cls(operand if fmt.bits == operand.bits else operand.word("extend", operand))
+        """The same number, from a format that it `holds`."""
+        whole = next(other for other in FLOAT_OF_WIDTH.values() if other.bias == fmt.bias)
+        operand <<= whole.bits - fmt.bits
+        fits = whole.bits == operand.bits
+        return cls(operand if fits else operand.apply(Op.FEXTEND, value=whole.bits))
+
+    @classmethod
+    def of_integer(cls, x: Word, scale: int = 0) -> Real:
+        """x * 2**scale, for an x that fits the fraction field: there it counts up from a power."""
+        fmt = FLOAT_OF_WIDTH[x.bits]
+        power = x.constant(fmt.power_of_two(fmt.fraction_bits + scale))
+        return cls(x | power) - cls(power)
 
     @property
     def format(self) -> Float:
@@ -34,57 +51,72 @@ class Real:
         return Real(self.pattern & self.format.sign_bit - 1)
 
     def constant(self, number: float) -> Real:
-        packed = struct.pack("<" + self.format.dtype.char, number)
+        packed = struct.pack("<" + self.format.storage.char, number)
         return Real(self.pattern.constant(int.from_bytes(packed, "little")))
 
-    def _words(self, *others: Real | float) -> list[Word]:
-        reals = (x if isinstance(x, Real) else self.constant(x) for x in others)
-        return [self.pattern, *(real.pattern for real in reals)]
+    def _real(self, x: Real | float) -> Real:
+        return x if isinstance(x, Real) else self.constant(x)
 
-    def _apply(self, op: str, *others: Real | float) -> Real:
-        return Real(self.pattern.word(op, *self._words(*others)))
+    def _apply(self, op: Op, *others: Real | float, value: int = 0) -> Any:
+        return self.pattern.apply(op, *(self._real(x).pattern for x in others), value=value)
 
     def __add__(self, other: Real | float) -> Real:
-        return self._apply("fadd", other)
+        return Real(self._apply(Op.FADD, other))
 
     def __sub__(self, other: Real | float) -> Real:
-        return self._apply("fsub", other)
+        return Real(self._apply(Op.FSUB, other))
 
     def __mul__(self, other: Real | float) -> Real:
-        return self._apply("fmul", other)
+        return Real(self._apply(Op.FMUL, other))
 
     def __truediv__(self, other: Real | float) -> Real:
-        return self._apply("fdiv", other)
+        return Real(self._apply(Op.FDIV, other))
 
     def __neg__(self) -> Real:
-        return self._apply("fneg")
+        return Real(self._apply(Op.FNEG))
+
+    def sqrt(self) -> Real:
+        return Real(self._apply(Op.FSQRT))
 
     def times_plus(self, factor: Real | float, addend: Real | float) -> Real:
         """With one rounding."""
-        return self._apply("fma", factor, addend)
+        return Real(self._apply(Op.FMA, factor, addend))
 
-    def at_least(self, bound: float) -> Real:
+    def times_less(self, factor: Real, near: Real) -> Real:
+        """The product less a number within a few ULPs of it, where that is exact."""
+        return Real(self._apply(Op.FRESIDUAL, factor, -near))
+
+    def sum_and_error(self, other: Real) -> tuple[Real, Real]:
+        """The rounded sum, and exactly what it lacks."""
+        total = self + other
+        share = total - self
+        return total, (self - (total - share)) + (other - share)
+
+    def at_least(self, bound: Real | float) -> Real:
         """A NaN gives the bound."""
-        return self._apply("fmax", bound)
+        return Real(self._apply(Op.FMAX, bound))
 
-    def at_most(self, bound: float) -> Real:
-        return self._apply("fmin", bound)
+    def at_most(self, bound: Real | float) -> Real:
+        return Real(self._apply(Op.FMIN, bound))
 
     def overestimated_quotient(self, divisor: Real) -> Real:
         """Too large by less than 2**(3 - precision) of itself, and never under an integer that
         the true quotient reaches. The divisor and its reciprocal must be normal."""
-        return self._apply("quotient", divisor)
+        return Real(self._apply(Op.FQUOTIENT, divisor))
 
     def rounded(self, rounding: str) -> Real:
         """To an integral value."""
-        return self._apply(f"round_{rounding}")
+        return Real(self._apply(Op.FROUND, value=INTEGRAL_ROUNDINGS.index(rounding)))
 
     def to_integer(self) -> Word:
         """Rounded toward zero, as a signed word; any word at all if it does not fit."""
-        return self.pattern.word("to_integer", self.pattern)
+        made: Word = self._apply(Op.FTOI)
+        return made
 
     def __lt__(self, other: Real | float) -> Bit:
-        return self.pattern.bit("flt", *self._words(other))
+        made: Bit = self._apply(Op.FLT, other)
+        return made
 
     def __ge__(self, other: Real | float) -> Bit:
-        return self.pattern.bit("fle", *reversed(self._words(other)))
+        made: Bit = self._real(other)._apply(Op.FLE, self)
+        return made

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from softfloat.codegen import mangling, wrapper
-from softfloat.codegen.emitter import emit
+from softfloat.codegen.c_bodies import OpenCL
+from softfloat.codegen.emitter import c_source, llvm_source
+from softfloat.codegen.llvm_bodies import Bodies
 from softfloat.devices.builtins import ROUNDERS, intrinsic_suffix
 from softfloat.devices.kernel import Kernel
 from softfloat.errors import SoftfloatError
@@ -12,20 +14,12 @@ from softfloat.model import Model
 from softfloat.operations import Operation
 
 
-def emitted_kernel(model: Model, as_ir: bool) -> Kernel:
+def emitted_kernel(model: Model, as_ir: bool, int64: bool = False) -> Kernel:
     operation, name = model.operation, mangling.body_name(model)
-    language, target = ("llvm", "spir") if as_ir else ("opencl", "")
-    body = emit(
-        operation,
-        language=language,
-        target=target,
-        profile=model.profile,
-        ftz=model.rules.ftz,
-        rounding=model.rules.rounding,
-    )
     if not as_ir:
-        return source_kernel(operation, name, body)
-    call = wrapper.llvm_call(operation.signature, name, operation.lanes, "spir_func")
+        return source_kernel(operation, name, c_source([model], OpenCL()))
+    body = llvm_source([model], Bodies("spir", int64, pointers=True), portable=True)
+    call = wrapper.llvm_call(operation.signature.portable(), name, operation.lanes, "spir_func")
     return ir_kernel(operation, call, body)
 
 
@@ -46,7 +40,7 @@ def source_kernel(operation: Operation, callee: str, definitions: str = "") -> K
 
 
 def ir_kernel(operation: Operation, computation: str, definitions: str) -> Kernel:
-    text = wrapper.llvm_kernel(operation.signature, computation, operation.lanes, definitions)
+    text = wrapper.llvm_kernel(operation.signature.portable(), computation, operation.lanes, definitions)
     return Kernel("ll", text.encode(), f"the kernel for {operation}", wrapper.ENTRY)
 
 

@@ -1,5 +1,5 @@
-"""Each fixed-width algorithm once, as a function over traced values.
+"""Each fixed-width algorithm once, as a function from rules and traced words to its outputs.
 
-Every kernel can compute with integers of one word size alone, and that is the form that devices
-and NumPy get. On a host's vector unit, some settle the easy cases with floating point first.
+Every kernel can compute with integers alone, and that is the form that devices and NumPy get. Some
+steps also have a form that a host prefers, with floating point or without a branch.
 """

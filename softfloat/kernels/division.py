@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from softfloat.formats import FLOAT_OF_WIDTH, Float
-from softfloat.graph import Bit, Word, select
+from softfloat.graph import Bit, Word, prefer, select
 from softfloat.graph.reals import Real
 from softfloat.kernels.floats import Fields
 from softfloat.kernels.modular import FloatModulus, IntegerModulus
@@ -11,12 +11,12 @@ from softfloat.kernels.modular import FloatModulus, IntegerModulus
 
 def leftover(x: Fields, y: Fields, normal_divisor: bool = False) -> Word:
     """The magnitude, for a finite x and a y that is neither zero nor a NaN."""
-    divide = _in_floats if x.pattern.trace.floats else _in_integers
-    return select(x.magnitude < y.magnitude, x.magnitude, divide(x, y, normal_divisor))
+    rest = prefer(_in_floats(x, y, normal_divisor), _in_integers(x, y, normal_divisor))
+    return select(x.magnitude < y.magnitude, x.magnitude, rest)
 
 
 def leftover_by_division(x: Fields, y: Fields) -> tuple[Word, Bit]:
-    """The same on a vector unit, for a normal y and a quotient well short of the significand.
+    """The same on a host, for a normal y and a quotient well short of the significand.
 
     Also says which cases are not such, or are near enough to overflow for libclc to meet it.
     """
@@ -28,7 +28,9 @@ def leftover_by_division(x: Fields, y: Fields) -> tuple[Word, Bit]:
     far = dividend.pattern - divisor.pattern > fmt.precision - 3 << fmt.fraction_bits
     # One signed comparison tests both ends of the range, once its low end is the least integer.
     offset, huge = fmt.sign_bit - fmt.min_normal, fmt.power_of_two(fmt.bias - fmt.precision)
-    return _in_format(rest, x.format), far | (divisor.pattern + offset >= huge + offset)
+    return _in_format(rest, x.format), far | (
+        divisor.pattern + offset >= huge - fmt.min_normal - fmt.sign_bit
+    )
 
 
 def significand_leftover(x: Word, gap: Word, max_gap: int, y: Word) -> Word:
@@ -53,7 +55,7 @@ def _widest_gap(fmt: Float) -> int:
 
 def _in_integers(x: Fields, y: Fields, normal_divisor: bool) -> Word:
     sig_x, exp_x = x.as_normal() if normal_divisor else x.unnormalized()
-    sig_y, exp_y = y.as_normal() if normal_divisor else y.normalized()
+    sig_y, exp_y = y.as_normal() if normal_divisor else y.seldom_normalized()
     rest = significand_leftover(sig_x, exp_x - exp_y, _widest_gap(x.format), sig_y)
     return pack_exact(x.format, rest, exp_y)
 
@@ -62,10 +64,10 @@ def _in_floats(x: Fields, y: Fields, normal_divisor: bool) -> Word:
     dividend, divisor = (Real.of_operand(v.pattern, v.format).size() for v in (x, y))
     fmt = divisor.format
     gap = dividend.field - divisor.field
-    lifts = not normal_divisor and fmt is x.format
+    lifts = not normal_divisor and fmt.bias == x.format.bias
     if lifts:
         # Subnormals become normal, 2**(bias - 1) times as large.
-        dividend, divisor = (_lifted(v) for v in (x, y))
+        dividend, divisor = (_lifted(Fields(fmt, v.pattern)) for v in (dividend, divisor))
         lift = select(y.is_small, fmt.bias - 1, 0) - select(x.is_small, fmt.bias - 1, 0)
         gap = dividend.field - divisor.field + lift
 
@@ -86,8 +88,8 @@ def _lifted(x: Fields) -> Real:
 def _in_format(size: Real, fmt: Float) -> Word:
     """The bit pattern of a number that `fmt` holds exactly."""
     wide = size.format
-    if wide is fmt:
-        return size.pattern
+    if wide.bias == fmt.bias:
+        return size.pattern >> wide.bits - fmt.bits
     normal = (
         size.pattern - (wide.bias - fmt.bias << wide.fraction_bits)
         >> wide.precision - fmt.precision

@@ -1,13 +1,42 @@
-"""Taking floats apart, and rounding them back together."""
+"""Taking floats apart."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-from softfloat.formats import Float
-from softfloat.graph import Bit, Word, select
-from softfloat.kernels.pairs import jam, shifted_out
+from softfloat.formats import FLOAT_OF_WIDTH, Float
+from softfloat.graph import Bit, Word, branch, prefer, select
+from softfloat.graph.reals import Real
 from softfloat.profiles import Rules
+
+
+class Parts(NamedTuple):
+    significand: Word  # with the place of a normal number's leading one at the top of the word
+    exponent: Word  # biased
+
+
+class Scaled(NamedTuple):
+    """A magnitude as `real * 2**(exponent - bias)`, so that floats stay in mid-range."""
+
+    real: Real
+    exponent: Word
+
+
+def word_for(rules: Rules[Any, Any]) -> int:
+    """The width that floats are computed in."""
+    bits: int = max(32, rules.operand.bits, rules.result.bits)
+    return bits
+
+
+def operands(rules: Rules[Any, Any], *patterns: Word) -> list[Fields]:
+    return [Fields(rules.operand, pattern.resized(word_for(rules))) for pattern in patterns]
+
+
+def as_read(rules: Rules[Any, Any], *patterns: Word) -> list[Fields]:
+    """The operands, flushed if the device flushes them."""
+    flushes = rules.ftz and rules.operand.may_flush
+    return [x.flushed() if flushes else x for x in operands(rules, *patterns)]
 
 
 @dataclass(frozen=True)
@@ -16,6 +45,11 @@ class Fields:
 
     format: Float
     pattern: Word
+
+    @property
+    def carrier(self) -> Float:
+        """The float that is as wide as the word."""
+        return FLOAT_OF_WIDTH[self.pattern.bits]
 
     @property
     def sign(self) -> Word:
@@ -36,15 +70,15 @@ class Fields:
     @property
     def is_small(self) -> Bit:
         """Zero or subnormal."""
-        return self.magnitude < self.format.min_normal
+        return self.field == 0
 
     @property
     def is_infinite(self) -> Bit:
-        return self.magnitude == self.format.infinity
+        return (self.magnitude == self.format.infinity) & self.format.has_infinity
 
     @property
     def is_nan(self) -> Bit:
-        return self.magnitude > self.format.infinity
+        return self.magnitude >= self.format.least_nan
 
     @property
     def is_special(self) -> Bit:
@@ -53,108 +87,53 @@ class Fields:
 
     @property
     def is_signalling(self) -> Bit:
-        return self.is_nan & (self.magnitude < self.format.quiet_nan)
+        fmt = self.format
+        return self.is_nan & (self.magnitude < fmt.quiet_nan) & (fmt.least_nan < fmt.quiet_nan)
+
+    def sign_in(self, other: Float) -> Word:
+        """The sign, where another format has it."""
+        more = other.bits - self.format.bits
+        return self.sign << max(more, 0) >> max(-more, 0)
 
     def flushed(self) -> Fields:
         return Fields(self.format, select(self.is_small, self.sign, self.pattern))
 
-    def as_normal(self) -> tuple[Word, Word]:
-        """A normal number's significand, at the top of the word, and its biased exponent."""
+    def as_normal(self) -> Parts:
+        """Right for a normal number."""
         bits = self.pattern.bits
-        return self.pattern << bits - self.format.precision | 1 << bits - 1, self.field
+        return Parts(self.pattern << bits - self.format.precision | 1 << bits - 1, self.field)
 
-    def unnormalized(self) -> tuple[Word, Word]:
-        """As `as_normal`, for any finite number. A subnormal keeps its leading zeros."""
+    def unnormalized(self, headroom: int = 0) -> Parts:
+        """For any finite number. A subnormal keeps its leading zeros, and `headroom` adds more."""
         exponent = self.field.at_least(1)
         significand = self.magnitude - (exponent - 1 << self.format.fraction_bits)
-        return significand << self.pattern.bits - self.format.precision, exponent
+        return Parts(significand << self.pattern.bits - headroom - self.format.precision, exponent)
 
-    def normalized(self) -> tuple[Word, Word]:
-        """As `as_normal`, for any finite number but zero. A subnormal's exponent is below 1."""
+    def normalized(self) -> Parts:
+        """For any finite number but zero. A subnormal's exponent is below 1."""
         significand, exponent = self.unnormalized()
         shift = significand.leading_zeros()
-        return significand << shift, exponent - shift
+        return Parts(significand << shift, exponent - shift)
 
-
-def round_off(kept: Word, rest: Word, sign: Word, rounding: str) -> Word:
-    """Rounds the magnitude `kept`; `rest` has the dropped bits at the top of a word."""
-    if rounding == "rtz":
-        return kept
-    if rounding == "rna":
-        return kept + (rest >> rest.bits - 1)
-    if rounding == "rte":
-        return kept + (rest | kept & 1).above(1 << rest.bits - 1).as_word()
-    return kept + (rounds_outward(sign, rounding) & (rest != 0)).as_word()
-
-
-def rounds_outward(sign: Word, rounding: str) -> Bit:
-    """For rtp and rtn: whether the rounding leads away from zero."""
-    return sign == 0 if rounding == "rtp" else sign != 0
-
-
-@dataclass(frozen=True)
-class Unrounded:
-    """A finite number other than zero, with its leading one at the top of `significand`."""
-
-    format: Float
-    rounding: str
-    sign: Word
-    significand: Word
-    exponent: Word
-
-    def to_precision(self, precision: int, significand: Word) -> Word:
-        kept = significand >> significand.bits - precision
-        return round_off(kept, significand << precision, self.sign, self.rounding)
+    def seldom_normalized(self) -> Parts:
+        """The same, where one case at a time can skip the work."""
+        return prefer(self.normalized(), branch(self.is_small, self.normalized(), self.as_normal()))
 
     @property
-    def is_tiny(self) -> Bit:
-        """Tininess, judged after rounding."""
-        precision = self.format.precision
-        return self.exponent + (self.to_precision(precision, self.significand) >> precision) < 1
+    def is_narrow(self) -> bool:
+        """Whether the carrier's significand holds a product of two, and two bits more."""
+        return 2 * self.format.precision + 2 <= self.carrier.precision
 
     @property
-    def is_inexact(self) -> Bit:
-        return self._denormalized() << self.format.precision != 0
+    def needs_scaling(self) -> bool:
+        """Whether a product of three could leave the carrier's normal range."""
+        return 3 * (self.format.bias + self.format.precision) >= self.carrier.bias
 
-    @property
-    def overflows(self) -> Bit:
-        return self._magnitude().above(self.format.max_finite)
-
-    def rounded(self) -> Word:
-        return self._pack(self._magnitude())
-
-    def flushed(self) -> Word:
-        """As `rounded`, but a tiny number becomes a zero."""
-        return select(
-            self.is_tiny, self.sign, self._pack(self._join(self.significand, self.exponent))
-        )
-
-    def _denormalized(self) -> Word:
-        amount = (1 - self.exponent).at_least(0).at_most(self.significand.bits - 1)
-        return jam(self.significand >> amount, shifted_out(self.significand, amount))
-
-    def _magnitude(self) -> Word:
-        return self._join(self._denormalized(), self.exponent.at_least(1))
-
-    def _join(self, significand: Word, exponent: Word) -> Word:
-        fmt = self.format
-        # The leading one, and any carry out of the rounding, add to the exponent field.
-        field = exponent.at_most(fmt.max_field) - 1
-        return (field << fmt.fraction_bits) + self.to_precision(fmt.precision, significand)
-
-    def _pack(self, magnitude: Word) -> Word:
-        fmt = self.format
-        limit: Word | int = fmt.max_finite if self.rounding == "rtz" else fmt.infinity
-        if self.rounding in ("rtp", "rtn"):
-            limit = select(rounds_outward(self.sign, self.rounding), fmt.infinity, fmt.max_finite)
-        return self.sign | magnitude.at_most_unsigned(limit)
-
-
-def narrow(rules: Rules[Float, Float], pattern: Word) -> Word:
-    """Converts to a narrower format, whatever state the processor's own conversion is in."""
-    source, target = rules.operand, rules.result
-    x = Fields(source, pattern)
-    sign = x.sign >> source.bits - target.bits
-    significand, exponent = x.normalized()
-    number = Unrounded(target, "rte", sign, significand, exponent - (source.bias - target.bias))
-    return select(x.is_nan, sign | target.quiet_nan, number.rounded())
+    def scaled(self) -> Scaled:
+        """For any finite number. If scaling is needed, `real` is below 2."""
+        fmt, carrier = self.format, self.carrier
+        if not self.needs_scaling:
+            return Scaled(Real.of_operand(self.pattern, fmt).size(), self.field.constant(fmt.bias))
+        fraction = (self.pattern & fmt.min_normal - 1) << carrier.precision - fmt.precision
+        real = Real(fraction | carrier.one) - Real(select(self.is_small, carrier.one, 0))
+        return Scaled(real, select(self.is_small, 1, self.field))

@@ -1,36 +1,36 @@
-"""Fused multiply-add: an exact sum in two words, then one rounding."""
+"""Fused multiply-add: an exact sum, then one rounding."""
 
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import NamedTuple
 
-from softfloat.formats import F16, F32, Float
-from softfloat.graph import Bit, Word, branch, select, shortcut
+from softfloat.formats import F32, Float
+from softfloat.graph import Bit, Word, branch, prefer, select, shortcut
 from softfloat.graph.reals import Real
-from softfloat.kernels.floats import Fields, Unrounded
-from softfloat.kernels.pairs import Pair
-from softfloat.profiles import Fault, Flag, Rules
+from softfloat.kernels.floats import Fields, Parts, operands
+from softfloat.kernels.hardware import is_plain
+from softfloat.kernels.rounding import SPARE, Result, Rounder, Unrounded, unflagged
+from softfloat.kernels.specials import nan, zero_sum
+from softfloat.profiles import Fault, Rules
 
 
-def fma(rules: Rules[Float, Float], *patterns: Word) -> Word:
-    a, b, c = (Fields(rules.operand, pattern) for pattern in patterns)
-    result = _in_integers(rules, a, b, c)
-    word = patterns[0]
-    if word.trace.floats and word.bits == rules.operand.bits and rules.rounding == "rte":
-        return _in_hardware(rules, a, b, c, result)
+class _Sum(NamedTuple):
+    """The fields of an `Unrounded`, and a word that is zero just if the sum is."""
+
+    sign: Word
+    significand: Word
+    exponent: Word
+    size: Word
+
+
+def fma(rules: Rules[Float, Float], *patterns: Word) -> Result:
+    a, b, c = operands(rules, *patterns)
+    result = _general(rules, a, b, c)
+    if rules.operand is a.carrier and is_plain(rules):
+        quick = _in_hardware(rules, a, b, c, result.pattern)
+        return Result(prefer(quick, result.pattern), result.flags)
     return result
-
-
-def fma_flags(rules: Rules[Float, Float], *patterns: Word) -> Word:
-    a, b, c = (Fields(rules.operand, pattern) for pattern in patterns)
-    total, is_zero = _sum(rules, a, b, c)
-    inexact = select(total.is_tiny, Flag.UNDERFLOW | Flag.INEXACT, Flag.INEXACT)
-    flags = select(total.is_inexact, inexact, 0)
-    flags = select(total.overflows, Flag.OVERFLOW | Flag.INEXACT, flags)
-    signals = a.is_signalling | b.is_signalling | c.is_signalling
-    invalid = signals | (~(a.is_nan | b.is_nan) & _makes_nan(rules, a, b, c))
-    special = a.is_special | b.is_special | c.is_special
-    return select(special, select(invalid, Flag.INVALID, 0), select(is_zero, 0, flags))
 
 
 def _flushes_operands(rules: Rules[Float, Float]) -> bool:
@@ -41,19 +41,23 @@ def _lifts(rules: Rules[Float, Float]) -> bool:
     return Fault.FMA_LIFTS_SUBNORMALS in rules and not _flushes_operands(rules)
 
 
-def _has_one_term(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields) -> Bit:
-    """Then libclc adds nothing: it returns c, or the device's own product."""
-    return _reads_as_zero(rules, a) | _reads_as_zero(rules, b) | _reads_as_zero(rules, c)
+def _as_read(rules: Rules[Float, Float], x: Fields) -> Fields:
+    return x.flushed() if _flushes_operands(rules) else x
 
 
 def _reads_as_zero(rules: Rules[Float, Float], x: Fields) -> Bit:
     return x.is_small if _flushes_operands(rules) else x.is_zero
 
 
+def _has_one_term(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields) -> Bit:
+    """Then libclc adds nothing: it returns c, or the device's own product."""
+    return _reads_as_zero(rules, a) | _reads_as_zero(rules, b) | _reads_as_zero(rules, c)
+
+
 def _in_hardware(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields, slow: Word) -> Word:
     """The processor's own fma, except in the cases that a rule might touch."""
     fmt = rules.operand
-    x, y, z = (Real((v.flushed() if _flushes_operands(rules) else v).pattern) for v in (a, b, c))
+    x, y, z = (Real(_as_read(rules, v).pattern) for v in (a, b, c))
     fused = Fields(fmt, x.times_plus(y, z).pattern)
     result = select(fused.is_nan, fmt.quiet_nan, fused.pattern)
     if not (rules.faults or rules.ftz):
@@ -63,104 +67,119 @@ def _in_hardware(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields, sl
         doubtful |= a.is_small | b.is_small | c.is_small
     if Fault.FMA_NEAR_TIE in rules:
         # A near-tie's product has 35 zeros or more, and below them a number under 2**13.
-        first, second = (v.as_normal()[0] >> fmt.bits - fmt.precision for v in (a, b))
+        first, second = (v.as_normal().significand >> fmt.bits - fmt.precision for v in (a, b))
         doubtful |= (first * second - 1) >> 13 == 0
     return shortcut(doubtful, slow, result)
 
 
-def _in_integers(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields) -> Word:
-    total, is_zero = _sum(rules, a, b, c)
+def _general(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields) -> Result:
+    found = _sum_in_integers(rules, a, b, c)
+    if not (Fault.FMA_NEAR_TIE in rules or _lifts(rules)):
+        found = prefer(_sum_in_floats(rules, a, b, c), found)
+    total = Unrounded(*found[:-1])
     if Fault.FMA_VIA_F32 in rules:
         total = _rounded_to_f32(total)
-    if rules.ftz:
-        result = total.flushed()
-    elif Fault.FMA_FLUSHES_RESULT in rules:
+    result = total.rounded(rules)
+    if Fault.FMA_FLUSHES_RESULT in rules and not rules.ftz:
         # Where operands are flushed, c alone is normal and needs no care.
-        alone = (
-            _reads_as_zero(rules, c) if _flushes_operands(rules) else _has_one_term(rules, a, b, c)
-        )
-        result = branch(alone, total.rounded(), total.flushed())
-    else:
-        result = total.rounded()
-    special = a.magnitude.at_least(b.magnitude).at_least(c.magnitude) >= rules.operand.infinity
-    irregular = select(special, _not_finite(rules, a, b, c), _zero_sum(rules, a, b, c))
-    return branch(special | is_zero, irregular, result)
+        flushes = _flushes_operands(rules)
+        alone = _reads_as_zero(rules, c) if flushes else _has_one_term(rules, a, b, c)
+        result = branch(alone, result, total.rounded(replace(rules, ftz=True)))
+    special = a.is_special | b.is_special | c.is_special
+    irregular = select(special, _not_finite(rules, a, b, c), unflagged(_zero_sum(rules, a, b, c)))
+    return branch(special | (found.size == 0), irregular, result)
 
 
-def _sum(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields) -> tuple[Unrounded, Bit]:
-    """a*b + c for finite operands, and whether it is zero."""
+def _unpacked(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields) -> list[Parts]:
+    """A zero's exponent is so low that the other term leads."""
+
+    def carefully(x: Fields) -> Parts:
+        parts = x.as_normal() if _flushes_operands(rules) else x.normalized()
+        if _lifts(rules):
+            parts = select(_has_one_term(rules, a, b, c), parts, x.as_normal())
+        zero = Parts(x.field.constant(0), x.field.constant(-4 * x.format.max_field))
+        return select(_reads_as_zero(rules, x), zero, parts)
+
+    careful = tuple(word for x in (a, b, c) for word in carefully(x))
+    usual = tuple(word for x in (a, b, c) for word in x.as_normal())
+    words = prefer(careful, branch(a.is_small | b.is_small | c.is_small, careful, usual))
+    return [Parts(*words[i : i + 2]) for i in range(0, len(words), 2)]
+
+
+def _sum_in_integers(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields) -> _Sum:
+    """a*b + c for finite operands."""
     fmt, bits = rules.operand, a.pattern.bits
-    if a.pattern.trace.floats and fmt is F16:
-        return _sum_in_f32(rules, a, b, c)
-    unpack = Fields.as_normal if _flushes_operands(rules) else Fields.normalized
-    parts = [unpack(x) for x in (a, b, c)]
-    if _lifts(rules):
-        alone = _has_one_term(rules, a, b, c)
-        parts = [
-            (select(alone, significand, x.as_normal()[0]), select(alone, exponent, x.field))
-            for x, (significand, exponent) in zip((a, b, c), parts, strict=True)
-        ]
-    (sig_a, exp_a), (sig_b, exp_b), (sig_c, exp_c) = parts
-    no_product = _reads_as_zero(rules, a) | _reads_as_zero(rules, b)
-    no_addend = _reads_as_zero(rules, c)
+    (sig_a, exp_a), (sig_b, exp_b), (sig_c, exp_c) = _unpacked(rules, a, b, c)
 
     # Both terms start two bits below the top: one for a carry, and one for the sign.
-    product = Pair.product(select(no_product, 0, sig_a >> 1), sig_b >> 1)
-    addend = Pair(select(no_addend, 0, sig_c >> 2), sig_c.constant(0))
-    out_of_reach = -4 * fmt.max_field
-    exp_product = select(no_product, out_of_reach, exp_a + exp_b - (fmt.bias - 1))
-    exp_addend = select(no_addend, out_of_reach, exp_c)
+    wide = bits if a.is_narrow else 2 * bits
+    first, second = ((sig >> bits - wide // 2 + 1).resized(wide) for sig in (sig_a, sig_b))
+    product, addend = first * second, (sig_c >> 2).resized(wide) << wide - bits
+    exp_product = exp_a + exp_b - (fmt.bias - 1)
 
-    addend_leads = exp_addend > exp_product
-    exponent = exp_product.at_least(exp_addend)
-    gap = (exponent - exp_product.at_most(exp_addend)).at_most(2 * bits - 1)
-    leader = Pair.select(addend_leads, addend, product)
-    follower = Pair.select(addend_leads, product, addend).shift_right_jam(gap)
+    addend_leads = exp_c > exp_product
+    exponent = exp_product.at_least(exp_c)
+    gap = (exponent - exp_product.at_most(exp_c)).at_most(wide - 1)
+    leader, follower = select(addend_leads, (addend, product), (product, addend))
+    follower = follower.shift_right_jam(gap)
 
     product_sign = a.pattern ^ b.pattern
-    opposed = ((product_sign ^ c.pattern) << bits - fmt.bits).sign_mask()
+    opposed = ((product_sign ^ c.pattern) << bits - fmt.bits).sign_mask().resized(wide, True)
     total = leader + follower.negated_if(opposed)
-    overtaken = total.high.sign_mask()
+    overtaken = total.sign_mask()
     total = total.negated_if(overtaken)
     if Fault.FMA_NEAR_TIE in rules:
         # What the product lost in the shift counts for the sum, not against it.
-        lost = select(addend_leads, follower.low & opposed & 1, 0)
-        total += Pair(lost.constant(0), lost << 1)
+        total += select(addend_leads, follower & opposed & 1, 0) << 1
 
-    sign = (select(addend_leads, c.pattern, product_sign) ^ overtaken) & fmt.sign_bit
-    significand, shift = total.normalize()
-    return Unrounded(fmt, rules.rounding, sign, significand, exponent + 2 - shift), significand == 0
+    sign = (select(addend_leads, c.pattern, product_sign) ^ overtaken.resized(bits)) & fmt.sign_bit
+    number = Unrounded.of_integer(sign, total, exponent + 2)
+    return _Sum(sign, number.significand, number.exponent, number.significand)
 
 
-def _sum_in_f32(rules: Rules[Float, Float], *operands: Fields) -> tuple[Unrounded, Bit]:
-    """There a binary16 product is exact, and the sum's rounding error can be recovered."""
-    a, b, c = (Real.of_operand(x.pattern, F16) for x in operands)
-    product = a * b
-    rounded = product + c
-    share = rounded - product
-    error = Fields(F32, ((product - (rounded - share)) + (c - share)).pattern)
-    total = Fields(F32, rounded.pattern)
-    significand, exponent = total.as_normal()
-    if Fault.FMA_VIA_F32 not in rules:
-        sticky = (~error.is_zero).as_word()
-        truncated = total.pattern - ((error.pattern ^ total.pattern) >> F32.bits - 1 & sticky)
-        significand, exponent = Fields(F32, truncated).as_normal()
-        significand |= sticky
-    sign, exponent = total.sign >> F32.bits - F16.bits, exponent - (F32.bias - F16.bias)
-    return Unrounded(F16, rules.rounding, sign, significand, exponent), total.is_zero
+def _sum_in_floats(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields) -> _Sum:
+    """The same from the nearest float to the sum, and its error. The product counts as positive."""
+    fmt, carrier = rules.operand, a.carrier
+    (x, exp_x), (y, exp_y), (z, exp_z) = (_as_read(rules, v).scaled() for v in (a, b, c))
+    product, exponent = x * y, exp_x + exp_y - fmt.bias
+    if a.needs_scaling:
+        # A term that is further below the other than this is only a sticky bit, wherever it lies.
+        above, below = 2 * carrier.precision + 3, 3 * carrier.precision + 1
+        exponent = select(product.pattern == 0, exp_z, exponent).at_least(exp_z - above)
+        z *= Real((exp_z - exponent).at_least(-below) + carrier.bias << carrier.fraction_bits)
+    product_sign, up = a.sign ^ b.sign, carrier.bits - fmt.bits
+    z = Real(z.pattern | (product_sign ^ c.sign) << up)
+
+    may_tie: Bit | bool = False
+    if a.is_narrow:
+        nearest, error = product.sum_and_error(z)
+    else:
+        # Boldo and Muller's error of a fused multiply-add, as the sum of two floats.
+        nearest = x.times_plus(y, z)
+        low, lowest = z.sum_and_error(x.times_less(y, product))
+        high, middle = product.sum_and_error(low)
+        most = high - nearest + middle
+        error = most + lowest
+        may_tie = (lowest - (error - most)).size().pattern == 0
+    sign = product_sign ^ nearest.pattern >> up & fmt.sign_bit
+    number = Unrounded.of_nearest(sign, nearest, error, exponent, may_tie)
+    if Fault.FMA_VIA_F32 in rules:
+        number = Unrounded.of_nearest(sign, nearest, error.constant(0), exponent)
+    return _Sum(sign, number.significand, number.exponent, nearest.size().pattern)
 
 
 def _rounded_to_f32(total: Unrounded) -> Unrounded:
     """Sums of binary16 terms are well inside binary32's range, so only the precision counts."""
-    kept = total.to_precision(F32.precision, total.significand)
+    significand = total.significand
+    below = significand.bits - SPARE - F32.precision
+    kept = Rounder("rte", total.sign).rounded(significand >> below, significand << -below)
     carry = kept >> F32.precision
-    significand = kept >> carry << kept.bits - F32.precision
-    return replace(total, significand=significand, exponent=total.exponent + carry)
+    return total._replace(significand=kept >> carry << below, exponent=total.exponent + carry)
 
 
 def _zero_sum(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields) -> Word:
     product_sign = a.sign ^ b.sign
-    exact = product_sign | c.sign if rules.rounding == "rtn" else product_sign & c.sign
+    exact = zero_sum(rules, product_sign, c.sign)
     if Fault.FMA_ZERO_SIGN_OF_PRODUCT in rules:
         return select(_reads_as_zero(rules, c), product_sign, exact)
     if Fault.FMA_ZERO_SIGN_OF_ADDEND in rules:
@@ -168,21 +187,19 @@ def _zero_sum(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields) -> Wo
     return exact
 
 
-def _infinite_product(a: Fields, b: Fields) -> Word:
-    return a.sign ^ b.sign | a.format.infinity
+def _not_finite(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields) -> Result:
+    """Here only the device flushes."""
+    fmt, fpu, word = rules.operand, rules.fpu, a.pattern
+    smaller, larger = a.magnitude.at_most(b.magnitude), a.magnitude.at_least(b.magnitude)
+    is_infinite, product = larger == fmt.infinity, a.sign ^ b.sign | fmt.infinity
+    zero_times_infinity = is_infinite & (smaller < (fmt.min_normal if rules.ftz else 1))
+    cancels = is_infinite & (c.pattern ^ fmt.sign_bit == product)
+    is_nan = zero_times_infinity | cancels | (larger > fmt.infinity) | c.is_nan
 
-
-def _makes_nan(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields) -> Bit:
-    """Infinity times zero, or infinity less infinity. Here only the device flushes."""
-    smaller = a.magnitude.at_most(b.magnitude)
-    zero_factor = smaller < rules.operand.min_normal if rules.ftz else smaller == 0
-    cancels = c.pattern ^ rules.operand.sign_bit == _infinite_product(a, b)
-    return (a.magnitude.at_least(b.magnitude) == rules.operand.infinity) & (zero_factor | cancels)
-
-
-def _not_finite(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields) -> Word:
-    fmt = rules.operand
-    larger = a.magnitude.at_least(b.magnitude)
-    is_nan = (larger.at_least(c.magnitude) > fmt.infinity) | _makes_nan(rules, a, b, c)
-    infinity = select(larger == fmt.infinity, _infinite_product(a, b), c.pattern)
-    return select(is_nan, fmt.quiet_nan, infinity)
+    # Where infinity times zero is invalid even so, a quiet NaN is no more than any other addend.
+    ignored = zero_times_infinity & ~c.is_signalling & word.switch(fpu.invalid_with_nan_addend)
+    addend = Fields(fmt, select(ignored, 0, c.pattern))
+    made = nan(rules, a, b, addend)
+    pattern = branch(word.switch(fpu.addend_first), nan(rules, addend, a, b).pattern, made.pattern)
+    infinity = unflagged(select(is_infinite, product, c.pattern))
+    return select(is_nan, Result(pattern, made.flags), infinity)

@@ -2,51 +2,46 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from softfloat.formats import Float
-from softfloat.graph import Word, branch, select, shortcut
+from softfloat.graph import Word, branch, prefer, select, shortcut
+from softfloat.kernels.arithmetic import add
 from softfloat.kernels.division import leftover, leftover_by_division, significand_leftover
-from softfloat.kernels.floats import Fields
-from softfloat.kernels.fma import fma
+from softfloat.kernels.floats import Fields, operands
+from softfloat.kernels.rounding import Result, unflagged
+from softfloat.kernels.specials import nan
 from softfloat.profiles import Fault, Rules
 
 _OVERFLOWS = {Fault.FMOD_SCALE_OVERFLOW, Fault.FMOD_MAX_OVERFLOW}
 
 
-def fmod(rules: Rules[Float, Float], dividend: Word, divisor: Word) -> Word:
-    x, y = Fields(rules.operand, dividend), Fields(rules.operand, divisor)
-    normal_divisor = rules.ftz or Fault.FMOD_SUBNORMAL_DIVISOR in rules
-    size = leftover(x, y, normal_divisor)
+def fmod(rules: Rules[Float, Float], dividend: Word, divisor: Word) -> Result:
+    x, y = operands(rules, dividend, divisor)
+    size = leftover(x, y, normal_divisor=rules.ftz or Fault.FMOD_SUBNORMAL_DIVISOR in rules)
     if Fault.FMOD_SUBNORMAL_DIVISOR in rules:
         size = select(y.is_small, 0, size)
-    result = with_nans(rules, x, y, flushed_result(rules, x, size))
-    if not dividend.trace.floats:
-        return result
+    result = with_nans(rules, x, y, flushed_result(rules, x, size), rules.ftz)
     quick, doubtful = leftover_by_division(x, y)
-    return shortcut(doubtful, result, flushed_result(rules, x, quick))
+    return prefer(shortcut(doubtful, result, unflagged(flushed_result(rules, x, quick))), result)
 
 
 def spirv_fmod(rules: Rules[Float, Float], dividend: Word, divisor: Word) -> Word:
-    fmt = rules.operand
-    rest, y = Fields(fmt, fmod(rules, dividend, divisor)), Fields(fmt, divisor)
+    rest, y = operands(rules, fmod(rules, dividend, divisor).pattern, divisor)
     stays = (rest.sign == y.sign) | rest.is_nan | (rest.is_small if rules.ftz else rest.is_zero)
-    total = fma(
-        replace(rules, faults=frozenset()), rest.pattern, divisor.constant(fmt.one), divisor
-    )
-    return select(stays, y.sign | rest.magnitude, total)
+    return select(stays, y.sign | rest.magnitude, add(rules, rest.pattern, y.pattern).pattern)
 
 
-def with_nans(rules: Rules[Float, Float], x: Fields, y: Fields, result: Word) -> Word:
+def with_nans(
+    rules: Rules[Float, Float], x: Fields, y: Fields, result: Word, flushes: bool
+) -> Result:
     """`result`, except where dividing x by y gives a NaN."""
-    fmt = rules.operand
     if rules.faults & _OVERFLOWS:
-        result = branch(x.field == fmt.max_field - 1, _with_overflows(rules, x, y, result), result)
-    flushes_divisor = rules.ftz and Fault.FMOD_SUBNORMAL_DIVISOR not in rules
+        in_top_binade = x.field == rules.operand.max_field - 1
+        result = branch(in_top_binade, _with_overflows(rules, x, y, result), result)
+    flushes_divisor = flushes and Fault.FMOD_SUBNORMAL_DIVISOR not in rules
     invalid = x.is_special | (y.is_small if flushes_divisor else y.is_zero)
     if Fault.FMOD_NAN_DIVISOR in rules:
-        return select(invalid, fmt.quiet_nan, select(y.is_nan, y.pattern, result))
-    return select(invalid | y.is_nan, fmt.quiet_nan, result)
+        return select(invalid, nan(rules, x, y), unflagged(select(y.is_nan, y.pattern, result)))
+    return select(invalid | y.is_nan, nan(rules, x, y), unflagged(result))
 
 
 def flushed_result(rules: Rules[Float, Float], x: Fields, magnitude: Word) -> Word:
@@ -60,7 +55,14 @@ def flushed_result(rules: Rules[Float, Float], x: Fields, magnitude: Word) -> Wo
 
 
 def _with_overflows(rules: Rules[Float, Float], x: Fields, y: Fields, result: Word) -> Word:
-    """For an x in the top binade: libclc scales y up by 53 bits at a time, which can overflow."""
+    """For an x in the top binade: libclc scales y up by 53 bits at a time, which can overflow.
+
+    Let w be y scaled as far as it goes, 2**gap times below x's binade, and count in its ULPs: then
+    w = `divisor`, and x = (2**53 - 1) * 2**gap lies `excess` under a multiple n * w, with n near
+    2**gap. Floats there are 2**(gap - 52) apart, so x / w rounds up to n if excess / divisor is at
+    most half of that: excess <= divisor >> 53 - gap. The product n * w then rounds to infinity if
+    it is half an ULP of x above x: 2 * excess >= 2**gap.
+    """
     fmt = rules.operand
     sig_y, exp_y = y.normalized()
     if Fault.FMOD_SCALE_OVERFLOW in rules:
@@ -69,9 +71,7 @@ def _with_overflows(rules: Rules[Float, Float], x: Fields, y: Fields, result: Wo
         subnormal = y.is_small.as_word()
         distance = fmt.max_field - 1 - exp_y + subnormal
         gap = distance - distance // 53 * 53 - subnormal
-        # The next multiple of the scaled divisor lies `excess` above x. The quotient must round
-        # up to it, and the product must then round up to infinity.
-        rest = significand_leftover(x.as_normal()[0], gap, fmt.fraction_bits, sig_y)
+        rest = significand_leftover(x.as_normal().significand, gap, fmt.fraction_bits, sig_y)
         excess, divisor = (v >> fmt.bits - fmt.precision for v in (sig_y - rest, sig_y))
         overflows = (excess <= divisor >> 53 - gap) & (excess << 1 >= 1 << gap) & (gap >= 0)
         is_largest = (x.magnitude == fmt.max_finite) & (y.magnitude < fmt.max_finite)

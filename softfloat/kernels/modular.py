@@ -59,8 +59,15 @@ class Modulus(ABC):
 class IntegerModulus(Modulus):
     """Barrett reduction with a half-word reciprocal. Residues lie in [0, 2m).
 
-    A step's quotient is below 2**(half - 2). Cutting the number and the reciprocal short costs it
-    less than 0.8, so its estimate is at most 1 short and the difference fits the low word.
+    A step shifts a residue by at most half - 3 bits, so its quotient q is below 2**(half - 2). The
+    estimate of q is never too large, and falls short for three reasons:
+
+    - the number loses its bits below 2**(precision - 3), under m / 4, which costs less than 1/4;
+    - m is cut to half + 1 bits and rounded up, by at most 2**-half of itself: less than 1/4;
+    - the reciprocal, at least 2**(half - 1), is rounded down by under 1: less than 1/2.
+
+    So the estimate's integer part is at most 1 short, the new residue is below 2m, and it can be
+    computed in the low word alone.
     """
 
     def __init__(self, m: Word) -> None:
@@ -82,13 +89,27 @@ class IntegerModulus(Modulus):
     def power_of_two(self, exponent: Word) -> Word:
         return 1 << exponent
 
+    def _estimate(self, top: Word) -> Word:
+        """Of a number's quotient. `top` is the number over 2**(precision - 3), rounded down."""
+        return top * self.reciprocal >> self.half + 2
+
     def _reduce(self, low: Word, top: Word) -> Word:
-        """`top` is the number over 2**(precision - 3), rounded down."""
-        return low - (top * self.reciprocal >> self.half + 2) * self.m
+        return low - self._estimate(top) * self.m
+
+    def _top(self, x: Word, amount: Word | int) -> Word:
+        return x << x.bits - self.format.precision - 1 >> x.bits - 4 - amount
 
     def short_shift(self, x: Word, amount: Word) -> Word:
-        aligned = x << x.bits - self.format.precision - 1
-        return self._reduce(x << amount, aligned >> x.bits - 4 - amount)
+        return self._reduce(x << amount, self._top(x, amount))
+
+    def divide(self, x: Word, amount: int) -> tuple[Word, Word]:
+        """The quotient and the residue of x * 2**amount, for x < 2m."""
+        quotient = x.constant(0)
+        for done in range(0, amount, self.step):
+            step = min(self.step, amount - done)
+            quotient = (quotient << step) + self._estimate(self._top(x, step))
+            x = self.short_shift(x, x.constant(step))
+        return quotient + (x >= self.m).as_word(), self.reduced(x)
 
     def multiply(self, x: Word, y: Word) -> Word:
         digit = (self.format.precision + 1) // 2
@@ -106,8 +127,12 @@ class IntegerModulus(Modulus):
 class FloatModulus(Modulus):
     """All numbers are floats. Residues have either sign, at most (m + 1) / 2 in size.
 
-    A quotient is then under 2**(precision - 2) and its estimate within 3/4 of it, so each fused
-    subtraction is exact; so is adding a product's rounding error, at most 2**precision / 8.
+    The product of two is about m**2 / 4, so its quotient by m is under 2**(precision - 2), as is
+    that of a number below 2m shifted by precision - 3 bits. The reciprocal is off by at most
+    2**-precision of itself, which moves the quotient by 1/4, and rounding that to an integer adds
+    1/2. So the fused subtraction leaves an integer of at most 3m/4, which is exact. A product is
+    under 2**(2 * precision - 2), so its rounding error is at most 2**precision / 8, and adding that
+    stays under 2**precision, and exact. A second reduction brings the sum back to (m + 1) / 2.
     """
 
     def __init__(self, m: Word) -> None:

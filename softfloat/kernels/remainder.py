@@ -2,56 +2,83 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from softfloat.formats import Float
-from softfloat.graph import Word, select, shortcut
+from softfloat.graph import Word, prefer, select, shortcut
 from softfloat.kernels.division import leftover, leftover_by_division, pack_exact
-from softfloat.kernels.floats import Fields
+from softfloat.kernels.floats import Fields, operands
 from softfloat.kernels.fmod import flushed_result, with_nans
-from softfloat.profiles import Fault, Flag, Rules
+from softfloat.kernels.rounding import Result
+from softfloat.profiles import Fault, Rules
+from softfloat.reference.remainder import QUOTIENT_BITS
 
 
-def remainder(rules: Rules[Float, Float], dividend: Word, divisor: Word) -> Word:
-    fmt = rules.operand
-    x, y = Fields(fmt, dividend), Fields(fmt, divisor)
-    a = x.flushed() if rules.ftz else x
+class _Nearest(NamedTuple):
+    flip: Word  # the sign bit, if the result's sign is not that of x
+    size: Word
+    quotient: Word  # right in its low bits
+
+
+def remainder(rules: Rules[Float, Float], dividend: Word, divisor: Word) -> Result:
+    result, _, flags = remquo(rules, dividend, divisor)
+    return Result(result, flags)
+
+
+def remquo(rules: Rules[Float, Float], dividend: Word, divisor: Word) -> tuple[Word, Word, Word]:
+    fmt, (given, y) = rules.operand, operands(rules, dividend, divisor)
+    flushes = rules.ftz or Fault.REMQUO_FLUSHES_OPERANDS in rules
+    x = given.flushed() if flushes else given
     if Fault.FMOD_SUBNORMAL_DIVISOR in rules:
         # Adding one to both exponent fields gives a subnormal the leading one that libclc sees.
-        a = Fields(fmt, select(y.is_small, x.magnitude + fmt.min_normal, a.pattern))
-        b = Fields(fmt, select(y.is_small, y.magnitude + fmt.min_normal, divisor))
-        flip, size = _nearest(a, b, normal_divisor=True)
+        lifted = (given.magnitude + fmt.min_normal, y.magnitude + fmt.min_normal)
+        a, b = (Fields(fmt, v) for v in select(y.is_small, lifted, (x.pattern, y.pattern)))
+        flip, size, quotient = _nearest(a, b, normal_divisor=True)
         size = select(y.is_small, 0, size)
     else:
-        flip, size = _nearest(a, y, normal_divisor=rules.ftz)
+        flip, size, quotient = _nearest(x, y, normal_divisor=flushes)
     # Release 23 scales the result with integers if |x| > |y|, and else leaves it to the device.
     scaled = x.magnitude > y.magnitude
     if Fault.REMAINDER_FLUSHES_RESULT in rules:
         size = select(scaled & (size < fmt.min_normal), 0, size)
     result = flushed_result(rules, x, size)
     if Fault.REMAINDER_UNFLUSHED in rules and rules.ftz:
-        result = select(x.is_small, dividend, select(scaled, x.sign | size, result))
-    return with_nans(rules, x, y, result ^ flip)
+        result = select(given.is_small, given.pattern, select(scaled, x.sign | size, result))
+    result, flags = with_nans(rules, given, y, result ^ flip, flushes)
+    quotient = select(Fields(fmt, result).is_nan, 0, quotient & (1 << QUOTIENT_BITS) - 1)
+    return result, select(x.sign == y.sign, quotient, -quotient), flags
 
 
-def remainder_flags(rules: Rules[Float, Float], dividend: Word, divisor: Word) -> Word:
-    x, y = Fields(rules.operand, dividend), Fields(rules.operand, divisor)
-    makes_nan = ~(x.is_nan | y.is_nan) & (x.is_infinite | y.is_zero)
-    return select(makes_nan | x.is_signalling | y.is_signalling, Flag.INVALID, 0)
-
-
-def _nearest(x: Fields, y: Fields, normal_divisor: bool) -> tuple[Word, Word]:
-    """The sign bit if the result's sign is not that of x, and the magnitude."""
+def _nearest(x: Fields, y: Fields, normal_divisor: bool) -> _Nearest:
     fmt = x.format
     size = leftover(x, y, normal_divisor)
-    if size.trace.floats:
-        quick, doubtful = leftover_by_division(x, y)
-        size = shortcut(doubtful, size, quick)
-    (sig_x, _), (sig_y, exp_y), (sig_rest, exp_rest) = (
+    quick, doubtful = leftover_by_division(x, y)
+    size = prefer(shortcut(doubtful, size, quick), size)
+    (sig_x, exp_x), (sig_y, exp_y), (sig_rest, exp_rest) = (
         v.unnormalized() for v in (x, y, Fields(fmt, size))
     )
+    sig_rest >>= exp_y - exp_rest
 
     # At a tie x is (2n + 1) * y/2, so n is odd just if their odd parts differ modulo 4.
     is_odd = ((sig_x & -sig_x) << 1 & sig_x == 0) ^ ((sig_y & -sig_y) << 1 & sig_y == 0)
     doubled = size + size.at_most(fmt.min_normal)
     goes_over = ((doubled > y.magnitude) | ((doubled == y.magnitude) & is_odd)) & ~y.is_special
-    complement = pack_exact(fmt, sig_y - (sig_rest >> exp_y - exp_rest), exp_y)
-    return select(goes_over, fmt.sign_bit, 0), select(goes_over, complement, size)
+    complement = pack_exact(fmt, sig_y - sig_rest, exp_y)
+
+    spare, gap = size.bits - fmt.precision, exp_x - exp_y
+    multiple = select(gap < size.bits, sig_x >> spare << gap, 0) - (sig_rest >> spare)
+    times = select(x.magnitude < y.magnitude, 0, _exact_quotient(multiple, sig_y >> spare))
+    return select(
+        goes_over,
+        _Nearest(size.constant(fmt.sign_bit), complement, times + 1),
+        _Nearest(size.constant(0), size, times),
+    )
+
+
+def _exact_quotient(multiple: Word, divisor: Word) -> Word:
+    """Right in its low 8 bits, which come from the low word of a multiple of the divisor."""
+    twos = divisor.bits - 1 - (divisor & -divisor).leading_zeros()
+    odd = divisor >> twos
+    inverse = (odd << 1) + odd ^ 2  # modulo 32, and Newton's step squares the modulus
+    inverse = inverse.multiply_halves(2 - odd.multiply_halves(inverse))
+    return (multiple >> twos).multiply_halves(inverse)

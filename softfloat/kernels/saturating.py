@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from softfloat.formats import Integer
-from softfloat.graph import Word, select
-from softfloat.kernels.pairs import Pair
+from softfloat.graph import Bit, Word, prefer, select
 from softfloat.profiles import Fault, Rules
 
 
@@ -27,24 +26,30 @@ def sub_sat(rules: Rules[Integer, Integer], x: Word, y: Word) -> Word:
 
 def mad_sat(rules: Rules[Integer, Integer], x: Word, y: Word, z: Word) -> Word:
     fmt = rules.operand
-    if x.bits > fmt.bits:
-        return clamp(x * y + z, fmt.signed, fmt)
-    if not fmt.signed:
-        total = Pair.product(x, y) + Pair(z.constant(0), z)
-        return select(total.high == 0, total.low, fmt.max)
 
-    product = Pair.signed_product(x, y)
-    total = product + Pair(z.sign_mask(), z)
-    result = select(total.fits_signed_word(), total.low, _bound(fmt, total.high))
-    fits = product.fits_signed_word()
-    is_min, is_max = fits & (product.low == fmt.min), fits & (product.low == fmt.max)
-    just_below_min = ~fits & (product.high < 0) & (total.high == -1) & (total.low == fmt.max)
+    def exactly(bits: int) -> tuple[Word, Word]:
+        product = x.resized(bits, fmt.signed) * y.resized(bits, fmt.signed)
+        return product, product + z.resized(bits, fmt.signed)
+
+    if fmt.bits < 32:  # a device may have bytes and lack 16-bit words
+        sums = (clamp(exactly(bits)[1], fmt.signed, fmt) for bits in (2 * fmt.bits, 32))
+        return prefer(*(total.resized(fmt.bits) for total in sums))
+
+    def halves(wide: Word) -> tuple[Word, Word, Bit]:
+        """And whether the low one holds it all."""
+        high, low = (wide >> fmt.bits).resized(fmt.bits), wide.resized(fmt.bits)
+        return high, low, high == (low.sign_mask() if fmt.signed else 0)
+
+    (product_high, product, product_fits), (high, total, fits) = map(halves, exactly(2 * fmt.bits))
+    result = select(fits, total, _bound(fmt, high) if fmt.signed else fmt.max)
+    is_min, is_max = product_fits & (product == fmt.min), product_fits & (product == fmt.max)
+    just_below_min = ~product_fits & (product_high < 0) & (high == -1) & (total == fmt.max)
     zero_times_negative = ((x == 0) | (y == 0)) & (x | y < 0)
     departures = (  # the last that applies decides
         (Fault.MAD_SAT_MAX_PLUS_MIN, is_max & (z == fmt.min), fmt.max),
         (Fault.MAD_SAT_JUST_BELOW_MIN, just_below_min, fmt.max),
         (Fault.MAD_SAT_PRODUCT_MIN, is_min, fmt.min),
-        (Fault.MAD_SAT_SUM_WRAPS, fits & ~(is_min | is_max), total.low),
+        (Fault.MAD_SAT_SUM_WRAPS, product_fits & ~(is_min | is_max), total),
         (Fault.MAD_SAT_ZERO_TIMES_NEGATIVE, zero_times_negative, fmt.min),
     )
     for fault, applies, faulty in departures:

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from softfloat.formats import Integer
 from softfloat.graph import Word
-from softfloat.profiles import Rules
 
 
-def scramble(rules: Rules[Integer, Integer], counter: Word, key: Word) -> Word:
+def scramble(counter: Word, key: Word) -> Word:
     """Output number `counter` of the SplitMix64 generator seeded with `key`."""
     state = key + counter * 0x9E3779B97F4A7C15
     state = (state ^ state >> 30) * 0xBF58476D1CE4E5B9

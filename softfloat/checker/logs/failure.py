@@ -68,7 +68,7 @@ def _builtins() -> dict[tuple[str, str], tuple[Operation, str | None]]:
     for operation in all_operations():
         template, operand = operation.function.names.opencl, operation.operand.opencl
         if template and all(fmt.spelling.in_opencl for fmt in operation.types):
-            for rounding in (*operation.function.builtin_roundings, None):
+            for rounding in (*operation.builtin_roundings, None):
                 suffix = f"_{rounding}" if rounding else ""
                 name = template.format(result=operation.result.opencl, rounding=suffix)
                 found[name, operand] = operation, rounding

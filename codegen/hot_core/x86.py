@@ -1,0 +1,162 @@
+"""What x86-64's instruction sets add to the portable vector loops."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from softfloat.codegen.hot_core.loops import Loop, Scalars, Vectors
+from softfloat.formats import Format
+from softfloat.graph import Graph, Node, Op, expansions
+from softfloat.graph.lowering import chosen
+
+_PRELUDE = """\
+#define EVEN(mm, I, x, y) mm##_mul_epu32((I)x, (I)y)
+#define ODD(mm, I, x, y) EVEN(mm, I, mm##_srli_epi64((I)x, 32), mm##_srli_epi64((I)y, 32))
+"""
+_FUSED = "({U}){mm}_fmadd_{ps}(({F}){0}, ({F}){1}, ({F}){2})"
+_MIN_MAX = {
+    Op.SMIN: "({U}){mm}_min_epi{w}(({I}){0}, ({I}){1})",
+    Op.SMAX: "({U}){mm}_max_epi{w}(({I}){0}, ({I}){1})",
+    Op.UMIN: "({U}){mm}_min_epu{w}(({I}){0}, ({I}){1})",
+}
+
+
+class _X86(Vectors):
+    """{mm} is the intrinsics' prefix, {ps} their suffix for floats, and {I} their integers."""
+
+    header = "immintrin.h"
+
+    @property
+    def prelude(self) -> str:  # type: ignore[override]
+        return f"#include <{self.header}>\n{_PRELUDE}{super().prelude}"
+
+    def names(self, w: int) -> dict[str, object]:
+        floats = {"F": f"__m{self.bits}d", "ps": "pd"} if w == 64 else {"F": f"__m{self.bits}"}
+        return (
+            super().names(w) | {"I": f"__m{self.bits}i", "mm": _mm(self.bits), "ps": "ps"} | floats
+        )
+
+    def templates(self, w: int) -> dict[Op, str]:
+        templates = super().templates(w) | {
+            Op.FMIN: "({U}){mm}_min_{ps}(({F}){0}, ({F}){1})",
+            Op.FMAX: "({U}){mm}_max_{ps}(({F}){0}, ({F}){1})",
+            Op.FSQRT: "({U}){mm}_sqrt_{ps}(({F}){0})",
+            Op.FTOI: "({U}){mm}_cvtt{ps}_epi{w}(({F}){0})",
+        }
+        if w == 64:
+            templates[Op.MUL_HALVES] = "({U})EVEN({mm}, {I}, {0}, {1})"
+        elif w == 32:
+            products = "EVEN({mm}, {I}, {0}, {1}), ODD({mm}, {I}, {0}, {1})"
+            templates[Op.MUL_HIGH] = (
+                "({U}){mm}_unpackhi_epi64("
+                f"{{mm}}_unpacklo_epi32({products}), {{mm}}_unpackhi_epi32({products}))"
+            )
+        return templates
+
+
+class Sse2(_X86):
+    bits = 128
+    header = "emmintrin.h"
+    any_lane = "_mm_movemask_epi8(({I})({0}))"
+
+    @property
+    def prelude(self) -> str:  # type: ignore[override]
+        return super().prelude + Scalars.prelude
+
+    def loop(self, graph: Graph) -> Loop:
+        """It has no division, and little for lanes of 64 bits."""
+        form = chosen(graph, self.target(graph))
+        if max(form.widths) > 32 or any(node.op is Op.UDIV for node in form.nodes):
+            return Scalars().loop(graph)
+        return super().loop(graph)
+
+
+class _Avx(_X86):
+    def templates(self, w: int) -> dict[Op, str]:
+        return super().templates(w) | {Op.FMA: _FUSED, Op.FRESIDUAL: _FUSED}
+
+    def ops(self, w: int) -> set[Op]:
+        return super().ops(w) | {Op.FEXTEND}
+
+    def special(self, graph: Graph, node: Node, copy: int, args: list[str]) -> str | None:
+        if node.op is not Op.FEXTEND:
+            return super().special(graph, node, copy, args)
+        source, bits, w = graph.nodes[node.args[0]], node.value, node.bits
+        vector, lanes = f"({self.narrowed(args[0], w, bits)})", self.bits // w
+        if source.op is Op.INPUT and graph.signature.inputs[source.value].format.bits == bits:
+            vector = _read(self.address(source, copy), lanes * bits)  # which is quicker
+        singles = f"{_mm(lanes * 32)}_cvtph_ps({vector})"
+        singles = singles if bits == 16 else f"(__m{lanes * 32}){vector}"
+        return f"(uint{w}_v)" + (f"_mm{self.bits}_cvtps_pd({singles})" if w == 64 else singles)
+
+    def widened(self, address: str, fmt: Format, w: int) -> str:
+        vector = _read(address, self.bits // w * fmt.bits)
+        sign = "i" if fmt.is_signed_integer else "u"
+        return vector if fmt.bits == w else f"_mm{self.bits}_cvtep{sign}{fmt.bits}_epi{w}({vector})"
+
+
+class Avx2(_Avx):
+    bits = 256
+    attribute = '__attribute__((target("avx2,fma,f16c"))) '
+    any_lane = "_mm256_movemask_epi8(({I})({0}))"
+
+    def templates(self, w: int) -> dict[Op, str]:
+        rounded = "({U})_mm256_round_{ps}(({F}){0}, {value} | _MM_FROUND_NO_EXC)"
+        templates = super().templates(w) | {Op.FROUND: rounded}
+        return templates if w == 64 else templates | _MIN_MAX
+
+    def expansions(self, w: int) -> dict[Op, Callable[..., Any]]:
+        wide = {Op.FTOI: expansions.to_integer_by_halves} if w == 64 else {}
+        return super().expansions(w) | wide
+
+    def narrowed(self, value: str, w: int, bits: int) -> str:
+        if bits == w:
+            return value
+        # Each half gathers its low bytes where they belong, and zeros elsewhere.
+        picked = [lane + byte for lane in range(0, 16, w // 8) for byte in range(bits // 8)]
+        halves = [picked + [-1] * 16, [-1] * len(picked) + picked + [-1] * 16]
+        order = ", ".join(str(index) for half in halves for index in half[:16])
+        vector = f"_mm256_shuffle_epi8((__m256i){value}, _mm256_setr_epi8({order}))"
+        return f"_mm256_castsi256_si128({vector}) | _mm256_extracti128_si256({vector}, 1)"
+
+
+class Avx512(_Avx):
+    bits = 512
+    attribute = (
+        '__attribute__((target("avx2,fma,f16c,avx512f,avx512cd,avx512bw,avx512dq,avx512vl"))) '
+    )
+    any_lane = "{0}"
+    mask_type = "__mmask{lanes}"
+
+    def templates(self, w: int) -> dict[Op, str]:
+        templates = (super().templates(w) | _MIN_MAX) | {
+            Op.EQ: "_mm512_cmpeq_epi{w}_mask(({I}){0}, ({I}){1})",
+            Op.SLT: "_mm512_cmplt_epi{w}_mask(({I}){0}, ({I}){1})",
+            Op.ULT: "_mm512_cmplt_epu{w}_mask(({I}){0}, ({I}){1})",
+            Op.FLT: "_mm512_cmp_{ps}_mask(({F}){0}, ({F}){1}, _CMP_LT_OQ)",
+            Op.FLE: "_mm512_cmp_{ps}_mask(({F}){0}, ({F}){1}, _CMP_LE_OQ)",
+            Op.SELECT: "({U})_mm512_mask_blend_epi{w}({0}, ({I}){2}, ({I}){1})",
+            Op.FROUND: "({U})_mm512_roundscale_{ps}(({F}){0}, {value} | _MM_FROUND_NO_EXC)",
+            Op.FRECIPROCAL: "({U})_mm512_rcp14_{ps}(({F}){0})",
+        }
+        if w >= 32:
+            templates[Op.CLZ] = "({U})_mm512_lzcnt_epi{w}(({I}){0})"
+        return templates
+
+    def expansions(self, w: int) -> dict[Op, Callable[..., Any]]:
+        """Its divider is no wider than AVX2's."""
+        return super().expansions(w) | {Op.FQUOTIENT: expansions.quotient_by_reciprocal}
+
+    def narrowed(self, value: str, w: int, bits: int) -> str:
+        return value if bits == w else f"_mm512_cvtepi{w}_epi{bits}((__m512i){value})"
+
+
+def _mm(bits: int) -> str:
+    return "_mm" if bits == 128 else f"_mm{bits}"
+
+
+def _read(address: str, bits: int) -> str:
+    if bits >= 128:
+        return f"{_mm(bits)}_loadu_si{bits}((const void *)({address}))"
+    return f"({{ int64_t few = 0; memcpy(&few, {address}, {bits // 8}); _mm_cvtsi64_si128(few); }})"

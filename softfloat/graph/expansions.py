@@ -1,0 +1,90 @@
+"""Nodes in terms of simpler ones, for the targets that lack them."""
+
+from __future__ import annotations
+
+from softfloat.formats import FLOAT_OF_WIDTH
+from softfloat.graph.nodes import Op
+from softfloat.graph.reals import Real
+from softfloat.graph.values import Word, select
+
+
+def low_half(x: Word) -> Word:
+    return x & (1 << x.bits // 2) - 1
+
+
+def multiply_high(x: Word, y: Word) -> Word:
+    """The carry comes from the low word, which callers need anyway.
+
+    That saves a multiplication, and LLVM 22 does not recognise this form and turn it back into a
+    wider multiply.
+    """
+    half = x.bits // 2
+    inner = (x >> half).multiply_halves(y)
+    outer = x.multiply_halves(y >> half) + low_half(inner) + (~(x * y) >> half)
+    return (x >> half).multiply_halves(y >> half) + (inner >> half) + (outer >> half)
+
+
+def shift_right_jam(x: Word, amount: Word) -> Word:
+    kept = x >> amount
+    return kept | (kept << amount != x).as_word()
+
+
+def leading_zeros_by_search(x: Word) -> Word:
+    count = (x == 0).as_word()
+    for step in reversed(range((x.bits // 2).bit_length())):
+        shift = select(x >> x.bits - (1 << step) == 0, 1 << step, 0)
+        x, count = x << shift, count + shift
+    return count
+
+
+def leading_zeros_by_float(x: Word) -> Word:
+    """Each half becomes a float, exactly, and the larger of the two has the exponent."""
+    if x.bits not in (32, 64):
+        return leading_zeros_by_search(x)
+    half = x.bits // 2
+    high, low = Real.of_integer(x >> half, scale=half), Real.of_integer(low_half(x))
+    largest = high.at_least(low.at_least(0.5))
+    return largest.format.bias + x.bits - 1 - largest.field
+
+
+def residual_by_halves(*patterns: Word) -> Word:
+    """Dekker's product: halves of the significands multiply exactly."""
+    x, y, addend = map(Real, patterns)
+
+    def halves(number: Real) -> tuple[Real, Real]:
+        scaled = number * (2.0 ** ((x.format.precision + 1) // 2) + 1)
+        high = scaled - (scaled - number)
+        return high, number - high
+
+    (x1, x0), (y1, y0), product = halves(x), halves(y), x * y
+    error = x1 * y1 - product + x1 * y0 + x0 * y1 + x0 * y0
+    return (product + addend + error).pattern
+
+
+def extend(pattern: Word, value: int) -> Word:
+    narrow, wide = FLOAT_OF_WIDTH[value], FLOAT_OF_WIDTH[pattern.bits]
+    magnitude = pattern & narrow.sign_bit - 1
+    aligned = magnitude << wide.precision - narrow.precision
+    normal = aligned + (wide.bias - narrow.bias << wide.fraction_bits)
+    subnormal = Real.of_integer(magnitude, scale=1 - narrow.bias - narrow.fraction_bits).pattern
+    size = select(magnitude < narrow.min_normal, subnormal, normal)
+    size = select(magnitude >= narrow.infinity, aligned | wide.infinity, size)
+    return (pattern & narrow.sign_bit) << wide.bits - narrow.bits | size
+
+
+def to_integer_by_halves(pattern: Word) -> Word:
+    number, half = Real(pattern).rounded("rtz"), pattern.bits // 2
+    integral = number.constant(number.format.rounding_addend)
+    high = number.times_plus(2.0**-half, integral)
+    low = (high - integral).times_plus(-(1 << half), number) + integral
+    return (high.pattern << half) + (low.pattern - integral.pattern)
+
+
+def quotient_by_reciprocal(dividend: Word, divisor: Word) -> Word:
+    """Refines a 14-bit reciprocal by Newton's method, aiming a few ULPs high."""
+    y = Real(divisor)
+    reciprocal = Real(divisor.apply(Op.FRECIPROCAL))
+    high = 1 + 2.0 ** (2 - y.format.precision)
+    for aim in [1.0, high] if y.format.precision > 28 else [high]:
+        reciprocal = (-y).times_plus(reciprocal, aim).times_plus(reciprocal, reciprocal)
+    return (Real(dividend) * reciprocal).pattern

@@ -1,0 +1,92 @@
+"""Rewrites a graph in terms of the words and nodes that a target has."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from softfloat.graph.nodes import SHIFTS, Graph, Node, Op
+from softfloat.graph.splitting import ON_PAIRS, split
+from softfloat.graph.table import FLOAT_OPS, TABLE
+from softfloat.graph.tracing import Trace
+from softfloat.graph.widening import widen
+
+_Rule = Callable[[Trace, Node, list[Any]], Any]  # gives None to keep the node
+
+
+@dataclass(frozen=True)
+class Target:
+    ops: Collection[Op]  # the nodes that it prints or computes
+    widest: int  # wider words are split in two
+    lanes: int | None = None  # for a vector unit, whose words all have that one width
+    is_host: bool = False  # then settings come at run time, and it takes what kernels prefer
+    expansions: Mapping[Op, Callable[..., Any]] = field(default_factory=dict)  # before the table's
+
+    def expansion(self, op: Op) -> Callable[..., Any] | None:
+        return self.expansions.get(op) or (None if op in self.ops else TABLE[op].expansion)
+
+    def computes(self, graph: Graph) -> bool:
+        """Whether it has, or can expand, each of the graph's floating-point nodes."""
+        floats = [node for node in graph.nodes if node.op in FLOAT_OPS]
+        widths = {graph.nodes[node.args[0]].bits for node in floats}
+        fit = all(bits == self.widest if self.lanes else bits <= self.widest for bits in widths)
+        return fit and all(node.op in self.ops or self.expansion(node.op) for node in floats)
+
+
+def lower(graph: Graph, target: Target) -> Graph:
+    """Also masks each shift's amount, since no target defines a shift by the width."""
+    graph = chosen(graph, target)
+    while (bits := max(graph.widths)) > target.widest:
+        graph = split(_expanded(graph, partial(_before_split, bits)), bits)
+    if target.lanes and graph.widths != {target.widest}:
+        graph = widen(graph, target.widest)
+    return rewritten(_expanded(graph, lambda node: target.expansion(node.op)), _masked)
+
+
+def chosen(graph: Graph, target: Target) -> Graph:
+    """With one form of each step, and with fixed settings unless the target is a host."""
+    if target.is_host and target.computes(preferred := with_forms(graph, on_host=True)):
+        return preferred
+    return with_forms(graph, on_host=False, fixed=not target.is_host)
+
+
+def with_forms(graph: Graph, on_host: bool, fixed: bool = False) -> Graph:
+    def rule(recording: Trace, node: Node, args: list[Any]) -> Any:
+        if node.op is Op.SETTING and fixed:
+            return recording.constant(graph.settings[node.value], node.bits)
+        return args[0 if on_host else 1] if node.op is Op.PREFER else None
+
+    return rewritten(graph, rule)
+
+
+def rewritten(graph: Graph, rule: _Rule) -> Graph:
+    recording, values = Trace(graph.settings), list[Any]()
+    for node in graph.nodes:
+        args = [values[arg] for arg in node.args]
+        made = rule(recording, node, args)
+        values.append(recording.copy(node, args) if made is None else made)
+    return recording.finish(graph.signature, [values[root] for root in graph.roots])
+
+
+def _expanded(graph: Graph, expansion: Callable[[Node], Callable[..., Any] | None]) -> Graph:
+    """An expansion may use nodes that need expanding in turn."""
+
+    def rule(_recording: Trace, node: Node, args: list[Any]) -> Any:
+        expand = expansion(node) if args else None
+        return expand(*args, **TABLE[node.op].options(node)) if expand else None
+
+    while any(node.args and expansion(node) for node in graph.nodes):
+        graph = rewritten(graph, rule)
+    return graph
+
+
+def _before_split(bits: int, node: Node) -> Callable[..., Any] | None:
+    return TABLE[node.op].expansion if node.bits == bits and node.op not in ON_PAIRS else None
+
+
+def _masked(recording: Trace, node: Node, args: list[Any]) -> Any:
+    if node.op not in SHIFTS:
+        return None
+    return recording.add(node.op, (args[0], args[1] & node.bits - 1))

@@ -1,0 +1,85 @@
+"""The longer meanings. Words are unsigned arrays, and truth values are boolean ones."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from softfloat.formats import FLOAT_OF_WIDTH, Array
+from softfloat.graph.nodes import TRUTH
+from softfloat.reference.floats import encode
+
+
+def filled(number: int, bits: int) -> Array:
+    return np.array([number], bool if bits == TRUTH else f"u{bits // 8}")
+
+
+def signed(x: Array) -> Array:
+    return x.view(f"i{x.itemsize}")
+
+
+def amount(x: Array) -> Array:
+    return x & x.itemsize * 8 - 1
+
+
+def low_half(x: Array) -> Array:
+    return x & (1 << x.itemsize * 4) - 1
+
+
+def shift_right_jam(x: Array, n: Array) -> Array:
+    kept = x >> amount(n)
+    jammed: Array = kept | (kept << amount(n) != x)
+    return jammed
+
+
+def leading_zeros(x: Array) -> Array:
+    for step in range((x.itemsize * 4).bit_length()):
+        x = x | x >> (1 << step)
+    return np.bitwise_count(~x).astype(x.dtype)
+
+
+def multiply_high(x: Array, y: Array) -> Array:
+    if x.itemsize < 8:
+        return (x.astype(np.uint64) * y >> x.itemsize * 8).astype(x.dtype)
+    (x1, x0), (y1, y0) = ((v >> 32, low_half(v)) for v in (x, y))
+    inner = x1 * y0 + (x0 * y0 >> 32)
+    high: Array = x1 * y1 + (inner >> 32) + (x0 * y1 + low_half(inner) >> 32)
+    return high
+
+
+def select(condition: Array, if_true: Array, if_false: Array) -> Array:
+    # np.where branches on each case, and is several times slower on unpredictable conditions.
+    chosen: Array = if_false ^ (if_true ^ if_false) * condition
+    return chosen
+
+
+def on_floats(function: Callable[..., Any]) -> Callable[..., Array]:
+    """The function, on the floats that words hold."""
+
+    def meaning(*words: Array, **options: int) -> Array:
+        with np.errstate(all="ignore"):
+            made: Array = function(*(x.view(f"f{x.itemsize}") for x in words), **options)
+        return made if made.dtype == bool else made.view(words[0].dtype)
+
+    return meaning
+
+
+def fused(*operands: Array) -> Array:
+    """NumPy has no fma, so this takes each case in fractions. No back end runs it."""
+    x, y, z = np.broadcast_arrays(*operands)
+    fmt, finite = FLOAT_OF_WIDTH[8 * x.itemsize], np.isfinite(x) & np.isfinite(y)
+    result: Array = np.where(finite & ~np.isfinite(z), z, x * y + z)
+    for i in np.flatnonzero(finite & np.isfinite(z)):
+        if total := Fraction(float(x[i])) * Fraction(float(y[i])) + Fraction(float(z[i])):
+            result.view(fmt.bits_dtype)[i] = encode(fmt, total)
+    return result
+
+
+def extended(x: Array, value: int) -> Array:
+    narrow = FLOAT_OF_WIDTH[value]
+    with np.errstate(invalid="ignore"):
+        wide: Array = x.astype(narrow.bits_dtype).view(narrow.storage).astype(f"f{x.itemsize}")
+    return wide.view(x.dtype)

@@ -1,0 +1,121 @@
+"""Computes a word that is too wide for a target as two halves."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from softfloat.graph.nodes import BRANCHES, Graph, Node, Op
+from softfloat.graph.tracing import Trace
+from softfloat.graph.values import Bit, Word, select
+
+
+class Pair(NamedTuple):
+    high: Word
+    low: Word
+
+
+def split(graph: Graph, bits: int) -> Graph:
+    """Without words of that width, which no port or setting has."""
+    recording, half, values = Trace(graph.settings), bits // 2, list[Any]()
+    for node in graph.nodes:
+        args = [values[arg] for arg in node.args]
+        if node.bits == bits and node.op is Op.CONST:
+            halves = (
+                recording.constant(number, half) for number in (node.value >> half, node.value)
+            )
+            values.append(Pair(*halves))
+        elif node.bits == bits or any(isinstance(arg, Pair) for arg in args):
+            values.append(_split_node(node, args))
+        else:
+            values.append(recording.copy(node, args))
+    roots = (values[root] for root in graph.roots)
+    return recording.finish(graph.signature, [getattr(root, "low", root) for root in roots])
+
+
+def _split_node(node: Node, args: Sequence[Any]) -> Any:
+    op, first = node.op, args[0]
+    if op is Op.TRUNC:
+        return first.low.resized(node.bits)
+    if op in (Op.ZEXT, Op.SEXT):
+        low = first.resized(node.bits // 2, op is Op.SEXT)
+        return Pair(low.sign_mask() if op is Op.SEXT else low.constant(0), low)
+    if op in (Op.SELECT, *BRANCHES):
+        return Pair(*(first.apply(op, x, y) for x, y in zip(*args[1:], strict=True)))
+    if op in (Op.AND, Op.OR, Op.XOR):
+        return Pair(*(x.apply(op, y) for x, y in zip(*args, strict=True)))
+    if op not in ON_PAIRS:
+        raise TypeError(f"{op} cannot take words of {2 * first.low.bits} bits on this target")
+    return ON_PAIRS[op](*args)
+
+
+def _add(x: Pair, y: Pair) -> Pair:
+    low = x.low + y.low
+    return Pair(x.high + y.high + low.below(y.low).as_word(), low)
+
+
+def _subtract(x: Pair, y: Pair) -> Pair:
+    return Pair(x.high - y.high - x.low.below(y.low).as_word(), x.low - y.low)
+
+
+def _multiply(x: Pair, y: Pair) -> Pair:
+    high = x.low.multiply_high(y.low)
+    for first, second in ((x, y), (y, x)):
+        if first.high is first.low.sign_mask():  # it is 0 or -1
+            high -= first.high & second.low
+        else:
+            high += first.high * second.low
+    return Pair(high, x.low * y.low)
+
+
+def _is_far(amount: Pair) -> Bit:
+    return amount.low & amount.low.bits != 0
+
+
+def _shift_left(x: Pair, amount: Pair) -> Pair:
+    n = amount.low
+    low = x.low << n
+    return select(
+        _is_far(amount), Pair(low, n.constant(0)), Pair(x.high << n | x.low >> 1 >> ~n, low)
+    )
+
+
+def _shift_right(op: Op, x: Pair, amount: Pair) -> Pair:
+    n, high = amount.low, x.high.apply(op, amount.low)
+    filling = x.high.sign_mask() if op is Op.ASHR else n.constant(0)
+    near = Pair(high, x.high.shifted_out(n) | x.low >> n)
+    return select(_is_far(amount), Pair(filling, high), near)
+
+
+def _shift_right_jam(x: Pair, amount: Pair) -> Pair:
+    n, (high, low) = amount.low, _shift_right(Op.LSHR, x, amount)
+    lost = select(_is_far(amount), x.high.shifted_out(n) | x.low, x.low.shifted_out(n))
+    return Pair(high, low | (lost != 0).as_word())
+
+
+def _leading_zeros(x: Pair) -> Pair:
+    deep = x.high == 0
+    count = select(deep, x.low, x.high).leading_zeros() + select(deep, x.low.bits, 0)
+    return Pair(count.constant(0), count)
+
+
+def _is_less(op: Op, x: Pair, y: Pair) -> Bit:
+    less: Bit = x.high.apply(op, y.high) | ((x.high == y.high) & x.low.below(y.low))
+    return less
+
+
+# Nodes that are not here, and do not work on each half alike, are expanded first.
+ON_PAIRS: dict[Op, Callable[..., Any]] = {
+    Op.ADD: _add,
+    Op.SUB: _subtract,
+    Op.MUL: _multiply,
+    Op.SHL: _shift_left,
+    Op.LSHR: partial(_shift_right, Op.LSHR),
+    Op.ASHR: partial(_shift_right, Op.ASHR),
+    Op.JAM: _shift_right_jam,
+    Op.CLZ: _leading_zeros,
+    Op.EQ: lambda x, y: (x.high ^ y.high | x.low ^ y.low) == 0,
+    Op.SLT: partial(_is_less, Op.SLT),
+    Op.ULT: partial(_is_less, Op.ULT),
+}

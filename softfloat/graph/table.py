@@ -1,0 +1,130 @@
+"""One row for each kind of node: its typing, its meaning and, where it has one, its expansion."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from softfloat.formats import Array
+from softfloat.graph import expansions, meanings
+from softfloat.graph.meanings import amount, on_floats, signed
+from softfloat.graph.nodes import TRUTH, Node, Op
+from softfloat.graph.reals import Real
+from softfloat.graph.values import select
+
+# From the arguments' widths and the node's value to its own width; None if they do not fit.
+Typing = Callable[[Sequence[int], int], int | None]
+
+
+class Row(NamedTuple):
+    typing: Typing
+    meaning: Callable[..., Any]  # on NumPy arrays
+    expansion: Callable[..., Any] | None = None  # on traced values
+    takes_value: bool = False  # whether both are also given the node's `value`
+
+    def options(self, node: Node) -> dict[str, int]:
+        return {"value": node.value} if self.takes_value else {}
+
+    def evaluate(self, node: Node, *args: Array) -> Array:
+        made: Array = self.meaning(*args, **self.options(node))
+        return made
+
+
+def _alike(widths: Sequence[int], _value: int = 0) -> int | None:
+    return widths[0] if widths.count(widths[0]) == len(widths) else None
+
+
+def _words(widths: Sequence[int], _value: int = 0) -> int | None:
+    return None if TRUTH in widths else _alike(widths)
+
+
+def _floats(widths: Sequence[int], _value: int = 0) -> int | None:
+    return _alike(widths) if widths[0] in (32, 64) else None
+
+
+def _comparison(widths: Sequence[int], _value: int) -> int | None:
+    return _words(widths) and TRUTH
+
+
+def _choice(widths: Sequence[int], _value: int) -> int | None:
+    return _words(widths[1:]) if widths[0] == TRUTH else None
+
+
+def _resize(widths: Sequence[int], value: int) -> int | None:
+    return _words(widths) and value
+
+
+def _float(meaning: Callable[..., Any], expansion: Callable[..., Any] | None = None) -> Row:
+    return Row(_floats, on_floats(meaning), expansion)
+
+
+_TO_INTEGRAL = (np.rint, np.floor, np.ceil, np.trunc)
+_ZERO_EXTENSION = Row(_resize, lambda x, value: x.astype(f"u{value // 8}"), takes_value=True)
+
+# Inputs, constants and settings have no arguments, and need no row.
+TABLE: dict[Op, Row] = {
+    Op.ADD: Row(_words, np.add),
+    Op.SUB: Row(_words, np.subtract),
+    Op.MUL: Row(_words, np.multiply),
+    Op.MUL_HIGH: Row(_words, meanings.multiply_high, expansions.multiply_high),
+    Op.MUL_HALVES: Row(
+        _words,
+        lambda x, y: meanings.low_half(x) * meanings.low_half(y),
+        lambda x, y: expansions.low_half(x) * expansions.low_half(y),
+    ),
+    Op.UDIV: Row(_words, lambda x, y: x // np.maximum(y, 1)),
+    Op.AND: Row(_alike, np.bitwise_and),
+    Op.OR: Row(_alike, np.bitwise_or),
+    Op.XOR: Row(_alike, np.bitwise_xor),
+    Op.NOT: Row(lambda widths, _: TRUTH if widths[0] == TRUTH else None, np.logical_not),
+    Op.SHL: Row(_words, lambda x, n: x << amount(n)),
+    Op.LSHR: Row(_words, lambda x, n: x >> amount(n)),
+    Op.ASHR: Row(_words, lambda x, n: (signed(x) >> signed(amount(n))).view(x.dtype)),
+    Op.JAM: Row(_words, meanings.shift_right_jam, expansions.shift_right_jam),
+    Op.CLZ: Row(_words, meanings.leading_zeros, expansions.leading_zeros_by_search),
+    Op.SMIN: Row(
+        _words,
+        lambda x, y: np.minimum(signed(x), signed(y)).view(x.dtype),
+        lambda x, y: select(x < y, x, y),
+    ),
+    Op.SMAX: Row(
+        _words,
+        lambda x, y: np.maximum(signed(x), signed(y)).view(x.dtype),
+        lambda x, y: select(x > y, x, y),
+    ),
+    Op.UMIN: Row(_words, np.minimum, lambda x, y: select(x.above(y), y, x)),
+    Op.EQ: Row(_comparison, np.equal),
+    Op.SLT: Row(_comparison, lambda x, y: signed(x) < signed(y)),
+    Op.ULT: Row(_comparison, np.less),
+    Op.ZEXT: _ZERO_EXTENSION,
+    Op.SEXT: Row(_resize, lambda x, value: signed(x).astype(f"u{value // 8}"), takes_value=True),
+    Op.TRUNC: _ZERO_EXTENSION,
+    Op.SELECT: Row(_choice, meanings.select),
+    Op.BRANCH: Row(_choice, meanings.select),
+    Op.SHORTCUT: Row(_choice, meanings.select),
+    Op.PREFER: Row(_alike, lambda _, in_integers: in_integers),
+    Op.FADD: _float(np.add),
+    Op.FSUB: _float(np.subtract),
+    Op.FMUL: _float(np.multiply),
+    Op.FDIV: _float(np.divide),
+    Op.FSQRT: _float(np.sqrt),
+    Op.FNEG: _float(np.negative),
+    Op.FMA: _float(meanings.fused),
+    Op.FRESIDUAL: _float(meanings.fused, expansions.residual_by_halves),
+    Op.FQUOTIENT: _float(np.divide, lambda x, y: (Real(x) / Real(y)).pattern),
+    Op.FRECIPROCAL: _float(np.reciprocal, lambda x: (Real(x).constant(1) / Real(x)).pattern),
+    Op.FMIN: _float(
+        lambda x, y: np.where(x < y, x, y), lambda x, y: select(Real(x) < Real(y), x, y)
+    ),
+    Op.FMAX: _float(
+        lambda x, y: np.where(y < x, x, y), lambda x, y: select(Real(y) < Real(x), x, y)
+    ),
+    Op.FLT: Row(_comparison, on_floats(np.less)),
+    Op.FLE: Row(_comparison, on_floats(np.less_equal)),
+    Op.FROUND: Row(_floats, on_floats(lambda x, value: _TO_INTEGRAL[value](x)), takes_value=True),
+    Op.FTOI: _float(lambda x: x.astype(f"i{x.itemsize}")),
+    Op.FEXTEND: Row(_floats, meanings.extended, expansions.extend, takes_value=True),
+}
+FLOAT_OPS = frozenset(op for op, row in TABLE.items() if row.typing is _floats) | {Op.FLT, Op.FLE}

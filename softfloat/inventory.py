@@ -1,0 +1,20 @@
+"""What the hot core is built from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from softfloat.fpus import FPUS
+from softfloat.model import all_models
+from softfloat.operations import all_operations
+from softfloat.program import SCRAMBLE, Program
+
+
+def compiled_programs(fpus: int = 1) -> Iterator[Program]:
+    """FPUs differ only in their settings, so the first brings the loops of all."""
+    for operation in all_operations():
+        for model in all_models(operation, [None, *list(FPUS)[:fpus]]):
+            yield model.program
+            if model.has_flags:
+                yield model.with_flags().program
+    yield SCRAMBLE

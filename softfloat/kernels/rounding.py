@@ -1,0 +1,158 @@
+"""The one rounding step: from an unrounded number to any format in any mode, with its flags."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from softfloat.formats import Float
+from softfloat.graph import Bit, Word, branch, prefer, select
+from softfloat.graph.reals import Real
+from softfloat.profiles import Flag, Rules
+
+SPARE = 2  # bits above a significand's leading one, so that a shift can take it under one half
+
+
+class Result(NamedTuple):
+    pattern: Word
+    flags: Word
+
+
+def unflagged(pattern: Word) -> Result:
+    return Result(pattern, pattern.constant(0))
+
+
+@dataclass(frozen=True)
+class Rounder:
+    """A mode, as settings. A magnitude goes up if the dropped bits exceed a threshold.
+
+    To nearest even and to odd, the threshold is one less if the kept bits are odd. To odd it then
+    wraps from zero to the most.
+    """
+
+    mode: str
+    sign: Word  # zero if the number is positive
+
+    def _thresholds(self) -> tuple[int, int, int]:
+        """For a positive number and for a negative one, and what being odd takes from them."""
+        half, most = 1 << self.sign.bits - 1, (1 << self.sign.bits) - 1
+        return {
+            "rte": (half, half, 1),
+            "rna": (half - 1, half - 1, 0),
+            "rtz": (most, most, 0),
+            "rtp": (0, most, 0),
+            "rtn": (most, 0, 0),
+            "rto": (0, 0, 1),
+        }[self.mode]
+
+    def _by_sign(self, positive: int, negative: int) -> Word:
+        return select(self.sign == 0, self.sign.setting(positive), self.sign.setting(negative))
+
+    def _if_odd(self) -> list[int]:
+        *thresholds, odd = self._thresholds()
+        return [(threshold - odd) % (1 << self.sign.bits) for threshold in thresholds]
+
+    def rounded(self, kept: Word, rest: Word) -> Word:
+        """`rest` has the dropped bits at the top of a word."""
+        positive, negative, odd = self._thresholds()
+        threshold = self._by_sign(positive, negative) - (kept & kept.setting(odd))
+        return kept + rest.above(threshold).as_word()
+
+    def carries(self, number: Word, largest: int, dropped: int) -> Bit:
+        """Whether dropping that many bits rounds the number past `largest`, which is odd."""
+        spare = number.bits - dropped
+        return number > self._by_sign(*(largest << dropped | t >> spare for t in self._if_odd()))
+
+    def limit(self, largest: int) -> Word:
+        """What overflow gives: `largest`, or the next pattern if the mode leads away from zero."""
+        most = (1 << self.sign.bits) - 1
+        return self._by_sign(*(largest + (threshold != most) for threshold in self._if_odd()))
+
+
+class Unrounded(NamedTuple):
+    """A finite number other than zero. Bit 0 of its significand is set if any lower one is."""
+
+    sign: Word  # in the place that the result has it
+    significand: Word  # with SPARE zeros above its leading one
+    exponent: Word  # with the result's bias
+
+    @classmethod
+    def of_integer(cls, sign: Word, size: Word, exponent: Word, bounded: bool = False) -> Unrounded:
+        """`exponent` is that of the top bit of `size`, which may be wider than the others.
+
+        If it is `bounded`, its top SPARE bits are zeros.
+        """
+        bits, zeros = exponent.bits, size.leading_zeros()
+        if bounded:
+            lined_up = (size << zeros - SPARE).shift_right_jam(size.bits - bits)
+        else:
+            lined_up = (size << zeros).shift_right_jam(size.bits - bits + SPARE)
+        return cls(sign, lined_up.resized(bits), exponent - zeros.resized(bits))
+
+    @classmethod
+    def of_nearest(
+        cls, sign: Word, nearest: Real, error: Real, exponent: Word, tie: Bit | bool = False
+    ) -> Unrounded:
+        """`(nearest + error) * 2**(exponent - bias)`, without the sign of `nearest`.
+
+        Only the error's sign counts, unless `tie` says that it is exact, and so may be half an ULP.
+        """
+        fmt, size = nearest.format, error.size().pattern
+        is_exact = size == 0
+        is_under = (nearest.pattern ^ error.pattern < 0) & ~is_exact
+        truncated = nearest.size().pattern - is_under.as_word()
+        half_ulp = (truncated & fmt.infinity) - (fmt.precision << fmt.fraction_bits)
+        below = fmt.bits - SPARE - fmt.precision
+        half = 1 << below - 1
+        rest = select((size == half_ulp) & tie, half, select(is_under, half + 1, 1))
+        kept = (truncated & fmt.min_normal - 1 | fmt.min_normal) << below
+        field = truncated >> fmt.fraction_bits
+        return cls(sign, kept | select(is_exact, 0, rest), exponent - fmt.bias + field)
+
+    def exactly(self, fmt: Float) -> Word:
+        """For a number that is a normal one of the format."""
+        kept = self.significand >> self._below(fmt)
+        return self.sign | (self.exponent - 1 << fmt.fraction_bits) + kept
+
+    def rounded_in_range(self, rules: Rules[Any, Any]) -> Result:
+        """For a number that is neither tiny nor able to overflow."""
+        size, inexact = self._joined(rules, self.exponent, self._below(rules.result))
+        return Result(self.sign | size, select(inexact, Flag.INEXACT, 0))
+
+    def rounded(self, rules: Rules[Any, Any], saturates: bool = False) -> Result:
+        fmt, below = rules.result, self._below(rules.result)
+        is_tiny = self._is_tiny(rules)
+        if rules.ftz and fmt.may_flush:
+            size, inexact = self._joined(rules, self.exponent, below)
+            size, inexact = select(is_tiny, 0, size), inexact | is_tiny
+        else:
+            field = self.exponent.at_least(1)
+            dropped = (field - self.exponent + below).at_most(field.bits - 1)
+            size, inexact = self._joined(rules, field, dropped)
+        lost = select(is_tiny, Flag.UNDERFLOW | Flag.INEXACT, Flag.INEXACT)
+        limit = Rounder("rtz" if saturates else rules.rounding, self.sign).limit(fmt.max_finite)
+        overflowed = Result(limit, size.constant(Flag.OVERFLOW | Flag.INEXACT))
+        # No exponent is so large that it leaves the word.
+        overflows = size.above(fmt.max_finite)
+        size, flags = select(overflows, overflowed, Result(size, select(inexact, lost, 0)))
+        anywhere = Result(self.sign | size, flags)
+        is_extreme = (self.exponent - 1).above(fmt.max_field - 3)
+        return prefer(anywhere, branch(is_extreme, anywhere, self.rounded_in_range(rules)))
+
+    def _below(self, fmt: Float) -> int:
+        """How many bits lie below those that a normal number keeps."""
+        return self.significand.bits - SPARE - fmt.precision
+
+    def _joined(self, rules: Rules[Any, Any], field: Word, dropped: Word | int) -> tuple[Word, Bit]:
+        """The magnitude, and whether it is inexact."""
+        rest = self.significand << -dropped
+        kept = Rounder(rules.rounding, self.sign).rounded(self.significand >> dropped, rest)
+        # The leading one, and any carry out of the rounding, add to the exponent field.
+        return (field - 1 << rules.result.fraction_bits) + kept, rest != 0
+
+    def _is_tiny(self, rules: Rules[Any, Any]) -> Bit:
+        """Before rounding is as rounding toward zero would have it."""
+        fmt = rules.result
+        rounder = Rounder("rtz" if rules.fpu.tiny_before_rounding else rules.rounding, self.sign)
+        carries = rounder.carries(self.significand, (1 << fmt.precision) - 1, self._below(fmt))
+        return self.exponent + carries.as_word() < 1
