@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from typing import Any, Protocol, TextIO
 
 from softfloat.files import PathLike, is_standard_output
+from softfloat.fpus import FPUS
 from softfloat.operations import FUNCTIONS
 from softfloat.profiles import ACCEPTANCE, PROFILES, ROUNDINGS
 
@@ -35,13 +36,16 @@ def add_device_options(parser: argparse.ArgumentParser, rounding: bool = True) -
     )
     if rounding:
         parser.add_argument(
-            "--rounding", choices=ROUNDINGS, help="default: rte, or rtz for conversions"
+            "--rounding", choices=ROUNDINGS, help="default: rte, or rtz for convert_sat"
+        )
+        parser.add_argument(
+            "--fpu", choices=FPUS, help="give that FPU's NaNs, flags and invalid conversions"
         )
 
 
 def model_options(args: argparse.Namespace) -> dict[str, Any]:
     """Those that were given."""
-    options = {name: getattr(args, name, None) for name in ("profile", "ftz", "rounding")}
+    options = {name: getattr(args, name, None) for name in ("profile", "ftz", "rounding", "fpu")}
     return {name: value for name, value in options.items() if value is not None}
 
 
@@ -81,7 +85,7 @@ def add_stream_options(parser: argparse.ArgumentParser, default: str) -> None:
         "--start", type=count, default=0, metavar="I", help="the number of the first case"
     )
     parser.add_argument(
-        "--exhaustive", action="store_true", help="every input in order, if there are at most 2^32"
+        "--exhaustive", action="store_true", help="every input in order, if there are at most 2^48"
     )
 
 

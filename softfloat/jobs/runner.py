@@ -64,6 +64,7 @@ def run(
     profile: str = "exact",
     ftz: bool = False,
     rounding: str | None = None,
+    fpu: str | None = None,
     seed: int = 0,
     start: int = 0,
     exhaustive: bool = False,
@@ -78,7 +79,7 @@ def run(
     progress: Callable[[int], object] = lambda cases: None,
 ) -> Report:
     """Runs softfloat's own body by default; or the `native` one, a `kernel` or a `function`."""
-    model = Model.of(operation, profile, ftz, rounding)
+    model = Model.of(operation, profile, ftz, rounding, fpu)
     stream = Stream(model.operation, seed, exhaustive)
     numbers = stream.span(start, count)
     if function is None:
