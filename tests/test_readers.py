@@ -120,6 +120,17 @@ def test_the_header_rules(name, tmp_path):
         check_file("mad_sat.u32", path)
 
 
+def test_an_fpu_may_be_added_to_a_header_but_not_changed(tmp_path):
+    path = tmp_path / "v"
+    write_vectors("fma.f32", path, fpu="arm")
+    assert check_file("fma.f32", path, nan_bits=True).ok
+    with pytest.raises(SoftfloatError, match="fpu=arm, which contradicts"):
+        check_file("fma.f32", path, fpu="x86")
+    write_vectors("fma.f32", path)
+    assert check_file("fma.f32", path, nan_bits=True, fpu="riscv").ok
+    assert not check_file("fma.f32", path, nan_bits=True, fpu="x86").ok
+
+
 ROW = {"a": "40b00000", "b": "40000000", "r": "3fc00000", "f": "00", "_": "1234"}
 
 

@@ -28,6 +28,7 @@ def check(
     profile: str = "exact",
     ftz: bool = False,
     rounding: str | None = None,
+    fpu: str | None = None,
     flags: ArrayLike | None = None,
     accept: str = "exact",
     nan_bits: bool = False,
@@ -38,7 +39,7 @@ def check(
 
     Several outputs come as a tuple. A case that is masked in any array is skipped, and counted.
     """
-    model = Model.of(operation, profile, ftz, rounding)
+    model = Model.of(operation, profile, ftz, rounding, fpu)
     arity = model.operation.arity
     if len(operands) != arity:
         raise SoftfloatError(
@@ -125,6 +126,7 @@ def check_file(
     profile: str | None = None,
     ftz: bool | None = None,
     rounding: str | None = None,
+    fpu: str | None = None,
     accept: str = "exact",
     nan_bits: bool = False,
     show: int = 5,
@@ -133,11 +135,11 @@ def check_file(
 ) -> Report:
     """Streams a file, or a buffer for each column. A softfloat header supplies the options."""
     operation = Operation.parse(operation)
-    model = Model.of(operation, profile or "exact", bool(ftz), rounding)
+    model = Model.of(operation, profile or "exact", bool(ftz), rounding, fpu)
     with reading(operation, paths, format) as source:
         if header := source.header:
             # Under the CTS's rules, ftz says what the device may do, not what the file holds.
-            model = header.agreed_with(profile, ftz if accept == "exact" else None, rounding)
+            model = header.agreed_with(profile, ftz if accept == "exact" else None, rounding, fpu)
         judge = Judge(model, Standard(accept, bool(ftz), nan_bits, show))
         for cases in source.cases:
             judge.add(cases, cases.unknown)

@@ -28,8 +28,7 @@ _FLOAT_FEATURES = {16: "Float16Int8Features.shaderFloat16", 64: "shaderFloat64"}
 
 def write_amber(table: Table, output: BinaryIO) -> None:
     model = table.header.model.scalar
-    if not has_builtin(model):
-        raise SoftfloatError(f"OpenCL C has no builtin for {model}, so Amber cannot run it")
+    shader = _shader(model)
     if table.count > MAX_CASES:
         raise SoftfloatError(
             f"an Amber script holds at most {MAX_CASES:,} cases, not {table.count:,}"
@@ -47,7 +46,7 @@ def write_amber(table: Table, output: BinaryIO) -> None:
     }
     given = {port.name: _words(x) for port, x in zip(signature.inputs, operands, strict=True)}
 
-    opening = ["#!amber", f"# {table.header}", *_features(signature), *_shader(model), ""]
+    opening = ["#!amber", f"# {table.header}", *_features(signature), *shader, ""]
     output.write("\n".join(opening).encode())
     for name, words in (given | {f"expected_{x}": words for x, words in expected.items()}).items():
         output.write(f"BUFFER {name} DATA_TYPE uint32 DATA\n".encode())
@@ -99,12 +98,21 @@ def _on_bits(model: Model) -> Iterator[str]:
     parameters += [f"{_carrier(port).format.opencl} *{port.name}_bits" for port in others]
     arguments = [f"as_{fmt.opencl}(({_bits(fmt)}){name})" for name, fmt in inputs]
     arguments += [f"&{port.name}" for port in others]
-    call = f"{builtin_name(model)}({', '.join(arguments)})"
     yield f"{_carrier(result).format.opencl} on_bits({', '.join(parameters)}) {{"
     yield from (f"    {fmt.opencl} {name};" for name, fmt in others)
-    yield f"    {result.format.opencl} {result.name} = {call};"
+    yield f"    {result.format.opencl} {result.name} = {_expression(model, arguments)};"
     yield from (f"    *{port.name}_bits = {_canonical_bits(port)};" for port in others)
     yield f"    return {_canonical_bits(result)};\n}}"
+
+
+def _expression(model: Model, arguments: list[str]) -> str:
+    operation = model.operation
+    if has_builtin(model):
+        return f"{builtin_name(model)}({', '.join(arguments)})"
+    has_mode = model.rules.rounding in operation.builtin_roundings
+    if (operator := operation.function.names.operator) and operation.is_in_opencl and has_mode:
+        return f" {operator} ".join(arguments)
+    raise SoftfloatError(f"OpenCL C has no builtin for {model}, so Amber cannot run it")
 
 
 def _canonical_bits(port: Port) -> str:

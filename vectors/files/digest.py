@@ -7,31 +7,45 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 
-import numpy as np
+from softfloat import core
+from softfloat.formats import FORMATS, U64, Array
+from softfloat.graph import Word
+from softfloat.operations import all_operations
+from softfloat.program import Program
+from softfloat.signature import Port, Signature
 
-from softfloat.formats import Array
-
-_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
-_ROWS = 1 << 14  # at a time, to stay in cache
-
-
-def fingerprints(operands: Sequence[Array]) -> Iterator[Array]:
-    """A well-mixed 64-bit number for each case, in pieces."""
-    for start in range(0, len(operands[0]), _ROWS):
-        first, *others = (column[start : start + _ROWS] for column in operands)
-        state = first + _MULTIPLIER
-        for column in others:
-            _mix(state)
-            state += column
-        _mix(state)
-        _mix(state)
-        yield state
+_MULTIPLIER = 0x9E3779B97F4A7C15
 
 
-def _mix(state: Array) -> None:
-    state *= _MULTIPLIER
-    state ^= state >> np.uint64(32)
+def _fingerprint(first: Word, *others: Word) -> Word:
+    state = first.resized(64) + _MULTIPLIER
+    for operand in others:
+        state = _mixed(state) + operand.resized(64)
+    return _mixed(_mixed(state))
+
+
+def _mixed(state: Word) -> Word:
+    product = state * _MULTIPLIER
+    return product ^ product >> 32
+
+
+@cache
+def _program(widths: tuple[int, ...]) -> Program:
+    inputs = tuple(Port(f"x{i}", FORMATS[f"u{bits}"]) for i, bits in enumerate(widths))
+    signature = Signature(inputs, (Port("fingerprint", U64),))
+    return Program("fingerprint", _fingerprint, signature, is_compiled=False)
+
+
+def programs() -> Iterator[Program]:
+    shapes = (tuple(port.format.bits for port in o.signature.inputs) for o in all_operations())
+    return map(_program, dict.fromkeys(shapes))
+
+
+def fingerprints(operands: Sequence[Array]) -> Array:
+    """A well-mixed 64-bit number for each case."""
+    return core.run(_program(tuple(8 * column.itemsize for column in operands)), operands)[0]
 
 
 @dataclass
@@ -41,7 +55,7 @@ class Digest:
     total: int = 0
 
     def add(self, operands: Sequence[Array]) -> None:
-        self.total += sum(int(piece.sum()) for piece in fingerprints(operands))
+        self.total += int(fingerprints(operands).sum())
 
     def __str__(self) -> str:
         return f"{self.total % 2**64:016x}"

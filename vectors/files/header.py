@@ -33,6 +33,7 @@ class Header:
             "profile": self.model.profile,
             "ftz": int(rules.ftz),
             "rounding": rules.rounding,
+            "fpu": rules.fpu.name,
             "seed": self.seed,
             "exhaustive": 1 if self.exhaustive else None,
             "start": None if self.numbers is None else self.start,
@@ -51,7 +52,8 @@ class Header:
             raise SoftfloatError(f"this softfloat reads formats {known}, not {version}")
         try:
             ftz, exhaustive = _SWITCH[fields["ftz"]], _SWITCH[fields.get("exhaustive", "0")]
-            model = Model.of(fields["operation"], fields["profile"], ftz, fields["rounding"])
+            rules = fields["profile"], ftz, fields["rounding"], fields.get("fpu")
+            model = Model.of(fields["operation"], *rules)
             numbers = {k: int(fields[k]) for k in ("seed", "start", "cases") if k in fields}
         except (KeyError, ValueError) as error:
             raise SoftfloatError(f"the softfloat header is damaged: {error}") from None
@@ -74,14 +76,17 @@ class Header:
         if self.model.operation != operation.scalar:
             raise SoftfloatError(f"the header says {self.model.operation}, not {operation}")
 
-    def agreed_with(self, profile: str | None, ftz: bool | None, rounding: str | None) -> Model:
+    def agreed_with(
+        self, profile: str | None, ftz: bool | None, rounding: str | None, fpu: str | None
+    ) -> Model:
         """The header's model, unless an option that was given contradicts it."""
-        recorded = self.model
-        asked = Model.of(recorded.operation, profile or "exact", bool(ftz), rounding)
+        recorded = self.model if self.model.rules.fpu.name else self.model.with_fpu(fpu)
+        asked = Model.of(recorded.operation, profile or "exact", bool(ftz), rounding, fpu)
         for option, given, wanted, found in (
             ("profile", profile, asked.profile, recorded.profile),
             ("ftz", ftz, int(asked.rules.ftz), int(recorded.rules.ftz)),
             ("rounding", rounding, asked.rules.rounding, recorded.rules.rounding),
+            ("fpu", fpu, asked.rules.fpu.name, recorded.rules.fpu.name),
         ):
             if given is not None and wanted != found:
                 raise SoftfloatError(

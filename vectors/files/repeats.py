@@ -27,16 +27,17 @@ class Repeats:
         self._histogram = np.zeros(_BUCKETS, np.int64)
 
     def add(self, operands: Sequence[Array]) -> None:
-        for piece in fingerprints(operands):
-            self._histogram += np.bincount(piece.view(np.int64) & _BUCKETS - 1, None, _BUCKETS)
-            self._rows += len(piece)
-            self._kept = [*self._kept, piece] if self._rows <= _MOST_KEPT else []
+        added = fingerprints(operands)
+        self._histogram += np.bincount(added.view(np.int64) & _BUCKETS - 1, minlength=_BUCKETS)
+        self._rows += len(added)
+        if self._rows <= _MOST_KEPT:
+            self._kept.append(added)
 
     def fault(self) -> str | None:
         rows = self._rows
         if self._histogram.max() >= (16 + rows / 2 if self._unary else 6 + rows / 8):
             return "many rows have the same operands, as if stuck or zeroed"
-        if not self._kept or self._bits <= 16:
+        if not 0 < rows <= _MOST_KEPT or self._bits <= 16:
             return None
         ordered = np.sort(np.concatenate(self._kept))
         repeats = np.count_nonzero(ordered[1:] == ordered[:-1])

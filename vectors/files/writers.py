@@ -43,11 +43,12 @@ def write_vectors(
     profile: str = "exact",
     ftz: bool = False,
     rounding: str | None = None,
+    fpu: str | None = None,
     flags: bool = False,
     progress: Callable[[int], object] = lambda cases: None,
 ) -> None:
     """Streams the cases of `generate` to a file. The format follows from its suffix, or is hex."""
-    model = Model.of(operation, profile, ftz, rounding)
+    model = Model.of(operation, profile, ftz, rounding, fpu)
     stream = Stream(model.operation, seed, exhaustive)
     numbers = stream.span(start, count)
     format = format_for(path, format, WRITABLE, "write")
