@@ -1,0 +1,62 @@
+"""Asks Bitwuzla for a case on which a graph breaks a claim."""
+
+from typing import NamedTuple
+
+import bitwuzla
+
+from softfloat.codegen import smt
+from softfloat.graph import Op
+from softfloat.graph.lowering import with_forms
+from tests.oracles.statements import ROUNDED, Statement
+
+
+class Answer(NamedTuple):
+    verdict: str  # proved, refuted or unknown
+    case: tuple[int, ...] = ()
+
+
+def solve(graph, claim, preamble="", seconds=0):
+    """With no `seconds`, there is no limit."""
+    options = bitwuzla.Options()
+    options.set(bitwuzla.Option.PRODUCE_MODELS, True)
+    options.set(bitwuzla.Option.TIME_LIMIT_PER, int(1000 * seconds))
+    parser = bitwuzla.Parser(bitwuzla.TermManager(), options)
+    parser.parse(f"{smt.script(graph)}{preamble}(assert (not {claim}))", True, False)
+    solver = parser.bitwuzla()
+    found = solver.check_sat()
+    if found != bitwuzla.Result.SAT:
+        return Answer("proved" if found == bitwuzla.Result.UNSAT else "unknown")
+    inputs = (parser.parse_term(port.name) for port in graph.signature.inputs)
+    return Answer("refuted", tuple(int(solver.get_value(x).value(2), 2) for x in inputs))
+
+
+def forms(model):
+    """The graph in integers alone, and then any other that vector loops may take."""
+    both = (with_forms(model.program.graph, on_host, fixed=True) for on_host in (False, True))
+    return list(dict.fromkeys(both))
+
+
+def fullest(model):
+    return model.with_flags(model.has_flags)
+
+
+def is_quick(operation):
+    """Whether a proof takes about a second. Solvers are slow at multiplying and at aligning."""
+    if operation.function.name == "mad_sat":
+        return operation.operand.bits <= 16
+    return operation.function.name not in ROUNDED
+
+
+def prove(model, graph=None, given="true", seconds=0):
+    """That the graph gives the exact model's outputs, wherever `given` holds."""
+    statement = Statement(model)
+    preamble = f"{statement.preamble}(assert {given})"
+    return solve(graph or forms(model)[0], statement.holds, preamble, seconds)
+
+
+def prove_shortcuts(graph, seconds=0):
+    shortcuts = (node.args for node in graph.nodes if node.op is Op.SHORTCUT)
+    claims = (
+        f"(or (= n{doubt} #b1) (= n{general} n{quick}))" for doubt, general, quick in shortcuts
+    )
+    return solve(graph, f"(and true {' '.join(claims)})", seconds=seconds)
