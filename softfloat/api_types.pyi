@@ -7,13 +7,13 @@ Scalars give a scalar and anything else an array, of the type of the NumPy opera
 # mypy: disable-error-code=overload-overlap
 
 from collections.abc import Sequence
-from typing import Any, Literal, Protocol, TypeAlias, overload
+from typing import Any, Generic, Literal, Protocol, TypeAlias, TypedDict, Unpack, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from typing_extensions import TypeVar
 
-# The default is for Python numbers alone, and for a type given as a string.
+# The default is for lists, and for a type given as a string.
 T = TypeVar("T", bound=np.generic, default=np.number[Any])
 To = TypeVar("To", bound=np.generic, default=np.number[Any])
 T_co = TypeVar("T_co", bound=np.generic, covariant=True)
@@ -25,26 +25,33 @@ One: TypeAlias = T | float
 Many: TypeAlias = HasArray[T] | float | Sequence[Any]
 Kind: TypeAlias = type[T] | np.dtype[T] | type[float] | str | None
 Out: TypeAlias = HasArray[np.generic] | tuple[HasArray[np.generic] | None, ...] | None
-Flags: TypeAlias = NDArray[np.uint8]
+
+class Clc(TypedDict, Generic[T], total=False):
+    ftz: bool
+    dtype: Kind[T]
+    out: Out
+    where: ArrayLike
+
+class Exact(Clc[T], total=False):
+    fpu: str | None
+    profile: str
+
+class Plain(Exact[T], total=False):
+    flags: Literal[False]
+
+class Flagged(Exact[T]):
+    flags: Literal[True]
 
 class ClcBinary(Protocol):
     @overload
-    def __call__(self, x: float, y: float, profile: str = ..., ftz: bool = ...) -> np.float64: ...
+    def __call__(self, x: float, y: float, profile: str = ...) -> np.float64: ...
     @overload
     def __call__(
-        self, x: One[T], y: One[T], profile: str = ..., ftz: bool = ..., dtype: Kind[T] = ...
+        self, x: One[T], y: One[T], profile: str = ..., **options: Unpack[Clc[T]]
     ) -> T: ...
     @overload
     def __call__(
-        self,
-        x: Many[T],
-        y: Many[T],
-        profile: str = ...,
-        ftz: bool = ...,
-        dtype: Kind[T] = ...,
-        out: Out = ...,
-        *,
-        where: ArrayLike = ...,
+        self, x: Many[T], y: Many[T], profile: str = ..., **options: Unpack[Clc[T]]
     ) -> NDArray[T]: ...
     @overload
     def __call__(
@@ -62,19 +69,11 @@ class ClcBinary(Protocol):
 class ClcRemquo(Protocol):
     @overload
     def __call__(
-        self, x: One[T], y: One[T], profile: str = ..., ftz: bool = ..., dtype: Kind[T] = ...
+        self, x: One[T], y: One[T], profile: str = ..., **options: Unpack[Clc[T]]
     ) -> tuple[T, np.int32]: ...
     @overload
     def __call__(
-        self,
-        x: Many[T],
-        y: Many[T],
-        profile: str = ...,
-        ftz: bool = ...,
-        dtype: Kind[T] = ...,
-        out: Out = ...,
-        *,
-        where: ArrayLike = ...,
+        self, x: Many[T], y: Many[T], profile: str = ..., **options: Unpack[Clc[T]]
     ) -> tuple[NDArray[T], NDArray[np.int32]]: ...
     @overload
     def __call__(
@@ -92,26 +91,11 @@ class ClcRemquo(Protocol):
 class ClcMad(Protocol):
     @overload
     def __call__(
-        self,
-        x: One[T],
-        y: One[T],
-        z: One[T],
-        profile: str = ...,
-        ftz: bool = ...,
-        dtype: Kind[T] = ...,
+        self, x: One[T], y: One[T], z: One[T], profile: str = ..., **options: Unpack[Clc[T]]
     ) -> T: ...
     @overload
     def __call__(
-        self,
-        x: Many[T],
-        y: Many[T],
-        z: Many[T],
-        profile: str = ...,
-        ftz: bool = ...,
-        dtype: Kind[T] = ...,
-        out: Out = ...,
-        *,
-        where: ArrayLike = ...,
+        self, x: Many[T], y: Many[T], z: Many[T], profile: str = ..., **options: Unpack[Clc[T]]
     ) -> NDArray[T]: ...
     @overload
     def __call__(
@@ -135,8 +119,7 @@ class ClcSoftwareFma(Protocol):
         b: One[np.float32],
         c: One[np.float32],
         profile: str = ...,
-        ftz: bool = ...,
-        dtype: Kind[np.float32] = ...,
+        **options: Unpack[Clc[np.float32]],
     ) -> np.float32: ...
     @overload
     def __call__(
@@ -145,11 +128,7 @@ class ClcSoftwareFma(Protocol):
         b: Many[np.float32],
         c: Many[np.float32],
         profile: str = ...,
-        ftz: bool = ...,
-        dtype: Kind[np.float32] = ...,
-        out: Out = ...,
-        *,
-        where: ArrayLike = ...,
+        **options: Unpack[Clc[np.float32]],
     ) -> NDArray[np.float32]: ...
     @overload
     def __call__(
@@ -159,7 +138,7 @@ class ClcSoftwareFma(Protocol):
         c: ArrayLike,
         profile: str = ...,
         ftz: bool = ...,
-        dtype: Kind[np.float32] = ...,
+        dtype: Kind[T] = ...,
         out: Out = ...,
         *,
         where: ArrayLike = ...,
@@ -167,9 +146,7 @@ class ClcSoftwareFma(Protocol):
 
 class ClcFma(Protocol):
     @overload
-    def __call__(
-        self, a: float, b: float, c: float, profile: str = ..., ftz: bool = ...
-    ) -> np.float64: ...
+    def __call__(self, a: float, b: float, c: float, profile: str = ...) -> np.float64: ...
     @overload
     def __call__(
         self,
@@ -177,11 +154,10 @@ class ClcFma(Protocol):
         b: One[T],
         c: One[T],
         profile: str = ...,
-        ftz: bool = ...,
-        dtype: Kind[T] = ...,
         *,
         rounding: str = ...,
         flags: Literal[False] = ...,
+        **options: Unpack[Clc[T]],
     ) -> T: ...
     @overload
     def __call__(
@@ -190,14 +166,35 @@ class ClcFma(Protocol):
         b: Many[T],
         c: Many[T],
         profile: str = ...,
-        ftz: bool = ...,
-        dtype: Kind[T] = ...,
-        out: Out = ...,
         *,
-        where: ArrayLike = ...,
         rounding: str = ...,
         flags: Literal[False] = ...,
+        **options: Unpack[Clc[T]],
     ) -> NDArray[T]: ...
+    @overload
+    def __call__(
+        self,
+        a: One[T],
+        b: One[T],
+        c: One[T],
+        profile: str = ...,
+        *,
+        rounding: str = ...,
+        flags: Literal[True],
+        **options: Unpack[Clc[T]],
+    ) -> tuple[T, np.uint8]: ...
+    @overload
+    def __call__(
+        self,
+        a: Many[T],
+        b: Many[T],
+        c: Many[T],
+        profile: str = ...,
+        *,
+        rounding: str = ...,
+        flags: Literal[True],
+        **options: Unpack[Clc[T]],
+    ) -> tuple[NDArray[T], NDArray[np.uint8]]: ...
     @overload
     def __call__(
         self,
@@ -210,37 +207,7 @@ class ClcFma(Protocol):
         out: Out = ...,
         *,
         where: ArrayLike = ...,
-        rounding: str = ...,
-        flags: Literal[False] = ...,
     ) -> NDArray[T]: ...
-    @overload
-    def __call__(
-        self,
-        a: One[T],
-        b: One[T],
-        c: One[T],
-        profile: str = ...,
-        ftz: bool = ...,
-        dtype: Kind[T] = ...,
-        *,
-        rounding: str = ...,
-        flags: Literal[True],
-    ) -> tuple[T, np.uint8]: ...
-    @overload
-    def __call__(
-        self,
-        a: Many[T],
-        b: Many[T],
-        c: Many[T],
-        profile: str = ...,
-        ftz: bool = ...,
-        dtype: Kind[T] = ...,
-        out: Out = ...,
-        *,
-        where: ArrayLike = ...,
-        rounding: str = ...,
-        flags: Literal[True],
-    ) -> tuple[NDArray[T], Flags]: ...
 
 class ClcConvert(Protocol):
     @overload
@@ -250,8 +217,7 @@ class ClcConvert(Protocol):
         to: Kind[To],
         rounding: str = ...,
         profile: str = ...,
-        ftz: bool = ...,
-        dtype: Kind[T] = ...,
+        **options: Unpack[Clc[T]],
     ) -> To: ...
     @overload
     def __call__(
@@ -260,11 +226,7 @@ class ClcConvert(Protocol):
         to: Kind[To],
         rounding: str = ...,
         profile: str = ...,
-        ftz: bool = ...,
-        dtype: Kind[T] = ...,
-        out: Out = ...,
-        *,
-        where: ArrayLike = ...,
+        **options: Unpack[Clc[T]],
     ) -> NDArray[To]: ...
     @overload
     def __call__(
@@ -278,4 +240,175 @@ class ClcConvert(Protocol):
         out: Out = ...,
         *,
         where: ArrayLike = ...,
+    ) -> NDArray[To]: ...
+
+class Unary(Protocol):
+    @overload
+    def __call__(self, x: float, rounding: str = ...) -> np.float64: ...
+    @overload
+    def __call__(self, x: One[T], rounding: str = ..., **options: Unpack[Plain[T]]) -> T: ...
+    @overload
+    def __call__(
+        self, x: Many[T], rounding: str = ..., **options: Unpack[Plain[T]]
+    ) -> NDArray[T]: ...
+    @overload
+    def __call__(
+        self, x: One[T], rounding: str = ..., **options: Unpack[Flagged[T]]
+    ) -> tuple[T, np.uint8]: ...
+    @overload
+    def __call__(
+        self, x: Many[T], rounding: str = ..., **options: Unpack[Flagged[T]]
+    ) -> tuple[NDArray[T], NDArray[np.uint8]]: ...
+    @overload
+    def __call__(
+        self, x: ArrayLike, rounding: str = ..., **options: Unpack[Plain[T]]
+    ) -> NDArray[T]: ...
+
+class Binary(Protocol):
+    @overload
+    def __call__(self, x: float, y: float, rounding: str = ...) -> np.float64: ...
+    @overload
+    def __call__(
+        self, x: One[T], y: One[T], rounding: str = ..., **options: Unpack[Plain[T]]
+    ) -> T: ...
+    @overload
+    def __call__(
+        self, x: Many[T], y: Many[T], rounding: str = ..., **options: Unpack[Plain[T]]
+    ) -> NDArray[T]: ...
+    @overload
+    def __call__(
+        self, x: One[T], y: One[T], rounding: str = ..., **options: Unpack[Flagged[T]]
+    ) -> tuple[T, np.uint8]: ...
+    @overload
+    def __call__(
+        self, x: Many[T], y: Many[T], rounding: str = ..., **options: Unpack[Flagged[T]]
+    ) -> tuple[NDArray[T], NDArray[np.uint8]]: ...
+    @overload
+    def __call__(
+        self, x: ArrayLike, y: ArrayLike, rounding: str = ..., **options: Unpack[Plain[T]]
+    ) -> NDArray[T]: ...
+
+class Ternary(Protocol):
+    @overload
+    def __call__(self, a: float, b: float, c: float, rounding: str = ...) -> np.float64: ...
+    @overload
+    def __call__(
+        self, a: One[T], b: One[T], c: One[T], rounding: str = ..., **options: Unpack[Plain[T]]
+    ) -> T: ...
+    @overload
+    def __call__(
+        self, a: Many[T], b: Many[T], c: Many[T], rounding: str = ..., **options: Unpack[Plain[T]]
+    ) -> NDArray[T]: ...
+    @overload
+    def __call__(
+        self, a: One[T], b: One[T], c: One[T], rounding: str = ..., **options: Unpack[Flagged[T]]
+    ) -> tuple[T, np.uint8]: ...
+    @overload
+    def __call__(
+        self, a: Many[T], b: Many[T], c: Many[T], rounding: str = ..., **options: Unpack[Flagged[T]]
+    ) -> tuple[NDArray[T], NDArray[np.uint8]]: ...
+    @overload
+    def __call__(
+        self,
+        a: ArrayLike,
+        b: ArrayLike,
+        c: ArrayLike,
+        rounding: str = ...,
+        **options: Unpack[Plain[T]],
+    ) -> NDArray[T]: ...
+
+class Comparison(Protocol):
+    @overload
+    def __call__(
+        self, x: One[T], y: One[T], rounding: str = ..., **options: Unpack[Plain[T]]
+    ) -> np.bool: ...
+    @overload
+    def __call__(
+        self, x: Many[T], y: Many[T], rounding: str = ..., **options: Unpack[Plain[T]]
+    ) -> NDArray[np.bool]: ...
+    @overload
+    def __call__(
+        self, x: One[T], y: One[T], rounding: str = ..., **options: Unpack[Flagged[T]]
+    ) -> tuple[np.bool, np.uint8]: ...
+    @overload
+    def __call__(
+        self, x: Many[T], y: Many[T], rounding: str = ..., **options: Unpack[Flagged[T]]
+    ) -> tuple[NDArray[np.bool], NDArray[np.uint8]]: ...
+    @overload
+    def __call__(
+        self, x: ArrayLike, y: ArrayLike, rounding: str = ..., **options: Unpack[Plain[T]]
+    ) -> NDArray[np.bool]: ...
+
+class Remquo(Protocol):
+    @overload
+    def __call__(
+        self, x: One[T], y: One[T], rounding: str = ..., **options: Unpack[Plain[T]]
+    ) -> tuple[T, np.int32]: ...
+    @overload
+    def __call__(
+        self, x: Many[T], y: Many[T], rounding: str = ..., **options: Unpack[Plain[T]]
+    ) -> tuple[NDArray[T], NDArray[np.int32]]: ...
+    @overload
+    def __call__(
+        self, x: One[T], y: One[T], rounding: str = ..., **options: Unpack[Flagged[T]]
+    ) -> tuple[T, np.int32, np.uint8]: ...
+    @overload
+    def __call__(
+        self, x: Many[T], y: Many[T], rounding: str = ..., **options: Unpack[Flagged[T]]
+    ) -> tuple[NDArray[T], NDArray[np.int32], NDArray[np.uint8]]: ...
+    @overload
+    def __call__(
+        self, x: ArrayLike, y: ArrayLike, rounding: str = ..., **options: Unpack[Plain[T]]
+    ) -> tuple[NDArray[T], NDArray[np.int32]]: ...
+
+class Convert(Protocol):
+    @overload
+    def __call__(
+        self,
+        x: One[T],
+        to: Kind[To],
+        rounding: str = ...,
+        *,
+        saturate: bool = ...,
+        **options: Unpack[Plain[T]],
+    ) -> To: ...
+    @overload
+    def __call__(
+        self,
+        x: Many[T],
+        to: Kind[To],
+        rounding: str = ...,
+        *,
+        saturate: bool = ...,
+        **options: Unpack[Plain[T]],
+    ) -> NDArray[To]: ...
+    @overload
+    def __call__(
+        self,
+        x: One[T],
+        to: Kind[To],
+        rounding: str = ...,
+        *,
+        saturate: bool = ...,
+        **options: Unpack[Flagged[T]],
+    ) -> tuple[To, np.uint8]: ...
+    @overload
+    def __call__(
+        self,
+        x: Many[T],
+        to: Kind[To],
+        rounding: str = ...,
+        *,
+        saturate: bool = ...,
+        **options: Unpack[Flagged[T]],
+    ) -> tuple[NDArray[To], NDArray[np.uint8]]: ...
+    @overload
+    def __call__(
+        self,
+        x: ArrayLike,
+        to: Kind[To],
+        rounding: str = ...,
+        *,
+        saturate: bool = ...,
+        **options: Unpack[Plain[T]],
     ) -> NDArray[To]: ...

@@ -77,6 +77,8 @@ class Call:
     ftz: bool = False
     rounding: str | None = None
     flags: bool = False
+    fpu: str | None = None
+    saturate: bool = False
     dtype: Any = None
     to: Any = None
 
@@ -89,7 +91,7 @@ class Call:
 
     @property
     def function(self) -> Function:
-        return FUNCTIONS[self.name]
+        return FUNCTIONS[f"{self.name}_sat" if self.saturate else self.name]
 
     @property
     def nin(self) -> int:
@@ -132,18 +134,18 @@ class Call:
 
     def _prepare(self, operands: Sequence[Any], outs: Sequence[Any]) -> Callable[..., Any]:
         """What takes operands and outs like these, and gives the results."""
-        for option in ("profile", "rounding"):
+        for option in ("profile", "rounding", "fpu"):
             if not isinstance(value := getattr(self, option), str | None):
                 raise OperandTypeError(f"{option} must be a name, not {type(value).__name__}")
-        for option in ("ftz", "flags"):
+        for option in ("ftz", "flags", "saturate"):
             if not isinstance(value := getattr(self, option), Real | np.bool | None):
                 raise OperandTypeError(f"{option} must be True or False, not {value!r}")
         types = self._types(operands)
         kinds = [getattr(x, "dtype", type(x)) for x in (*operands, *outs)]
-        options = self.profile, self.ftz, self.rounding
-        key = (self.name, self.flags, *options, *types, *kinds, *map(type, outs))
+        options = self.profile, self.ftz, self.rounding, self.fpu
+        key = (self.function, self.flags, *options, *types, *kinds, *map(type, outs))
         if key not in core.shortcuts:
-            model = Model.of(".".join([self.name, *map(str, types)]), *options)
+            model = Model.of(".".join([self.function.name, *map(str, types)]), *options)
             core.shortcuts[key] = _adapted(model, self.flags, operands, outs)
         return core.shortcuts[key]
 
@@ -165,7 +167,7 @@ class Call:
         if fmt not in allowed:
             choices = ", ".join(map(numpy_name, allowed))
             raise OperandTypeError(
-                f"{self.name} does not take {numpy_name(fmt)}: choose from {choices}"
+                f"{self.function.name} does not take {numpy_name(fmt)}: choose from {choices}"
             )
         return fmt
 

@@ -24,6 +24,10 @@ from softfloat import (
     clc_sw_fma,
     spirv_fmod,
 )
+from softfloat.model import Model
+from softfloat.operations import FUNCTIONS, all_operations
+from tests.oracles.cases import edges
+from tests.support import require_modules, tool
 
 pytestmark = pytest.mark.usefixtures("backend")
 f32 = np.float32
@@ -45,6 +49,13 @@ def threads():
         (lambda: clc_fmod(f32(5.5), 2.0), f32(1.5)),
         (lambda: clc_fmod(1.0, 0.1, dtype="float16"), np.fmod(np.float16(1), np.float16(0.1))),
         (lambda: clc_fmod(np.array(7, f32), 4), f32(3)),
+        (lambda: softfloat.clc_remquo(f32(1e-40), 1)[0], f32(0)),
+        (lambda: softfloat.remquo(f32(1e-40), 1)[0], f32(1e-40)),
+        (lambda: softfloat.clc_remquo(-259.0, 2.0)[1], np.int32(-2)),
+        (lambda: softfloat.convert(2.5, "i32"), np.int32(2)),
+        (lambda: softfloat.convert(2**63 + 2**39 + 1, "f32"), f32(2.0**63 + 2.0**40)),
+        (lambda: softfloat.lt(1, 2.0), np.True_),
+        (lambda: softfloat.fmod(5.5, 2.0, flags=True)[1], np.uint8(0)),
         (lambda: clc_remainder(7.0, 2.0), np.float64(-1)),
         (lambda: spirv_fmod(-1.0, 3.0), np.float64(2)),
         (lambda: clc_sw_fma(0.1, 10.0, -1.0), f32(2**-26)),
@@ -83,6 +94,57 @@ def test_lists_never_pass_through_binary64():
     assert clc_fmod(np.float16(1), [65504, 2048, 0]).dtype == np.float16
 
 
+@pytest.mark.parametrize(
+    "function", [f for f in FUNCTIONS.values() if f.has_flags], ids=lambda f: f.name
+)
+def test_each_exact_function_gives_its_references_outputs(function):
+    require_modules("ml_dtypes")
+    call = getattr(softfloat, function.name.removesuffix("_sat"))
+    for operation in (o for o in all_operations() if o.function is function and o.has_flags):
+        model = Model.of(
+            operation, rounding="rtp" if "rtp" in operation.roundings else None, fpu="arm"
+        )
+        patterns = [np.roll(edges(operation.operand), shift) for shift in range(operation.arity)]
+        operands = [x.view(operation.operand.dtype) for x in patterns]
+        options = {"saturate": function.name.endswith("_sat")} if function.results else {}
+        operands += [operation.result.dtype] if function.results else []
+        got = call(*operands, model.rules.rounding, True, fpu="arm", **options)
+        formats = [port.format for port in model.with_flags().signature.outputs]
+        assert [x.dtype for x in got] == [fmt.dtype for fmt in formats]
+        bits = [x.view(fmt.bits_dtype).tolist() for x, fmt in zip(got, formats, strict=True)]
+        cases = zip(*(x.tolist() for x in patterns), strict=True)
+        assert list(zip(*bits, strict=True)) == [
+            model.reference_results(*c, flags=True) for c in cases
+        ]
+
+
+def test_ml_dtypes_arrays():
+    require_modules("ml_dtypes")
+    from ml_dtypes import bfloat16, float8_e4m3fn
+
+    x, out = np.array([5.5, 7], bfloat16), np.zeros(2, bfloat16)
+    for _ in range(2):
+        assert clc_fmod(x, 2, out=out) is out
+        assert out.tolist() == [1.5, 1]
+        assert repr(softfloat.add(x[0], 0.1)) == repr(bfloat16(5.59375))
+        assert type(softfloat.convert(0.3, "e4m3")) is float8_e4m3fn
+        assert softfloat.mul([x[0], 3], [2.0, 0.5]).tolist() == [11, 1.5]
+        assert softfloat.div(np.ma.array(x, mask=[0, 1]), 2).tolist() == [2.75, None]
+    with pytest.raises(SoftfloatError, match="bfloat16 and uint16"):
+        softfloat.add(x, x.view(np.uint16))
+    with pytest.raises(SoftfloatError, match="464 does not fit float8_e4m3fn"):
+        softfloat.convert(464, f32, dtype="e4m3")
+
+
+def test_without_ml_dtypes_its_formats_are_bits():
+    code = """
+import sys; sys.modules["ml_dtypes"] = None
+import numpy as np, softfloat as sf
+x = sf.convert([1.5], "bf16")
+print(x.dtype, x, sf.add(x, 1, dtype="bf16"), sf.convert(x, "f32", dtype="bf16"))"""
+    assert tool(sys.executable, "-c", code) == b"uint16 [16320] [16416] [1.5]\n"
+
+
 def test_where():
     x, chosen = f32([5, 7, 9]), np.array([True, False, True])
     assert clc_fmod(x, 2, out=x, where=chosen) is x
@@ -117,7 +179,7 @@ def test_where():
         (lambda: clc_sw_fma(np.ones(1), 1.0, 1.0), "float64 and float32"),
         (lambda: clc_sw_fma(1.0, 1.0, 1.0, dtype=np.float64), "binary32 only"),
         (lambda: clc_convert_sat(1.0, f32), "does not take float32"),
-        (lambda: clc_convert_sat(1.0, np.int8, "rna"), "no rounding rna"),
+        (lambda: clc_convert_sat(1.0, np.int8, "rna"), "rna needs the exact profile"),
         (lambda: clc_convert_sat(1.0, "u8"), "write 'uint8' or 'uint64'"),
         (lambda: clc_convert_sat(1.0, "i8"), "write 'int8' or 'int64'"),
         (lambda: clc_convert_sat(1.0, None), "to must be a type"),
@@ -218,10 +280,10 @@ def test_functions_look_like_functions():
 
 
 def test_importing_loads_no_compiler(backend):
-    code = "import sys, softfloat; print(softfloat.get_backend(), 'llvmlite' in sys.modules)"
+    code = "import sys, softfloat; print(softfloat.get_backend(), {'llvmlite', 'ml_dtypes'} & {*sys.modules})"
     done = subprocess.run(
         [sys.executable, "-c", code],
         env=os.environ | {"SOFTFLOAT_BACKEND": backend},
         capture_output=True,
     )
-    assert done.stdout.split() == [backend.encode(), b"False"]
+    assert done.stdout.split() == [backend.encode(), b"set()"]

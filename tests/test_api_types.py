@@ -22,6 +22,11 @@ def use(x: Floats, anything: ArrayLike) -> None:
     assert_type(sf.clc_sw_fma(1.0, 1.0, [1.0]), Floats)
     assert_type(sf.clc_fma(x, x, 1.0, flags=True), tuple[Floats, NDArray[np.uint8]])
     assert_type(sf.clc_convert_sat(x, np.uint8), NDArray[np.uint8])
+    assert_type(sf.clc_remquo(x, 2.0), tuple[Floats, NDArray[np.int32]])
+    assert_type(sf.add(x, 1.0, "rtz", fpu="arm"), Floats)
+    assert_type(sf.sqrt(np.float32(2), flags=True), tuple[np.float32, np.uint8])
+    assert_type(sf.lt(x, x), NDArray[np.bool])
+    assert_type(sf.convert(x, np.int8, saturate=True), NDArray[np.int8])
     sf.clc_fmod(anything, anything).reshape(-1)
     sf.clc_fmod(x, x, profil="exact")  # type: ignore[call-overload]
 """

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from softfloat.model import Model
-from softfloat.operations import FUNCTIONS
 from softfloat.profiles import PROFILES, Fault
 from tests.support import DATA, ROOT, assert_same_bits, reported_bugs
 
@@ -34,7 +33,7 @@ def test_every_recording(build, evaluate):
                 assert_same_bits(model, operands[:, own], got[own], recorded[own])
 
 
-@pytest.mark.parametrize("fault", [f for f in Fault if f.function in FUNCTIONS], ids=str)
+@pytest.mark.parametrize("fault", Fault, ids=str)
 def test_the_manuals_table_of_faults(fault):
     pattern = rf"\| `{fault.label}` \| `(\S+)` \| `(.*?) -> (\w+) \((\w+)\)` \| (.*?) \|"
     manual = (ROOT / "docs/profiles.md").read_text()

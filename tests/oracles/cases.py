@@ -23,3 +23,8 @@ def edges(fmt):
 
 def crossed_edges(fmt, arity):
     return [axis.ravel() for axis in np.meshgrid(*[edges(fmt)] * arity)]
+
+
+def edges_and_hard_cases(operation, count):
+    parts = crossed_edges(operation.operand, operation.arity), hard_cases(operation, count)
+    return [np.concatenate(column) for column in zip(*parts, strict=True)]

@@ -124,14 +124,14 @@ class Machine:
             yield from ((name, word, rounding) for rounding in fixed or self.modes)
 
     def run(self, folder, batches):
-        """Results and flags for each of (instruction's name, rules, operands)."""
+        """Results and flags for each of (instruction's name, rounding, ftz, operands)."""
         texts = (self.around.format(text) for text in self.instructions.values())
         cases = "\n".join(f'case {i}: RUN("{text}");' for i, text in enumerate(texts))
         source = self.macros + PROGRAM.replace("CASES", cases.replace("; ", "\\n"))
         tool(*self.compiler, "-static", "-xc", "-", "-o", folder / "run", input=source.encode())
         words = []
-        for name, rules, operands in batches:
-            state = self.modes.get(rules.rounding, 0) | (self.flush if rules.ftz else 0)
+        for name, rounding, ftz, operands in batches:
+            state = self.modes.get(rounding, 0) | (self.flush if ftz else 0)
             header = [list(self.instructions).index(name), state, len(operands[0]), 0]
             words += [np.uint64(header), np.uint64((list(operands) * 3)[:3]).T.ravel()]
         output = tool(*self.runner, folder / "run", input=np.concatenate(words).tobytes())
