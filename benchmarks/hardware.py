@@ -19,6 +19,7 @@ from softfloat.devices.isolation import Child
 from softfloat.devices.kernel import Kernel
 from softfloat.jobs import own_kernels
 from softfloat.jobs.harness import Harness
+from softfloat.jobs.native import native_function
 from softfloat.model import Model
 from tests.oracles import libclc
 
@@ -129,7 +130,9 @@ def kernel_for(kind, implementation, word, repeats):
             name if kind == "opencl" else f"__builtin_{name}{'f' if fmt.bits == 32 else ''}", ""
         )
     if implementation == "native":
-        return in_ir(*own_kernels.instruction(model))
+        _, text, declarations = native_function(model, "own", as_ir=True, has_builtins=False)
+        call = wrapper.llvm_call(model.operation.signature, "own", convention="spir_func")
+        return in_ir(call, "\n".join([*declarations, text]))
     if implementation == "CUDA's library":
         return cuda_library(model, repeats) if kind == "cuda" and shutil.which("nvcc") else None
     if kind == "vulkan":  # clspv links its own copy of libclc

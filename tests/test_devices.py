@@ -168,3 +168,24 @@ def test_buffers_stay_on_the_device(kind):
 def test_bad_ranges(sizes, message):
     with pytest.raises(SoftfloatError, match=message):
         Grid.of(*sizes)
+
+
+@pytest.mark.parametrize("kind", ["host", "cuda"])
+def test_a_kernel_that_reads_cudas_registers(kind):
+    require_device(kind)
+    kernel = Kernel("ll", CUDA_IR.encode(), "k.ll")
+    device = open_device(kind)
+    device.load(kernel).launch([buffer := device.buffer(24)], 6, 3)
+    assert buffer.read(np.int32).tolist() == [0, 1, 2, 0, 1, 2]
+    assert "%ctaid.x" in to_ptx(kernel).text
+
+
+CUDA_IR = """
+target triple = "nvptx64-nvidia-cuda"
+define ptx_kernel void @k(ptr %out) {
+  %thread = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+  %block = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
+  %at = getelementptr [3 x i32], ptr %out, i32 %block, i32 %thread
+  store i32 %thread, ptr %at
+  ret void
+}"""

@@ -12,6 +12,7 @@ from softfloat import __version__, core
 from softfloat.cli import common
 from softfloat.devices.base import KINDS, find_units
 from softfloat.errors import SoftfloatError
+from softfloat.model import Model
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,8 +23,15 @@ def execute(args: argparse.Namespace) -> int:
     with ThreadPoolExecutor() as pool:
         devices = dict(zip(KINDS, pool.map(_probe, KINDS), strict=True))
     backend, clspv = core.get_backend(), shutil.which("clspv")
+    probes = (Model.of(word).program for word in ("fma.f32", "fmod.f32", "add_sat.i32"))
+    stale = backend != "numpy" and not all(map(core.is_compiled, probes))
     if args.json:
-        found = {"version": __version__, "backend": backend, "backends": core.backends()}
+        found = {
+            "version": __version__,
+            "backend": backend,
+            "backends": core.backends(),
+            "stale": stale,
+        }
         print(
             json.dumps(
                 found | {"threads": core.get_threads(), "devices": devices, "clspv": clspv},
@@ -39,6 +47,8 @@ def execute(args: argparse.Namespace) -> int:
         f"available  {', '.join(others)}{f' ({hint})' if len(others) == 1 else ''}",
         f"threads    {core.get_threads()}",
     ]
+    if stale:
+        lines.append(f"warning    {core.STALE}")
     for kind, probe in devices.items():
         lines += [f"{f'{kind}:{i}':11}{name}" for i, name in enumerate(probe["found"])]
         if not probe["found"]:

@@ -99,6 +99,7 @@ class Program(ABC):
 class Device(ABC):
     takes_ir = True  # whether softfloat's own kernels come as LLVM IR, or as OpenCL C
     has_builtins = False  # whether it compiles OpenCL C with a library of its own
+    is_64_bit = False  # whether 64-bit integers are sure to be there, and quick
     largest_buffer: int  # in bytes, margins included
 
     @staticmethod

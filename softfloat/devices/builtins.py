@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import reduce
+from functools import partial, reduce
 from typing import NamedTuple
 
 QUERIES = ("global_id", "local_id", "group_id", "global_size", "local_size", "num_groups")
@@ -21,6 +21,12 @@ _SPIRV_NAMES = {
     "__spirv_ControlBarrier": "barrier",
     "work_group_barrier": "barrier",
     "get_enqueued_local_size": "get_local_size",
+}
+NVVM_REGISTERS = {
+    "local_id": "tid",
+    "group_id": "ctaid",
+    "local_size": "ntid",
+    "num_groups": "nctaid",
 }
 _FLOAT_SUFFIXES = {"half": "f16", "bfloat": "bf16", "float": "f32", "double": "f64"}
 ROUNDERS = {"rte": "roundeven", "rtp": "ceil", "rtn": "floor", "rtz": "trunc", "rna": "round"}
@@ -55,7 +61,7 @@ class Value(NamedTuple):
 def builtin_name(symbol: str) -> tuple[str, str]:
     """OpenCL's name for a mangled symbol, and the codes of its parameters."""
     if not (length := re.match(r"_Z(\d{1,3})", symbol)):
-        return "", ""
+        return symbol if symbol.startswith("llvm.") else "", ""
     end = length.end() + int(length[1])
     name = symbol[length.end() : end]
     return _SPIRV_NAMES.get(name, name.removeprefix("__spirv_ocl_")), symbol[end:]
@@ -182,10 +188,18 @@ class Body:
         return self.emit(self.result, f"atomicrmw {name} {pointer}, {operand} monotonic")
 
 
+def _register(query: str, body: Body, axis: str) -> Value:
+    return body.query(query, Value("i32", str("xyz".index(axis))))
+
+
 _Rule = Callable[..., Value | None]
 # Each rule takes the body, then the pattern's groups, then the builtin's arguments.
 _RULES: dict[str, _Rule] = {
     f"get_({'|'.join(QUERIES)})": Body.query,
+    **{
+        rf"llvm\.nvvm\.read\.ptx\.sreg\.{register}\.([xyz])": partial(_register, query)
+        for query, register in NVVM_REGISTERS.items()
+    },
     "get_global_offset": lambda b, _: Value(b.result, "0"),
     "get_work_dim": lambda b: b.emit("i32", "load i32, ptr addrspace(1) @softfloat_dimensions"),
     "barrier": lambda b, *_: b.target.barrier and b.emit("void", b.target.barrier),

@@ -37,4 +37,9 @@ def _of_module(kernel: Kernel) -> Shader:
     if suffix == "cl" or b"!kernel_arg_name" in data:  # without the names, clspv would crash
         options.append("-cl-kernel-arg-info")
     command = [clspv, *_ALWAYS, *options]
-    return Shader(frontend.compiled(command, data, suffix, kernel.name), kernel.name)
+    try:
+        return Shader(frontend.compiled(command, data, suffix, kernel.name), kernel.name)
+    except SoftfloatError as error:  # it warns of the target in any IR, which hides the cause
+        raise SoftfloatError(
+            re.sub(r"warning: (Linking|overriding) .*\s*", "", str(error))
+        ) from None

@@ -80,6 +80,8 @@ class CudaProgram(Program):
 
 
 class Cuda(Device):
+    is_64_bit = True
+
     @staticmethod
     def units() -> list[Unit]:
         try:

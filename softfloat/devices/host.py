@@ -146,6 +146,7 @@ def _in_memory(argument: Argument) -> HostBuffer:
 
 
 class Host(Device):
+    is_64_bit = True
     largest_buffer = os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE
 
     @staticmethod

@@ -20,7 +20,6 @@ from softfloat.errors import SoftfloatError
 
 LOCAL_ALIGNMENT = 128  # the largest vector's
 _OLDEST_GPU = "sm_60"  # the driver compiles it for any later one
-_REGISTERS = {"local_id": "tid", "group_id": "ctaid", "local_size": "ntid", "num_groups": "nctaid"}
 
 
 class Ptx(NamedTuple):
@@ -32,11 +31,12 @@ class Ptx(NamedTuple):
 
 def _query(name: str, axis: str) -> str:
     def read(query: str, result: str) -> str:
-        return f"%{result} = call i32 @llvm.nvvm.read.ptx.sreg.{_REGISTERS[query]}.{axis}()"
+        register = builtins.NVVM_REGISTERS[query]
+        return f"%{result} = call i32 @llvm.nvvm.read.ptx.sreg.{register}.{axis}()"
 
-    if name in _REGISTERS:
+    if name in builtins.NVVM_REGISTERS:
         return read(name, axis)
-    lines = [read(query, f"{query}.{axis}") for query in _REGISTERS]
+    lines = [read(query, f"{query}.{axis}") for query in builtins.NVVM_REGISTERS]
     if name == "global_size":
         return "\n".join([*lines, f"%{axis} = mul i32 %num_groups.{axis}, %local_size.{axis}"])
     lines.append(f"%before.{axis} = mul i32 %group_id.{axis}, %local_size.{axis}")
