@@ -117,3 +117,10 @@ def test_clvks_call_gives_an_exact_shader(cli, tmp_path):
     tool("llvm-as-15", DATA / "rewrite/opfmod-f64.ll", "-o", source)
     assert cli("clspv", source, "-arch=spir64", "-x", "ir", "-o", shader)[0] == 0
     assert softfloat.run("spirv_fmod.f64", 4096, device="vulkan", kernel=shader).ok
+
+
+def test_names_that_only_the_rewriter_knows_stay_from_clspv(clspv, tmp_path):
+    (tmp_path / "k.ll").write_text(function("%s = fadd float %a, %b\n%r = fdiv float %s, %b"))
+    _, words, (text,), _ = clspv("k.ll", "-x", "ir", "--all-ops", "--use-native-builtins=add,sqrt")
+    assert words[1:] == ["-x", "ir", "--use-native-builtins=sqrt"]
+    assert ("fadd" in text, "fdiv" in text) == (True, False)

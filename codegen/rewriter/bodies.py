@@ -3,23 +3,23 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from inspect import signature
 from typing import NamedTuple
 
 from softfloat.codegen import mangling
 from softfloat.codegen.llvm_bodies import Bodies, calling_convention
-from softfloat.codegen.rewriter.builtins import Meaning
-from softfloat.codegen.rewriter.lane import TRUTH, Lane, Value, Writer
+from softfloat.codegen.rewriter.adapters import Adapter, Misfit
+from softfloat.codegen.rewriter.builtins import BY_DEFAULT, Meaning, Shape
+from softfloat.codegen.rewriter.lane import TRUTH, Value, Writer
 from softfloat.codegen.rewriter.metadata import Abi
-from softfloat.codegen.rewriter.recipes import RECIPES
 from softfloat.codegen.rewriter.types import Type, holding
 from softfloat.errors import SoftfloatError
-from softfloat.formats import BOOL, Float, Format
+from softfloat.formats import BOOL, Format
+from softfloat.functions import FUNCTIONS
 from softfloat.model import Model
-from softfloat.operations import FUNCTIONS, Operation, all_operations
+from softfloat.operations import Operation, all_operations
 
 
 class Request(NamedTuple):
@@ -29,12 +29,13 @@ class Request(NamedTuple):
     result: Type
     operands: tuple[Type, ...]
     abi: Abi
+    native: frozenset[str] = frozenset()  # the rows that it leaves to the device
 
 
 class Supplied(NamedTuple):
     name: str
     texts: dict[str, str]  # its definition and all that it needs, by symbol
-    functions: frozenset[str]  # the rows that it computes with
+    functions: frozenset[str]  # the rows whose bodies it computes with
 
 
 class Library:
@@ -50,117 +51,88 @@ class Library:
         self.supply = cache(self._supply)
         self._body = cache(self._make_body)
 
-    def model(self, request: Request) -> Model:
-        """Of one lane, for a request that means a row."""
-        meaning = request.meaning
-        operand = _format(request.operands[0], meaning.operand_signed)
-        if (meaning.function, operand, None) in _operations():
-            return self._model(meaning, operand, None)
-        return self._model(meaning, operand, _format(request.result, meaning.result_signed))
-
-    def _model(self, meaning: Meaning, operand: Format, result: Format | None) -> Model:
-        operation = _operations().get((meaning.function, operand, result))
+    def model(self, meaning: Meaning, operand: Type, result: Type) -> Model | None:
+        """Of one lane. None unless a row has just that."""
+        key = meaning.function, operand.format(meaning.operand_signed)
+        operation = _operations().get((*key, None))
+        operation = operation or _operations().get((*key, result.format(meaning.result_signed)))
         if operation is None:
-            raise _misfit(meaning)
+            return None
         if meaning.ftz and not operation.may_flush:
             raise SoftfloatError(f"the model cannot flush {operation}")
-        return Model.of(operation, self._profile, self._ftz or meaning.ftz, meaning.rounding)
+        profile = self._profile if meaning.function in BY_DEFAULT else "exact"
+        return Model.of(operation, profile, self._ftz or meaning.ftz, meaning.rounding)
 
     def _supply(self, request: Request) -> Supplied:
-        meaning, result, operands, abi = request
-        if meaning.function in RECIPES:
-            return self._adapter(request, *self._by_recipe(request))
-        model = self.model(request)
-        inputs, outputs = model.operation.signature
-        arity = len(inputs)
-        pointees = [holding(port.format, result.lanes) for port in outputs[1:]]
-        spaces = list(map(Type.address_space_for, operands[arity:], pointees))
-        fits = (
-            [kind.lane for kind in operands[:arity]] == [holding(port.format) for port in inputs]
-            and len(operands) == arity + len(pointees)
-            and None not in spaces
-        )
-        if not fits:
-            raise _misfit(meaning)
-        if not pointees and result == holding(outputs[0].format) and not _lanes(operands):
+        meaning, result, operands, abi, _ = request
+        model = self.model(meaning, operands[0], result) if meaning.shape is Shape.LANES else None
+        if model and _type_of(model) == (operands, (result,)):
             return self._body(model, abi.scalars)
-        name = mangling.body_name(with_lanes(model, result.lanes))
-        name += "".join(f"_p{space}" for space in spaces)
-        return self._adapter(request, name, arity, partial(self._call, model, abi))
 
-    def _by_recipe(self, request: Request) -> tuple[str, int, _Compute]:
-        meaning, _, operands, abi = request
-        recipe, fmt = RECIPES[meaning.function], _format(operands[0], True)
-        arity = len(signature(recipe).parameters) - 1
-        if not isinstance(fmt, Float) or [k.lane for k in operands] != [holding(fmt)] * arity:
-            raise _misfit(meaning)
-
-        def compute(writer: Writer, used: list[Supplied], values: Sequence[Value]) -> list[Value]:
-            def apply(function: str, values: Sequence[Value]) -> Value:
-                model = self._model(meaning._replace(function=function), fmt, None)
-                return self._call(model, abi, writer, used, values)[0]
-
-            return [recipe(Lane(writer, fmt, apply), *values)]
-
-        vector = f"v{operands[0].lanes}" if operands[0].lanes else ""
-        words = re.sub(r"\W", "_", meaning.function)
-        return f"softfloat_{words}_{vector}{fmt.name}", arity, compute
-
-    def _call(
-        self, model: Model, abi: Abi, writer: Writer, used: list[Supplied], values: Sequence[Value]
-    ) -> list[Value]:
-        used.append(body := self._body(model, abi.scalars))
-        formats = [port.format for port in model.operation.signature.outputs]
-        kinds = list(map(holding, formats))
-        whole = Type(f"{{{', '.join(map(str, kinds))}}}") if len(kinds) > 1 else kinds[0]
-        arguments = ", ".join(map(str, values))
-        outputs = [writer.emit(whole, f"call {self.convention} {whole} @{body.name}({arguments})")]
-        if len(kinds) > 1:
-            outputs = [
-                writer.emit(k, f"extractvalue {outputs[0]}, {i}") for i, k in enumerate(kinds)
-            ]
-        return [
-            writer.cast("trunc", value, TRUTH) if fmt is BOOL else value
-            for value, fmt in zip(outputs, formats, strict=True)
-        ]
-
-    def _adapter(self, request: Request, name: str, arity: int, compute: _Compute) -> Supplied:
-        """Computes lane by lane, and stores further outputs through the last operands."""
-        meaning, result, operands, abi = request
-        if _lanes(operands[:arity]) != ({result.lanes} if result.lanes else set()):
-            raise _misfit(meaning)
         writer, used = Writer(), list[Supplied]()
         parameters = [Value(kind, f"%p{i}") for i, kind in enumerate(operands)]
-        lanes = [
-            compute(writer, used, [_extracted(writer, x, lane) for x in parameters[:arity]])
-            for lane in range(result.lanes or 1)
-        ]
-        for outputs in lanes:
-            if outputs[0].type == TRUTH and result.integer_bits:  # OpenCL's vectors have -1
-                outputs[0] = writer.resized(outputs[0], result.lane, signed=result.lanes > 0)
-        returned, *stored = (_gathered(writer, x, result.lanes) for x in zip(*lanes, strict=True))
-        if returned.type != result:
-            raise _misfit(meaning)
-        for value, pointer in zip(stored, parameters[arity:], strict=True):
-            writer.lines.append(f"store {value}, {pointer}")
-        name = self._new_name(name)
-        attributes = f"nounwind{'' if stored else ' readnone'}{self._attributes}{abi.scalars}"
-        attributes += abi.vectors if result.lanes else ""
+        call = partial(self._call, request, writer, used)
+        returned = Adapter(writer, call, meaning, result).build(parameters)
+        name = self._new_name(_adapter_name(request, model))
+        attributes = f"nounwind{'' if writer.uses_memory else ' readnone'}{self._attributes}"
+        has_vectors = any(kind.lanes for kind in (result, *operands))
+        attributes += abi.scalars + (abi.vectors if has_vectors else "")
         head = " ".join(filter(None, ["define internal", self.convention, str(result)]))
         head += f' @"{name}"({", ".join(map(str, parameters))}) {attributes} {{'
-        text = "\n  ".join([head, *writer.lines, f"ret {returned}\n}}\n"])
+        text = "\n  ".join([head, *writer.lines, f"ret {returned}".strip()]) + "\n}\n"
         texts = {symbol: text for body in used for symbol, text in body.texts.items()}
         functions = frozenset(function for body in used for function in body.functions)
         return Supplied(name, texts | {name: text}, functions)
 
+    def _call(
+        self,
+        request: Request,
+        writer: Writer,
+        used: list[Supplied],
+        meaning: Meaning,
+        operands: Sequence[Value],
+        result: Type,
+    ) -> list[Value]:
+        for kind in (operands[0].type, result) if result != TRUTH else (operands[0].type,):
+            kind.require_format(signed=True)
+        model = self.model(meaning, operands[0].type, result)
+        if model is None or _type_of(model)[0] != tuple(x.type for x in operands):
+            raise Misfit(request.meaning)
+        if meaning.function in request.native and meaning.rounding in (None, "rte"):
+            return [self._native(writer, used, model.operation, operands)]
+        used.append(body := self._body(model, request.abi.scalars))
+        first, *others = _type_of(model)[1]
+        whole = Type(f"{{{', '.join(map(str, [first, *others]))}}}") if others else first
+        returned = writer.call(self.convention, whole, body.name, operands)
+        if others:
+            return [
+                writer.emit(kind, f"extractvalue {returned}, {i}")
+                for i, kind in enumerate([first, *others])
+            ]
+        return [
+            writer.cast("trunc", returned, TRUTH) if model.operation.result is BOOL else returned
+        ]
+
+    def _native(
+        self, writer: Writer, used: list[Supplied], operation: Operation, operands: Sequence[Value]
+    ) -> Value:
+        spelled, kind = str(operation.function.names.llvm), operands[0].type
+        if not spelled.startswith("llvm."):
+            return writer.binary(spelled, *operands)
+        symbol = f"{spelled}.{operation.operand.name}"
+        declaration = f"declare {kind} @{symbol}({', '.join(str(x.type) for x in operands)})\n"
+        used.append(Supplied(symbol, self._absent({symbol: declaration}), frozenset()))
+        return writer.call("", kind, symbol, operands)
+
     def _make_body(self, model: Model, attributes: str) -> Supplied:
         name = self._new_name(mangling.body_name(model))
-        texts = {
-            s: t for s, t in _printed(model, name, self._triple).items() if s not in self._taken
-        }
+        texts = self._absent(_printed(model, name, self._triple))
         head, _, rest = texts[name].partition("\n{")
         texts[name] = f"{head}{self._attributes}{attributes}\n{{{rest}"
         return Supplied(name, texts, frozenset({model.operation.function.name}))
+
+    def _absent(self, texts: dict[str, str]) -> dict[str, str]:
+        return {symbol: text for symbol, text in texts.items() if symbol not in self._taken}
 
     def _new_name(self, name: str) -> str:
         while name in self._taken or name in self._given:
@@ -169,19 +141,26 @@ class Library:
         return name
 
 
-_Compute = Callable[[Writer, list[Supplied], Sequence[Value]], list[Value]]
+def _adapter_name(request: Request, model: Model | None) -> str:
+    meaning, result, operands, *_ = request
+    pointers = "".join(f"_p{space}" for x in operands if (space := x.address_space) is not None)
+    if model:
+        operation = replace(model.operation, lanes=result.lanes or 1)
+        return mangling.body_name(replace(model, operation=operation)) + pointers
+    shape = "" if meaning.shape is Shape.LANES else meaning.shape.name.lower()
+    types = [result, operands[0]] if meaning.function in FUNCTIONS else operands[:1]
+    words = [shape, meaning.function, *(kind.word for kind in types), meaning.rounding or ""]
+    return re.sub(r"\W", "_", "_".join(filter(None, ["softfloat", *words]))) + pointers
 
 
-def defines(meaning: Meaning) -> bool:
-    return meaning.function in FUNCTIONS or meaning.function in RECIPES
-
-
-def with_lanes(model: Model, lanes: int) -> Model:
-    return replace(model, operation=replace(model.operation, lanes=lanes or 1))
+def _type_of(model: Model) -> tuple[tuple[Type, ...], ...]:
+    return tuple(
+        tuple(holding(port.format) for port in ports) for ports in model.operation.signature
+    )
 
 
 @cache
-def _operations() -> dict[tuple[str, Format, Format | None], Operation]:
+def _operations() -> dict[tuple[str, Format | None, Format | None], Operation]:
     """By name and operand, and by result where there is a choice of that."""
     return {
         (o.function.name, o.operand, o.result if len(o.types) > 1 else None): o
@@ -195,33 +174,3 @@ def _printed(model: Model, name: str, triple: str) -> dict[str, str]:
     bodies = Bodies(triple)
     bodies.scalar(model.program.graph, name, internal=True)
     return {function.name: str(function) for function in bodies.module.functions}
-
-
-def _format(kind: Type, signed: bool) -> Format:
-    if fmt := kind.format(signed):
-        return fmt
-    raise SoftfloatError(f"the model has no type {kind} for it")
-
-
-def _misfit(meaning: Meaning) -> SoftfloatError:
-    return SoftfloatError(f"its signature is not that of {meaning.builtin or meaning.function}")
-
-
-def _lanes(kinds: Sequence[Type]) -> set[int]:
-    return {kind.lanes for kind in kinds if kind.lanes}
-
-
-def _extracted(writer: Writer, value: Value, lane: int) -> Value:
-    """A scalar beside vectors serves every lane."""
-    if not value.type.lanes:
-        return value
-    return writer.emit(value.type.lane, f"extractelement {value}, i32 {lane}")
-
-
-def _gathered(writer: Writer, values: Sequence[Value], lanes: int) -> Value:
-    if not lanes:
-        return values[0]
-    vector = Value(Type(values[0].type.element, lanes), "zeroinitializer")
-    for lane, value in enumerate(values):
-        vector = writer.emit(vector.type, f"insertelement {vector}, {value}, i32 {lane}")
-    return vector

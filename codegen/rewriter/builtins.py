@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from enum import Enum, auto
 from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
@@ -12,7 +13,8 @@ from softfloat.codegen.mangling import demangle
 from softfloat.codegen.rewriter.recipes import RECIPES
 from softfloat.errors import SoftfloatError
 from softfloat.formats import OPENCL_TYPES, Float, Format
-from softfloat.operations import FUNCTIONS, VECTOR_LANES
+from softfloat.functions import FUNCTIONS
+from softfloat.operations import VECTOR_LANES
 
 CAST, SATURATING_CAST, MULADD = "convert", "convert_sat", "fmuladd"
 # What libclc computes in software, and Vulkan does not promise.
@@ -22,6 +24,17 @@ BY_DEFAULT = frozenset(
 )
 
 
+class Shape(Enum):
+    """How a function's parameters lead to the operands of each operation."""
+
+    LANES = auto()
+    REDUCE = auto()
+    VLOAD = auto()
+    VLOADA = auto()
+    VSTORE = auto()
+    VSTOREA = auto()
+
+
 class Meaning(NamedTuple):
     function: str  # a row of the table of operations, or a recipe
     builtin: str = ""  # OpenCL's name for it, where that is another
@@ -29,6 +42,7 @@ class Meaning(NamedTuple):
     operand_signed: bool = True
     rounding: str | None = None
     ftz: bool = False
+    shape: Shape = Shape.LANES
     constrained: bool = False  # metadata gives its rounding or its predicate
     spare_operands: int = 0  # at the end: a mask and a length, beyond which any result will do
     obstacle: str | None = None
@@ -74,6 +88,7 @@ _DERIVED = {
     "nearbyint": Meaning("rint"),
     "divide": Meaning("div", "divide"),
     "mad": Meaning(MULADD, "mad"),
+    "rcp": Meaning("recip"),
     "sw_fma": Meaning("fma"),
     MULADD: Meaning(MULADD, "mad"),
 }
@@ -107,6 +122,7 @@ _SPIRV_CONVERSIONS = {
 _NVIDIA_ROUNDINGS = {"rn": "rte", "rz": "rtz", "rp": "rtp", "ru": "rtp", "rm": "rtn", "rd": "rtn"}
 _SCALARS = "|".join(OPENCL_TYPES)
 _CONVERT = re.compile(rf"convert_({_SCALARS})(?:2|3|4|8|16)?(_sat)?(?:_(rt[ezpn]))?")
+_HALVES = re.compile(r"(?:__spirv_ocl_)?(v(?:load|store)a?)_half(?:\d*|n)(?:_(rt[ezpn])|_R\w+)?")
 # These only move floats about.
 _MOVES = re.compile(
     r"(__spirv_(ocl_)?)?(printf|v(load|store)(\d*|n)|shuffle2?|(bit)?select|prefetch|as_\w+"
@@ -134,7 +150,6 @@ _IN_LIBRARIES = _DERIVED | {
 }
 _IN_LLVM = {
     **{f"llvm.{name}": meaning for name, meaning in _DERIVED.items()},
-    **{opcode: Meaning(opcode) for opcode in RECIPES if opcode.split()[0] in FLOAT_OPCODES},
     **CASTS,
     "llvm.fptrunc.round": Meaning(CAST, constrained=True),
     **{
@@ -143,6 +158,7 @@ _IN_LLVM = {
         for sign in "us"
         if row.names.llvm
     },
+    **{opcode: Meaning(opcode) for opcode in RECIPES if opcode.split()[0] in FLOAT_OPCODES},
 }
 
 
@@ -170,11 +186,13 @@ def meaning_of(symbol: str) -> Meaning | None:
         return _nvvm_meaning(symbol)
     if symbol.startswith("llvm."):
         return _intrinsic_meaning(name)
+    if halves := _HALVES.fullmatch(name):
+        return Meaning(CAST, name, rounding=halves[2], shape=Shape[halves[1].upper()])
     demangled = demangle(symbol)
     operand = demangled[1] if demangled else None
     if name.startswith("__spirv_"):
         meaning = _spirv_meaning(name.removeprefix("__spirv_"))
-    elif operand:
+    elif operand and (is_builtin(name) or name.startswith("__clc_")):
         meaning = _opencl_meaning(name.removeprefix("__clc_"), operand)
     else:
         return None if symbol.startswith("_Z") else _library_meaning(name)
@@ -188,6 +206,11 @@ def meaning_of(symbol: str) -> Meaning | None:
 
 
 def _intrinsic_meaning(name: str) -> Meaning | None:
+    if name.startswith("llvm.vector.reduce.f"):
+        name = name.replace("vector.reduce.", "")
+        name = re.sub(r"\.f(min|max)$", r".f\1num", name)
+        step = _intrinsic_meaning(name) or _intrinsic_meaning(name.replace(".f", "."))
+        return step and step._replace(shape=Shape.REDUCE)
     wrapped = re.fullmatch(r"llvm\.(vp|experimental\.constrained)\.(.*)", name)
     if not wrapped:
         return _IN_LLVM.get(name) or _IN_LLVM.get(name.removeprefix("llvm."))
@@ -281,7 +304,7 @@ def is_builtin(name: str) -> bool:
     return (
         any(name == row.names.opencl for row in FUNCTIONS.values())
         or re.sub("^(native|half)_", "", name) in _OTHER_BUILTINS.split()
-        or bool(_CONVERT.fullmatch(name))
+        or bool(_CONVERT.fullmatch(name) or _HALVES.fullmatch(name))
     )
 
 

@@ -22,6 +22,7 @@ class Value(NamedTuple):
 class Writer:
     def __init__(self) -> None:
         self.lines: list[str] = []
+        self.uses_memory = False
 
     def emit(self, kind: Type, instruction: str) -> Value:
         value = Value(kind, f"%v{len(self.lines)}")
@@ -42,6 +43,32 @@ class Writer:
     def select(self, condition: Value, x: Value, y: Value) -> Value:
         return self.emit(x.type, f"select {condition}, {x}, {y}")
 
+    def call(self, convention: str, result: Type, callee: str, operands: Sequence[Value]) -> Value:
+        head = " ".join(filter(None, ["call", convention, str(result)]))
+        return self.emit(result, f"{head} @{callee}({', '.join(map(str, operands))})")
+
+    def load(self, kind: Type, pointer: Value) -> Value:
+        self.uses_memory = True
+        return self.emit(kind, f"load {kind}, {pointer}")
+
+    def store(self, value: Value, pointer: Value) -> None:
+        self.uses_memory = True
+        self.lines.append(f"store {value}, {pointer}")
+
+    def extracted(self, value: Value, lane: int) -> Value:
+        """A scalar beside vectors serves every lane."""
+        if not value.type.lanes:
+            return value
+        return self.emit(value.type.lane, f"extractelement {value}, i32 {lane}")
+
+    def gathered(self, values: Sequence[Value], lanes: int) -> Value:
+        if not lanes:
+            return values[0]
+        vector = Value(Type(values[0].type.element, lanes), "zeroinitializer")
+        for lane, value in enumerate(values):
+            vector = self.emit(vector.type, f"insertelement {vector}, {value}, i32 {lane}")
+        return vector
+
 
 class Lane(NamedTuple):
     """What a recipe computes with: the model's operations, and the bits of floats."""
@@ -61,8 +88,11 @@ class Lane(NamedTuple):
             bits = Value(Type(f"i{self.format.bits}"), str(bits))
         return self.writer.cast("bitcast", bits, holding(self.format))
 
-    def masked(self, opcode: str, x: Value, mask: int) -> Value:
-        return self.writer.binary(opcode, self.bits(x), mask)
+    def magnitude(self, x: Value) -> Value:
+        return self.writer.binary("and", self.bits(x), self.format.sign_bit - 1)
+
+    def is_below(self, x: Value, magnitude: int) -> Value:
+        return self.writer.binary("icmp ult", self.magnitude(x), magnitude)
 
     def either(self, x: Value, y: Value) -> Value:
         return self.writer.binary("or", x, y)

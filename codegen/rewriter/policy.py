@@ -9,16 +9,17 @@ from typing import Any, NamedTuple
 
 from softfloat.codegen import mangling
 from softfloat.codegen.llvm_bodies import extension
-from softfloat.codegen.rewriter import bodies, builtins
+from softfloat.codegen.rewriter import builtins
 from softfloat.codegen.rewriter.bodies import Library, Request
 from softfloat.codegen.rewriter.builtins import BY_DEFAULT, CAST, MULADD, Meaning
 from softfloat.codegen.rewriter.scanner import FAST_MATH, Form
 from softfloat.codegen.rewriter.types import Type
 from softfloat.errors import SoftfloatError
-from softfloat.operations import FUNCTIONS, VECTOR_LANES
+from softfloat.functions import FUNCTIONS
+from softfloat.operations import VECTOR_LANES
 
 REWRITTEN, KEPT, UNHANDLED, LEFT = "rewritten", "kept", "unhandled", "left alone"
-FMULADD_CHOICES = ("keep", "mad", "fma")
+FMULADD_CHOICES = ("keep", "mad", "fma", "split")
 OP_FMOD = "OpFMod"
 
 
@@ -71,6 +72,8 @@ def meaning_of(form: Form) -> Meaning | None:
         row = FUNCTIONS.get(meaning.function)
         if mode == "round.dynamic" and (row is None or row.roundings):
             meaning = meaning._replace(obstacle="its rounding mode is only known at run time")
+    if meaning.function == CAST and form.result.integer_bits:
+        rounding = rounding or "rtz"
     return meaning._replace(rounding=rounding)
 
 
@@ -113,13 +116,13 @@ class Policy:
         if meaning.function == MULADD:
             if fmuladd == "keep" or (fmuladd == "mad" and not form.what.startswith("llvm.")):
                 return Decision(LEFT, "a device may fuse it or not")
-            meaning = meaning._replace(function=fmuladd)
+            # With all-ops even a native fma is named, or the device might not fuse after all.
+            is_named = fmuladd == "fma" and options.all_ops and "fma" in options.native
+            meaning = meaning._replace(function="fused" if is_named else fmuladd)
         elif not (
-            meaning.function in BY_DEFAULT
-            or self._converts_vectors(form)
-            or (options.all_ops and bodies.defines(meaning))
+            meaning.function in BY_DEFAULT or self._converts_vectors(form) or options.all_ops
         ):
-            return Decision(LEFT, "a device may round or flush it in its own way")
+            return Decision(LEFT, "only --all-ops replaces it")
         if form.is_call and form.what in self._defined:
             return Decision(KEPT, "the module defines it")
         if options.calls and form.what.startswith("_Z") and not re.match(r"_Z\d+__", form.what):
@@ -135,12 +138,14 @@ class Policy:
 
     def _replace(self, form: Form, meaning: Meaning) -> Decision:
         request = _request(form, meaning)
-        has_body = bodies.defines(meaning) and not self._options.calls
+        has_body = meaning.function != "mad" and not self._options.calls
         if meaning.function == CAST:
             has_body = has_body and self._options.all_ops and form.has_float
             if not has_body and "i1" in (form.result.element, form.operands[0].element):
                 return Decision(KEPT, "OpenCL has no conversion of i1")
-        if self._options.native and _builtin_name(request) in self._options.native:
+        if meaning.function in ("fused", "split"):
+            request = request._replace(native=self._options.native)
+        elif self._options.native and _builtin_name(request) in self._options.native:
             return _NATIVE
         if has_body:
             supplied = self._library.supply(request)
@@ -156,20 +161,17 @@ class Policy:
 
     def _builtin(self, request: Request) -> _Callee:
         """OpenCL's own function, which the consumer supplies."""
-        meaning, result, operands, _ = request
+        meaning, result, operands, *_ = request
         name, operand = _builtin_name(request), operands[0].format(meaning.operand_signed)
         if name is None or operand is None:
             raise SoftfloatError("OpenCL C has no builtin for its type or rounding mode")
         pointers = ""
-        if meaning.function in FUNCTIONS and meaning.function != CAST:
-            self._library.supply(request)  # refuses a wrong signature
-            outputs = self._library.model(request).operation.signature.outputs[1:]
-            for port, pointer in zip(
-                outputs, operands[len(operands) - len(outputs) :], strict=True
-            ):
-                space = pointer.address_space_for(Type(port.format.spelling.llvm, result.lanes))
-                pointee = mangling.mangle("", port.format, result.lanes, 1).removeprefix("_Z0")
-                pointers += f"P{f'U3AS{space}' if space else ''}{pointee}"
+        if row := FUNCTIONS.get(meaning.function):
+            if meaning.function != CAST:
+                self._library.supply(request)  # refuses a wrong signature
+            for port, pointer in zip(row.more_outputs, operands[row.arity :], strict=True):
+                space = f"U3AS{pointer.address_space}" if pointer.address_space else ""
+                pointers += f"P{space}{mangling.type_code(port.format, result.lanes)}"
         symbol = (
             mangling.mangle(name, operand, result.lanes, operands.count(operands[0])) + pointers
         )
@@ -210,20 +212,20 @@ def _request(form: Form, meaning: Meaning) -> Request:
         operand_signed=meaning.operand_signed or operands[0].has_float,
         rounding=meaning.rounding,
         ftz=meaning.ftz,
+        shape=meaning.shape,
     )
     return Request(essence, form.result, operands, form.abi)
 
 
 def _builtin_name(request: Request) -> str | None:
     """None if OpenCL C has none for these types and this rounding."""
-    meaning, result, operands, _ = request
+    meaning, result, operands, *_ = request
     formats = result.format(meaning.result_signed), operands[0].format(meaning.operand_signed)
     to, source = (fmt if fmt and fmt.spelling.in_opencl else None for fmt in formats)
     if not to or not source or meaning.ftz or result.lanes not in (0, *VECTOR_LANES):
         return None
     row = FUNCTIONS.get(meaning.function)
-    template = {CAST: "convert_{result}{rounding}", "mad": "mad"}.get(meaning.function)
-    if not (template := template or (row.names.opencl if row else None)):
+    if not (template := row.names.opencl if row else meaning.function):
         return None
     default = "rte" if result.has_float else "rtz"
     is_exact = (row and not row.roundings) or not (result.has_float or operands[0].has_float)

@@ -16,7 +16,7 @@ class Site(NamedTuple):
     function: str
     line: int  # of the source, if there is debug information, and else of the module
     what: str  # the opcode, or the callee
-    operation: str  # such as div, floor or fmuladd
+    operation: str  # such as div, fcmp_olt or fmuladd
     file: str | None = None
     column: int = 0
 

@@ -141,6 +141,8 @@ class Rewriter:
             raise SoftfloatError(
                 f"unknown fmuladd {fmuladd!r}: choose from {', '.join(FMULADD_CHOICES)}"
             )
+        if fmuladd == "split" and self._options.calls:
+            raise SoftfloatError("OpenCL has no builtins to split fmuladd into, so calls cannot")
         decisions = [self._policy.decide(site.form, fmuladd) for site in self._found]
         if only is None:
             return decisions

@@ -6,9 +6,13 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from softfloat.errors import SoftfloatError
 from softfloat.formats import FLOATS, INTEGERS, Format
 
 MAX_LANES = 1024
+_POINTER = re.compile(
+    r"ptr(?: addrspace\((?P<opaque>\d+)\))?|(?P<pointee>.*?)(?: addrspace\((?P<typed>\d+)\))?\*"
+)
 _FLOAT = re.compile(r"(?<![%\w.])(half|bfloat|float|double|x86_fp80|ppc_fp128|fp128)\b")
 
 
@@ -35,11 +39,27 @@ class Type(NamedTuple):
         known = (*FLOATS, *(fmt for fmt in INTEGERS if fmt.signed == signed))
         return next((fmt for fmt in known if fmt.spelling.llvm == self.element), None)
 
-    def address_space_for(self, pointee: Type) -> int | None:
-        """None unless this is a pointer through which that can be stored."""
-        space = r"(?: addrspace\((\d+)\))?"
-        match = re.fullmatch(rf"ptr{space}|{re.escape(str(pointee))}{space}\*", str(self))
-        return int(match[1] or match[2] or 0) if match else None
+    def require_format(self, signed: bool) -> Format:
+        if fmt := self.format(signed):
+            return fmt
+        raise SoftfloatError(f"the model has no type {self} for it")
+
+    @property
+    def word(self) -> str:
+        """As in an operation's name, such as v4f32. Empty for a type that holds no number."""
+        fmt = self.format(signed=True)
+        scalar = fmt.name if fmt else self.element if self.integer_bits else ""
+        return f"v{self.lanes}{scalar}" if self.lanes else scalar
+
+    @property
+    def address_space(self) -> int | None:
+        """None unless it is a pointer."""
+        match = _POINTER.fullmatch(self.element)
+        return int(match["opaque"] or match["typed"] or 0) if match else None
+
+    def points_to(self, pointee: Type) -> bool:
+        match = _POINTER.fullmatch(self.element)
+        return bool(match and match["pointee"] in (None, str(pointee)))
 
 
 @lru_cache(maxsize=4096)

@@ -20,7 +20,7 @@ from softfloat.codegen.llvm_tools import MAX_MODULE
 from softfloat.codegen.rewriter import FMULADD_CHOICES, Rewritten, builtins, rewrite
 from softfloat.errors import SoftfloatError
 from softfloat.files import display_name, read_whole
-from softfloat.operations import FUNCTIONS
+from softfloat.functions import FUNCTIONS
 from softfloat.profiles import PROFILES
 
 # Those already called. A script named clspv may be this command, and must not call itself.

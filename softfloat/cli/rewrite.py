@@ -1,4 +1,4 @@
-"""Makes an LLVM module's frem, fma and saturating operations bit-exact.
+"""Makes an LLVM module's frem, fma and saturating operations, or all of them, bit-exact.
 
 Exits with 1 if a site could not be handled; the output is written all the same.
 """
@@ -36,6 +36,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="WORDS",
         help="to build a .cl file with, such as '-DN=16 -Iinclude'",
     )
+    parser.add_argument(
+        "--all-ops",
+        action="store_true",
+        help="replace all floating-point arithmetic that the model defines",
+    )
     common.add_model_options(parser, rounding=False)
     parser.add_argument(
         "--calls", action="store_true", help="call the mangled builtins, and add no bodies"
@@ -71,6 +76,7 @@ def execute(args: argparse.Namespace) -> int:
         keep_fast=args.keep_fast,
         fmuladd=args.fmuladd,
         vector_conversions=args.vector_conversions,
+        all_ops=args.all_ops,
         only=args.only,
         name=display_name(args.input),
         **common.model_options(args),
