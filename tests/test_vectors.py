@@ -10,11 +10,10 @@ import numpy as np
 import pytest
 
 from softfloat import SoftfloatError, generate, write_vectors
-from softfloat.model import Model
 from softfloat.operations import Operation, all_operations
 from softfloat.vectors.files.header import Header
-from softfloat.vectors.stream import DEFAULT_COUNT, Stream, batches, families
-from tests.oracles import catalogue, mutants
+from softfloat.vectors.stream import DEFAULT_COUNT, Stream
+from tests.oracles import catalogue
 from tests.support import COMMAND, ROOT, on_each_backend, reported_bugs
 
 GOLDEN = ROOT / "vectors/golden"
@@ -52,9 +51,8 @@ def test_a_case_depends_only_on_its_number(word):
     assert not np.array_equal(generate(word, seed=8).operands, generate(word, seed=7).operands)
 
 
-def test_every_default_set_holds_all_its_families():
+def test_every_operation_has_a_default_set():
     for operation in all_operations():
-        assert sum(families(operation).values()) < DEFAULT_COUNT
         assert len(generate(operation)) == DEFAULT_COUNT
 
 
@@ -81,31 +79,6 @@ def test_hard_cases_go_on_after_the_default_set():
     )
 
 
-def test_the_default_set_exposes_99_percent_of_mutants():
-    """benchmarks/vectors.py does this for every operation, with ten million further cases."""
-    exposed = exposable = 0
-    for word in [
-        "fma.f16",
-        "fma.f32",
-        "fma.f64",
-        "fmod.f32",
-        "fmod.f64",
-        "remainder.f32",
-        "mad_sat.i64",
-        "add_sat.i8",
-        "convert_sat.i32.f32",
-    ]:
-        stream = Stream(Operation.parse(word))
-        for graph in {Model.of(word, profile).program.graph() for profile in ("exact", "libclc")}:
-            every = mutants.mutants(graph)
-            missed = mutants.survivors(graph, every, [stream.operands(range(DEFAULT_COUNT))])
-            further = map(stream.operands, batches(range(DEFAULT_COUNT, 300_000)))
-            exposed += len(every) - len(missed)
-            exposable += len(every) - len(mutants.survivors(graph, missed, further))
-    assert exposable > 4000
-    assert exposed >= 0.99 * exposable
-
-
 def test_small_domains_are_enumerated_whole():
     cases = generate("add_sat.u8", exhaustive=True)
     assert len(set(zip(*(x.tolist() for x in cases.operands), strict=True))) == len(cases) == 65536
@@ -127,7 +100,7 @@ def test_small_domains_are_enumerated_whole():
         ("spirv_fmod.f32", ["--format", "amber"], "no builtin"),
         ("fma.i32", [], "not one of f16"),
         ("fma", [], "takes one type"),
-        ("sqrt.f32", [], "unknown operation"),
+        ("exp.f32", [], "unknown operation"),
     ],
 )
 def test_a_refusal_leaves_the_old_file(word, options, message, cli, tmp_path):

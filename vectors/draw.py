@@ -1,92 +1,140 @@
-"""Random and systematic choices for many cases at once.
-
-Each choice depends only on a name and the case's number. All arithmetic is on int64 arrays, so
-that every machine and NumPy version makes the same cases.
-"""
+"""The choices that make one case, as traced words hashed from its number."""
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Sequence
 
-import numpy as np
+from softfloat.graph import Bit, Word, select
+from softfloat.graph.values import WordLike
 
-from softfloat import core
-from softfloat.formats import Array
-from softfloat.program import SCRAMBLE
-
-Ints = Array | int
-
-
-def random_words(name: str, counters: Array) -> Array:
-    key = int.from_bytes(hashlib.blake2b(name.encode(), digest_size=8).digest(), "little")
-    words: Array = core.function(SCRAMBLE)(counters.view(np.uint64), np.uint64(key), None)
-    return words
+_GOLDEN = 0x9E3779B97F4A7C15
+# For each word size, the shifts and multipliers of a mixer: lowbias32 and SplitMix64's.
+_MIXERS = {
+    32: (16, 0x7FEB352D, 15, 0x846CA68B, 16),
+    64: (30, 0xBF58476D1CE4E5B9, 27, 0x94D049BB133111EB, 31),
+}
 
 
-def table(values: Sequence[int]) -> Array:
-    """Python integers, wrapped to int64."""
-    return np.array([value % 2**64 for value in values], np.uint64).view(np.int64)
+def _mixed(x: Word) -> Word:
+    first, multiplier, second, last_multiplier, third = _MIXERS[x.bits]
+    x = (x ^ x >> first) * multiplier
+    x = (x ^ x >> second) * last_multiplier
+    return x ^ x >> third
 
 
-def ones(count: Ints) -> Array:
-    """The lowest `count` bits, from 0 to 64 of them."""
-    return np.asarray(~(np.int64(-1) << count))
+def ones(count: Word) -> Word:
+    """The lowest `count` bits, for a count below the word size."""
+    return (1 << count) - 1
 
 
-def bit_length(x: Array) -> Array:
-    for shift in (1, 2, 4, 8, 16, 32):
-        x = x | x >> shift
-    return np.bitwise_count(x.view(np.uint64)).astype(np.int64)
+def clamped(x: Word, least: WordLike, most: WordLike) -> Word:
+    return x.at_least(least).at_most(most)
+
+
+def shifted_right(x: Word, places: Word) -> Word:
+    """Zero unless the places are from 0 to less than the word size."""
+    return select(places.below(x.bits), x >> places, 0)
+
+
+def negated_if(condition: Bit, x: Word) -> Word:
+    return select(condition, -x, x)
+
+
+def inverse(odd: Word, bits: int) -> Word:
+    """Modulo 2**bits, by Newton's method."""
+    result, right = odd * 3 ^ 2, 5
+    while right < bits:
+        result, right = result * (2 - odd * result), 2 * right
+    return result
 
 
 class Draw:
-    def __init__(self, name: str, index: Array) -> None:
-        self.index = index
-        self._name = name
-        self._draws = 0
-        self._period = 1
+    """Choices decide a case's task and follow one key. Noise fills the rest and follows both."""
 
-    def _words(self) -> Array:
-        self._draws += 1
-        return random_words(f"{self._name} {self._draws}", self.index).view(np.int64)
+    def __init__(self, low: Word, high: Word, task_key: Word, noise_key: Word) -> None:
+        self.width = low.bits
+        self._state = _mixed(low + _mixed(high + task_key))
+        self._noise = _mixed(high ^ noise_key)
+        self._words = 0
+        self._choices, self._used = self._state, 0
 
-    def bits(self, count: Ints = 64) -> Array:
-        return self._words() & ones(count)
+    def constant(self, number: int) -> Word:
+        return self._state.constant(number)
 
-    def between(self, least: Ints, most: Ints) -> Array:
-        """Both ends included. There are at most 2**31 numbers between them."""
-        return np.asarray(least + np.right_shift(self.bits(32) * (most - least + 1), 32))
+    def setting(self, number: int) -> Word:
+        """A constant that is not negative, which the compiled loop takes when it runs."""
+        return self._state.resized(32).setting(number).resized(self.width)
 
-    def chance(self, one_in: int = 2) -> Array:
-        happens: Array = self.between(1, one_in) == 1
-        return happens
+    def _next_odd(self) -> int:
+        self._words += 1
+        return self._words * _GOLDEN % 2**64 >> 64 - self.width | 1
 
-    def signed(self, sizes: Ints) -> Array:
-        return np.where(self.chance(), sizes, -sizes)
+    def _take(self, count: int) -> int:
+        """The place of that many unused bits of choice."""
+        if self._used + count > self.width:
+            self._choices, self._used = _mixed(self._state + self._next_odd()), 0
+        self._used += count
+        return self._used - count
 
-    def pick(self, values: Sequence[int]) -> Array:
-        return table(values)[self.between(0, len(values) - 1)]
+    def noise(self) -> Word:
+        return _mixed(self._noise + self._state * self._next_odd())
 
-    def mix(self, *choices: Ints) -> Array:
-        """For each case, one of its choices."""
-        chosen = self.between(0, len(choices) - 1)
-        mixed = np.zeros_like(chosen)
-        for number, choice in enumerate(choices):
-            mixed |= choice * (chosen == number)
-        return mixed
+    def bits(self, count: int) -> Word:
+        place = self._take(count)
+        return self._choices >> place & (1 << count) - 1
 
-    def sweep(self, least: int, most: int) -> Array:
-        """Goes through the range in turn. Successive sweeps go through all combinations."""
-        period, self._period = self._period, self._period * (most - least + 1)
-        return np.asarray(least + self.index // period % (most - least + 1))
+    def chance(self, one_in: int = 2) -> Bit:
+        """One in a power of two."""
+        place = self._take(one_in.bit_length() - 1)
+        return (self._choices & one_in - 1 << place) == 0
 
-    def each(self, values: Sequence[int]) -> Array:
-        return table(values).take(self.sweep(0, len(values) - 1))
+    def below(self, count: WordLike, resolution: int = 8) -> Word:
+        """Reaches every number if the count is a constant, or at most 2**resolution."""
+        if isinstance(count, int):
+            if count.bit_count() == 1:
+                return self.bits(count.bit_length() - 1)
+            resolution = count.bit_length() + 1
+        return self.bits(resolution) * count >> resolution
 
-    def pattern(self, count: int) -> Array:
-        """Bits that make long carries: runs of ones and zeros, as well as noise."""
-        first, second = (ones(self.between(0, count)) for _ in range(2))
-        noise = self.bits()
-        run = self.mix(first ^ second, noise & first, noise & ~first, noise, first + 1 | second + 1)
-        return np.where(self.chance(3), ~run, run) & ones(count)
+    def between(self, least: WordLike, most: WordLike, resolution: int = 8) -> Word:
+        """Both ends included."""
+        return self.below(most - least + 1, resolution) + least
+
+    def one_of(self, *options: WordLike) -> Word:
+        """Of a power of two of them."""
+        chosen: Sequence[Word] = [self.constant(x) if isinstance(x, int) else x for x in options]
+        while len(chosen) > 1:
+            first, pairs = self.chance(), zip(chosen[::2], chosen[1::2], strict=True)
+            chosen = [select(first, x, y) for x, y in pairs]
+        return chosen[0]
+
+    def within(self, *ranges: tuple[int, int]) -> Word:
+        """A number from one of these ranges, ends included."""
+        counts = [most - least + 1 for least, most in ranges]
+        packed = self.one_of(*(r[0] << 16 | n for r, n in zip(ranges, counts, strict=True)))
+        offset = self.below(packed & 0xFFFF, max(counts).bit_length() + 1)
+        return packed.shift_right_signed(16) + offset
+
+    def signed(self, size: Word) -> Word:
+        return negated_if(self.chance(), size)
+
+    def pattern(self, count: int) -> Word:
+        """Noise half of the time, or else what makes long carries: runs of ones and zeros."""
+        mask = self.constant((1 << count) - 1)
+        low = shifted_right(mask, self.below(count + count // 4 + 1))
+        run = low ^ shifted_right(low, self.within((1, 1), (1, 2 * count)))
+        noise = self.noise()
+        return (self.one_of(noise, noise, noise & low, run) ^ self.one_of(0, -1)) & mask
+
+    def sticky(self, length: int) -> Word:
+        """A number of that length: mostly a lone one, or else one with noise after it."""
+        top = 1 << length - 1
+        return select(self.chance(4), self.noise() & top - 1, 0) | top
+
+    def near_multiple(self, x: Word, place: Word) -> Word:
+        """x, moved onto a multiple of 2**place or any distance above or below one.
+
+        That leaves a lone one or a run of ones under the place, which is less than the word size.
+        """
+        miss = self.sticky(self.width) >> 1 >> ~place >> self.below(place + 1)
+        return (x & ~ones(place)) + select(self.chance(8), 0, self.signed(miss))

@@ -1,47 +1,35 @@
 """The numbered cases of an operation. Case i depends only on the operation, the seed and i.
 
-The first 4,096 are the default set: each family's quota and some random bits, interleaved so that
-any prefix is a fair sample. After them every 16th case is a hard one, from each family in turn.
+Blocks of cases come from each program of a cycle in turn. A plan takes the place of the first ones:
+candidates from the same programs, chosen to cover the coverage model, the most useful first.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import hashlib
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cached_property
 
 import numpy as np
 
+from softfloat import core
 from softfloat.errors import SoftfloatError
-from softfloat.formats import Array, Float
+from softfloat.formats import Array
 from softfloat.model import Model
 from softfloat.operations import Operation
+from softfloat.program import Program
+from softfloat.vectors import families
 from softfloat.vectors.cases import Cases
-from softfloat.vectors.draw import Draw, random_words
-from softfloat.vectors.families import (
-    Family,
-    Quotas,
-    conversions,
-    division,
-    floats,
-    fma,
-    integers,
-    products,
-    sums,
-)
+from softfloat.vectors.plans import plan_of
+from softfloat.vectors.subject import Subject
 
 DEFAULT_COUNT = 4096
-HARD_EVERY = 16
+PLANNED = 1 << 16  # no plan is longer
+BLOCK = 256  # consecutive cases from one program, so that a vector or a warp runs only one
 MAX_CASES = 1 << 62
-MAX_EXHAUSTIVE_BITS = 32
-BATCH = 1 << 20  # cases made at a time, so that each family has enough for NumPy to be quick
-FAMILIES = {
-    "fma": fma.families,
-    "division": division.families,
-    "sums": sums.families,
-    "products": products.families,
-    "conversions": conversions.families,
-}
+MAX_EXHAUSTIVE_BITS = 48
+BATCH = 1 << 20  # cases made at a time
 
 
 @dataclass(frozen=True)
@@ -55,7 +43,8 @@ class Stream:
         bits = self.operation.arity * self.operation.operand.bits
         if self.exhaustive and bits > MAX_EXHAUSTIVE_BITS:
             raise SoftfloatError(
-                f"{self.operation} has 2^{bits} inputs; at most 2^32 can be enumerated"
+                f"{self.operation} has 2^{bits} inputs; "
+                f"at most 2^{MAX_EXHAUSTIVE_BITS} can be enumerated"
             )
         end = 1 << bits if self.exhaustive else MAX_CASES
         if count is None:
@@ -74,80 +63,78 @@ class Stream:
             )
         return range(int(start), int(start) + int(count))
 
-    def operands(self, numbers: range) -> tuple[Array, ...]:
+    @cached_property
+    def subject(self) -> Subject:
+        return Subject.of(self.operation)
+
+    @property
+    def cycle(self) -> tuple[Program, ...]:
+        """From PLANNED on, case i is `cycle[i // BLOCK % len(cycle)](low, high, *arguments)`.
+
+        All are 32-bit words, and the first two are the halves of i.
+        """
         if self.exhaustive:
-            return self._enumerated(numbers)
-        columns = self._random(numbers)
-        for family, rows, index in self._hard_rows(numbers):
-            for column, values in zip(columns, self.family(family, index), strict=True):
+            return (families.enumeration(self.subject),)
+        return families.cycle(self.subject)
+
+    @property
+    def arguments(self) -> tuple[int, ...]:
+        return _arguments(self.subject, self.seed, planned=False)
+
+    def operands(self, numbers: range) -> tuple[Array, ...]:
+        return self.at(np.arange(numbers.start, numbers.stop, numbers.step))
+
+    def at(self, numbers: Array) -> tuple[Array, ...]:
+        """The operands of these cases, in any order."""
+        numbers = numbers.astype(np.int64, copy=False)
+        columns = _evaluate(self.cycle, numbers, self.arguments)
+        if not self.exhaustive and numbers.min(initial=PLANNED) < PLANNED:
+            plan = plan_of(self.subject)
+            rows = np.flatnonzero(numbers < len(plan.numbers))
+            chosen = plan.numbers[numbers[rows]]
+            made = candidates(self.subject, chosen, self.seed)
+            for column, values, edited in zip(columns, made, plan.edited, strict=True):
+                values[chosen < 0] = edited[~chosen[chosen < 0]]
                 column[rows] = values
         return columns
 
     def hard(self, count: int) -> tuple[Array, ...]:
-        """Constructed cases alone."""
-        quotas = families(self.operation.scalar)
-        scale = count / sum(quotas.values())
-        parts = [self.family(f, np.arange(int(n * scale) + 1)) for f, n in quotas.items()]
-        return tuple(np.concatenate(column) for column in zip(*parts, strict=True))
+        """That many cases from the start, leaving out the blocks of random bits."""
+        numbers = np.arange(2 * count + BLOCK)
+        planned = numbers < len(plan_of(self.subject).numbers)
+        constructed = numbers // BLOCK % len(self.cycle) != families.RANDOM_TURN
+        return self.at(numbers[planned | constructed][:count])
 
     def everyday(self, count: int) -> tuple[Array, ...]:
         """Floats between 2^-10 and 2^10 in size, or integers of every length."""
-        is_float = isinstance(self.operation.operand, Float)
-        return self.family(floats.everyday if is_float else integers.every_length, np.arange(count))
-
-    def family(self, family: Family, index: Array) -> tuple[Array, ...]:
-        """Those cases of one family."""
-        draw = Draw(f"{self.operation.scalar} {int(self.seed)} {family.__name__}", index)
-        return tuple(
-            x.astype(self.operation.operand.bits_dtype) for x in family(draw, self.operation)
-        )
-
-    def _hard_rows(self, numbers: range) -> Iterator[tuple[Family, Array | slice, Array]]:
-        quotas = families(self.operation.scalar)
-        period = HARD_EVERY * len(quotas)
-        slots = _default_slots(tuple(quotas.values()))
-        for turn, (family, quota) in enumerate(quotas.items()):
-            if numbers.start < DEFAULT_COUNT:
-                index = np.flatnonzero(
-                    (slots[turn] >= numbers.start) & (slots[turn] < numbers.stop)
-                )
-                if len(index):
-                    yield family, slots[turn][index] - numbers.start, index
-            origin = DEFAULT_COUNT + HARD_EVERY * turn
-            first, last = (max(-((origin - n) // period), 0) for n in (numbers.start, numbers.stop))
-            if first < last:
-                rows = slice(origin + first * period - numbers.start, None, period)
-                yield family, rows, np.arange(quota + first, quota + last)
-
-    def _random(self, numbers: range) -> tuple[Array, ...]:
-        fmt = self.operation.operand
-        first, skipped = divmod(numbers.start, 64 // fmt.bits)
-        counters = np.arange(first, first + (len(numbers) + skipped) * fmt.bits // 64 + 1)
-        names = (
-            f"{self.operation.scalar} {int(self.seed)} {x}" for x in "abc"[: self.operation.arity]
-        )
-        words = (random_words(name, counters).astype("<u8", copy=False) for name in names)
-        pieces = (x.view(fmt.bits_dtype.newbyteorder("<"))[skipped:][: len(numbers)] for x in words)
-        return tuple(x.astype(fmt.bits_dtype, copy=False) for x in pieces)
-
-    def _enumerated(self, numbers: range) -> tuple[Array, ...]:
-        fmt = self.operation.operand
-        joined = np.arange(len(numbers), dtype=np.uint32) + np.uint32(numbers.start)
-        shifts = range((self.operation.arity - 1) * fmt.bits, -1, -fmt.bits)
-        return tuple((joined >> shift).astype(fmt.bits_dtype) for shift in shifts)
+        return _evaluate([families.everyday(self.subject)], np.arange(count), self.arguments)
 
 
-def families(operation: Operation) -> Quotas:
-    return FAMILIES[operation.function.family](operation)
+def candidates(subject: Subject, numbers: Array, seed: int = 0) -> tuple[Array, ...]:
+    """What plans choose from. Every seed gives these the same choices, with other noise."""
+    return _evaluate(families.cycle(subject), numbers, _arguments(subject, seed, planned=True))
 
 
-@cache
-def _default_slots(quotas: tuple[int, ...]) -> list[Array]:
-    """For each quota, the numbers of its cases in the default set."""
-    shares = [*quotas, DEFAULT_COUNT - sum(quotas)]
-    progress = np.concatenate([(2 * np.arange(n) + 1 << 20) // n for n in shares])
-    numbers = np.argsort(np.argsort(progress, kind="stable"))
-    return np.split(numbers, np.cumsum(quotas))
+def _arguments(subject: Subject, seed: int, planned: bool) -> tuple[int, ...]:
+    digest = hashlib.blake2b(f"{subject} {int(seed)}".encode(), digest_size=8).digest()
+    task_key, noise_key = divmod(int.from_bytes(digest, "little"), 1 << 32)
+    return 0 if planned else task_key, noise_key
+
+
+def _evaluate(
+    cycle: Sequence[Program], numbers: Array, arguments: Sequence[int]
+) -> tuple[Array, ...]:
+    low, high = numbers.astype(np.uint32), (numbers >> 32).astype(np.uint32)
+    turns = (low // BLOCK).astype(np.uint8) & len(cycle) - 1
+    keys = [np.array(key, np.uint32) for key in arguments]
+    outputs = cycle[0].signature.outputs
+    columns = tuple(np.empty(len(numbers), port.format.storage) for port in outputs)
+    for turn, program in enumerate(cycle):
+        rows = turns == turn
+        made = core.run(program, [low[rows], high[rows], *keys])
+        for column, values in zip(columns, made, strict=True):
+            column[rows] = values
+    return columns
 
 
 def batches(numbers: range) -> Iterator[range]:
@@ -155,7 +142,7 @@ def batches(numbers: range) -> Iterator[range]:
 
 
 def with_results(model: Model, operands: tuple[Array, ...], start: int, flags: bool) -> Cases:
-    return Cases(operands, model(*operands), model.flags(*operands) if flags else None, start)
+    return Cases.of(model.operation, [*operands, *model.results(*operands, flags=flags)], start)
 
 
 def generate(
@@ -168,10 +155,11 @@ def generate(
     profile: str = "exact",
     ftz: bool = False,
     rounding: str | None = None,
+    fpu: str | None = None,
     flags: bool = False,
 ) -> Cases:
     """Golden vectors in memory: `operands`, `result` and `flags`, as arrays of bit patterns."""
-    model = Model.of(operation, profile, ftz, rounding)
+    model = Model.of(operation, profile, ftz, rounding, fpu=fpu)
     stream = Stream(model.operation, seed, exhaustive)
     numbers = stream.span(start, count)
     return with_results(model, stream.operands(numbers), numbers.start, flags)

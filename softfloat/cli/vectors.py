@@ -1,4 +1,4 @@
-"""Writes golden vectors: constructed hard cases, then random ones, with their results."""
+"""Writes golden vectors: cases that cover a model of what is hard, with their results."""
 
 from __future__ import annotations
 
@@ -6,10 +6,10 @@ import argparse
 import sys
 
 from softfloat.cli import common
-from softfloat.formats import F32
+from softfloat.errors import SoftfloatError
 from softfloat.operations import Operation
-from softfloat.vectors.stream import DEFAULT_COUNT, Stream, families
-from softfloat.vectors.writers import WRITABLE, write_vectors
+from softfloat.vectors.files.writers import WRITABLE, write_vectors
+from softfloat.vectors.stream import DEFAULT_COUNT, Stream, batches
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -20,30 +20,39 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--format", choices=WRITABLE, help="default: by the suffix, or else hex")
     parser.add_argument("--flags", action="store_true", help="add a column of IEEE exception flags")
     parser.add_argument(
-        "--families", action="store_true", help="list the default set's families instead"
+        "--coverage",
+        "--families",
+        action="store_true",
+        help="print what the cases cover of the coverage model, and write none",
     )
+    common.add_json_option(parser)
     common.add_stream_options(parser, str(DEFAULT_COUNT))
     common.add_model_options(parser)
 
 
 def execute(args: argparse.Namespace) -> int:
     operation = Operation.parse(args.operation)
-    if args.families:
-        quotas = {family.__name__: quota for family, quota in families(operation).items()}
-        for name, quota in (quotas | {"random_bits": DEFAULT_COUNT - sum(quotas.values())}).items():
-            print(f"{quota:5}  {name.replace('_', ' ')}")
+    stream = Stream(operation, args.seed, args.exhaustive)
+    numbers = stream.span(args.start, args.count)
+    if args.coverage:
+        if args.output != "-" or args.format:
+            raise SoftfloatError(
+                "--coverage prints a table and writes no cases: drop -o and --format"
+            )
+        _show_coverage(stream, numbers, args.json)
         return 0
-    if args.ftz and operation.operand is not F32:
+    if args.json:
+        raise SoftfloatError("--json is for --coverage; for cases in JSON, use --format jsonl")
+    if args.ftz and not operation.may_flush:
         print(
             f"softfloat: note: --ftz is for binary32, and leaves {operation} as it is",
             file=sys.stderr,
         )
-    total = len(Stream(operation, args.seed, args.exhaustive).span(args.start, args.count))
-    with common.progress_bar(total) as progress:
+    with common.progress_bar(len(numbers)) as progress:
         write_vectors(
             operation,
             args.output,
-            total,
+            len(numbers),
             format=args.format,
             seed=args.seed,
             start=args.start,
@@ -53,3 +62,14 @@ def execute(args: argparse.Namespace) -> int:
             **common.model_options(args),
         )
     return 0
+
+
+def _show_coverage(stream: Stream, numbers: range, as_json: bool) -> None:
+    from softfloat.vectors.coverage import Coverage  # which writing cases need not wait for
+
+    coverage = Coverage(stream.operation)
+    with common.progress_bar(len(numbers)) as progress:
+        for batch in batches(numbers):
+            coverage.add(stream.operands(batch))
+            progress(len(batch))
+    common.show(coverage, as_json)

@@ -8,13 +8,13 @@ import math
 from fractions import Fraction
 from typing import NamedTuple
 
-from softfloat.checker.cts import same
+from softfloat.checker.numbers import same
 from softfloat.formats import F16, F32, F64, FLOATS, INTEGERS
 from softfloat.model import Model, possible_faults
 from softfloat.operations import all_operations
 from softfloat.profiles import Fault
+from softfloat.reference.conversions import undefined_bounds
 from softfloat.reference.floats import TWO, encode, exponent, round_to_precision, value
-from softfloat.reference.saturating import undefined_bounds
 
 
 class Bug(NamedTuple):

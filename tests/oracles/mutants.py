@@ -4,37 +4,40 @@ from typing import NamedTuple
 
 import numpy as np
 
-from softfloat.graph.interpreter import BLOCK, MEANINGS, load
+from softfloat.graph import Op
+from softfloat.graph.interpreter import BLOCK, NUMPY, load
+from softfloat.graph.lowering import lower
+from softfloat.graph.table import TABLE
 
 SWAPS = {
-    "add": ["sub", "or"],
-    "sub": ["add"],
-    "mul": ["add"],
-    "mulhi": ["mul"],
-    "udiv": ["mul"],
-    "and": ["or"],
-    "or": ["and", "xor"],
-    "xor": ["or", "and"],
-    "shl": ["lshr"],
-    "lshr": ["shl", "ashr"],
-    "ashr": ["lshr"],
-    "smin": ["smax"],
-    "smax": ["smin"],
-    "umin": ["smin"],
-    "eq": ["ult", "ne"],
-    "slt": ["sle", "ult", "sge"],
-    "ult": ["ule", "slt", "uge"],
-    "both": ["either"],
-    "either": ["both", "differ"],
-    "differ": ["either"],
-    "not": ["same"],
-    "select": ["always", "never"],
-    "branch": ["always", "never"],
+    Op.ADD: [Op.SUB, Op.OR],
+    Op.SUB: [Op.ADD],
+    Op.MUL: [Op.ADD],
+    Op.MUL_HIGH: [Op.MUL],
+    Op.MUL_HALVES: [Op.ADD],
+    Op.UDIV: [Op.MUL],
+    Op.AND: [Op.OR],
+    Op.OR: [Op.AND, Op.XOR],
+    Op.XOR: [Op.OR, Op.AND],
+    Op.SHL: [Op.LSHR],
+    Op.LSHR: [Op.SHL, Op.ASHR],
+    Op.ASHR: [Op.LSHR],
+    Op.JAM: [Op.LSHR],
+    Op.SMIN: [Op.SMAX],
+    Op.SMAX: [Op.SMIN],
+    Op.UMIN: [Op.SMIN],
+    Op.EQ: [Op.ULT, "ne"],
+    Op.SLT: ["sle", Op.ULT, "sge"],
+    Op.ULT: ["ule", Op.SLT, "uge"],
+    Op.NOT: ["same"],
+    Op.SELECT: ["always", "never"],
+    Op.BRANCH: ["always", "never"],
+    Op.SHORTCUT: ["never"],
 }
-OPERATORS = MEANINGS | {
+OTHER_OPERATORS = {
     "ne": np.not_equal,
-    "sle": lambda x, y: ~MEANINGS["slt"](y, x),
-    "sge": lambda x, y: ~MEANINGS["slt"](x, y),
+    "sle": lambda x, y: ~TABLE[Op.SLT].meaning(y, x),
+    "sge": lambda x, y: ~TABLE[Op.SLT].meaning(x, y),
     "ule": np.less_equal,
     "uge": np.greater_equal,
     "same": lambda x: x,
@@ -50,12 +53,18 @@ class Mutant(NamedTuple):
     step: int = 0
 
 
+def integer_graph(model):
+    """With flags where there are any, since vectors hold them too."""
+    return lower((model.with_flags() if model.has_flags else model).program.graph, NUMPY)
+
+
 def mutants(graph):
     found = []
-    for position, (op, args, _) in enumerate(graph.nodes):
-        found += [Mutant(position, other) for other in SWAPS.get(op, [])]
-        constants = [i for i, arg in enumerate(args) if graph.nodes[arg].op == "const"]
-        found += [Mutant(position, op, i, step) for i in constants for step in (-1, 1)]
+    for position, node in enumerate(graph.nodes):
+        found += [Mutant(position, other) for other in SWAPS.get(node.op, [])]
+        for i, arg in enumerate(node.args):
+            if graph.nodes[arg].op in (Op.CONST, Op.SETTING):
+                found += [Mutant(position, node.op, i, step) for step in (-1, 1)]
     return found
 
 
@@ -72,7 +81,7 @@ def _all_values(graph, operands):
     values = []
     for node in graph.nodes:
         args = [values[arg] for arg in node.args]
-        values.append(MEANINGS[node.op](*args) if args else load(graph, node, operands))
+        values.append(TABLE[node.op].evaluate(node, *args) if args else load(graph, node, operands))
     return values
 
 
@@ -83,18 +92,20 @@ def _exposed(graph, mutant, values):
         args[mutant.argument] = args[mutant.argument] + np.array(mutant.step).astype(
             args[mutant.argument].dtype
         )
-    changed = {}
-    for position in range(mutant.position, len(graph.nodes)):
-        op, inputs, _ = graph.nodes[position]
-        if position == mutant.position:
-            value = OPERATORS[mutant.op](*args)
-        elif not changed:
-            return False
-        elif changed.keys().isdisjoint(inputs):
-            continue
-        else:
-            value = MEANINGS[op](*(changed.get(arg, values[arg]) for arg in inputs))
-        if (value != values[position]).any():
-            changed[position] = value
-    result = changed.get(len(values) - 1, values[-1])
-    return bool((result ^ values[-1]).astype(graph.result.bits_dtype).any())
+    if mutant.op in OTHER_OPERATORS:
+        value = OTHER_OPERATORS[mutant.op](*args)
+    else:
+        value = TABLE[mutant.op].evaluate(graph.nodes[mutant.position], *args)
+    if (value == values[mutant.position]).all():
+        return False
+    changed = {mutant.position: value}
+    for position, node in enumerate(graph.nodes[mutant.position + 1 :], mutant.position + 1):
+        if not changed.keys().isdisjoint(node.args):
+            value = TABLE[node.op].evaluate(node, *(changed.get(i, values[i]) for i in node.args))
+            if (value != values[position]).any():
+                changed[position] = value
+    return any(
+        (changed[root] ^ values[root]).astype(port.format.bits_dtype).any()
+        for root, port in zip(graph.roots, graph.signature.outputs, strict=True)
+        if root in changed
+    )

@@ -1,16 +1,113 @@
-"""Hard cases, constructed for any format.
+"""Constructors of cases: traced programs from a case's number and two keys to its operands.
 
-Each module serves the operations whose row names it. Its `families(operation)` lists the ways to
-construct cases, each with the number of cases that it gets in the default set.
+Each chooses a task of the coverage model at random, and solves for operands that have it or a near
+one. None has a loop, a table or a division.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Iterator
+from functools import cache
+from typing import Any
 
-from softfloat.formats import Array
-from softfloat.operations import Operation
+from softfloat.formats import U32, UNSIGNED_OF_WIDTH, Float, Format
+from softfloat.graph import Word
+from softfloat.program import Program
+from softfloat.signature import Port, Signature
 from softfloat.vectors.draw import Draw
+from softfloat.vectors.families import (
+    addition,
+    conversions,
+    division,
+    floats,
+    fma,
+    integers,
+    multiplication,
+    ordering,
+    quotient,
+    root,
+)
+from softfloat.vectors.subject import Subject, all_subjects
 
-Family = Callable[[Draw, Operation], Sequence[Array]]
-Quotas = dict[Family, int]
+RANDOM_TURN = 1  # the place in a cycle of the program that constructs nothing
+_INPUTS = tuple(Port(name, U32) for name in ("low", "high", "task_key", "noise_key"))
+Constructor = Callable[..., Any]
+
+
+@cache
+def cycle(subject: Subject) -> tuple[Program, ...]:
+    """The family's constructor, random bits, the constructor again, and crossed classes."""
+    fmt, arity = subject.operand, subject.arity
+    is_float, bits = isinstance(fmt, Float), UNSIGNED_OF_WIDTH[fmt.bits]
+    converter = conversions.from_float if is_float else conversions.from_integer
+    constructors: dict[str, tuple[Any, ...]] = {
+        "fma": (fma.construct, fmt),
+        "addition": (addition.construct, fmt),
+        "multiplication": (multiplication.construct, fmt),
+        "quotient": (quotient.construct, fmt),
+        "root": (root.construct, fmt),
+        "division": (division.construct, fmt),
+        "ordering": (ordering.construct, fmt),
+        "rounding": (converter, fmt, subject.target),
+        "conversions": (converter, fmt if is_float else bits, subject.target),
+        "sums": (integers.differences if subject.subtracts else integers.sums, fmt),
+        "products": (integers.products, fmt),
+    }
+    first = _drawing(arity, *constructors[subject.family])
+    second = _drawing(arity, addition.reversed_terms, fmt) if subject.rounds else first
+    classes = (fmt, floats.classes) if is_float else (bits, integers.classes)
+    noise = _drawing(arity, _each, bits, _noise, arity)
+    return first, noise, second, _drawing(arity, _each, *classes, arity)
+
+
+def everyday(subject: Subject) -> Program:
+    """Only tests and benchmarks take these, so the hot core does not have them."""
+    fmt, arity = subject.operand, subject.arity
+    operand = floats.everyday if isinstance(fmt, Float) else integers.everyday
+    arguments = _each, fmt, (operand, arity)
+    return Program(f"everyday {fmt}", _drawn, _signature(fmt, arity), arguments, is_compiled=False)
+
+
+def enumeration(subject: Subject) -> Program:
+    """Splits a case's number into its operands, the first of them highest."""
+    bits, arity = subject.operand.bits, subject.arity
+    signature = _signature(subject.operand, arity)
+    return Program(
+        f"every input {arity} x {bits}", _enumerated, signature, (bits, arity), is_compiled=False
+    )
+
+
+def all_programs() -> Iterator[Program]:
+    for subject in all_subjects():
+        yield from cycle(subject)
+        if subject.arity * subject.operand.bits < 64:
+            yield enumeration(subject)
+
+
+def _signature(fmt: Format, arity: int) -> Signature:
+    bits = UNSIGNED_OF_WIDTH[fmt.bits]
+    return Signature(_INPUTS, tuple(Port(name, bits) for name in "abc"[:arity]))
+
+
+def _drawing(arity: int, constructor: Constructor, fmt: Format, *more: Hashable) -> Program:
+    name = f"cases {constructor.__module__.rpartition('.')[2]} {constructor.__name__} {fmt}"
+    return Program(
+        name, _drawn, _signature(fmt, arity), (constructor, fmt, more), is_compiled=False
+    )
+
+
+def _drawn(constructor: Constructor, fmt: Format, more: tuple[Any, ...], *inputs: Word) -> Any:
+    return constructor(Draw(*(word.resized(max(fmt.bits, 32)) for word in inputs)), fmt, *more)
+
+
+def _each(draw: Draw, fmt: Format, operand: Constructor, arity: int) -> list[Word]:
+    return [operand(draw, fmt) for _ in range(arity)]
+
+
+def _noise(draw: Draw, _: Format) -> Word:
+    return draw.noise()
+
+
+def _enumerated(bits: int, arity: int, low: Word, high: Word, *_: Word) -> list[Word]:
+    places = range((arity - 1) * bits, -1, -bits)
+    return [low >> place if place < 32 else high >> place - 32 for place in places]

@@ -1,110 +1,75 @@
-"""What the floating-point families share. An exponent is that of a number's leading bit."""
+"""What the floating-point constructors share. An exponent is that of a number's leading bit."""
 
 from __future__ import annotations
 
-import numpy as np
-
-from softfloat.formats import Array, Float
-from softfloat.model import Model
-from softfloat.operations import Operation
-from softfloat.vectors.draw import Draw, Ints, bit_length
+from softfloat.formats import Float
+from softfloat.graph import Bit, Word, select
+from softfloat.vectors.draw import Draw, clamped, shifted_right
+from softfloat.vectors.subject import Range
 
 
 class Floats:
-    """Draws magnitudes and signs of one format."""
+    """Draws the parts of one format's numbers, and puts them together."""
 
-    def __init__(self, draw: Draw, operation: Operation) -> None:
-        assert isinstance(operation.operand, Float)
+    def __init__(self, draw: Draw, fmt: Float) -> None:
         self.draw = draw
-        self.format = operation.operand
-        self.precision = self.format.precision
-        self.highest = self.format.bias
-        self.lowest = 1 - self.format.bias  # of a normal number
-        self.tiniest = self.lowest - self.format.fraction_bits
+        self.format = fmt
+        self.precision, self.tiniest, self.highest = Range.of(fmt)
+        self.lowest = self.tiniest + fmt.fraction_bits  # of a normal number
 
-    def significand(self) -> Array:
-        return self.format.min_normal | self.draw.pattern(self.format.fraction_bits)
+    def significand(self) -> Word:
+        return self.draw.pattern(self.format.fraction_bits) | self.format.min_normal
 
-    def noise(self) -> Array:
-        """A significand of random bits."""
-        return self.format.min_normal | self.draw.bits(self.format.fraction_bits)
+    def with_fraction(self, bits: Word) -> Word:
+        return bits & self.format.min_normal - 1 | self.format.min_normal
 
-    def exponent(self) -> Array:
-        """Anywhere in the normal range, and often near an end of it."""
-        draw, low, high = self.draw, self.lowest, self.highest
-        anywhere = draw.between(low, high)
-        return draw.mix(anywhere, anywhere, low + draw.between(0, 2), high - draw.between(0, 2))
+    def normalized(self, integer: Word) -> Word:
+        """The significand that starts with this integer's bits."""
+        return integer << integer.leading_zeros() >> integer.bits - self.precision
 
-    def build(self, significand: Ints, exponent: Ints) -> Array:
-        """Cuts what a subnormal cannot hold, and stops at the largest finite number."""
-        fmt = self.format
-        field = np.clip(exponent, self.lowest, self.highest) + fmt.bias
-        kept = significand >> np.clip(self.lowest - exponent, 0, 63)
-        return np.where(
-            exponent > self.highest, fmt.max_finite, (field - 1 << fmt.fraction_bits) + kept
-        )
+    def result_exponent(self) -> Word:
+        """Normal, subnormal or vanishing, barely normal, or about to overflow."""
+        low, high = self.lowest, self.highest
+        normal, subnormal = (low, high), (self.tiniest - 3, low - 1)
+        above = (low, min(low + 2 * self.precision, high))
+        edges = (self.tiniest - 2, self.tiniest), (low - 1, low), (high, high + 1)
+        return self.draw.within(normal, normal, subnormal, subnormal, above, *edges)
 
-    def widen(self, integer: Array) -> Array:
-        """The significand of a positive integer that fits one."""
-        return np.asarray(integer << self.precision - bit_length(integer))
+    def leading_zeros(self) -> Word:
+        """Those of a subnormal operand, or more often none."""
+        return select(self.draw.chance(4), self.draw.between(1, self.precision - 1), 0)
 
-    def scaled(self, integer: Array, exponent: Ints) -> Array:
-        """integer * 2**exponent, for an integer that fits a significand."""
-        size = self.build(self.widen(integer), exponent + bit_length(integer) - 1)
-        return np.where(integer == 0, 0, size)
+    def build(self, significand: Word, exponent: Word) -> Word:
+        """Cuts what a subnormal cannot hold, and stops at the top binade."""
+        field = clamped(exponent, self.lowest, self.highest) - self.lowest
+        kept = shifted_right(significand, (self.lowest - exponent).at_least(0))
+        return (field << self.format.fraction_bits) + kept
 
-    def nudged(self, size: Array, steps: Ints) -> Array:
-        return np.clip(size + steps, 0, self.format.max_finite)
+    def negated_if(self, condition: Bit, pattern: Word) -> Word:
+        return select(condition, pattern ^ self.format.sign_bit, pattern)
 
-    def negated_if(self, condition: Array, pattern: Array) -> Array:
-        return np.asarray(pattern ^ condition.astype(np.int64) << self.format.bits - 1)
-
-    def any_sign(self, size: Array) -> Array:
+    def any_sign(self, size: Word) -> Word:
         return self.negated_if(self.draw.chance(), size)
 
-    def run(self, operation: str, *operands: Ints, rounding: str | None = None) -> Array:
-        """An exact operation of this format, on these bit patterns."""
-        patterns = (np.asarray(x).astype(self.format.bits_dtype) for x in operands)
-        return Model.of(f"{operation}.{self.format}", rounding=rounding)(*patterns).astype(np.int64)
-
-    def specials(self) -> list[int]:
-        fmt = self.format
-        finite = [0, 1, fmt.min_normal, fmt.one, fmt.max_finite]
-        return [*finite, fmt.infinity, fmt.quiet_nan, fmt.infinity + 1]
+    def either_order(self, x: Word, y: Word) -> tuple[Word, Word]:
+        swap = self.draw.chance()
+        return select(swap, y, x), select(swap, x, y)
 
 
-def special_values(draw: Draw, operation: Operation) -> list[Array]:
-    """Zeros, the ends of the ranges, infinities and NaNs, crossed."""
-    floats = Floats(draw, operation)
-    return [floats.any_sign(draw.each(floats.specials())) for _ in range(operation.arity)]
+def classes(draw: Draw, fmt: Float) -> Word:
+    """Zero, infinity, a NaN, an end of a range, one, or any subnormal or normal number."""
+    noise = draw.noise() & fmt.sign_bit - 1
+    fraction = (noise & fmt.min_normal - 1) >> draw.below(fmt.fraction_bits)
+    size = draw.one_of(
+        *(0, 0, fmt.infinity, fmt.infinity, fmt.quiet_nan, fraction | fmt.infinity),
+        *(1, fraction, fmt.min_normal - 1, fmt.min_normal, fmt.one, fmt.max_finite),
+        *(noise | fmt.infinity, noise, noise, noise),
+    )
+    return Floats(draw, fmt).any_sign(size)
 
 
-def special_and_ordinary(draw: Draw, operation: Operation) -> list[Array]:
-    """Special values, NaNs with payloads and subnormals, beside ordinary numbers."""
-    floats = Floats(draw, operation)
-    fmt = floats.format
-
-    def operand() -> Array:
-        fraction = draw.pattern(fmt.fraction_bits)
-        ordinary = floats.build(floats.significand(), floats.exponent())
-        special = draw.pick(
-            [
-                *floats.specials(),
-                fmt.min_normal - 1,
-                fmt.infinity,
-                fmt.quiet_nan - 1,
-                fmt.sign_bit - 1,
-            ]
-        )
-        return floats.any_sign(
-            draw.mix(special, special, ordinary, ordinary, fraction, fmt.infinity | fraction)
-        )
-
-    return [operand() for _ in range(operation.arity)]
-
-
-def everyday(draw: Draw, operation: Operation) -> list[Array]:
-    """Magnitudes between 2^-10 and 2^10."""
-    floats = Floats(draw, operation)
-    sizes = (floats.build(floats.noise(), draw.between(-10, 9)) for _ in range(operation.arity))
-    return [floats.any_sign(size) for size in sizes]
+def everyday(draw: Draw, fmt: Float) -> Word:
+    """Between 2^-10 and 2^10 in size."""
+    floats = Floats(draw, fmt)
+    size = floats.build(floats.with_fraction(draw.noise()), draw.between(-10, 9))
+    return floats.any_sign(size.at_most(fmt.max_finite))

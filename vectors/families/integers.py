@@ -1,39 +1,56 @@
-"""What the integer families share. Values wrap, and the stream cuts them to the type."""
+"""Operands of the saturating operations. Values wrap, and are cut to the type at the end."""
 
 from __future__ import annotations
 
-import numpy as np
-
-from softfloat.formats import Array, Format, Integer
-from softfloat.operations import Operation
-from softfloat.vectors.draw import Draw
+from softfloat.formats import Integer
+from softfloat.graph import Word, select
+from softfloat.vectors.draw import Draw, clamped, negated_if, shifted_right
 
 
-def as_integer(fmt: Format) -> Integer:
-    assert isinstance(fmt, Integer)
-    return fmt
+def classes(draw: Draw, fmt: Integer) -> Word:
+    """Within two of zero or of the middle of the bits' range, where all bounds are; or any."""
+    special = draw.one_of(0, fmt.sign_bit) + draw.between(-2, 2)
+    return select(draw.chance(4), draw.pattern(fmt.bits), special)
 
 
-def near_a_bound(draw: Draw, fmt: Integer) -> Array:
-    return draw.each([bound + step for bound in (fmt.min, fmt.max) for step in (-1, 0, 1)])
+def everyday(draw: Draw, fmt: Integer) -> Word:
+    """Of every length."""
+    size = shifted_right(draw.noise() & fmt.max, draw.between(0, fmt.max.bit_length()))
+    return size ^ draw.one_of(0, -1) if fmt.signed else size
 
 
-def any_length(draw: Draw, fmt: Integer) -> Array:
-    size = draw.bits(draw.between(0, fmt.bits - fmt.signed))
-    return np.where(draw.chance() & fmt.signed, ~size, size)
+def sums(draw: Draw, fmt: Integer) -> tuple[Word, Word]:
+    result, y = _result_and_term(draw, fmt)
+    return result - y, y
 
 
-def special_values(draw: Draw, operation: Operation) -> list[Array]:
-    """Small numbers, the bounds and the middle of the range, crossed."""
-    top = operation.operand.sign_bit
-    values = [0, 1, 2, -1, -2, top, top + 1, top - 1, top - 2, top >> 1, -top >> 1]
-    return [draw.each(values) for _ in range(operation.arity)]
+def differences(draw: Draw, fmt: Integer) -> tuple[Word, Word]:
+    result, y = _result_and_term(draw, fmt)
+    return result + y, y
 
 
-def every_length(draw: Draw, operation: Operation) -> list[Array]:
-    return [any_length(draw, as_integer(operation.operand)) for _ in range(operation.arity)]
+def products(draw: Draw, fmt: Integer) -> tuple[Word, Word, Word]:
+    """Factors whose product is about as long as the type, or any, and z to take it to a bound."""
+    length = draw.within((fmt.bits - 2, fmt.bits + 2), (2, 2 * fmt.bits))
+    first = draw.between((length - fmt.bits).at_least(1), (length - 1).at_most(fmt.bits))
+    x, y = _of_length(draw, fmt, first), _of_length(draw, fmt, length - first)
+    to_a_bound = _result(draw, fmt) - x * y
+    return x, y, draw.one_of(to_a_bound, to_a_bound, draw.pattern(fmt.bits), classes(draw, fmt))
 
 
-def long_carries(draw: Draw, operation: Operation) -> list[Array]:
-    """Runs of ones and zeros."""
-    return [draw.pattern(operation.operand.bits) for _ in range(operation.arity)]
+def _result(draw: Draw, fmt: Integer) -> Word:
+    """On a bound or zero, or any distance from one."""
+    distance = shifted_right(draw.sticky(fmt.bits), draw.between(0, fmt.bits - 1))
+    return draw.one_of(0, fmt.min) + select(
+        draw.chance(), draw.signed(distance), draw.between(-3, 2)
+    )
+
+
+def _result_and_term(draw: Draw, fmt: Integer) -> tuple[Word, Word]:
+    return _result(draw, fmt), draw.pattern(fmt.bits) ^ draw.one_of(0, fmt.sign_bit)
+
+
+def _of_length(draw: Draw, fmt: Integer, length: Word) -> Word:
+    top = draw.one_of(0, -1, draw.pattern(fmt.bits), draw.noise()) & fmt.mask | fmt.sign_bit
+    size = top >> fmt.bits - clamped(length, 1, fmt.bits) | draw.bits(1)
+    return negated_if(draw.chance(), size) if fmt.signed else size

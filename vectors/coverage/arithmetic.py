@@ -1,0 +1,216 @@
+"""The models of the operations that round one exact result."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from softfloat.formats import Array, Float
+from softfloat.vectors.coverage.features import (
+    ABSENT,
+    Exact,
+    Features,
+    bands,
+    big,
+    each,
+    either,
+    first_of,
+    fraction_shape,
+)
+from softfloat.vectors.coverage.rounding import Cut, rounded, size_class
+from softfloat.vectors.coverage.tasks import Model
+from softfloat.vectors.subject import Range, Subject
+
+
+def floats_of(subject: Subject, *operands: Array) -> tuple[Float, list[Exact]]:
+    assert isinstance(subject.operand, Float)
+    return subject.operand, [Exact.of(subject.operand, x) for x in operands]
+
+
+def _normality(fmt: Float, result: Features, *operands: Array) -> Features:
+    """An overflow hides any error in rounding, so crosses that leave out the range name these."""
+    which = {name: fmt.is_subnormal(x) for name, x in zip("abc", operands, strict=False)}
+    subnormal, normal = first_of(which, fine=True), result["range"].has("normal")
+    return {
+        "subnormal operand": subnormal,
+        "normal result": first_of({"yes": normal}, fine=True),
+        "all normal": first_of({"yes": normal & (subnormal.codes == ABSENT)}, fine=True),
+    }
+
+
+def sum_features(fmt: Float, x: Exact, y: Exact, level: Array, terms: int) -> tuple[Cut, Features]:
+    """`level` is x's exponent as an adder sees it, and x has as many bits as `terms` floats."""
+    p, tiniest, highest = Range.of(fmt)
+    total, both = x.plus(y), x.is_ordinary & y.is_ordinary
+    gap = y.exponent - level
+    growth = total.exponent - np.maximum(level, y.exponent)
+    cut, features = rounded(fmt, total)
+    reach = (terms + 1) * p + 2
+    of_terms = {
+        "leading term": either(gap > 0, "first", "last"),
+        "operation": either(x.negative != y.negative, "addition", "subtraction"),
+        "gap band": bands(gap, -2 * p - 1, -p - 1, -2, -1, 0, 1, 2, 3, p, p + 3),
+        "gap": each(gap, -reach, reach),
+        "carry": bands(growth, -p, -1, 0, 1, 2).where(total.is_ordinary),
+        "cancellation": each(-growth, 1, terms * p).where(total.is_ordinary),
+    }
+    far = each(cut.distance, 1, highest - terms * tiniest).where(cut.lone | cut.run)
+    return cut, features | {n: f.where(both) for n, f in (of_terms | {"far distance": far}).items()}
+
+
+def _fma(subject: Subject, *operands: Array) -> Features:
+    fmt, (a, b, c) = floats_of(subject, *operands)
+    product, p = a.times(b), fmt.precision
+    cut, features = sum_features(fmt, product, c, a.exponent + b.exponent, terms=2)
+    # Further out, only a factorisation puts a lone one or a run there without c's help.
+    from_c = c.is_ordinary & (c.exponent < product.exponent - 2)
+    solvable = (cut.distance < p - 1) | (from_c & (product.exponent >= Range.of(fmt).tiniest))
+    return {
+        **features,
+        **cut.features(p, 2 * p + 2, solvable),
+        **_normality(fmt, features, *operands),
+        "product": size_class(fmt, product),
+        "product sign": either(product.negative, "+", "-")._replace(fine=True),
+    }
+
+
+def _addition(subject: Subject, *operands: Array) -> Features:
+    fmt, (a, b) = floats_of(subject, *operands)
+    cut, features = sum_features(fmt, a, b.negated() if subject.subtracts else b, a.exponent, 1)
+    tail = cut.features(fmt.precision, 2 * fmt.precision + 2)
+    return features | tail | _normality(fmt, features, *operands)
+
+
+def _one_result(fmt: Float, result: Exact, reach: int, *operands: Array) -> Features:
+    cut, features = rounded(fmt, result)
+    _, tiniest, highest = Range.of(fmt)
+    for name, x in zip("ab", operands, strict=False):
+        features[f"{name} fraction"] = fraction_shape(fmt, x)
+    exponent = each(result.exponent, 2 * tiniest, highest - tiniest).where(result.is_ordinary)
+    tail = cut.features(fmt.precision, reach)
+    return features | tail | _normality(fmt, features, *operands) | {"exponent": exponent}
+
+
+def _multiplication(subject: Subject, *operands: Array) -> Features:
+    fmt, (a, b) = floats_of(subject, *operands)
+    product = a.times(b)
+    carry = either(product.exponent > a.exponent + b.exponent).where(product.is_ordinary)
+    return _one_result(fmt, product, fmt.precision - 1, *operands) | {"carry": carry}
+
+
+def _quotient(subject: Subject, *operands: Array) -> Features:
+    fmt, (a, b) = floats_of(subject, *operands)
+    quotient = a.over(b, 4 * fmt.precision)
+    borrow = either(quotient.exponent < a.exponent - b.exponent).where(quotient.is_ordinary)
+    return _one_result(fmt, quotient, fmt.precision - 1, *operands) | {"borrow": borrow}
+
+
+def _root(subject: Subject, *operands: Array) -> Features:
+    fmt, (a,) = floats_of(subject, *operands)
+    places = 8 * fmt.precision + a.scale % 2
+    square = a.size << big(places)
+    size = np.frompyfunc(math.isqrt, 1, 1)(square)
+    size = size << 1 | big((size * size != square).astype(int))
+    root = Exact(a.negative, size, (a.scale - places) // 2 - 1, a.finite & ~a.negative)
+    parity = either(a.exponent % 2, "even", "odd").where(root.is_ordinary)
+    return _one_result(fmt, root, fmt.precision + 2, *operands) | {"exponent parity": parity}
+
+
+_ROUNDING = "last bit x guard bit x tail"
+_EDGES = f"kept bits x sign x {_ROUNDING}"
+
+FMA = Model(
+    _fma,
+    first=(
+        "a x b x c",
+        "product x product sign x c",
+        "all normal x carry x near tie x sticky distance",
+        "normal result x leading term x operation x near tie x distance",
+        "range x near tie x sticky distance",
+        "normal result x guard bit x tail x sticky distance",
+        "leading term x operation x range x near tie x distance band",
+        "subnormal operand x leading term x operation x range x near tie x distance band",
+        "normal result x operation x gap",
+        "normal result x cancellation",
+        "kept bits x guard bit x tail",
+        "subnormal operand x operation x range x carry x gap band",
+    ),
+    later=(
+        "a sign x a class x b sign x b class x c sign x c class",
+        "a landmark x b landmark x c landmark x product sign",
+        f"range x {_ROUNDING} x sticky distance",
+        f"normal result x carry x {_ROUNDING} x sticky distance",
+        "normal result x leading term x operation x guard bit x tail x sticky distance",
+        "normal result x subnormal operand x guard bit x tail x sticky distance",
+        f"leading term x operation x range x {_ROUNDING}",
+        f"subnormal operand x range x {_ROUNDING}",
+        "normal result x tail x far distance",
+        "range x operation x gap",
+        "normal result x subnormal operand x operation x gap",
+        "range x cancellation",
+        "subnormal operand x cancellation",
+        "underflow x operation x guard bit",
+        *(f"normal result x {name} leading zeros x operation x leading term" for name in "abc"),
+        _EDGES,
+    ),
+)
+ADDITION = Model(
+    _addition,
+    first=(
+        "a sign x a class x b sign x b class",
+        "a landmark x b landmark x a sign x b sign",
+        "all normal x carry x near tie x sticky distance",
+        "normal result x operation x guard bit x tail x sticky distance",
+        "normal result x operation x gap",
+        "range x cancellation",
+        _EDGES,
+    ),
+    later=(
+        f"range x {_ROUNDING} x sticky distance",
+        f"normal result x leading term x operation x carry x {_ROUNDING} x sticky distance",
+        "normal result x subnormal operand x guard bit x tail x sticky distance",
+        "normal result x gap x operation x carry x guard bit",
+        "range x operation x gap",
+        "normal result x subnormal operand x operation x gap",
+        "leading term x sign x cancellation",
+        "normal result x tail x far distance",
+        *(f"{name} leading zeros x operation x range" for name in "ab"),
+    ),
+)
+_TWO_OPERANDS = (
+    "a sign x a class x b sign x b class",
+    "a landmark x b landmark x a sign x b sign",
+    "range x near tie x distance",
+    "underflow x guard bit x tail",
+    "normal result x a leading zeros",
+    "normal result x b leading zeros",
+    _EDGES,
+)
+_TWO_OPERANDS_LATER = (
+    "range x last bit x guard bit x side x distance",
+    f"subnormal operand x range x {_ROUNDING}",
+    f"underflow x {_ROUNDING}",
+    *(f"{name} leading zeros x range x guard bit" for name in "ab"),
+    "exponent",
+)
+MULTIPLICATION = Model(
+    _multiplication,
+    first=(*_TWO_OPERANDS, "all normal x carry x guard bit x tail x sticky distance"),
+    later=(*_TWO_OPERANDS_LATER, f"range x carry x {_ROUNDING} x sticky distance"),
+)
+QUOTIENT = Model(
+    _quotient,
+    first=(*_TWO_OPERANDS, "all normal x borrow x guard bit x side x distance"),
+    later=(*_TWO_OPERANDS_LATER, f"range x borrow x {_ROUNDING}"),
+)
+ROOT = Model(
+    _root,
+    first=(
+        "a sign x a landmark",
+        "exponent parity x last bit x guard bit x side x distance",
+        f"a leading zeros x {_ROUNDING}",
+        "a fraction x exponent parity",
+    ),
+    later=("exponent x exponent parity",),
+)

@@ -1,0 +1,29 @@
+"""Which coverage model each family has."""
+
+from __future__ import annotations
+
+from functools import cache
+
+from softfloat.formats import Float
+from softfloat.vectors.coverage import arithmetic, conversions, division, ordering, saturation
+from softfloat.vectors.coverage.tasks import Tasks
+from softfloat.vectors.subject import Subject
+
+
+@cache
+def tasks_of(subject: Subject) -> Tasks:
+    from_float = isinstance(subject.operand, Float)
+    models = {
+        "fma": arithmetic.FMA,
+        "addition": arithmetic.ADDITION,
+        "multiplication": arithmetic.MULTIPLICATION,
+        "quotient": arithmetic.QUOTIENT,
+        "root": arithmetic.ROOT,
+        "division": division.ROUNDED_DIVISION if subject.rounds else division.DIVISION,
+        "ordering": ordering.ORDERING,
+        "rounding": conversions.FROM_FLOAT,
+        "conversions": conversions.FROM_FLOAT if from_float else conversions.FROM_INTEGER,
+        "sums": saturation.SUMS,
+        "products": saturation.PRODUCTS,
+    }
+    return Tasks(subject, models[subject.family])

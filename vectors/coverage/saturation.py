@@ -1,0 +1,85 @@
+"""The models of the saturating operations on integers."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from softfloat.formats import Array, Integer
+from softfloat.vectors.coverage.features import Features, big, bit_length, each, first_of
+from softfloat.vectors.coverage.tasks import Model
+from softfloat.vectors.subject import Subject
+
+
+def bound_features(fmt: Integer, values: Array, name: str = "result") -> Features:
+    """Where exact values lie against the type's bounds."""
+    steps = {
+        f"{label}{step:+}" if step else label: values == bound + step
+        for label, bound in (("MIN", fmt.min), ("MAX", fmt.max), ("0", 0))
+        for step in (-1, 0, 1)
+    }
+    places = {
+        "wraps twice below": values < fmt.min - 2**fmt.bits,
+        "below": values < fmt.min,
+        "wraps twice above": values > fmt.max + 2**fmt.bits,
+        "above": values > fmt.max,
+    }
+    excess = np.maximum(values - fmt.max, fmt.min - values)
+    return {
+        name: first_of(steps | places, "inside"),
+        f"{name} bound": first_of({"MIN": values < fmt.min + fmt.sign_bit}, "MAX", fine=True),
+        f"{name} excess": each(
+            bit_length(excess) * np.where(excess < 0, -1, 1), -fmt.bits, 2 * fmt.bits
+        ),
+    }
+
+
+def _values(subject: Subject, *operands: Array) -> tuple[Integer, list[Array]]:
+    assert isinstance(subject.operand, Integer)
+    return subject.operand, [big(x.view(subject.operand.storage)) for x in operands]
+
+
+def _sums(subject: Subject, *operands: Array) -> Features:
+    fmt, (a, b) = _values(subject, *operands)
+    total = a - b if subject.subtracts else a + b
+    carries, longest = (a ^ b ^ total) >> 1 & fmt.mask, np.zeros(len(a), np.int64)
+    carries = carries.astype(np.uint64)
+    while carries.any():
+        longest += carries > 0
+        carries &= carries >> 1
+    return bound_features(fmt, total) | {"longest carry": each(longest, 0, fmt.bits)}
+
+
+def _products(subject: Subject, *operands: Array) -> Features:
+    fmt, (a, b, c) = _values(subject, *operands)
+    product = a * b
+    low_carry = (product & fmt.mask) + (c & fmt.mask) > fmt.mask
+    trivial = {"a factor is -1, 0 or 1": (abs(a) <= 1) | (abs(b) <= 1)}
+    return {
+        **bound_features(fmt, product + c),
+        **bound_features(fmt, product, "product"),
+        "factors": first_of(trivial, "larger", fine=True),
+        "low word": first_of({"carries": low_carry}, "does not carry"),
+    }
+
+
+SUMS = Model(
+    _sums,
+    first=(
+        "a x b x result",
+        "result bound x result excess",
+        "longest carry x a high bit x b high bit",
+        *(f"{name} length x result" for name in "ab"),
+    ),
+)
+PRODUCTS = Model(
+    _products,
+    first=(
+        "a x b x c",
+        "product x result x factors x low word",
+        "result x a high bit x b high bit x c high bit",
+        "result bound x result excess",
+        "product bound x product excess x low word",
+        *(f"{name} length" for name in "abc"),
+    ),
+    later=("a length x b length", "product x c x result"),
+)
