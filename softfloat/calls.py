@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from numbers import Real
 from typing import Any
 
@@ -29,43 +29,50 @@ from softfloat.overrides import hand_over, overriders, wrapped
 from softfloat.signature import Port
 
 # A call's types and options lead straight to its ufunc, once the first such call has been vetted.
-# Each function is compiled from this text, since passing on *args would double a small call's time.
+# Each parameter list is compiled from this text, since *args would double a small call's time.
 _SOURCE = """
-def {name}({parameters}):
-    key = ({name!r}, {kinds}, {options})
-    try:
-        shortcut = shortcuts.get(key) if where is True else None
-    except TypeError:
-        shortcut = None
-    if shortcut:
-        return shortcut({operands}, out)
-    return Call({function!r}, {keywords}).first(key, ({operands},), out, where)
+def make(name):
+    def function({parameters}):
+        key = (name, {kinds}, {options})
+        try:
+            shortcut = shortcuts.get(key) if where is True else None
+        except TypeError:
+            shortcut = None
+        if shortcut:
+            return shortcut({operands}, out)
+        return Call(name, {keywords}).first(key, ({operands},), out, where)
+    return function
 """
 
 
-def define(name: str, function: str, parameters: str, doc: str) -> Any:
+def define(public_name: str, name: str, parameters: str, doc: str) -> Any:
     """A public function. `parameters` has the operands, then `out`, `where` and `Call`'s fields."""
-    row = FUNCTIONS[function]
-    names = re.findall(r"(?:^|, )(\w+)", parameters)
-    operands = names[: row.arity]
-    options = [option for option in names[row.arity :] if option not in ("out", "where")]
+    row = FUNCTIONS[name]
+    function = _maker(parameters, row.arity, bool(row.results))(name)
+    function.__name__ = function.__qualname__ = public_name
+    function.__doc__ = doc
+    return function
+
+
+@cache
+def _maker(parameters: str, arity: int, converts: bool) -> Any:
+    names = [parameter.partition("=")[0] for parameter in parameters.split(", ")]
+    operands = names[:arity]
+    options = [option for option in names[arity:] if option not in ("*", "out", "where")]
     kinds = [f"type({x}), getattr({x}, 'dtype', None)" for x in operands]
     kinds.append("out is None or (type(out), getattr(out, 'dtype', None))")
-    if row.results:
+    if converts:
         kinds += [f"type({x}) is int and {x} > {I64.max}" for x in operands]
     source = _SOURCE.format(
-        name=name,
         parameters=parameters,
-        function=function,
         kinds=", ".join(kinds),
         operands=", ".join(operands),
-        options=", ".join(options),
+        options=", ".join([repr(" ".join(options)), *options]),
         keywords=", ".join(f"{option}={option}" for option in options),
     )
     scope = {"__name__": "softfloat", "shortcuts": core.shortcuts, "Call": Call}
-    exec(compile(source, f"<softfloat.{name}>", "exec"), scope)
-    scope[name].__doc__ = doc
-    return scope[name]
+    exec(compile(source, "<softfloat.calls>", "exec"), scope)
+    return scope["make"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,8 +113,8 @@ class Call:
         is_plain = all(map(_is_plain, given)) and (out is None or type(out) is np.ndarray)
         if not is_plain or where is not True:
             return self(*given, out=out, where=where)
-        run, rest = self._prepare(given, self._outs(out)), [None] * (self.nout - 1)
-        core.shortcuts[key] = (lambda *arrays: run(*arrays, *rest)) if rest else run
+        run, rest = self._prepare(given, self._outs(out)), (None,) * (self.nout - 1)
+        core.shortcuts[key] = (lambda *arrays: run(*arrays + rest)) if rest else run
         return run(*given, out, *rest)
 
     def __call__(self, *given: Any, out: Any = None, where: Any = True) -> Any:
@@ -156,7 +163,7 @@ class Call:
         if operand is None and function.results:  # any type that holds them gives the same result
             operand = U64 if np.any(np.asarray(operands[0], object) > I64.max) else I64
         if operand is None:
-            example = f"np.{numpy_name(function.operands[-1])}"
+            example = f"np.{numpy_name(function.operands[1])}"
             raise OperandTypeError(
                 f"{self.name} of Python integers needs dtype=, such as {example}"
             )

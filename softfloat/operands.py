@@ -83,8 +83,8 @@ def common_format(operands: Sequence[Any], dtype: Any) -> Format | None:
         return _only([*(stated if holds(d, stated) else format_of(d) for d in dtypes), stated])
     if dtypes:
         return _only(map(format_of, dtypes))
-    has_floats = any(float in map(type, np.asarray(x, object).flat) for x in operands)
-    return F64 if has_floats else None
+    kinds = {kind for x in operands for kind in set(map(type, np.asarray(x, object).flat))}
+    return None if kinds == {int} else F64
 
 
 def is_untyped(operand: Any) -> bool:
@@ -149,32 +149,42 @@ def _narrowing(fmt: Float) -> Callable[[Any], Any]:
     """Rounds binary64 to nearest, whatever state the processor is in."""
     if fmt is F64:
         return np.float64
-    narrow = core.function(Model.of(f"convert.{fmt}.{F64}").program)
-    return lambda numbers: narrow(numbers, None)
+    if fmt not in core.shortcuts:
+        narrow = core.function(Model.of(f"convert.{fmt}.{F64}").program)
+        core.shortcuts[fmt] = lambda numbers: narrow(numbers, None)
+    return core.shortcuts[fmt]
 
 
 def _from_objects(fmt: Format, objects: Array) -> Any:
     kinds = set(map(type, objects.flat))
-    if isinstance(fmt, Float) and kinds == {float}:
-        return _narrowing(fmt)(objects.astype(np.float64))
     if isinstance(fmt, Integer) and kinds == {int}:
-        _from_number(fmt, objects.min()), _from_number(fmt, objects.max())
-        return objects.astype(fmt.storage)
-    converted = [_from_number(fmt, number) for number in objects.flat]
-    return np.array(converted, fmt.storage).reshape(objects.shape)
+        _require_held(fmt, objects.min())
+        _require_held(fmt, objects.max())
+    elif kinds != {float} or not isinstance(fmt, Float):
+        for number in objects.flat:
+            _require_held(fmt, number)
+    if isinstance(fmt, Float):
+        return _narrowing(fmt)(objects.astype(np.float64))
+    return objects.astype(fmt.storage)
 
 
 def _from_number(fmt: Format, number: Any) -> Any:
+    _require_held(fmt, number)
+    return _narrowing(fmt)(float(number)) if isinstance(fmt, Float) else fmt.storage.type(number)
+
+
+def _require_held(fmt: Format, number: Any) -> None:
+    """A float is rounded to a float format, but an integer must fit exactly."""
     if isinstance(fmt, Float) and type(number) in _NUMBERS:
-        if type(number) is float or _holds_integer(fmt, abs(number)):
-            return _narrowing(fmt)(float(number))
+        fits = type(number) is float or _holds_integer(fmt, abs(number))
     elif isinstance(fmt, Integer) and type(number) is int:
-        if fmt.min <= number <= fmt.max:
-            return fmt.storage.type(number)
+        fits = fmt.min <= number <= fmt.max
     else:
         raise OperandTypeError(f"{number!r} cannot be an operand of type {numpy_name(fmt)}")
-    shown = number if number.bit_length() < 200 else f"an integer of {number.bit_length()} bits"
-    raise SoftfloatError(f"{shown} does not fit {numpy_name(fmt)}")
+    if not fits:
+        bits = number.bit_length()
+        shown = number if bits < 200 else f"an integer of {bits} bits"
+        raise SoftfloatError(f"{shown} does not fit {numpy_name(fmt)}")
 
 
 def _holds_integer(fmt: Float, size: int) -> bool:

@@ -188,7 +188,7 @@ def test_where():
         (lambda: clc_add_sat([np.uint64(1), np.int64(1)], 1), "uint64 and int64"),
         (lambda: clc_add_sat(np.int8(1), 10**5000), "16610 bits does not fit"),
         (lambda: clc_fmod([np.ones(2)], f32(1)), "float64 and float32"),
-        (lambda: clc_fmod([[1.0], [1.0, 2.0]], 1.0), "cannot be an operand|needs dtype"),
+        (lambda: clc_fmod([[1.0], [1.0, 2.0]], 1.0), "cannot be an operand"),
         (lambda: clc_fmod(np.float16(1), 65536), "does not fit float16"),
         (lambda: clc_convert_sat([2**62 + 1, 0.5], np.int64), "does not fit float64"),
         (lambda: clc_fmod(1.0, 1.0, ["exact"]), "profile must be a name"),
