@@ -1,0 +1,92 @@
+"""Runs any kernel on a device, compares its buffers with the model's, and names the lines to blame.
+
+An ARG is FILE.npy, FILE.npz:NAME or a raw file; zeros[:N], everyday[:N], hard[:N] or
+uniform:N:LOW:HIGH; local:BYTES; or a literal such as 16, 0.5 or 1,2,3. NAME=ARG is by name.
+"""
+
+from __future__ import annotations
+
+import argparse
+import re
+
+from softfloat.cli import common, gate
+from softfloat.codegen.frontend import build_options
+from softfloat.errors import SoftfloatError
+from softfloat.jobs.comparison import words
+from softfloat.jobs.comparison.job import NotSaved, compare
+from softfloat.jobs.comparison.oracle import FUSED, SPLIT
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("kernel", metavar="KERNEL", help=".cl, .ll, .bc or OpenCL .spv")
+    add("arguments", nargs="*", metavar="ARG", help="one for each parameter")
+    add(
+        "--global",
+        "--global-size",
+        dest="global_size",
+        type=_sizes,
+        required=True,
+        metavar="SIZE",
+        help="such as 4096 or 64,64",
+    )
+    add(
+        "--local",
+        "--local-size",
+        dest="local_size",
+        type=_sizes,
+        metavar="SIZE",
+        help="of a workgroup",
+    )
+    add("--entry", metavar="NAME", help="which of the file's kernels")
+    add("--options", default="", metavar="TEXT", help="for compiling OpenCL C")
+    add("-D", dest="defines", action="append", default=[], metavar="NAME[=VALUE]", help="a macro")
+    add("-I", dest="includes", action="append", default=[], metavar="FOLDER", help="for includes")
+    add("--seed", type=common.count, metavar="S", help="for generated values (default: 0)")
+    add("--device", metavar="D", help="host (the default), opencl, vulkan or cuda; or vulkan:1")
+    add("--rewrite", action="store_true", help="rewrite the kernel first")
+    add("--all-ops", action="store_true", help="rewrite every modelled operation first")
+    add("--only", metavar="SITES", help="rewrite just these, as `rewrite` names them")
+    add("--fmuladd", choices=(FUSED, SPLIT), help="allow only this choice (default: either)")
+    common.add_model_options(parser, rounding=False)
+    add("--ulp", type=float, metavar="N", help="allow floats this error, for builtins such as exp")
+    add("--nan-bits", action="store_true", help="compare NaNs bit for bit")
+    add("--no-blame", dest="blame", action="store_false", help="do not look for the sites")
+    add("--results", action="append", metavar="[NAME=]FILE", help="judge buffers dumped elsewhere")
+    add("--save", metavar="PATH", help="write inputs and expected outputs: .npz, or a folder")
+    add(
+        "--show",
+        type=common.count,
+        metavar="N",
+        help="mismatches to list for a buffer (default: 5)",
+    )
+    add("--timeout", type=float, metavar="SECONDS", help="for each compiler and run (default: 120)")
+    common.add_json_option(parser)
+    gate.add_options(parser)
+
+
+def _sizes(text: str) -> tuple[int, ...]:
+    """4,096 is one number, and 64,128 two."""
+    if re.fullmatch(r"\d+(,\d{3})*,0\d\d(,\d{3})*", text):
+        return (common.count(text),)
+    return tuple(map(common.count, re.split(r",|(?<!^0)x", text)))
+
+
+def execute(args: argparse.Namespace) -> int:
+    options = {k: v for k, v in vars(args).items() if v is not None and k not in gate.OPTIONS}
+    options["options"] = [
+        *build_options(args.options),
+        *(f"-D{macro}" for macro in options.pop("defines")),
+        *(f"-I{folder}" for folder in options.pop("includes")),
+    ]
+    files = words.files_in(args.kernel, args.arguments, args.results, args.save)
+    verdict = gate.Gate("compare", args, *files)
+    try:
+        report = compare(**options)
+    except NotSaved as error:
+        common.show(error.report, args.json)
+        raise
+    status = verdict.finish(report)
+    if report.problem:
+        raise SoftfloatError(report.problem)
+    return status

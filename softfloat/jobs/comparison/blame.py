@@ -1,0 +1,111 @@
+"""Finds the sites that make a device differ, by running the kernel with some of them replaced."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+
+from softfloat.codegen.rewriter import Site
+from softfloat.jobs.comparison.bench import Bench, Launch, Ran
+from softfloat.jobs.comparison.differences import Gauge
+from softfloat.jobs.comparison.oracle import Fusing, Module, Oracle
+from softfloat.jobs.comparison.search import fewest
+from softfloat.jobs.comparison.store import Snapshot
+
+# Devices seldom get these wrong, and kernels have many, so they are tried last.
+_RARELY_WRONG = re.compile("fmuladd|mul|add|sub|fcmp.*|fneg|fabs|copysign")
+
+
+@dataclass
+class Verdict:
+    fusing: Fusing
+    sites: list[Site] = field(default_factory=list)
+    remainder: int = 0  # the mismatches that are left with every site replaced
+    only_from_source: bool = False  # the device matches when it is given IR
+    seconds: float | None = None  # of the kernel with those sites replaced
+
+
+class Inquiry:
+    """`replaced` are the sites that were replaced already in the kernel that differs."""
+
+    def __init__(
+        self,
+        module: Module,
+        oracle: Oracle,
+        bench: Bench,
+        launch: Launch,
+        gauge: Gauge,
+        replaced: Collection[Site],
+    ) -> None:
+        self._module, self._oracle, self._bench = module, oracle, bench
+        self._launch, self._gauge, self._replaced = launch, gauge, replaced
+        self.runs = 0
+
+    def verdict(self, choices: Sequence[Fusing], got: Snapshot, from_source: bool) -> Verdict:
+        """The first of the choices is the nearest to what the device gave."""
+        gauge, usual = self._gauge, choices[0].usual
+        targets = {fusing: self._oracle.expected(fusing) for fusing in choices}
+        suspects = [site for site in self._module.sites if site not in self._replaced]
+        verdict = Verdict(choices[0])
+        if self._module.unmodelled or not suspects:
+            # What the model does not define may differ for good. Then the sites are held
+            # against what the device itself gives once all of them are replaced.
+            best = self._run(suspects, usual).snapshot if suspects else got
+            verdict.remainder = gauge.count(targets[choices[0]], best)
+            if verdict.remainder and suspects:
+                targets = {f: self._run(suspects, f.usual).snapshot for f in choices[1:]}
+                targets = {choices[0]: best} | targets
+            elif verdict.remainder:
+                return verdict
+        kept = self._launch.store.names()
+
+        def matched(snapshot: Snapshot) -> Fusing | None:
+            return next((f for f, target in targets.items() if gauge.agree(target, snapshot)), None)
+
+        @cache
+        def tried(sites: frozenset[Site]) -> Fusing | None:
+            snapshot = self._run(sites, usual).snapshot
+            try:
+                return matched(snapshot)
+            finally:
+                self._launch.store.discard(set(snapshot.values()) - kept)
+
+        if found := matched(got) or (from_source and tried(frozenset())):
+            verdict.fusing, verdict.only_from_source = found, not matched(got)
+            return verdict
+        ranked = sorted(suspects, key=lambda site: (site.operation, site.number))
+        late = [site for site in ranked if _RARELY_WRONG.fullmatch(site.operation)]
+        tiers = [[site for site in ranked if site not in late], late]
+        sites = fewest(tiers, lambda sites: tried(sites) is not None)
+        if sites is None:
+            verdict.remainder = gauge.count(
+                targets[choices[0]], self._run(suspects, usual).snapshot
+            )
+            return verdict
+        verdict.fusing, verdict.sites = tried(frozenset(sites)) or choices[0], sorted(sites)
+        if len(choices) > 1:
+            self._excuse_muladds(verdict, got)
+        if verdict.sites:
+            verdict.seconds = min(self._run(verdict.sites, usual).seconds for _ in range(3))
+        return verdict
+
+    def _excuse_muladds(self, verdict: Verdict, got: Snapshot) -> None:
+        """A device may fuse at some sites and not at others, and is not to blame for that."""
+        muladds = frozenset(verdict.sites).intersection(self._module.muladds)
+        if not muladds:
+            return
+        mixed = verdict.fusing._replace(exceptions=muladds)
+        others = [site for site in verdict.sites if site not in muladds]
+        if verdict.remainder:
+            target = self._bench.run(self._module.modelled(mixed), self._launch).snapshot
+        else:
+            target = self._oracle.expected(mixed)
+        if self._gauge.agree(target, self._run(others, mixed.usual).snapshot if others else got):
+            verdict.fusing, verdict.sites = mixed, others
+
+    def _run(self, sites: Collection[Site], fmuladd: str) -> Ran:
+        self.runs += 1
+        kernel = self._module.replacing([*self._replaced, *sites], fmuladd)
+        return self._bench.run(kernel, self._launch)

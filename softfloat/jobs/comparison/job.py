@@ -1,0 +1,374 @@
+"""The steps of a comparison."""
+
+from __future__ import annotations
+
+import math
+import shlex
+import tempfile
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from softfloat.codegen.rewriter import Site
+from softfloat.codegen.rewriter.sites import Selectors
+from softfloat.devices.base import Local, parse_device
+from softfloat.devices.entry import Entry
+from softfloat.devices.grid import Grid
+from softfloat.devices.isolation import Child
+from softfloat.devices.kernel import Kernel
+from softfloat.errors import SoftfloatError
+from softfloat.files import PathLike
+from softfloat.formats import Array
+from softfloat.jobs.comparison import exchange, words
+from softfloat.jobs.comparison.arguments import Contents, Value, fitted, label, typed
+from softfloat.jobs.comparison.bench import Bench, Filled, Launch
+from softfloat.jobs.comparison.blame import Inquiry, Verdict
+from softfloat.jobs.comparison.differences import Gauge
+from softfloat.jobs.comparison.oracle import FUSED, SPLIT, Fusing, Module, Oracle
+from softfloat.jobs.comparison.report import BufferReport, Comparison, named
+from softfloat.jobs.comparison.store import Snapshot, Store
+from softfloat.profiles import faults_in
+from softfloat.signals import unwinding_first
+
+REPEATS, REPEATS_BEFORE_BLAME = 3, 6  # runs on the device, which must agree
+MAX_GUESSED = 24  # fmuladd sites whose fusing is worked out one by one, where blame cannot run
+_LARGEST_GROUP = 4096
+
+
+def compare(
+    kernel: PathLike,
+    arguments: Sequence[Any],
+    global_size: int | Sequence[int],
+    local_size: int | Sequence[int] | None = None,
+    *,
+    entry: str | None = None,
+    options: str | Sequence[str] = (),
+    device: str = "host",
+    rewrite: bool = False,
+    all_ops: bool = False,
+    only: str | None = None,
+    fmuladd: str | None = None,
+    profile: str = "exact",
+    ftz: bool = False,
+    ulp: float = 0,
+    nan_bits: bool = False,
+    blame: bool = True,
+    results: exchange.Results | None = None,
+    save: PathLike | None = None,
+    seed: int = 0,
+    show: int = 5,
+    timeout: float = 120,
+) -> Comparison:
+    """Runs a kernel on a device, and compares each buffer with what the model says it must hold.
+
+    `arguments` are arrays, `Local` sizes and scalars, or the command's words for them.
+    """
+    parse_device(device)
+    faults_in(profile)
+    if not (0 <= ulp < math.inf and show >= 0 and 0 < timeout < 1e9):
+        raise SoftfloatError("ulp and show cannot be negative, and the timeout must be positive")
+    if fmuladd not in (None, FUSED, SPLIT):
+        raise SoftfloatError(f"unknown fmuladd {fmuladd!r}: choose {FUSED} or {SPLIT}")
+    if only is not None and not (rewrite or all_ops):
+        raise SoftfloatError("only chooses among the sites of a rewrite: give --all-ops as well")
+    if results is not None and device != "host":
+        raise SoftfloatError("the results come from a file, so no device is run: drop one of them")
+    given = Kernel.read(kernel, entry, options)
+    if save is not None:
+        exchange.require_savable(save, [kernel, *words.files_in(arguments, results)])
+
+    with ExitStack() as stack:
+        stack.enter_context(unwinding_first())
+        store = Store(stack.enter_context(tempfile.TemporaryDirectory(prefix="softfloat-")))
+        helper = stack.enter_context(ThreadPoolExecutor(1))
+        model = Bench("host", stack.enter_context(Child(timeout)), ", running the model")
+        bench = (
+            None if results is not None else Bench(device, stack.enter_context(Child(timeout)), "")
+        )
+        opening = [helper.submit(each.open) for each in (model, bench) if each]
+
+        job = _Job(given, profile, ftz)
+        job.bind(arguments, global_size, local_size, seed, store, ulp, nan_bits)
+        job.choose_sites(rewrite, all_ops, only, fmuladd)
+        opening[0].result()
+        if bench:  # it compiles while the model runs, and runs only if that went well
+            opening[1].result()
+            loading = helper.submit(bench.load, job.as_run)
+        job.ask(model)
+        if bench:
+            loading.result()
+            job.run(bench)
+        elif results is not None:
+            job.read(results)
+        job.judge(bench if blame else None)
+        report = job.report(show)
+        if save is not None:
+            job.save(save)
+    return report
+
+
+class _Job:
+    """Its public methods are called in order."""
+
+    def __init__(self, kernel: Kernel, profile: str, ftz: bool) -> None:
+        text = kernel.as_ir()
+        self._entry = Entry(kernel, text)
+        self._kernel = replace(kernel, entry=self._entry.name)
+        self._module = Module(self._kernel, text, self._entry, profile, ftz)
+        self._names = [label(*pair) for pair in enumerate(self._entry.parameters)]
+        self._profile = f"{profile} ftz" if ftz else profile
+        self._report = Comparison(kernel.name, self._entry.name, "", "")
+        self._report.unmodelled = self._module.unmodelled
+        self._notes = self._report.notes
+
+    def bind(
+        self,
+        arguments: Sequence[Any],
+        global_size: int | Sequence[int],
+        local_size: int | Sequence[int] | None,
+        seed: int,
+        store: Store,
+        ulp: float,
+        nan_bits: bool,
+    ) -> None:
+        entry = self._entry
+        grid = Grid.of(global_size, local_size, entry.required_group, _LARGEST_GROUP)
+        items = math.prod(grid.global_size)
+        self._values: list[Value] = words.bind(arguments, entry.parameters, entry.name, items, seed)
+        self._buffers = {i: v for i, v in enumerate(self._values) if isinstance(v, Contents)}
+        stored = [
+            Filled(name, v.array.nbytes, store.put_array(v.array)) if isinstance(v, Contents) else v
+            for name, v in zip(self._names, self._values, strict=True)
+        ]
+        self._launch = Launch(store, stored, grid)
+        self._gauge = Gauge(store, self._buffers, ulp, nan_bits)
+
+    def choose_sites(
+        self, rewrite: bool, all_ops: bool, only: str | None, fmuladd: str | None
+    ) -> None:
+        module = self._module
+        self._replaced = module.sites if all_ops else module.default_sites() if rewrite else []
+        if only is not None:
+            chosen = Selectors(module.rewriter.sites if all_ops else self._replaced).numbers(only)
+            self._replaced = [site for site in self._replaced if site.number in chosen]
+        self._choices = [Fusing(fmuladd or FUSED)]
+        if fmuladd is None and module.muladds and not set(module.muladds) & set(self._replaced):
+            self._choices.append(Fusing(SPLIT))
+        self.as_run = self._kernel
+        if rewrite or all_ops:
+            self.as_run = module.replacing(self._replaced, self._choices[0].usual)
+            self._notes.append(
+                f"Rewritten first: {len(self._replaced)} of {len(module.sites)} sites"
+            )
+
+    def ask(self, model: Bench) -> None:
+        self._oracle = Oracle(self._module, model, self._launch, self._gauge)
+        if self._oracle.depends_on_order(self._choices[0]):
+            self._report.varies = "with the order of the work-items"
+        self._report.model = f"{self._profile}, on {model.device}, {model.name}"
+
+    def run(self, bench: Bench) -> None:
+        self._got, self._seconds = bench.run(self.as_run, self._launch)
+        matches = any(self._gauge.agree(self._oracle.expected(f), self._got) for f in self._choices)
+        for _ in range((REPEATS if matches else REPEATS_BEFORE_BLAME) - 1):
+            again = bench.run(self.as_run, self._launch)
+            self._seconds = min(self._seconds, again.seconds)
+            if not self._gauge.agree(self._got, again.snapshot):
+                self._report.varies = "between runs"
+                break
+        self._report.device = f"{bench.device}, {bench.name}"
+
+    def read(self, results: exchange.Results) -> None:
+        expected, inputs = self._oracle.expected(self._choices[0]), self._launch.inputs
+        changed, self._got = [i for i in inputs if expected[i] != inputs[i]], {}
+        for position, value in exchange.dumped(results, self._names, changed):
+            try:
+                self._got[position] = self._launch.store.put_array(self._result(position, value))
+            except SoftfloatError as error:
+                raise SoftfloatError(f"in the results, {self._names[position]} {error}") from None
+        if absent := [self._names[i] for i in inputs if i not in self._got]:
+            self._notes.append(
+                f"Not among the results, and not written by the model: {', '.join(absent)}"
+            )
+        self._report.device = "none; the results were dumped elsewhere"
+
+    def _result(self, position: int, value: Any) -> Array:
+        if position not in self._buffers:
+            raise SoftfloatError("is no buffer")
+        wanted = self._buffers[position].array
+        if isinstance(value, exchange.Raw):
+            array = value.data
+        else:
+            contents = fitted(value, self._entry.parameters[position])
+            assert isinstance(contents, Contents)
+            array = contents.array
+        if array.nbytes != wanted.nbytes:
+            raise SoftfloatError(f"has {array.nbytes:,} bytes, and its buffer {wanted.nbytes:,}")
+        return array
+
+    def judge(self, bench: Bench | None) -> None:
+        """Settles what the device does with fmuladd, and which sites are to blame."""
+        counts = {fusing: self._count(fusing) for fusing in self._choices}
+        choices = sorted(counts, key=counts.__getitem__)
+        self._fusing, is_known = choices[0], not counts[choices[0]]
+        if not is_known and not self._report.varies:
+            verdict = self._blame(bench, choices) if bench else None
+            if verdict is None and len(choices) > 1:
+                self._guess_fusing()
+            is_known = verdict is not None or not self._count(self._fusing)
+        if len(choices) > 1 and not self._report.varies:
+            self._tell_fusing(is_known, either=not any(counts.values()))
+
+    def _count(self, fusing: Fusing) -> int:
+        return self._gauge.count(self._oracle.expected(fusing), self._got)
+
+    def _blame(self, bench: Bench, choices: Sequence[Fusing]) -> Verdict | None:
+        module, report, replaced = self._module, self._report, self._replaced
+        inquiry = Inquiry(module, self._oracle, bench, self._launch, self._gauge, replaced)
+        from_source = self.as_run.form == "cl" and bench.device.startswith(("opencl", "vulkan"))
+        try:
+            verdict = inquiry.verdict(choices, self._got, from_source)
+        except SoftfloatError as error:
+            self._notes.append(
+                f"No site can be blamed, since a rewritten kernel did not run: {error}"
+            )
+            return None
+        self._fusing, report.runs, report.remainder = (
+            verdict.fusing,
+            inquiry.runs,
+            verdict.remainder,
+        )
+        report.sites = sorted(verdict.sites, key=lambda s: (s.file or "", s.line, s.column))
+        if verdict.sites:
+            chosen = [*replaced, *verdict.sites]
+            usual = verdict.fusing.usual if set(chosen) & set(module.muladds) else None
+            report.rewrite_options = module.rewriter.options(chosen, usual)
+            if self._kernel.options:
+                report.rewrite_options.append(f"--options={shlex.join(self._kernel.options)}")
+        if verdict.seconds and self._seconds:
+            report.slowdown = verdict.seconds / self._seconds
+        if verdict.only_from_source:
+            self._notes.append(
+                "No site is to blame: the device matches when clang compiles the source, "
+                "so the difference comes from its own compiler of OpenCL C"
+            )
+        elif verdict.remainder:
+            cause = (
+                "the builtins that the model does not define"
+                if module.unmodelled
+                else "a race or other undefined behaviour, or a fault in the device's compiler"
+            )
+            self._notes.append(
+                f"With every modelled site replaced, {verdict.remainder:,} values still differ, "
+                f"through {cause}"
+            )
+        return verdict if verdict.sites or module.unmodelled or not verdict.remainder else None
+
+    def _guess_fusing(self) -> None:
+        """Tries the other choice at each site in turn. Only a whole match counts."""
+        best, least = self._fusing, self._count(self._fusing)
+        for site in self._module.muladds if len(self._module.muladds) <= MAX_GUESSED else ():
+            changed = best._replace(exceptions=best.exceptions | {site})
+            if (count := self._count(changed)) < least:
+                best, least = changed, count
+            if not least:
+                self._fusing = best
+                return
+
+    def _tell_fusing(self, is_known: bool, either: bool) -> None:
+        usual, exceptions = self._fusing
+        word, other = ("fused", "unfused") if usual == FUSED else ("unfused", "fused")
+        if not is_known:
+            self._notes.append(f"fmuladd: neither choice matches; the nearer is {word}")
+        elif either:
+            self._report.fmuladd = "either"
+            self._notes.append("fmuladd: fused and unfused both match, on these inputs")
+        else:
+            self._report.fmuladd = "mixed" if exceptions else word
+            places = "; ".join(named(site) for site in sorted(exceptions))
+            but = f", but {other} at {places}" if exceptions else ""
+            self._notes.append(f"fmuladd: {word} on this device, which is allowed{but}")
+
+    def report(self, show: int) -> Comparison:
+        report, store, inputs = self._report, self._launch.store, self._launch.inputs
+        expected, got = self._oracle.expected(self._fusing), self._got
+        for i in sorted(got):
+            difference = self._gauge.measure(i, expected[i], got[i], show)
+            changed = not inputs[i] == expected[i] == got[i]
+            report.buffers.append(BufferReport(i, self._names[i], changed, difference))
+        report.expected, report.got = (
+            [
+                store.array(s[i], self._buffers[i].array) if i in s else None
+                for i in range(len(self._names))
+            ]
+            for s in (expected, got)
+        )
+        if report.mismatches and all(got[i] == inputs[i] for i in got):
+            self._notes.append("The device changed no buffer")
+        if report.unmodelled:
+            allowance = (
+                f"{self._gauge.ulp:g} ulp are allowed"
+                if self._gauge.ulp
+                else "--ulp N allows for it"
+            )
+            self._notes.append(
+                f"The model does not define {_listed(report.unmodelled)}; {allowance}"
+            )
+        return report
+
+    def save(self, path: PathLike) -> None:
+        store, arrays = self._launch.store, dict[str, Array]()
+        for name, value, parameter in zip(
+            self._names, self._values, self._entry.parameters, strict=True
+        ):
+            if isinstance(value, Contents):
+                arrays[exchange.INPUT + name] = value.array
+            elif isinstance(value, Local):
+                arrays[exchange.INPUT + name] = np.array(value.nbytes, np.uint32)
+            else:
+                arrays[exchange.INPUT + name] = typed(
+                    np.frombuffer(value, np.uint8), parameter.dtype
+                )
+        known: Mapping[int, str] = self._launch.inputs
+        for prefix, fusing in zip(
+            (exchange.EXPECTED, exchange.UNFUSED), self._choices, strict=False
+        ):
+            snapshot: Snapshot = self._oracle.expected(fusing)
+            for i in (i for i in snapshot if snapshot[i] != known[i]):
+                arrays[prefix + self._names[i]] = store.array(snapshot[i], self._buffers[i].array)
+            known = snapshot
+        global_size, local_size = self._launch.grid.sizes
+        launch = {
+            "entry": self._entry.name,
+            "options": self._kernel.options,
+            "parameters": [str(parameter) for parameter in self._entry.parameters],
+            "global_size": global_size,
+            "local_size": local_size,
+            "profile": self._profile,
+        }
+        try:
+            exchange.save(path, arrays, launch)
+        except SoftfloatError as error:
+            raise NotSaved(str(error), self._report) from None
+        self._notes.append(f"Saved the inputs and the expected outputs in {path}")
+
+
+class NotSaved(SoftfloatError):
+    def __init__(self, message: str, report: Comparison) -> None:
+        super().__init__(message)
+        self.report = report
+
+
+def _listed(sites: Sequence[Site]) -> str:
+    lines: dict[str, Counter[int]] = {}
+    for site in sites:
+        lines.setdefault(site.operation, Counter())[site.line] += 1
+    return ", ".join(
+        f"{name} ({'line' if len(at) == 1 else 'lines'} {', '.join(map(str, at))})"
+        for name, at in lines.items()
+    )
