@@ -70,8 +70,8 @@ def compare(
     """
     parse_device(device)
     faults_in(profile)
-    if not (0 <= ulp < math.inf and show >= 0 and 0 < timeout < 1e9):
-        raise SoftfloatError("ulp and show cannot be negative, and the timeout must be positive")
+    if not (0 <= ulp < math.inf and min(show, seed) >= 0 and 0 < timeout < 1e9):
+        raise SoftfloatError("ulp, show and seed cannot be negative, nor the timeout zero")
     if fmuladd not in (None, FUSED, SPLIT):
         raise SoftfloatError(f"unknown fmuladd {fmuladd!r}: choose {FUSED} or {SPLIT}")
     if only is not None and not (rewrite or all_ops):

@@ -19,7 +19,6 @@ from softfloat.jobs.comparison import exchange
 from softfloat.jobs.comparison.arguments import Value, fitted, label, typed
 from softfloat.jobs.comparison.layouts import fields
 from softfloat.operations import Operation
-from softfloat.vectors.draw import random_words
 from softfloat.vectors.stream import Stream
 
 _MEMORY = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
@@ -136,10 +135,10 @@ def _generated(
         for start in range(0, count, _BLOCK):
             part = column[start : start + _BLOCK]
             if kind == "hard":
-                part[:] = _hard(field.format, len(part), hash((seed, number, start)), position)
-            else:
-                key = f"{kind} {seed} {position} {number}"
-                words = random_words(key, np.arange(start, start + len(part)))
+                key = np.random.PCG64([seed, number, start]).random_raw()
+                part[:] = _hard(field.format, len(part), int(key), position)
+            else:  # NumPy promises the same raw words in every release
+                words = np.random.PCG64([seed, position, number, start]).random_raw(len(part))
                 part[:] = _drawn(field.format, words, limits)
     array = typed(data, element)
     return array.reshape(*sizes, *array.shape[1:])
@@ -175,4 +174,4 @@ def _drawn(fmt: Format, words: Array, limits: tuple[float, float] | None) -> Arr
 def _hard(fmt: Format, count: int, seed: int, position: int) -> Array:
     """Three buffers in a row get the three operands of the same hard cases of a*b+c."""
     operation = Operation.parse(f"{'fma' if isinstance(fmt, Float) else 'mad_sat'}.{fmt}")
-    return Stream(operation, abs(seed)).hard(count)[position % 3][:count]
+    return Stream(operation, seed).hard(count)[position % 3][:count]
