@@ -331,3 +331,31 @@ def test_the_c_reader_under_a_fuzzer_and_asan(tmp_path):
         tmp_path / "fuzz",
     )
     tool(tmp_path / "fuzz", "-seed=1", "-runs=200000", "-max_len=120", cwd=tmp_path)
+
+
+WORDS = [*PIECES, b"result", b"a", b"b", b"flags", b"notes", b"expected", b"(", b"=", b"9" * 30]
+SAMPLES = [DATA / "stored/1-fma.f32-clspv.txt", DATA / "stored/2-fma.f64-flags.npz"]
+
+
+@given(
+    noise=st.lists(
+        st.tuples(
+            st.integers(0, 200) | st.integers(0, 4000), st.integers(0, 9), st.sampled_from(WORDS)
+        ),
+        min_size=1,
+        max_size=4,
+    ),
+    sample=st.sampled_from(SAMPLES),
+)
+def test_a_damaged_file_gets_a_report_or_an_error(noise, sample, tmp_path_factory):
+    data = bytearray(sample.read_bytes())
+    for position, removed, piece in noise:
+        start = position % len(data)
+        data[start : start + (len(piece) if sample.suffix == ".npz" else removed)] = piece
+    path = tmp_path_factory.getbasetemp() / sample.name
+    path.write_bytes(data)
+    with contextlib.suppress(SoftfloatError):
+        report = check_file(sample.name.split("-")[1], path)
+        assert (
+            report.cases == 40 or b"cases=40" not in data or not report.ok or report.skipped_lines
+        )
