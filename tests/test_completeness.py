@@ -1,5 +1,6 @@
 """A pass means that the results were all there, and all judged."""
 
+import json
 import random
 import re
 
@@ -130,6 +131,15 @@ def test_expect(tmp_path, cli):
         assert f"has 40 cases, but {count} were expected" in errors
     with pytest.raises(SoftfloatError, match="1 cases, but 2"):
         check("add_sat.u8", [[1], [2]], [3], expect=2)
+
+
+def test_coverage_is_that_of_the_files_own_cases(tmp_path, cli):
+    rows = written(tmp_path, "add_sat.i32")[2:]
+    (tmp_path / "v").write_text("".join(rows) + "7fffffff 7fffffff x\n")
+    status, output, _ = cli("check", "add_sat.i32", tmp_path / "v", "--coverage", "--json")
+    ours = json.loads(cli("vectors", "add_sat.i32", "-n", 40, "--coverage", "--json")[1])
+    assert (status, json.loads(output)["coverage"]) == (1, ours)
+    assert "40 cases cover" in cli("check", "add_sat.i32", tmp_path / "v", "--coverage")[1]
 
 
 def test_masked_cases_are_skipped_and_counted():

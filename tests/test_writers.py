@@ -9,21 +9,24 @@ import subprocess
 import numpy as np
 import pytest
 
-from softfloat import SoftfloatError, check_file, generate, write_vectors
+from softfloat import SoftfloatError, check, check_file, generate, write_vectors
 from softfloat.devices.base import open_device
 from softfloat.devices.kernel import Kernel
+from softfloat.formats import BF16
 from softfloat.model import Model
 from softfloat.operations import Operation
 from softfloat.vectors.files import writers
-from tests.support import COMMAND, require_device, require_tools, tool, units
+from tests.support import COMMAND, require_device, require_modules, require_tools, tool, units
 
 
-@pytest.mark.parametrize("word", ["fma.f16", "remainder.f64", "convert_sat.u8.f64"])
+@pytest.mark.parametrize(
+    "word", ["fma.f16", "remquo.f64", "convert_sat.u8.f64", "lt.bf16", "convert.e4m3.i16"]
+)
 def test_what_is_written_is_read_back(word, tmp_path, backend):
     kinds = ["hex", "npz", "raw"] + ["testfloat"] * Model.of(word).has_flags
     for kind in kinds:
         write_vectors(word, tmp_path / f"v.{kind}", 10_000, format=kind, rounding="rtp")
-        columns = [*"abc"[: Operation.parse(word).arity], "result"]
+        columns = [port.name for port in Operation.parse(word).signature.ports]
         paths = [f"v.{column}.raw" for column in columns] if kind == "raw" else [f"v.{kind}"]
         report = check_file(word, *(tmp_path / path for path in paths), format=kind, rounding="rtp")
         assert (report.cases, report.mismatches) == (10_000, 0)
@@ -38,6 +41,29 @@ def test_testfloat_npz_and_json_lines(tmp_path):
     with np.load(tmp_path / "v.npz") as arrays:
         for name, column in zip(["a", "b", "c", "result", "flags"], cases.columns, strict=True):
             assert arrays[name].tolist() == [int(row[name], 16) for row in rows] == column.tolist()
+
+
+def test_a_truth_value_has_one_digit_as_in_testfloat(tmp_path, backend):
+    write_vectors("le.f16", tmp_path / "v", 50, format="testfloat")
+    assert re.fullmatch(r"(([0-9A-F]{4} ){2}[01] [01]0\n){50}", (tmp_path / "v").read_text())
+
+
+def test_numpy_saves_ml_dtypes_as_raw_bytes(tmp_path):
+    require_modules("ml_dtypes")
+    values = [x.view(BF16.dtype) for x in generate("fmod.bf16").columns]
+    np.savez(tmp_path / "v.npz", *values)
+    assert check_file("fmod.bf16", tmp_path / "v.npz").ok
+    assert check("fmod.bf16", values[:2], values[2]).ok
+
+
+def test_several_outputs_are_each_judged(tmp_path):
+    cases = generate("remquo.f32", 100)
+    result, quotient = cases.outputs
+    assert check("remquo.f32", cases.operands, (result, quotient)).ok
+    np.savez(tmp_path / "v.npz", *cases.operands, out=result, quo=quotient ^ 1)
+    assert check_file("remquo.f32", tmp_path / "v.npz").mismatches > 50
+    with pytest.raises(SoftfloatError, match="a tuple of arrays: result, quotient"):
+        check("remquo.f32", cases.operands, result)
 
 
 def test_a_c_compiler_reads_the_header(tmp_path):
@@ -144,7 +170,7 @@ def test_a_long_stream_ends_with_its_digest(tmp_path, monkeypatch):
             check_file("fmod.f16", path)
 
 
-@pytest.mark.parametrize("word", ["fma.f16", "fmod.f32", "convert_sat.u8.f64", "sub_sat.i8"])
+@pytest.mark.parametrize("word", ["fma.f16", "fmod.f32", "convert_sat.u8.f64", "lt.f32"])
 def test_an_amber_script_passes(word, tmp_path):
     """Debian has no Amber, so this does what the script says, and then runs any that is there."""
     require_device("vulkan")

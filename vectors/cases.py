@@ -28,10 +28,6 @@ class Cases:
     unknown: Array | None = None  # marks the rows whose outputs had a simulator's x, z or U
     offsets: Array | None = None  # of each row from `start`, if cases between were left out
 
-    def __post_init__(self) -> None:
-        if not isinstance(self.outputs, tuple):  # TRANSITION
-            object.__setattr__(self, "outputs", (self.outputs,))
-
     @classmethod
     def of(cls, operation: Operation, columns: Sequence[Array], start: int, **more: Any) -> Cases:
         """From columns in the order of `column_formats`."""

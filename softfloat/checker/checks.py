@@ -132,8 +132,12 @@ def check_file(
     show: int = 5,
     expect: int | None = None,
     progress: Callable[[int], object] = lambda cases: None,
+    observe: Callable[[Sequence[Array]], object] = lambda operands: None,
 ) -> Report:
-    """Streams a file, or a buffer for each column. A softfloat header supplies the options."""
+    """Streams a file, or a buffer for each column. A softfloat header supplies the options.
+
+    `observe` is given the operands of the cases that have results, a chunk at a time.
+    """
     operation = Operation.parse(operation)
     model = Model.of(operation, profile or "exact", bool(ftz), rounding, fpu)
     with reading(operation, paths, format) as source:
@@ -143,6 +147,8 @@ def check_file(
         judge = Judge(model, Standard(accept, bool(ftz), nan_bits, show))
         for cases in source.cases:
             judge.add(cases, cases.unknown)
+            known = slice(None) if cases.unknown is None else ~cases.unknown
+            observe([column[known] for column in cases.operands])
             progress(len(cases))
     report = judge.report
     _require_count(f"{display_name(paths[0])} has", report.cases, expect)

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import argparse
+from dataclasses import dataclass
+from typing import Any
 
 from softfloat.checker.checks import check_file
+from softfloat.checker.report import Report
 from softfloat.cli import common, gate
 from softfloat.vectors.files.readers import READABLE
 
@@ -21,6 +24,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--expect", type=common.count, metavar="N", help="fail unless there are exactly N cases"
     )
+    parser.add_argument(
+        "--coverage", action="store_true", help="also print what the file's cases cover and miss"
+    )
     common.add_model_options(parser)
     common.add_report_options(parser)
     gate.add_options(parser)
@@ -29,6 +35,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> int:
     verdict = gate.Gate("check", args, *args.files)
     options = common.model_options(args) | common.report_options(args)
+    if args.coverage:
+        from softfloat.vectors.coverage import Coverage  # which a plain check need not wait for
+
+        coverage = Coverage(args.operation)
+        options["observe"] = coverage.add
     with common.progress_bar(None) as progress:
         report = check_file(
             args.operation,
@@ -38,4 +49,20 @@ def execute(args: argparse.Namespace) -> int:
             progress=progress,
             **options,
         )
-    return verdict.finish(report)
+    return verdict.finish(_WithCoverage(report, coverage) if args.coverage else report)
+
+
+@dataclass(frozen=True)
+class _WithCoverage:
+    report: Report
+    coverage: common.Printable
+
+    @property
+    def ok(self) -> bool:
+        return self.report.ok
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.report.to_dict() | {"coverage": self.coverage.to_dict()}
+
+    def __str__(self) -> str:
+        return f"{self.report}\n\n{self.coverage}"
