@@ -82,12 +82,14 @@ def jit(module: Any, machine: Any) -> Any:
     on one that it cannot find."""
     with suppress(OSError):
         ctypes.CDLL("libgcc_s.so.1", ctypes.RTLD_GLOBAL)
-    helpers = set(re.findall(r"\b__[a-z]+[hsdtxb][fi]\d\b", machine.emit_assembly(module.clone())))
+    code = machine.emit_object(module)
+    helpers = {x.decode() for x in re.findall(rb"__[a-z]+[hsdtxb][fi]\d(?=\0)", code)}
     if missing := sorted(name for name in helpers if not hasattr(ctypes.CDLL(None), name)):
         raise SoftfloatError(
             f"this kernel needs {', '.join(missing)} on host: install libgcc 12 or later"
         )
     engine = llvm.create_mcjit_compiler(module, machine)
+    engine.set_object_cache(getbuffer_func=lambda _: code)  # or it would compile it again
     engine.finalize_object()
     return engine
 
@@ -116,12 +118,17 @@ class HostProgram(Program):
     largest_group = 4096
 
     def __init__(self, kernel: Kernel) -> None:
-        entry, machine = Entry(kernel), host_machine()
+        # LLVM vectorises no loop that calls such a function, so inlining it only costs time.
+        text, scalars = re.subn(
+            r"(?m)^(define .* noimplicitfloat)$", r"\1 noinline", kernel.as_ir()
+        )
+        entry, machine = Entry(kernel, text), host_machine(1 if scalars else 3)
         self.name, self.parameters = kernel.name, entry.parameters
         self.required_group = entry.required_group
         module = retargeted(entry, kernel.name, machine, _TARGET, _driver(len(self.parameters)))
-        for _ in range(2):  # the first round removes what keeps the loop from being vectorised
-            optimise(module, machine)
+        # The first round removes what keeps the loop from being vectorised.
+        for level in (1,) if scalars else (3, 3):
+            optimise(module, machine, level)
         self._engine = jit(module, machine)
         prototype = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * (1 + len(self.parameters)))
         self._function = prototype(self._engine.get_function_address("k"))
