@@ -45,13 +45,18 @@ if TYPE_CHECKING:
     from softfloat.checker.report import Report
     from softfloat.codegen.emitter import emit
     from softfloat.codegen.rewriter import Rewriter, rewrite
+    from softfloat.devices.base import Local
+    from softfloat.jobs.comparison.job import compare
+    from softfloat.jobs.comparison.report import Comparison
     from softfloat.jobs.runner import Unfinished, run
     from softfloat.vectors.files.writers import write_vectors
     from softfloat.vectors.stream import generate
 
 __version__ = "0.1.0"
 __all__ = [
+    "Comparison",
     "Flag",
+    "Local",
     "Report",
     "Rewriter",
     "SoftfloatError",
@@ -70,6 +75,7 @@ __all__ = [
     "clc_remquo",
     "clc_sub_sat",
     "clc_sw_fma",
+    "compare",
     "convert",
     "div",
     "emit",
@@ -104,12 +110,15 @@ __all__ = [
 
 # These load on first use, so that the arithmetic alone imports quickly.
 _HOMES = {
+    "Comparison": "jobs.comparison.report",
+    "Local": "devices.base",
     "Report": "checker.report",
     "Rewriter": "codegen.rewriter",
     "Unfinished": "jobs.runner",
     "assert_matches": "checker.checks",
     "check": "checker.checks",
     "check_file": "checker.checks",
+    "compare": "jobs.comparison.job",
     "emit": "codegen.emitter",
     "explain": "checker.explanation",
     "explain_log": "checker.logs.verdicts",

@@ -55,12 +55,14 @@ def is_standard_output(path: PathLike | None) -> bool:
 
 def require_writable(path: PathLike, *inputs: PathLike | None) -> None:
     """Refuses, before the work is done, an output that would fail or replace one of the inputs."""
-    for source in inputs:
-        if source is not None and _same_file(1 if path == "-" else path, source):
+    for source in filter(None, inputs):
+        if "-" not in (path, source) and _same_new_file(path, source):
+            raise SoftfloatError(f"cannot write {path}: the command names that file twice")
+        if _same_file(1 if path == "-" else path, source):
             raise SoftfloatError(
                 f"cannot write {path}: it would replace the input {display_name(source)}"
             )
-    with _writing(path):
+    with writing(path):
         if _descriptor(path) is None and _is_replaceable(path):
             with _partial_file(path):
                 pass
@@ -68,7 +70,7 @@ def require_writable(path: PathLike, *inputs: PathLike | None) -> None:
 
 @contextmanager
 def open_output(path: PathLike) -> Iterator[BinaryIO]:
-    with _writing(path):
+    with writing(path):
         if (descriptor := _descriptor(path)) == 1:
             sys.stdout.flush()
             yield sys.stdout.buffer
@@ -89,7 +91,8 @@ def open_output(path: PathLike) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def _writing(path: PathLike) -> Iterator[None]:
+def writing(path: PathLike) -> Iterator[None]:
+    """Names the output in any error."""
     try:
         yield
     except BrokenPipeError:
@@ -142,3 +145,7 @@ def _same_file(output: PathLike | int, source: PathLike) -> bool:
     except OSError:
         return False
     return stat.S_ISREG(read.st_mode) and os.path.samestat(written, read)
+
+
+def _same_new_file(first: PathLike, second: PathLike) -> bool:
+    return not os.path.lexists(real := os.path.realpath(first)) and real == os.path.realpath(second)

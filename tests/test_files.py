@@ -70,6 +70,7 @@ def test_an_open_stream_is_continued(output, cli, tmp_path):
     "line",
     [
         "check fma.f32 - <&-",
+        "--version >/dev/full",
         f"{VECTORS} >&-",
         f"{VECTORS} >/dev/full",
         "explain fmod.f32 1 2 >/dev/full",
@@ -132,3 +133,12 @@ def test_an_error_after_the_report_joins_it(cli):
     status, output, _ = cli("run", "fmod.f32", *words)
     document = json.loads(output)
     assert (status, document["cases"], "No space" in document["error"]) == (2, 4096, True)
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [("--save-failures body.cl", "source code"), ("--save-failures x --junit ./x", "twice")],
+)
+def test_a_run_refuses_an_output_that_would_lose_something(words, cause, cli):
+    status, output, errors = cli("run", "fma.f32", *words.split())
+    assert (status, output, cause in errors) == (2, "", True)

@@ -10,14 +10,16 @@ import sys
 from collections.abc import Sequence
 from contextlib import redirect_stderr, suppress
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from softfloat import __version__
 from softfloat.cli.common import print_json, printable
 from softfloat.errors import SoftfloatError
+from softfloat.files import writing
 from softfloat.signals import unwinding_first
 
 COMMANDS = {
+    "compare": "run any kernel on a device, and name the lines that differ from the model",
     "check": "compare a device's output with the model",
     "vectors": "write golden vectors",
     "explain": "show one case, or a CTS log's failures, under every profile",
@@ -34,6 +36,10 @@ class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.print_usage(sys.stderr)
         raise SoftfloatError(message)
+
+    def _print_message(self, message: str, file: Any = None) -> None:
+        with writing("-"):  # argparse's own hides a failure
+            print(message, end="", file=file)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -66,8 +72,9 @@ def _flushed(words: list[str]) -> int:
         problem = _described(error)
         raise
     finally:
-        print_json(problem if "--json" in words else None)
-        sys.stdout.flush()
+        with writing("-"):
+            print_json(problem if "--json" in words else None)
+            sys.stdout.flush()
 
 
 def _described(error: BaseException) -> str:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Protocol, TextIO
 
-from softfloat.files import PathLike, is_standard_output
+from softfloat.files import PathLike, is_standard_output, writing
 from softfloat.fpus import FPUS
 from softfloat.operations import FUNCTIONS
 from softfloat.profiles import ACCEPTANCE, PROFILES, ROUNDINGS
@@ -112,7 +112,8 @@ def show(result: Printable, as_json: bool, *outputs: PathLike | None) -> None:
     if as_json:
         _documents.append((result.to_dict(), stream))
     else:
-        print(printable(str(result)), file=stream)
+        with writing("-"):
+            print(printable(str(result)), file=stream)
 
 
 def print_json(error: str | None) -> None:

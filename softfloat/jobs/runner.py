@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,8 @@ from softfloat.vectors.stream import Stream, batches
 
 MAX_SAVED = 1 << 20
 _SAVABLE = ("hex", "npz")  # one file, that check reads
+# A kernel may include any of these, and so they are inputs too.
+_SOURCES = (".cl", ".clh", ".inc", ".def", ".hpp", ".comp", ".glsl", ".ll", ".bc", ".spv", ".ptx")
 
 
 class Unfinished(BaseException):
@@ -99,6 +102,8 @@ def run(
         raise SoftfloatError(f"{device} links no libclc for calls to reach: use --rewrite")
     if save_failures is not None:
         format_for(save_failures, None, _SAVABLE, "save failures in")
+        if Path(save_failures).suffix.lower() in _SOURCES:
+            raise SoftfloatError(f"cannot save failures in {save_failures}: that names source code")
         require_writable(save_failures, kernel, cases, own.file if own else None)
 
     standard = Standard(accept, ftz, nan_bits, show)
