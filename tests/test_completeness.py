@@ -10,7 +10,7 @@ import pytest
 from softfloat import SoftfloatError, check, check_file, generate, write_vectors
 from softfloat.model import Model
 from softfloat.vectors.files.writers import write_cases
-from tests.support import DATA
+from tests.support import DATA, require_modules
 
 FAULTS = DATA / "faults/check"
 STORED = sorted((DATA / "stored").iterdir())  # written by each version: never make them again
@@ -153,6 +153,23 @@ def test_masked_cases_are_skipped_and_counted():
     assert "masked: 5" in str(report)
     with pytest.raises(SoftfloatError, match="every case is masked"):
         check("fmod.f32", [a[:3], b[:3]], result[:3])
+
+
+def test_labels_must_agree_and_missing_values_are_masked():
+    require_modules("pandas", "xarray")
+    import pandas as pd
+    import xarray as xr
+
+    x, y = pd.Series(np.float32([5.5, 7]), ["p", "q"]), pd.Series(np.float32([4, 2]), ["q", "p"])
+    square = xr.DataArray(np.float32([[1, 2], [3, 4]]), dims=("i", "j"))
+    for a, b in [(x, y), (square, square.T)]:
+        assert check("fmod.f32", [a, a], np.fmod(a, a)).ok
+        with pytest.raises(SoftfloatError, match="b is labelled otherwise than a"):
+            check("fmod.f32", [a, b], np.fmod(a, b))
+    for result in (pd.Series([3, None], dtype="UInt8"), [3, np.ma.masked]):
+        report = check("add_sat.u8", [[1, 1], [2, 2]], result)
+        assert (report.ok, report.cases, report.masked) == (True, 1, 1)
+    assert check("add_sat.u8", [[[1, 1]], [[2, 2]]], [np.ma.masked_equal(np.uint8([3, 9]), 9)]).ok
 
 
 def test_numbers_in_lists_keep_their_values():

@@ -34,6 +34,7 @@ def check_text(tmp_path, text, word="fmod.f32", **options):
         CLEAN.replace(" ", ", ").replace("\n", ",\n"),
         CLEAN.replace(" ", "\t"),
         CLEAN.replace(" ", ";"),
+        "a\t\t\tb\t\t\tresult\n" + CLEAN.replace(" ", "\t\t"),
         CLEAN.replace("\n", "\n\n  \n,,\n"),
         CLEAN.replace("\n", "  # a note\n"),
         CLEAN.replace("00000003 00000000", "3 0"),
@@ -77,10 +78,17 @@ def test_as_people_save_it(text, tmp_path, backend):
         ("#N/A,1,2\n" + CLEAN, "line 1: #N/A is a spreadsheet"),
         (CLEAN + "########\t1\t2\n", "line 4: ######## is a spreadsheet"),
         (CLEAN + '"#VALUE!","1","2"\n', "line 4: #VALUE! is a spreadsheet"),
-        (CLEAN + "1,2,3,#DIV/0!\n", "line 4: #DIV/0! is a spreadsheet"),
+        (CLEAN + "1,2,#DIV/0!\n", "line 4: 2 columns"),
         ("a b expected got\n" + CLEAN, "line 2: 3 columns.*empty or missing"),
         ("# a,b,expected,got\n" + CLEAN, "line 2: 3 columns.*empty or missing"),
-        ("a,b,expected,mine\n1,2,1,\n", "line 2: 3 columns"),
+        ("a,b,expected,mine\n1,2,1,\n", "line 2: the column mine is empty"),
+        ("a,b,got,expected,notes\n1,2,1,1,\n1,2,,1,hung\n", "line 3: the column got is empty"),
+        ("a\tb\tgot\tref\tnotes\n1\t2\t1\t1\n1\t2\t\t1\t5\n", "line 3: the column got is empty"),
+        (CLEAN + "1,2,,1\n", "line 4: a column is empty"),
+        ("a,b,expected,\n1,2,1,\n", "no column named result.*call the device's"),
+        (CLEAN + "#¡NUM!,40000000,3f800000\n", "line 4: #¡NUM! is a spreadsheet"),
+        (CLEAN + "#NV;#NV;#NV\n", "line 4: #NV is a spreadsheet"),
+        ("a=40b00000 b=40000000 r=3f800000\n" + CLEAN, "line 1: column a"),
         ("a,b,result,out\n1,2,1,0\n", "result and out could each be"),
         ("a,b,result,mine\n1,2,1,0\n", "remove mine"),
         ("a b c\n" + CLEAN, "titles or numbers"),
@@ -131,7 +139,15 @@ def test_an_fpu_may_be_added_to_a_header_but_not_changed(tmp_path):
     assert not check_file("fma.f32", path, nan_bits=True, fpu="x86").ok
 
 
-ROW = {"a": "40b00000", "b": "40000000", "r": "3fc00000", "f": "00", "_": "1234"}
+ROW = {
+    "a": "40b00000",
+    "b": "40000000",
+    "r": "3fc00000",
+    "f": "00",
+    "_": "1234",
+    "-": "",
+    "q": '"5, or so"',
+}
 
 
 @pytest.mark.parametrize(
@@ -140,18 +156,26 @@ ROW = {"a": "40b00000", "b": "40000000", "r": "3fc00000", "f": "00", "_": "1234"
         ("b,a,result", "bar", None),
         ("result a b", "rab", None),
         ("# b a result", "bar", None),
-        ("// y x fmod", "bar", None),
-        ("Y;X;fmod(x,y)", "bar", None),
+        ("// y x fmod", "bar", "Taken by their position: fmod for result"),
+        ("Y;X;fmod(x,y)", "bar", "Taken by their position: fmod(x,y) for result"),
         ("dut_out\tin1\tin0", "rba", None),
         ('"Operand 2","Operand 1","Result (hex)"', "bar", None),
         ("divisor,dividend,z", "bar", None),
-        ("result,p,q", "rab", None),
+        ("result,p,q", "rab", "Taken by their position: p for a, q for b"),
         ("a,b,expected,got", "ab_r", "Columns not read: expected"),
-        ("a b mine golden", "abr_", "Columns not read: golden"),
+        ("a b got golden", "abr_", "Columns not read: golden"),
         (",a,b,result", "_abr", "Columns not read: (untitled)"),
         ("time,a,b,result,index", "_abr_", "Columns not read: time, index"),
         ("a,b,result,Remarks", "abr__", "Remarks not read: Remarks"),
-        ("a,b,expected", "abr", "The column expected was taken for the device's result"),
+        ("# columns: b a result", "bar", None),
+        ("denominator,numerator,result", "bar", None),
+        ("a,b,index,result,expected", "ab-r-", "Columns not read: index, expected"),
+        ("a,b,time,result", "abqr", "Columns not read: time"),
+        (
+            "# result = a mod b",
+            "abr",
+            "'result = a mod b' was not taken for titles: the order is a b result",
+        ),
     ],
 )
 def test_titles_decide_the_columns(titles, columns, note, tmp_path, backend):
@@ -182,7 +206,7 @@ def test_unknown_digits_mismatch_even_where_zero_is_right(result, tmp_path, back
 
 def test_skipped_lines_are_counted(tmp_path, cli):
     text = (
-        "Bench started\na b result\n# a remark\n\n" + CLEAN + "# 1 2 3\n- t.v:4: Verilog $finish\n"
+        "Bench started\na b result\n# a remark\n\n" + CLEAN + "#1 2 x\n- t.v:4: Verilog $finish\n"
     )
     assert check_text(tmp_path, text).skipped_lines == 4
     assert "titles or chatter: 4" in cli("check", "fmod.f32", tmp_path / "cases.txt")[1]

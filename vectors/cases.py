@@ -26,6 +26,7 @@ class Cases:
     start: int = 0  # the number of the first case
     lines: list[tuple[int, int]] = field(default_factory=list)  # (row, line) of each unbroken run
     unknown: Array | None = None  # marks the rows whose outputs had a simulator's x, z or U
+    unknown_operands: Array | None = None  # those of them whose operands did too, and are zeros
     offsets: Array | None = None  # of each row from `start`, if cases between were left out
 
     @classmethod

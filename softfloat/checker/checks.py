@@ -47,6 +47,7 @@ def check(
         )
     formats = column_formats(model.operation, flags is not None)
     given = [*operands, *_outputs(model.operation, result), flags]
+    _require_same_labels(dict(zip(formats, given, strict=False)))
     arrays = {
         name: _array(x, fmt, name) for (name, fmt), x in zip(formats.items(), given, strict=False)
     }
@@ -84,10 +85,32 @@ def _outputs(operation: Operation, result: Any) -> Sequence[ArrayLike]:
     return result
 
 
+def _require_same_labels(columns: dict[str, Any]) -> None:
+    """Cases are paired by position, where pandas and xarray would pair them by label."""
+    seen: dict[tuple[str, int], tuple[str, Any]] = {}
+    for name, given in columns.items():
+        dims = getattr(given, "dims", ())
+        indexes = [given.indexes.get(dim) for dim in dims] or getattr(given, "axes", [])
+        labels = {("dim", axis): dim for axis, dim in enumerate(dims)}
+        labels |= {("index", axis): x for axis, x in enumerate(indexes) if x is not None}
+        for key, own in labels.items():
+            first, theirs = seen.setdefault(key, (name, own))
+            if not (own.equals(theirs) if key[0] == "index" else own == theirs):
+                raise SoftfloatError(
+                    f"{name} is labelled otherwise than {first}, and cases are paired by "
+                    "position: align them first, or pass plain arrays"
+                )
+
+
 def _array(given: Any, fmt: Format, name: str) -> Array:
     """No number in a list is rounded on its way, as it could be by `np.asarray`."""
     if isinstance(given, np.ma.MaskedArray):
         return given
+    if dtype := getattr(getattr(given, "dtype", None), "numpy_dtype", None):  # pandas' NA is a mask
+        return np.ma.array(given.to_numpy(dtype, na_value=0), mask=np.asarray(given.isna()))
+    if isinstance(given, list | tuple) and any(isinstance(x, np.ma.MaskedArray) for x in given):
+        filled = [0 if x is np.ma.masked else x.filled(0) if np.ma.isMA(x) else x for x in given]
+        return np.ma.array(_array(filled, fmt, name), mask=[*map(np.ma.getmaskarray, given)])
     operand = as_operand(given)
     if not is_untyped(operand):
         return np.asarray(operand)

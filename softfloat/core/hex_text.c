@@ -74,15 +74,18 @@ static int64_t eight_digits_value(const char *text) {
     return (uint32_t)(value | value >> 16);
 }
 
-static int is_separator(char c) { return c == ' ' || c == '\t' || c == ',' || c == ';'; }
+static int is_delimiter(char c) { return c == '\t' || c == ',' || c == ';'; }
+static int is_separator(char c) { return c == ' ' || is_delimiter(c); }
 
 /* Reads a line's fields into `row`, and returns where the next line starts, or NULL. */
 static const char *read_line(const char *at, const char *end, void *const *columns,
                              const int *sizes, int count, size_t row) {
     int line_is_prefixed = 0;
     for (int k = 0; k < count; k++) {
-        if (k && !is_separator(*at++)) return NULL;
-        while (is_separator(*at)) at++;
+        if (k && !is_separator(*at)) return NULL;
+        /* A second delimiter may mark an empty cell. */
+        for (int delimiters = !k; is_separator(*at); at++)
+            if ((delimiters += is_delimiter(*at)) > 1) return NULL;
         const int prefixed = at[0] == '0' && (at[1] | 0x20) == 'x';
         if (prefixed) at += 2, line_is_prefixed |= !k;
         const char *start = at;

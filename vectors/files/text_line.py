@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from softfloat.errors import SoftfloatError
 from softfloat.formats import Format
@@ -12,12 +13,14 @@ MAX_LINE = 1 << 16
 
 _COMMENT = re.compile("#|//")
 _FIELD = re.compile(r"[^\s,;\"']+")
-_CELL_BREAK = re.compile(r"[,;\t](?![^()]{0,40}\))")  # but not that of fmod(x,y)
+_DELIMITER = re.compile(r"[,;]|\t(?![ \t]*[,;])")
+_IN_A_CELL = r'"[^"]*"|\([^()]{0,40}\)'  # so that fmod(x,y) is one title
+_GAP = re.compile(r"[,;][\s\"']*[,;]")
+_PATTERN = re.compile(r"(?P<named>[=:]\s*)?\b(?:0x)?(?P<digits>[0-9a-f]+)\b", re.IGNORECASE)
 _SPACED_TITLE = re.compile(r"(?:(?:device|operand) )?[^\s\"']+", re.IGNORECASE)
 _HEX = re.compile(r"(?:0[xX])?([0-9a-fA-F]+)")
 _UNKNOWN = re.compile(r"[0-9a-f]*[xzuw][0-9a-fxzuw]*", re.IGNORECASE)  # from Verilog or VHDL
 _WORD = re.compile(r"(?!(?:nan|inf)$)[^\W\d].*|[(\[].*|[-=*_+|:]+", re.IGNORECASE)
-_SPREADSHEET_ERROR = re.compile(r"#(?:[A-Z][A-Z/0]*[!?]|N/A|#+(?=\"?[,;\t]+\"?\w))(?=[\s,;\"]|$)")
 _SIMULATOR = re.compile(r"\$(?:finish|stop)\b|^(?:VCD|FST|LXT2?) info:")
 
 
@@ -41,28 +44,43 @@ class TextLine:
             raise SoftfloatError(f"the line is longer than the limit of {MAX_LINE:,} bytes")
         text = line.decode("utf-8-sig", "replace")
         data, *comment = _COMMENT.split(text, maxsplit=1)
-        if error := _SPREADSHEET_ERROR.match(text, len(data)):
-            raise SoftfloatError(
-                f"{error[0][:40]} is a spreadsheet's error in place of a value: import the "
-                "columns as text"
-            )
         return cls(text, data, "".join(comment), _FIELD.findall(data))
+
+    @cached_property
+    def _delimiter(self) -> str | None:
+        found = _DELIMITER.search(self.data.strip())
+        return found[0] if found else None
 
     @property
     def has_cells(self) -> bool:
-        return len(self._cells) > 1
+        return self._delimiter is not None
+
+    @cached_property
+    def cells(self) -> list[str]:
+        """As a spreadsheet has them: some may be empty or have spaces, but not the last."""
+        cell = f"((?:{_IN_A_CELL}|[^{self._delimiter}])*){self._delimiter}"
+        found = re.findall(cell, f"{self.data}{self._delimiter}")
+        cells = [cell.strip().strip("\"'").strip() for cell in found]
+        while cells and not cells[-1]:
+            cells.pop()
+        return cells
 
     @property
-    def _cells(self) -> list[str]:
-        return _CELL_BREAK.split(self.data.rstrip(",;\t\r ").lstrip("\t"))
+    def has_gap(self) -> bool:
+        """An empty cell between two others. Several tabs may only be lining columns up."""
+        return bool(_GAP.search(self.data.strip(",;\"' \t\r")))
 
-    @property
+    @cached_property
     def titles(self) -> list[str]:
-        """In cells, a title may have spaces, and the first may be empty."""
         if not self.has_cells:
-            return _SPACED_TITLE.findall(self._cells[0])
-        first, *others = (cell.strip("\"' ") for cell in self._cells)
-        return [first, *filter(None, others)]
+            return _SPACED_TITLE.findall(self.data)
+        lines_up = self._delimiter == "\t"
+        return [cell for i, cell in enumerate(self.cells) if cell or not (i and lines_up)]
+
+    @property
+    def unlabelled_comment(self) -> TextLine:
+        """Without a start such as `columns:`."""
+        return TextLine.of(self.comment.rpartition(":")[2].encode())
 
     @property
     def is_words(self) -> bool:
@@ -72,25 +90,46 @@ class TextLine:
         return bool(titles) and all(map(_WORD.fullmatch, titles)) and not any(long_numbers)
 
     @property
-    def has_unknown_digits(self) -> bool:
-        return all(_HEX.fullmatch(field) or _UNKNOWN.fullmatch(field) for field in self.fields)
+    def is_digits(self) -> bool:
+        """Known or not."""
+        return all(map(_is_digits, self.fields))
 
     @property
     def is_simulators(self) -> bool:
         return bool(_SIMULATOR.search(self.data)) and not _HEX.fullmatch(self.fields[0])
 
-    def is_numbers(self, count: int) -> bool:
-        return len(self.fields) == count and all(map(_HEX.fullmatch, self.fields))
+    @property
+    def is_numbers(self) -> bool:
+        return all(map(_HEX.fullmatch, self.fields))
 
-    def is_prose(self, operand: Format) -> bool:
-        """Starts with two words, and has nothing as long as an operand."""
-        opening = self.fields[:2]
-        numbers = (match[1] for field in self.fields if (match := _HEX.fullmatch(field)))
-        return (
-            all(_WORD.fullmatch(x) and not _UNKNOWN.fullmatch(x) for x in opening[:1])
-            and not any(map(_HEX.fullmatch, opening))
-            and all(len(number) < operand.digits or len(number) <= 4 for number in numbers)
+    @property
+    def is_prose(self) -> bool:
+        first, *second = self.fields[:2]
+        is_word = _WORD.fullmatch(first) and not _UNKNOWN.fullmatch(first)
+        return bool(is_word) and not any(map(_HEX.fullmatch, [first, *second]))
+
+    def holds_a_pattern(self, operand: Format) -> bool:
+        """Even as in `a=3c00`. A short number on its own may be a year or a count."""
+        return any(
+            len(found["digits"]) >= max(operand.digits, 0 if found["named"] else 8)
+            for found in _PATTERN.finditer(self.data)
         )
+
+    def refuse_spreadsheet_errors(self, width: int) -> None:
+        """They start with # in any language, so a row with one first looks like a comment."""
+        fields = _FIELD.findall(self.text)
+        if len(fields) < width or not any(map(str.isalnum, self.text)):
+            return
+        errors = [x for x in fields if x[0] == "#" != x and not _is_digits(x[1:])]
+        if errors and all(x[0] == "#" or _is_digits(x) for x in fields):
+            raise SoftfloatError(
+                f"{errors[0][:40]} is a spreadsheet's error in place of a value: import the "
+                "columns as text"
+            )
+
+
+def _is_digits(field: str) -> bool:
+    return bool(_HEX.fullmatch(field) or _UNKNOWN.fullmatch(field))
 
 
 def value(field: str, column: str, fmt: Format, prefixed: bool) -> int | None:

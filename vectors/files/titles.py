@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from softfloat.errors import SoftfloatError
 from softfloat.formats import Format
@@ -21,7 +22,13 @@ _GOLDEN = {"expected", "expect", "exp", "want", "wanted", "golden", "gold", "ref
 _FLAGS = {"flags", "flag", "fflags", "exceptions"}
 _BOOKKEEPING = {"index", "idx", "i", "n", "no", "id", "case", "row", "time", "cycle", "seed"}
 _REMARKS = re.compile("(?:remark|note|comment)s?|description", re.IGNORECASE)
-_OPERAND_NAMES = (["a", "b", "c"], ["x", "y", "z"], ["lhs", "rhs"], ["dividend", "divisor"])
+_OPERAND_NAMES = (
+    ["a", "b", "c"],
+    ["x", "y", "z"],
+    ["lhs", "rhs"],
+    ["dividend", "divisor"],
+    ["numerator", "denominator"],
+)
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,10 @@ class Layout:
     notes: tuple[str, ...] = ()
     has_remarks: bool = False  # a last column of free text, which `titles` leaves out
 
+    @property
+    def reads_all(self) -> bool:
+        return None not in self.ports and not self.has_remarks
+
     @classmethod
     def untitled(cls, operation: Operation, flags: bool) -> Layout:
         formats = column_formats(operation, flags)
@@ -43,7 +54,7 @@ class Layout:
     def titled(cls, operation: Operation, titles: Sequence[str]) -> Layout:
         """Titles that say nothing take the ports that are left, in order."""
         if len(titles) == 1 or not _REMARKS.fullmatch(titles[-1]):
-            return cls._of(operation, titles, "column", guesses=True)
+            return cls._of(operation, titles, "column", lambda title: True)
         layout = cls.titled(operation, titles[:-1])
         notes = (*layout.notes, f"Remarks not read: {titles[-1]}")
         return replace(layout, notes=notes, has_remarks=True)
@@ -51,10 +62,16 @@ class Layout:
     @classmethod
     def of_arrays(cls, operation: Operation, names: Sequence[str]) -> Layout:
         """Only unnamed arrays are taken in order, since an archive's order means little."""
-        return cls._of(operation, names, "array", guesses=False)
+        return cls._of(operation, names, "array", lambda name: name.startswith("arr_"))
 
     @classmethod
-    def _of(cls, operation: Operation, titles: Sequence[str], noun: str, guesses: bool) -> Layout:
+    def _of(
+        cls,
+        operation: Operation,
+        titles: Sequence[str],
+        noun: str,
+        may_guess: Callable[[str], bool],
+    ) -> Layout:
         meanings = _meanings(operation, titles)
         formats = column_formats(operation, "flags" in meanings)
         for port in formats:
@@ -63,20 +80,16 @@ class Layout:
                     f"the {noun}s {both[0]} and {both[1]} could each be the {port}: remove one, "
                     "or call the model's values `expected`"
                 )
-        notes = []
+        guessed = []
         for port in [port for port in formats if port not in meanings]:
-            spare = [
-                position
-                for wanted in ([None, f"expected {port}"] if guesses else [None])
-                for position, meaning in enumerate(meanings)
-                if meaning == wanted and (guesses or titles[position].startswith("arr_"))
-            ]
-            if not spare:
+            spare = (i for i, m in enumerate(meanings) if m is None and may_guess(titles[i]))
+            if (position := next(spare, None)) is None:
+                hint = f": call the device's `{port}`" if f"expected {port}" in meanings else ""
                 found = ", ".join(titles) or "nothing"
-                raise SoftfloatError(f"there is no {noun} named {port}; it has {found}")
-            if meanings[spare[0]]:
-                notes.append(f"The {noun} {titles[spare[0]]} was taken for the device's {port}")
-            meanings[spare[0]] = port
+                raise SoftfloatError(f"there is no {noun} named {port}; it has {found}{hint}")
+            meanings[position] = port
+            guessed.append(f"{titles[position]} for {port}")
+        notes = [f"Taken by their position: {', '.join(guessed)}"] if guessed else []
         if None in meanings:
             raise SoftfloatError(
                 f"there are more {noun}s than {', '.join(formats)}: remove "
@@ -88,16 +101,27 @@ class Layout:
         return cls(tuple(titles), ports, formats, tuple(notes))
 
 
-def name_the_columns(operation: Operation, titles: Sequence[str], most_unknown: int) -> bool:
-    """Whether these words are surely titles, and no sentence that happens to have an "a" in it."""
-    meanings = _meanings(operation, titles)
-    named = [port.name in meanings for port in operation.signature.inputs]
-    return all(named) and len(titles) > len(named) and meanings.count(None) <= most_unknown
+class Naming(NamedTuple):
+    """How far some words look like titles, and not like a sentence with an "a" in it."""
 
+    has_operands: bool  # all of them, and something more
+    opens_with_operands: bool
+    has_result: bool
+    has_misplaced_result: bool
+    unknown: int
 
-def name_a_result(operation: Operation, titles: Sequence[str]) -> list[bool]:
-    result = operation.signature.outputs[0].name
-    return [meaning in (result, f"expected {result}") for meaning in _meanings(operation, titles)]
+    @classmethod
+    def of(cls, operation: Operation, words: Sequence[str]) -> Naming:
+        meanings = _meanings(operation, words)
+        inputs, result = {port.name for port in operation.signature.inputs}, "result"
+        results = [i for i, m in enumerate(meanings) if m in (result, f"expected {result}")]
+        return cls(
+            inputs <= set(meanings) and len(words) > len(inputs),
+            inputs == set(meanings[: len(inputs)]),
+            bool(results),
+            results not in ([], [len(inputs)]),
+            meanings.count(None),
+        )
 
 
 def _meanings(operation: Operation, titles: Sequence[str]) -> list[str | None]:
