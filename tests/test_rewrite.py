@@ -217,6 +217,8 @@ def test_constant_operands(body, expected):
         ("void @_Z4fmodff()", "signature"),
         ("i2 @llvm.fptosi.sat.i2.f32(float)", "no type i2"),
         ("float @fmodf(float, float)", "softfloat_fmod_f32"),
+        ("float @__fmodf_finite(float, float)", "softfloat_fmod_f32"),
+        ("float @dremf(float, float)", "softfloat_remainder_f32"),
         ("double @remainder(double, double)", "softfloat_remainder_f64"),
         ("x86_fp80 @fmodl(x86_fp80, x86_fp80)", "no type x86_fp80"),
         ("float @_Z12__clc_sw_fmafff(float, float, float)", "softfloat_fma_f32"),

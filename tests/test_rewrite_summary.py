@@ -4,6 +4,7 @@ import json
 import os
 import re
 
+import llvmlite.binding as llvm
 import pytest
 
 import softfloat
@@ -245,9 +246,9 @@ def test_bitcode_that_names_no_llvm_goes_to_the_oldest_that_reads_it():
 def test_sites_that_share_a_line(monkeypatch):
     """LLVM's time for each instruction grows with its column."""
     body = " ".join(f"%v{i} = frem float %a, %b" for i in range(2000))
-    parsed, parse = [], llvm_tools.llvm.parse_assembly
+    parsed, parse = [], llvm.parse_assembly
     monkeypatch.setattr(
-        llvm_tools.llvm, "parse_assembly", lambda *given: parsed.append(given[0]) or parse(*given)
+        llvm, "parse_assembly", lambda *given: parsed.append(given[0]) or parse(*given)
     )
     result = rewrite(
         function(f'{body} %"r r" = frem float %a, %b ; a "comment\n%r = frem float %"r r", %b')
@@ -319,3 +320,9 @@ def test_opencl_c_and_spirv_are_compiled_first(cli, tmp_path):
     assert whats(rewrite(spirv).sites) == whats(rewrite(spirv.read_bytes()).sites) == ["_Z3fmafff"]
     status, _, errors = cli("rewrite", source)
     assert (status, f"{source}:3:23: error" in errors) == (2, True)
+
+
+def test_a_use_outside_any_function():
+    table = "@table = global ptr @fmodf\ndeclare float @fmodf(float, float)"
+    summary = str(rewrite(function("%r = frem float %a, %b") + table))
+    assert "unhandled: line 6: fmodf: it is not called directly" in summary

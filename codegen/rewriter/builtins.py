@@ -88,6 +88,7 @@ _DERIVED = {
     "nearbyint": Meaning("rint"),
     "divide": Meaning("div", "divide"),
     "mad": Meaning(MULADD, "mad"),
+    "drem": Meaning("remainder"),
     "rcp": Meaning("recip"),
     "sw_fma": Meaning("fma"),
     MULADD: Meaning(MULADD, "mad"),
@@ -147,6 +148,11 @@ _IN_LIBRARIES = _DERIVED | {
     for row in FUNCTIONS.values()
     for name in (row.names.opencl, row.names.c)
     if name
+}
+_IN_C = {
+    *(row.names.c for row in FUNCTIONS.values()),
+    *_RINT,
+    *("nearbyint", "lrint", "llrint", "lround", "llround", "fabs", "copysign", "fdim", "drem"),
 }
 _IN_LLVM = {
     **{f"llvm.{name}": meaning for name, meaning in _DERIVED.items()},
@@ -253,17 +259,13 @@ def _library_meaning(symbol: str) -> Meaning | None:
     elif nvidia := re.fullmatch(r"__nv_(\w+?)(?:_(r[nzud]))?", symbol):
         name, rounding = nvidia[1], _NVIDIA_ROUNDINGS.get(nvidia[2])
     else:
-        name = symbol.removeprefix("__clc_")
+        name = re.sub(r"^__clc_|^__(\w+)_finite$", r"\1", symbol)
     for stem in (name, re.sub(r"(f16|f32|f64|f128|f|l)$", "", name)):
         if amd and stem in FUNCTIONS:
             return Meaning(stem, rounding=rounding, needs_float=True)
         if (meaning := _IN_LIBRARIES.get(stem)) and (name != symbol or stem in _IN_C):
             return meaning._replace(rounding=rounding or meaning.rounding, needs_float=True)
     return None
-
-
-_IN_C = {row.names.c for row in FUNCTIONS.values()} | {*_RINT, "nearbyint", "fabs", "copysign"}
-_IN_C |= {"lrint", "llrint", "lround", "llround", "fdim"}
 
 
 def _spirv_meaning(name: str) -> Meaning | None:

@@ -154,8 +154,11 @@ class Policy:
             callee = _Callee(supplied.name, self._library.convention, supplied.texts)
         else:
             callee = self._builtin(request)
-        flags = [flag for flag in form.flags if flag in FAST_MATH and form.result.has_float]
-        words = [*flags, callee.convention, f"{form.attributes}{form.result}", f"@{callee.name}"]
+        # With all-ops the model decides every bit, so promises such as nnan are dropped.
+        promises = form.result.has_float and not self._options.all_ops
+        flags = [flag for flag in form.flags if flag in FAST_MATH and promises]
+        attributes = "" if self._options.all_ops else form.attributes
+        words = [*flags, callee.convention, f"{attributes}{form.result}", f"@{callee.name}"]
         head = " ".join(filter(None, words))
         return Decision(REWRITTEN, callee.name, head, len(request.operands), callee.texts)
 

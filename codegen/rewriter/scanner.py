@@ -15,6 +15,7 @@ FAST_MATH = frozenset({"fast", "nnan", "ninf", "nsz", "arcp", "contract", "afn",
 _FLAGS = FAST_MATH | {"nuw", "nsw", "nneg", "volatile"}
 _INDIRECT = {"bitcast", "addrspacecast", "inttoptr", "null", "undef", "poison", "asm"}
 _TYPE = re.compile(r"[<{\[].*|i\d+|half|bfloat|float|double|\w*fp\d+|void|ptr|target", re.DOTALL)
+_VARIABLES = ("global", "constant", "alias")
 _NOTHING = Type("void")
 
 
@@ -64,7 +65,7 @@ class Scanner:
 
     def scan(self, opcodes: Collection[str]) -> Iterator[Found]:
         """Those instructions, every call that may compute, and other uses of the builtins."""
-        words = ["define", "declare", "call", "invoke", "atomicrmw", *opcodes]
+        words = ["define", "declare", "call", "invoke", "atomicrmw", *_VARIABLES, *opcodes]
         for match in keywords(self._text, words, symbols=""):
             word, start = match[0], match.start()
             if start == self._understood:
@@ -73,6 +74,9 @@ class Scanner:
                 if builtins.meaning_of(name := unquoted(word)):
                     form = Form(name, True, obstacle="it is not called directly")
                     yield Found(form, self._function, start, match.end())
+                continue
+            if word in _VARIABLES:
+                self._function = Scope("", start, Abi())
                 continue
             cursor = Cursor(self._text, match.end())
             if word in ("define", "declare"):

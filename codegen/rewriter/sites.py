@@ -28,7 +28,7 @@ class Site(NamedTuple):
     @property
     def place(self) -> str:
         where = f"{self.file}:{self.line}" if self.file else f"line {self.line}"
-        return f"{where}, in {self.function}"
+        return f"{where}, in {self.function}" if self.function else where
 
     def __str__(self) -> str:
         return f"{self.place}: {self.what}"

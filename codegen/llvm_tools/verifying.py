@@ -1,0 +1,98 @@
+"""llvmlite's own LLVM as a referee, and the wording of its complaints."""
+
+from __future__ import annotations
+
+import re
+import weakref
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import llvmlite.binding as llvm
+
+from softfloat.codegen.llvm_tools.toolchain import (
+    in_a_child,
+    run_tool,
+)
+from softfloat.errors import SoftfloatError
+
+# Otherwise a broken module that has debug information aborts the process while it is parsed.
+llvm.set_option("softfloat", "-disable-auto-upgrade-debug-info")
+
+
+def made_readable(text: str) -> str:
+    # LLVM 22 has dropped this name, but reads its number.
+    text = text.replace("DW_CC_LLVM_OpenCLKernel", "199".ljust(23))
+    # For each instruction LLVM looks back for its line's start. A CR ends that search, and is not
+    # counted as a line.
+    if any(len(line) > 4096 and line.count("=") > 100 for line in text.split("\n")):
+        text = re.sub(
+            r'"[^"]*"|;[^\r\n]*|/\*(?s:.*?)\*/|([^";/]+)',
+            lambda piece: re.sub("[ \t]", "\r", piece[1]) if piece[1] else piece[0],
+            text,
+        )
+    return text.encode(errors="replace").decode()
+
+
+def verified(text: str, name: str) -> Any:
+    try:
+        module = in_own_context(llvm.parse_assembly, text)
+    except (RuntimeError, UnicodeDecodeError) as error:
+        message = _said(error).removeprefix("LLVM IR parsing error\n").replace("<string>", name, 1)
+        raise SoftfloatError(message.rstrip()[:2000]) from None
+    try:
+        module.verify()
+    except (RuntimeError, UnicodeDecodeError) as error:
+        message = _said(error).rstrip()[:2000]
+        raise SoftfloatError(f"{name}{_line_of(message, text)}: {message}") from None
+    return named_in_utf8(module, name)
+
+
+def without_bad_debug_information(readable: str) -> bytes | None:
+    """The bitcode, if nothing else is wrong with the module. A child drops it as llvm-as does."""
+    if "Debug Info Version" in readable:
+        with suppress(SoftfloatError, RuntimeError):
+            bitcode = run_tool(
+                in_a_child("llvm.parse_assembly(data.decode()).as_bitcode()"), "", readable.encode()
+            )
+            in_own_context(llvm.parse_bitcode, bitcode).verify()
+            return bitcode
+    return None
+
+
+def in_own_context(reader: Callable[..., Any], data: str | bytes) -> Any:
+    """In a context of its own, so that the module's type names are not changed."""
+    context = llvm.create_context()
+    module = reader(data, context)
+    # Keeps the garbage collector from destroying the context before its module.
+    weakref.finalize(module, id, context)
+    return module
+
+
+def named_in_utf8(module: Any, name: str) -> Any:
+    try:
+        for value in (*module.functions, *module.global_variables):
+            str(value.name)
+    except UnicodeDecodeError as error:
+        raise SoftfloatError(
+            f"{name}: llvmlite needs names in UTF-8: {_said(error)[:2000]}"
+        ) from None
+    return module
+
+
+def _said(error: Exception) -> str:
+    """LLVM's message, which llvmlite fails to decode if it quotes bytes that are not UTF-8."""
+    return (
+        error.object.decode(errors="replace")
+        if isinstance(error, UnicodeDecodeError)
+        else str(error)
+    )
+
+
+def _line_of(message: str, text: str) -> str:
+    """The verifier names no line, but quotes instructions, which may occur only once."""
+    for quoted in filter(None, map(str.strip, message.splitlines()[1:])):
+        before, *after = text.split(quoted.split(", !")[0].split(" #")[0])
+        if len(after) == 1:
+            return f":{before.count(chr(10)) + 1}"
+    return ""
