@@ -89,8 +89,10 @@ def test_ptx_for_every_kind_of_argument():
 EXACT = [
     *(f"{name}(x)" for name in ("fabs", "floor", "ceil", "trunc", "round", "rint")),
     *(f"{name}(x, y)" for name in ("copysign", "fmin", "fmax", "fmod", "remainder")),
-    *(f"{name}(i, j)" for name in ("min", "max", "add_sat", "sub_sat", "rotate")),
-    *(f"{name}(u, as_uint4(j))" for name in ("min", "max", "add_sat", "sub_sat")),
+    *(f"{name}(i, j)" for name in ("min", "max", "add_sat", "sub_sat", "rotate", "mul_hi", "hadd")),
+    *(f"{name}(u, as_uint4(j))" for name in ("min", "max", "add_sat", "sub_sat", "mul_hi", "hadd")),
+    *("mad_sat(i >> 15, j >> 15, j)", "mad_sat(u >> 16, u >> 15, u)", "clz(u >> 9)", "step(y.x, x)"),
+    *("isinf(x * 1e37f)", "isfinite(x * 1e37f)"),
     *("sqrt(fabs(x))", "fma(x, y, x)", "clamp(x, -3.0f, 7.0f)", "max(x, y.x)", "abs(i)", "abs(u)"),
     *("popcount(u)", "mad24(i >> 20, j >> 20, j)", "clamp(i, -9, 9)", "select(x, y, i)"),
     *("(int4)select(1, 2, i.x & 1)", "isnan(sqrt(x))", "(int4)isnan(sqrt(x.y))", "convert_float4(u)"),
@@ -100,7 +102,7 @@ EXACT = [
 CLOSE = [
     *(f"{name}(x / 64)" for name in ("exp", "sin", "tanh", "native_cos", "erf")),
     *("rsqrt(fabs(x))", "log(fabs(x))", "pow(fabs(x), 0.3f)", "atan2(x, y)", "mix(x, 2 * x, 0.25f)"),
-    *("(float4)dot(x, x)", "(float4)length(x)", "(float4)distance(x.xyz, y.xyz)", "native_divide(x, y)"),
+    *("(float4)dot(x, x)", "(float4)length(x)", "normalize(x)", "(float4)distance(x.xyz, y.xyz)", "native_divide(x, y)"),
 ]  # fmt: skip
 
 

@@ -71,9 +71,10 @@ def test_other_stray_writes(statement, message):
         harness("host", BYTES % statement, "add_sat.u8")(*operands)
 
 
-@pytest.mark.parametrize("kind", ["opencl", "vulkan"])
+@pytest.mark.parametrize("kind", KINDS)
 def test_three_packed_lanes(kind):
     require_device(kind)
+    require_tools("clang-15")
     assert run("mad_sat.v3u8", device=kind, kernel=FAULTS / "vload3.cl").ok
 
 

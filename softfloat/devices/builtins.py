@@ -29,6 +29,7 @@ NVVM_REGISTERS = {
     "num_groups": "nctaid",
 }
 _FLOAT_SUFFIXES = {"half": "f16", "bfloat": "bf16", "float": "f32", "double": "f64"}
+_INFINITY = "0x7FF0000000000000"
 ROUNDERS = {"rte": "roundeven", "rtp": "ceil", "rtn": "floor", "rtz": "trunc", "rna": "round"}
 _FROM_LIBRARY = (
     "a?(?:sin|cos|tan)h?|atan2|cbrt|erfc?|exp(?:2|10|m1)?|log(?:2|10|1p)?|pow|hypot|[lt]gamma"
@@ -174,6 +175,18 @@ class Body:
             x = self.extreme("min", self.extreme("max", x, max(least, low)), min(most, high))
         return self.resized(x, to, self.sign)
 
+    def widened(self, opcode: str, x: Value, y: Value) -> Value:
+        wide = _vector(f"i{2 * _bits(x.type)}", x.lanes)
+        return self.op(opcode, self.resized(x, wide, self.sign), self.resized(y, wide, self.sign))
+
+    def high_half(self, x: Value) -> Value:
+        return self.cast("trunc", self.op("lshr", x, _bits(self.result)), self.result)
+
+    def mad_sat(self, x: Value, y: Value, z: Value) -> Value | None:
+        product = self.widened("mul", x, y)
+        total = self.op("add", product, self.resized(z, product.type, self.sign))
+        return self.convert(total, self.sign, "_sat", "")
+
     def atomic(self, name: str, pointer: Value, *operands: Value) -> Value:
         if name == "cmpxchg":
             kind = f"{{{self.result}, i1}}"
@@ -216,12 +229,22 @@ _RULES: dict[str, _Rule] = {
     "dot": Body.dot,
     "length": Body.length,
     "distance": lambda b, x, y: b.length(b.op("fsub", x, y)),
+    "normalize": lambda b, x: b.op("fdiv", x, b.length(x)),
+    "step": lambda b, edge, x: b.cast("uitofp", b.op("fcmp uge", x, edge), x.type),
+    "isinf": lambda b, x: b.truth(b.op("fcmp oeq", b.intrinsic("fabs", x), _INFINITY)),
+    "isfinite": lambda b, x: b.truth(b.op("fcmp one", b.intrinsic("fabs", x), _INFINITY)),
     "isnan": lambda b, x: b.truth(b.op("fcmp uno", x, x)),
     "select": lambda b, x, y, c: b.select(
         b.op("icmp slt" if c.lanes > 1 else "icmp ne", c, 0), y, x
     ),
     "abs": lambda b, x: x if b.sign == "u" else b.extreme("max", x, b.op("sub", b.like(x, 0), x)),
     "(add|sub)_sat": lambda b, name, x, y: b.intrinsic(f"{b.sign}{name}.sat", x, y),
+    "mad_sat": Body.mad_sat,
+    "mul_hi": lambda b, x, y: b.high_half(b.widened("mul", x, y)),
+    "hadd": lambda b, x, y: b.cast("trunc", b.op("lshr", b.widened("add", x, y), 1), b.result),
+    "clz": lambda b, x: b.emit(
+        x.type, f"call {x.type} @llvm.ctlz.{intrinsic_suffix(x.type)}({x}, i1 0)"
+    ),
     "mul24": lambda b, x, y: b.op("mul", x, y),
     "mad24": lambda b, x, y, z: b.op("add", b.op("mul", x, y), z),
     "popcount": lambda b, x: b.intrinsic("ctpop", x),

@@ -62,7 +62,8 @@ def _require_resolved(module: Any, name: str, is_known: Callable[[str], bool]) -
     if missing:
         raise Unsupported(
             f"{name} has unresolved symbols: {', '.join(dict.fromkeys(missing))}. "
-            "This device supplies only the work-item functions and simple builtins"
+            "This device supplies only the work-item functions and simple builtins; "
+            "--rewrite supplies the modelled ones"
         )
 
 
