@@ -219,6 +219,8 @@ def test_constant_operands(body, expected):
         ("float @fmodf(float, float)", "softfloat_fmod_f32"),
         ("float @__fmodf_finite(float, float)", "softfloat_fmod_f32"),
         ("float @dremf(float, float)", "softfloat_remainder_f32"),
+        ("bfloat @llvm.fma.bfloat(bfloat, bfloat, bfloat)", "softfloat_fma_bf16"),
+        ("float @llvm.fpbuiltin.frem.f32(float, float)", "softfloat_fmod_f32"),
         ("double @remainder(double, double)", "softfloat_remainder_f64"),
         ("x86_fp80 @fmodl(x86_fp80, x86_fp80)", "no type x86_fp80"),
         ("float @_Z12__clc_sw_fmafff(float, float, float)", "softfloat_fma_f32"),

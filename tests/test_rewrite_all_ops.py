@@ -145,6 +145,8 @@ INSTRUCTIONS = [
     (SMALL + "%i = fptosi T %x to i24\n%r = sitofp i24 %i to T", "T", lambda a, b, c: np.trunc(bounded(a)) + 0),
     (SMALL + "%r = uitofp i1 %t to T", "T", lambda a, b, c: abs(a) < 100),
     (SMALL + "%r = sitofp i1 %t to T", "T", lambda a, b, c: 0 - (abs(a) < 100)),
+    ("%r = call T @__spirv_FSub(T %a, T %b)", "T", lambda a, b, c: a - b),
+    ("%r = call i1 @__spirv_FUnordLessThan(T %a, T %b)", "i1", lambda a, b, c: ~(a >= b)),
     intrinsic("sqrt", "a", lambda a, b, c: np.sqrt(a)),
     intrinsic("fabs", "a", lambda a, b, c: abs(a)),
     intrinsic("copysign", "ab", lambda a, b, c: np.copysign(a, b)),
@@ -248,7 +250,7 @@ def test_what_the_model_does_not_define_is_listed(cli, tmp_path):
     (tmp_path / "k.ll").write_text(MIXED)
     status, output, _ = cli("rewrite", tmp_path / "k.ll", "-o", tmp_path / "out.ll", "--all-ops")
     assert (status, output.splitlines()[0]) == (0, "6 rewritten, 0 kept, 0 unhandled")
-    assert output.endswith("1  llvm.exp.f32: the model does not define it\n")
+    assert output.endswith("1  llvm.exp.f32: the model has no operation of this name\n")
     assert rewrite(MIXED).text == MIXED
 
 

@@ -93,10 +93,25 @@ _DERIVED = {
     "sw_fma": Meaning("fma"),
     MULADD: Meaning(MULADD, "mad"),
 }
+_RELATIONS = {
+    "Equal": "eq",
+    "NotEqual": "ne",
+    "LessThan": "lt",
+    "LessThanEqual": "le",
+    "GreaterThan": "gt",
+    "GreaterThanEqual": "ge",
+}
 _SPIRV = {
     "FRem": "fmod",
     "FMod": "spirv_fmod",
     "FmaKHR": "fma",
+    "FAdd": "add",
+    "FSub": "sub",
+    "FMul": "mul",
+    "FDiv": "div",
+    "FNegate": "fneg",
+    **{f"FOrd{name}": f"fcmp o{short}" for name, short in _RELATIONS.items()},
+    **{f"FUnord{name}": f"fcmp u{short}" for name, short in _RELATIONS.items()},
     "IsNan": "isnan",
     "IsInf": "isinf",
     "IsFinite": "isfinite",
@@ -121,13 +136,14 @@ _SPIRV_CONVERSIONS = {
     "SatConvertUToS": Meaning(SATURATING_CAST, operand_signed=False),
 }
 _NVIDIA_ROUNDINGS = {"rn": "rte", "rz": "rtz", "rp": "rtp", "ru": "rtp", "rm": "rtn", "rd": "rtn"}
+_TYPE_SUFFIX = r"(b?f|i|p|ppcf)\d+\w*|f|half|b?float|double"  # LLVM corrects a wrong one
 _SCALARS = "|".join(OPENCL_TYPES)
 _CONVERT = re.compile(rf"convert_({_SCALARS})(?:2|3|4|8|16)?(_sat)?(?:_(rt[ezpn]))?")
 _HALVES = re.compile(r"(?:__spirv_ocl_)?(v(?:load|store)a?)_half(?:\d*|n)(?:_(rt[ezpn])|_R\w+)?")
 # These only move floats about.
 _MOVES = re.compile(
     r"(__spirv_(ocl_)?)?(printf|v(load|store)(\d*|n)|shuffle2?|(bit)?select|prefetch|as_\w+"
-    r"|(sub|work)_group_(\w+_)?(broadcast|shuffle|rotate)\w*|atom(ic)?_(xchg|exchange|load|store"
+    r"|get_image_\w+|(intel_)?(sub|work)_group_(\w+_)?(broadcast|shuffle|rotate)\w*|atom(ic)?_(xchg|exchange|load|store"
     r"|init|compare_exchange)\w*|Group\w*(Broadcast|Shuffle)\w*|Atomic(Load|Store|Exchange))(_R\w+)?"
     r"|llvm\.(dbg|lifetime|mem\w+|assume|masked|vp\.(load|store|select|merge|gather|scatter)"
     r"|vector\.(insert|extract|reverse|splice|(de)?interleave\d)|arithmetic\.fence|fake)(\..*)?"
@@ -176,7 +192,7 @@ def plain_name(symbol: str) -> str:
     """Without its mangling, or an intrinsic's types."""
     if length := re.match(r"_Z(\d{1,3})", symbol):
         return symbol[length.end() : length.end() + int(length[1])]
-    return re.sub(r"(\.(nx)?(v\d+)?(b?f|i|p|ppcf)\d+\w*)+$", "", symbol)
+    return re.sub(rf"(\.(nx)?(v\d+)?({_TYPE_SUFFIX}))+$", "", symbol)
 
 
 @lru_cache(maxsize=4096)
@@ -217,7 +233,7 @@ def _intrinsic_meaning(name: str) -> Meaning | None:
         name = re.sub(r"\.f(min|max)$", r".f\1num", name)
         step = _intrinsic_meaning(name) or _intrinsic_meaning(name.replace(".f", "."))
         return step and step._replace(shape=Shape.REDUCE)
-    wrapped = re.fullmatch(r"llvm\.(vp|experimental\.constrained)\.(.*)", name)
+    wrapped = re.fullmatch(r"llvm\.(vp|fpbuiltin|experimental\.constrained)\.(.*)", name)
     if not wrapped:
         return _IN_LLVM.get(name) or _IN_LLVM.get(name.removeprefix("llvm."))
     inner = Meaning("fcmp") if wrapped[2] in ("fcmp", "fcmps") else None

@@ -112,7 +112,7 @@ class Policy:
     def _decide(self, form: Form, fmuladd: str) -> Decision:
         meaning, options = meaning_of(form), self._options
         if meaning is None:
-            return Decision(LEFT, "the model does not define it")
+            return Decision(LEFT, "the model has no operation of this name")
         if meaning.function == MULADD:
             if fmuladd == "keep" or (fmuladd == "mad" and not form.what.startswith("llvm.")):
                 return Decision(LEFT, "a device may fuse it or not")
