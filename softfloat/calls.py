@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from numbers import Real
 from typing import Any
@@ -12,13 +12,15 @@ import numpy as np
 
 from softfloat import core
 from softfloat.errors import OperandTypeError, SoftfloatError
-from softfloat.formats import I64, U64, Format
+from softfloat.formats import I64, Format
 from softfloat.model import Model
 from softfloat.operands import (
+    NUMBERS,
     as_operand,
     common_format,
     converter,
     holds,
+    integer_format,
     is_untyped,
     numpy_name,
     storage_view,
@@ -88,6 +90,7 @@ class Call:
     saturate: bool = False
     dtype: Any = None
     to: Any = None
+    numbers: tuple[tuple[int, Any], ...] = ()  # operands that are already given, by position
 
     signature = None  # NumPy's mark of an elementwise ufunc
 
@@ -102,7 +105,7 @@ class Call:
 
     @property
     def nin(self) -> int:
-        return self.function.arity
+        return self.function.arity - len(self.numbers)
 
     @property
     def nout(self) -> int:
@@ -118,12 +121,14 @@ class Call:
         return run(*given, out, *rest)
 
     def __call__(self, *given: Any, out: Any = None, where: Any = True) -> Any:
+        if self.numbers:
+            whole = list(given)
+            for position, number in self.numbers:
+                whole.insert(position, number)
+            return replace(self, numbers=())(*whole, out=out, where=where)
         outs = self._outs(out)
         if takers := overriders([*given, *outs, where]):
-            keywords = {} if where is True else {"where": where}
-            if any(out is not None for out in outs):
-                keywords["out"] = outs
-            return hand_over(takers, self, given, **keywords)
+            return self._handed_over(takers, given, outs, where)
         operands = [as_operand(operand) for operand in given]
         run = self._prepare(operands, outs)
         arrays = [None if out is None else np.asarray(out) for out in outs]
@@ -132,6 +137,17 @@ class Call:
         if where is not True:
             results = _stored_where(where, results, arrays)
         return wrapped(self, given, outs, results)
+
+    def _handed_over(
+        self, takers: list[Any], given: tuple[Any, ...], outs: tuple[Any, ...], where: Any
+    ) -> Any:
+        keywords = {} if where is True else {"where": where}
+        if any(out is not None for out in outs):
+            keywords["out"] = outs
+        # Python numbers stay here: a DataFrame would make arrays of them, and so give them a type.
+        arrays = [x for x in given if type(x) not in NUMBERS]
+        numbers = tuple((i, x) for i, x in enumerate(given) if arrays and type(x) in NUMBERS)
+        return hand_over(takers, replace(self, numbers=numbers), arrays or given, **keywords)
 
     def _outs(self, out: Any) -> tuple[Any, ...]:
         outs = out if isinstance(out, tuple) else (out, *[None] * (self.nout - 1))
@@ -161,7 +177,7 @@ class Call:
         function = self.function
         operand = common_format(operands, self.dtype)
         if operand is None and function.results:  # any type that holds them gives the same result
-            operand = U64 if np.any(np.asarray(operands[0], object) > I64.max) else I64
+            operand = integer_format(*operands)
         if operand is None:
             example = f"np.{numpy_name(function.operands[1])}"
             raise OperandTypeError(
@@ -197,7 +213,7 @@ def _adapted(
 def _is_plain(operand: Any) -> bool:
     if type(operand) is np.ndarray or isinstance(operand, np.generic):
         return not is_untyped(operand)
-    return type(operand) in (int, float)
+    return type(operand) in NUMBERS
 
 
 def _vetted(out: Any, port: Port) -> Callable[[Any], Any] | None:

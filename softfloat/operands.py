@@ -11,10 +11,10 @@ import numpy as np
 
 from softfloat import core
 from softfloat.errors import OperandTypeError, SoftfloatError
-from softfloat.formats import F64, FORMATS, Array, Float, Format, Integer
+from softfloat.formats import F64, FORMATS, I64, U64, Array, Float, Format, Integer
 from softfloat.model import Model
 
-_NUMBERS = {int, float}
+NUMBERS = {int, float}
 _SEQUENCES = (list, tuple, range, deque)
 _NUMPY_NAMES = {fmt: fmt.spelling.ml_dtypes or fmt.storage.name for fmt in FORMATS.values()}
 _BY_NUMPY_NAME = {name: fmt for fmt, name in _NUMPY_NAMES.items()}
@@ -65,7 +65,7 @@ def holds(dtype: np.dtype[Any], fmt: Format) -> bool:
 
 def as_operand(given: Any) -> Any:
     """A Python number, something with a dtype, or an object array of Python numbers."""
-    if type(given) in _NUMBERS or isinstance(given, np.generic):
+    if type(given) in NUMBERS or isinstance(given, np.generic):
         return given
     if isinstance(given, _SEQUENCES):
         return _from_sequence(given)
@@ -87,15 +87,24 @@ def common_format(operands: Sequence[Any], dtype: Any) -> Format | None:
     return None if kinds == {int} else F64
 
 
+def integer_format(integers: Any) -> Format:
+    """A type that holds all these Python integers."""
+    objects = np.asarray(integers, object)
+    for fmt in (I64, U64):
+        if fmt.min <= objects.min() and objects.max() <= fmt.max:
+            return fmt
+    raise SoftfloatError("neither int64 nor uint64 holds all of these Python integers")
+
+
 def is_untyped(operand: Any) -> bool:
-    return type(operand) in _NUMBERS or operand.dtype == object
+    return type(operand) in NUMBERS or operand.dtype == object
 
 
 def converter(operand: Any, fmt: Format) -> Callable[[Any], Any] | None:
     """What turns operands like this one into the format's storage; None if they are that."""
     if type(operand) is float and isinstance(fmt, Float):
         return None if fmt is F64 else _narrowing(fmt)
-    if type(operand) in _NUMBERS:
+    if type(operand) in NUMBERS:
         return lru_cache(partial(_from_number, fmt))
     if is_untyped(operand):
         return partial(_from_objects, fmt)
@@ -132,9 +141,9 @@ def _from_sequence(items: Sequence[Any]) -> Array:
 
 def _dtypes_in(items: Any) -> Iterator[np.dtype[Any]]:
     if not isinstance(items, _SEQUENCES):
-        if type(items) not in _NUMBERS:
+        if type(items) not in NUMBERS:
             yield np.asarray(items).dtype
-    elif not set(map(type, items)) <= _NUMBERS:
+    elif not set(map(type, items)) <= NUMBERS:
         for item in items:
             yield from _dtypes_in(item)
 
@@ -142,7 +151,7 @@ def _dtypes_in(items: Any) -> Iterator[np.dtype[Any]]:
 def _typed(fmt: Format, item: Any) -> Any:
     if isinstance(item, _SEQUENCES):
         return [_typed(fmt, part) for part in item]
-    return _from_number(fmt, item).view(fmt.dtype) if type(item) in _NUMBERS else item
+    return _from_number(fmt, item).view(fmt.dtype) if type(item) in NUMBERS else item
 
 
 def _narrowing(fmt: Float) -> Callable[[Any], Any]:
@@ -175,7 +184,7 @@ def _from_number(fmt: Format, number: Any) -> Any:
 
 def _require_held(fmt: Format, number: Any) -> None:
     """A float is rounded to a float format, but an integer must fit exactly."""
-    if isinstance(fmt, Float) and type(number) in _NUMBERS:
+    if isinstance(fmt, Float) and type(number) in NUMBERS:
         fits = type(number) is float or _holds_integer(fmt, abs(number))
     elif isinstance(fmt, Integer) and type(number) is int:
         fits = fmt.min <= number <= fmt.max

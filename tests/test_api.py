@@ -182,6 +182,7 @@ def test_where():
         (lambda: clc_convert_sat(1.0, np.int8, "rna"), "rna needs the exact profile"),
         (lambda: clc_convert_sat(1.0, "u8"), "write 'uint8' or 'uint64'"),
         (lambda: clc_convert_sat(1.0, "i8"), "write 'int8' or 'int64'"),
+        (lambda: clc_convert_sat([2**63, -1], "i64"), "neither int64 nor uint64"),
         (lambda: clc_convert_sat(1.0, None), "to must be a type"),
         (lambda: clc_add_sat(np.uint64(1), -1), "-1 does not fit uint64"),
         (lambda: clc_add_sat([np.uint64(1), -1], 1), "-1 does not fit uint64"),

@@ -3,7 +3,15 @@
 import numpy as np
 import pytest
 
-from softfloat import SoftfloatError, clc_convert_sat, clc_fma, clc_fmod, clc_remainder
+from softfloat import (
+    SoftfloatError,
+    clc_add_sat,
+    clc_convert_sat,
+    clc_fma,
+    clc_fmod,
+    clc_remainder,
+    clc_remquo,
+)
 from tests.support import require_modules
 
 pytestmark = pytest.mark.usefixtures("backend")
@@ -69,6 +77,16 @@ def test_pandas_never_answers_with_its_own_operator():
     assert clc_convert_sat(series, np.int8).to_dict() == {"a": 5, "b": 7, "c": 9}
     result, flags = clc_fma(series, series[::-1], 1e-30, "exact", flags=True)
     assert (result["a"], flags["a"], flags.dtype) == (30.25, 1, np.uint8)
+
+
+def test_python_numbers_take_the_type_of_each_column():
+    frame = next(frames())[0].astype("float32").to_frame().assign(wide=[1.0, 2, 3])
+    for got in (clc_fmod(frame, 2), clc_fmod(7.0, frame), clc_fma(2, frame, 1.0)):
+        assert got.dtypes.equals(frame.dtypes)
+    assert clc_fma(2, frame, 1.0).equals(2 * frame + 1)
+    assert clc_add_sat(frame.astype("int8"), 125).max().tolist() == [127, 127]
+    remainders, quotients = clc_remquo(frame[["n"]], 2)
+    assert (remainders["n"].dtype, quotients["n"].tolist()) == (np.float32, [3, 4, 4])
 
 
 def test_every_output_is_masked():

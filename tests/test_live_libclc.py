@@ -1,6 +1,6 @@
 """The model against Debian's libclc binaries, on a million hard cases for each operation."""
 
-from functools import cache, partial
+from functools import cache
 
 import pytest
 
@@ -9,7 +9,7 @@ from softfloat.model import Model
 from softfloat.operations import all_operations
 from tests.oracles import libclc
 from tests.oracles.cases import hard_cases
-from tests.support import assert_same_bits, on_each_backend, processor_state, require
+from tests.support import assert_same_bits, processor_state, require
 
 OPERATIONS = list(filter(libclc.has, all_operations()))
 
@@ -40,12 +40,10 @@ def test_a_million_hard_cases(operation):
 
 
 def compare(model, operands, theirs):
-    # Every back end for the arithmetic; the conversions' are held together elsewhere.
-    compute, converts = partial(model.results, *operands), len(model.operation.types) > 1
-    undefined, any_nan = model.undefined(*operands), isinstance(model.operation.result, Float)
-    for ours in [compute()] if converts else on_each_backend(compute):
-        if undefined is not None:
-            theirs[0][undefined] = ours[0][undefined]
-        assert_same_bits(model, operands, ours[0], theirs[0], any_nan)
-        for our_other, their_other in zip(ours[1:], theirs[1:], strict=True):
-            assert_same_bits(model, operands, our_other, their_other)
+    """On the default back end. The others are held against it elsewhere."""
+    ours, undefined = model.results(*operands), model.undefined(*operands)
+    if undefined is not None:
+        theirs[0][undefined] = ours[0][undefined]
+    assert_same_bits(model, operands, ours[0], theirs[0], isinstance(model.operation.result, Float))
+    for our_other, their_other in zip(ours[1:], theirs[1:], strict=True):
+        assert_same_bits(model, operands, our_other, their_other)

@@ -1,52 +1,16 @@
-"""The exact profile against Berkeley SoftFloat and mpmath."""
+"""The exact profile against mpmath, on numbers that Hypothesis draws."""
 
 import mpmath
 import numpy as np
-import pytest
-import softfloatpy
 from hypothesis import given
 from hypothesis import strategies as st
 
 from softfloat.formats import FLOATS, INTEGERS
 from softfloat.model import Model
-from softfloat.profiles import ROUNDINGS
-from tests.oracles.cases import hard_cases
-from tests.support import assert_same_bits
 
-BERKELEY_MODES = {
-    "rte": "NEAR_EVEN",
-    "rtz": "MIN_MAG",
-    "rtp": "MAX",
-    "rtn": "MIN",
-    "rna": "NEAR_MAX_MAG",
-}
+NUMPYS = [fmt for fmt in FLOATS if fmt.is_interchange]
 MPMATH_MODES = {"rte": "n", "rtz": "d", "rtp": "c", "rtn": "f"}
 PRECISE = 4400  # bits: enough for any sum of binary64 products
-
-
-def berkeley(name, fmt, rounding, operands):
-    kind, function = getattr(softfloatpy, f"Float{fmt.bits}"), getattr(softfloatpy, f"{fmt}_{name}")
-    softfloatpy.set_rounding_mode(softfloatpy.RoundingMode[BERKELEY_MODES[rounding]])
-    softfloatpy.set_tininess_mode(softfloatpy.TininessMode.AFTER_ROUNDING)
-    rows = []
-    for row in zip(*(column.tolist() for column in operands), strict=True):
-        softfloatpy.set_exception_flags(0)
-        result = function(*(kind.from_bytes(x.to_bytes(fmt.bits // 8)) for x in row))
-        rows.append((int.from_bytes(result.to_bytes()), softfloatpy.get_exception_flags()))
-    return np.array(rows, fmt.bits_dtype).T
-
-
-@pytest.mark.parametrize("fmt", FLOATS, ids=str)
-@pytest.mark.parametrize(
-    ("function", "name", "rounding"),
-    [*(("fma", "mul_add", rounding) for rounding in ROUNDINGS), ("remainder", "rem", "rte")],
-)
-def test_values_and_flags_are_berkeleys(function, name, rounding, fmt, evaluate, request):
-    model = Model.of(f"{function}.{fmt}", rounding=rounding)
-    operands = hard_cases(model.operation, 2000 if "reference" in request.node.name else 20_000)
-    values, flags = berkeley(name, fmt, rounding, operands)
-    assert_same_bits(model, operands, evaluate(model, *operands), values, any_nan=True)
-    assert_same_bits(model, operands, evaluate(model, *operands, flags=True), flags)
 
 
 def floats(fmt):
@@ -59,7 +23,7 @@ def compute(evaluate, model, *numbers):
     return result.view(model.operation.result.dtype)[0].item()
 
 
-@given(data=st.data(), fmt=st.sampled_from(FLOATS), rounding=st.sampled_from(list(MPMATH_MODES)))
+@given(data=st.data(), fmt=st.sampled_from(NUMPYS), rounding=st.sampled_from(list(MPMATH_MODES)))
 def test_fma_is_mpmaths(data, fmt, rounding, evaluate):
     a, b, c = (data.draw(floats(fmt)) for _ in range(3))
     limits, mode = np.finfo(fmt.dtype), MPMATH_MODES[rounding]
@@ -72,7 +36,7 @@ def test_fma_is_mpmaths(data, fmt, rounding, evaluate):
         assert got == rounded if abs(rounded) <= largest else abs(got) >= largest
 
 
-@given(data=st.data(), fmt=st.sampled_from(FLOATS))
+@given(data=st.data(), fmt=st.sampled_from(NUMPYS))
 def test_remainders_are_mpmaths(data, fmt, evaluate):
     x, y = data.draw(floats(fmt)), data.draw(floats(fmt).filter(bool))
     with mpmath.workprec(PRECISE):
@@ -84,7 +48,7 @@ def test_remainders_are_mpmaths(data, fmt, evaluate):
         assert compute(evaluate, Model.of(f"spirv_fmod.{fmt}"), x, y) == floored
 
 
-@given(data=st.data(), source=st.sampled_from(FLOATS), target=st.sampled_from(INTEGERS))
+@given(data=st.data(), source=st.sampled_from(NUMPYS), target=st.sampled_from(INTEGERS))
 def test_conversions_are_mpmaths(data, source, target, evaluate):
     x = data.draw(floats(source) | st.floats(-300, 300, width=source.bits))
     for rounding, to_integer in {

@@ -24,10 +24,13 @@ def recordings(path):
 def test_every_recording(build, evaluate):
     for models, origin, columns in recordings(DATA / f"libclc/{build}.txt"):
         for model in models:
-            operands = columns[:-1].astype(model.operation.operand.bits_dtype)
-            recorded = columns[-1].astype(model.operation.result.bits_dtype)
+            arity = model.operation.arity
+            operands = columns[:arity].astype(model.operation.operand.bits_dtype)
+            recorded = columns[arity].astype(model.operation.result.bits_dtype)
             got = evaluate(model, *operands)
             assert_same_bits(model, operands, got, recorded, any_nan="any NaN" in origin)
+            for index, other in enumerate(columns[arity + 1 :], 1):
+                assert_same_bits(model, operands, model.results(*operands)[index], other)
             if "finite x" in origin:  # the other NaNs are libclc's own, bit for bit
                 own = ~(model.rules.operand.is_finite(operands)).all(axis=0)
                 assert_same_bits(model, operands[:, own], got[own], recorded[own])
