@@ -49,6 +49,22 @@ def model_options(args: argparse.Namespace) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
+def add_device_choice(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--device",
+        default="host",
+        metavar="D",
+        help="host (the default), opencl, vulkan or cuda; or vulkan:1",
+    )
+    parser.add_argument(
+        "--timeout",
+        type=float,
+        default=120,
+        metavar="SECONDS",
+        help="for each compilation, and each share of the work (default: 120)",
+    )
+
+
 def add_report_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--accept",

@@ -7,18 +7,14 @@ import sys
 
 from softfloat.cli import common, gate
 from softfloat.jobs.runner import Unfinished, run
+from softfloat.jobs.sweep import JUDGES
 from softfloat.operations import Operation
 from softfloat.vectors.stream import DEFAULT_COUNT, Stream
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("operation", metavar="OP", help=common.OPERATION_HELP)
-    parser.add_argument(
-        "--device",
-        default="host",
-        metavar="D",
-        help="host (the default), opencl, vulkan or cuda; or vulkan:1",
-    )
+    common.add_device_choice(parser)
     what = parser.add_argument_group("what to run (by default, softfloat's own body)")
     what.add_argument(
         "--native", action="store_true", help="the device's own builtin or instruction"
@@ -47,17 +43,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--save-failures", metavar="FILE", help="write the failing cases as a vector file"
     )
     parser.add_argument(
+        "--judge",
+        choices=JUDGES,
+        default="auto",
+        help="who makes and judges the cases (auto: a GPU itself, if the run is long)",
+    )
+    parser.add_argument(
         "--workers", type=common.count, metavar="N", help="processes (default: one for each core)"
     )
     parser.add_argument(
         "--scheduler", metavar="ADDRESS", help="run the shards on this dask.distributed cluster"
-    )
-    parser.add_argument(
-        "--timeout",
-        type=float,
-        default=120,
-        metavar="SECONDS",
-        help="for compiling and running one shard (default: 120)",
     )
 
 

@@ -2,34 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from softfloat import core
-from softfloat.checker.judge import Judge
 from softfloat.checker.report import Report, Standard
 from softfloat.codegen.rewriter import rewrite as rewrite_module
 from softfloat.devices.base import parse_device
 from softfloat.devices.kernel import Kernel
 from softfloat.errors import SoftfloatError
 from softfloat.files import PathLike, require_writable
-from softfloat.formats import Array
 from softfloat.jobs.function import rounding_notes, user_function
-from softfloat.jobs.shard import Job
-from softfloat.jobs.sweep import sweeping
+from softfloat.jobs.job import Job
+from softfloat.jobs.sweep import JUDGES, Sweep
 from softfloat.model import Model
 from softfloat.operations import Operation
 from softfloat.vectors.cases import Cases
 from softfloat.vectors.files.kinds import format_for
-from softfloat.vectors.files.readers import reading
 from softfloat.vectors.files.writers import write_cases
-from softfloat.vectors.stream import Stream, batches
+from softfloat.vectors.stream import Stream
 
-MAX_SAVED = 1 << 20
 _SAVABLE = ("hex", "npz")  # one file, that check reads
 # A kernel may include any of these, and so they are inputs too.
 _SOURCES = (".cl", ".clh", ".inc", ".def", ".hpp", ".comp", ".glsl", ".ll", ".bc", ".spv", ".ptx")
@@ -76,6 +68,7 @@ def run(
     nan_bits: bool = False,
     show: int = 5,
     save_failures: PathLike | None = None,
+    judge: str = "auto",
     workers: int | None = None,
     scheduler: str | None = None,
     timeout: float = 120,
@@ -96,6 +89,10 @@ def run(
     own = None if function is None else user_function(function, model, options)
     if cases is not None and (count is not None or exhaustive or start or seed):
         raise SoftfloatError("the cases come from the file, so it takes no count, seed or start")
+    if judge not in JUDGES:
+        raise SoftfloatError(f"unknown judge {judge!r}: choose from {', '.join(JUDGES)}")
+    if judge == "device" and (own or cases is not None):
+        raise SoftfloatError("a device judges only a kernel, on cases that it makes itself")
     if not 0 < timeout < 1e9 or (workers is not None and workers < 1):
         raise SoftfloatError("the timeout and the number of workers must be positive")
     if parse_device(device)[0] in ("host", "cuda") and calls:
@@ -107,36 +104,27 @@ def run(
         require_writable(save_failures, kernel, cases, own.file if own else None)
 
     standard = Standard(accept, ftz, nan_bits, show)
-    report = Judge(model, standard).report
+    notes = rounding_notes(model) if own else []
     given = None if kernel is None else Kernel.read(kernel, entry, options)
     if given and (rewrite or calls):
-        given = _rewritten(given, model, calls, report.notes)
-    job = Job(device, given, native, model, stream, standard, save_failures is not None, own, flags)
-    if own:
-        report.notes += rounding_notes(model)
-    failures: list[list[Array]] = []
+        given = _rewritten(given, model, calls, notes)
+    job = Job(device, given, native, model, stream, standard, own, flags)
+    sweep = Sweep(job, judge, workers, scheduler, timeout, progress, save_failures is not None)
     stop: Unfinished | None = None
     try:
-        with ExitStack() as stack:
-            shards: Iterable[range | Cases] = batches(numbers)
-            if cases is not None:
-                source = stack.enter_context(reading(model.operation, [cases]))
-                shards = source.cases
-            sweep = sweeping(job, shards, workers or core.cores(), scheduler, timeout)
-            for found in stack.enter_context(sweep):
-                if job.keeps_failures and report.mismatches < MAX_SAVED and found.report.mismatches:
-                    failures.append(found.failures)
-                report.add(found.report)
-                progress(found.report.cases)
-            if cases is not None:
-                report.skipped_lines, report.gaps = source.skipped_lines, source.gaps
-                report.notes += source.notes
+        if cases is None:
+            sweep.run(numbers)
+        else:
+            sweep.run_file(cases)
     except (KeyboardInterrupt, SoftfloatError) as cause:
         stop = Failed(str(cause)) if isinstance(cause, SoftfloatError) else Interrupted()
+    sweep.tally.finish()
+    report = sweep.tally.report
+    report.notes[:0] = notes
     remaining = len(numbers) - report.cases if stop else 0
     if save_failures is not None and report.cases:
         try:
-            report.notes.append(_save(failures, report.model, save_failures))
+            report.notes.append(_save(sweep.tally.saved(), report.model, save_failures))
         except SoftfloatError as error:
             report.notes.append(f"The failures were not saved: {error}")
             stop = stop or Failed(str(error))
@@ -165,11 +153,8 @@ def _rewritten(kernel: Kernel, model: Model, calls: bool, notes: list[str]) -> K
     return kernel.with_ir(rewritten.text)
 
 
-def _save(failures: list[list[Array]], model: Model, path: PathLike) -> str:
-    """With the device's results, so that `check` reports them again."""
-    if not failures:
+def _save(failures: Cases | None, model: Model, path: PathLike) -> str:
+    if failures is None:
         return f"Nothing failed, so {path} was not written"
-    columns = [np.concatenate(parts)[:MAX_SAVED] for parts in zip(*failures, strict=True)]
-    cases = Cases.of(model.operation, columns, 0)
-    write_cases(model, cases, path, format_for(path, None, _SAVABLE, "save failures in"))
-    return f"Saved {len(cases):,} failures, with the device's results, in {path}"
+    write_cases(model, failures, path, format_for(path, None, _SAVABLE, "save failures in"))
+    return f"Saved {len(failures):,} failures, with the device's results, in {path}"

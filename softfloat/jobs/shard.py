@@ -3,42 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from softfloat import core
-from softfloat.checker.judge import Judge
-from softfloat.checker.report import Report, Standard
-from softfloat.devices.base import open_device
-from softfloat.devices.kernel import Kernel
-from softfloat.formats import Array
-from softfloat.jobs.function import Computed, UserFunction
+from softfloat.devices.base import Device, open_device
+from softfloat.jobs.function import Computed
 from softfloat.jobs.harness import Harness
+from softfloat.jobs.job import Failures, Findings, Job, Shard
 from softfloat.jobs.own_kernels import emitted_kernel, native_kernel
-from softfloat.model import Model
 from softfloat.vectors.cases import CHUNK, Cases
-from softfloat.vectors.stream import Stream
 
-
-@dataclass(frozen=True)
-class Job:
-    device: str
-    kernel: Kernel | None  # None for one of softfloat's own
-    native: bool
-    model: Model
-    stream: Stream
-    standard: Standard
-    keeps_failures: bool = False
-    function: UserFunction | None = None  # in place of a device and a kernel
-    flags: bool = False
-
-
-class Findings(NamedTuple):
-    report: Report
-    failures: list[Array]  # columns, if the job keeps them
+if TYPE_CHECKING:
+    from softfloat.jobs.device_judge import DeviceJudge
 
 
 def prepare(job: Job) -> None:
@@ -46,34 +25,37 @@ def prepare(job: Job) -> None:
     (_loaded_function if job.function else _loaded)(job)
 
 
-def run_shard(job: Job, shard: range | Cases) -> Findings:
-    operands = job.stream.operands(shard) if isinstance(shard, range) else shard.operands
-    judge, failing = Judge(job.model, job.standard), []
+def prepare_judge(job: Job, shard: Shard) -> None:
+    _device_judge(job).prepare(shard)
+
+
+def run_shard(job: Job, shard: Shard) -> Findings:
+    found = _device_judge(job).run(shard) if shard.on_device else _judged_on_host(job, shard)
+    if job.function:
+        found.report.device = f"{job.device}, {job.function.name}"
+        return found
+    unit = _loaded(job)[0].unit
+    found.report.device = f"{job.device}, {unit.name}"
+    return found._replace(is_gpu=unit.is_gpu)
+
+
+def _judged_on_host(job: Job, shard: Shard) -> Findings:
+    given, judge = shard.cases, job.judge(shard.rivals)
+    operands = job.stream.operands(given) if isinstance(given, range) else given.operands
     if job.function:
         results, flags = _loaded_function(job)(*operands)
-        name, unwritten = job.function.name, np.zeros(len(shard), bool)
+        unwritten = np.zeros(len(given), bool)
     else:
-        name, harness = _loaded(job)
-        (results, unwritten, _), flags = harness(*operands), None
-    judge.report.device = f"{job.device}, {name}"
-    columns = Cases(operands, results, flags).columns
-    for start in range(0, len(unwritten), CHUNK):
+        (results, unwritten, _), flags = _loaded(job)[1](*operands), None
+    columns, failing = Cases(operands, results, flags).columns, []
+    hear = judge.add if shard.rivals is None else judge.count
+    for start in range(0, len(given), CHUNK):
         rows = slice(start, start + CHUNK)
-        cases = Cases.of(job.model.operation, [x[rows] for x in columns], shard.start + start)
-        failing.append(start + judge.add(cases, unwritten=unwritten[rows]))
-    if not job.keeps_failures:
-        return Findings(judge.report, [])
-    kept = np.concatenate(failing)
-    failures = [column[kept] for column in columns]
-    _spoil(failures, unwritten[kept], judge.model)
+        cases = Cases.of(job.model.operation, [x[rows] for x in columns], given.start + start)
+        failing.append(start + hear(cases, unwritten=unwritten[rows]))
+    kept = np.concatenate(failing)[: shard.room]
+    failures = Failures(given.start + kept, unwritten[kept], [x[kept] for x in columns])
     return Findings(judge.report, failures)
-
-
-def _spoil(columns: list[Array], unwritten: Array, model: Model) -> None:
-    """A file cannot say "never written", so such a result must not be right by chance."""
-    arity = len(model.operation.signature.inputs)
-    expected = model(*(column[unwritten] for column in columns[:arity]))
-    columns[arity][unwritten] = expected ^ int.from_bytes(b"\x5a" * expected.itemsize)
 
 
 @lru_cache(maxsize=1)
@@ -83,10 +65,17 @@ def _loaded_function(job: Job) -> Callable[..., Computed]:
 
 
 @lru_cache(maxsize=1)
-def _loaded(job: Job) -> tuple[str, Harness]:
+def _loaded(job: Job) -> tuple[Device, Harness]:
     device = open_device(job.device)
     kernel = job.kernel
     if kernel is None and job.native:
         kernel = native_kernel(job.model, device.takes_ir, device.has_builtins)
-    kernel = kernel or emitted_kernel(job.model, device.takes_ir)
-    return device.unit.name, Harness(device, kernel, job.model.operation)
+    kernel = kernel or emitted_kernel(job.model, device.takes_ir, device.is_64_bit)
+    return device, Harness(device, kernel, job.model.operation)
+
+
+@lru_cache(maxsize=1)
+def _device_judge(job: Job) -> DeviceJudge:
+    from softfloat.jobs.device_judge import DeviceJudge
+
+    return DeviceJudge(job, *_loaded(job))

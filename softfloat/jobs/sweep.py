@@ -1,127 +1,100 @@
-"""Spreads a job's shards over this machine's cores or a dask cluster, and gives them in order."""
+"""Cuts a run into shards, and decides who judges them.
+
+The host judges and diagnoses the first batch. Later shards count, and send back their first
+failures for the host to diagnose. That is all that a device can do, so the host does no more.
+"""
 
 from __future__ import annotations
 
-import os
-import threading
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from typing import Any
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
 
-from softfloat.devices.isolation import Child
+from softfloat import core
 from softfloat.errors import SoftfloatError
-from softfloat.jobs.shard import Findings, Job, prepare, run_shard
+from softfloat.files import PathLike
+from softfloat.jobs.job import Findings, Job, Shard, Unreliable
+from softfloat.jobs.tally import Tally
+from softfloat.jobs.workers import Workers, working
 from softfloat.vectors.cases import Cases
+from softfloat.vectors.files.readers import reading
+from softfloat.vectors.stream import BATCH
 
-# Starts a call somewhere, and gives a function that waits for its result.
-_Submit = Callable[..., Callable[[], Findings]]
-
-# Each thread, here or in a dask worker, has one child process, for the sweep that it last served.
-_children: dict[int, tuple[str, Child]] = {}
-_stopped: deque[str] = deque(maxlen=64)
-_lock = threading.Lock()
-
-
-@contextmanager
-def sweeping(
-    job: Job, shards: Iterable[range | Cases], workers: int, scheduler: str | None, timeout: float
-) -> Iterator[Iterator[Findings]]:
-    if job.function and job.function.in_process:
-        if scheduler:
-            raise SoftfloatError("a Python function runs in this process, and not on a cluster")
-        yield (run_shard(job, shard) for shard in shards)
-        return
-    sweep = os.urandom(8).hex()
-    with _cluster(scheduler, sweep) if scheduler else _threads(workers, sweep) as (submit, width):
-
-        def findings() -> Iterator[Findings]:
-            pending: deque[Callable[[], Findings]] = deque()
-            for shard in shards:
-                pending.append(submit(_in_child, sweep, timeout, job, shard))
-                if len(pending) > 2 * width:
-                    yield pending.popleft()()
-            yield from (wait() for wait in pending)
-
-        yield findings()
+JUDGES = ("auto", "host", "device")
+GPU_SHARD = 1 << 31
+LEAST_FOR_GPU = 1 << 29  # the host judges fewer in the time that the judge takes to compile
+WORKERS_FOR_GPU = 2  # one keeps it busy while the other checks its sample
 
 
-@contextmanager
-def _threads(workers: int, sweep: str) -> Iterator[tuple[_Submit, int]]:
-    executor = ThreadPoolExecutor(workers)
-    try:
-        yield lambda *call: executor.submit(*call).result, workers
-    finally:
-        _stop(sweep, lambda: executor.shutdown(cancel_futures=True))
+@dataclass
+class Sweep:
+    job: Job
+    judge: str
+    workers: int | None
+    scheduler: str | None
+    timeout: float
+    progress: Callable[[int], object]
+    saves: bool
 
+    def __post_init__(self) -> None:
+        self.tally = Tally(self.job, self.saves)
 
-@contextmanager
-def _cluster(address: str, sweep: str) -> Iterator[tuple[_Submit, int]]:
-    try:
-        import distributed
-    except ModuleNotFoundError:
-        raise SoftfloatError("dask is not installed: pip install 'dask[distributed]'") from None
-    dask: Any = distributed
-    try:
-        client = dask.Client(address, timeout=10, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise SoftfloatError(f"cannot reach the dask scheduler {address}: {error}") from None
+    def run_file(self, path: PathLike) -> None:
+        report = self.tally.report
+        with reading(self.job.model.operation, [path]) as source, self._working() as workers:
+            shards = (Shard(_known(cases), self.tally.room(True)) for cases in source.cases)
+            self._add(workers.results(shards, 2 * workers.width), diagnosed=True)
+            report.skipped_lines, report.gaps = source.skipped_lines, source.gaps
+            report.notes += source.notes
 
-    def require_connection() -> None:
-        if client.status != "running":
-            raise ConnectionError("the scheduler has gone")
-
-    def submit(*call: Any) -> Callable[[], Findings]:
-        require_connection()
-        future = client.submit(*call, pure=False)
-
-        def wait() -> Findings:
-            while True:
-                with suppress(TimeoutError):
-                    found: Findings = future.result(timeout=1)
-                    return found
-                require_connection()
-
-        return wait
-
-    with client:
+    def run(self, numbers: range) -> None:
         try:
-            client.wait_for_workers(1, timeout=60)
-            yield submit, sum(client.nthreads().values())
-        except (OSError, CancelledError, dask.KilledWorker, ModuleNotFoundError) as error:
-            raise SoftfloatError(f"the dask cluster at {address} failed: {error}") from None
-        finally:
-            with suppress(OSError, CancelledError):
-                require_connection()
-                client.run(_stop, sweep, on_error="ignore")
+            self._run(numbers)
+        except Unreliable as doubt:  # and so are its earlier verdicts
+            self.progress(-self.tally.report.cases)
+            self.judge, self.tally = "host", Tally(self.job, self.saves)
+            self.tally.report.notes.append(f"Judged on the host, because {doubt}")
+            self._run(numbers)
+
+    def _run(self, numbers: range) -> None:
+        with self._working() as workers:
+            head = workers.submit(Shard(numbers[:BATCH], self.tally.room(diagnosed=True)))()
+            self._add([head], diagnosed=True)
+            rest, window = numbers[BATCH:], 2 * workers.width
+            if self._device_judges(head, len(rest)):
+                whole = len(rest) - len(rest) % BATCH
+                size = GPU_SHARD if head.is_gpu else BATCH
+                if head.is_gpu:
+                    window = self.workers or WORKERS_FOR_GPU * workers.machines
+                self._add(workers.results(self._shards(rest[:whole], size, True), window))
+                rest = rest[whole:]
+            self._add(workers.results(self._shards(rest, BATCH, False), window))
+
+    def _device_judges(self, head: Findings, count: int) -> bool:
+        """A driver on this processor is no match for the hot core, and only the host knows the
+        CTS's rules, so it sees each case that they have to decide."""
+        if self.judge != "auto":
+            return self.judge == "device"
+        report = head.report
+        for_host = report.mismatches + report.tolerated if self.job.standard.is_cts else 0
+        return head.is_gpu and count >= LEAST_FOR_GPU and for_host < report.cases // 64
+
+    def _shards(self, numbers: range, size: int, on_device: bool) -> Iterable[Shard]:
+        for start in range(0, len(numbers), size):
+            room, rivals = self.tally.room(diagnosed=False), self.tally.report.rivals
+            yield Shard(numbers[start : start + size], room, rivals, on_device)
+
+    def _add(self, findings: Iterable[Findings], diagnosed: bool = False) -> None:
+        for found in findings:
+            self.tally.add(found, diagnosed)
+            self.progress(found.report.cases)
+
+    def _working(self) -> AbstractContextManager[Workers]:
+        return working(self.job, self.workers or core.cores(), self.scheduler, self.timeout)
 
 
-def _in_child(sweep: str, timeout: float, job: Job, shard: range | Cases) -> Findings:
-    with _lock:
-        if sweep in _stopped:
-            raise SoftfloatError("the sweep has stopped")
-        served, child = _children.get(threading.get_ident(), ("", None))
-        if child is None or served != sweep:
-            if child:
-                child.close()
-            child = Child(timeout)
-            _children[threading.get_ident()] = sweep, child
-    if served != sweep:
-        loading = f"the {job.device} device's compiler or driver"
-        child.call(f"loading {job.function.name}" if job.function else loading, prepare, job)
-    what = job.function.name if job.function else "the kernel or its driver"
-    doing = f"{what}, on the {len(shard):,} cases from number {shard.start},"
-    return child.call(doing, run_shard, job, shard)
-
-
-def _stop(sweep: str, wait_for_threads: Callable[[], None] = lambda: None) -> None:
-    with _lock:
-        _stopped.append(sweep)
-        threads = [thread for thread, (served, _) in _children.items() if served == sweep]
-        children = [_children.pop(thread)[1] for thread in threads]
-    for child in children:
-        child.kill()
-    wait_for_threads()
-    for child in children:
-        child.close()
+def _known(cases: Cases) -> Cases:
+    if cases.unknown is not None and cases.unknown.any():
+        line = cases.line(int(cases.unknown.argmax()))
+        raise SoftfloatError(f"line {line} has a simulator's x, z or U digits, and cannot be run")
+    return cases

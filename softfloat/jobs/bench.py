@@ -1,0 +1,190 @@
+"""The buffers and kernels of a device that judges itself. Cases and results stay there."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from softfloat.codegen import wrapper
+from softfloat.codegen.script import LLVMScript, OpenCLScript
+from softfloat.devices.base import Buffer, Device, Program
+from softfloat.devices.grid import PORTABLE_GROUP
+from softfloat.devices.guards import MARGIN
+from softfloat.devices.kernel import Kernel
+from softfloat.formats import U32, U64, UNSIGNED_OF_WIDTH, Array, Format
+from softfloat.jobs import judge_kernels as kernels
+from softfloat.jobs.harness import GROUP, Harness, poison
+from softfloat.jobs.job import Job
+from softfloat.jobs.judge_kernels import BITS
+from softfloat.model import Model
+from softfloat.vectors.stream import BATCH
+
+# On a GPU, launches grow until they hide the host's share of the work.
+LONG_ENOUGH = 4e-3  # seconds
+LARGEST_BUFFER = 1 << 30
+
+
+class Bench:
+    wrong: Buffer  # a mask
+    _rivals: dict[Model, list[Buffer]]  # their results
+
+    def __init__(self, job: Job, device: Device, harness: Harness, model: Model) -> None:
+        self._device, self._harness, self._stream = device, harness, job.stream
+        self._model, self._nan_bits = model, job.standard.nan_bits
+        # Words of another width than a body of ours, so that one miscompilation cannot hit both.
+        body_is_wide = device.is_64_bit and job.kernel is None and not job.native
+        self._int64 = device.supports(U64) and not body_is_wide
+        self._formats = [port.format for port in model.signature.outputs]
+        self._exact = Model.of(
+            model.operation, rounding=model.rules.rounding, fpu=model.rules.fpu.name
+        )
+        self._programs: dict[tuple[Any, ...], Program] = {}
+        self._settings = device.buffer(4 * len(kernels.Setting))
+        self._noise = [self._filled(poison(fmt, BATCH)) for fmt in self._formats]
+        self._places, self._flips, self._taken = (device.buffer(8 * BATCH) for _ in range(3))
+        self._make_room(BATCH)
+        while self._fill(range(self.size)) < LONG_ENOUGH and self._can_grow():
+            self._make_room(4 * self.size)
+        self.compare()
+        self.count(self.wrong)
+        self.touch(np.zeros(1, np.int64))
+        self.is_marked(np.zeros(1, np.int64))
+
+    def prepare(self, rivals: Sequence[Model]) -> None:
+        for rival in set(rivals) - self._rivals.keys():
+            self._program(kernels.expecting, rival, self._strides)
+            self._rivals[rival] = self._results()
+        self._rivals = {rival: self._rivals[rival] for rival in rivals}
+
+    def launch(self, numbers: range, complement: bool = False) -> None:
+        """Makes the cases, and runs the kernel under test on them."""
+        self._fill(numbers, complement)
+        self._harness.launch(self._buffers, self._items(len(numbers)))
+
+    def compare(self) -> None:
+        """Marks in `wrong` the cases that differ, and the undefined ones that hold poison."""
+        self._compare(self._nothing, self.undefined, self._expected)
+
+    def refutes(self, rival: Model) -> bool:
+        self._compare(self._excused, self._nothing, self._rivals[rival])
+        return self.count(self.wrong) > 0
+
+    def count(self, mask: Buffer) -> int:
+        if mask is self._nothing:
+            return 0
+        items = self._count // BITS**2
+        self._run((kernels.counting,), [self._settings, mask, self._sums], items)
+        return int(self._sums.read(np.uint32, 0, items).sum())
+
+    def marked(self) -> Iterator[Array]:
+        """The positions in `wrong`, in order."""
+        words = self.wrong.read(np.uint32, 0, self._count // BITS)
+        places = np.flatnonzero(words)
+        marks = words[places]
+        return (places[marks >> bit & 1 != 0] + bit * len(words) for bit in range(BITS))
+
+    def is_marked(self, positions: Array) -> Array:
+        bits, places = np.divmod(positions, self._count // BITS)
+        marked: Array = self._touch(self.wrong, U32, places, None) >> bits & 1 != 0
+        return marked
+
+    def touch(self, positions: Array, flips: Sequence[Array] | None = None) -> list[Array]:
+        """The results at up to a batch of positions, whose bits in `flips` are then inverted."""
+        lanes = self._model.operation.lanes
+        places = (kernels.address(positions, lanes, stride) for stride in self._strides)
+        each: Sequence[Array | None] = flips or [None] * len(self._formats)
+        return list(map(self._touch, self._outputs, self._formats, places, each))
+
+    def require_intact(self) -> None:
+        for guarded in self._guarded:
+            guarded.require_intact(self._harness.program.name)
+
+    @property
+    def _strides(self) -> tuple[int, ...]:
+        return tuple(self._harness.strides)
+
+    def _items(self, count: int) -> int:
+        return -(-count // (self._model.operation.lanes * GROUP)) * GROUP
+
+    def _can_grow(self) -> bool:
+        size, room = 4 * self.size, min(LARGEST_BUFFER, self._device.largest_buffer - 2 * MARGIN)
+        return (
+            self._device.unit.is_gpu
+            and 4 * max(buffer.nbytes for buffer in self._buffers) <= room
+            and self._items(size) <= self._harness.most_items
+            and all(size <= p.most_groups[0] * PORTABLE_GROUP for p in self._programs.values())
+        )
+
+    def _make_room(self, size: int) -> None:
+        self.size = size  # cases in a launch
+        self._guarded = self._harness.buffers(self._items(size))
+        self._buffers = [guarded.buffer for guarded in self._guarded]
+        outputs = len(self._formats)
+        self._outputs = self._buffers[:outputs]
+        self._operands = self._buffers[outputs:][: self._model.operation.arity]
+        self._expected = self._results()
+        self._rivals = {}
+        self._nothing = self._filled(np.zeros(size // BITS, np.uint32))
+        self.wrong, self._sums = map(self._device.buffer, (size // 8, size // 8 // BITS))
+        self._masks = {
+            model: self._device.buffer(size // 8)
+            for model in (self._model, self._exact)
+            if model.undefined_ranges
+        }
+        self.undefined = self._masks.get(self._model, self._nothing)
+        self._excused = self._masks.get(self._exact, self._nothing)
+
+    def _results(self) -> list[Buffer]:
+        return [self._device.buffer(self.size * fmt.bits // 8) for fmt in self._formats]
+
+    def _filled(self, array: Array) -> Buffer:
+        buffer = self._device.buffer(array.nbytes)
+        buffer.write(array)
+        return buffer
+
+    def _fill(self, numbers: range, complement: bool = False) -> float:
+        """Everything that depends on the operands alone. Gives the device's seconds."""
+        self._count = count = len(numbers)
+        high, low = divmod(numbers.start, 1 << 32)
+        self._settings.write(np.array([low, high, count, complement], np.uint32))
+        stream, settings, strides = self._stream, self._settings, self._strides
+        turns, of_operands = len(stream.cycle), strides[len(self._formats) :]
+        seconds = 0.0
+        for turn in range(turns):
+            generating = kernels.generating, stream, turn, of_operands[: len(self._operands)]
+            seconds += self._run(generating, [settings, *self._operands], count // turns)
+        for model, mask in self._masks.items():
+            marking = kernels.marking_undefined, model, strides
+            self._run(marking, [settings, self._operands[0], mask], count // BITS)
+        for rival, results in self._rivals.items():
+            self._run((kernels.expecting, rival, strides), [*self._operands, *results], count)
+        triples = zip(self._noise, self._expected, self._outputs, strict=True)
+        buffers = [*self._operands, settings, *(buffer for triple in triples for buffer in triple)]
+        poisoning = kernels.poisoning, self._model, strides, self._nan_bits
+        return seconds + self._run(poisoning, buffers, count)
+
+    def _compare(self, spared: Buffer, inverted: Buffer, expected: Sequence[Buffer]) -> None:
+        comparing = kernels.comparing, self._model, self._strides, self._nan_bits
+        buffers = [self._settings, spared, inverted, self.wrong, *expected, *self._outputs]
+        self._run(comparing, buffers, self._count // BITS)
+
+    def _touch(self, buffer: Buffer, fmt: Format, places: Array, flips: Array | None) -> Array:
+        items = len(places) + -len(places) % PORTABLE_GROUP
+        self._places.write(np.resize(places.astype(np.uint32), items))
+        self._flips.write(np.zeros(items, fmt.bits_dtype) if flips is None else flips)
+        touching = kernels.touching, UNSIGNED_OF_WIDTH[fmt.bits]
+        self._run(touching, [self._places, self._flips, buffer, self._taken], items)
+        return self._taken.read(fmt.bits_dtype, 0, len(places))
+
+    def _run(self, kernel: tuple[Any, ...], buffers: Sequence[Buffer], items: int) -> float:
+        return self._program(*kernel).launch(buffers, items)
+
+    def _program(self, write: Callable[..., None], *arguments: Any) -> Program:
+        if (key := (write, *arguments)) not in self._programs:
+            script = (LLVMScript if self._device.takes_ir else OpenCLScript)(self._int64)
+            write(script, *arguments)
+            kernel = Kernel(script.form, script.text().encode(), "the judge", wrapper.ENTRY)
+            self._programs[key] = self._device.load(kernel)
+        return self._programs[key]
