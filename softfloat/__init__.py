@@ -49,6 +49,7 @@ if TYPE_CHECKING:
     from softfloat.jobs.comparison.job import compare
     from softfloat.jobs.comparison.report import Comparison
     from softfloat.jobs.runner import Unfinished, run
+    from softfloat.jobs.survey import Survey, survey
     from softfloat.vectors.files.writers import write_vectors
     from softfloat.vectors.stream import generate
 
@@ -60,6 +61,7 @@ __all__ = [
     "Report",
     "Rewriter",
     "SoftfloatError",
+    "Survey",
     "Unfinished",
     "add",
     "assert_matches",
@@ -105,6 +107,7 @@ __all__ = [
     "spirv_fmod",
     "sqrt",
     "sub",
+    "survey",
     "write_vectors",
 ]
 
@@ -114,6 +117,7 @@ _HOMES = {
     "Local": "devices.base",
     "Report": "checker.report",
     "Rewriter": "codegen.rewriter",
+    "Survey": "jobs.survey",
     "Unfinished": "jobs.runner",
     "assert_matches": "checker.checks",
     "check": "checker.checks",
@@ -125,6 +129,7 @@ _HOMES = {
     "generate": "vectors.stream",
     "rewrite": "codegen.rewriter",
     "run": "jobs.runner",
+    "survey": "jobs.survey",
     "write_vectors": "vectors.files.writers",
 }
 

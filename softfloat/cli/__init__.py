@@ -27,6 +27,7 @@ COMMANDS = {
     "rewrite": "make an LLVM module's frem, fma and saturating operations bit-exact",
     "clspv": "stand in for clspv, rewriting LLVM IR on its way there",
     "run": "run an operation on a device, and check it",
+    "survey": "run every operation on a device, and say what it is like",
     "info": "show the back end, instruction sets and devices found",
 }
 INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports these signals

@@ -1,0 +1,35 @@
+"""Runs every operation natively on a device, and says what the device is like."""
+
+from __future__ import annotations
+
+import argparse
+
+from softfloat.cli import common, gate
+from softfloat.errors import SoftfloatError
+from softfloat.jobs.survey import survey
+from softfloat.vectors.stream import DEFAULT_COUNT
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    common.add_device_choice(parser)
+    parser.add_argument(
+        "-n",
+        type=common.count,
+        default=DEFAULT_COUNT,
+        dest="count",
+        metavar="N",
+        help=f"cases for each operation (default: {DEFAULT_COUNT})",
+    )
+    common.add_json_option(parser)
+    gate.add_options(parser)
+
+
+def execute(args: argparse.Namespace) -> int:
+    verdict = gate.Gate("survey", args)
+    with common.progress_bar(None) as progress:
+        found = survey(args.device, args.count, timeout=args.timeout, progress=progress)
+    status = verdict.finish(found)
+    if status and found.errors and args.baseline is None:
+        name, problem = next(iter(found.errors.items()))
+        raise SoftfloatError(f"{name} did not run: {problem}")
+    return status

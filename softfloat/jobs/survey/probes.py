@@ -1,0 +1,189 @@
+"""Runs many native operations in one kernel, and judges each. This happens in a child process."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from softfloat import core
+from softfloat.checker.gate.checks import Check
+from softfloat.checker.judge import Judge
+from softfloat.checker.report import Standard
+from softfloat.codegen import wrapper
+from softfloat.codegen.mangling import opencl_pragmas
+from softfloat.codegen.script import LLVMScript, OpenCLScript
+from softfloat.devices.base import Device, Unsupported, open_device
+from softfloat.devices.kernel import Kernel
+from softfloat.errors import SoftfloatError
+from softfloat.formats import UNSIGNED_OF_WIDTH, Array, Float, Format
+from softfloat.jobs.harness import GROUP
+from softfloat.jobs.native import Native, native_function
+from softfloat.literals import distance
+from softfloat.model import Model, possible_faults
+from softfloat.operations import Operation, all_operations
+from softfloat.signature import Port
+from softfloat.vectors.cases import Cases
+from softfloat.vectors.stream import Stream
+
+_opened = lru_cache(maxsize=1)(open_device)
+
+
+@dataclass(frozen=True)
+class Reading:
+    order: int
+    operation: Operation
+    check: Check
+    profiles: Sequence[str] = ()  # those that give every result
+    cts_failures: int = 0
+    cts_failures_flushing: int = 0  # if the device need not have subnormals
+    subnormals: int = 0  # results that should be
+    flushed: int = 0  # those of them that are zeros
+    normals: int = 0  # cases whose operands and result are all normal
+    inexact: int = 0  # those of them that mismatch
+    ulps: int = 0  # their greatest distance from the correctly rounded result
+
+
+class Probe(NamedTuple):
+    order: int
+    operation: Operation
+    name: str
+    native: Native
+
+
+def plan(name: str) -> tuple[str, list[Probe], list[Reading]]:
+    """The device's name, what can run there, and what cannot."""
+    device, probes, skips = _opened(name), [], []
+    for number, operation in enumerate(all_operations()):
+        order = 2 * number
+        try:
+            probes.append(_probe(device, order, operation, str(operation), device.takes_ir))
+            # Beside LLVM's instruction, the builtin shows which libclc the compiler has.
+            if (
+                probes[-1].native.form == "ll"
+                and device.has_builtins
+                and possible_faults(operation)
+            ):
+                probes.append(_probe(device, order + 1, operation, f"{operation} builtin", False))
+        except Unsupported as reason:
+            skips.append(Reading(order, operation, Check(str(operation), skipped=str(reason))))
+    return device.unit.name, probes, skips
+
+
+def _probe(device: Device, order: int, operation: Operation, name: str, as_ir: bool) -> Probe:
+    for fmt in operation.signature.formats:
+        if not device.supports(fmt):
+            raise Unsupported(f"this device does not support {fmt}")
+    native = native_function(Model.of(operation), f"native{order}", as_ir, device.has_builtins)
+    return Probe(order, operation, name, native)
+
+
+def by_halves(
+    read: Callable[[Sequence[Probe]], list[Reading]], probes: Sequence[Probe], error: SoftfloatError
+) -> list[Reading]:
+    """For a group that failed, until each operation at fault stands alone."""
+    if half := len(probes) // 2:
+        return read(probes[:half]) + read(probes[half:])
+    order, operation, name, _ = probes[0]
+    if isinstance(error, Unsupported):
+        return [Reading(order, operation, Check(name, skipped=str(error)))]
+    return [Reading(order, operation, Check(name, error=str(error)))]
+
+
+def read(name: str, count: int, probes: Sequence[Probe]) -> list[Reading]:
+    core.set_threads(1)
+    numbers = range(count + -count % GROUP)
+    operands = [Stream(probe.operation).operands(numbers) for probe in probes]
+    try:
+        results = _launched(_opened(name), probes, operands)
+    except SoftfloatError as error:
+        return by_halves(partial(read, name, count), probes, error)
+    return [
+        _reading(probe, *(tuple(x[:count] for x in columns) for columns in both))
+        for probe, *both in zip(probes, operands, results, strict=True)
+    ]
+
+
+def _launched(
+    device: Device, probes: Sequence[Probe], operands: Sequence[Sequence[Array]]
+) -> list[list[Array]]:
+    """All the columns of one width share a buffer, since a kernel can have few."""
+    script, items = (
+        (LLVMScript if probes[0].native.form == "ll" else OpenCLScript)(False),
+        len(operands[0][0]),
+    )
+    widths = sorted({fmt.bits for probe in probes for fmt in probe.operation.signature.formats})
+    buffers = {bits: script.buffer(UNSIGNED_OF_WIDTH[bits]) for bits in widths}
+    columns: dict[int, list[Array]] = defaultdict(list)
+
+    def placed(fmt: Format, column: Array) -> tuple[Port, Port]:
+        start = len(columns[fmt.bits]) * items
+        columns[fmt.bits].append(column)
+        return buffers[fmt.bits], script.word(lambda item: item + start, script.item)
+
+    outputs: list[list[tuple[int, int]]] = []  # the width and the number of each column
+    for probe, given in zip(probes, operands, strict=True):
+        signature, (form, text, declarations) = probe.operation.signature.portable(), probe.native
+        pairs = zip(signature.inputs, given, strict=True)
+        inputs = [script.load(*placed(port.format, column)) for port, column in pairs]
+        prelude = opencl_pragmas(signature.formats) if form == "cl" else declarations
+        outputs.append([])
+        for value in script.call_defined(f"native{probe.order}", signature, inputs, *prelude, text):
+            fmt = value.format
+            outputs[-1].append((fmt.bits, len(columns[fmt.bits])))
+            script.store(*placed(fmt, np.zeros(items, fmt.bits_dtype)), value)
+
+    program = device.load(Kernel(script.form, script.text().encode(), "its kernel", wrapper.ENTRY))
+    memory = {bits: device.buffer(len(columns[bits]) * items * bits // 8) for bits in widths}
+    for bits, buffer in memory.items():
+        buffer.write(np.concatenate(columns[bits]))
+    program.launch(list(memory.values()), items)
+    filled = {
+        bits: buffer.read(f"u{bits // 8}").reshape(-1, items) for bits, buffer in memory.items()
+    }
+    return [[filled[bits][number] for bits, number in places] for places in outputs]
+
+
+def _reading(probe: Probe, operands: tuple[Array, ...], results: tuple[Array, ...]) -> Reading:
+    operation, model = probe.operation, Model.of(probe.operation)
+    judge = Judge(model, Standard(show=3))
+    wrong = judge.add(Cases(operands, results))
+    report = judge.report
+    text = None if report.ok else str(report)
+    check = replace(Check.of(report.to_dict()), name=probe.name, text=text)
+
+    def failures(may_flush: bool) -> int:
+        if report.ok:
+            return 0
+        cts = Judge(model, Standard("cts", may_flush))
+        return int(cts.verdicts(operands, results).wrong.sum())
+
+    reading = Reading(
+        probe.order, operation, check, report.profiles, failures(False), failures(True)
+    )
+    fmt = operation.result
+    if not isinstance(fmt, Float) or operation.operand is not fmt:
+        return reading
+    expected, got = model(*operands), results[0]
+    subnormal = (fmt.magnitude(expected) < fmt.min_normal) & ~fmt.is_zero(expected)
+    normal = np.all([_is_normal(fmt, x) for x in (*operands, expected)], axis=0)
+    inexact = wrong[normal[wrong]]
+    ulps = (distance(fmt, int(got[row]), int(expected[row])) for row in inexact)
+    return replace(
+        reading,
+        subnormals=int(subnormal.sum()),
+        flushed=int((subnormal & fmt.is_zero(got)).sum()),
+        normals=int(normal.sum()),
+        inexact=len(inexact),
+        ulps=max((abs(x) for x in ulps if x is not None), default=0),
+    )
+
+
+def _is_normal(fmt: Float, patterns: Array) -> Array:
+    magnitude = fmt.magnitude(patterns)
+    normal: Array = (magnitude > fmt.min_normal) & (magnitude < fmt.infinity)
+    return normal  # but for the least, which may be a tiny result rounded up

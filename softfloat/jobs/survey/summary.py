@@ -1,0 +1,194 @@
+"""What a survey's readings say about the device."""
+
+from __future__ import annotations
+
+import textwrap
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from softfloat.checker.wording import Printed, counted
+from softfloat.codegen.rewriter.builtins import BY_DEFAULT
+from softfloat.formats import FLOATS, Format
+from softfloat.jobs.survey.probes import Reading
+from softfloat.profiles import PROFILES
+
+WIDTH = 100
+_LISTED = 6  # operations of one function, before the rest are only counted
+
+
+def _flushing(reading: Reading) -> str:
+    if reading.flushed == reading.subnormals:
+        return "flushed"
+    return "some flushed" if reading.flushed else "kept"
+
+
+def _fusing(reading: Reading) -> str:
+    if not reading.inexact:
+        return "fused"
+    return "unfused" if "unfused" in reading.check.causes else _rounding(reading)
+
+
+def _rounding(reading: Reading) -> str:
+    if not reading.inexact:
+        return "correctly rounded"
+    for profile in reading.profiles:
+        if profile.startswith("exact"):
+            return f"rounded {profile.split()[-1]}"
+    return f"{reading.inexact / reading.normals:.1%} off, to {reading.ulps:.3g} ulp"
+
+
+# A row of the table: the function whose readings answer it, and how.
+_QUESTIONS: dict[str, tuple[str, Callable[[Reading], str]]] = {
+    "subnormals": ("mul", _flushing),
+    "fma": ("fma", _fusing),
+    "div": ("div", _rounding),
+    "sqrt": ("sqrt", _rounding),
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Survey(Printed):
+    """True if every operation that ran gave the exact results."""
+
+    device: str
+    readings: Sequence[Reading]
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    @property
+    def ok(self) -> bool:
+        return all(reading.check.ok for reading in self.readings)
+
+    @property
+    def errors(self) -> dict[str, str]:
+        """The operations that crashed, hung or did not compile."""
+        return {r.check.name: r.check.error for r in self.readings if r.check.error}
+
+    @property
+    def floats(self) -> dict[str, dict[str, str]]:
+        """For each float type that the device has, the answer to each question."""
+        table = {
+            str(fmt): {
+                question: answer(reading)
+                for question, (function, answer) in _QUESTIONS.items()
+                if (reading := self._reading(function, fmt))
+            }
+            for fmt in FLOATS
+        }
+        return {name: answers for name, answers in table.items() if answers}
+
+    @property
+    def libclc(self) -> dict[str, list[str]]:
+        """For each operation with a fault of libclc's, the profiles that give all its results."""
+        found = {}
+        for reading in self._inexact:
+            names = {profile.split()[0] for profile in reading.profiles}
+            if names and "exact" not in names:
+                found[reading.check.name] = [name for name in PROFILES if name in names]
+        return found
+
+    @property
+    def cts_failures(self) -> list[Reading]:
+        """OpenCL lets a device do without subnormals in types of up to 32 bits."""
+        tried = (
+            self._reading(_QUESTIONS["subnormals"][0], fmt) for fmt in FLOATS if fmt.bits <= 32
+        )
+        flushing = {r.operation.result for r in tried if r and r.flushed}
+        return [
+            r
+            for r in self._inexact
+            if (r.cts_failures_flushing if flushing & {*r.operation.types} else r.cts_failures)
+        ]
+
+    @property
+    def rewrite_options(self) -> list[str] | None:
+        """Those that replace every inexact operation. None if there is nothing to replace."""
+        if not (functions := {reading.operation.function.name for reading in self._inexact}):
+            return None
+        return [] if functions <= BY_DEFAULT else ["--all-ops"]
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return {
+            "device": self.device,
+            "floats": self.floats,
+            "ulps": {r.check.name: r.ulps for r in self.readings if r.normals},
+            "libclc": self.libclc,
+            "cts_failures": [reading.check.name for reading in self.cts_failures],
+            "rewrite_options": self.rewrite_options,
+            "checks": [reading.check.to_dict() for reading in self.readings],
+        }
+
+    def __str__(self) -> str:
+        ran = [reading for reading in self.readings if reading.check.cases]
+        skipped = sum(bool(reading.check.skipped) for reading in self.readings)
+        options = self.rewrite_options
+        remedy = "nothing" if options is None else " ".join(["softfloat rewrite", *options])
+        findings = {
+            "libclc": self._libclc_in_words(),
+            "Not exact": _listed(self._inexact),
+            "Fails the CTS": _listed(self.cts_failures),
+            "Needed to be exact": remedy,
+        }
+        if self.errors:
+            findings["Did not run"] = _listed(r for r in self.readings if r.check.error)
+        lines = [
+            f"Device: {self.device}",
+            f"{counted(len(ran), 'operation')} ran: {len(ran) - len(self._inexact)} exact, "
+            f"{len(self._inexact)} not. Skipped, as the device lacks them: {skipped}",
+            "",
+            *self._table(),
+            "",
+        ]
+        margin = max(map(len, findings)) + 2
+        for title, text in findings.items():
+            indents = title.ljust(margin), " " * margin
+            lines += textwrap.wrap(
+                text,
+                WIDTH,
+                initial_indent=indents[0],
+                subsequent_indent=indents[1],
+                break_on_hyphens=False,
+            )
+        return "\n".join(lines)
+
+    @property
+    def _inexact(self) -> list[Reading]:
+        return [reading for reading in self.readings if reading.check.mismatches]
+
+    def _reading(self, function: str, fmt: Format) -> Reading | None:
+        name = f"{function}.{fmt}"
+        return next((r for r in self.readings if r.check.name == name and r.check.cases), None)
+
+    def _table(self) -> Iterator[str]:
+        columns = [["", *_QUESTIONS]]
+        for name, answers in self.floats.items():
+            columns.append([name, *(answers.get(question, "-") for question in _QUESTIONS)])
+        padded = ([cell.ljust(max(map(len, column))) for cell in column] for column in columns)
+        return ("  ".join(row).rstrip() for row in zip(*padded, strict=True))
+
+    def _libclc_in_words(self) -> str:
+        if not (found := self.libclc):
+            return "none: no result shows one of its faults"
+        votes = Counter(name for names in found.values() for name in names)
+        best = [name for name in PROFILES if votes[name] == max(votes.values())]
+        fitting = [operation for operation, names in found.items() if {*best} <= {*names}]
+        others = (
+            f"; {name} is as {fit[0]}'s" for name, fit in found.items() if name not in fitting
+        )
+        return f"{' or '.join(best)}, by {', '.join(fitting) or 'most'}{''.join(others)}"
+
+
+def _listed(readings: Iterable[Reading]) -> str:
+    """Such as "fma: f16, f32; div: f32"."""
+    types = defaultdict(list)
+    for reading in readings:
+        function, _, rest = reading.check.name.partition(".")
+        types[function].append(rest)
+    for names in types.values():
+        if len(names) > _LISTED:
+            names[_LISTED - 1 :] = [f"and {len(names) - _LISTED + 1} more"]
+    return "; ".join(f"{name}: {', '.join(rest)}" for name, rest in types.items()) or "nothing"
