@@ -11,7 +11,7 @@ import pytest
 import softfloat
 from softfloat import SoftfloatError, rewrite
 from softfloat.codegen import llvm_tools
-from tests.support import processor_state, require_modules, require_tools, tool
+from tests.support import processor_state, require_device, require_modules, require_tools, tool
 from tests.test_rewrite import MODULES, function, text_of
 
 TYPES = {
@@ -325,3 +325,22 @@ def test_remquo_in_each_address_space(clang):
         tool(f"llvm-as-{version}", "-disable-output", input=result.text.encode())
         friendly = rewrite(text.replace("_Z6remquo", "_Z18__spirv_ocl_remquo"), calls=True)
         assert [s.detail for s in friendly.sites] == [s.what for s in result.sites]
+
+
+KERNEL = """kernel void k(global float4 *out, global int *quotients, global const float *a) {
+  int i = get_global_id(0);
+  float x = a[i], y = a[i + 1];
+  out[i] = (float4)(remquo(x, y, quotients + i), x < y ? -x / y : floor(y), isnormal(y), copysign(x, y));
+}"""
+
+
+def test_clspv_brings_no_arithmetic_back(tmp_path):
+    require_device("vulkan")
+    require_tools("clang-15", "spirv-dis")
+    source, module, shader = (tmp_path / name for name in ("k.cl", "k.ll", "k.spv"))
+    source.write_text(KERNEL)
+    rewrite(source, all_ops=True).save(module)
+    tool("clspv", module, "-x", "ir", "-arch=spir64", "-o", shader)
+    assert not re.search(rb"Op(F[A-Z]|Is|Convert)|FAbs", tool("spirv-dis", shader))
+    arguments = ["zeros", "zeros", "hard:257"]
+    assert softfloat.compare(module, arguments, global_size=256, device="vulkan", nan_bits=True).ok

@@ -20,6 +20,7 @@ from softfloat.operations import VECTOR_LANES
 
 REWRITTEN, KEPT, UNHANDLED, LEFT = "rewritten", "kept", "unhandled", "left alone"
 FMULADD_CHOICES = ("keep", "mad", "fma", "split")
+NO_FLOAT = " noimplicitfloat"  # stops LLVM from making fabs or fcmp of bit operations
 OP_FMOD = "OpFMod"
 
 
@@ -84,7 +85,7 @@ class Policy:
         self._defined = {name for name, f in self._functions.items() if not f.is_declaration}
         self.printed = str(module)
         taken = {*self._functions, *re.findall(r"\n@(softfloat_\w+) =", self.printed)}
-        attributes = " noimplicitfloat" if options.all_ops else ""
+        attributes = NO_FLOAT if options.all_ops else ""
         self._library = Library(module.triple, taken, options.profile, options.ftz, attributes)
         self.decide = cache(self._decide)
         self.is_site = cache(self._is_site)

@@ -61,6 +61,7 @@ class Scanner:
     def __init__(self, text: str, metadata: Metadata) -> None:
         self._text, self._metadata = text, metadata
         self._function = Scope("", 0, Abi())
+        self.attribute_places: list[int] = []  # where each definition can take one more
         self._understood = -1  # the last global name or opcode that was part of something
 
     def scan(self, opcodes: Collection[str]) -> Iterator[Found]:
@@ -99,6 +100,9 @@ class Scanner:
         name, attributes = unquoted(cursor.take()), []
         if word == "define":
             cursor.take()
+            while cursor.token in ("unnamed_addr", "local_unnamed_addr", "addrspace", "("):
+                cursor.take()
+            self.attribute_places.append(cursor.end)
             while cursor.token not in ("{", ""):
                 attributes.append(cursor.take())
             abi = self._metadata.abi(" ".join(a for a in attributes if a[0] in '#"='))

@@ -17,6 +17,7 @@ from softfloat.codegen.rewriter.policy import (
     FMULADD_CHOICES,
     KEPT,
     LEFT,
+    NO_FLOAT,
     REWRITTEN,
     UNHANDLED,
     Decision,
@@ -78,12 +79,14 @@ class Rewriter:
         opcodes: Sequence[str] = builtins.FLOAT_OPCODES
         if vector_conversions or self._metadata.has_decorations:
             opcodes = [*opcodes, *builtins.INTEGER_OPCODES]
+        scanner = Scanner(self._source, self._metadata)
         with ThreadPoolExecutor(1) as pool:  # LLVM reads the text while the scanner does
             reading = pool.submit(
                 lambda: Policy(llvm_tools.parse(self._source, name), self._options)
             )
-            found = list(Scanner(self._source, self._metadata).scan(opcodes))
+            found = list(scanner.scan(opcodes))
             self._policy = policy = reading.result()
+        self._attribute_places = scanner.attribute_places
         if problem := referee.disagreement(found, policy.printed, opcodes, policy.symbols):
             raise SoftfloatError(f"{name}: {problem}; please report this")
         self._found = [site for site in found if policy.is_site(site.form)]
@@ -185,6 +188,8 @@ class Rewriter:
             ):
                 edits.append((old.start, old.end, ""))
             added.update(decision.texts)
+        if edits and self._options.all_ops:  # clspv's inliner would drop it from the bodies
+            edits += [(place, place, NO_FLOAT) for place in self._attribute_places]
         pieces, position = [], 0
         for start, end, replacement in sorted(edits):
             pieces += [self._source[position:start], replacement]
