@@ -7,7 +7,7 @@ from fractions import Fraction
 
 from softfloat.errors import SoftfloatError
 from softfloat.formats import Float, Format, Integer
-from softfloat.reference.floats import TWO, encode, exponent, value
+from softfloat.reference.floats import TWO, encode, exponent, value, zero
 
 MAX_LENGTH = 2000
 _HEX_FLOAT = re.compile(r"0x(?=\.?[0-9a-f])([0-9a-f]*)(?:\.([0-9a-f]*))?(?:p([+-]?\d{1,5}))?")
@@ -37,7 +37,7 @@ def hex_float(number: Fraction) -> str:
     fraction = abs(number) / TWO**power - 1
     places = (fraction.denominator.bit_length() + 2) // 4
     digits = f".{int(fraction * 16**places):0{places}x}" if places else ""
-    return f"{'-' * (number < 0)}0x1{digits}p{power:+d}"
+    return f"{'-' if number < 0 else ''}0x1{digits}p{power:+d}"
 
 
 def distance(fmt: Format, got: int, expected: int) -> int | None:
@@ -68,9 +68,13 @@ def parse(fmt: Format, text: str) -> int:
 
 
 def parse_float(fmt: Float, word: str) -> int:
-    sign, size = fmt.sign_bit * word.startswith("-"), word[word.startswith(("+", "-")) :]
-    if size in ("inf", "infinity", "nan"):
-        return sign | (fmt.quiet_nan if size == "nan" else fmt.infinity)
+    sign, size = zero(fmt, word.startswith("-")), re.sub("^[+-]", "", word)
+    if size == "nan":
+        return sign | fmt.quiet_nan
+    if size in ("inf", "infinity"):
+        if not fmt.has_infinity:
+            raise SoftfloatError(f"{fmt} has no infinity")
+        return sign | fmt.infinity
     if re.fullmatch("0x[0-9a-f]+", size):
         raise SoftfloatError(f"{word}: bits take no sign, and a hex float needs its p exponent")
     if match := _HEX_FLOAT.fullmatch(size):
@@ -80,7 +84,7 @@ def parse_float(fmt: Float, word: str) -> int:
         number = Fraction(size)
     else:
         raise SoftfloatError(f"{word!r} is not bits (0x3c00), a hex float (0x1.8p3) or a decimal")
-    if fmt.is_infinite(magnitude := encode(fmt, number)):
+    if not fmt.is_finite(magnitude := encode(fmt, number)):
         raise SoftfloatError(f"{word} is too large for {fmt}")
     return sign | magnitude
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from softfloat.formats import Integer
 from softfloat.profiles import Fault, Rules
-from softfloat.reference.conversions import undefined_bounds as undefined_bounds  # has moved
 
 
 def add_sat(rules: Rules[Integer, Integer], x: int, y: int) -> int:
