@@ -11,6 +11,7 @@ from softfloat.checker.families import FAMILIES
 from softfloat.checker.judge import Judge
 from softfloat.checker.report import Standard
 from softfloat.formats import F32
+from softfloat.fpus import FPUS
 from softfloat.model import Model, possible_faults
 from softfloat.operations import FUNCTIONS, Operation
 from softfloat.reference.floats import value
@@ -52,6 +53,12 @@ def ties_toward_zero(word, *operands):
     return result
 
 
+def without_sticky_bit(word, x, y):
+    wide = np.float64(x) / y
+    unit = np.spacing(np.abs(exact(word, x, y, rounding="rtz"))) / np.float64(2)
+    return np.where(np.isfinite(unit), np.trunc(wide / unit) * unit, wide).astype(np.float16)
+
+
 DEVICES = [
     *((f"fma.{t}", lambda w, a, b, c: a * b + c, "unfused") for t in ("f16", "f32", "f64")),
     ("fma.f32", lambda w, a, b, c: np.float32(np.float64(a) * b + c), "double rounding"),
@@ -76,6 +83,26 @@ DEVICES = [
     ("add_sat.u8", lambda w, x, y: clamped(np.int16(x) + y, 0, 127, "u1"), "wrong saturation bound"),
     ("convert_sat.i32.f32", lambda w, x: clamped(x, -(2**31), 2**31 - 128, "i4"), "wrong saturation bound"),
     ("convert_sat.u8.f32", lambda w, x: np.where(x != x, 255, exact(w, x)), "NaN did not become zero"),
+    ("mad_sat.i16", lambda w, x, y, z: exact("add_sat.i16", x * y, z), "product wrapped"),
+    ("mad_sat.i32", lambda w, x, y, z: exact("add_sat.i32", exact(w, x, y, z * 0), z), "product saturated"),
+    ("spirv_fmod.f16", lambda w, *x: np.fmod(*x), "computes fmod instead"),
+    ("fmod.f64", lambda w, *x: exact("remainder.f64", *x), "computes remainder instead"),
+    *((word, lambda w, *x: np.zeros_like(exact(w, *x)), "always the same value") for word in ("fma.f32", "fmod.f16", "convert_sat.i32.f32")),
+    ("fma.bf16", lambda w, a, b, c: exact("add.bf16", exact("mul.bf16", a, b), c), "unfused"),
+    *((word, ties_toward_zero, "tie broken wrongly") for word in ("sub.f64", "mul.f16", "div.f32", "convert.f16.f64")),
+    ("add.f32", lambda w, *x: exact(w, *x, ftz=True), "subnormal flushed"),
+    ("lt.f32", lambda w, *x: exact(w, *x, ftz=True), "subnormal flushed"),
+    ("sqrt.f32", lambda w, x: exact(w, x, rounding="rtp"), "other rounding mode"),
+    ("div.f16", without_sticky_bit, "sticky bit lost"),
+    ("div.f32", lambda w, x, y: x * (1 / y), "multiplied by the reciprocal"),
+    ("sqrt.f32", lambda w, x: 1 / (1 / np.sqrt(x)), "not correctly rounded"),
+    ("rint.f64", lambda w, x: np.floor(x + 0.5), "rounded by adding a half"),
+    ("rint.f32", lambda w, x: exact(w, x, rounding="rna"), "tie broken wrongly"),
+    ("convert.f16.f64", lambda w, x: np.float16(np.float32(x)), "double rounding"),
+    ("convert.f32.u64", lambda w, x: np.float32(np.float64(x)), "double rounding"),
+    ("le.f32", lambda w, x, y: x < y, "computes lt instead"),
+    ("lt.f16", lambda w, x, y: ~(x >= y), "NaN operand mishandled"),
+    ("fmax.f32", lambda w, x, y: np.where(np.signbit(x) & np.signbit(y) & (x + y < 0), np.fmin(x, y), exact(w, x, y)), "compared as integers"),
     ("mad_sat.u32", lambda w, *x: exact(w, *x) ^ 0x100, "unexplained"),
 ]  # fmt: skip
 
@@ -135,17 +162,23 @@ def test_shards_add_up_to_the_whole():
     assert total.to_dict() == check("fma.f32", operands, got).to_dict()
 
 
+RARE = {"fma.f32": (0x3F801001, 0x3FFFE002, 0xCC000002), "fmod.f64": (0x7FE << 52, 0xC0000000)}
+
+
 @pytest.mark.parametrize(
     "word", ["fma.f32", "fma.f16", "fmod.f32", "fmod.f64", "sub_sat.i32", "mad_sat.i64"]
 )
 def test_each_libclc_fault_is_named(word):
-    named = set()
+    named, operands = set(), generate(word).operands
+    if word in RARE:
+        operands = [
+            np.append(x, x.dtype.type(rare)) for x, rare in zip(operands, RARE[word], strict=True)
+        ]
     for profile in ("libclc19", "clspv", "clspv23"):
-        cases = generate(word, profile=profile)
-        report = check(word, cases.operands, cases.result, nan_bits=True)
+        report = check(word, operands, Model.of(word, profile)(*operands), nan_bits=True)
         assert profile in report.profiles
         named |= set(report.causes)
-        lacking = check(word, cases.operands, generate(word).result, profile=profile, nan_bits=True)
+        lacking = check(word, operands, Model.of(word)(*operands), profile=profile, nan_bits=True)
         assert all(
             cause.startswith("lacks libclc") or cause == "NaN bits" for cause in lacking.causes
         )
@@ -205,6 +238,39 @@ def test_results_that_are_not_there_mismatch_whatever_their_bits():
     report = judge.report
     assert (report.causes, report.profiles) == ({"never written": 1, "unknown bits": 1}, [])
     assert report.to_dict()["first"][0]["got"] is None
+
+
+def test_a_quotient_is_judged_as_well_as_the_remainder():
+    x, y = np.float32([201, -3]), np.float32([2, 3])
+    rest = np.float32([1, -0.0])
+    assert check("remquo.f32", [x, y], (rest, np.int32([100, -1])))
+    report = check("remquo.f32", [x, y], (rest, np.int32([4, 1])))
+    assert report.causes == {"quotient right only modulo 8": 1, "wrong quotient": 1}
+    assert "quotient 0x00000064 (100)" in str(report)
+    assert report.to_dict()["first"][0]["got_quotient_value"] == "4"
+
+
+@pytest.mark.parametrize("word", ["fma.f32", "mul.f16", "fmin.f64", "rint.f32", "convert.u32.f32"])
+@pytest.mark.parametrize("fpu", FPUS)
+def test_each_fpu_passes_by_default_and_is_named(word, fpu):
+    operands = generate(word).operands
+    result, flags = Model.of(word, fpu=fpu).results(*operands, flags=True)
+    for given in (flags, None):
+        report = check(word, operands, result, flags=given)
+        assert report.ok
+        strictly = {"flags": given, "nan_bits": True}
+        assert report.fpus == [f for f in FPUS if check(word, operands, result, fpu=f, **strictly)]
+        assert fpu in report.fpus
+    assert len(report.fpus) < len(FPUS) or word.startswith("fmin")
+
+
+def test_an_invalid_cast_is_counted_apart_but_its_flags_are_judged():
+    x, got = np.float32([1e20, np.nan, 2]), np.int32([5, 6, 2])
+    report = check("convert.i32.f32", [x], got)
+    assert (report.ok, report.undefined, report.fpus) == (True, 2, [])
+    report = check("convert.i32.f32", [x], got, flags=np.uint8([0x10, 0, 0]))
+    assert (report.causes, report.undefined) == ({"exception flags": 1}, 1)
+    assert check("convert.i32.f32", [x], got, fpu="arm").causes == {"invalid conversion": 2}
 
 
 def test_every_family_is_known():

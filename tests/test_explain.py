@@ -68,12 +68,12 @@ def test_a_near_tie(cli):
 
 
 def test_every_difference_has_a_rule():
-    for operation in all_operations()[:40]:
-        cases = generate(operation, 25)
+    for operation in all_operations()[:45] + all_operations()[45::7]:
+        cases = generate(operation, 10)
         for row in zip(*cases.operands, strict=True):
             explanation = explain(operation, *row)
             assert all(
-                outcome.rules or outcome.result == explanation.result
+                outcome.rules or outcome.results in (explanation.results, None)
                 for outcome in explanation.outcomes
             )
             assert str(operation) in str(explanation)
@@ -206,8 +206,13 @@ def test_pocls_report():
 
 def test_a_failure_of_another_test_does_not_vanish():
     log = stored_log("divide-beside-mad_sat")
-    assert blamed(log)[0] == (2, "mad_sat.u16", "device")
-    assert [item.line for item in log.skipped] == [5]
+    assert blamed(log) == [(2, "mad_sat.u16", "device"), (5, "div.f16", "device")]
+    assert "tie broken wrongly" in log.verdicts[1].blame["device"]
+
+
+def test_a_conversion_whose_reference_is_wrong():
+    log = stored_log("uint-to-float")
+    assert blamed(log) == [(line, "convert.f32.u32", "CTS reference") for line in (3, 5)]
 
 
 @pytest.mark.parametrize(
@@ -218,7 +223,8 @@ def test_a_failure_of_another_test_does_not_vanish():
         ("3) Failure for hadd( (int) 0x1, (int) 0x1) = *0x1 vs 0x0", "no model of hadd"),
         ("ERROR: clBuildProgram failed! (CL_BUILD_PROGRAM_FAILURE)", "finds no case"),
         ("FAIL: hadd type=int2", "finds no case"),
-        ("vload_half... \nvload_half FAILED", "finds no case"),
+        ("fmod FAILED\nadd_sat FAILED", "add_sat FAILED"),
+        ("Segmentation fault (core dumped)", "finds no case"),
         ("=> +00.000001 ....x  expected +00.000002 ....x", "names the function"),
         ("Errors found in f128_rem:\n=> +0000.1 ....x  expected +0000.2 ....x", "no model of f128_rem"),
         ("Errors found in f32_mulAdd:\n+00.000001  +00.000001  +00.000001", "do not follow"),
@@ -228,6 +234,45 @@ def test_a_failure_of_another_test_does_not_vanish():
 def test_every_failure_line_is_accounted_for(lines, reason):
     (skipped,) = explain_log(f"{LINES[0][0]}\n{lines}\nFAILED 2 of 9 tests.").skipped
     assert reason in skipped.reason
+
+
+MORE_LINES = [
+    ("ERROR: divide4: 3.000000 ulp error at {0x1p+0, 0x1.8p+1}: *0x1.555556p-2 vs. 0x1.55555cp-2 (0x3eaaaaae) at index: 0", "div.f32", "device"),
+    ("ERROR: divide_cr: -0.7 ulp error at {0x1p+0, 0x1.8p+1}: *0x1.555556p-2 vs. 0x1.555554p-2 (0x3eaaaaaa) at index: 0", "div.f32", "device"),
+    ("ERROR: add: 1.000000 ulp error at {0x1p+0, 0x1p+0}: *0x1.0000000000001p+1 vs. 0x1p+1", "add.f64", "CTS reference"),
+    ("ERROR: sqrt2: inf ulp error at 0x1p+2 (0x40800000): *0x1p+1 vs. 0x1p+2", "sqrt.f32", "device"),
+    ("ERROR: sqrt: 1.0 ulp error at 0x1.0000000000000p+2 (0x4010000000000000): *0x1.0000000000000p+1 vs. 0x1.0000000000001p+1", "sqrt.f64", "device"),
+    ("ERROR: rint: 9.0 ulp error at 0x1.4p+1 (half 0x4100)\nExpected: 0x1p+1 (half 0x4000) \nActual: 0x1.8p+1 (half 0x4200)", "rint.f16", "device"),
+    ("ERROR: isless4: 1 ulp error at {0x1p+0, 0x1p+1}: *0xffffffff vs. 0x00000000 (index: 3)", "lt.f32", "device"),
+    ("ERROR: isequalD2: 1 ulp error at {0x1.0000000000000p+0, 0x1.0000000000000p+1}: *0 vs. -1  (index: 3)", "eq.f64", "device"),
+    ("ERROR: remquo: {0.000000, 2} ulp error at {-0x1.8p+1, 0x1.8p+1} ({0xc0400000, 0x40400000}): *{-0x0p+0, -1} ({0x80000000, 0xffffffff}) vs. {-0x0p+0, 1} ({0x80000000, 0x00000001})", "remquo.f32", "device"),
+    ("Error for vector size 1 found at 0x00000001:  *0x00000001 vs 0x00000002\nInput value: 0x1.cp+0  (convert_int( float ))", "convert.i32.f32", "device"),
+    ("Error for vector size 1 found at 0x00000001:  *0x1p+0 vs 0x1.004p+0\nInput value: 0x1.003p+0  (convert_half_rtz( double ))", "convert.f16.f64", "device"),
+    ("Errors found in ui32_to_f32, rounding odd:\n01000001  => +97.000000 ....x  expected +97.000001 ....x", "convert.f32.u32", "device"),
+    ("Errors found in f16_lt_quiet:\n+1F.200  +00.000  => 0 v....  expected 0 .....", "lt_quiet.f16", "device"),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(("line", "word", "party"), MORE_LINES, ids=[row[1] for row in MORE_LINES])
+def test_lines_of_the_other_operations(line, word, party):
+    log = explain_log(line)
+    assert ([found[1:] for found in blamed(log)], log.skipped) == ([(word, party)], [])
+    assert json.loads(json.dumps(log.to_dict()))["failures"][0]["operation"] == word
+
+
+@pytest.mark.parametrize(
+    ("case", "value", "accepted"),
+    [
+        (("div.f32", 1, 3), "0x1p+0 / 3", "within 2.5 ulp"),
+        (("sqrt.f16", 2), None, "within 1.5 ulp"),
+        (("sqrt.f64", 0.25), "0x1p-1", "accepts 0x3fe0000000000000"),
+        (("convert.i8.f32", 1000), "0x1.f4p+9", "accepts anything"),
+        (("fma.bf16", 0, 0, 0), "0x0p+0", "has no such test"),
+    ],
+)
+def test_exact_values_and_allowances(case, value, accepted):
+    explanation = explain(*case)
+    assert (explanation.to_dict()["value"], accepted in str(explanation)) == (value, True)
 
 
 def test_explanations_print_as_text():

@@ -3,17 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cache, partial
 
 from softfloat.checker import flushing
 from softfloat.checker.families import family_of
-from softfloat.checker.numbers import same
-from softfloat.checker.suspects import Finding, Kind, Suspect, Trial, computed, observed
+from softfloat.checker.suspects import (
+    Finding,
+    Kind,
+    Reach,
+    Suspect,
+    Trial,
+    computed,
+    observed,
+    peers,
+)
 from softfloat.formats import Array, Float
 from softfloat.model import Model
+from softfloat.operations import FUNCTIONS
 from softfloat.profiles import Fault
 
 UNKNOWN_BITS, NEVER_WRITTEN = "unknown bits", "never written"
+ABSENT = {UNKNOWN_BITS: "x, z or U digits", NEVER_WRITTEN: "nothing"}  # with what to show
+STUCK = "always the same value"
 FLAGS, NAN_BITS = "exception flags", "NaN bits"
 UNEXPLAINED, NOT_DIAGNOSED = "unexplained", "not diagnosed"
 TIE, ZERO_SIGN, ROUNDING = "tie broken wrongly", "sign of zero", "other rounding mode"
@@ -27,20 +39,35 @@ def suspects(model: Model) -> tuple[Suspect, ...]:
 
 def _suspects(model: Model) -> Iterator[Suspect]:
     fmt, family = model.operation.result, family_of(model.operation)
+    reach = family.reach(model)
     yield from flushing.suspects(model)
-    for peer in dict.fromkeys(model.peers()):
+    for peer in dict.fromkeys(peers(model)):
         if peer.rules.faults != model.rules.faults:
-            yield Suspect("libclc", partial(_is_peer, peer), Kind.LIBCLC, peer)
+            yield Suspect("libclc", partial(_is_peer, peer), Kind.LIBCLC, reach, peer)
     others = {other.rules.rounding: other for other in model.other_roundings()}
     if ties := family.ties(model):
         other_nearest = others.pop("rna", None) or others.pop("rte", None)
-        yield observed(TIE, ties, Kind.SYMPTOM)._replace(model=other_nearest)
-    yield from (computed(ROUNDING, other) for other in others.values())
+        yield observed(TIE, ties, Kind.SYMPTOM)._replace(
+            reach=reach, model=other_nearest, rounds=True
+        )
+    yield from (computed(ROUNDING, other, reach) for other in others.values())
     if isinstance(fmt, Float):
         yield observed(ZERO_SIGN, lambda trial: trial.got_is.zero & trial.expected_is.zero)
+    yield from _siblings(model)
     yield from family.suspects(model)
     if isinstance(fmt, Float):
         yield from (observed(cause, test) for cause, test in _DESCRIPTIONS.items())
+
+
+def _siblings(model: Model) -> Iterator[Suspect]:
+    """The other operations of the family that have the same types."""
+    operation = model.operation
+    own = operation.function
+    for function in FUNCTIONS.values():
+        is_alike = (function.family, function.result) == (own.family, own.result)
+        if is_alike and function is not own and not (function.results or function.more_outputs):
+            sibling = Model.of(replace(operation, function=function), rounding=model.rules.rounding)
+            yield computed(f"computes {function.name} instead", sibling, Reach.ALL)
 
 
 _DESCRIPTIONS: dict[str, Callable[[Trial], Array]] = {
@@ -60,35 +87,33 @@ def _is_peer(peer: Model, trial: Trial) -> Finding:
 
 
 def _responsible(peer: Model, trial: Trial, cases: Array) -> dict[str, Array]:
-    """Turns the peer into the model a rule at a time, and blames the step that moves a result."""
+    """Turns the peer into the model a fault at a time, and blames the step that moves a result."""
+    found: dict[str, Array] = {}
     if not cases.any():
-        return {}
-    steps, found = dict(_steps(peer, trial.model)), {}
-    # A model with only some faults is not compiled, so what another peer has found is reused.
-    for cause in steps:
-        found[cause] = cases & trial.blamed.get(cause, False)
+        return found
+    if peer.rules.ftz != trial.model.rules.ftz:
+        device = flushing.FLUSHED if peer.rules.ftz else flushing.KEPT
+        found[device] = trial.among(cases, lambda t: t.is_given_by([flushing.toggled(t.model)]))
+        cases = cases & ~found[device]
+    *steps, (last, _, _) = _steps(peer, trial.model)
+    for cause, fault, model in steps:
+        found[cause] = trial.among(cases, partial(_is_moved, fault, model))
         cases = cases & ~found[cause]
-    for cause, model in steps.items():
-        found[cause] |= trial.among(cases, partial(_is_not_given_by, model))
-        cases = cases & ~found[cause]
-    for cause, blamed in found.items():
-        trial.blamed[cause] = blamed | trial.blamed.get(cause, False)
-    return found
+    return found | {last: cases}
 
 
-def _is_not_given_by(model: Model, trial: Trial) -> Array:
-    return ~same(trial.format, model(*trial.operands), trial.got)
+def _is_moved(fault: Fault, step: Model, trial: Trial) -> Array:
+    shows = family_of(step.operation).shows(fault, trial)
+    return ~trial.is_given_by([step]) if shows is None else shows
 
 
-def _steps(peer: Model, model: Model) -> Iterator[tuple[str, Model]]:
+def _steps(peer: Model, model: Model) -> Iterator[tuple[str, Fault, Model]]:
     faults = set(peer.rules.faults)
     for fault in Fault:
         if fault in peer.rules and fault not in model.rules:
             faults.remove(fault)
-            yield f"libclc {fault.label}", peer.with_faults(faults)
-    if peer.rules.ftz != model.rules.ftz:
-        yield flushing.FLUSHED if peer.rules.ftz else flushing.KEPT, model.with_faults(faults)
+            yield f"libclc {fault.label}", fault, peer.with_faults(faults)
     for fault in Fault:
         if fault in model.rules and fault not in peer.rules:
             faults.add(fault)
-            yield f"lacks libclc {fault.label}", model.with_faults(faults)
+            yield f"lacks libclc {fault.label}", fault, model.with_faults(faults)

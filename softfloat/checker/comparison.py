@@ -1,19 +1,26 @@
-"""Where some results differ from a model's, in the ways that count."""
+"""Where some results differ from a model's, in the ways that count.
+
+Where IEEE 754 leaves a choice, either counts as the model's unless the model names an FPU.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
 from softfloat.checker.families import family_of
-from softfloat.checker.flushing import is_tiny
 from softfloat.checker.numbers import same
-from softfloat.formats import Array, Float
+from softfloat.formats import Array
+from softfloat.fpus import FPUS, NO_FPU
 from softfloat.model import Model
-from softfloat.profiles import Flag
+
+
+@cache
+def fpu_models(model: Model) -> dict[str, Model]:
+    return {name: model.with_fpu(name) for name in FPUS}
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,36 +47,39 @@ class Comparison:
     def differs(self) -> Array:
         differs = self.differs_in_result
         if self.nan_bits:
-            differs = self.results[0] != self.expected[0]
+            differs = differs | (self.is_same & (self.results[0] != self.expected[0]))
         for got, expected in zip(self.results[1:], self.expected[1:], strict=False):
             differs = differs | (got != expected)
         return differs if self.flags is None else differs | self.differs_in_flags
 
     @cached_property
-    def differs_in_result(self) -> Array:
+    def is_same(self) -> Array:
         """In the first output, with all NaNs alike."""
-        differs: Array = self.results[0] != self.expected[0]
-        if differs.any():
-            return ~same(self.model.operation.result, self.results[0], self.expected[0])
+        equal: Array = self.results[0] == self.expected[0]
+        fmt = self.model.operation.result
+        return equal if equal.all() else same(fmt, self.expected[0], self.results[0])
+
+    @cached_property
+    def differs_in_result(self) -> Array:
+        differs = ~self.is_same
+        if self._has_choices and differs.any():
+            family = family_of(self.model.operation)
+            if (allowed := family.allows(self.model, self.operands, self.results[0])) is not None:
+                differs &= ~allowed
         return differs
 
     @cached_property
     def differs_in_flags(self) -> Array:
-        differs = np.zeros(len(self.operands[0]), bool)
-        if self.flags is not None:
-            changed = self.flags ^ self.expected[-1]
-            if (differs := changed != 0).any():
-                differs = changed & ~self._open_flags() != 0
+        """Between them, the FPUs make each choice that IEEE 754 leaves in the flags."""
+        if self.flags is None:
+            return np.zeros(len(self.operands[0]), bool)
+        differs: Array = self.flags != self.expected[-1]
+        if self._has_choices and len(rows := np.flatnonzero(differs)):
+            operands, flags = [x[rows] for x in self.operands], self.flags[rows]
+            others = [fpu.flags(*operands) != flags for fpu in fpu_models(self.model).values()]
+            differs[rows] = np.logical_and.reduce(others)
         return differs
 
-    def _open_flags(self) -> Array:
-        """IEEE 754 lets an implementation judge tininess before rounding, as well as after."""
-        model, fmt = self.model, self.model.operation.result
-        open_flags = family_of(model.operation).open_flags(model, self.operands)
-        if isinstance(fmt, Float):
-            underflows = self.expected[-1] & Flag.UNDERFLOW.value != 0
-            rows = np.flatnonzero((fmt.magnitude(self.expected[0]) == fmt.min_normal) & ~underflows)
-            open_flags[rows[is_tiny(model, [x[rows] for x in self.operands])]] |= (
-                Flag.UNDERFLOW.value
-            )
-        return open_flags
+    @property
+    def _has_choices(self) -> bool:
+        return self.model.rules.fpu == NO_FPU

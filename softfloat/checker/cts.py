@@ -10,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from softfloat.checker.flushing import is_tiny
-from softfloat.checker.numbers import is_subnormal, same_number
-from softfloat.checker.numbers import same as same
+from softfloat.checker.numbers import is_subnormal, same, same_number
 from softfloat.formats import Array, Float
 from softfloat.model import Model
 from softfloat.profiles import Flag
@@ -37,10 +36,7 @@ class Test:
     """A test of integers, which must be exact."""
 
     exact: Model
-
-    @property
-    def ulps(self) -> float:
-        return 0
+    ulps: float = 0
 
     def accepts(self, operands: Sequence[Array], results: Sequence[Array], device: Device) -> Array:
         return same(self.exact.operation.result, results[0], self.exact(*operands))
@@ -96,6 +92,14 @@ class MathTest(Test):
     def is_exact(self, operands: Sequence[Array]) -> Array:
         exact: Array = self.exact.results(*operands, flags=True)[-1] & Flag.INEXACT.value == 0
         return exact
+
+
+class DoubleTest(MathTest):
+    """One whose reference is itself rounded to a double."""
+
+    def allows_zero(self, reading: Reading) -> Array:
+        subnormal: Array = self.format.is_subnormal(self.exact(*reading.operands))
+        return subnormal
 
 
 def readings(exact: Model, operands: Sequence[Array]) -> Iterator[Reading]:

@@ -14,9 +14,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from softfloat.checker.causes import FLAGS, TIE, UNEXPLAINED, ZERO_SIGN, suspects
-from softfloat.checker.suspects import Kind, Trial
-from softfloat.formats import Array
+from softfloat.checker.causes import ABSENT, FLAGS, STUCK, TIE, UNEXPLAINED, ZERO_SIGN, suspects
+from softfloat.checker.suspects import Kind, Reach, Trial
+from softfloat.formats import Array, Float
 from softfloat.model import Model
 
 # A suspect's number, or None for a cause that is evident; and the cause, or None for a miss.
@@ -26,8 +26,9 @@ Marks = frozenset[Mark]
 # A glitch does not clear a suspect that fits many times as often.
 MAX_STRAYS = 64
 FITS_PER_STRAY = 16
+LEAST_STUCK = 8  # mismatches
 FIRST_TRIAL = 1024  # cases: enough to clear most suspects
-MAX_WITNESSES = 1 << 15
+MAX_WITNESSES = MAX_WAITING = 1 << 15
 
 
 @dataclass
@@ -36,12 +37,28 @@ class Evidence:
     tally: Counter[Marks] = field(default_factory=Counter)  # of the mismatches
     cleared: set[int] = field(default_factory=set)
     witnesses: list[Sequence[Array]] = field(default_factory=list)  # operands of right cases
+    waiting: list[Trial] = field(default_factory=list)
+
+    # Up to two of each, to tell a device that is stuck.
+    results: set[int] = field(default_factory=set)
+    right_results: set[int] = field(default_factory=set)
 
     def add(self, other: Evidence) -> None:
+        for mine, theirs in (
+            (self.results, other.results),
+            (self.right_results, other.right_results),
+        ):
+            mine.update(theirs if len(mine) < 2 else ())
+        other._record_waiting()
         self.tally += other.tally
         self.cleared |= other.cleared
         for operands in other.witnesses:
             self.keep_witnesses(operands)
+
+    def note_results(self, got: Array, expected: Array) -> None:
+        for seen, results in ((self.results, got), (self.right_results, expected)):
+            if len(seen) < 2 and len(results):
+                seen.update((int(results.min()), int(results.max())))
 
     def keep_witnesses(self, operands: Sequence[Array]) -> None:
         """Right cases, to be heard only if there turns out to be something to explain."""
@@ -50,6 +67,7 @@ class Evidence:
 
     def hear_right_cases(self, operands: Sequence[Array], results: Array) -> None:
         """Against the suspects that might be named so far."""
+        self._record_waiting()
         trial = Trial(self.model, operands, results, results, np.zeros(len(results), bool))
         fitting = {number for marks in self.tally for number, cause in marks if cause}
         self._examine(
@@ -66,27 +84,59 @@ class Evidence:
         self.tally[marks] += count
         return marks
 
-    def record(self, trial: Trial, shown: Iterable[int]) -> list[Marks]:
+    def record(self, trial: Trial, shown: Sequence[int]) -> list[Marks]:
         """Tallies the wrong cases, and gives the marks of those that will be shown."""
         if not self.cleared and len(trial) > 2 * FIRST_TRIAL:
             sample = Evidence(self.model)
-            sample.record(trial[:: len(trial) // FIRST_TRIAL], [])
+            sample._record(trial[:: len(trial) // FIRST_TRIAL], range(len(suspects(self.model))))
             self.cleared = sample.cleared
-        marked = self._examine(trial, range(len(suspects(self.model))))
-        self.tally += _tallied(trial.wrong, marked)
-        self.cleared |= set(range(len(suspects(self.model)))) - self._standing(final=False)
-        return [frozenset(mark for mark, cases in marked.items() if cases[row]) for row in shown]
+        everyone = suspects(self.model)
+        if (
+            shown
+            or not isinstance(trial.format, Float)
+            or 8 * np.count_nonzero(trial.is_near) > len(trial)
+        ):
+            marked = self._record(trial, range(len(everyone)))
+            return [
+                frozenset(mark for mark, cases in marked.items() if cases[row]) for row in shown
+            ]
+        # Trying a suspect on a few cases costs nearly as much as on many, so those few wait.
+        self.waiting.append(trial[np.flatnonzero(trial.is_near)])
+        numbers = (n for n, suspect in enumerate(everyone) if suspect.reach is Reach.ALL)
+        self._record(trial, numbers, ~trial.is_near)
+        if sum(map(len, self.waiting)) > MAX_WAITING:
+            self._record_waiting()
+        return []
 
-    def _examine(self, trial: Trial, numbers: Iterable[int]) -> dict[Mark, Array]:
+    def _record_waiting(self) -> None:
+        if self.waiting:
+            trial, self.waiting = Trial.joined(self.waiting), []
+            self._record(trial, range(len(suspects(self.model))))
+
+    def _record(
+        self, trial: Trial, numbers: Iterable[int], heard: Array | None = None
+    ) -> dict[Mark, Array]:
+        marked = self._examine(trial, numbers, heard)
+        self.tally += _tallied(trial.wrong if heard is None else trial.wrong & heard, marked)
+        if any(cause is None for _, cause in marked):
+            self.cleared = set(range(len(suspects(self.model)))) - self._standing(final=False)
+        return marked
+
+    def _examine(
+        self, trial: Trial, numbers: Iterable[int], heard: Array | None = None
+    ) -> dict[Mark, Array]:
         marked: dict[Mark, Array] = {}
+        everyone = suspects(self.model)
         for number in (number for number in numbers if number not in self.cleared):
             with np.errstate(all="ignore"):
-                fits, misses = suspects(self.model)[number].test(trial)
+                fits, misses = trial.examine(everyone[number])
+            if misses is not None and heard is not None:
+                misses = misses & heard
             if misses is not None and (misses > trial.wrong).any():
                 self.cleared.add(number)
                 continue
-            marked |= {(number, cause): cases for cause, cases in fits.items()}
-            if misses is not None:
+            marked |= {(number, cause): cases for cause, cases in fits.items() if cases.any()}
+            if misses is not None and misses.any():
                 marked[number, None] = misses
         return marked
 
@@ -100,7 +150,8 @@ class Evidence:
                 return False
             if everyone[other].kind is Kind.FACT:
                 return everyone[number].kind is Kind.SYMPTOM
-            return everyone[other].cause != everyone[number].cause
+            both_round = everyone[other].rounds and everyone[number].rounds
+            return everyone[other].cause != everyone[number].cause and not both_round
 
         while True:
             fits, strays = Counter[int](), Counter[int]()
@@ -123,6 +174,7 @@ class Evidence:
 
     def causes(self, rivals: Collection[Model]) -> dict[Marks, str]:
         """The cause to name for each set of marks, given the models that give every result."""
+        self._record_waiting()
         while self.tally and self.witnesses:
             operands = self.witnesses.pop()
             self.hear_right_cases(operands, self.model(*operands))
@@ -154,6 +206,9 @@ class Evidence:
             return (2, -coverage[cause], number) if explains else (4, number)
 
         named = {m: min(fits, key=rank)[1] if fits else UNEXPLAINED for m, fits in fitting.items()}
+        is_stuck = len(self.results) == 1 < len(self.right_results) and total >= LEAST_STUCK
+        if is_stuck and not rivals and max(coverage.values(), default=0) < total:
+            return {m: evident[m] if evident.get(m) in ABSENT else STUCK for m in self.tally}
         # A rival that gives every result gives every flag as well.
         rival = next((suspect.cause for suspect in everyone if suspect.model in rivals), FLAGS)
         of_flags = rival if rival in named.values() else FLAGS
@@ -168,8 +223,6 @@ def _tallied(wrong: Array, marked: Mapping[Mark, Array]) -> Counter[Marks]:
 
     groups: list[tuple[Marks, int]] = [(frozenset(), as_set(wrong))]
     for mark, cases in marked.items():
-        if not cases.any():
-            continue
         members, split = as_set(cases), []
         for marks, group in groups:
             inside = group & members

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Context, Decimal
 from fractions import Fraction
@@ -15,7 +14,9 @@ import numpy as np
 from softfloat import literals
 from softfloat.checker import cts
 from softfloat.checker.families import family_of
-from softfloat.checker.wording import Printed, shown_outputs
+from softfloat.checker.flushing import toggled
+from softfloat.checker.suspects import peers
+from softfloat.checker.wording import Printed, flag_names, shown_outputs
 from softfloat.errors import SoftfloatError
 from softfloat.formats import Array, Float, Format, Integer
 from softfloat.model import Model
@@ -73,18 +74,22 @@ class Explanation(Printed):
         operation = self.exact.operation
         fmt = operation.operand
         if isinstance(fmt, Integer):
-            return Fraction(operation.function.formula(*map(fmt.value, self.operands)))
-        assert isinstance(fmt, Float)
-        if all(map(fmt.is_finite, self.operands)):
-            with suppress(ZeroDivisionError):
-                return Fraction(operation.function.formula(*(value(fmt, x) for x in self.operands)))
-        return None
+            numbers = [Fraction(fmt.value(x)) for x in self.operands]
+        elif isinstance(fmt, Float) and all(map(fmt.is_finite, self.operands)):
+            numbers = [value(fmt, x) for x in self.operands]
+        else:
+            return None
+        return family_of(operation).value(operation, *numbers)
+
+    @property
+    def flags(self) -> int | None:
+        return self.exact.reference_flags(*self.operands) if self.exact.has_flags else None
 
     @cached_property
     def outcomes(self) -> list[Answer]:
         groups: dict[_Group, list[str]] = {}
         under = cache(self._under)  # many profiles have the same rules
-        for peer in self.exact.peers():
+        for peer in peers(self.exact):
             groups.setdefault(under(peer), []).append(peer.label)
         return [
             Answer(results, tuple(profiles), flushed, faults, self.cts_verdict(results))
@@ -133,7 +138,7 @@ class Explanation(Printed):
         results = peer.reference_results(*self.operands)
         if results == self.results:
             return results, False, ()
-        keeping = Model.of(peer.operation, peer.profile, False, peer.rules.rounding)
+        keeping = toggled(peer) if peer.rules.ftz else peer
         flushed = results != keeping.reference_results(*self.operands)
         return results, flushed, _applying((peer if flushed else keeping).faults_at(*self.columns))
 
@@ -145,6 +150,7 @@ class Explanation(Printed):
             "operands": [operation.operand.hex(x) for x in self.operands],
             "value": None if self.value is None else _exactly(operation.operand, self.value),
             **self._by_output(self.results),
+            "flags": self.flags,
             "outcomes": [
                 {
                     **self._by_output(outcome.results),
@@ -171,6 +177,8 @@ class Explanation(Printed):
             about = Context(prec=20).divide(Decimal(exact.numerator), Decimal(exact.denominator))
             approximately = f", about {about:g}" if isinstance(operation.operand, Float) else ""
             lines.append(f"  exact value  {_exactly(operation.operand, exact)}{approximately}")
+        if self.flags:
+            lines.append(f"  flags  {flag_names(self.flags)}")
         for outcome in self.outcomes:
             lines += [
                 "",
@@ -178,7 +186,8 @@ class Explanation(Printed):
                 f"    from  {_profiles(outcome.profiles)}",
             ]
             lines += [f"    rule  {rule}" for rule in outcome.rules] + [f"    CTS   {outcome.cts}"]
-        lines += ["", f"  The CTS accepts {self._allowance()}."]
+        verb = "accepts" if operation.is_in_opencl else "has no such test. Its general rules accept"
+        lines += ["", f"  The CTS {verb} {self._allowance()}."]
         if flushed := self.flushed_results:
             lines.append(f"  Without subnormal support, also {self._described(flushed)}.")
         return "\n".join(lines)
@@ -215,10 +224,13 @@ def one_case(ports: Sequence[Port], patterns: Sequence[int]) -> list[Array]:
 
 
 def explain(
-    operation: str | Operation, *operands: str | int | float, rounding: str | None = None
+    operation: str | Operation,
+    *operands: str | int | float,
+    rounding: str | None = None,
+    fpu: str | None = None,
 ) -> Explanation:
     """Operands are numbers, or strings of 0x bits, hex floats or decimals."""
-    exact = Model.of(operation, rounding=rounding)
+    exact = Model.of(operation, rounding=rounding, fpu=fpu)
     fmt, arity = exact.operation.operand, exact.operation.arity
     if len(operands) != arity:
         raise SoftfloatError(f"{exact.operation} takes {arity} operands, not {len(operands)}")
@@ -240,7 +252,10 @@ def _applying(cases: dict[Fault, Array]) -> tuple[Fault, ...]:
 
 
 def _exactly(fmt: Format, number: Fraction) -> str:
-    return literals.hex_float(number) if isinstance(fmt, Float) else str(number)
+    if not isinstance(fmt, Float):
+        return str(number)
+    odd = number.denominator // (number.denominator & -number.denominator)
+    return literals.hex_float(number * odd) + (f" / {odd}" if odd > 1 else "")
 
 
 def _profiles(labels: tuple[str, ...]) -> str:

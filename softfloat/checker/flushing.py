@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import combinations
 
-from softfloat.checker.numbers import flushed, is_subnormal, same_number
-from softfloat.checker.suspects import Finding, Suspect, Trial
+from softfloat.checker.numbers import flushed, is_subnormal, model_of, same_number
+from softfloat.checker.suspects import Finding, Reach, Suspect, Trial
 from softfloat.formats import Array, Float
 from softfloat.model import Model
 
@@ -15,26 +15,39 @@ FLUSHED, KEPT = "subnormal flushed", "subnormal kept"
 
 
 def suspects(model: Model) -> Iterator[Suspect]:
-    operation, rounding = model.operation, model.rules.rounding
-    other = Model.of(operation, model.profile, not model.rules.ftz, rounding)
+    operation = model.operation
+    other = toggled(model)
     if model.rules.ftz:
         # Any one kept subnormal is a fault, whatever becomes of the others.
-        yield Suspect(KEPT, lambda trial: Finding({KEPT: trial.is_given_by([other])}), model=other)
+        yield Suspect(
+            KEPT,
+            lambda trial: Finding({KEPT: trial.is_given_by([other])}),
+            reach=Reach.SPECIAL,
+            model=other,
+        )
         return
     rival = None if other == model else other
     if isinstance(operation.operand, Float):
         for position in range(operation.arity):
-            yield Suspect(FLUSHED, partial(_flushes_operand, position), model=rival)
+            yield Suspect(
+                FLUSHED, partial(_flushes_operand, position), reach=Reach.SPECIAL, model=rival
+            )
     if isinstance(operation.result, Float):
-        yield Suspect(FLUSHED, _flushes_result, model=rival)
+        yield Suspect(FLUSHED, _flushes_result, reach=Reach.SPECIAL, model=rival)
+
+
+def toggled(model: Model) -> Model:
+    """The same on a device that flushes if this one does not, and the other way round."""
+    rules = model.rules
+    return Model.of(model.operation, model.profile, not rules.ftz, rules.rounding, rules.fpu.name)
 
 
 def is_tiny(model: Model, operands: Sequence[Array]) -> Array:
     """Whether the result is below the normal range before it is rounded. Zero is."""
     fmt = model.operation.result
     assert isinstance(fmt, Float)
-    if "rtz" in model.operation.function.roundings:
-        model = Model.of(model.operation, rounding="rtz")
+    if "rtz" in model.operation.roundings:
+        model = model_of(str(model.operation), "rtz")
     tiny: Array = fmt.magnitude(model(*operands)) < fmt.min_normal
     return tiny
 

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from softfloat.checker.causes import FLAGS, NAN_BITS, NEVER_WRITTEN, UNKNOWN_BITS
-from softfloat.checker.comparison import Comparison
+from softfloat.checker.comparison import Comparison, fpu_models
 from softfloat.checker.evidence import MAX_WITNESSES, Evidence, Marks
 from softfloat.checker.families import family_of
 from softfloat.checker.gate.checks import MAX_FINGERPRINTS, fingerprints
 from softfloat.checker.report import Mismatch, Report, Standard
-from softfloat.checker.suspects import Trial
+from softfloat.checker.suspects import Trial, peers
 from softfloat.formats import Array
+from softfloat.fpus import FPUS
 from softfloat.model import Model
 from softfloat.vectors.cases import Cases
 
@@ -34,10 +36,15 @@ class Judge:
         if standard.is_cts:  # the CTS knows no profiles
             model = Model.of(model.operation, rounding=model.rules.rounding)
         self.model, self._standard = model, standard
-        self._exact = Model.of(model.operation, rounding=model.rules.rounding)
-        rivals = {peer.label: peer for peer in model.peers()}
+        rivals = {peer.label: peer for peer in peers(model)}
         rivals |= {f"{m.label} {m.rules.rounding}": m for m in model.other_roundings()}
         self.report = Report(model, standard, rivals, Evidence(model))
+        if model.operation.has_flags and model.profile == "exact" and not standard.is_cts:
+            self.report.fpus = list(FPUS)
+        if standard.is_cts and not model.operation.is_in_opencl:
+            self.report.notes.append(
+                f"The CTS has no test of {model.operation}: its general rules apply"
+            )
 
     def verdicts(self, operands: Sequence[Array], results: Sequence[Array]) -> Verdicts:
         """With no diagnosis, and nothing added to the report."""
@@ -55,6 +62,7 @@ class Judge:
         """
         report, found, absent = self.report, self._compared(cases), _absent(unknown, unwritten)
         is_first = not report.cases
+        report.evidence.note_results(found.results[0], found.expected[0])
         wrong, telling = self._count(found, absent)
         if len(rows := np.flatnonzero(wrong)):
             shown = rows[: self._standard.show - len(report.first)].tolist()
@@ -63,13 +71,13 @@ class Judge:
             if report.mismatches <= MAX_FINGERPRINTS:
                 report.failing += fingerprints([x[rows] for x in cases.operands])
         elif report.mismatches:
-            right = found[~found.differs] if found.differs.any() else found
+            right = found if found.is_same.all() else found[found.is_same]
             report.evidence.hear_right_cases(right.operands, right.results[0])
         else:
             if is_first:
                 telling.append(np.arange(min(len(cases), MAX_WITNESSES // 2)))
             for some in telling:
-                report.evidence.keep_witnesses(found[some[~found.differs[some]]].operands)
+                report.evidence.keep_witnesses(found[some[found.is_same[some]]].operands)
         return rows
 
     def count(self, cases: Cases, unwritten: Array | None = None) -> Array:
@@ -87,11 +95,12 @@ class Judge:
         wrong, undefined, tolerated = self._verdicts(found)
         for mask in absent.values():
             wrong, undefined, tolerated = wrong | mask, undefined & ~mask, tolerated & ~mask
-            report.rivals.clear()
+            report.rivals, report.fpus = {}, report.fpus and []
         report.cases += len(wrong)
         report.mismatches += int(np.count_nonzero(wrong))
         report.undefined += int(np.count_nonzero(undefined))
         report.tolerated += int(np.count_nonzero(tolerated))
+        self._strike_fpus(found)
         return wrong, self._strike_rivals(found)
 
     def _judged_flags(self, cases: Cases) -> Array | None:
@@ -106,10 +115,13 @@ class Judge:
 
     def _verdicts(self, found: Comparison) -> Verdicts:
         wrong, tolerated = found.differs, np.zeros_like(found.differs)
+        if self._standard.is_cts:  # which knows nothing of IEEE 754's choices
+            wrong = wrong | ~found.is_same
         if (undefined := self.model.undefined(*found.operands)) is None:
             undefined = np.zeros_like(wrong)
         else:
-            wrong = wrong & ~undefined
+            wrong = (wrong & ~undefined) | found.differs_in_flags
+            undefined = undefined & ~wrong
         if self._standard.is_cts and len(rows := np.flatnonzero(wrong)):
             test, doubtful = family_of(self.model.operation).cts_test(self.model), found[rows]
             tolerated[rows] = test.accepts(
@@ -121,41 +133,50 @@ class Judge:
     def _strike_rivals(self, found: Comparison) -> list[Array]:
         """Keeps those that give every result, and gives rows that told against the others."""
         rivals, against = self.report.rivals, {}
+        if not rivals:
+            return []
         if found.flags is not None and found.differs_in_flags.any():
             for name in [name for name, rival in rivals.items() if not rival.has_flags]:
                 del rivals[name]
-        glance = np.flatnonzero(found.differs)[:_GLANCE]
+        glance = _first(found.differs)
         for name, rival in list(rivals.items()):
             if rival not in against:
-                against[rival] = self._rows_against(rival, found, glance)
+                against[rival] = _rows_against(rival, found, glance)
             if len(against[rival]):
                 del rivals[name]
-        return [rows[:_GLANCE] for rows in against.values() if len(rows)]
+        return [rows for rows in against.values() if len(rows)]
 
-    def _rows_against(self, rival: Model, found: Comparison, glance: Array) -> Array:
-        """A profile that leaves a case undefined does not thereby give the device's result."""
+    def _strike_fpus(self, found: Comparison) -> None:
+        """Keeps those that give every bit. Most cases cannot tell one from another."""
+        if self.report.fpus and len(glance := _first(found.differs)):
+            self._keep_matching_fpus(found[glance])
+        if self.report.fpus and found.flags is None:
+            family = family_of(self.model.operation)
+            telling = family.is_up_to_fpu(self.model, found.operands, found.expected[0])
+            found = found[np.flatnonzero(telling | found.differs | ~found.is_same)]
+        if self.report.fpus and len(found.operands[0]):
+            self._keep_matching_fpus(found)
 
-        def differing(cases: Comparison) -> Array:
-            differs = (cases if rival == cases.model else cases.against(rival)).differs
-            if differs.any() and (undefined := self._exact.undefined(*cases.operands)) is not None:
-                differs = differs & ~undefined
-            return np.flatnonzero(differs)
-
-        if len(glance) and len(rows := glance[differing(found[glance])]):
-            return rows
-        return differing(found)
+    def _keep_matching_fpus(self, found: Comparison) -> None:
+        exactly, models = replace(found, nan_bits=True), fpu_models(self.model)
+        self.report.fpus = [
+            fpu for fpu in self.report.fpus or [] if not exactly.against(models[fpu]).differs.any()
+        ]
 
     def _diagnose(
         self, found: Comparison, wrong: Array, absent: dict[str, Array], shown: list[int]
     ) -> dict[int, Marks]:
         """Suspects are tried on the first output. Where that is right, the cause is evident."""
-        evidence, agrees = self.report.evidence, ~found.differs_in_result
+        evidence = self.report.evidence
+        agrees = found.is_same if self._standard.is_cts else ~found.differs_in_result
         evident, rest = dict(absent), wrong
         marks: dict[int, Marks] = {}
-        for position, port in enumerate(self.model.operation.signature.outputs[1:], 1):
-            evident[f"wrong {port.name}"] = agrees & (
-                found.results[position] != found.expected[position]
-            )
+        family, ports = family_of(self.model.operation), self.model.operation.signature.outputs
+        for port, got, expected in zip(
+            ports[1:], found.results[1:], found.expected[1:], strict=False
+        ):
+            causes = family.output_causes(expected, got) | {f"wrong {port.name}": got != expected}
+            evident |= {cause: agrees & mask for cause, mask in causes.items()}
         evident |= {FLAGS: agrees & found.differs_in_flags, NAN_BITS: agrees}
         for cause, mask in evident.items():
             if count := int(np.count_nonzero(cases := rest & mask)):
@@ -165,12 +186,26 @@ class Judge:
 
         trial = Trial(self.model, found.operands, found.expected[0], found.results[0], rest)
         shown = positions = [row for row in shown if row not in marks]
-        heard = rest | agrees
+        heard = rest | found.is_same
         for mask in absent.values():
             heard &= ~mask
         if not heard.all():
             trial, positions = trial[heard], (np.cumsum(heard)[shown] - 1).tolist()
         return marks | dict(zip(shown, evidence.record(trial, positions), strict=True))
+
+
+def _rows_against(rival: Model, found: Comparison, glance: Array) -> Array:
+    """A profile that leaves a case undefined does not thereby give the device's result."""
+    if rival == found.model:
+        return glance
+    if len(glance) and len(rows := glance[found[glance].against(rival).differs]):
+        return rows
+    return _first(found.against(rival).differs)
+
+
+def _first(cases: Array) -> Array:
+    rows = np.flatnonzero(cases[: 2 * _GLANCE])
+    return (rows if len(rows) >= _GLANCE else np.flatnonzero(cases))[:_GLANCE]
 
 
 def _absent(unknown: Array | None, unwritten: Array | None) -> dict[str, Array]:
@@ -181,4 +216,6 @@ def _absent(unknown: Array | None, unwritten: Array | None) -> dict[str, Array]:
 def _mismatch(cases: Cases, found: Comparison, row: int, marks: Marks) -> Mismatch:
     operands, got = (tuple(int(x[row]) for x in part) for part in (found.operands, found.results))
     flags = None if found.flags is None else int(found.flags[row])
-    return Mismatch.of(found.model, cases.number(row), cases.line(row), operands, got, flags, marks)
+    made = Mismatch.of(found.model, cases.number(row), cases.line(row), operands, got, flags, marks)
+    is_unknown = cases.unknown_operands is not None and cases.unknown_operands[row]
+    return replace(made, has_operands=False) if is_unknown else made

@@ -2,20 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from softfloat.formats import Array, Float, Format
-
-TO_INTEGER: dict[str, Callable[[Array], Array]] = {
-    "rtz": np.trunc,
-    "rtn": np.floor,
-    "rtp": np.ceil,
-    "rte": np.rint,
-}
+from softfloat.formats import F64, Array, Float, Format
+from softfloat.model import Model
 
 
 def same(fmt: Format, x: Any, y: Any) -> Array:
@@ -65,31 +58,19 @@ def flushed(fmt: Format, x: Array) -> Array:
     return zeroed
 
 
+@cache
+def model_of(word: str, rounding: str | None = None, ftz: bool = False) -> Model:
+    """An exact operation to compute with. Unlike NumPy's, it ignores the state of the host."""
+    return Model.of(word, ftz=ftz, rounding=rounding)
+
+
+def converted(to: Format, source: Format, x: Array, rounding: str = "rte") -> Array:
+    return x if to is source else model_of(f"convert.{to}.{source}", rounding)(x)
+
+
 def values(fmt: Format, x: Array) -> Array:
     """As binary64, which holds every float exactly."""
-    if not isinstance(fmt, Float):
-        return x.view(fmt.storage).astype(np.float64)
-    if fmt.bits <= 16:
-        return _all_values(fmt).take(x)
-    with np.errstate(invalid="ignore"):
-        wide = x.view(fmt.storage).astype(np.float64)
-    if fmt.bits < 64 and len(rows := np.flatnonzero(fmt.is_subnormal(x))):
-        wide[rows] = _decoded(fmt, x[rows])  # the host may be set to flush
-    return wide
-
-
-@cache
-def _all_values(fmt: Float) -> Array:
-    x = np.arange(fmt.mask + 1, dtype=fmt.bits_dtype)
-    finite = _decoded(fmt, x)
-    return np.where(
-        fmt.is_finite(x), finite, np.copysign(np.where(fmt.is_nan(x), np.nan, np.inf), finite)
-    )
-
-
-def _decoded(fmt: Float, x: Array) -> Array:
-    digits, exponent = Dyadic.of(fmt, x)
-    return np.copysign(np.ldexp(np.abs(digits), exponent), np.where(fmt.is_negative(x), -1, 1))
+    return converted(F64, fmt, x).view(np.float64)
 
 
 def last_place(fmt: Float, x: Array) -> Array:
@@ -110,8 +91,8 @@ class Dyadic(NamedTuple):
         if not isinstance(fmt, Float):
             return cls(x.view(fmt.storage).astype(np.int64), np.zeros(len(x), np.int32))
         size = fmt.magnitude(x).astype(np.int64)
-        digits = np.where(size < fmt.min_normal, size, size % fmt.min_normal + fmt.min_normal)
-        return cls(np.where(fmt.is_negative(x), -digits, digits), last_place(fmt, x))
+        digits = (size & fmt.min_normal - 1) | np.minimum(size, fmt.min_normal) & fmt.min_normal
+        return cls(digits * (1 - 2 * fmt.is_negative(x)), last_place(fmt, x))
 
     @property
     def lowest_bit(self) -> Array:
@@ -133,9 +114,3 @@ class Dyadic(NamedTuple):
         exponent = np.minimum(x.exponent, y.exponent)
         first, second = (term.digits << term.exponent - exponent for term in (x, y))
         return Dyadic(first + second, exponent)
-
-
-def converted(to: Float, source: Float, x: Array) -> Array:
-    """Rounded to nearest."""
-    with np.errstate(all="ignore"):
-        return x.view(source.storage).astype(to.storage).view(to.bits_dtype)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from softfloat.checker.causes import NEVER_WRITTEN, NOT_DIAGNOSED, UNKNOWN_BITS
+from softfloat.checker.causes import ABSENT, NOT_DIAGNOSED
 from softfloat.checker.cts import Device
 from softfloat.checker.evidence import Evidence, Marks
 from softfloat.checker.gate.checks import MAX_FINGERPRINTS, packed
@@ -58,6 +58,7 @@ class Mismatch:
     marks: Marks = field(repr=False, compare=False)
     expected_flags: int | None = None
     got_flags: int | None = None
+    has_operands: bool = True  # false if they were unknown too, and so mean nothing
 
     @classmethod
     def of(
@@ -92,6 +93,7 @@ class Report(Printed):
     standard: Standard
     rivals: dict[str, Model]  # those that give every result
     evidence: Evidence = field(compare=False)
+    fpus: list[str] | None = None  # those that give every bit; None if the question does not arise
     cases: int = 0
     mismatches: int = 0
     undefined: int = 0  # cases that the profile leaves to the device
@@ -118,9 +120,10 @@ class Report(Printed):
 
     @property
     def causes(self) -> dict[str, int]:
-        counts = Counter({NOT_DIAGNOSED: self.mismatches - self.evidence.tally.total()})
+        counts = Counter[str]()
         for marks, cause in self._named().items():
             counts[cause] += self.evidence.tally[marks]
+        counts[NOT_DIAGNOSED] = self.mismatches - counts.total()
         return dict(sorted((+counts).items(), key=lambda item: (-item[1], item[0])))
 
     def cause(self, mismatch: Mismatch) -> str:
@@ -137,6 +140,7 @@ class Report(Printed):
         self.tolerated += other.tolerated
         self.evidence.add(other.evidence)
         self.rivals = {name: rival for name, rival in self.rivals.items() if name in other.rivals}
+        self.fpus = self.fpus and [fpu for fpu in self.fpus if fpu in (other.fpus or ())]
         self.first = sorted(self.first + other.first, key=lambda m: m.index)[: self.standard.show]
         self.failing += other.failing[: MAX_FINGERPRINTS - len(self.failing)]
         self.notes += [note for note in other.notes if note not in self.notes]
@@ -150,6 +154,7 @@ class Report(Printed):
             "profile": self.model.profile,
             "ftz": self.standard.may_flush if self.standard.is_cts else self.model.rules.ftz,
             "rounding": self.model.rules.rounding,
+            "fpu": self.model.rules.fpu.name,
             "accept": self.standard.accept,
             "nan_bits": self.standard.nan_bits,
             "cases": self.cases,
@@ -161,6 +166,7 @@ class Report(Printed):
             "gaps": [[gap[0], gap[-1]] for gap in self.gaps],
             "causes": self.causes,
             "profiles": self.profiles,
+            "fpus": self.fpus,
             "first": [self._mismatch_dict(m) | {"cause": named[m.marks]} for m in self.first],
             "notes": self.notes,
             "failing": packed(self.failing) if len(self.failing) == self.mismatches else None,
@@ -172,11 +178,11 @@ class Report(Printed):
         found: dict[str, Any] = {
             "index": m.index,
             "line": m.line,
-            "operands": [fmt.hex(x) for fmt, x in operands],
-            "operand_values": [show(fmt, x) for fmt, x in operands],
+            "operands": [fmt.hex(x) for fmt, x in operands] if m.has_operands else None,
+            "operand_values": [show(fmt, x) for fmt, x in operands] if m.has_operands else None,
         }
         for side, results in (("expected", m.expected_results), ("got", m.got_results)):
-            is_known = side == "expected" or not _absence(m.marks)
+            is_known = m.has_operands if side == "expected" else not _absence(m.marks)
             keys = [side, *(f"{side}_{port.name}" for port in outputs[1:])]
             for key, (_, fmt), x in zip(keys, outputs, results, strict=True):
                 found[key] = fmt.hex(x) if is_known else None
@@ -204,6 +210,8 @@ class Report(Printed):
         ):
             if count:
                 yield f"{title}: {count:,}"
+        if self.undefined == self.cases > 0:
+            yield "So no result was judged"
         yield from (f"Missing between shards: cases {gap[0]} to {gap[-1]}" for gap in self.gaps)
         if self.first:
             yield from ("", "First mismatches:")
@@ -215,6 +223,8 @@ class Report(Printed):
             width = len(f"{self.mismatches:,}") + 2
             yield from (f"{count:>{width},}  {cause}" for cause, count in self.causes.items())
             yield ""
+        if self.fpus or (self.fpus is not None and self.ok):
+            yield f"FPUs that match bit for bit: {', '.join(self.fpus) or 'none'}"
         yield f"Profiles that give every result: {', '.join(self.profiles) or 'none'}"
 
     def _subject(self) -> str:
@@ -227,8 +237,11 @@ class Report(Printed):
         inputs, outputs = self.model.operation.signature
         operands = (show_with_bits(p.format, x) for p, x in zip(inputs, m.operands, strict=True))
         got = _absence(m.marks) or shown_outputs(outputs, m.got_results, m.got_flags)
+        heading = f"  {f'case {m.index}' if m.line is None else f'line {m.line}'}: {cause}"
+        if not m.has_operands:
+            return [heading, f"    operands  {got}"]
         return [
-            f"  {f'case {m.index}' if m.line is None else f'line {m.line}'}: {cause}",
+            heading,
             f"    operands  {'  '.join(operands)}",
             f"    expected  {shown_outputs(outputs, m.expected_results, m.expected_flags)}",
             f"    got       {got}" + (f", {m.ulps:+,} ulp" if m.ulps else ""),
@@ -237,5 +250,4 @@ class Report(Printed):
 
 def _absence(marks: Marks) -> str | None:
     """What to show for a result that is not there."""
-    shown = {UNKNOWN_BITS: "x, z or U digits", NEVER_WRITTEN: "nothing"}
-    return next((shown[cause] for _, cause in marks if cause in shown), None)
+    return next((ABSENT[cause] for _, cause in marks if cause in ABSENT), None)

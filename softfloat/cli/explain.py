@@ -29,7 +29,9 @@ def execute(args: argparse.Namespace) -> int:
     if (args.log is None) == (args.operation is None):
         raise SoftfloatError("give either an operation with its operands, or --log FILE")
     if args.log is None:
-        common.show(explain(args.operation, *args.operands, rounding=args.rounding), args.json)
+        common.show(
+            explain(args.operation, *args.operands, rounding=args.rounding, fpu=args.fpu), args.json
+        )
         return 0
     text = read_whole(args.log, MAX_LOG).decode("utf-8-sig", "replace")
     if text[1:64:2].count("\0") > 24:

@@ -2,7 +2,15 @@
 
 from __future__ import annotations
 
-from softfloat.checker.families import conversions, division, fma, saturating
+from softfloat.checker.families import (
+    arithmetic,
+    conversions,
+    division,
+    fma,
+    ordering,
+    rounding,
+    saturating,
+)
 from softfloat.checker.families.base import Family
 from softfloat.operations import Operation
 
@@ -10,10 +18,16 @@ FAMILIES: dict[str, Family] = {
     "fma": fma.Fma(),
     "division": division.Remainders(),
     "sums": saturating.Saturating(),
-    "products": saturating.Saturating(),
+    "products": saturating.Products(),
     "conversions": conversions.Conversions(),
+    "addition": arithmetic.Addition(),
+    "multiplication": arithmetic.Multiplication(),
+    "quotient": arithmetic.Quotient(),
+    "root": arithmetic.Root(),
+    "rounding": rounding.ToIntegral(),
+    "ordering": ordering.Ordering(),
 }
 
 
 def family_of(operation: Operation) -> Family:
-    return FAMILIES.get(operation.function.family, Family())
+    return FAMILIES[operation.function.family]

@@ -2,19 +2,56 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from fractions import Fraction
 from functools import partial
 
 import numpy as np
 
 from softfloat.checker import cts
-from softfloat.checker.numbers import Dyadic, last_place
-from softfloat.checker.suspects import Suspect, Trial
+from softfloat.checker.numbers import Dyadic, last_place, model_of
+from softfloat.checker.suspects import Reach, Suspect, Trial, Way, computed
 from softfloat.formats import Array, Float
 from softfloat.model import Model
+from softfloat.operations import Operation
+from softfloat.profiles import Fault
+
+DOUBLE_ROUNDING = "double rounding"
+
+
+def rounding_mistakes(model: Model, formula: Way | None = None) -> Iterator[Suspect]:
+    """Those of any arithmetic. `formula` is for one that NumPy's operators cannot express."""
+    fmt, rounding = model.operation.result, model.rules.rounding
+    if rounding in ("rte", "rtp", "rtn"):
+        yield computed("sticky bit lost", partial(_without_sticky_bit, model), Reach.NEAR)
+    if rounding == "rte" and fmt.bits == 64 and np.finfo(np.longdouble).nmant == 63:
+        way = partial(_on_x87, formula or model.operation.function.formula)
+        yield computed(DOUBLE_ROUNDING, way, Reach.NEAR if model.operation.arity < 3 else Reach.ALL)
+
+
+def _without_sticky_bit(model: Model, *operands: Array) -> Array:
+    """Rounded as if all that lies below the guard bit were zero."""
+    word, right = str(model.operation), model(*operands)
+    truncated = model_of(word, "rtz", model.rules.ftz)(*operands)
+    if model.rules.rounding == "rte":
+        stays = truncated & 1 == 0
+    else:
+        stays = model_of(word, "rna", model.rules.ftz)(*operands) == truncated
+    results: Array = right - (stays & (right - truncated == 1))
+    return results
+
+
+def _on_x87(formula: Way, *operands: Array) -> Array:
+    extended = (x.view(np.float64).astype(np.longdouble) for x in operands)
+    return formula(*extended).astype(np.float64).view(np.uint64)
 
 
 class Family:
+    def reach(self, model: Model) -> Reach:
+        """That of a wrong rounding."""
+        return Reach.NEAR
+
     def suspects(self, model: Model) -> Iterator[Suspect]:
         """Its usual mistakes."""
         return iter(())
@@ -26,17 +63,40 @@ class Family:
     def cts_test(self, exact: Model) -> cts.Test:
         return (cts.MathTest if isinstance(exact.operation.operand, Float) else cts.Test)(exact)
 
-    def open_flags(self, model: Model, operands: Sequence[Array]) -> Array:
-        """The flags that IEEE 754 lets an implementation raise or not, tininess aside."""
-        return np.zeros(len(operands[0]), np.uint8)
+    def shows(self, fault: Fault, trial: Trial) -> Array | None:
+        """Which of these cases, each due to some libclc fault, are due to this one.
+
+        A shortcut: without it, a model that lacks the fault is interpreted.
+        """
+        return None
+
+    def output_causes(self, expected: Array, got: Array) -> dict[str, Array]:
+        """For a further output that is wrong while the first is right."""
+        return {}
+
+    def allows(self, model: Model, operands: Sequence[Array], got: Array) -> Array | None:
+        """The cases whose result the standard allows, whether or not it is the model's."""
+        return None
+
+    def is_up_to_fpu(self, model: Model, operands: Sequence[Array], expected: Array) -> Array:
+        """The cases whose result can differ between FPUs."""
+        fmt = model.operation.result
+        return fmt.is_nan(expected) if isinstance(fmt, Float) else np.zeros(len(expected), bool)
+
+    def value(self, operation: Operation, *operands: Fraction) -> Fraction | None:
+        """Before any rounding or clamping. None unless it is a rational number."""
+        try:
+            return Fraction(operation.function.formula(*operands))
+        except ZeroDivisionError:
+            return None
 
 
-class RoundingFamily(Family):
+class RoundingFamily(Family, ABC):
     """One whose operations round an exact value once."""
 
+    @abstractmethod
     def exact_value(self, model: Model, *operands: Dyadic) -> Dyadic:
         """Only its lowest bit matters."""
-        raise NotImplementedError
 
     def last_place(self, trial: Trial) -> Array | int:
         """The exponent of the step between the expected result and the device's."""

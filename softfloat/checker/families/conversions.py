@@ -3,32 +3,58 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-
-import numpy as np
+from functools import partial
 
 from softfloat.checker import cts
-from softfloat.checker.families.base import RoundingFamily
+from softfloat.checker.families.base import DOUBLE_ROUNDING, RoundingFamily
 from softfloat.checker.families.saturating import WRAPPED, WRONG_BOUND, Saturating, has_wrong_bound
-from softfloat.checker.numbers import TO_INTEGER, Dyadic, is_subnormal, same, values
-from softfloat.checker.suspects import Finding, Kind, Suspect, Trial, observed
-from softfloat.formats import Array, Float
+from softfloat.checker.numbers import Dyadic, converted, is_subnormal, model_of, same
+from softfloat.checker.suspects import Finding, Kind, Reach, Suspect, Trial, computed, observed
+from softfloat.formats import F64, FLOATS, Array, Float
 from softfloat.model import Model
 
 
 class Conversions(RoundingFamily):
     def suspects(self, model: Model) -> Iterator[Suspect]:
-        if not isinstance(model.operation.operand, Float):
+        source, target = model.operation.operand, model.operation.result
+        if isinstance(target, Float):
+            for middle in FLOATS:
+                if (
+                    middle is not source
+                    and middle.precision > target.precision
+                    and not middle.holds(source)
+                ):
+                    yield computed(DOUBLE_ROUNDING, partial(_through, middle, model), Reach.NEAR)
+        elif not isinstance(source, Float):
             yield from Saturating().suspects(model)
-            return
-        yield Suspect(WRAPPED, _wraps)
-        yield observed(WRONG_BOUND, lambda t: has_wrong_bound(t) & ~_is_of_nan(t), Kind.SYMPTOM)
-        yield observed("NaN did not become zero", _is_of_nan)
+        elif model.operation.function.invalid_is_undefined:
+            yield observed(
+                "invalid conversion", lambda t: self.is_up_to_fpu(model, t.operands, t.expected)
+            )
+        else:
+            yield Suspect(WRAPPED, _wraps)
+            yield observed(WRONG_BOUND, lambda t: has_wrong_bound(t) & ~_is_of_nan(t), Kind.SYMPTOM)
+            yield observed("NaN did not become zero", _is_of_nan)
 
     def exact_value(self, model: Model, *operands: Dyadic) -> Dyadic:
         return operands[0]
 
+    def allows(self, model: Model, operands: Sequence[Array], got: Array) -> Array | None:
+        """A plain cast may give anything for a number that does not fit."""
+        return model_of(str(model.operation), model.rules.rounding).undefined(*operands)
+
+    def is_up_to_fpu(self, model: Model, operands: Sequence[Array], expected: Array) -> Array:
+        invalid = self.allows(model, operands, expected)
+        return super().is_up_to_fpu(model, operands, expected) if invalid is None else invalid
+
     def cts_test(self, exact: Model) -> cts.Test:
         return _Test(exact)
+
+
+def _through(middle: Float, model: Model, x: Array) -> Array:
+    operation = model.operation
+    rest = model_of(f"{operation.function.name}.{operation.result}.{middle}", model.rules.rounding)
+    return rest(converted(middle, operation.operand, x))
 
 
 def _is_of_nan(trial: Trial) -> Array:
@@ -38,13 +64,16 @@ def _is_of_nan(trial: Trial) -> Array:
 
 def _wraps(trial: Trial) -> Finding:
     """A plain cast may go through an int, and give anything for what that cannot hold."""
-    number = values(trial.model.operation.operand, trial.operands[0])
-    whole = TO_INTEGER[trial.model.rules.rounding](number)
-    size = np.where(np.isfinite(whole), np.abs(whole), 0)
-    low_bits = (size - np.floor(size * 2.0**-64) * 2.0**64).astype(np.uint64)
-    results = np.where(whole < 0, -low_bits, low_bits).astype(trial.format.bits_dtype)
-    fits = (results == trial.got) & ~np.isnan(number)
-    is_sure = np.abs(whole) < 2.0 ** max(31, trial.format.bits)
+    source, target = trial.model.rules.operand, trial.model.rules.result
+    expected = trial.expected.view(target.storage)
+    if not ((expected == target.min) | (expected == target.max)).any():
+        return Finding({})
+    number = converted(F64, source, trial.operands[0])
+    whole = model_of("rint.f64", trial.model.rules.rounding)(number)
+    digits, exponent = Dyadic.of(F64, whole).reduced()
+    results = (digits << exponent).astype(target.bits_dtype)
+    fits = (results == trial.got) & ~F64.is_nan(number)
+    is_sure = F64.magnitude(whole) < F64.power_of_two(max(31, target.bits))
     return Finding({WRAPPED: fits}, is_sure & ~fits & (results != trial.expected))
 
 
@@ -55,6 +84,8 @@ class _Test(cts.Test):
         source, target = self.exact.operation.operand, self.exact.operation.result
         expected, got = self.exact(*operands), results[0]
         accepted = same(target, got, expected) | self.skips(operands, device)
+        if isinstance(target, Float) and target.bits == 64:  # it takes an infinity for a NaN too
+            accepted |= target.is_infinite(expected) & target.is_nan(got)
         # It has no switch for a device that flushes doubles.
         if device.flushes and any(isinstance(f, Float) and f.bits < 64 for f in (source, target)):
             zero = expected & target.sign_bit if isinstance(target, Float) else 0
@@ -66,5 +97,6 @@ class _Test(cts.Test):
         source, target = self.exact.operation.operand, self.exact.operation.result
         if isinstance(source, Float) and not isinstance(target, Float):
             nans: Array = source.is_nan(operands[0])
-            return nans
+            invalid = self.exact.undefined(*operands)
+            return nans if invalid is None else invalid
         return super().skips(operands, device)

@@ -11,20 +11,37 @@ import numpy as np
 from softfloat.checker import cts
 from softfloat.checker.families.base import Family
 from softfloat.checker.families.fma import unfused
-from softfloat.checker.numbers import TO_INTEGER, converted, flushed, same
-from softfloat.checker.suspects import Finding, Suspect, Trial, Way
+from softfloat.checker.numbers import converted, model_of, same
+from softfloat.checker.suspects import Finding, Reach, Suspect, Trial, Way
 from softfloat.formats import F32, Array, Float, Format
 from softfloat.model import Model
+from softfloat.profiles import Fault
 
 INEXACT_QUOTIENT = "inexact quotient"
-DIVISION_ERRORS = (0, 1, -1, 2, -2, 3, -3)  # in ULPs: Vulkan and OpenCL allow 2.5
+DIVISION_ERRORS = (1, -1, 2, -2, 3, -3)  # in ULPs: Vulkan and OpenCL allow 2.5
 QUOTIENT_MASK = 0x7F  # the bits of remquo's quotient that OpenCL asks for
+C_QUOTIENT_MASK = 0x7
 
 
 class Remainders(Family):
+    def reach(self, model: Model) -> Reach:
+        return Reach.ALL
+
     def suspects(self, model: Model) -> Iterator[Suspect]:
-        if model.rules.operand.is_interchange:
-            yield Suspect(INEXACT_QUOTIENT, _has_inexact_quotient)
+        yield Suspect(INEXACT_QUOTIENT, _has_inexact_quotient)
+
+    def shows(self, fault: Fault, trial: Trial) -> Array | None:
+        dividend, divisor = trial.subnormal_operands
+        return {
+            Fault.FMOD_SUBNORMAL_DIVISOR: divisor,
+            Fault.FMOD_UNFLUSHED_DIVIDEND: dividend,
+            Fault.REMQUO_FLUSHES_OPERANDS: trial.has_subnormal_operand,
+        }.get(fault)
+
+    def output_causes(self, expected: Array, got: Array) -> dict[str, Array]:
+        """C asks for fewer bits of the quotient than OpenCL does."""
+        as_in_c = ((got ^ expected) & C_QUOTIENT_MASK == 0) & (got != expected)
+        return {"quotient right only modulo 8": as_in_c}
 
     def ties(self, model: Model) -> Callable[[Trial], Array] | None:
         return _is_other_side_of_tie if model.operation.function.quotient == "rte" else None
@@ -76,8 +93,8 @@ def _is_ordinary(fmt: Float, x: Array, y: Array) -> Array:
 def _ways(fmt: Float, rounding: str) -> list[Way]:
     ways: list[Way] = [
         partial(from_quotient, fmt, rounding, error=error, fused=fused, flushes=flushes)
-        for flushes, error, fused in product(
-            {False, fmt.may_flush}, (*DIVISION_ERRORS, None), (False, True)
+        for error, flushes, fused in product(
+            (0, None, *DIVISION_ERRORS), {False, fmt.may_flush}, (False, True)
         )
     ]
     if fmt.bits < F32.bits:
@@ -98,16 +115,15 @@ def from_quotient(
     flushes: bool = False,
 ) -> Array:
     """With a division that is `error` ULPs off. None is a product with a flushed reciprocal."""
-    fma = Model.of(f"fma.{fmt}", ftz=flushes)
-    dividend, divisor = ((flushed(fmt, v) if flushes else v).view(fmt.storage) for v in (x, y))
-    quotient = (dividend / divisor).view(fmt.bits_dtype)
+    fma = model_of(f"fma.{fmt}", ftz=flushes)
+    quotient = model_of(f"div.{fmt}", ftz=flushes)(x, y)
     if error is None:
         quotient = np.where(fmt.magnitude(y) > fmt.power_of_two(fmt.bias - 1), 0, quotient)
     elif error:
         size = fmt.magnitude(quotient)
         has_room = (size > abs(error)) & (size < fmt.infinity - abs(error))
         quotient = np.where(has_room, quotient + (error & fmt.mask), quotient)
-    times = (-TO_INTEGER[rounding](quotient.view(fmt.storage))).view(fmt.bits_dtype)
+    times = model_of(f"rint.{fmt}", rounding)(quotient) ^ fmt.sign_bit
     return fma(times, y, x) if fused else unfused(fma, times, y, x)
 
 
@@ -116,11 +132,26 @@ def _in_binary32(fmt: Float, way: Way, x: Array, y: Array) -> Array:
 
 
 def _plus_divisor(fmt: Float, way: Way, x: Array, y: Array) -> Array:
-    return Model.of(f"fma.{fmt}")(way(x, y), np.full_like(y, fmt.one), y)
+    return model_of(f"fma.{fmt}")(way(x, y), np.full_like(y, fmt.one), y)
 
 
 class _QuotientTest(cts.MathTest):
     """remquo's."""
+
+    def accepts(
+        self, operands: Sequence[Array], results: Sequence[Array], device: cts.Device
+    ) -> Array:
+        """A retry asks whether the quotient is tiny, where it means the remainder."""
+        accepted = super().accepts(operands, results, device)
+        if device.flushes:
+            is_retried = self.format.is_subnormal(operands[0]) | self.format.is_subnormal(
+                operands[1]
+            )
+            is_zero = (
+                results[0] == 0 if self.format.opencl == "half" else self.format.is_zero(results[0])
+            )
+            accepted |= is_retried & is_zero & (self.exact.results(*operands)[1] | results[1] == 0)
+        return accepted
 
     def passes(self, reading: cts.Reading, results: Sequence[Array], device: cts.Device) -> Array:
         rest, quotient = self.exact.results(*reading.operands)

@@ -8,22 +8,51 @@ from functools import partial
 import numpy as np
 
 from softfloat.checker import cts
-from softfloat.checker.families.base import RoundingFamily
-from softfloat.checker.numbers import Dyadic, converted, flushed, same, values
-from softfloat.checker.suspects import Suspect, computed
+from softfloat.checker.families.base import DOUBLE_ROUNDING, RoundingFamily, rounding_mistakes
+from softfloat.checker.numbers import (
+    Dyadic,
+    converted,
+    flushed,
+    model_of,
+    same,
+    same_number,
+    values,
+)
+from softfloat.checker.suspects import Reach, Suspect, Trial, computed
 from softfloat.formats import F32, FLOAT_OF_WIDTH, Array, Float
 from softfloat.model import Model
-from softfloat.profiles import Flag
+from softfloat.profiles import Fault
 
 
 class Fma(RoundingFamily):
     def suspects(self, model: Model) -> Iterator[Suspect]:
         exact = Model.of(model.operation, rounding=model.rules.rounding)
-        yield computed("unfused", partial(unfused, exact), partial(unfused, exact, flushes=True))
+        yield computed(
+            "unfused", partial(unfused, exact), Reach.ALL, partial(unfused, exact, flushes=True)
+        )
         fmt = exact.rules.operand
         for wider in FLOAT_OF_WIDTH.values():
-            if wider.bits > fmt.bits and fmt.is_interchange and model.rules.rounding == "rte":
-                yield computed("double rounding", partial(through, wider, fmt))
+            if wider.bits > fmt.bits and model.rules.rounding == "rte":
+                yield computed(DOUBLE_ROUNDING, partial(through, wider, fmt), Reach.NEAR)
+        yield from rounding_mistakes(model)
+
+    def shows(self, fault: Fault, trial: Trial) -> Array | None:
+        fmt, got, expected = trial.format, trial.got_is, trial.expected_is
+        lost: Array = got.tiny & expected.tiny & (got.zero != expected.zero)
+        match fault:
+            case Fault.FMA_FLUSHES_OPERANDS:
+                exact = model_of(f"fma.{fmt}")
+                as_read = exact(*(flushed(fmt, x) for x in trial.operands))
+                return ~same_number(fmt, as_read, trial.results_of(exact))
+            case Fault.FMA_LIFTS_SUBNORMALS:
+                return trial.has_subnormal_operand > lost
+            case Fault.FMA_FLUSHES_RESULT:
+                return lost
+            case Fault.FMA_ZERO_SIGN_OF_PRODUCT | Fault.FMA_ZERO_SIGN_OF_ADDEND:
+                return np.logical_and(got.zero, expected.zero)
+            case Fault.FMA_NEAR_TIE:
+                return ~trial.is_special
+        return None
 
     def exact_value(self, model: Model, *operands: Dyadic) -> Dyadic:
         a, b, c = operands
@@ -31,15 +60,6 @@ class Fma(RoundingFamily):
 
     def cts_test(self, exact: Model) -> cts.Test:
         return _TESTS.get(exact.operation.operand.opencl, cts.MathTest)(exact)
-
-    def open_flags(self, model: Model, operands: Sequence[Array]) -> Array:
-        """Zero times infinity, plus a quiet NaN, may be invalid or not."""
-        fmt, (a, b, c) = model.rules.operand, operands
-        if model.rules.ftz:
-            a, b = flushed(fmt, a), flushed(fmt, b)
-        invalid = (fmt.is_zero(a) & fmt.is_infinite(b)) | (fmt.is_infinite(a) & fmt.is_zero(b))
-        is_open = invalid & (fmt.magnitude(c) >= fmt.quiet_nan)
-        return np.where(is_open, Flag.INVALID.value, 0).astype(np.uint8)
 
 
 def unfused(fma: Model, a: Array, b: Array, c: Array, flushes: bool = False) -> Array:
@@ -50,7 +70,7 @@ def unfused(fma: Model, a: Array, b: Array, c: Array, flushes: bool = False) -> 
 
 
 def through(wider: Float, fmt: Float, *operands: Array) -> Array:
-    wide = Model.of(f"fma.{wider}")(*(converted(wider, fmt, x) for x in operands))
+    wide = model_of(f"fma.{wider}")(*(converted(wider, fmt, x) for x in operands))
     return converted(fmt, wider, wide)
 
 
@@ -63,12 +83,6 @@ class _FloatTest(cts.MathTest):
         adds_zero = self.format.is_zero(reading.operands[2])
         once_rounded = self.is_tiny_once_rounded(reading.operands)
         return np.where(adds_zero, once_rounded, super().allows_zero(reading))
-
-
-class _DoubleTest(cts.MathTest):
-    def allows_zero(self, reading: cts.Reading) -> Array:
-        subnormal: Array = self.format.is_subnormal(self.exact(*reading.operands))
-        return subnormal
 
 
 class _HalfTest(cts.MathTest):
@@ -97,4 +111,4 @@ class _HalfTest(cts.MathTest):
         return subnormal
 
 
-_TESTS = {"half": _HalfTest, "float": _FloatTest, "double": _DoubleTest}
+_TESTS = {"half": _HalfTest, "float": _FloatTest, "double": cts.DoubleTest}

@@ -3,27 +3,39 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import partial
 
 from softfloat.checker.families.base import Family
-from softfloat.checker.suspects import Kind, Suspect, Trial, computed, observed
+from softfloat.checker.numbers import model_of
+from softfloat.checker.suspects import Finding, Kind, Reach, Suspect, Trial, computed, observed
 from softfloat.formats import INTEGERS, Array, Integer
 from softfloat.model import Model
-from softfloat.operations import Operation
 
 WRAPPED, WRONG_BOUND = "wrapped", "wrong saturation bound"
 
 
 class Saturating(Family):
     def suspects(self, model: Model) -> Iterator[Suspect]:
-        yield computed(WRAPPED, partial(wrapped, model.operation))
+        yield Suspect(WRAPPED, _wraps)
         yield observed(WRONG_BOUND, has_wrong_bound, Kind.SYMPTOM)
 
 
-def wrapped(operation: Operation, *operands: Array) -> Array:
-    numbers = (x.view(operation.operand.storage) for x in operands)
-    result: Array = operation.function.formula(*numbers).astype(operation.result.bits_dtype)
-    return result
+class Products(Saturating):
+    def suspects(self, model: Model) -> Iterator[Suspect]:
+        yield from super().suspects(model)
+        add_sat = model_of(f"add_sat.{model.operation.result}")
+        exact = model_of(str(model.operation))
+        yield computed("product wrapped", lambda x, y, z: add_sat(x * y, z), Reach.ALL)
+        yield computed(
+            "product saturated", lambda x, y, z: add_sat(exact(x, y, z * 0), z), Reach.ALL
+        )
+
+
+def _wraps(trial: Trial) -> Finding:
+    operation = trial.model.operation
+    numbers = (x.view(operation.operand.storage) for x in trial.operands)
+    results = operation.function.formula(*numbers).astype(operation.result.bits_dtype)
+    fits, misses = trial.held_against(results)
+    return Finding({WRAPPED: fits}, misses)
 
 
 def has_wrong_bound(trial: Trial) -> Array:

@@ -11,7 +11,7 @@ from softfloat.checker.logs.failure import CUT_SHORT, Entry, Failure, Skipped, b
 from softfloat.errors import SoftfloatError
 from softfloat.formats import OPENCL_TYPES, SIGNED_OF_WIDTH, UNSIGNED_OF_WIDTH, Float, Format
 from softfloat.model import Model
-from softfloat.operations import Operation
+from softfloat.operations import FUNCTIONS, Operation
 
 _TYPE = rf"({'|'.join(OPENCL_TYPES)})\d*"
 _HEX = r"0x[0-9a-f]{1,16}\b"
@@ -20,6 +20,15 @@ _NUMBER = re.compile(f"{_FLOAT}|{_HEX}")
 _VALUE = re.compile(rf"({_FLOAT})(?: \((?:half )?({_HEX})\))?")
 _BITS = re.compile(r"\(\{[^{}]*\}\)")
 _INTEGER = rf"{_HEX}|-?\d{{1,20}}\b"
+_OPERATORS = {
+    "add": "+",
+    "subtract": "-",
+    "multiply": "*",
+    "divide": "/",
+    "isequal": "==",
+    "isless": "<",
+    "islessequal": "<=",
+}
 _TYPE_OF_DIGITS = {4: "half", 8: "float", 16: "double"}
 
 # Lines are matched after any prefix. A name may end in a vector size, after a D for doubles.
@@ -112,7 +121,7 @@ def _math(number: int, match: re.Match[str], tail: str) -> Failure:
     if len(operands) != operation.arity:
         raise SoftfloatError(CUT_SHORT)
     inputs = tuple(_spelled_twice(operation.operand, *pair) for pair in operands)
-    return Failure(number, operation, inputs, expected, got)
+    return Failure(number, operation, inputs, expected, got, strict="_cr" in match[1])
 
 
 def _float_type(operands: Sequence[tuple[str, str]], tail: str, is_padded: bool) -> str:
@@ -128,13 +137,10 @@ def _float_type(operands: Sequence[tuple[str, str]], tail: str, is_padded: bool)
 
 
 def _tested(test: str, operand: str) -> Operation:
-    name = test.rstrip("0123456789")
-    try:
-        return builtin(name, operand)[0]
-    except SoftfloatError:
-        if not name.endswith("d"):
-            raise
-        return builtin(name.removesuffix("d"), "double")[0]
+    name = test.rstrip("0123456789").removesuffix("_cr")
+    if name.endswith("d") and (stem := name[:-1]) in {*_OPERATORS, *FUNCTIONS}:
+        name, operand = stem, "double"
+    return builtin(_OPERATORS.get(name, name), operand)[0]
 
 
 def _results(operation: Operation, tail: str) -> Sequence[tuple[int, ...]]:
@@ -204,7 +210,7 @@ def _conversion(match: re.Match[str], number: int, expected: str, got: str) -> E
         operation, rounding = builtin(name + suffixes, source)
         both = ((_pattern(operation.result, word),) for word in (expected, got))
         x = _pattern(operation.operand, operand)
-        rounding = rounding or Model.of(operation).rules.rounding
+        rounding = rounding or "rte"
         return Failure(number, operation, (x,), next(both), next(both), rounding)
     except SoftfloatError as error:
         return Skipped(number, str(error))

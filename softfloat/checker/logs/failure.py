@@ -8,6 +8,7 @@ from functools import cache
 from typing import Protocol
 
 from softfloat.errors import SoftfloatError
+from softfloat.formats import Float
 from softfloat.operations import Operation, all_operations
 
 CUT_SHORT = "the line is cut short, or has a shape that the suite does not print"
@@ -56,7 +57,10 @@ class Reader(Protocol):
 
 
 def builtin(name: str, operand: str) -> tuple[Operation, str | None]:
-    """The operation and rounding of an OpenCL C function, on a type such as "float"."""
+    """The operation of an OpenCL C function or operator on a type such as "float".
+
+    With it comes its rounding, unless that is the device's own.
+    """
     if (name, operand) not in _builtins():
         raise SoftfloatError(f"softfloat has no model of {name} for {operand}")
     return _builtins()[name, operand]
@@ -64,12 +68,13 @@ def builtin(name: str, operand: str) -> tuple[Operation, str | None]:
 
 @cache
 def _builtins() -> dict[tuple[str, str], tuple[Operation, str | None]]:
-    found = {}
+    found: dict[tuple[str, str], tuple[Operation, str | None]] = {}
     for operation in all_operations():
-        template, operand = operation.function.names.opencl, operation.operand.opencl
-        if template and all(fmt.spelling.in_opencl for fmt in operation.types):
-            for rounding in (*operation.builtin_roundings, None):
-                suffix = f"_{rounding}" if rounding else ""
-                name = template.format(result=operation.result.opencl, rounding=suffix)
-                found[name, operand] = operation, rounding
+        names, result = operation.function.names, operation.result
+        if (template := names.opencl or names.operator) and operation.is_in_opencl:
+            default = None if isinstance(result, Float) else "rtz"
+            suffixes = {f"_{mode}": mode for mode in ("rte", "rtz", "rtp", "rtn")} | {"": default}
+            for suffix, rounding in suffixes.items():
+                name = template.format(result=result.opencl, rounding=suffix)
+                found[name, operation.operand.opencl] = operation, rounding
     return found

@@ -19,6 +19,7 @@ from softfloat.checker.report import Standard
 from softfloat.checker.wording import Printed, flag_names, shown_outputs
 from softfloat.errors import SoftfloatError
 from softfloat.formats import Array, Float
+from softfloat.fpus import fpu_named
 from softfloat.model import Model
 from softfloat.profiles import ROUNDINGS
 from softfloat.vectors.cases import Cases
@@ -74,10 +75,13 @@ class LogExplanation(Printed):
         return "\n\n".join(filter(None, [*map(str, self.verdicts), skipped]))
 
 
-def explain_log(text: str, *, ftz: bool = False, rounding: str | None = None) -> LogExplanation:
-    """`ftz` and `rounding` describe the device, where the log does not."""
+def explain_log(
+    text: str, *, ftz: bool = False, rounding: str | None = None, fpu: str | None = None
+) -> LogExplanation:
+    """The options describe the device, where the log does not."""
     if rounding not in (None, *ROUNDINGS):
         raise SoftfloatError(f"unknown rounding {rounding!r}: choose from {', '.join(ROUNDINGS)}")
+    fpu_named(fpu)
     failures: list[Failure] = []
     skipped: list[Skipped] = []
     for entry in entries(text):
@@ -94,7 +98,9 @@ def explain_log(text: str, *, ftz: bool = False, rounding: str | None = None) ->
         if not failure.rounding and mode not in failure.operation.function.roundings:
             mode = None
         try:
-            explanation = Explanation(Model.of(failure.operation, rounding=mode), failure.operands)
+            explanation = Explanation(
+                Model.of(failure.operation, rounding=mode, fpu=fpu), failure.operands
+            )
         except SoftfloatError as error:
             skipped.append(Skipped(failure.line, str(error)))
         else:
@@ -109,22 +115,22 @@ def explain_log(text: str, *, ftz: bool = False, rounding: str | None = None) ->
 
 
 def _blame(explanation: Explanation, failure: Failure, ftz: bool) -> dict[str, str]:
-    exact, reference = explanation.exact, f"{failure.suite} reference"
-    undefined = exact.undefined(*explanation.columns)
-    if undefined is not None and undefined[0]:
-        return {}
+    reference = f"{failure.suite} reference"
     got, expected = failure.got_results, failure.expected_results
-    if failure.strict:
-        got_right = not _compared(explanation, got, failure.got_flags).differs[0]
-        reference_right = not _compared(explanation, expected, failure.expected_flags).differs[0]
-    else:
-        got_right = explanation.accepts(got, may_flush=False)
-        if ftz and not got_right and explanation.accepts(got, may_flush=True):
+    got_right = not _compared(explanation, got, failure.got_flags).differs[0]
+    reference_right = not _compared(explanation, expected, failure.expected_flags).differs[0]
+    if not failure.strict:
+        # An allowance in ULPs does not clear a device: the test that failed it was stricter.
+        passes, is_exacting = (
+            explanation.accepts(got, may_flush=False),
+            not explanation.cts_test.ulps,
+        )
+        got_right = passes and (got_right or is_exacting)
+        if ftz and not passes and explanation.accepts(got, may_flush=True):
             return {reference: "its own rules accept this from a device without subnormal support"}
         # Some tests have a flushing reference, which is no fault while the device is wrong too.
-        reference_right = not _compared(explanation, expected).differs[0] or (
-            explanation.accepts(expected, may_flush=not got_right)
-        )
+        if is_exacting or not explanation.accepts(expected, may_flush=False):
+            reference_right |= explanation.accepts(expected, may_flush=not got_right)
     blame = {} if got_right else _device_or_libclc(explanation, failure)
     if not reference_right:
         flags = _wrong_flags(explanation, expected, failure.expected_flags)
@@ -157,7 +163,9 @@ def _device_or_libclc(explanation: Explanation, failure: Failure) -> dict[str, s
     got, allowed = failure.got_results, ""
     if flags := _wrong_flags(explanation, got, failure.got_flags):
         return {"device": flags}
-    if not failure.strict and explanation.accepts(got, may_flush=True):
+    if not failure.strict and explanation.accepts(got, may_flush=False):
+        allowed = f"; today's CTS would allow it, being within {explanation.cts_test.ulps:g} ulp"
+    elif not failure.strict and explanation.accepts(got, may_flush=True):
         allowed = "; the CTS allows that only without subnormal support (--ftz)"
     faulty = [outcome for outcome in explanation.outcomes if outcome.faults]
     for outcome in faulty if failure.got_flags is None else ():  # an FPU runs no libclc

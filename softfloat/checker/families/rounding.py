@@ -1,0 +1,48 @@
+"""Rounding to an integer in the same format."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from softfloat.checker import cts
+from softfloat.checker.families.base import RoundingFamily
+from softfloat.checker.numbers import Dyadic, model_of
+from softfloat.checker.suspects import Reach, Suspect, Trial, computed
+from softfloat.formats import Array, Float
+from softfloat.model import Model
+
+
+class ToIntegral(RoundingFamily):
+    def reach(self, model: Model) -> Reach:
+        return Reach.ALL
+
+    def suspects(self, model: Model) -> Iterator[Suspect]:
+        for way in (_floor_of_half_more, _truncation_of_half_more):
+            yield computed("rounded by adding a half", partial(way, model.rules.operand), Reach.ALL)
+
+    def exact_value(self, model: Model, *operands: Dyadic) -> Dyadic:
+        return operands[0]
+
+    def last_place(self, trial: Trial) -> int:
+        return 0
+
+    def cts_test(self, exact: Model) -> cts.Test:
+        return _Test(exact)
+
+
+def _floor_of_half_more(fmt: Float, x: Array) -> Array:
+    more = model_of(f"add.{fmt}")(x, np.full_like(x, fmt.power_of_two(-1)))
+    return model_of(f"rint.{fmt}", "rtn")(more)
+
+
+def _truncation_of_half_more(fmt: Float, x: Array) -> Array:
+    result: Array = _floor_of_half_more(fmt, fmt.magnitude(x)) | x & fmt.sign_bit
+    return result
+
+
+class _Test(cts.MathTest):
+    def allows_zero(self, reading: cts.Reading) -> Array:
+        return np.zeros(len(reading.rows), bool)  # no integer is subnormal
