@@ -182,6 +182,14 @@ def test_kernels_that_are_errors(line, sizes, message, module):
         compare(path, [np.ones(size, F) for size in sizes], 256)
 
 
+def test_a_race_that_loses_the_same_updates_every_time(source):
+    require_device("vulkan")
+    report = compare(
+        source("kernel void k(global int *n) { *n += 1; }"), ["zeros:1"], 64, device="vulkan"
+    )
+    assert (report.ok, report.sites, "race" in report.problem) == (False, [], True)
+
+
 def test_saved_for_a_phone_and_judged_on_return(module, cli, tmp_path):
     path, folder = module("%r = fdiv float %x, 3.0"), tmp_path / "phone"
     words = ["compare", path, "in=hard", "zeros", "--global", "300"]

@@ -4,15 +4,17 @@ import numpy as np
 import pytest
 
 from softfloat import SoftfloatError
+from softfloat.codegen import llvm_tools
+from softfloat.devices import spir
 from softfloat.devices.base import KINDS, Local, open_device
 from softfloat.devices.grid import Grid
 from softfloat.devices.kernel import Kernel
 from softfloat.devices.ptx import to_ptx
-from tests.support import require_device, require_tools
+from tests.support import require_device, require_tools, tool, units
 
 
 def launched(kind, source, arguments, *sizes, options=()):
-    require_device(kind)
+    require_device(kind.partition(":")[0])
     require_tools("clang-15")
     device = open_device(kind)
     given = [device.buffer(a.nbytes) if isinstance(a, np.ndarray) else a for a in arguments]
@@ -86,6 +88,16 @@ def test_ptx_for_every_kind_of_argument():
     assert "call" not in text
 
 
+def test_ir_in_the_forms_that_opencl_drivers_read():
+    require_tools("clang-22", "llvm-as-15", "spirv-val")
+    options = ["-target", "spir64", "-cl-std=CL1.2", "-O2", "-g", "-S", "-emit-llvm", "-o", "-"]
+    source = ARGUMENTS + "kernel void v(global float4 *x) { x[get_global_id(0)] /= 3; }"
+    text = tool("clang-22", *options, "-x", "cl", "-", input=source.encode()).decode()
+    assert "splat" in text
+    assert llvm_tools.bitcode_version(spir.as_bitcode(text, llvm_tools.parse(text, "k"))) == 15
+    tool("spirv-val", "-", input=spir.as_spirv(llvm_tools.parse(text, "k")))
+
+
 EXACT = [
     *(f"{name}(x)" for name in ("fabs", "floor", "ceil", "trunc", "round", "rint")),
     *(f"{name}(x, y)" for name in ("copysign", "fmin", "fmax", "fmod", "remainder")),
@@ -108,6 +120,10 @@ CLOSE = [
 
 @pytest.mark.parametrize("kind", ["host", "cuda"])
 def test_builtins_agree_with_an_opencl_driver(kind):
+    require_device("opencl")
+    driver = (
+        f"opencl:{[unit.is_gpu for unit in units('opencl')].index(False)}"  # a GPU's sqrt is loose
+    )
     stores = (f"vstore4(as_int4({e}), {n}, out);" for n, e in enumerate(EXACT + CLOSE))
     source = f"""
 kernel void k(global int *out, global float *floats, global int4 *ints) {{
@@ -122,7 +138,7 @@ kernel void k(global int *out, global float *floats, global int4 *ints) {{
     floats = (random.integers(1, 1200, 512) / 4 * random.choice([-1, 1], 512)).astype(np.float32)
     ints = random.integers(-(2**31), 2**31, 512).astype(np.int32)
     arguments = [np.zeros((64, len(EXACT + CLOSE), 4), np.int32), floats, ints]
-    got, wanted = (launched(k, source, arguments, 64).swapaxes(0, 1) for k in (kind, "opencl"))
+    got, wanted = (launched(k, source, arguments, 64).swapaxes(0, 1) for k in (kind, driver))
     for expression, ours, theirs in zip(EXACT + CLOSE, got, wanted, strict=True):
         if expression in EXACT:
             assert (ours == theirs).all(), expression

@@ -38,7 +38,7 @@ def test_bodies_with_two_outputs_and_types_that_opencl_lacks(kind):
 def test_native_operators_comparisons_and_casts(kind):
     require_device(kind)
     device = open_device(kind)
-    for model in map(Model.of, ("sub.f32", "le.v4f32", "convert.i32.f32", "convert.f32.u8")):
+    for model in map(Model.of, ("sub.f32", "le.v4f32", "convert.i32.f32", "convert.f64.u8")):
         assert_exact(device, native_kernel(model, device.takes_ir, device.has_builtins), model)
     with pytest.raises(Unsupported, match="no builtin or instruction"):
         native_kernel(Model.of("add.f32", rounding="rto"), device.takes_ir, device.has_builtins)

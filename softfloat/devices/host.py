@@ -15,12 +15,11 @@ import llvmlite.binding as llvm
 import numpy as np
 
 from softfloat.devices import builtins
-from softfloat.devices.base import Argument, Buffer, Device, Local, Program, Unit
+from softfloat.devices.base import Argument, Buffer, Device, Local, Program, Unit, Unsupported
 from softfloat.devices.entry import Entry
 from softfloat.devices.grid import Grid
 from softfloat.devices.kernel import Kernel
 from softfloat.devices.retarget import DIMENSIONS, optimise, retargeted
-from softfloat.errors import SoftfloatError
 from softfloat.formats import Array
 
 _FENCE = 64 << 20  # of address space on each side of a buffer, where any access is a crash
@@ -85,9 +84,7 @@ def jit(module: Any, machine: Any) -> Any:
     code = machine.emit_object(module)
     helpers = {x.decode() for x in re.findall(rb"__[a-z]+[hsdtxb][fi]\d(?=\0)", code)}
     if missing := sorted(name for name in helpers if not hasattr(ctypes.CDLL(None), name)):
-        raise SoftfloatError(
-            f"this kernel needs {', '.join(missing)} on host: install libgcc 12 or later"
-        )
+        raise Unsupported(f"this kernel needs {', '.join(missing)} on host: install a newer libgcc")
     engine = llvm.create_mcjit_compiler(module, machine)
     engine.set_object_cache(getbuffer_func=lambda _: code)  # or it would compile it again
     engine.finalize_object()

@@ -8,8 +8,8 @@ from typing import Any
 
 import pyopencl
 
-from softfloat.codegen import frontend, llvm_tools
-from softfloat.devices import older_llvm
+from softfloat.codegen import llvm_tools
+from softfloat.devices import spir
 from softfloat.devices.base import Argument, Buffer, Device, Local, Program, Unit, Unsupported
 from softfloat.devices.grid import Grid
 from softfloat.devices.kernel import Kernel
@@ -110,11 +110,11 @@ class OpenCL(Device):
             elif kernel.form == "spv" and "cl_khr_il_program" in self._extensions:
                 program = cl.Program(self._context, kernel.data)
             elif kernel.form != "ptx" and "cl_khr_spir" in self._extensions:
-                program = cl.Program(self._context, [self._device], [self._spir(kernel)])
+                bitcode = spir.as_bitcode(*self._module(kernel))
+                program = cl.Program(self._context, [self._device], [bitcode])
                 options += ["-x", "spir", "-spir-std=1.2"]
             elif kernel.form != "ptx" and "cl_khr_il_program" in self._extensions:
-                bitcode = self._spir(kernel)
-                program = cl.Program(self._context, frontend.to_spirv(bitcode, kernel.name))
+                program = cl.Program(self._context, spir.as_spirv(self._module(kernel)[1]))
             else:
                 raise Unsupported(
                     f"{self.unit.name} takes no .{kernel.form} kernels: give it OpenCL C"
@@ -125,16 +125,13 @@ class OpenCL(Device):
             log = str(error).partition(">:\n")[2].partition("(options:")[0].strip() or error
             raise SoftfloatError(f"{self.unit.name} cannot compile {kernel.name}: {log}") from None
 
-    def _spir(self, kernel: Kernel) -> bytes:
+    def _module(self, kernel: Kernel) -> tuple[str, Any]:
         text = kernel.as_ir()
         triple = "spir64" if self._device.address_bits == 64 else "spir"
         module = llvm_tools.parse(text, kernel.name)
         if module.triple.split("-")[0] != triple:
             raise Unsupported(f"{self.unit.name} takes IR for {triple}, and {kernel.name} is not")
-        version = llvm_tools.text_version(text)
-        if version == older_llvm.VERSION or not llvm_tools.can_assemble(older_llvm.VERSION):
-            return kernel.data if kernel.form == "bc" else llvm_tools.assemble(text, version)
-        return llvm_tools.assemble(older_llvm.respelled(module), older_llvm.VERSION)
+        return text, module
 
 
 def _quoted(word: str) -> str:

@@ -22,9 +22,10 @@ class Native(NamedTuple):
 def native_function(model: Model, name: str, as_ir: bool, has_builtins: bool) -> Native:
     """LLVM's instruction if it has one and the device takes IR, or else OpenCL C."""
     operation = model.operation
-    # clspv lacks the other types, and crashes on the intrinsics that conversions need.
-    is_plain = operation.is_in_opencl and len(operation.types) == 1
-    if as_ir and (is_plain or not has_builtins) and (found := _in_ir(model, name)):
+    # No device computes in the other types: LLVM would only emulate them.
+    found = _in_ir(model, name) if as_ir and operation.is_in_opencl else None
+    # clspv crashes on the intrinsics that conversions need.
+    if found and not (has_builtins and found.declarations and len(operation.types) > 1):
         return found
     if has_builtins and (found := _in_source(model, name)):
         return found
@@ -50,18 +51,13 @@ def _in_source(model: Model, name: str) -> Native | None:
 
 def _in_ir(model: Model, name: str) -> Native | None:
     operation, lanes = model.operation, model.operation.lanes
-    if any(isinstance(fmt, Float) and fmt.spelling.llvm[0] == "i" for fmt in operation.types):
-        return None  # LLVM has no such type
-    code, portable = _Code(), operation.signature.portable()
-    carried = [f"{llvm_type(fmt, lanes)} %{x}" for x, fmt in portable.inputs]
-    operands = [code.cast("bitcast", x, llvm_type(operation.operand, lanes)) for x in carried]
+    code = _Code()
+    operands = [f"{llvm_type(fmt, lanes)} %{x}" for x, fmt in operation.signature.inputs]
     compute = _converted if len(operation.types) > 1 else _computed
     if (value := compute(code, model, operands)) is None:
         return None
-    result = llvm_type(portable.outputs[0].format, lanes)
-    value = code.cast("bitcast", value, result)
     lines = [
-        f"define spir_func {result} @{name}({', '.join(carried)}) alwaysinline {{",
+        f"define spir_func {_type(value)} @{name}({', '.join(operands)}) alwaysinline {{",
         *code.lines,
     ]
     return Native("ll", "\n  ".join([*lines, f"ret {value}\n}}\n"]), tuple(code.declarations))
@@ -125,7 +121,7 @@ def _converted(code: _Code, model: Model, operands: list[str]) -> str | None:
         if spelled:
             return code.intrinsic(spelled.format(sign=_sign(to)), result, value)
         return code.cast(f"fpto{_sign(to)}i", value, result)
-    if spelled or rounding != "rte" or (isinstance(source, Float) and source.bits == to.bits):
+    if spelled or rounding != "rte":
         return None
     if not isinstance(source, Float):
         return code.cast(f"{_sign(source)}itofp", value, result)

@@ -44,7 +44,7 @@ def fitted(value: Any, parameter: Parameter) -> Value:
 
 def _contents(value: Any, parameter: Parameter) -> Contents:
     wanted = parameter.dtype
-    if isinstance(value, bytes | bytearray | memoryview):
+    if isinstance(value, bytes | bytearray):
         value = typed(np.frombuffer(value, np.uint8), wanted)
     if isinstance(value, np.generic | Local | Sequence) or not hasattr(value, "__array__"):
         raise SoftfloatError(f"needs an array, not {_kind(value)}")

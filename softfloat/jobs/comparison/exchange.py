@@ -5,8 +5,6 @@ from __future__ import annotations
 import json
 import os
 import re
-import zipfile
-import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,7 +18,6 @@ from softfloat.formats import Array
 
 INPUT, EXPECTED, UNFUSED = "in_", "expected_", "expected_unfused_"
 _NPY = b"\x93NUMPY"
-_DAMAGE = (OSError, ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error)
 
 Results = PathLike | Sequence[PathLike] | Mapping[Any, Any]
 
@@ -43,7 +40,7 @@ def _reading(path: PathLike) -> Iterator[None]:
         yield
     except SoftfloatError:
         raise
-    except _DAMAGE as error:
+    except Exception as error:  # NumPy and zipfile report damage in many ways
         raise SoftfloatError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
 
 
@@ -76,7 +73,10 @@ def read_array(word: PathLike) -> Array | Raw:
 
 def _archive(path: PathLike) -> Mapping[str, Array]:
     with _reading(path):
-        return np.lib.npyio.NpzFile(Path(path).open("rb"), own_fid=True)
+        arrays = np.load(path, "r")
+    if not isinstance(arrays, Mapping):
+        raise SoftfloatError(f"{path} is no archive of arrays")
+    return arrays
 
 
 def _member(path: PathLike, arrays: Mapping[str, Array], key: str) -> Array:

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from softfloat.checker.wording import counted
 from softfloat.codegen.rewriter import Site
 from softfloat.codegen.rewriter.sites import Selectors
 from softfloat.devices.base import Local, parse_device
@@ -257,17 +258,28 @@ class _Job:
                 "No site is to blame: the device matches when clang compiles the source, "
                 "so the difference comes from its own compiler of OpenCL C"
             )
+        elif verdict.remainder and self._depends_on_grouping(bench):
+            report.varies, report.sites, report.rewrite_options = "with the local size", [], []
         elif verdict.remainder:
+            left = counted(verdict.remainder, "mismatch", "es")
             cause = (
                 "the builtins that the model does not define"
                 if module.unmodelled
                 else "a race or other undefined behaviour, or a fault in the device's compiler"
             )
-            self._notes.append(
-                f"With every modelled site replaced, {verdict.remainder:,} values still differ, "
-                f"through {cause}"
-            )
+            self._notes.append(f"Replacing every modelled site leaves {left}, from {cause}")
         return verdict if verdict.sites or module.unmodelled or not verdict.remainder else None
+
+    def _depends_on_grouping(self, bench: Bench) -> bool:
+        """Work-items that run in step can lose the same updates every time."""
+        if self._module.knows_its_group or self._entry.required_group:
+            return False
+        grid = Grid.of(self._launch.grid.sizes[0], largest=2)
+        try:
+            regrouped = bench.run(self.as_run, self._launch._replace(grid=grid))
+        except SoftfloatError:  # the device may not allow so many workgroups
+            return False
+        return not self._gauge.agree(self._got, regrouped.snapshot)
 
     def _guess_fusing(self) -> None:
         """Tries the other choice at each site in turn. Only a whole match counts."""

@@ -71,6 +71,8 @@ def without_padding(wanted: DType, given: DType) -> DType:
 
 def holds(given: DType, wanted: DType) -> bool:
     """Whether an array of one type has a fitting number wherever an array of the other has one."""
+    if not fields(given):
+        return False
     if given.names and len(fields(wanted)) > 1 and given.itemsize % wanted.itemsize:
         return False
     span = math.lcm(given.itemsize, wanted.itemsize)

@@ -26,6 +26,9 @@ _SIZES = {
 _KNOWS_THE_ORDER = re.compile(
     r"^declare .*(linear_id|sub_?group|group_(scan|broadcast)|Index)", re.M
 )
+_KNOWS_ITS_GROUP = re.compile(
+    r"addrspace\(3\)|^declare [^@]*@.*(local_(id|size)|localinv|group|barrier|nvvm)", re.M | re.I
+)
 
 
 class Fusing(NamedTuple):
@@ -47,6 +50,7 @@ class Module:
         self.rewriter, reached = self._rewriter(text), entry.reached()
         self.sites = [site for site in self.rewriter.sites if site.function in reached]
         self.unmodelled = [site for site in self.rewriter.unmodelled if site.function in reached]
+        self.knows_its_group = bool(_KNOWS_ITS_GROUP.search(text))
         self.muladds = [site for site in self.sites if site.operation == "fmuladd"]
 
     def default_sites(self) -> list[Site]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator
@@ -22,6 +23,10 @@ from softfloat.jobs.comparison.differences import (
 )
 
 _KINDS = {SIGN_OF_ZERO: "sign of zero", NOT_FINITE: "NaN or infinity", INTEGER: "integer"}
+_LEFT_OPEN = {
+    r"^fpto[su]i|convert_u?(char|short|int|long)(?!\d*_sat)": "the cast of a float out of range",
+    "min|max|clamp": "which of two zeros is the greater, and min, max and clamp of a NaN",
+}
 
 
 class BufferReport(NamedTuple):
@@ -63,7 +68,7 @@ class BufferReport(NamedTuple):
                 f"    {self.name}{place}: expected {literals.show_with_bits(fmt, expected)}, "
                 f"got {literals.show_with_bits(fmt, got)}" + (f", {error:+,} ulp" if error else "")
             )
-        if found.spread:
+        if found.spread.keys() - {INTEGER}:
             spread = "; ".join(f"{kind}: {count:,}" for kind, count in self.spread.items())
             largest = f"; the largest is {found.largest:,} ulp" if found.largest > 2 else ""
             lines.append(f"    errors of {spread}{largest}")
@@ -156,6 +161,11 @@ class Comparison(Printed):
             command = shlex.join(["softfloat", "rewrite", self.kernel, *self.rewrite_options])
             aim = "mends those" if self.remainder else "makes this device match"
             lines += ["To blame, and nothing else:", *(f"  {named(site)}" for site in self.sites)]
+            lines += [
+                f"(OpenCL leaves open {what}, so such values may be no fault of the device.)"
+                for spelling, what in _LEFT_OPEN.items()
+                if any(re.search(spelling, site.what) for site in self.sites)
+            ]
             lines += [f"The smallest rewrite that {aim}:", f"  {command}"]
         return "\n".join(lines)
 
