@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from softfloat.codegen.schedule import Fork, Step, schedule
 from softfloat.graph import Graph, Node, Op
-from softfloat.graph.nodes import TRUTH
+from softfloat.graph.nodes import SHIFTS, TRUTH
 
 # {0}, {1} and {2} are the node's arguments and {value} its value. {w} is the width of the words
 # that it takes, {U} and {S} are their types, unsigned and signed, and {M} is a truth value's.
@@ -23,7 +23,7 @@ OPERATORS = {
     Op.XOR: "{0} ^ {1}",
     Op.SHL: "{0} << {1}",
     Op.LSHR: "{0} >> {1}",
-    Op.ASHR: "({U})(({S}){0} >> ({S}){1})",
+    Op.ASHR: "({U})(({S}){0} >> {1})",
 }
 SCALAR = OPERATORS | {
     Op.CONST: "{value:#x}u",
@@ -73,6 +73,8 @@ class Printer:
 
     def _expression(self, node: Node, copy: int) -> str:
         args = [self._variable(arg, copy) for arg in node.args]
+        if node.op in (*SHIFTS, Op.UDIV) and self.graph.nodes[node.args[1]].op is Op.CONST:
+            args[1] = f"{self.graph.nodes[node.args[1]].value}u"
         return self.special(node, copy, args) or self.templates[node.op].format(
             *args, value=node.value, **self._names(node)
         )

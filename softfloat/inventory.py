@@ -8,6 +8,7 @@ from softfloat.fpus import FPUS
 from softfloat.model import all_models
 from softfloat.operations import all_operations
 from softfloat.program import SCRAMBLE, Program
+from softfloat.vectors.files import digest
 
 
 def compiled_programs(fpus: int = 1) -> Iterator[Program]:
@@ -18,3 +19,4 @@ def compiled_programs(fpus: int = 1) -> Iterator[Program]:
             if model.has_flags:
                 yield model.with_flags().program
     yield SCRAMBLE
+    yield from digest.programs()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from softfloat.codegen.hot_core.loops import Vectors
+from softfloat.codegen.hot_core.loops import FUSED_OPS, Vectors
 from softfloat.graph import Op
 
 # In the order of INTEGRAL_ROUNDINGS.
@@ -28,8 +28,7 @@ class Neon(Vectors):
     def templates(self, w: int) -> dict[Op, str]:
         templates = super().templates(w) | {
             Op.SELECT: "({U})vbslq_u{w}(({NU}){0}, ({NU}){1}, ({NU}){2})",
-            Op.FMA: _FUSED,
-            Op.FRESIDUAL: _FUSED,
+            **dict.fromkeys(FUSED_OPS, _FUSED),
             Op.FSQRT: "({U})vsqrtq_f{w}(({NF}){0})",
             Op.FROUND: "({U})ROUND{value}(f{w}, ({NF}){0})",
         }

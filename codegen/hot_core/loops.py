@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import Any, NamedTuple
 
 from softfloat.codegen.c_statements import OPERATORS, SCALAR, Printer
 from softfloat.formats import FLOAT_OF_WIDTH, Format
 from softfloat.graph import Graph, Node, Op, expansions
-from softfloat.graph.lowering import Target, lower, with_forms
+from softfloat.graph.ranges import Bounds, bounds
+from softfloat.graph.lowering import Target, chosen, lower, with_forms
 
+FUSED_OPS = (Op.FMA, Op.FMULADD, Op.FRESIDUAL)
+_SHORT = 24  # nodes: so few make a loop that is mostly overhead
 # real32(x) reads a word as a float, and bits32(x) reads it back.
 _FLOATS = {
     Op.FADD: "bits{w}(real{w}({0}) + real{w}({1}))",
@@ -75,7 +78,10 @@ class Scalars(InstructionSet):
 
         printer = Printer(graph, self.templates, self.names, load)
         stores = [f"out{k}[i] = {value};" for k, value in enumerate(printer.results())]
-        return _loop(graph, [*printer.statements(), *stores], 1)
+        settings = [
+            f"const uint64_t setting{k} = settings[{k}];" for k in range(len(graph.settings))
+        ]
+        return _loop(graph, settings, [*printer.statements(), *stores], 1)
 
 
 class Vectors(InstructionSet):
@@ -103,8 +109,8 @@ class Vectors(InstructionSet):
             for op, text in _FLOATS.items()
         }
         return (OPERATORS | floats) | {
-            Op.CONST: "({U}){{0}} + (uint{w}_t){value:#x}u",
-            Op.SETTING: "({U}){{0}} + (uint{w}_t)setting{value}",
+            Op.CONST: "constant{value:x}",
+            Op.SETTING: "setting{value}",
             Op.NOT: "~{0}",
             Op.EQ: "({U})({0} == {1})",
             Op.SLT: "({U})(({S}){0} < ({S}){1})",
@@ -133,10 +139,11 @@ class Vectors(InstructionSet):
 
     def loop(self, graph: Graph) -> Loop:
         target = self.target(graph)
+        fused = sum(node.op in FUSED_OPS for node in chosen(graph, target).nodes)
         graph, w = lower(graph, target), target.widest
-        lanes, copies, names = self.bits // w, _copies(graph), self.names(w)
-        load = partial(self.special, graph)
-        printer = Printer(graph, self.templates(w), lambda _: names, load, self.any_lane, copies)
+        lanes, copies, names = self.bits // w, _copies(graph, fused), self.names(w)
+        special = partial(self.special, graph, bounds(graph))
+        printer = Printer(graph, self.templates(w), lambda _: names, special, self.any_lane, copies)
         stores = [
             f"{{ const __auto_type packed = {self.narrowed(value, w, port.format.bits)}; "
             f"memcpy(out{k} + i + {copy * lanes}, &packed, {lanes * port.format.bits // 8}); }}"
@@ -145,9 +152,18 @@ class Vectors(InstructionSet):
                 zip(printer.results(copy), graph.signature.outputs, strict=True)
             )
         ]
-        return _loop(graph, printer.statements() + stores, lanes * copies)
+        return _loop(
+            graph, list(_invariants(graph, w)), printer.statements() + stores, lanes * copies
+        )
 
-    def special(self, graph: Graph, node: Node, copy: int, args: list[str]) -> str | None:
+    def special(
+        self, graph: Graph, known: list[Bounds], node: Node, copy: int, args: list[str]
+    ) -> str | None:
+        """What no template prints, or prints as well, given the bounds on each node."""
+        if node.op is Op.SELECT and self.mask_type == Vectors.mask_type:
+            is_zero = [known[arg] == (0, 0) for arg in node.args]
+            if is_zero[1] or is_zero[2]:
+                return f"~{args[0]} & {args[2]}" if is_zero[1] else f"{args[0]} & {args[1]}"
         if node.op is not Op.INPUT:
             return None
         fmt = graph.signature.inputs[node.value].format
@@ -178,13 +194,23 @@ def _converted(value: str, kind: str, bits: int, wanted: int, lanes: int) -> str
     return value
 
 
-def _copies(graph: Graph) -> int:
-    """Modular squarings are a long chain of dependent steps; a short graph is mostly overhead."""
-    fused = sum(node.op is Op.FMA for node in graph.nodes)
-    return 4 if len(graph.nodes) < 24 or fused > 4 else 1
+def _invariants(graph: Graph, w: int) -> Iterator[str]:
+    """Hidden from the compiler, which would build them afresh in each turn of a long loop."""
+    for op, _, _, value in graph.nodes:
+        if op in (Op.CONST, Op.SETTING):
+            name = f"constant{value:x}" if op is Op.CONST else f"setting{value}"
+            number = f"{value:#x}u" if op is Op.CONST else f"settings[{value}]"
+            yield f"uint{w}_v {name} = (uint{w}_v){{0}} + (uint{w}_t){number};"
+            if number != "0x0u" and len(graph.nodes) > _SHORT:
+                yield f'__asm__("" : "+m"({name}));'
 
 
-def _loop(graph: Graph, body: list[str], step: int) -> Loop:
+def _copies(graph: Graph, fused: int) -> int:
+    """Most graphs are a chain of dependent steps, and modular squarings a very long one."""
+    return 4 if len(graph.nodes) <= _SHORT or fused > 6 else 1 if len(graph.nodes) < 64 else 2
+
+
+def _loop(graph: Graph, before: list[str], body: list[str], step: int) -> Loop:
     inputs, outputs = graph.signature
     names = [*(f"in{k}" for k in range(len(inputs))), *(f"out{k}" for k in range(len(outputs)))]
     pointers = [
@@ -192,6 +218,5 @@ def _loop(graph: Graph, body: list[str], step: int) -> Loop:
         f"(void *)arrays[{position}];"
         for position, (name, (_, fmt)) in enumerate(zip(names, graph.signature.ports, strict=True))
     ]
-    settings = [f"const uint64_t setting{k} = settings[{k}];" for k in range(len(graph.settings))]
     header = f"for (size_t i = 0; i < count; i += {step}) {{"
-    return Loop([*pointers, *settings, header, *("    " + line for line in body), "}"], step)
+    return Loop([*pointers, *before, header, *("    " + line for line in body), "}"], step)

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from softfloat.graph.nodes import SHIFTS, Graph, Node, Op
+from softfloat.graph.ranges import bounds
 from softfloat.graph.splitting import ON_PAIRS, split
 from softfloat.graph.table import FLOAT_OPS, TABLE
 from softfloat.graph.tracing import Trace
@@ -27,12 +28,17 @@ class Target:
     def expansion(self, op: Op) -> Callable[..., Any] | None:
         return self.expansions.get(op) or (None if op in self.ops else TABLE[op].expansion)
 
-    def computes(self, graph: Graph) -> bool:
-        """Whether it has, or can expand, each of the graph's floating-point nodes."""
-        floats = [node for node in graph.nodes if node.op in FLOAT_OPS]
-        widths = {graph.nodes[node.args[0]].bits for node in floats}
-        fit = all(bits == self.widest if self.lanes else bits <= self.widest for bits in widths)
-        return fit and all(node.op in self.ops or self.expansion(node.op) for node in floats)
+    def lacks(self, graph: Graph) -> list[bool]:
+        """For each node, whether it needs floating point that this target cannot do or expand."""
+        found: list[bool] = []
+        for op, _, args, _ in graph.nodes:
+            lacking = any(found[arg] for arg in (args[1:2] if op is Op.SHORTCUT else args))
+            if op in FLOAT_OPS:
+                bits = graph.nodes[args[0]].bits
+                fits = bits == self.widest if self.lanes else bits <= self.widest
+                lacking |= not (fits and (op in self.ops or self.expansion(op)))
+            found.append(lacking)
+        return found
 
 
 def lower(graph: Graph, target: Target) -> Graph:
@@ -42,13 +48,20 @@ def lower(graph: Graph, target: Target) -> Graph:
         graph = split(_expanded(graph, partial(_before_split, bits)), bits)
     if target.lanes and graph.widths != {target.widest}:
         graph = widen(graph, target.widest)
-    return rewritten(_expanded(graph, lambda node: target.expansion(node.op)), _masked)
+    return _with_masked_shifts(_expanded(graph, lambda node: target.expansion(node.op)))
 
 
 def chosen(graph: Graph, target: Target) -> Graph:
     """With one form of each step, and with fixed settings unless the target is a host."""
-    if target.is_host and target.computes(preferred := with_forms(graph, on_host=True)):
-        return preferred
+    if target.is_host:
+        preferred = with_forms(graph, on_host=True)
+        lacks = target.lacks(preferred)
+
+        def without_shortcut(_recording: Trace, node: Node, args: list[Any]) -> Any:
+            return args[1] if node.op is Op.SHORTCUT and any(lacks[a] for a in node.args) else None
+
+        if not any(lacks[root] for root in preferred.roots):
+            return rewritten(preferred, without_shortcut) if any(lacks) else preferred
     return with_forms(graph, on_host=False, fixed=not target.is_host)
 
 
@@ -86,7 +99,12 @@ def _before_split(bits: int, node: Node) -> Callable[..., Any] | None:
     return TABLE[node.op].expansion if node.bits == bits and node.op not in ON_PAIRS else None
 
 
-def _masked(recording: Trace, node: Node, args: list[Any]) -> Any:
-    if node.op not in SHIFTS:
-        return None
-    return recording.add(node.op, (args[0], args[1] & node.bits - 1))
+def _with_masked_shifts(graph: Graph) -> Graph:
+    known = bounds(graph)
+
+    def rule(recording: Trace, node: Node, args: list[Any]) -> Any:
+        if node.op not in SHIFTS or known[node.args[1]].within(0, node.bits - 1):
+            return None
+        return recording.add(node.op, (args[0], args[1] & node.bits - 1))
+
+    return rewritten(graph, rule)

@@ -58,7 +58,8 @@ class Op(StrEnum):
     FSQRT = auto()
     FNEG = auto()
     FMA = auto()
-    FRESIDUAL = auto()  # an FMA that is exact, of numbers far from both ends of the range
+    FMULADD = auto()  # fused or not
+    FRESIDUAL = auto()  # an FMA that all but cancels, exactly, of numbers in mid-range
     FQUOTIENT = auto()  # an FDIV that may be a little too large
     FRECIPROCAL = auto()  # right to 14 bits
     FMIN = auto()  # these two give the second if either is a NaN

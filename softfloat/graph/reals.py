@@ -82,8 +82,12 @@ class Real:
         """With one rounding."""
         return Real(self._apply(Op.FMA, factor, addend))
 
+    def times_plus_roughly(self, factor: Real, addend: float) -> Real:
+        """With one rounding or two."""
+        return Real(self._apply(Op.FMULADD, factor, addend))
+
     def times_less(self, factor: Real, near: Real) -> Real:
-        """The product less a number within a few ULPs of it, where that is exact."""
+        """The product less a number that is near it, where the difference is exact."""
         return Real(self._apply(Op.FRESIDUAL, factor, -near))
 
     def sum_and_error(self, other: Real) -> tuple[Real, Real]:

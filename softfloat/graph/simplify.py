@@ -34,7 +34,7 @@ def simpler(trace: Trace, node: Node) -> Any:
         return None
     if op in (Op.XOR, Op.SUB) and node.args[0] == node.args[1]:
         return trace.constant(0, node.bits)
-    if op is Op.NOT and args[0].op is Op.NOT:
+    if op in (Op.NOT, Op.FNEG) and args[0].op is op:
         return trace.values[args[0].args[0]]
     if op is Op.TRUNC and args[0].op in (Op.ZEXT, Op.SEXT):
         return trace.values[args[0].args[0]].resized(node.bits, args[0].op is Op.SEXT)

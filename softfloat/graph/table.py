@@ -112,6 +112,7 @@ TABLE: dict[Op, Row] = {
     Op.FSQRT: _float(np.sqrt),
     Op.FNEG: _float(np.negative),
     Op.FMA: _float(meanings.fused),
+    Op.FMULADD: _float(meanings.fused, lambda x, y, z: (Real(x) * Real(y) + Real(z)).pattern),
     Op.FRESIDUAL: _float(meanings.fused, expansions.residual_by_halves),
     Op.FQUOTIENT: _float(np.divide, lambda x, y: (Real(x) / Real(y)).pattern),
     Op.FRECIPROCAL: _float(np.reciprocal, lambda x: (Real(x).constant(1) / Real(x)).pattern),

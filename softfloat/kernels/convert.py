@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from softfloat.formats import Float, Integer
+from softfloat.formats import FLOAT_OF_WIDTH, Float, Integer
 from softfloat.fpus import NO_FPU
 from softfloat.graph import Bit, Word, branch, prefer, select
 from softfloat.graph.nodes import INTEGRAL_ROUNDINGS
@@ -108,8 +108,11 @@ def _integer_to_float(rules: Rules[Integer, Float], pattern: Word, saturates: bo
     size, top = number.negated_if(negative), number.constant(target.bias + number.bits - 1)
     unrounded = Unrounded.of_integer(negative & target.sign_bit, size, top, source.bits < size.bits)
     if target.holds(source):
-        result = unflagged(unrounded.exactly(target))
-    elif source.bits <= target.bias:
+        exact = select(number == 0, 0, unrounded.exactly(target))
+        if target is FLOAT_OF_WIDTH[size.bits]:
+            exact = prefer(unrounded.sign | Real.of_integer(size).pattern, exact)
+        return unflagged(exact)
+    if source.bits <= target.bias:
         result = unrounded.rounded_in_range(rules)
     else:
         result = unrounded.rounded(rules, saturates=saturates)
@@ -130,7 +133,12 @@ def _float_to_float(rules: Rules[Float, Float], x: Fields, saturates: bool) -> R
     size, flags = (target.max_finite, Flag.INEXACT) if saturates else (target.infinity, lacks)
     infinite = Result(sign | sign.setting(size), sign.setting(flags))
     special = select(x.is_nan, nan(rules, x), infinite)
-    return branch(x.is_special, special, _unless(x.is_zero, sign, result))
+    result = _unless(x.is_zero, sign, result)
+    if target is x.carrier and Real.holds(source):
+        widened = Real.of_operand(x.pattern, source).pattern
+        quick = branch(x.is_nan, nan(rules, x), unflagged(widened))
+        return prefer(quick, branch(x.is_special, special, result))
+    return branch(x.is_special, special, result)
 
 
 def _unless(is_zero: Bit, zero: Word, result: Result) -> Result:

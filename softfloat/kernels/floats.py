@@ -136,4 +136,4 @@ class Fields:
             return Scaled(Real.of_operand(self.pattern, fmt).size(), self.field.constant(fmt.bias))
         fraction = (self.pattern & fmt.min_normal - 1) << carrier.precision - fmt.precision
         real = Real(fraction | carrier.one) - Real(select(self.is_small, carrier.one, 0))
-        return Scaled(real, select(self.is_small, 1, self.field))
+        return Scaled(real, self.field.at_least(1))

@@ -129,8 +129,8 @@ class FloatModulus(Modulus):
 
     The product of two is about m**2 / 4, so its quotient by m is under 2**(precision - 2), as is
     that of a number below 2m shifted by precision - 3 bits. The reciprocal is off by at most
-    2**-precision of itself, which moves the quotient by 1/4, and rounding that to an integer adds
-    1/2. So the fused subtraction leaves an integer of at most 3m/4, which is exact. A product is
+    2**-precision of itself, which moves the quotient by 1/4, rounding the product adds up to 1/8, and
+    rounding it to an integer 1/2. So subtracting leaves an exact integer under 7m/8. A product is
     under 2**(2 * precision - 2), so its rounding error is at most 2**precision / 8, and adding that
     stays under 2**precision, and exact. A second reduction brings the sum back to (m + 1) / 2.
     """
@@ -146,15 +146,15 @@ class FloatModulus(Modulus):
 
     def _reduce(self, x: Real) -> Real:
         integral = self.format.rounding_addend
-        quotient = x.times_plus(self.reciprocal, integral) - integral
-        return (-quotient).times_plus(self.m, x)
+        quotient = x.times_plus_roughly(self.reciprocal, integral) - integral
+        return (-quotient).times_less(self.m, -x)
 
     def short_shift(self, x: Word, amount: Word) -> Word:
         return self._reduce(self._reduce(Real(x) * Real(self.power_of_two(amount)))).pattern
 
     def multiply(self, x: Word, y: Word) -> Word:
         product = Real(x) * Real(y)
-        error = Real(x).times_plus(Real(y), -product)
+        error = Real(x).times_less(Real(y), product)
         return self._reduce(self._reduce(product) + error).pattern
 
     def reduced(self, x: Word) -> Word:

@@ -127,7 +127,7 @@ class Unrounded(NamedTuple):
             size, inexact = select(is_tiny, 0, size), inexact | is_tiny
         else:
             field = self.exponent.at_least(1)
-            dropped = (field - self.exponent + below).at_most(field.bits - 1)
+            dropped = (below + 1 - self.exponent).at_least(below).at_most(field.bits - 1)
             size, inexact = self._joined(rules, field, dropped)
         lost = select(is_tiny, Flag.UNDERFLOW | Flag.INEXACT, Flag.INEXACT)
         limit = Rounder("rtz" if saturates else rules.rounding, self.sign).limit(fmt.max_finite)
@@ -145,7 +145,7 @@ class Unrounded(NamedTuple):
 
     def _joined(self, rules: Rules[Any, Any], field: Word, dropped: Word | int) -> tuple[Word, Bit]:
         """The magnitude, and whether it is inexact."""
-        rest = self.significand << -dropped
+        rest = self.significand << field.bits - dropped
         kept = Rounder(rules.rounding, self.sign).rounded(self.significand >> dropped, rest)
         # The leading one, and any carry out of the rounding, add to the exponent field.
         return (field - 1 << rules.result.fraction_bits) + kept, rest != 0
