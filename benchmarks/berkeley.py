@@ -33,7 +33,8 @@ LIBRARY = next(Path(softfloatpy.__file__).parent.glob("_core*.so"))
 def berkeley_name(operation):
     stand_in = len(operation.types) == 1 and operation.operand is BF16
     result, operand = (
-        (F16 if stand_in else fmt).spelling.testfloat for fmt in (operation.result, operation.operand)
+        (F16 if stand_in else fmt).spelling.testfloat
+        for fmt in (operation.result, operation.operand)
     )
     template = operation.function.names.testfloat
     known = template and operand and (result or "{result}" not in template)
@@ -43,13 +44,20 @@ def berkeley_name(operation):
 @cache
 def compiled():
     """A struct of one integer, as its floats are, is passed as that integer."""
-    source = ["#include <stdint.h>", "extern uint8_t softfloat_roundingMode, softfloat_exceptionFlags;"]
+    source = [
+        "#include <stdint.h>",
+        "extern uint8_t softfloat_roundingMode, softfloat_exceptionFlags;",
+    ]
     for name, operation in {berkeley_name(o): o for o in all_operations()[::-1]}.items():
         if name:
             x, r = (f"uint{fmt.bits}_t" for fmt in (operation.operand, operation.result))
-            takes_mode = "roundToInt" in name or "_to_" in name and not isinstance(operation.result, Float)
+            takes_mode = "roundToInt" in name or (
+                "_to_" in name and not isinstance(operation.result, Float)
+            )
             arguments = [f"in[{k}][i]" for k in range(operation.arity)]
-            call = f"out[i] = {name}({', '.join(arguments + (['mode', '0'] if takes_mode else []))});"
+            call = (
+                f"out[i] = {name}({', '.join(arguments + (['mode', '0'] if takes_mode else []))});"
+            )
             source.append(f"""{r} {name}();
 void loop_{name}(long n, int mode, {x} **in, {r} *out, uint8_t *flags) {{
     softfloat_roundingMode = mode;
@@ -60,8 +68,24 @@ void loop_{name}(long n, int mode, {x} **in, {r} *out, uint8_t *flags) {{
 }}""")
     with tempfile.TemporaryDirectory() as folder:
         built = Path(folder, "loops.so")
-        command = ["cc", "-std=c99", "-O2", "-shared", "-fPIC", LIBRARY, "-x", "c", "-", "-o", built]
-        subprocess.run([*command, "-Wl,--no-as-needed", "-x", "none", LIBRARY], input="\n".join(source).encode(), check=True)
+        command = [
+            "cc",
+            "-std=c99",
+            "-O2",
+            "-shared",
+            "-fPIC",
+            LIBRARY,
+            "-x",
+            "c",
+            "-",
+            "-o",
+            built,
+        ]
+        subprocess.run(
+            [*command, "-Wl,--no-as-needed", "-x", "none", LIBRARY],
+            input="\n".join(source).encode(),
+            check=True,
+        )
         return ctypes.CDLL(built)
 
 
@@ -93,7 +117,9 @@ def ours(model, kind, backend):
 
 
 def measure(operation):
-    for plain, flags, kind in itertools.product(all_models(operation), (False, True), ("random", "hard")):
+    for plain, flags, kind in itertools.product(
+        all_models(operation), (False, True), ("random", "hard")
+    ):
         if plain.has_flags or not flags:
             model = plain.with_flags(flags)
             times = {backend: ours(model, kind, backend) for backend in softfloat.backends()[1:]}
@@ -103,7 +129,9 @@ def measure(operation):
 
 def main():
     parser = common.parser(__doc__)
-    parser.add_argument("operations", nargs="*", type=Operation.parse, help="default: all that it has")
+    parser.add_argument(
+        "operations", nargs="*", type=Operation.parse, help="default: all that it has"
+    )
     parser.add_argument("--each", action="store_true", help="a row for each type")
     args = parser.parse_args()
     softfloat.set_threads(1)
@@ -121,7 +149,12 @@ def main():
     common.print_table(
         ["Operation", "Settings", "SoftFloat's ns", *backends],
         [
-            [name, len(rows), float(np.median([row["berkeley"] for row in rows])), *(cell(rows, b) for b in backends)]
+            [
+                name,
+                len(rows),
+                float(np.median([row["berkeley"] for row in rows])),
+                *(cell(rows, b) for b in backends),
+            ]
             for name, rows in groups.items()
         ],
     )

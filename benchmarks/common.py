@@ -8,11 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import softfloat
-from softfloat.formats import Float
-from softfloat.vectors.families.floats import everyday
-from softfloat.vectors.families.integers import every_length
 from softfloat.vectors.stream import Stream
-from tests.oracles.cases import hard_cases
 
 INPUTS = ("random", "everyday", "hard")
 
@@ -34,18 +30,14 @@ def elapsed(call, batch):
 
 def inputs(operation, kind, count):
     """Bit patterns. Past 65,536 cases they repeat."""
-    distinct, fmt, generator = min(count, 65536), operation.operand, np.random.default_rng(1)
+    distinct, generator = min(count, 65536), np.random.default_rng(1)
     if kind == "random":
-        columns = generator.integers(
-            0, fmt.mask, (operation.arity, distinct), fmt.bits_dtype, endpoint=True
-        )
+        fmt, shape = operation.operand, (operation.arity, distinct)
+        columns = generator.integers(0, fmt.mask, shape, fmt.bits_dtype, endpoint=True)
     elif kind == "everyday":
-        family = everyday if isinstance(fmt, Float) else every_length
-        columns = Stream(operation).family(family, np.arange(distinct))
+        columns = Stream(operation).everyday(distinct)
     else:
-        columns = generator.permutation(np.array(hard_cases(operation, distinct)), axis=1)[
-            :, :distinct
-        ]
+        columns = generator.permutation(np.array(Stream(operation).hard(distinct)), axis=1)
     return [np.resize(column, count) for column in columns]
 
 

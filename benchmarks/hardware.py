@@ -14,6 +14,9 @@ from pathlib import Path
 import softfloat
 from benchmarks import common
 from softfloat.codegen import frontend, mangling, wrapper
+from softfloat.codegen.c_bodies import OpenCL
+from softfloat.codegen.emitter import c_source, llvm_source
+from softfloat.codegen.llvm_bodies import Bodies
 from softfloat.devices.base import KINDS, find_units, open_device
 from softfloat.devices.isolation import Child
 from softfloat.devices.kernel import Kernel
@@ -118,7 +121,9 @@ def kernel_for(kind, implementation, word, repeats):
         partial(repeated_ir, model, repeats=repeats),
     )
     if implementation.startswith("our"):
-        body = softfloat.emit(word, profile=profile, language="opencl" if as_source else "llvm")
+        body = (
+            c_source([model], OpenCL()) if as_source else llvm_source([model], Bodies(int64=True))
+        )
         callee = mangling.body_name(model)
         return (
             in_source(callee, body)

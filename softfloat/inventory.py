@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from softfloat.fpus import FPUS
 from softfloat.model import all_models
 from softfloat.operations import all_operations
-from softfloat.program import SCRAMBLE, Program
+from softfloat.program import Program
+from softfloat.vectors import families
 from softfloat.vectors.files import digest
 
 
@@ -18,5 +19,5 @@ def compiled_programs(fpus: int = 1) -> Iterator[Program]:
             yield model.program
             if model.has_flags:
                 yield model.with_flags().program
-    yield SCRAMBLE
+    yield from families.all_programs()
     yield from digest.programs()

@@ -7,10 +7,8 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any
 
-from softfloat.formats import U64
 from softfloat.graph import Graph, trace
-from softfloat.kernels.scramble import scramble
-from softfloat.signature import Port, Signature
+from softfloat.signature import Signature
 
 
 @dataclass(frozen=True)
@@ -29,8 +27,3 @@ class Program:
 @cache
 def _traced(program: Program) -> Graph:
     return trace(partial(program.kernel, *program.arguments), program.signature)
-
-
-SCRAMBLE = Program(
-    "scramble", scramble, Signature((Port("counter", U64), Port("key", U64)), (Port("bits", U64),))
-)

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from softfloat.codegen.c_statements import OPERATORS, SCALAR, Printer
 from softfloat.formats import FLOAT_OF_WIDTH, Format
 from softfloat.graph import Graph, Node, Op, expansions
-from softfloat.graph.ranges import Bounds, bounds
 from softfloat.graph.lowering import Target, chosen, lower, with_forms
+from softfloat.graph.ranges import Bounds, bounds
 
 FUSED_OPS = (Op.FMA, Op.FMULADD, Op.FRESIDUAL)
 _SHORT = 24  # nodes: so few make a loop that is mostly overhead

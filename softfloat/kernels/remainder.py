@@ -45,7 +45,11 @@ def remquo(rules: Rules[Float, Float], dividend: Word, divisor: Word) -> tuple[W
     if Fault.REMAINDER_UNFLUSHED in rules and rules.ftz:
         result = select(given.is_small, given.pattern, select(scaled, x.sign | size, result))
     result, flags = with_nans(rules, given, y, result ^ flip, flushes)
-    quotient = select(Fields(fmt, result).is_nan, 0, quotient & (1 << QUOTIENT_BITS) - 1)
+    lost = Fields(fmt, result).is_nan
+    if Fault.FMOD_MAX_OVERFLOW in rules:
+        # With so large a y, libclc has the whole quotient before its product overflows.
+        lost &= x.is_special | y.is_special | (y.magnitude < fmt.power_of_two(971))
+    quotient = select(lost, 0, quotient & (1 << QUOTIENT_BITS) - 1)
     return result, select(x.sign == y.sign, quotient, -quotient), flags
 
 

@@ -23,13 +23,15 @@ def remainder(rules: Rules[Float, Float], x: int, y: int) -> Flagged:
 
 
 def remquo(rules: Rules[Float, Float], x: int, y: int) -> tuple[int, int, int]:
-    """The quotient is an i32: its low bits, with the sign of x/y. Beside a NaN it is 0."""
+    """The quotient is an i32: its low bits, with the sign of x/y. If invalid, it is 0."""
     fmt, dividend = rules.operand, x
     x, y = as_read(rules, x, y)
     if Fault.REMQUO_FLUSHES_OPERANDS in rules:
         x, y = flush(fmt, x), flush(fmt, y)
     if nan := nan_result(rules, x, y):
-        return nan[0], 0, nan[1]
+        # With so large a y, libclc has the whole quotient before its product overflows.
+        is_known = fmt.is_finite(x) and fmt.power_of_two(971) <= fmt.magnitude(y) < fmt.infinity
+        return nan[0], _quotient(fmt, x, y) if is_known else 0, nan[1]
     unflushed = rules.ftz and Fault.REMAINDER_UNFLUSHED in rules
     if fmt.is_infinite(y) or fmt.is_zero(x):
         return dividend if unflushed else x, 0, 0
@@ -39,9 +41,12 @@ def remquo(rules: Rules[Float, Float], x: int, y: int) -> tuple[int, int, int]:
     flushes = rules.ftz
     if fmt.magnitude(x) > fmt.magnitude(y):
         flushes = Fault.REMAINDER_FLUSHES_RESULT in rules or (rules.ftz and not unflushed)
+    return flush(fmt, result) if flushes else result, _quotient(fmt, x, y), 0
+
+
+def _quotient(fmt: Float, x: int, y: int) -> int:
     low_bits = abs(round(value(fmt, x) / value(fmt, y))) % 2**QUOTIENT_BITS
-    quotient = -low_bits if fmt.is_negative(x ^ y) else low_bits
-    return flush(fmt, result) if flushes else result, quotient & I32.mask, 0
+    return (-low_bits if fmt.is_negative(x ^ y) else low_bits) & I32.mask
 
 
 def _nearest_rest(x: Fraction, y: Fraction) -> Fraction:

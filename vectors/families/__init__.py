@@ -72,9 +72,7 @@ def enumeration(subject: Subject) -> Program:
     """Splits a case's number into its operands, the first of them highest."""
     bits, arity = subject.operand.bits, subject.arity
     signature = _signature(subject.operand, arity)
-    return Program(
-        f"every input {arity} x {bits}", _enumerated, signature, (bits, arity), is_compiled=False
-    )
+    return Program(f"every input {arity} x {bits}", _enumerated, signature, (bits, arity))
 
 
 def all_programs() -> Iterator[Program]:
@@ -91,9 +89,7 @@ def _signature(fmt: Format, arity: int) -> Signature:
 
 def _drawing(arity: int, constructor: Constructor, fmt: Format, *more: Hashable) -> Program:
     name = f"cases {constructor.__module__.rpartition('.')[2]} {constructor.__name__} {fmt}"
-    return Program(
-        name, _drawn, _signature(fmt, arity), (constructor, fmt, more), is_compiled=False
-    )
+    return Program(name, _drawn, _signature(fmt, arity), (constructor, fmt, more))
 
 
 def _drawn(constructor: Constructor, fmt: Format, more: tuple[Any, ...], *inputs: Word) -> Any:

@@ -35,7 +35,7 @@ def _mixed(state: Word) -> Word:
 def _program(widths: tuple[int, ...]) -> Program:
     inputs = tuple(Port(f"x{i}", FORMATS[f"u{bits}"]) for i, bits in enumerate(widths))
     signature = Signature(inputs, (Port("fingerprint", U64),))
-    return Program("fingerprint", _fingerprint, signature, is_compiled=False)
+    return Program("fingerprint", _fingerprint, signature)
 
 
 def programs() -> Iterator[Program]:
