@@ -27,7 +27,7 @@ size_t sf_read_hex(const char *text, size_t *offset, size_t length, void *const 
 class BuildCore(build_ext):
     def build_extension(self, extension: Extension) -> None:
         sys.path.insert(0, str(ROOT / "src"))
-        from softfloat.codegen.hot_core import instruction_sets, write_sources
+        from softfloat.codegen.hot_core import C_FLAGS, instruction_sets, write_sources
         from softfloat.inventory import compiled_programs
 
         folder = Path(self.build_temp) / "generated"
@@ -43,16 +43,7 @@ class BuildCore(build_ext):
                 [source],
                 self.build_temp,
                 include_dirs=[str(CORE), np.get_include()],
-                extra_postargs=[
-                    "-O2",
-                    "-g0",
-                    "-ffp-contract=off",
-                    "-fno-fast-math",
-                    "-fno-math-errno",
-                    "-fvisibility=hidden",
-                    "-pthread",
-                    "-Wno-unused-variable",
-                ],
+                extra_postargs=[*C_FLAGS, "-fvisibility=hidden", "-Wno-unused-variable"],
             )
 
         with ThreadPoolExecutor(os.cpu_count()) as pool:

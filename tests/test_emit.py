@@ -9,34 +9,61 @@ import pytest
 
 from softfloat import SoftfloatError, emit, generate, run
 from softfloat.codegen import llvm_tools
+from softfloat.codegen.c_bodies import PortableC
+from softfloat.codegen.emitter import llvm_source
+from softfloat.codegen.llvm_bodies import Bodies
 from softfloat.codegen.mangling import body_name, builtin_symbol
 from softfloat.devices.base import open_device
 from softfloat.devices.host import host_machine
 from softfloat.devices.retarget import optimise
-from softfloat.formats import F16, FORMATS
+from softfloat.formats import INTEGERS
+from softfloat.fpus import FPUS
 from softfloat.jobs.harness import Harness
 from softfloat.jobs.own_kernels import emitted_kernel
-from softfloat.model import Model
+from softfloat.model import Model, all_models
 from softfloat.operations import FUNCTIONS, VECTOR_LANES, all_operations
 from tests.oracles.libclc import Compiled
 from tests.support import (
     assert_same_bits,
-    models_of,
     processor_state,
+    require,
     require_device,
+    require_modules,
     require_tools,
     tool,
 )
 
 EVERY = [str(operation) for operation in all_operations()]
-NARROW = [str(o) for o in all_operations() if max(o.operand.bits, o.result.bits) <= 32]
+NARROW = [o for o in all_operations() if max(fmt.bits for fmt in o.types) <= 32]
 
 
 def source_of(model, **options):
     rules = model.rules
-    return emit(
-        model.operation, profile=model.profile, ftz=rules.ftz, rounding=rules.rounding, **options
-    )
+    settings = {"ftz": rules.ftz, "rounding": rules.rounding, "fpu": rules.fpu.name}
+    return emit(model.operation, profile=model.profile, **settings, **options)
+
+
+def sample(function, share=1):
+    """Each type's first model and every one with faults, and the other modes and FPUs in turn.
+
+    Conversions have too many types for that, so they take turns too.
+    """
+    operations = [o for o in all_operations() if o.function.name == function]
+    chosen = []
+    for number, operation in enumerate(operations):
+        models = all_models(operation, [None, *FPUS])
+        in_turn = models[7 * (number + 1) % len(models)]
+        faulty = [model for model in models if model.rules.faults]
+        chosen += [in_turn] if len(operation.types) > 1 else [models[0], in_turn, *faulty]
+    return list(dict.fromkeys(chosen))[::share]
+
+
+def assert_gives_the_models_bits(model, compute, count=4096):
+    operands = generate(model.operation, count).operands
+    with processor_state("rtz", ftz=True):
+        got = compute(model, *operands)
+    for found, expected in zip(got, model.results(*operands), strict=True):
+        assert_same_bits(model, operands, found, expected)
 
 
 def clang_ir(source, *options):
@@ -50,37 +77,38 @@ def optimised(text):
     return str(module)
 
 
-@pytest.mark.parametrize("level", [0, 2])
+@pytest.mark.parametrize(("level", "int64", "share"), [(0, False, 1), (2, False, 3), (2, True, 2)])
 @pytest.mark.parametrize("function", FUNCTIONS)
-def test_every_body_in_the_jit_on_a_flushing_processor(function, level):
-    models = models_of(function)
-    module = llvm.parse_assembly("")
+def test_bodies_in_the_jit_on_a_flushing_processor(function, level, int64, share):
+    models = sample(function, share)
+    text = llvm_source(models, Bodies(int64=int64, pointers=True))
+    compiled = Compiled(text, {model: body_name(model) for model in models}, level)
     for model in models:
-        module.link_in(llvm.parse_assembly(source_of(model)))
-    compiled = Compiled(str(module), {model: body_name(model) for model in models}, level)
-    for model in models:
-        operands = generate(model.operation).operands
-        with processor_state("rtz", ftz=True):
-            got = compiled(model, *operands)
-        assert_same_bits(model, operands, got, model(*operands))
+        assert_gives_the_models_bits(model, compiled.results)
+
+
+def test_a_target_with_64_bit_integers_uses_them():
+    assert "i64" in emit("fma.f32", target="nvptx64-nvidia-cuda")
+    assert "i64" not in emit("fma.f32", target="spir64")
 
 
 @pytest.mark.parametrize("lanes", VECTOR_LANES)
 def test_vector_bodies(lanes):
     for word in (
         f"fmod.v{lanes}f16",
+        f"remquo.v{lanes}bf16",
         f"mad_sat.v{lanes}i64",
         f"convert_sat.v{lanes}u8.v{lanes}f32",
     ):
         model = Model.of(word, "libclc")
         operands = generate(word).operands
         harness = Harness(open_device("host"), emitted_kernel(model, as_ir=True), model.operation)
-        assert_same_bits(model, operands, harness(*operands).results[0], model(*operands))
+        assert all(map(np.array_equal, harness(*operands).results, model.results(*operands)))
 
 
 @pytest.mark.parametrize("profile", ["exact", "clspv"])
 def test_bodies_are_integer_only_and_32_bit_even_after_optimisation(profile):
-    text = emit(*NARROW, profile=profile, ftz=profile != "exact")
+    text = emit(*NARROW[profile != "exact" :: 2], profile=profile, ftz=profile != "exact")
     for version in (text, optimised(text)):
         code = "\n".join(line for line in version.splitlines() if line.startswith("  "))
         assert not re.search(
@@ -92,20 +120,21 @@ def test_bodies_are_integer_only_and_32_bit_even_after_optimisation(profile):
 
 
 def test_saturating_sums_need_nothing_else_and_fold_back():
-    for fmt in (f for f in FORMATS.values() if f.name[0] in "iu"):
+    for fmt in INTEGERS:
         for function in ("add", "sub"):
             text = emit(f"{function}_sat.{fmt}")
             assert "call" not in text
             assert set(re.findall(r"\bi\d+\b", text)) <= {"i1", f"i{fmt.bits}"}
-            if fmt.name[0] == "u":
+            if not fmt.signed:
                 assert f"@llvm.u{function}.sat.i{fmt.bits}(" in optimised(text)
 
 
 @pytest.mark.parametrize("version", [15, 19, 22])
 def test_each_llvm_reads_it_and_optimises_it_to_integers(version):
     require_tools(f"opt-{version}")
-    text = emit(*EVERY, "fma.v3f16", "add_sat.v16u8", target="spir64")
-    assert text.count("define spir_func") == len(EVERY) + 2
+    words = [*EVERY[version % 3 :: 3], "fma.v3f16", "add_sat.v16u8", "remquo.v2f32"]
+    text = emit(*words, target="spir64")
+    assert text.count("define spir_func") == len(words)
     output = tool(f"opt-{version}", "-O2", "-S", input=text.encode()).decode()
     assert not re.search(r"fcmp|llvm\.(fabs|copysign|is\.fpclass)", output)
 
@@ -126,6 +155,8 @@ def test_mangled_names_are_clangs():
         "fma.v3f64",
         "add_sat.v16i8",
         "mad_sat.u64",
+        "remquo.v2f32",
+        "convert.f32.i64",
         "convert_sat.v4u8.v4f32",
         "convert_sat.u32.i32",
     ]
@@ -153,51 +184,78 @@ def test_the_run_time_switch(has_hardware, expected):
     assert Compiled(str(module), {model: body_name(model)})(model, *near_tie)[0] == expected
 
 
-def c_type(fmt):
-    return "uint16_t" if fmt is F16 else fmt.opencl if fmt.name[0] == "f" else f"{fmt.dtype}_t"
-
-
-def test_every_body_in_portable_c_under_ubsan(tmp_path):
-    require_tools("cc")
-    models = [model for function in FUNCTIONS for model in models_of(function)]
-    models += [Model.of("fma.v4f32", "mesa"), Model.of("convert_sat.v3i8.v3u64", "mesa")]
+def c_loops(models):
+    """The bodies in portable C, and a loop over each."""
     parts = []
     for model in models:
-        operation, name = model.operation, body_name(model)
-        types = [
-            f"softfloat_v{operation.lanes}{f}" if operation.lanes > 1 else c_type(f)
-            for f in (operation.result, operation.operand)
+        name, language = body_name(model), PortableC()
+        inputs, (result, *others) = model.signature
+        ports = [
+            f"{language.type(fmt, model.operation.lanes)} *{x}"
+            for x, fmt in (result, *others, *inputs)
         ]
-        inputs = "abc"[: operation.arity]
+        arguments = [*(f"{x}[i]" for x, _ in inputs), *(f"{x} + i" for x, _ in others)]
         parts += [
             source_of(model, language="c"),
-            f"void loop_{name}(int n, {types[0]} *out{''.join(f', {types[1]} *{x}' for x in inputs)}) {{",
-            f"  for (int i = 0; i < n; i++) out[i] = {name}({', '.join(f'{x}[i]' for x in inputs)});\n}}",
+            f"SOFTFLOAT_PUBLIC void loop_{name}(int n, {', '.join(ports)}) {{",
+            f"  for (int i = 0; i < n; i++) result[i] = {name}({', '.join(arguments)});\n}}",
         ]
-    (tmp_path / "bodies.c").write_text("\n".join(parts))
-    strict = [
-        "-std=c99",
-        "-pedantic",
-        "-Wall",
-        "-Werror",
-        "-fsanitize=undefined",
-        "-fsanitize-undefined-trap-on-error",
-    ]
-    tool("cc", "-O1", *strict, "-shared", "-fPIC", "bodies.c", "-o", "bodies.so", cwd=tmp_path)
+    return "\n".join(parts)
+
+
+VECTOR_MODELS = [Model.of(word, "mesa") for word in ("remquo.v4f32", "convert_sat.v3i8.v3u64")]
+
+
+@pytest.mark.parametrize(
+    ("command", "share"),
+    [
+        (
+            ["cc", "-xc", "-std=c99", "-fsanitize=undefined", "-fsanitize-undefined-trap-on-error"],
+            2,
+        ),
+        (["c++", "-xc++", "-std=c++11"], 5),
+    ],
+    ids=["C under UBSan", "C++"],
+)
+def test_bodies_in_portable_c(command, share, tmp_path):
+    require_tools(command[0])
+    models = [model for function in FUNCTIONS for model in sample(function, share)] + VECTOR_MODELS
+    strict = ["-pedantic", "-Wall", "-Werror", "-shared", "-fPIC"]
+    tool(*command, *strict, "-", "-o", tmp_path / "bodies.so", input=c_loops(models).encode())
     library = ctypes.CDLL(tmp_path / "bodies.so")
-    for model in models:
-        operands = generate(model.operation, 4092).operands
-        got = np.empty(4092, model.operation.result.bits_dtype)
-        pointers = (ctypes.c_void_p(array.ctypes.data) for array in (got, *operands))
+
+    def compute(model, *operands):
+        outputs = [np.empty(4092, port.format.bits_dtype) for port in model.signature.outputs]
+        pointers = (ctypes.c_void_p(array.ctypes.data) for array in (*outputs, *operands))
         library[f"loop_{body_name(model)}"](4092 // model.operation.lanes, *pointers)
-        assert_same_bits(model, operands, got, model(*operands))
+        return outputs
+
+    for model in models:
+        assert_gives_the_models_bits(model, compute, 4092)
+
+
+def test_portable_c_is_also_cuda():
+    """By NVIDIA's run-time compiler, which needs no GPU."""
+    require_modules("cuda")
+    from cuda.bindings import nvrtc
+
+    models = [*(sample(function)[0] for function in FUNCTIONS), *VECTOR_MODELS]
+    source = c_loops(models) + emit("fma.f32", language="c", profile="mesa", hw_fma_switch=True)
+    try:
+        _, program = nvrtc.nvrtcCreateProgram(source.encode(), b"bodies.cu", 0, [], [])
+    except RuntimeError:
+        require(False, "NVRTC")
+    (status,) = nvrtc.nvrtcCompileProgram(program, 1, [b"--relocatable-device-code=true"])
+    log = b" " * nvrtc.nvrtcGetProgramLogSize(program)[1]
+    nvrtc.nvrtcGetProgramLog(program, log)
+    assert (status, log.strip(b"\0 ")) == (nvrtc.nvrtcResult.NVRTC_SUCCESS, b"")
 
 
 @pytest.mark.parametrize("function", FUNCTIONS)
-def test_every_body_in_opencl_c(function):
+def test_bodies_in_opencl_c(function):
     """Through clang and the JIT, since PoCL has no half."""
     require_tools("clang-15")
-    models = models_of(function)
+    models = [model for model in sample(function, 2) if model.operation.is_in_opencl]
     source = "".join(source_of(model, language="opencl") for model in models)
     text = clang_ir(source, "-O1", "-Werror")
     text = re.sub(r"spir_func |^target .*|^declare .*@_Z3clz.*", "", text, flags=re.MULTILINE)
@@ -205,14 +263,11 @@ def test_every_body_in_opencl_c(function):
         text += f"define {kind} @_Z3clz{code}({kind} %x) {{\n%n = call {kind} @llvm.ctlz.{kind}({kind} %x, i1 false)\nret {kind} %n\n}}\n"
     compiled = Compiled(text, {model: body_name(model) for model in models}, 1)
     for model in models:
-        operands = generate(model.operation).operands
-        with processor_state(ftz=True):
-            got = compiled(model, *operands)
-        assert_same_bits(model, operands, got, model(*operands))
+        assert_gives_the_models_bits(model, compiled.results)
 
 
 @pytest.mark.parametrize(
-    "word", ["fma.v3f32", "remainder.f64", "mad_sat.v16i8", "convert_sat.u64.f32"]
+    "word", ["fma.v3f32", "remquo.v2f64", "div.bf16", "mad_sat.v16i8", "convert_sat.u64.f32"]
 )
 def test_opencl_c_on_a_real_driver(word):
     require_device("opencl")

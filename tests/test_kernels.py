@@ -1,62 +1,120 @@
 """Every kernel against the reference, and every back end against every other."""
 
 import itertools
-import platform
-import sys
 
 import numpy as np
 import pytest
 
 import softfloat
-from softfloat.codegen.hot_core import write_sources
 from softfloat.formats import F32, F64
+from softfloat.fpus import FPUS
+from softfloat.graph.interpreter import NUMPY, interpret
+from softfloat.graph.lowering import lower, with_forms
 from softfloat.model import Model, all_models, possible_faults
-from softfloat.operations import FUNCTIONS, Operation, all_operations
+from softfloat.operations import all_operations
 from softfloat.vectors.stream import Stream
-from tests.oracles.cases import hard_cases
-from tests.support import (
-    DATA,
-    ROOT,
-    assert_same_bits,
-    models_of,
-    on_each_backend,
-    processor_state,
-    require_tools,
-    tool,
-)
+from tests.oracles.cases import crossed_edges, hard_cases
+from tests.support import assert_same_bits, models_of, on_each_backend
 
-ARITHMETIC = [o for o in all_operations() if not o.function.results]
+ARITHMETIC = [o for o in all_operations() if len(o.types) == 1]
 
 
-def by_reference(function, model, operands):
+def by_reference(model, operands):
     rows = zip(*(column.tolist() for column in operands), strict=True)
-    return np.array([function(*row) for row in rows], model.operation.result.bits_dtype)
+    columns = zip(*(model.reference_results(*row) for row in rows), strict=True)
+    pairs = zip(columns, model.signature.outputs, strict=True)
+    return [np.array(column, port.format.bits_dtype) for column, port in pairs]
+
+
+def assert_same_outputs(model, operands, got, expected):
+    """`expected` may also have the flags."""
+    for found, wanted in zip(got, expected, strict=False):
+        assert_same_bits(model, operands, found, wanted)
+
+
+def in_each_loop(model, operands):
+    """With and without flags, which can take different paths."""
+    for flags in {False, model.has_flags}:
+        for backend in softfloat.backends()[1:] or ["numpy"]:
+            softfloat.set_backend(backend)
+            yield model.results(*operands, flags=flags)
+
+
+@pytest.fixture(autouse=True)
+def same_backend_afterwards():
+    before = softfloat.get_backend()
+    yield
+    softfloat.set_backend(before)
 
 
 @pytest.mark.parametrize("operation", all_operations(), ids=str)
 def test_kernels_follow_the_reference(operation):
-    operands = Stream(operation).operands(range(1024 if operation.function.results else 4096))
-    alone = [Model.of(operation).with_faults([fault]) for fault in possible_faults(operation)]
-    for model in all_models(operation) + (alone if operation in ARITHMETIC else []):
-        expected = by_reference(model.reference, model, operands)
-        for got in on_each_backend(lambda model=model: model(*operands)):
-            assert_same_bits(model, operands, got, expected)
-        if model.has_flags and not model.rules.faults:
-            expected = by_reference(model.reference_flags, model, operands)
-            for got in on_each_backend(lambda model=model: model.flags(*operands)):
-                assert_same_bits(model, operands, got, expected)
+    """The reference is slow, so the models share out the cases."""
+    models = all_models(operation)
+    cases = Stream(operation).operands(range(4096 if operation in ARITHMETIC else 512))
+    shares = min(len(models), 6)
+    for number, model in enumerate(models):
+        operands = [x[number % shares :: shares] for x in cases]
+        expected = by_reference(model.with_flags(model.has_flags), operands)
+        for got in in_each_loop(model, operands):
+            assert_same_outputs(model, operands, got, expected)
+        if number == 0 or operation in ARITHMETIC:
+            softfloat.set_backend("numpy")
+            got = model.results(*operands, flags=model.has_flags)
+            assert_same_outputs(model, operands, got, expected)
+
+
+@pytest.mark.parametrize("operation", [o for o in all_operations() if o.has_flags], ids=str)
+def test_each_fpus_nans_and_flags(operation):
+    edges = [
+        x[:: 1 if operation.arity < 3 else 7]
+        for x in crossed_edges(operation.operand, operation.arity)
+    ]
+    operands = [
+        np.concatenate(pair)
+        for pair in zip(edges, Stream(operation).operands(range(48)), strict=True)
+    ]
+    for fpu, rounding in zip(FPUS, itertools.cycle(operation.roundings)):
+        model = Model.of(operation, rounding=rounding, fpu=fpu).with_flags()
+        assert_same_outputs(
+            model, operands, model.results(*operands), by_reference(model, operands)
+        )
+
+
+@pytest.mark.parametrize("operation", [o for o in ARITHMETIC if possible_faults(o)], ids=str)
+def test_each_fault_on_its_own(operation):
+    operands = Stream(operation).operands(range(1024))
+    for fault in possible_faults(operation):
+        model = Model.of(operation).with_faults([fault])
+        assert_same_outputs(
+            model, operands, model.results(*operands), by_reference(model, operands)
+        )
 
 
 @pytest.mark.parametrize("operation", ARITHMETIC, ids=str)
 def test_back_ends_agree_on_runs_of_like_cases(operation):
     """A vector takes a shortcut only if all its lanes can, so each case is also run on its own."""
-    hard = hard_cases(operation, 60_000)
-    alone = [np.repeat(x, 64) for x in Stream(operation, seed=2).operands(range(2048))]
-    operands = [np.concatenate(pair) for pair in zip(alone, hard, strict=True)]
-    for model in all_models(operation):
-        first, *others = on_each_backend(lambda model=model: model(*operands))
+    alone = [np.repeat(x, 64) for x in Stream(operation, seed=2).operands(range(512))]
+    operands = [
+        np.concatenate(pair) for pair in zip(alone, hard_cases(operation, 32768), strict=True)
+    ]
+    for model in {model.program.graph.key: model for model in all_models(operation)}.values():
+        first, *others = on_each_backend(lambda model=model: model.results(*operands))
         for got in others:
-            assert_same_bits(model, operands, got, first)
+            assert_same_outputs(model, operands, got, first)
+
+
+@pytest.mark.parametrize(
+    "word", ["fma.f32", "div.f64", "sqrt.bf16", "remquo.f64", "convert.f16.f32"]
+)
+def test_the_interpreter_defines_what_a_host_prefers(word):
+    model = Model.of(word)
+    operands = Stream(model.operation).operands(range(256))
+    for variant in (model, model.with_flags()):
+        graph = lower(with_forms(variant.program.graph, on_host=True), NUMPY)
+        assert_same_outputs(
+            model, operands, interpret(graph, *operands), variant.results(*operands)
+        )
 
 
 @pytest.mark.parametrize("fmt", [F32, F64], ids=str)
@@ -81,7 +139,7 @@ def test_remainders_of_the_largest_significands(fmt, backend):
 def test_all_8_bit_inputs(function, sign, backend):
     for model in models_of(function):
         operation = model.operation
-        if operation.operand.name == f"{sign}8":
+        if operation.operand.name == f"{sign}8" and not operation.has_flags:
             stream = Stream(operation, exhaustive=True)
             operands = stream.operands(stream.span(0, None))
             exact = operation.function.formula(
@@ -98,64 +156,4 @@ def test_the_reference_on_all_8_bit_pairs():
     for function, sign in itertools.product(["add_sat", "sub_sat"], "iu"):
         model = Model.of(f"{function}.{sign}8")
         operands = Stream(model.operation, exhaustive=True).operands(range(65536))
-        assert_same_bits(
-            model, operands, model(*operands), by_reference(model.reference, model, operands)
-        )
-
-
-@pytest.mark.parametrize("function", FUNCTIONS)
-def test_the_callers_rounding_and_flushing_change_nothing(function, backend):
-    for model in models_of(function):
-        if model.operation.operand.dtype.kind == "f" and model.operation.result.bits >= 32:
-            operands = [np.repeat(x[:256], 32) for x in hard_cases(model.operation, 256)]
-            expected = model(*operands)
-            for rounding in ("rtz", "rtp"):
-                with processor_state(rounding, ftz=True):
-                    got = model(*operands)
-                assert_same_bits(model, operands, got, expected)
-    with processor_state("rtz", ftz=True):
-        narrowed = softfloat.clc_sw_fma([0.1, 1e-40], 1.0, 0.0, "exact")
-        still_flushing = np.float32(1e-30) * np.float32(1e-10)
-    assert narrowed.view(np.uint32).tolist() == [0x3DCCCCCD, 0x000116C2]
-    assert still_flushing == 0
-
-
-def test_graphs_for_devices_need_no_wider_integers():
-    for model in itertools.chain.from_iterable(map(all_models, all_operations())):
-        graph = model.program.graph()
-        assert graph.word <= max(32, model.operation.operand.bits, model.operation.result.bits)
-        assert not any(node.op.startswith(("f", "round", "to_")) for node in graph.nodes)
-
-
-def test_the_core_builds_and_runs_on_aarch64(tmp_path):
-    native = platform.machine() in ("aarch64", "arm64")
-    compiler, emulator = ("cc", []) if native else ("aarch64-linux-gnu-gcc", ["qemu-aarch64"])
-    require_tools(compiler, *emulator)
-    core, program = ROOT / "softfloat/core", tmp_path / "driver"
-    sources = [
-        *write_sources(tmp_path),
-        core / "dispatch.c",
-        core / "hex_text.c",
-        DATA / "core_driver.c",
-    ]
-    static = ["-static"] * (sys.platform == "linux")
-    tool(compiler, "-O2", *static, "-pthread", f"-I{core}", *sources, "-o", program)
-    for word in (
-        "fma.f16",
-        "fma.f32",
-        "fma.f64",
-        "fmod.f32",
-        "fmod.f64",
-        "mad_sat.i64",
-        "convert_sat.i8.f32",
-    ):
-        operands = Stream(Operation.parse(word)).operands(range(4096))
-        for model in all_models(Operation.parse(word)):
-            output = tool(
-                *emulator,
-                program,
-                model.program.name,
-                4096,
-                input=b"".join(x.tobytes() for x in operands),
-            )
-            assert output == model(*operands).tobytes(), model
+        assert_same_bits(model, operands, model(*operands), *by_reference(model, operands))

@@ -10,6 +10,8 @@ from softfloat.codegen.hot_core import arm, x86
 from softfloat.codegen.hot_core.loops import InstructionSet, Loop, Scalars
 from softfloat.graph import Graph
 
+# The loops count on each floating-point operation being done as it is written.
+C_FLAGS = ("-O2", "-g0", "-ffp-contract=off", "-fno-fast-math", "-fno-math-errno", "-pthread")
 _LOOPS_IN_A_FILE = 120  # so that the cores share the compiling evenly
 
 

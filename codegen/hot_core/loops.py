@@ -35,6 +35,9 @@ class InstructionSet(ABC):
     prelude = ""
 
     @abstractmethod
+    def target(self, graph: Graph) -> Target: ...
+
+    @abstractmethod
     def loop(self, graph: Graph) -> Loop:
         """Statements that compute `count` cases of `arrays`, under `settings`."""
 
@@ -56,7 +59,9 @@ class Scalars(InstructionSet):
         Op.FLT: "real{w}({0}) < real{w}({1})",
         Op.FLE: "real{w}({0}) <= real{w}({1})",
     }
-    target = Target(templates, widest=64, is_host=True)
+
+    def target(self, graph: Graph) -> Target:
+        return Target(self.templates, widest=64, is_host=True)
 
     @staticmethod
     @cache
@@ -71,7 +76,7 @@ class Scalars(InstructionSet):
         }
 
     def loop(self, graph: Graph) -> Loop:
-        graph = lower(graph, self.target)
+        graph = lower(graph, self.target(graph))
 
         def load(node: Node, _copy: int, _args: list[str]) -> str | None:
             return f"in{node.value}[i]" if node.op is Op.INPUT else None

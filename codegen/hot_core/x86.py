@@ -104,8 +104,8 @@ class Sse2(_X86):
             templates[Op.EQ] = "BOTH64((uint32_v){0} == (uint32_v){1})"
             templates[Op.SLT] = "SIGN64(({0} & ~{1}) | (~({0} ^ {1}) & ({0} - {1})))"
             templates[Op.ULT] = "SIGN64((~{0} & {1}) | (~({0} ^ {1}) & ({0} - {1})))"
-        for op, comparison in _MIN_MAX_BY_COMPARISON.items():
-            less = templates[Op.SLT].replace("{0}", comparison[0]).replace("{1}", comparison[1])
+        for op, sides in _MIN_MAX_BY_COMPARISON.items():
+            less = templates[Op.SLT].format(*sides, U="{U}", S="{S}")
             templates[op] = f"{{1}} ^ (({{0}} ^ {{1}}) & {less})"
         return templates
 

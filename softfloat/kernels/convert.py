@@ -134,7 +134,7 @@ def _float_to_float(rules: Rules[Float, Float], x: Fields, saturates: bool) -> R
     infinite = Result(sign | sign.setting(size), sign.setting(flags))
     special = select(x.is_nan, nan(rules, x), infinite)
     result = _unless(x.is_zero, sign, result)
-    if target is x.carrier and Real.holds(source):
+    if target is x.carrier and Real.holds(source) and not rules.ftz:
         widened = Real.of_operand(x.pattern, source).pattern
         quick = branch(x.is_nan, nan(rules, x), unflagged(widened))
         return prefer(quick, branch(x.is_special, special, result))
