@@ -49,51 +49,53 @@ def in_each_form(seconds, model):
 
 
 def slices(args, operations, pool):
-    """fma with three fixed exponent fields, at random among those where the terms can overlap."""
-    draw, end = random.Random(0), time.monotonic() + 60 * args.minutes
+    """fma, with its flags, where each operand's exponent field is fixed."""
     models = [Model.of(o).with_flags() for o in operations if o.function.name == "fma"]
-    seen = set()
-    while time.monotonic() < end:
-        chosen = {(model, overlapping_fields(model, draw)) for model in models} - seen
-        seen |= chosen
-        answers = pool(partial(in_slice, args.seconds), list(chosen))
-        for (model, fields), answer in zip(chosen, answers, strict=True):
-            yield str(model.operation), f"{model} {fields}", answer
-
-
-def overlapping_fields(model, draw):
-    fmt = model.operation.operand
-    while True:
-        a, b = (draw.randint(0, fmt.max_field - 1) for _ in "ab")
-        c = a + b - fmt.bias + draw.randint(-2 * fmt.precision, fmt.precision)
-        if 0 <= c < fmt.max_field:
-            return a, b, c
-
-
-def in_slice(seconds, task):
-    model, fields = task
-    fmt = model.operation.operand
-    field = f"(_ extract {fmt.bits - 2} {fmt.fraction_bits})"
-    fixed = (
-        f"(= ({field} {name}) {constant(number, fmt.bits - fmt.precision)})"
-        for name, number in zip("abc", fields, strict=True)
-    )
-    return proofs.prove(model, given=f"(and {' '.join(fixed)})", seconds=seconds)
+    return by_slices(args, dict.fromkeys(models, proofs.prove), pool)
 
 
 def shortcuts(args, operations, pool):
     """That the quick side of each `shortcut` equals the general one, wherever it may be taken."""
-    models = [m for operation in operations for m in all_models(operation)]
-    graphs = {
-        graph: model
-        for model in reversed(models)
-        if args.every_mode or model == Model.of(model.operation)
-        for graph in proofs.forms(model)
-        if any(node.op is Op.SHORTCUT for node in graph.nodes)
-    }
-    answers = pool(partial(proofs.prove_shortcuts, seconds=args.seconds), graphs)
-    for model, answer in zip(graphs.values(), answers, strict=True):
-        yield str(model.operation), model, answer
+    models = [m for o in operations for m in (all_models(o) if args.every_mode else [Model.of(o)])]
+    having = [m for m in models if any(n.op is Op.SHORTCUT for n in proofs.forms(m)[-1].nodes)]
+    return by_slices(args, dict.fromkeys(having, prove_shortcuts), pool)
+
+
+def prove_shortcuts(model, **options):
+    return proofs.prove_shortcuts(proofs.forms(model)[-1], **options)
+
+
+def by_slices(args, provers, pool):
+    """Takes the models in turn, each time with new exponents at which the terms can overlap."""
+    draw, end = random.Random(0), time.monotonic() + 60 * args.minutes
+    seen = set()
+    while provers and time.monotonic() < end:
+        drawn = [(prover, model, exponent_fields(model, draw)) for model, prover in provers.items()]
+        tasks = [task for task in drawn if task not in seen]
+        seen.update(tasks)
+        answers = pool(partial(in_slice, args.seconds), tasks)
+        for (_, model, fields), answer in zip(tasks, answers, strict=True):
+            yield str(model), f"{model} {fields}", answer
+
+
+def exponent_fields(model, draw):
+    fmt, finite = model.operation.operand, range(model.operation.operand.max_field)
+    while True:
+        first = draw.choices(finite, k=model.operation.arity - 1)
+        level = sum(first) - fmt.bias * (len(first) - 1)  # that of their product
+        if (last := level + draw.randint(-2 * fmt.precision, fmt.precision)) in finite:
+            return *first, last
+
+
+def in_slice(seconds, task):
+    prover, model, fields = task
+    fmt = model.operation.operand
+    field = f"(_ extract {fmt.bits - 2} {fmt.fraction_bits})"
+    fixed = (
+        f"(= ({field} {port.name}) {constant(number, fmt.bits - fmt.precision)})"
+        for port, number in zip(model.signature.inputs, fields, strict=True)
+    )
+    return prover(model, given=f"(and {' '.join(fixed)})", seconds=seconds)
 
 
 def sweeps(args, operations, _pool):
@@ -123,9 +125,14 @@ def main():
     parser.add_argument("operations", nargs="*", type=Operation.parse, help="default: all")
     parser.add_argument("--every-mode", action="store_true", help="not only the default")
     parser.add_argument(
-        "--seconds", type=float, default=0, help="for one query (default: no limit)"
+        "--seconds",
+        type=float,
+        default=0,
+        help="of processor time for one query (default: no limit)",
     )
-    parser.add_argument("--minutes", type=float, default=60, help="for slices (default: 60)")
+    parser.add_argument(
+        "--minutes", type=float, default=60, help="for slices and shortcuts (default: 60)"
+    )
     parser.add_argument("--workers", type=int)
     args = parser.parse_args()
     counts = defaultdict(Counter)
@@ -133,7 +140,7 @@ def main():
         found = jobs[args.job](args, args.operations or all_operations(), pool.map)
         for group, subject, answer in found:
             counts[group][answer.verdict] += 1
-            if answer.verdict != "proved":
+            if answer.verdict != "proved" or args.operations:
                 print(subject, answer.verdict, *map(hex, answer.case), flush=True)
     for group, verdicts in counts.items():
         print(f"{group}: {', '.join(f'{n:,} {verdict}' for verdict, n in verdicts.items())}")

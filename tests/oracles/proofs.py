@@ -1,5 +1,6 @@
 """Asks Bitwuzla for a case on which a graph breaks a claim."""
 
+import time
 from typing import NamedTuple
 
 import bitwuzla
@@ -16,11 +17,13 @@ class Answer(NamedTuple):
 
 
 def solve(graph, claim, preamble="", seconds=0):
-    """With no `seconds`, there is no limit."""
+    """With no `seconds` of processor time, there is no limit."""
     options = bitwuzla.Options()
     options.set(bitwuzla.Option.PRODUCE_MODELS, True)
-    options.set(bitwuzla.Option.TIME_LIMIT_PER, int(1000 * seconds))
     parser = bitwuzla.Parser(bitwuzla.TermManager(), options)
+    if seconds:
+        end = time.process_time() + seconds
+        parser.configure_terminator(lambda: time.process_time() > end)
     parser.parse(f"{smt.script(graph)}{preamble}(assert (not {claim}))", True, False)
     solver = parser.bitwuzla()
     found = solver.check_sat()
@@ -54,9 +57,9 @@ def prove(model, graph=None, given="true", seconds=0):
     return solve(graph or forms(model)[0], statement.holds, preamble, seconds)
 
 
-def prove_shortcuts(graph, seconds=0):
+def prove_shortcuts(graph, given="true", seconds=0):
     shortcuts = (node.args for node in graph.nodes if node.op is Op.SHORTCUT)
     claims = (
         f"(or (= n{doubt} #b1) (= n{general} n{quick}))" for doubt, general, quick in shortcuts
     )
-    return solve(graph, f"(and true {' '.join(claims)})", seconds=seconds)
+    return solve(graph, f"(and true {' '.join(claims)})", f"(assert {given})", seconds)
