@@ -64,10 +64,6 @@ def without_line_tables(text: str) -> str:
     )
 
 
-def to_spirv(bitcode: bytes, name: str) -> bytes:
-    return compiled([_oldest("llvm-spirv", f"translate {name}")], bitcode, "bc", name)
-
-
 def build_options(options: str | Sequence[str]) -> tuple[str, ...]:
     """One string is split as a shell would."""
     try:
