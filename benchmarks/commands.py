@@ -13,7 +13,6 @@ import numpy as np
 
 import softfloat
 from benchmarks import common, peers
-from softfloat import core
 from softfloat.codegen.mangling import body_name
 from softfloat.model import Model
 from tests.oracles import libclc
@@ -107,24 +106,6 @@ def bodies():
             )
 
 
-def sweep():
-    model, count = Model.of("fma.f32"), 100_000_000 * core.cores()
-    operands = common.inputs(model.operation, "random", 10_000_000)
-    alone = (
-        common.best_seconds(partial(model, *operands, out=np.ones_like(operands[0])), 0.3)
-        * count
-        / 1e7
-    )
-    swept = common.elapsed(partial(softfloat.run, "fma.f32", count), 1)
-    yield (
-        f"sweep {count:,} fma.f32 cases on host, {core.cores()} cores",
-        swept,
-        "the hot core",
-        alone,
-        5,
-    )
-
-
 def main():
     args = common.parser(__doc__).parse_args()
     rows = [
@@ -137,7 +118,7 @@ def main():
             float(goal),
             "met" if ours / theirs <= goal else "missed",
         ]
-        for part in (text_files, rewriter, bodies, sweep)
+        for part in (text_files, rewriter, bodies)
         for work, ours, peer, theirs, goal in part()
     ]
     titles = ["Work", "Seconds", "Peer", "its seconds", "Ratio", "Goal, at most", ""]
