@@ -67,7 +67,7 @@ def test_each_kind_of_device(device):
     [
         ("remquo.f16", {}, "cases"),
         ("convert.v3u8.v3f32", {"native": True, "rounding": "rtz"}, "undefined"),
-        ("mul.f32", {"native": True, "ftz": True}, "mismatches"),
+        ("fmin.f32", {"native": True, "ftz": True}, "mismatches"),  # it may give either zero
     ],
 )
 def test_outputs_lanes_and_undefined_cases(word, options, counted, here):

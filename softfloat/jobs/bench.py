@@ -67,9 +67,8 @@ class Bench:
         """Marks in `wrong` the cases that differ, and the undefined ones that hold poison."""
         self._compare(self._nothing, self.undefined, self._expected)
 
-    def refutes(self, rival: Model) -> bool:
+    def compare_with(self, rival: Model) -> None:
         self._compare(self._excused, self._nothing, self._rivals[rival])
-        return self.count(self.wrong) > 0
 
     def count(self, mask: Buffer) -> int:
         if mask is self._nothing:

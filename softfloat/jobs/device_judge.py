@@ -6,14 +6,16 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from softfloat.checker.families import family_of
 from softfloat.checker.numbers import same
 from softfloat.checker.report import Report
 from softfloat.devices.base import Device
-from softfloat.formats import Array
+from softfloat.formats import Array, Format
 from softfloat.jobs.bench import Bench
 from softfloat.jobs.harness import Harness, poison
 from softfloat.jobs.job import Failures, Findings, Job, Shard, Unreliable
 from softfloat.model import Model
+from softfloat.vectors.cases import Cases
 from softfloat.vectors.stream import BATCH
 
 SAMPLE = 1024  # cases of each launch that the host judges again
@@ -22,11 +24,16 @@ PLANTED = 256  # of those, with one bit of a result inverted
 
 class DeviceJudge:
     def __init__(self, job: Job, device: Device, harness: Harness) -> None:
-        self._job, self._host = job, job.judge()
-        self._model = model = self._host.model
+        self._job = job
+        self._model = model = job.judge().model
+        self._formats = [port.format for port in model.signature.outputs]
         self._bench = Bench(job, device, harness, model)
         # Otherwise a marked case may yet pass, and the host must see every one.
-        self._marks_are_final = not (job.standard.is_cts or model.undefined_ranges)
+        operands = job.stream.operands(range(1))
+        choices = family_of(model.operation).allows(model, operands, model(*operands))
+        self._marks_are_final = choices is None and not (
+            job.standard.is_cts or model.undefined_ranges
+        )
 
     def prepare(self, shard: Shard) -> None:
         self._bench.prepare(self._contenders(shard.rivals or {}))
@@ -49,9 +56,9 @@ class DeviceJudge:
         bench, contenders = self._bench, self._contenders(report.rivals)
         bench.prepare(contenders)
         bench.launch(numbers)
-        refuted = {rival for rival in contenders if bench.refutes(rival)}
+        refuted = {rival for rival in contenders if self._is_refuted(rival, numbers)}
         marks, positions = self._checked_marks(numbers)
-        if marks and self._model not in contenders:
+        if marks and self._marks_are_final:
             refuted.add(self._model)
         report.rivals = {name: m for name, m in report.rivals.items() if m not in refuted}
         report.cases += len(numbers)
@@ -64,6 +71,21 @@ class DeviceJudge:
             failures.append(self._settled(numbers, some, report)[:room])
             room -= len(failures[-1])
         return failures
+
+    def _is_refuted(self, rival: Model, numbers: range) -> bool:
+        bench, judge = self._bench, self._job.judge({rival.label: rival})
+        bench.compare_with(rival)
+        if not (marks := bench.count(bench.wrong)):
+            return False
+        for positions in _batched(bench.marked(), marks):
+            judge.count(self._cases(numbers, positions))
+            if not judge.report.rivals:
+                return True
+        return False
+
+    def _cases(self, numbers: range, positions: Array) -> Cases:
+        operands = self._job.stream.at(numbers.start + positions)
+        return Cases(operands, tuple(self._bench.touch(positions)))
 
     def _checked_marks(self, numbers: range) -> tuple[int, Iterator[Array]]:
         """How many cases the device marks and, if anyone asks, which."""
@@ -95,7 +117,7 @@ class DeviceJudge:
         return elsewhere + len(failing), positions()
 
     def _flips(self, random: np.random.Generator) -> list[Array]:
-        formats = [port.format for port in self._model.signature.outputs]
+        formats = self._formats
         flips = [np.zeros(SAMPLE, fmt.bits_dtype) for fmt in formats]
         rows = np.array_split(random.permutation(SAMPLE)[:PLANTED], len(formats))
         for flip, fmt, some in zip(flips, formats, rows, strict=True):
@@ -105,36 +127,34 @@ class DeviceJudge:
     def _deserve_marks(
         self, positions: Array, operands: Sequence[Array], results: Sequence[Array]
     ) -> Array:
-        wrong, undefined, tolerated = self._host.verdicts(operands, results)
-        if undefined.any():
-            wrong = wrong | undefined & (results[0] == self._poison(positions, operands)[0])
-        marked: Array = wrong | tolerated
-        return marked
+        pairs = zip(self._formats, self._model.results(*operands), results, strict=True)
+        marked: Array = ~np.all([self._same(*pair) for pair in pairs], axis=0)
+        if (undefined := self._model.undefined(*operands)) is None:
+            return marked
+        return np.where(undefined, results[0] == self._poison(positions, operands)[0], marked)
+
+    def _same(self, fmt: Format, x: Array, y: Array) -> Array:
+        return np.asarray(x == y) if self._job.standard.nan_bits else same(fmt, x, y)
 
     def _poison(self, positions: Array, operands: Sequence[Array]) -> list[Array]:
         """As the device has it."""
-        made, model = [], self._model
-        for (_, fmt), result in zip(model.signature.outputs, model.results(*operands), strict=True):
-            noise = poison(fmt, BATCH)[positions % BATCH]
-            is_right = noise == result if self._job.standard.nan_bits else same(fmt, noise, result)
-            made.append(np.where(is_right, ~noise, noise))
-        return made
+        noises = [poison(fmt, BATCH)[positions % BATCH] for fmt in self._formats]
+        are_right = map(self._same, self._formats, noises, self._model.results(*operands))
+        return [np.where(rows, ~x, x) for rows, x in zip(are_right, noises, strict=True)]
 
     def _settled(self, numbers: range, positions: Array, report: Report) -> Failures:
         """Judges marked cases on the host, and counts them."""
-        bench, operands = self._bench, self._job.stream.at(numbers.start + positions)
-        results = bench.touch(positions)
-        if not (deserved := self._deserve_marks(positions, operands, results)).all():
+        cases, judge = self._cases(numbers, positions), self._job.judge(report.rivals)
+        if not (deserved := self._deserve_marks(positions, cases.operands, cases.outputs)).all():
             number = numbers[positions[deserved.argmin()]]
             raise Unreliable(f"the device's verdict on case {number} was not the host's")
-        wrong, undefined, tolerated = self._host.verdicts(operands, results)
-        unwritten = self._unwritten(numbers, positions, operands, results)
-        if unwritten.any():
-            wrong, report.rivals = wrong | unwritten, {}
-        report.mismatches += int(wrong.sum())
-        report.undefined -= int((undefined & unwritten).sum())
-        report.tolerated += int((tolerated & ~unwritten).sum())
-        return Failures(numbers.start + positions, unwritten, [*operands, *results])[wrong]
+        unwritten = self._unwritten(numbers, positions, cases.operands, cases.outputs)
+        rows = judge.count(cases, unwritten)
+        judge.report.cases = 0  # the launch has counted them, and the undefined ones
+        if (undefined := self._model.undefined(*cases.operands)) is not None:
+            judge.report.undefined -= int(undefined.sum())
+        report.add(judge.report)
+        return Failures(numbers.start + positions, unwritten, cases.columns)[rows]
 
     def _unwritten(
         self, numbers: range, positions: Array, operands: Sequence[Array], results: Sequence[Array]
@@ -145,10 +165,12 @@ class DeviceJudge:
         if not np.any(suspects):
             return unwritten
         bench.launch(numbers, complement=True)
-        ports, again = self._model.signature.outputs, bench.touch(positions)
-        for port, suspect, first, second in zip(ports, suspects, results, again, strict=True):
+        again = bench.touch(positions)
+        for fmt, suspect, first, second in zip(
+            self._formats, suspects, results, again, strict=True
+        ):
             rows = suspect & (first != second)
-            first[rows] = poison(port.format, BATCH)[positions[rows] % BATCH]
+            first[rows] = poison(fmt, BATCH)[positions[rows] % BATCH]
             unwritten |= rows
         bench.launch(numbers)
         return unwritten

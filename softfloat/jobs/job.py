@@ -33,7 +33,8 @@ class Job:
     def judge(self, rivals: dict[str, Model] | None = None) -> Judge:
         judge = Judge(self.model, self.standard)
         if rivals is not None:
-            judge.report.rivals = dict(rivals)
+            # A device does not compare with each FPU, so no shard that only counts does.
+            judge.report.rivals, judge.report.fpus = dict(rivals), None
         return judge
 
 

@@ -23,6 +23,8 @@ class Tally:
 
     def add(self, found: Findings, diagnosed: bool) -> None:
         self.report.add(found.report)
+        if not diagnosed:
+            self.report.fpus = None
         if not (failures := found.failures):
             return
         if self._to_save:
@@ -37,7 +39,8 @@ class Tally:
     def finish(self) -> None:
         if waiting := sum(map(len, self._waiting)):
             self._diagnose(waiting)
-        diagnosis = self._judge.report
+        if not (diagnosis := self._judge.report).cases:
+            return
         diagnosis.cases = diagnosis.mismatches = 0  # the shards have counted them
         diagnosis.device = self.report.device
         self.report.add(diagnosis)
