@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
+from softfloat.checker.evidence import Evidence
 from softfloat.checker.judge import Judge
 from softfloat.checker.report import Report, Standard
 from softfloat.devices.kernel import Kernel
@@ -31,11 +34,15 @@ class Job:
     flags: bool = False
 
     def judge(self, rivals: dict[str, Model] | None = None) -> Judge:
-        judge = Judge(self.model, self.standard)
-        if rivals is not None:
-            # A device does not compare with each FPU, so no shard that only counts does.
-            judge.report.rivals, judge.report.fpus = dict(rivals), None
+        """With `rivals`, one that only counts. It names no FPUs, since a device cannot."""
+        if rivals is None:
+            return Judge(self.model, self.standard)
+        judge = copy(_judge_for(self.model, self.standard))
+        judge.report = Report(judge.model, self.standard, dict(rivals), Evidence(judge.model))
         return judge
+
+
+_judge_for = lru_cache(maxsize=1)(Judge)  # finding its rivals takes milliseconds
 
 
 class Shard(NamedTuple):
