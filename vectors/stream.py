@@ -10,6 +10,7 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -30,6 +31,7 @@ BLOCK = 256  # consecutive cases from one program, so that a vector or a warp ru
 MAX_CASES = 1 << 62
 MAX_EXHAUSTIVE_BITS = 48
 BATCH = 1 << 20  # cases made at a time
+_PIECE = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -82,21 +84,29 @@ class Stream:
         return _arguments(self.subject, self.seed, planned=False)
 
     def operands(self, numbers: range) -> tuple[Array, ...]:
-        return self.at(np.arange(numbers.start, numbers.stop, numbers.step))
+        """The operands of consecutive cases."""
+        columns = _consecutive(self.cycle, numbers, self.arguments)
+        self._follow_plan(columns, np.arange(numbers.start, min(numbers.stop, PLANNED)))
+        return columns
 
     def at(self, numbers: Array) -> tuple[Array, ...]:
         """The operands of these cases, in any order."""
         numbers = numbers.astype(np.int64, copy=False)
-        columns = _evaluate(self.cycle, numbers, self.arguments)
-        if not self.exhaustive and numbers.min(initial=PLANNED) < PLANNED:
-            plan = plan_of(self.subject)
-            rows = np.flatnonzero(numbers < len(plan.numbers))
-            chosen = plan.numbers[numbers[rows]]
-            made = candidates(self.subject, chosen, self.seed)
-            for column, values, edited in zip(columns, made, plan.edited, strict=True):
-                values[chosen < 0] = edited[~chosen[chosen < 0]]
-                column[rows] = values
+        columns = _scattered(self.cycle, numbers, self.arguments)
+        self._follow_plan(columns, numbers)
         return columns
+
+    def _follow_plan(self, columns: tuple[Array, ...], numbers: Array) -> None:
+        """Overwrites the planned cases. The numbers are those of the columns' first rows."""
+        if self.exhaustive or numbers.min(initial=PLANNED) >= PLANNED:
+            return
+        plan = plan_of(self.subject)
+        rows = np.flatnonzero(numbers < len(plan.numbers))
+        chosen = plan.numbers[numbers[rows]]
+        made = candidates(self.subject, chosen, self.seed)
+        for column, values, edited in zip(columns, made, plan.edited, strict=True):
+            values[chosen < 0] = edited[~chosen[chosen < 0]]
+            column[rows] = values
 
     def hard(self, count: int) -> tuple[Array, ...]:
         """That many cases from the start, leaving out the blocks of random bits."""
@@ -107,12 +117,12 @@ class Stream:
 
     def everyday(self, count: int) -> tuple[Array, ...]:
         """Floats between 2^-10 and 2^10 in size, or integers of every length."""
-        return _evaluate([families.everyday(self.subject)], np.arange(count), self.arguments)
+        return _scattered([families.everyday(self.subject)], np.arange(count), self.arguments)
 
 
 def candidates(subject: Subject, numbers: Array, seed: int = 0) -> tuple[Array, ...]:
     """What plans choose from. Every seed gives these the same choices, with other noise."""
-    return _evaluate(families.cycle(subject), numbers, _arguments(subject, seed, planned=True))
+    return _scattered(families.cycle(subject), numbers, _arguments(subject, seed, planned=True))
 
 
 def _arguments(subject: Subject, seed: int, planned: bool) -> tuple[int, ...]:
@@ -121,20 +131,42 @@ def _arguments(subject: Subject, seed: int, planned: bool) -> tuple[int, ...]:
     return 0 if planned else task_key, noise_key
 
 
-def _evaluate(
-    cycle: Sequence[Program], numbers: Array, arguments: Sequence[int]
-) -> tuple[Array, ...]:
-    low, high = numbers.astype(np.uint32), (numbers >> 32).astype(np.uint32)
-    turns = (low // BLOCK).astype(np.uint8) & len(cycle) - 1
-    keys = [np.array(key, np.uint32) for key in arguments]
-    outputs = cycle[0].signature.outputs
-    columns = tuple(np.empty(len(numbers), port.format.storage) for port in outputs)
-    for turn, program in enumerate(cycle):
-        rows = turns == turn
-        made = core.run(program, [low[rows], high[rows], *keys])
-        for column, values in zip(columns, made, strict=True):
-            column[rows] = values
+def _columns(program: Program, count: int) -> tuple[Array, ...]:
+    return tuple(np.empty(count, port.format.storage) for port in program.signature.outputs)
+
+
+def _scattered(cycle: Sequence[Program], numbers: Array, keys: Sequence[int]) -> tuple[Array, ...]:
+    columns, turns = _columns(cycle[0], len(numbers)), numbers // BLOCK % len(cycle)
+    for program in set(cycle):
+        rows = np.flatnonzero(np.array([other == program for other in cycle])[turns])
+        if len(rows):
+            low, high = (half.astype(np.uint32) for half in (numbers[rows], numbers[rows] >> 32))
+            made = core.run(program, [low, high, *map(np.asarray, keys)])
+            for column, values in zip(columns, made, strict=True):
+                column[rows] = values
     return columns
+
+
+def _consecutive(
+    cycle: Sequence[Program], numbers: range, keys: Sequence[int]
+) -> tuple[Array, ...]:
+    """Makes whole cycles, in aligned pieces that stay in cache and share their numbers' high half."""
+    period = BLOCK * len(cycle)
+    start, stop = numbers.start // period * period, -(-numbers.stop // period) * period
+    columns = _columns(cycle[0], stop - start)
+    offsets = np.arange(min(_PIECE, stop - start), dtype=np.uint32).reshape(-1, len(cycle), BLOCK)
+    offsets = offsets.swapaxes(0, 1).copy()
+    for first, last in pairwise(
+        [start, *range(start // _PIECE * _PIECE + _PIECE, stop, _PIECE), stop]
+    ):
+        high, low = divmod(first, 1 << 32)
+        pieces = [x[first - start : last - start].reshape(-1, len(cycle), BLOCK) for x in columns]
+        for turn, program in enumerate(cycle):
+            lows = offsets[turn, : len(pieces[0])] + low
+            made = core.run(program, [lows, *map(np.asarray, (high, *keys))])
+            for piece, values in zip(pieces, made, strict=True):
+                piece[:, turn] = values
+    return tuple(x[numbers.start - start : numbers.stop - start] for x in columns)
 
 
 def batches(numbers: range) -> Iterator[range]:

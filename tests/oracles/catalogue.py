@@ -1,7 +1,8 @@
 """Wrong implementations that golden vectors must expose, written for this purpose.
 
 Each is a function from operands to a result, on bit patterns, for one model. Most say only where
-they go wrong, and give None elsewhere.
+they go wrong, and give None elsewhere. A rendering of a public bug is its mechanism where that is
+known, and otherwise goes wrong only on operands of the same classes as the report's.
 """
 
 import math
@@ -9,22 +10,31 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from softfloat.checker.numbers import same
-from softfloat.formats import F16, F32, F64, FLOATS, INTEGERS
+from softfloat.formats import BF16, F16, F32, F64, FLOATS, INTEGERS
 from softfloat.model import Model, possible_faults
 from softfloat.operations import all_operations
 from softfloat.profiles import Fault
 from softfloat.reference.conversions import undefined_bounds
-from softfloat.reference.floats import TWO, encode, exponent, round_to_precision, value
+from softfloat.reference.floats import (
+    TWO,
+    encode,
+    exponent,
+    is_signalling,
+    round_to_precision,
+    value,
+)
 
 
 class Bug(NamedTuple):
     kind: str
     model: Model
     wrong: object
+    output: int = 0
 
     def first_exposure(self, operands):
         """The number of the first case on which the bug shows, or None."""
-        right = self.model(*operands)
+        right = self.model.results(*operands)[self.output]
+        fmt = self.model.operation.signature.outputs[self.output].format
         if isinstance(self.wrong, Model):
             differs = self.wrong(*operands) != right
             undefined = self.wrong.undefined(*operands)
@@ -32,7 +42,7 @@ class Bug(NamedTuple):
             return int(differs.argmax()) if differs.any() else None
         for i, row in enumerate(zip(*(column.tolist() for column in operands), strict=True)):
             result = self.wrong(self.model, *row)
-            if result is not None and not same(self.model.operation.result, result, int(right[i])):
+            if result is not None and not same(fmt, result, int(right[i])):
                 return i
         return None
 
@@ -61,7 +71,7 @@ def unfused(fmt, a, b, c):
 
 @finite
 def through_wider(fmt, a, b, c):
-    wide = round_to_precision(a * b + c, {F16: 24, F32: 53, F64: 64}[fmt])
+    wide = round_to_precision(a * b + c, {F16: 24, BF16: 24, F32: 53, F64: 64}[fmt])
     return None if is_subnormal(fmt, wide) else wide
 
 
@@ -73,9 +83,11 @@ def subnormal_through_double(fmt, a, b, c):
 
 @finite
 def subnormal_subtraction(fmt, a, b, c):
-    """Rounds a subnormal difference toward zero."""
-    if a * b * c < 0 and is_subnormal(fmt, a * b + c):
-        return value(fmt, encode(fmt, a * b + c, "rtz"))
+    """Subtracts the bits that a tiny product loses in alignment, as if they were c's."""
+    if a * b * c < 0 and is_subnormal(fmt, c) and abs(a * b) > abs(c):
+        lost = abs(a * b) % (value(fmt, fmt.min_normal) / 4**fmt.precision)
+        if abs(a * b) < value(fmt, fmt.min_normal) / 2 and abs(a * b + c) > 2 * lost:
+            return a * b + c + 2 * lost * (1 if c > 0 else -1)
     return None
 
 
@@ -89,35 +101,44 @@ def lost_borrow(fmt, a, b, c):
     return a * b + c + borrows * unit * 2**64 * (-1 if c > 0 else 1)
 
 
-def rounding_ignored(model, *operands):
-    return Model.of(model.operation).reference(*operands)
-
-
-def zero_sum_takes_addend(model, a, b, c):
+def nearest_first(model, *patterns):
+    """Rounds to nearest in double or x87's format, and only then in the mode asked for."""
     fmt = model.operation.operand
-    return c if fmt.is_zero(c) and fmt.is_zero(a) and fmt.is_finite(b) else None
+    if not all(map(fmt.is_finite, patterns)):
+        return None
+    exact = model.operation.function.formula(*(value(fmt, x) for x in patterns))
+    wide = exact and round_to_precision(exact, 64 if fmt is F64 else 53)
+    return encode(fmt, wide, model.rules.rounding) if wide else None
 
 
-def underflow_loses_sign(model, a, b, c):
-    """Only where a product and an addend that are not zero cancel to nearly nothing."""
+def zero_sum_takes_addend(model, *patterns):
+    return patterns[2] if all(map(model.operation.operand.is_zero, patterns)) else None
+
+
+def is_normal(fmt, *patterns):
+    return all(fmt.min_normal <= fmt.magnitude(x) < fmt.infinity for x in patterns)
+
+
+def underflow_loses_sign(model, *patterns):
+    """Only where normal numbers cancel to nearly nothing."""
     fmt = model.operation.operand
-    return 0 if not fmt.is_zero(c) and fmt.is_zero(model.reference(a, b, c)) else None
+    return 0 if is_normal(fmt, *patterns) and fmt.is_zero(model.reference(*patterns)) else None
 
 
 def infinite_addend_takes_product_sign(model, a, b, c):
     fmt = model.operation.operand
-    ordinary = fmt.is_finite(a) and fmt.is_finite(b)
+    ordinary = is_normal(fmt, a, b)
     return ~(a ^ b) & fmt.sign_bit | fmt.infinity if ordinary and fmt.is_infinite(c) else None
 
 
 def zero_addend_loses_sign(model, a, b, c):
     fmt = model.operation.operand
-    return fmt.magnitude(model.reference(a, b, c)) if c == 0 else None
+    return fmt.magnitude(model.reference(a, b, c)) if c == 0 and is_normal(fmt, a, b) else None
 
 
 def subnormal_dividend_is_nan(model, x, y):
     fmt = model.operation.operand
-    return fmt.quiet_nan if fmt.is_subnormal(x) else None
+    return fmt.quiet_nan if fmt.is_subnormal(x) and is_normal(fmt, y) else None
 
 
 @finite
@@ -138,7 +159,8 @@ def floored(fmt, x, y):
 
 
 def infinite_divisor_is_nan(model, x, y):
-    return model.operation.operand.quiet_nan if model.operation.operand.is_infinite(y) else None
+    fmt = model.operation.operand
+    return fmt.quiet_nan if is_normal(fmt, x) and fmt.is_infinite(y) else None
 
 
 @finite
@@ -170,7 +192,74 @@ def limit_rounds_up(model, x):
 
 
 def nan_is_max(model, x):
-    return model.operation.result.max if model.operation.operand.is_nan(x) else None
+    return model.operation.result.max if is_signalling(model.operation.operand, x) else None
+
+
+@finite
+def subnormal_tie_truncated(fmt, x, y):
+    halves = 2 * x / y / value(fmt, 1)
+    return (
+        value(fmt, encode(fmt, x / y, "rtz"))
+        if is_subnormal(fmt, x / y) and halves % 2 == 1
+        else None
+    )
+
+
+def carry_lost_at_least_normal(model, x, y):
+    fmt, right = model.operation.operand, model.reference(x, y)
+    rounded_up = fmt.magnitude(right) == fmt.min_normal and is_subnormal(
+        fmt, value(fmt, x) / value(fmt, y)
+    )
+    return right & fmt.sign_bit if rounded_up else None
+
+
+def always_nearest(model, *patterns):
+    return Model.of(model.operation).reference(*patterns)
+
+
+def cancellation_keeps_sign(model, x, y):
+    fmt = model.operation.operand
+    return x & fmt.sign_bit if x ^ y == fmt.sign_bit and is_normal(fmt, x) else None
+
+
+def zero_is_negative(model, *patterns):
+    """As if -0 were added, or +0 subtracted, while rounding down."""
+    return (
+        model.operation.result.sign_bit
+        if 0 in patterns and model.reference(*patterns) == 0
+        else None
+    )
+
+
+def equal_sizes_give_one(model, x, y):
+    fmt = model.operation.operand
+    return 1 if is_normal(fmt, x) and fmt.magnitude(x) == fmt.magnitude(y) else None
+
+
+def low_word_dropped(model, x):
+    return model.reference(x >> 32 << 32) if F64.is_finite(x) else None
+
+
+def converted_through(middle):
+    def wrong(model, x):
+        result, operand = model.operation.types
+        first, second = (
+            Model.of(f"convert.{middle}.{operand}"),
+            Model.of(f"convert.{result}.{middle}"),
+        )
+        return second.reference(first.reference(x))
+
+    return wrong
+
+
+@finite
+def floor_of_half_more(fmt, x):
+    """Only below one, as reported."""
+    return (
+        Fraction(math.floor(round_to_precision(x + Fraction(1, 2), fmt.precision)))
+        if 0 < x < 1
+        else None
+    )
 
 
 SIGNED = [fmt for fmt in INTEGERS if fmt.signed]
@@ -182,7 +271,7 @@ REPORTED = {
     "double-rounding-via-wider": ("fma", FLOATS, through_wider),
     "misrounded-subnormal-subtraction": ("fma", FLOATS, subnormal_subtraction),
     "lost-borrow": ("fma", [F64], lost_borrow),
-    "rounding-mode-ignored": ("fma", FLOATS, rounding_ignored),
+    "rounding-mode-ignored": ("fma", FLOATS, nearest_first, "rtz"),
     "zero-sign-zero-sum": ("fma", FLOATS, zero_sum_takes_addend),
     "zero-sign-underflow": ("fma", FLOATS, underflow_loses_sign),
     "infinite-addend-sign": ("fma", FLOATS, infinite_addend_takes_product_sign),
@@ -201,6 +290,20 @@ REPORTED = {
     "negating-minimum": ("sub_sat", SIGNED, on_integers(lambda t, x, y: clamp(t, x + wrap(t, -y)))),
     "limit-rounds-up-in-float": ("convert_sat.i32", [F32], limit_rounds_up),
     "nan-not-zero": ("convert_sat.u32", FLOATS, nan_is_max),
+}
+REPORTED_IEEE = {
+    "subnormal-tie-misrounded": ("div", FLOATS, subnormal_tie_truncated),
+    "rounding-carry-lost-at-min-normal": ("div", FLOATS, carry_lost_at_least_normal),
+    "directed-rounding-wrong": ("sqrt", FLOATS, always_nearest, "rtn"),
+    "rounding-mode-ignored": ("sub", [BF16, F32, F64], nearest_first, "rtp"),
+    "zero-sign-cancellation": ("add", FLOATS, cancellation_keeps_sign),
+    "zero-sign-mul-done-as-fma": ("mul", FLOATS, zero_is_negative, "rtn"),
+    "quotient-sign-when-magnitudes-equal": ("remquo", FLOATS, equal_sizes_give_one, None, 1),
+    "low-word-dropped-before-rounding": ("convert.f16", [F64], low_word_dropped),
+    "rounded-down-just-above-tie": ("convert.e4m3", [F32, F64], converted_through(F16)),
+    "zero-sign-in-cts-reference": ("convert.f32", INTEGERS, zero_is_negative, "rtn"),
+    "double-rounding-via-f64": ("convert.f32", INTEGERS[-2:], converted_through(F64)),
+    "floor-of-x-plus-half": ("rint", FLOATS, floor_of_half_more, "rna"),
 }
 # A strict comparison for an inclusive one, or the reverse, in the usual saturating sequences.
 SLIPS = {
@@ -223,12 +326,15 @@ SLIPS = {
 }  # fmt: skip
 
 
+def renderings(kind, function, formats, wrong, rounding=None, output=0):
+    return [
+        Bug(kind, Model.of(f"{function}.{f}", rounding=rounding), wrong, output) for f in formats
+    ]
+
+
 def reported():
-    for kind, (function, formats, wrong) in REPORTED.items():
-        rounding = "rtz" if wrong is rounding_ignored else None
-        yield from (
-            Bug(kind, Model.of(f"{function}.{f}", rounding=rounding), wrong) for f in formats
-        )
+    for kind, row in [*REPORTED.items(), *REPORTED_IEEE.items()]:
+        yield from renderings(kind, *row)
     yield from (Bug("unfused", Model.of(f"fma.{fmt}"), unfused) for fmt in FLOATS)
 
 

@@ -1,5 +1,6 @@
 """Real programs with narrow bugs, run on vectors. Each gives the cases that it gets wrong."""
 
+import ctypes
 import re
 import subprocess
 
@@ -74,6 +75,35 @@ def blasted_by_z3(python, model, operands):
     ]
     text = "\n".join(" ".join(map(str, row)) for row in _rows([model(*operands), *operands]))
     return np.array(_output(command, text).split(), int)
+
+
+def called_in(library, model, operands):
+    """By the function of that shared C library."""
+    operation = model.operation
+    real = np.ctypeslib.as_ctypes_type(operation.operand.storage)
+    suffix = "f" if real is ctypes.c_float else ""
+    function = getattr(ctypes.CDLL(library), operation.function.names.c + suffix)
+    quotient = ctypes.c_int()
+    pointers = [ctypes.byref(quotient) for _ in operation.signature.outputs[1:]]
+    function.restype = real
+    results, quotients = [], []
+    for row in _rows([x.view(operation.operand.storage) for x in operands]):
+        results.append(function(*map(real, row), *pointers))
+        quotients.append(quotient.value)
+    results = np.array(results, operation.result.storage).view(operation.result.bits_dtype)
+    wrong = wrong_cases(model, operands, results)
+    if pointers:  # C asks only for the quotient's sign and its last three bits
+        right = model.results(*operands)[1].view(np.int32)
+        differs = (np.fmod(quotients, 8) != np.fmod(right, 8)) & ~operation.result.is_nan(results)
+        wrong = np.union1d(wrong, np.flatnonzero(differs))
+    return wrong
+
+
+def cast_by_ml_dtypes(model, operands):
+    operation = model.operation
+    with np.errstate(all="ignore"):
+        results = operands[0].view(operation.operand.dtype).astype(operation.result.dtype)
+    return wrong_cases(model, operands, results.view(operation.result.bits_dtype))
 
 
 def wrong_cases(model, operands, results):

@@ -110,7 +110,7 @@ def _root(subject: Subject, *operands: Array) -> Features:
     fmt, (a,) = floats_of(subject, *operands)
     places = 8 * fmt.precision + a.scale % 2
     square = a.size << big(places)
-    size = np.frompyfunc(math.isqrt, 1, 1)(square)
+    size = np.array([math.isqrt(x) for x in square], object)
     size = size << 1 | big((size * size != square).astype(int))
     root = Exact(a.negative, size, (a.scale - places) // 2 - 1, a.finite & ~a.negative)
     parity = either(a.exponent % 2, "even", "odd").where(root.is_ordinary)

@@ -38,9 +38,10 @@ class Tasks:
         stated = (
             [tuple(c.split(" x ")) for c in crosses] for crosses in (model.first, model.later)
         )
+        ranks: list[list[tuple[str, ...]]] = [list(combinations(coarse, 2)), *stated]
         self.crosses: list[Cross] = []
         self.count = 0
-        for rank, crosses in enumerate([list(combinations(coarse, 2)), *stated]):
+        for rank, crosses in enumerate(ranks):
             for names in crosses:
                 start, self.count = self.count, self.count + math.prod(self._shape(names))
                 self.crosses.append(Cross(names, rank, range(start, self.count)))
@@ -71,5 +72,5 @@ class Tasks:
 
     def describe(self, task: int) -> dict[str, object]:
         cross = next(cross for cross in self.crosses if task in cross.tasks)
-        codes = np.unravel_index(task - cross.tasks.start, self._shape(cross.names))
+        codes = map(int, np.unravel_index(task - cross.tasks.start, self._shape(cross.names)))
         return {n: self._values[n].values[code] for n, code in zip(cross.names, codes, strict=True)}
