@@ -150,7 +150,7 @@ def _scattered(cycle: Sequence[Program], numbers: Array, keys: Sequence[int]) ->
 def _consecutive(
     cycle: Sequence[Program], numbers: range, keys: Sequence[int]
 ) -> tuple[Array, ...]:
-    """Makes whole cycles, in aligned pieces that stay in cache and share their numbers' high half."""
+    """Makes whole cycles, in aligned pieces that stay in cache and never straddle 2**32."""
     period = BLOCK * len(cycle)
     start, stop = numbers.start // period * period, -(-numbers.stop // period) * period
     columns = _columns(cycle[0], stop - start)
