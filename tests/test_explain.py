@@ -249,6 +249,7 @@ MORE_LINES = [
     ("Error for vector size 1 found at 0x00000001:  *0x00000001 vs 0x00000002\nInput value: 0x1.cp+0  (convert_int( float ))", "convert.i32.f32", "device"),
     ("Error for vector size 1 found at 0x00000001:  *0x1p+0 vs 0x1.004p+0\nInput value: 0x1.003p+0  (convert_half_rtz( double ))", "convert.f16.f64", "device"),
     ("Errors found in ui32_to_f32, rounding odd:\n01000001  => +97.000000 ....x  expected +97.000001 ....x", "convert.f32.u32", "device"),
+    ("\rErrors found in i64_to_f64, rounding max:\n07FFFDFFFFFFFF7F\n\t=> +439.FFFF7FFFFFFFD ....x  expected +439.FFFF7FFFFFFFE ....x", "convert.f64.i64", "device"),
     ("Errors found in f16_lt_quiet:\n+1F.200  +00.000  => 0 v....  expected 0 .....", "lt_quiet.f16", "device"),
 ]  # fmt: skip
 

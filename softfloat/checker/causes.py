@@ -50,9 +50,9 @@ def _suspects(model: Model) -> Iterator[Suspect]:
         yield observed(TIE, ties, Kind.SYMPTOM)._replace(
             reach=reach, model=other_nearest, rounds=True
         )
-    yield from (computed(ROUNDING, other, reach) for other in others.values())
     if isinstance(fmt, Float):
         yield observed(ZERO_SIGN, lambda trial: trial.got_is.zero & trial.expected_is.zero)
+    yield from (computed(ROUNDING, other, reach) for other in others.values())
     yield from _siblings(model)
     yield from family.suspects(model)
     if isinstance(fmt, Float):

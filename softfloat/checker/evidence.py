@@ -198,7 +198,7 @@ class Evidence:
             is_rival = suspect.model in rivals
             explains = suspect.kind is not Kind.FACT or cause == ZERO_SIGN
             if covers_all and explains and (is_rival or suspect.kind is not Kind.LIBCLC):
-                return 0, not (is_rival or cause == TIE), number
+                return 0, not (is_rival or cause in (TIE, ZERO_SIGN)), number
             if is_rival or covers_all:
                 return 1, not is_rival, number
             if suspect.kind is Kind.LIBCLC:

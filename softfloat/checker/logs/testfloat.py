@@ -46,7 +46,8 @@ class TestFloatReader:
             except SoftfloatError as error:
                 return [*entries, Skipped(first, str(error))]
         words = _NUMBER.findall(line)
-        if self._heading and any("." in word for word in words) and line.endswith(words[-1]):
+        is_case = any("." in word or len(word) == 16 for word in words)  # not a count of tests
+        if self._heading and is_case and line.endswith(words[-1]):
             entries = list(self.unfinished())
             self._operands = number, words
             return entries
