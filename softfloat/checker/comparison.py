@@ -13,14 +13,26 @@ import numpy as np
 
 from softfloat.checker.families import family_of
 from softfloat.checker.numbers import same
-from softfloat.formats import Array
-from softfloat.fpus import FPUS, NO_FPU
+from softfloat.formats import Array, Integer
+from softfloat.fpus import FPUS, NO_FPU, Fpu
 from softfloat.model import Model
 
 
 @cache
 def fpu_models(model: Model) -> dict[str, Model]:
     return {name: model.with_fpu(name) for name in FPUS}
+
+
+@cache
+def _has_same_results(first: Model, second: Model) -> bool:
+    """Whether two FPUs differ only in their flags, and in casts that this operation is not."""
+
+    def for_results(fpu: Fpu) -> Fpu:
+        if not isinstance(first.operation.result, Integer):
+            fpu = replace(fpu, invalid_integers=NO_FPU.invalid_integers)
+        return replace(fpu, name=None, inexact_integers=False)
+
+    return for_results(first.rules.fpu) == for_results(second.rules.fpu)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +50,11 @@ class Comparison:
 
     def against(self, model: Model) -> Comparison:
         return replace(self, model=model, flags=self.flags if model.has_flags else None)
+
+    def is_exactly(self, model: Model) -> bool:
+        given = self.results if self.flags is None else (*self.results, self.flags)
+        is_known = self.flags is None and _has_same_results(model, self.model)
+        return all(map(np.array_equal, given, (self if is_known else self.against(model)).expected))
 
     @cached_property
     def expected(self) -> Sequence[Array]:

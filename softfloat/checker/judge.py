@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from softfloat.model import Model
 from softfloat.vectors.cases import Cases
 
 _GLANCE = 256  # cases: enough to tell most rivals from the device
+_SPARSE = 32  # gathering a case costs about as much as computing this many
 
 
 class Verdicts(NamedTuple):
@@ -36,9 +38,7 @@ class Judge:
         if standard.is_cts:  # the CTS knows no profiles
             model = Model.of(model.operation, rounding=model.rules.rounding)
         self.model, self._standard = model, standard
-        rivals = {peer.label: peer for peer in peers(model)}
-        rivals |= {f"{m.label} {m.rules.rounding}": m for m in model.other_roundings()}
-        self.report = Report(model, standard, rivals, Evidence(model))
+        self.report = Report(model, standard, dict(_rivals(model)), Evidence(model))
         if model.operation.has_flags and model.profile == "exact" and not standard.is_cts:
             self.report.fpus = list(FPUS)
         if standard.is_cts and not model.operation.is_in_opencl:
@@ -150,18 +150,20 @@ class Judge:
         """Keeps those that give every bit. Most cases cannot tell one from another."""
         if self.report.fpus and len(glance := _first(found.differs)):
             self._keep_matching_fpus(found[glance])
-        if self.report.fpus and found.flags is None:
+        if not self.report.fpus:
+            return
+        if found.flags is None and not len(glance) and found.is_same.all():
             family = family_of(self.model.operation)
             telling = family.is_up_to_fpu(self.model, found.operands, found.expected[0])
-            found = found[np.flatnonzero(telling | found.differs | ~found.is_same)]
-        if self.report.fpus and len(found.operands[0]):
-            self._keep_matching_fpus(found)
+            if not (count := np.count_nonzero(telling)):
+                return
+            if count * _SPARSE < len(telling):
+                found = found[np.flatnonzero(telling)]
+        self._keep_matching_fpus(found)
 
     def _keep_matching_fpus(self, found: Comparison) -> None:
-        exactly, models = replace(found, nan_bits=True), fpu_models(self.model)
-        self.report.fpus = [
-            fpu for fpu in self.report.fpus or [] if not exactly.against(models[fpu]).differs.any()
-        ]
+        models, fpus = fpu_models(self.model), self.report.fpus or []
+        self.report.fpus = [fpu for fpu in fpus if found.is_exactly(models[fpu])]
 
     def _diagnose(
         self, found: Comparison, wrong: Array, absent: dict[str, Array], shown: list[int]
@@ -194,6 +196,12 @@ class Judge:
         return marks | dict(zip(shown, evidence.record(trial, positions), strict=True))
 
 
+@cache
+def _rivals(model: Model) -> dict[str, Model]:
+    others = {f"{m.label} {m.rules.rounding}": m for m in model.other_roundings()}
+    return {peer.label: peer for peer in peers(model)} | others
+
+
 def _rows_against(rival: Model, found: Comparison, glance: Array) -> Array:
     """A profile that leaves a case undefined does not thereby give the device's result."""
     if rival == found.model:
@@ -204,6 +212,8 @@ def _rows_against(rival: Model, found: Comparison, glance: Array) -> Array:
 
 
 def _first(cases: Array) -> Array:
+    if not cases.any():
+        return np.zeros(0, np.intp)
     rows = np.flatnonzero(cases[: 2 * _GLANCE])
     return (rows if len(rows) >= _GLANCE else np.flatnonzero(cases))[:_GLANCE]
 
