@@ -13,7 +13,8 @@ from benchmarks import common
 
 
 def timed(words, path=None):
-    environment = os.environ | ({"PYTHONPATH": path} if path else {})
+    folders = filter(None, [path, os.environ.get("PYTHONPATH")])
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(folders)}
     command = [sys.executable, "-P", "-m", "softfloat", "run", *words, "--json"]
     start = time.perf_counter()
     done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=False)

@@ -17,7 +17,7 @@ from softfloat.formats import U32, U64, UNSIGNED_OF_WIDTH, Array, Format
 from softfloat.jobs import judge_kernels as kernels
 from softfloat.jobs.harness import GROUP, Harness, poison
 from softfloat.jobs.job import Job
-from softfloat.jobs.judge_kernels import BITS
+from softfloat.jobs.judge_kernels import BITS, NO_BIT
 from softfloat.model import Model
 from softfloat.vectors.stream import BATCH
 
@@ -43,10 +43,10 @@ class Bench:
         self._programs: dict[tuple[Any, ...], Program] = {}
         self._settings = device.buffer(4 * len(kernels.Setting))
         self._noise = [self._filled(poison(fmt, BATCH)) for fmt in self._formats]
-        self._places, self._flips, self._taken = (device.buffer(8 * BATCH) for _ in range(3))
+        self._chosen, self._taken = device.buffer(8 * BATCH), device.buffer(8 * BATCH)
         self._make_room(BATCH)
         while self._fill(range(self.size)) < LONG_ENOUGH and self._can_grow():
-            self._make_room(4 * self.size)
+            self._make_room(2 * self.size)
         self.compare()
         self.count(self.wrong)
         self.touch(np.zeros(1, np.int64))
@@ -86,14 +86,14 @@ class Bench:
 
     def is_marked(self, positions: Array) -> Array:
         bits, places = np.divmod(positions, self._count // BITS)
-        marked: Array = self._touch(self.wrong, U32, places, None) >> bits & 1 != 0
+        marked: Array = self._touch(self.wrong, U32, places) >> bits & 1 != 0
         return marked
 
-    def touch(self, positions: Array, flips: Sequence[Array] | None = None) -> list[Array]:
-        """The results at up to a batch of positions, whose bits in `flips` are then inverted."""
+    def touch(self, positions: Array, bits: Sequence[Array] | None = None) -> list[Array]:
+        """The results at up to a batch of positions, whose `bits` are then inverted."""
         lanes = self._model.operation.lanes
         places = (kernels.address(positions, lanes, stride) for stride in self._strides)
-        each: Sequence[Array | None] = flips or [None] * len(self._formats)
+        each: Sequence[Array | int] = bits or [NO_BIT] * len(self._formats)
         return list(map(self._touch, self._outputs, self._formats, places, each))
 
     def require_intact(self) -> None:
@@ -108,10 +108,10 @@ class Bench:
         return -(-count // (self._model.operation.lanes * GROUP)) * GROUP
 
     def _can_grow(self) -> bool:
-        size, room = 4 * self.size, min(LARGEST_BUFFER, self._device.largest_buffer - 2 * MARGIN)
+        size, room = 2 * self.size, min(LARGEST_BUFFER, self._device.largest_buffer - 2 * MARGIN)
         return (
             self._device.unit.is_gpu
-            and 4 * max(buffer.nbytes for buffer in self._buffers) <= room
+            and 2 * max(buffer.nbytes for buffer in self._buffers) <= room
             and self._items(size) <= self._harness.most_items
             and all(size <= p.most_groups[0] * PORTABLE_GROUP for p in self._programs.values())
         )
@@ -148,33 +148,32 @@ class Bench:
         self._count = count = len(numbers)
         high, low = divmod(numbers.start, 1 << 32)
         self._settings.write(np.array([low, high, count, complement], np.uint32))
-        stream, settings, strides = self._stream, self._settings, self._strides
-        turns, of_operands = len(stream.cycle), strides[len(self._formats) :]
-        seconds = 0.0
-        for turn in range(turns):
-            generating = kernels.generating, stream, turn, of_operands[: len(self._operands)]
-            seconds += self._run(generating, [settings, *self._operands], count // turns)
+        settings, strides = self._settings, self._strides
+        triples = zip(self._noise, self._expected, self._outputs, strict=True)
+        buffers = [settings, *self._operands, *(buffer for triple in triples for buffer in triple)]
+        generating = kernels.generating, self._stream, self._model, strides, self._nan_bits
+        seconds = self._run(generating, buffers, count)
         for model, mask in self._masks.items():
             marking = kernels.marking_undefined, model, strides
             self._run(marking, [settings, self._operands[0], mask], count // BITS)
         for rival, results in self._rivals.items():
             self._run((kernels.expecting, rival, strides), [*self._operands, *results], count)
-        triples = zip(self._noise, self._expected, self._outputs, strict=True)
-        buffers = [*self._operands, settings, *(buffer for triple in triples for buffer in triple)]
-        poisoning = kernels.poisoning, self._model, strides, self._nan_bits
-        return seconds + self._run(poisoning, buffers, count)
+        return seconds
 
     def _compare(self, spared: Buffer, inverted: Buffer, expected: Sequence[Buffer]) -> None:
         comparing = kernels.comparing, self._model, self._strides, self._nan_bits
         buffers = [self._settings, spared, inverted, self.wrong, *expected, *self._outputs]
         self._run(comparing, buffers, self._count // BITS)
 
-    def _touch(self, buffer: Buffer, fmt: Format, places: Array, flips: Array | None) -> Array:
+    def _touch(
+        self, buffer: Buffer, fmt: Format, places: Array, bits: Array | int = NO_BIT
+    ) -> Array:
         items = len(places) + -len(places) % PORTABLE_GROUP
-        self._places.write(np.resize(places.astype(np.uint32), items))
-        self._flips.write(np.zeros(items, fmt.bits_dtype) if flips is None else flips)
+        chosen = np.full((items, 2), (places[0], NO_BIT), np.uint32)
+        chosen[: len(places), 0], chosen[: len(places), 1] = places, bits
+        self._chosen.write(chosen)
         touching = kernels.touching, UNSIGNED_OF_WIDTH[fmt.bits]
-        self._run(touching, [self._places, self._flips, buffer, self._taken], items)
+        self._run(touching, [self._chosen, buffer, self._taken], items)
         return self._taken.read(fmt.bits_dtype, 0, len(places))
 
     def _run(self, kernel: tuple[Any, ...], buffers: Sequence[Buffer], items: int) -> float:

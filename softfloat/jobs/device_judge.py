@@ -14,6 +14,7 @@ from softfloat.formats import Array, Format
 from softfloat.jobs.bench import Bench
 from softfloat.jobs.harness import Harness, poison
 from softfloat.jobs.job import Failures, Findings, Job, Shard, Unreliable
+from softfloat.jobs.judge_kernels import NO_BIT
 from softfloat.model import Model
 from softfloat.vectors.cases import Cases
 from softfloat.vectors.stream import BATCH
@@ -92,17 +93,17 @@ class DeviceJudge:
         bench, random = self._bench, np.random.default_rng(numbers.start)
         spacing = len(numbers) // SAMPLE
         sample = np.arange(SAMPLE) * spacing + random.integers(spacing, size=SAMPLE)
-        flips = self._flips(random)
-        results = bench.touch(sample, flips)
+        bits = self._planted_bits(random)
+        results = bench.touch(sample, bits)
         bench.compare()
         marked, total = bench.is_marked(sample), bench.count(bench.wrong)
 
         operands = self._job.stream.at(numbers.start + sample)
-        planted = [result ^ flip for result, flip in zip(results, flips, strict=True)]
+        planted = [x ^ 1 << n.astype(x.dtype) for x, n in zip(results, bits, strict=True)]
         deserved = self._deserve_marks(sample, operands, planted)
         if len(rows := np.flatnonzero(marked != deserved)):
             number = numbers[sample[rows[0]]]
-            if deserved[rows[0]] and any(flip[rows[0]] for flip in flips):
+            if deserved[rows[0]] and any(n[rows[0]] != NO_BIT for n in bits):
                 raise Unreliable(f"the device missed a wrong result planted in case {number}")
             raise Unreliable(f"the device's verdict on case {number} was not the host's")
         if (elsewhere := total - int(marked.sum())) < 0:
@@ -110,19 +111,19 @@ class DeviceJudge:
         failing = sample[self._deserve_marks(sample, operands, results)]
 
         def positions() -> Iterator[Array]:
-            bench.touch(sample, flips)
+            bench.touch(sample, bits)
             bench.compare()
             yield from bench.marked()
 
         return elsewhere + len(failing), positions()
 
-    def _flips(self, random: np.random.Generator) -> list[Array]:
-        formats = self._formats
-        flips = [np.zeros(SAMPLE, fmt.bits_dtype) for fmt in formats]
-        rows = np.array_split(random.permutation(SAMPLE)[:PLANTED], len(formats))
-        for flip, fmt, some in zip(flips, formats, rows, strict=True):
-            flip[some] = 1 << random.integers(fmt.bits, size=len(some), dtype=fmt.bits_dtype)
-        return flips
+    def _planted_bits(self, random: np.random.Generator) -> list[Array]:
+        """For each output, the bit to invert in each case of the sample."""
+        bits = [np.full(SAMPLE, NO_BIT) for _ in self._formats]
+        rows = np.array_split(random.permutation(SAMPLE)[:PLANTED], len(bits))
+        for chosen, fmt, some in zip(bits, self._formats, rows, strict=True):
+            chosen[some] = random.integers(fmt.bits, size=len(some))
+        return bits
 
     def _deserve_marks(
         self, positions: Array, operands: Sequence[Array], results: Sequence[Array]

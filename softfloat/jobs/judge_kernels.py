@@ -15,12 +15,13 @@ from typing import TypeVar
 
 from softfloat.codegen.script import Script
 from softfloat.formats import U32, Array, Float, Format
-from softfloat.graph import Bit, Word, inline, select
+from softfloat.graph import Bit, Word, branch, inline, select
 from softfloat.model import Model
 from softfloat.signature import Port
 from softfloat.vectors.stream import BATCH, BLOCK, Stream
 
 BITS = 32  # cases to a word of a mask, and words to a sum
+NO_BIT = 64  # NumPy shifts a one by this much into nothing
 Numbers = TypeVar("Numbers", Word, Array)
 
 
@@ -38,55 +39,58 @@ def address(position: Numbers, lanes: int, stride: int) -> Numbers:
     return position if stride == lanes else position + position // lanes * (stride - lanes)
 
 
-def generating(script: Script, stream: Stream, turn: int, strides: Sequence[int]) -> None:
-    """Fills the operands of the blocks that come from one program of the stream's cycle."""
-    settings, operation = script.buffer(U32), stream.operation
-    formats = [port.format for port in operation.signature.inputs]
-    operands, period = [script.buffer(fmt) for fmt in formats], BLOCK * len(stream.cycle)
+def generating(
+    script: Script, stream: Stream, model: Model, strides: Sequence[int], nan_bits: bool
+) -> None:
+    """Makes the operands, keeps the model's results, and fills the outputs with the host's noise.
 
-    def case(item: Word, low: Word, high: Word, count: Word) -> tuple[Word, ...]:
-        in_period = turn * BLOCK + (item & BLOCK - 1)
-        # A launch may start within a period, whose earlier cases then come from the last one.
-        position = (item & -BLOCK) * len(stream.cycle) + in_period - (low & period - 1)
-        position = select(position < 0, position + count, position)
-        number = low + position, high + (low + position).below(low).as_word(32)
-        arguments = map(item.constant, stream.arguments)
-        return position, *inline(stream.cycle[turn].graph, *number, *arguments)
-
-    given = [script.load(settings, i) for i in (Setting.LOW, Setting.HIGH, Setting.COUNT)]
-    position, *values = script.call(case, [script.item, *given], U32, *formats)
-    for buffer, stride, value in zip(operands, strides, values, strict=True):
-        script.store(buffer, _address(script, position, operation.lanes, stride), value)
-
-
-def expecting(script: Script, model: Model, strides: Sequence[int]) -> None:
-    """Keeps a model's results, since the kernel under test may overwrite its operands."""
-    _, results = _modelled(script, model, strides)
-    for result in results:
-        script.store(script.buffer(result.format), script.item, result)
-
-
-def poisoning(script: Script, model: Model, strides: Sequence[int], nan_bits: bool) -> None:
-    """Does that too, and fills the outputs with the host's noise.
-
-    Noise that is right by chance is inverted, so that a case that is never written always differs.
-    An undefined case "expects" the poison, which is the one result that it must not have.
+    The results are kept now, since the kernel under test may overwrite its operands. Noise that
+    is right by chance is inverted, so that a case that is never written always differs. An
+    undefined case "expects" the poison, which is the one result that it must not have.
     """
-    operands, results = _modelled(script, model, strides)
-    complement = script.load(script.buffer(U32), Setting.COMPLEMENT)
-    in_batch = script.word(lambda item: item & BATCH - 1, script.item)
+    settings, (inputs, outputs) = script.buffer(U32), model.signature
+    low, high, _, complement = (script.load(settings, setting) for setting in Setting)
+    place = partial(_address, script, script.item, model.operation.lanes)
+    formats = [port.format for port in inputs]
+    operands = script.call(partial(_case, stream), [script.item, low, high], *formats)
+    for operand, stride in zip(operands, strides[len(outputs) :], strict=False):
+        script.store(script.buffer(operand.format), place(stride), operand)
 
     def fill(fmt: Format, noise: Word, result: Word, first: Word, again: Word) -> tuple[Word, Word]:
         poison = select(_same(fmt, nan_bits, noise, result) ^ (again != 0), ~noise, noise)
-        spans = undefined_spans(model)
+        spans = _undefined_spans(model)
         return select(_within(spans, first), poison, result) if spans else result, poison
 
-    for (_, fmt), result, stride in zip(model.signature.outputs, results, strides, strict=False):
+    in_batch = script.word(lambda item: item & BATCH - 1, script.item)
+    results = _results(script, model, operands)
+    for (_, fmt), result, stride in zip(outputs, results, strides, strict=False):
         given = [script.load(script.buffer(fmt), in_batch), result, operands[0], complement]
         expected, poison = script.call(partial(fill, fmt), given, fmt, fmt)
-        place = _address(script, script.item, model.operation.lanes, stride)
         script.store(script.buffer(fmt), script.item, expected)
-        script.store(script.buffer(fmt), place, poison)
+        script.store(script.buffer(fmt), place(stride), poison)
+
+
+def _case(stream: Stream, position: Word, low: Word, high: Word) -> tuple[Word, ...]:
+    number = low + position
+    given = number, high + number.below(low).as_word(32), *map(low.constant, stream.arguments)
+    turn = number >> BLOCK.bit_length() - 1 & len(stream.cycle) - 1
+    first, *others = dict.fromkeys(stream.cycle)
+    operands = inline(first.graph, *given)
+    for program in others:
+        its_turns = (turn == i for i, each in enumerate(stream.cycle) if each == program)
+        operands = branch(reduce(or_, its_turns), inline(program.graph, *given), operands)
+    return operands
+
+
+def expecting(script: Script, model: Model, strides: Sequence[int]) -> None:
+    """Keeps the results of a rival model."""
+    (inputs, outputs), lanes = model.signature, model.operation.lanes
+    operands = [
+        script.load(script.buffer(fmt), _address(script, script.item, lanes, stride))
+        for (_, fmt), stride in zip(inputs, strides[len(outputs) :], strict=False)
+    ]
+    for result in _results(script, model, operands):
+        script.store(script.buffer(result.format), script.item, result)
 
 
 def marking_undefined(script: Script, model: Model, strides: Sequence[int]) -> None:
@@ -97,7 +101,7 @@ def marking_undefined(script: Script, model: Model, strides: Sequence[int]) -> N
         place = _address(script, position, model.operation.lanes, strides[len(outputs)])
         return [script.load(operand, place)]
 
-    marks = _marked(script, settings, loads, partial(_within, undefined_spans(model)))
+    marks = _marked(script, settings, loads, partial(_within, _undefined_spans(model)))
     script.store(mask, script.item, marks)
 
 
@@ -129,16 +133,19 @@ def counting(script: Script) -> None:
 
 
 def touching(script: Script, fmt: Format) -> None:
-    """Copies out chosen elements, and inverts chosen bits of them."""
-    places, flips, buffer, taken = (script.buffer(f) for f in (U32, fmt, fmt, fmt))
-    place = script.load(places, script.item)
+    """Copies out chosen elements, and may invert a bit of each. It is given a place and a bit."""
+    chosen, buffer, taken = map(script.buffer, (U32, fmt, fmt))
+    pair = script.call(lambda item: (item << 1, item << 1 | 1), [script.item], U32, U32)
+    place, bit = (script.load(chosen, index) for index in pair)
     value = script.load(buffer, place)
     script.store(taken, script.item, value)
-    [flipped] = script.call(Word.__xor__, [value, script.load(flips, script.item)], fmt)
+    [flipped] = script.call(
+        lambda x, n: select(n == NO_BIT, x, x ^ x.constant(1) << n), [value, bit], fmt
+    )
     script.store(buffer, place, flipped)
 
 
-def undefined_spans(model: Model) -> list[range]:
+def _undefined_spans(model: Model) -> list[range]:
     return [span for spans in model.undefined_ranges.values() for span in spans]
 
 
@@ -146,16 +153,9 @@ def _within(spans: Sequence[range], x: Word) -> Bit:
     return reduce(or_, ((x - span.start).below(span.stop - span.start) for span in spans))
 
 
-def _modelled(
-    script: Script, model: Model, strides: Sequence[int]
-) -> tuple[list[Port], list[Port]]:
-    (inputs, outputs), lanes = model.signature, model.operation.lanes
-    operands = [
-        script.load(script.buffer(fmt), _address(script, script.item, lanes, stride))
-        for (_, fmt), stride in zip(inputs, strides[len(outputs) :], strict=False)
-    ]
-    formats = [port.format for port in outputs]
-    return operands, script.call(partial(inline, model.program.graph), operands, *formats)
+def _results(script: Script, model: Model, operands: Sequence[Port]) -> list[Port]:
+    formats = [port.format for port in model.signature.outputs]
+    return script.call(partial(inline, model.program.graph), operands, *formats)
 
 
 def _same(fmt: Format, nan_bits: bool, x: Word, y: Word) -> Bit:

@@ -11,6 +11,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 from softfloat import core
+from softfloat.devices.base import parse_device
 from softfloat.errors import SoftfloatError
 from softfloat.files import PathLike
 from softfloat.jobs.job import Findings, Job, Shard, Unreliable
@@ -58,9 +59,14 @@ class Sweep:
 
     def _run(self, numbers: range) -> None:
         with self._working() as workers:
-            head = workers.submit(Shard(numbers[:BATCH], self.tally.room(diagnosed=True)))()
-            self._add([head], diagnosed=True)
-            rest, window = numbers[BATCH:], 2 * workers.width
+            wait = workers.submit(Shard(numbers[:BATCH], self.tally.room(diagnosed=True)))
+            # Meanwhile, start the other workers that are sure to be needed.
+            is_host = parse_device(self.job.device)[0] == "host"
+            opening = BATCH * (workers.width if is_host else min(workers.width, WORKERS_FOR_GPU))
+            others = list(map(workers.submit, self._shards(numbers[BATCH:opening], BATCH, False)))
+            self._add([head := wait()], diagnosed=True)
+            self._add(wait() for wait in others)
+            rest, window = numbers[opening:], 2 * workers.width
             if self._device_judges(head, len(rest)):
                 whole = len(rest) - len(rest) % BATCH
                 size = GPU_SHARD if head.is_gpu else BATCH
