@@ -151,7 +151,7 @@ def test_a_portability_driver_is_found(tmp_path):
 
 @pytest.mark.parametrize("option", ["--kernel", "--cases"])
 def test_saved_failures_never_replace_an_input(option, tmp_path, cli):
-    (path := tmp_path / "k.cl").write_text("precious")
+    (path := tmp_path / "input").write_text("precious")
     status, _, errors = cli("run", "add_sat.u8", option, path, "--save-failures", path)
     assert (status, path.read_text()) == (2, "precious")
     assert "would replace the input" in errors

@@ -109,8 +109,10 @@ class OpenCL(Device):
                 options += [_quoted(word) for word in ("-I", kernel.folder, *kernel.options)]
             elif kernel.form == "spv" and "cl_khr_il_program" in self._extensions:
                 program = cl.Program(self._context, kernel.data)
-            elif kernel.form != "ptx" and "cl_khr_spir" in self._extensions:
-                bitcode = spir.as_bitcode(*self._module(kernel))
+            elif kernel.form != "ptx" and self._takes_bitcode():
+                text, module = self._module(kernel)
+                is_old = kernel.form == "bc" and spir.is_old(kernel.data)
+                bitcode = kernel.data if is_old else spir.as_bitcode(text, module)
                 program = cl.Program(self._context, [self._device], [bitcode])
                 options += ["-x", "spir", "-spir-std=1.2"]
             elif kernel.form != "ptx" and "cl_khr_il_program" in self._extensions:
@@ -124,6 +126,11 @@ class OpenCL(Device):
         except cl.Error as error:
             log = str(error).partition(">:\n")[2].partition("(options:")[0].strip() or error
             raise SoftfloatError(f"{self.unit.name} cannot compile {kernel.name}: {log}") from None
+
+    def _takes_bitcode(self) -> bool:
+        """SPIR-V needs no tool, so it serves a driver that takes both if llvm-as is missing."""
+        takes_spirv = "cl_khr_il_program" in self._extensions
+        return "cl_khr_spir" in self._extensions and (spir.can_assemble() or not takes_spirv)
 
     def _module(self, kernel: Kernel) -> tuple[str, Any]:
         text = kernel.as_ir()

@@ -22,10 +22,18 @@ _DROPPED = re.compile(
 )
 
 
+def is_old(bitcode: bytes) -> bool:
+    return (llvm_tools.bitcode_version(bitcode) or 0) <= _OLDEST
+
+
+def can_assemble() -> bool:
+    return llvm_tools.can_assemble(_OLDEST)
+
+
 def as_bitcode(text: str, module: Any) -> bytes:
     """A driver reads no bitcode newer than its own LLVM's."""
     version = llvm_tools.text_version(text)
-    if version == _OLDEST or not llvm_tools.can_assemble(_OLDEST):
+    if version == _OLDEST or not can_assemble():
         return llvm_tools.assemble(text, version)
     return llvm_tools.assemble(_respelled(module), _OLDEST)
 

@@ -57,8 +57,9 @@ class Bench:
         self.device, self._child, self._role = device, child, role
         self.name = ""
 
-    def open(self) -> None:
+    def open(self) -> Bench:
         self._child.call(f"the {self.device} driver", _open, self.device)
+        return self
 
     def load(self, kernel: Kernel) -> None:
         """The first kernel settles which device `host` is."""
@@ -92,16 +93,17 @@ def _load(device: str, kernel: Kernel, may_move: bool) -> tuple[str, str]:
     except Unsupported as lack:
         if not (may_move and device.startswith("host")):
             raise
-        device = _opencl_on_this_processor(lack)
+        need = f"{str(lack).partition('. ')[0]}. That is beyond the JIT"
+        device = _opencl_on_this_processor(need)
         try:
             _program(device, kernel)
         except SoftfloatError as error:
-            raise SoftfloatError(f"{lack}. OpenCL on this processor failed too: {error}") from None
+            raise SoftfloatError(f"{need}, and OpenCL on this processor failed: {error}") from None
     return device, _device(device).unit.name
 
 
-def _opencl_on_this_processor(lack: Unsupported) -> str:
-    advice = f"{lack}. For the rest, install pyopencl and PoCL (Debian's pocl-opencl-icd)"
+def _opencl_on_this_processor(need: str) -> str:
+    advice = f"{need}: install pyopencl and PoCL (Debian's pocl-opencl-icd)"
     try:
         units = device_class("opencl").units()
     except SoftfloatError:

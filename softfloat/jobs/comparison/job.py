@@ -86,22 +86,22 @@ def compare(
     with ExitStack() as stack:
         stack.enter_context(unwinding_first())
         store = Store(stack.enter_context(tempfile.TemporaryDirectory(prefix="softfloat-")))
-        helper = stack.enter_context(ThreadPoolExecutor(1))
+        helper = stack.enter_context(ThreadPoolExecutor(2))
         model = Bench("host", stack.enter_context(Child(timeout)), ", running the model")
         bench = (
             None if results is not None else Bench(device, stack.enter_context(Child(timeout)), "")
         )
-        opening = [helper.submit(each.open) for each in (model, bench) if each]
+        # The children start, and the device compiles, while the model is made and run.
+        starting = helper.submit(model.open)
+        opening = helper.submit(bench.open) if bench else None
 
         job = _Job(given, profile, ftz)
         job.bind(arguments, global_size, local_size, seed, store, ulp, nan_bits)
         job.choose_sites(rewrite, all_ops, only, fmuladd)
-        opening[0].result()
-        if bench:  # it compiles while the model runs, and runs only if that went well
-            opening[1].result()
-            loading = helper.submit(bench.load, job.as_run)
+        starting.result()
+        loading = helper.submit(lambda: opening.result().load(job.as_run)) if opening else None
         job.ask(model)
-        if bench:
+        if bench and loading:  # only now that the model shows the kernel to stay in its buffers
             loading.result()
             job.run(bench)
         elif results is not None:
@@ -171,6 +171,8 @@ class _Job:
         self._oracle = Oracle(self._module, model, self._launch, self._gauge)
         if self._oracle.depends_on_order(self._choices[0]):
             self._report.varies = "with the order of the work-items"
+        for fusing in self._choices:
+            self._oracle.expected(fusing)
         self._report.model = f"{self._profile}, on {model.device}, {model.name}"
 
     def run(self, bench: Bench) -> None:
