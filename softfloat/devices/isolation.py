@@ -18,6 +18,12 @@ from typing import Any, TypeVar
 from softfloat.errors import SoftfloatError
 
 T = TypeVar("T")
+_SETTINGS = {
+    "OPENBLAS_NUM_THREADS": "1",  # starting its threads takes time
+    # Or glibc hands each shard's arrays back to the system, and faults them in again.
+    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+}
 
 
 class Child:
@@ -31,7 +37,7 @@ class Child:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
-            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},  # starting its threads takes time
+            env=os.environ | _SETTINGS,
             start_new_session=True,  # Ctrl-C is the parent's business
         )
 
