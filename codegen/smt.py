@@ -66,6 +66,9 @@ _FLOATS: dict[Op, str | Callable[[Node, str], str]] = {
     Op.FDIV: "(fp.div RNE {x} {y})",
     Op.FSQRT: "(fp.sqrt RNE {x})",
     Op.FMA: "(fp.fma RNE {x} {y} {z})",
+    Op.FMULADD: (
+        "(ite (= {open} {zero}) (fp.fma RNE {x} {y} {z}) (fp.add RNE (fp.mul RNE {x} {y}) {z}))"
+    ),
     Op.FRESIDUAL: "(fp.fma RNE {x} {y} {z})",
     Op.FQUOTIENT: "(fp.div RNE {x} {y})",
     Op.FRECIPROCAL: "(fp.div RNE ({to_float} RNE 1.0) {x})",

@@ -36,7 +36,7 @@ def one_node(op):
     elif value or op in (Op.CLZ, Op.FSQRT, Op.FNEG, Op.FRECIPROCAL, Op.FTOI):
         args = (0,)
     else:
-        args = (0, 1, 2) if op in (Op.FMA, Op.FRESIDUAL) else (0, 1)
+        args = (0, 1, 2) if op in (Op.FMA, Op.FMULADD, Op.FRESIDUAL) else (0, 1)
     bits = TABLE[op].typing([nodes[arg].bits for arg in args], value)
     nodes.append(Node(op, bits, args, value))
     if bits == 64:  # its upper half
@@ -54,6 +54,7 @@ def test_each_term_means_what_its_node_does(op, proofs):
     if op in FLOAT_OPS:  # of a size that has no open result
         operands = operands & 0x81FF3FFF | F32.power_of_two(1)
         operands[0] &= 0x7FFFFFFF if op is Op.FSQRT else 0xFFFFFFFF
+        operands &= 0xFFFF0000 if op is Op.FMULADD else 0xFFFFFFFF
     graph = one_node(op)
     for *case, result in zip(*operands.tolist(), *interpret(graph, *operands), strict=True):
         given = [

@@ -34,9 +34,13 @@ def write_amber(table: Table, output: BinaryIO) -> None:
             f"an Amber script holds at most {MAX_CASES:,} cases, not {table.count:,}"
         )
     (operands,) = table.operand_batches()
-    if (undefined := model.undefined(*operands)) is not None:
-        # The script cannot skip a case, so those with no defined result take zeros instead.
-        operands = tuple(column * ~undefined for column in operands)
+    from softfloat.checker.families import family_of  # which other formats need not wait for
+
+    # The script cannot pass over a case, so those with more than one right result take zeros.
+    allowed = family_of(model.operation).allows(model, operands, model(*operands))
+    for is_open in (model.undefined(*operands), allowed):
+        if is_open is not None:
+            operands = tuple(column * ~is_open for column in operands)
     signature = model.operation.signature
     ports = wrapper.buffers(signature)
     outputs = ports[: len(signature.outputs)]
