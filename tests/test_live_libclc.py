@@ -28,7 +28,8 @@ def compiled(release, library):
 @pytest.mark.parametrize("operation", OPERATIONS, ids=str)
 def test_a_million_hard_cases(operation):
     require(libclc.available(), "libclc, from .ci/fetch-libclc")
-    operands = hard_cases(operation, 1_000_000)
+    # libclc's half fma is one instruction, which x86-64 emulates slowly.
+    operands = hard_cases(operation, 50_000 if str(operation) == "fma.f16" else 1_000_000)
     for release in libclc.PROFILE_OF:
         run = compiled(release, libclc.library_of(operation))
         for keeping in models(operation, release):

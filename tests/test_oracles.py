@@ -2,15 +2,20 @@
 
 import mpmath
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from softfloat import backends
 from softfloat.formats import FLOATS, INTEGERS
 from softfloat.model import Model
 
 NUMPYS = [fmt for fmt in FLOATS if fmt.is_interchange]
 MPMATH_MODES = {"rte": "n", "rtz": "d", "rtp": "c", "rtn": "f"}
 PRECISE = 4400  # bits: enough for any sum of binary64 products
+
+
+pytestmark = pytest.mark.parametrize("evaluate", ["reference", backends()[-1]], indirect=True)
 
 
 def floats(fmt):

@@ -1,6 +1,7 @@
 """The model against outputs recorded from libclc builds, and against public bug reports."""
 
 import re
+from functools import cache
 
 import numpy as np
 import pytest
@@ -10,14 +11,17 @@ from softfloat.profiles import PROFILES, Fault
 from tests.support import DATA, ROOT, assert_same_bits, reported_bugs
 
 
+@cache
 def recordings(path):
     """Each section's models, origin and columns."""
+    found = []
     for section in path.read_text().split("\n\n"):
         title, origin, *lines = section.splitlines()
         _, word, profiles, device, *rounding = title.split()
         models = {Model.of(word, p, device == "flushing", *rounding) for p in profiles.split(",")}
         rows = [[int(field, 16) for field in line.split()] for line in lines]
-        yield models, origin, np.array(rows, np.uint64).T
+        found.append((models, origin, np.array(rows, np.uint64).T))
+    return found
 
 
 @pytest.mark.parametrize("build", ["libclc19", "libclc22", "libclc23", "clspv", "mesa"])
