@@ -3,6 +3,7 @@
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +33,10 @@ class BuildCore(build_ext):
 
         folder = Path(self.build_temp) / "generated"
         graphs = (program.graph for program in compiled_programs())
-        sources = [*map(str, write_sources(folder, graphs, instruction_sets())), *extension.sources]
+        sources = chain(
+            map(str, write_sources(folder, graphs, instruction_sets())), extension.sources
+        )
+        folder.mkdir(parents=True, exist_ok=True)
         ffi = FFI()
         ffi.cdef(DECLARATIONS)
         ffi.set_source(extension.name, DECLARATIONS)

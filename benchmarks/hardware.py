@@ -7,6 +7,7 @@ operands that the compiler cannot know to be the same, so that memory is not the
 
 import json
 import os
+import re
 import shutil
 from functools import partial
 from pathlib import Path
@@ -121,9 +122,9 @@ def kernel_for(kind, implementation, word, repeats):
         partial(repeated_ir, model, repeats=repeats),
     )
     if implementation.startswith("our"):
-        body = (
-            c_source([model], OpenCL()) if as_source else llvm_source([model], Bodies(int64=True))
-        )
+        triple = "nvptx64-nvidia-cuda" if kind == "cuda" else "x86_64"
+        body = c_source([model], OpenCL()) if as_source else llvm_source([model], Bodies(triple))
+        body = re.sub(r"(?m)^target .*", "", body)  # the kernel around it has its own
         callee = mangling.body_name(model)
         return (
             in_source(callee, body)

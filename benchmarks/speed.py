@@ -11,7 +11,7 @@ import numpy as np
 
 import softfloat
 from benchmarks import common, peers
-from softfloat.checker.cts import same
+from softfloat.checker.numbers import same
 from softfloat.model import Model
 from softfloat.operations import Operation, all_operations
 

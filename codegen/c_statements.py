@@ -26,7 +26,7 @@ OPERATORS = {
     Op.ASHR: "({U})(({S}){0} >> {1})",
 }
 SCALAR = OPERATORS | {
-    Op.CONST: "{value:#x}u",
+    Op.CONST: "({U}){value:#x}u",
     Op.MUL: "1u * {0} * {1}",  # or narrow words would overflow as signed ints
     Op.EQ: "{0} == {1}",
     Op.SLT: "({S}){0} < ({S}){1}",
@@ -37,6 +37,7 @@ SCALAR = OPERATORS | {
     Op.TRUNC: "{0}",
     Op.SELECT: "{0} ? {1} : {2}",
 }
+_INVARIANT = (Op.CONST, Op.SETTING)  # these are written where they are used
 
 
 @dataclass(frozen=True)
@@ -58,11 +59,11 @@ class Printer:
     def results(self, copy: int = 0) -> list[str]:
         return [self._variable(root, copy) for root in self.graph.roots]
 
-    def _is_shared(self, position: int) -> bool:
-        return self.copies == 1 or self.graph.nodes[position].op in (Op.CONST, Op.SETTING)
-
     def _variable(self, position: int, copy: int) -> str:
-        return f"v{position}" if self._is_shared(position) else f"v{position}_{copy}"
+        node = self.graph.nodes[position]
+        if node.op in _INVARIANT:
+            return self._expression(node, copy)
+        return f"v{position}" if self.copies == 1 else f"v{position}_{copy}"
 
     def _names(self, node: Node) -> Mapping[str, object]:
         bits = self.graph.nodes[node.args[-1]].bits if node.args else node.bits
@@ -85,7 +86,7 @@ class Printer:
                 yield from self._fork(step)
                 continue
             node = self.graph.nodes[step]
-            for copy in range(1 if self._is_shared(step) else self.copies):
+            for copy in range(0 if node.op in _INVARIANT else self.copies):
                 variable, expression = self._variable(step, copy), self._expression(node, copy)
                 yield f"const {self._type(node)} {variable} = {expression};"
 

@@ -3,33 +3,40 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import Any
 
-from softfloat.formats import Float
-from softfloat.graph import Graph, Node, Op, Word
-from softfloat.graph.lowering import Target, lower, rewritten
-from softfloat.graph.tracing import Trace
+from softfloat.formats import Float, Format
+from softfloat.graph import Graph, Op, Word, inline, trace
+from softfloat.graph.lowering import Target, lower
 
 HW_FMA_SWITCH = "__clc_runtime_has_hw_fma32"
 
 
-def for_device(graph: Graph, ops: Collection[Op], int64: bool = False) -> Graph:
-    """Without `int64`, no word has 64 bits unless a port has."""
-    widest = max(64 if int64 else 32, *(fmt.bits for fmt in graph.signature.formats))
+def for_device(graph: Graph, ops: Collection[Op], int64: bool = False, hides: bool = True) -> Graph:
+    """Without `int64`, no word has 64 bits unless a port has. It `hides` where floats are."""
+    target = Target(ops, max(64 if int64 else 32, *(fmt.bits for fmt in graph.signature.formats)))
+    if not hides:
+        return lower(graph, target)
+    inputs, outputs = graph.signature
 
-    def hide_floats(recording: Trace, node: Node, _args: list[Any]) -> Word | None:
-        if node.op is Op.INPUT and isinstance(graph.signature.inputs[node.value].format, Float):
-            bits = recording.record(node._replace(bits=max(node.bits, 32)))
-            return _hidden(bits).resized(node.bits)
-        return None
+    def kernel(*words: Word) -> list[Word]:
+        pairs = zip(words, inputs, strict=True)
+        given = [_hidden(x) if isinstance(fmt, Float) else x for x, (_, fmt) in pairs]
+        pairs = zip(inline(lower(graph, target), *given), outputs, strict=True)
+        return [_hidden(x) if _is_emulated(fmt) else x for x, (_, fmt) in pairs]
 
-    return rewritten(lower(graph, Target(ops, widest)), hide_floats)
+    return trace(kernel, graph.signature)
 
 
-def _hidden(bits: Word) -> Word:
+def _is_emulated(fmt: Format) -> bool:
+    """To choose between two such floats, LLVM widens them, and narrowing again may flush."""
+    return isinstance(fmt, Float) and not fmt.is_interchange
+
+
+def _hidden(word: Word) -> Word:
     """The same bits, since x*x + x is even.
 
     LLVM does not see that. If it saw that they come from a float, it would turn tests of them into
     fabs and fcmp, which a flushing device gets wrong.
     """
-    return bits ^ bits * bits + bits & 1
+    bits = word.resized(max(word.bits, 32))
+    return (bits + (bits * bits + bits & 1)).resized(word.bits)

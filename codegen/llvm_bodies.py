@@ -98,7 +98,12 @@ class Bodies:
         builder = ir.IRBuilder(function.append_basic_block("entry"))
         if hw_fma_switch:
             self._switch(builder, function)
-        graph = for_device(graph, BUILDERS, self._int64)
+        # This attribute does what hiding does, at no cost, but it also keeps loops from being
+        # vectorised and does not survive a translation to SPIR-V.
+        is_marked = self.module.triple.startswith(("nvptx", "amdgcn"))
+        if is_marked:
+            function.attributes.add("noimplicitfloat")
+        graph = for_device(graph, BUILDERS, self._int64, hides=not is_marked)
         values = _Printer(graph, builder, function.args).run(schedule(graph), {})
         outputs = [
             builder.bitcast(builder.trunc(values[root], ir.IntType(fmt.bits)), ir_type(fmt))

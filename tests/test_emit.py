@@ -16,7 +16,7 @@ from softfloat.codegen.mangling import body_name, builtin_symbol
 from softfloat.devices.base import open_device
 from softfloat.devices.host import host_machine
 from softfloat.devices.retarget import optimise
-from softfloat.formats import INTEGERS
+from softfloat.formats import BF16, INTEGERS
 from softfloat.fpus import FPUS
 from softfloat.jobs.harness import Harness
 from softfloat.jobs.own_kernels import emitted_kernel
@@ -81,6 +81,8 @@ def optimised(text):
 @pytest.mark.parametrize("function", FUNCTIONS)
 def test_bodies_in_the_jit_on_a_flushing_processor(function, level, int64, share):
     models = sample(function, share)
+    # Unless it is inlined, a bfloat argument needs a newer libgcc than some systems have.
+    models = [model for model in models if level or BF16 not in model.signature.formats]
     text = llvm_source(models, Bodies(int64=int64, pointers=True))
     compiled = Compiled(text, {model: body_name(model) for model in models}, level)
     for model in models:

@@ -9,7 +9,8 @@ import softfloat
 from softfloat.formats import F32, F64
 from softfloat.fpus import FPUS
 from softfloat.graph.interpreter import NUMPY, interpret
-from softfloat.graph.lowering import lower, with_forms
+from softfloat.graph.lowering import Target, lower, with_forms
+from softfloat.graph.table import TABLE
 from softfloat.model import Model, all_models, possible_faults
 from softfloat.operations import all_operations
 from softfloat.vectors.stream import Stream
@@ -157,3 +158,15 @@ def test_the_reference_on_all_8_bit_pairs():
         model = Model.of(f"{function}.{sign}8")
         operands = Stream(model.operation, exhaustive=True).operands(range(65536))
         assert_same_bits(model, operands, model(*operands), *by_reference(model, operands))
+
+
+@pytest.mark.parametrize(
+    "operation", [o for o in ARITHMETIC if o.function.family in ("fma", "division")], ids=str
+)
+def test_the_shortcuts_that_only_devices_take(operation):
+    parts = Stream(operation).everyday(8192), hard_cases(operation, 32768)
+    operands = [np.concatenate(pair) for pair in zip(*parts, strict=True)]
+    for model in all_models(operation):
+        model = model.with_flags(model.has_flags)
+        got = interpret(lower(model.program.graph, Target(TABLE, widest=64)), *operands)
+        assert_same_outputs(model, operands, got, model.results(*operands))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import platform
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from softfloat.codegen.hot_core import arm, x86
@@ -24,22 +24,28 @@ def instruction_sets(machine: str = platform.machine()) -> tuple[InstructionSet,
 
 def write_sources(
     folder: Path, graphs: Iterable[Graph], sets: tuple[InstructionSet, ...]
-) -> list[Path]:
+) -> Iterator[Path]:
+    """One file after another, so that the first can be compiled while the next is made."""
     distinct = {graph.key: graph for graph in graphs}
-    loops = [{key: isa.loop(graph) for key, graph in distinct.items()} for isa in sets]
-    sources = {"index": _index(list(distinct), loops)}
-    files = -(-len(distinct) // _LOOPS_IN_A_FILE)
-    for number, (isa, made) in enumerate(zip(sets, loops, strict=True)):
-        functions = [
-            f"{isa.attribute}{_heading(key, number)} {{\n{_indented(loop.lines)}}}\n"
-            for key, loop in made.items()
-        ]
-        for part in range(files):
-            sources[f"loops{number}_{part}"] = isa.prelude + "".join(functions[part::files])
+    keys, files = list(distinct), -(-len(distinct) // _LOOPS_IN_A_FILE)
+    loops: list[dict[str, Loop]] = []
+
+    def written(name: str, text: str) -> Path:
+        (folder / name).write_text(f'#include "loops.h"\n{text}')
+        return folder / name
+
     folder.mkdir(parents=True, exist_ok=True)
-    for name, text in sources.items():
-        (folder / f"{name}.c").write_text(f'#include "loops.h"\n{text}')
-    return [folder / f"{name}.c" for name in sources]
+    for number, isa in enumerate(sets):
+        loops.append({})
+        for part in range(files):
+            made = {key: isa.loop(distinct[key]) for key in keys[part::files]}
+            functions = (
+                f"{isa.attribute}{_heading(key, number)} {{\n{_indented(loop.lines)}}}\n"
+                for key, loop in made.items()
+            )
+            loops[number] |= made
+            yield written(f"loops{number}_{part}.c", isa.prelude + "".join(functions))
+    yield written("index.c", _index(keys, loops))
 
 
 def _heading(key: str, number: int) -> str:

@@ -50,7 +50,7 @@ class Scalars(InstructionSet):
         if w >= 32
     )
     templates = (SCALAR | _FLOATS) | {
-        Op.SETTING: "setting{value}",
+        Op.SETTING: "({U})setting{value}",
         Op.MUL_HIGH: "({twice}){0} * {1} >> {w}",
         Op.CLZ: "__builtin_clzll({0} | 1) + ({0} == 0) + {w} - 64",
         # Told that it is unpredictable, the compiler makes no branch of it.
@@ -211,8 +211,14 @@ def _invariants(graph: Graph, w: int) -> Iterator[str]:
 
 
 def _copies(graph: Graph, fused: int) -> int:
-    """Most graphs are a chain of dependent steps, and modular squarings a very long one."""
-    return 4 if len(graph.nodes) <= _SHORT or fused > 6 else 1 if len(graph.nodes) < 64 else 2
+    """Most graphs are a chain of dependent steps, and modular squarings a very long one.
+
+    A large graph gains too little to be worth compiling twice.
+    """
+    size = len(graph.nodes)
+    if size <= _SHORT or fused > 6:
+        return 4
+    return 2 if 64 <= size < (400 if fused else 260) else 1
 
 
 def _loop(graph: Graph, before: list[str], body: list[str], step: int) -> Loop:

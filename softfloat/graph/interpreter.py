@@ -14,7 +14,8 @@ from softfloat.graph.table import TABLE
 
 BLOCK = 8192  # cases at a time: the intermediate arrays stay in cache
 # It takes the forms in integers, which do not depend on the processor's floating-point state.
-NUMPY = Target(TABLE, widest=64)
+# It computes both sides of every branch, so a shortcut would be a detour.
+NUMPY = Target(TABLE, widest=64, expansions={Op.SHORTCUT: lambda _, general, _quick: general})
 
 
 def interpret(graph: Graph, *patterns: Array) -> tuple[Array, ...]:

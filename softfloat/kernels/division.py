@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from softfloat.formats import FLOAT_OF_WIDTH, Float
-from softfloat.graph import Bit, Word, prefer, select
+from softfloat.graph import Bit, Word, prefer, select, shortcut
 from softfloat.graph.reals import Real
+from softfloat.graph.values import Words
 from softfloat.kernels.floats import Fields
-from softfloat.kernels.modular import FloatModulus, IntegerModulus
+from softfloat.kernels.modular import FloatModulus, IntegerModulus, modular_step
 
 
 def leftover(x: Fields, y: Fields, normal_divisor: bool = False) -> Word:
@@ -33,6 +36,24 @@ def leftover_by_division(x: Fields, y: Fields) -> tuple[Word, Bit]:
     )
 
 
+def near_leftover(x: Fields, y: Fields) -> tuple[Word, Bit]:
+    """The same in integers, for a small quotient and a result that cannot be subnormal."""
+    fmt, bits = x.format, x.pattern.bits
+    (sig_x, exp_x), (sig_y, exp_y), near = x.as_normal(), y.as_normal(), 2 * modular_step(bits)
+    rest = significand_leftover(sig_x, exp_x - exp_y, near, sig_y)
+    shift = rest.leading_zeros()
+    size = (exp_y - shift - 1 << fmt.fraction_bits) + (rest << shift >> bits - fmt.precision)
+    size = select(x.magnitude < y.magnitude, x.magnitude, select(rest == 0, 0, size))
+    extreme = (exp_y < fmt.precision) | (exp_x.at_least(exp_y) >= fmt.max_field - 1)
+    return size, extreme | (exp_x - exp_y > near)
+
+
+def shortcuts(x: Fields, y: Fields, general: Words, finish: Callable[[Word], Words]) -> Words:
+    """`general`, unless a quick way gives the magnitude that is left, for `finish` to make it."""
+    forms = (leftover_by_division(x, y), near_leftover(x, y))
+    return prefer(*(shortcut(doubtful, general, finish(quick)) for quick, doubtful in forms))
+
+
 def significand_leftover(x: Word, gap: Word, max_gap: int, y: Word) -> Word:
     """x * 2**gap mod y, for significands at the top of the word. So is the result."""
     spare = x.bits - FLOAT_OF_WIDTH[x.bits].precision
@@ -55,7 +76,7 @@ def _widest_gap(fmt: Float) -> int:
 
 def _in_integers(x: Fields, y: Fields, normal_divisor: bool) -> Word:
     sig_x, exp_x = x.as_normal() if normal_divisor else x.unnormalized()
-    sig_y, exp_y = y.as_normal() if normal_divisor else y.seldom_normalized()
+    sig_y, exp_y = y.as_normal() if normal_divisor else y.normalized()
     rest = significand_leftover(sig_x, exp_x - exp_y, _widest_gap(x.format), sig_y)
     return pack_exact(x.format, rest, exp_y)
 

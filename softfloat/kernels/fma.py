@@ -27,10 +27,13 @@ class _Sum(NamedTuple):
 def fma(rules: Rules[Float, Float], *patterns: Word) -> Result:
     a, b, c = operands(rules, *patterns)
     result = _general(rules, a, b, c)
+    on_host = result
     if rules.operand is a.carrier and is_plain(rules):
-        quick = _in_hardware(rules, a, b, c, result.pattern)
-        return Result(prefer(quick, result.pattern), result.flags)
-    return result
+        on_host = result._replace(pattern=_in_hardware(rules, a, b, c, result.pattern))
+    if not a.is_narrow and Fault.FMA_NEAR_TIE not in rules:
+        quick, doubtful = _in_mid_range(rules, a, b, c)
+        result = shortcut(doubtful, result, quick)
+    return prefer(on_host, result)
 
 
 def _flushes_operands(rules: Rules[Float, Float]) -> bool:
@@ -72,6 +75,51 @@ def _in_hardware(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields, sl
     return shortcut(doubtful, slow, result)
 
 
+def _in_mid_range(
+    rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields
+) -> tuple[Result, Bit]:
+    """For exponents in the middle quarter and terms within a word of each other; and which are not.
+
+    Everyday operands are such. Random bits so seldom are that a GPU's lanes rarely part ways here.
+    """
+    fmt, bits, wide = rules.operand, a.pattern.bits, 2 * a.pattern.bits
+    # The product has `spare` bits below it, so that c needs no shift to the right.
+    spare = bits - fmt.precision
+    exp_product = a.field + b.field - fmt.bias
+    place = c.field - exp_product + fmt.fraction_bits + spare
+    highest = (
+        wide - SPARE - 1 - fmt.precision
+    )  # that c can take; past it, the product moves down instead
+    quarter = (fmt.max_field + 1) // 4
+    x, y, z = (v.field - 3 * quarter // 2 for v in (a, b, c))
+    doubtful = (x | y | z | place * (quarter // wide)).above(quarter - 1)
+
+    sig_a, sig_b, sig_c = (v.pattern & fmt.min_normal - 1 | fmt.min_normal for v in (a, b, c))
+    product = (sig_a << spare).resized(wide) * sig_b.resized(wide)
+    down = (place - highest).at_least(0) & bits - 1
+    lost = product.resized(bits).shifted_out(down)
+    product = product >> down | (lost != 0).as_word(wide)
+    product_sign = a.pattern ^ b.pattern
+    addend = sig_c.negated_if((product_sign ^ c.pattern).sign_mask()).resized(wide, signed=True)
+    total = product + (addend << place - down)
+
+    overtaken = total.sign_mask()
+    sign = (product_sign ^ overtaken.resized(bits)) & fmt.sign_bit
+    top = exp_product + down + (wide - 1 - 2 * fmt.fraction_bits - spare)
+    size = total.negated_if(overtaken)
+    zero = unflagged(zero_sum(rules, sign.constant(0), sign.constant(fmt.sign_bit)))
+    cancelled = select(
+        size == 0, zero, Unrounded.of_integer(sign, size, top).rounded_in_range(rules)
+    )
+
+    high = (size >> bits).resized(bits)
+    zeros = high.leading_zeros()
+    lined_up = size << (zeros - SPARE & bits - 1)
+    significand = (lined_up >> bits).resized(bits) | (lined_up.resized(bits) != 0).as_word()
+    usual = Unrounded(sign, significand, top - zeros).rounded_in_range(rules)
+    return branch(high == 0, cancelled, usual), doubtful
+
+
 def _general(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields) -> Result:
     found = _sum_in_integers(rules, a, b, c)
     if not (Fault.FMA_NEAR_TIE in rules or _lifts(rules)):
@@ -79,37 +127,36 @@ def _general(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields) -> Res
     total = Unrounded(*found[:-1])
     if Fault.FMA_VIA_F32 in rules:
         total = _rounded_to_f32(total)
-    result = total.rounded(rules)
+    result = total.rounded_anywhere(rules)
     if Fault.FMA_FLUSHES_RESULT in rules and not rules.ftz:
         # Where operands are flushed, c alone is normal and needs no care.
         flushes = _flushes_operands(rules)
         alone = _reads_as_zero(rules, c) if flushes else _has_one_term(rules, a, b, c)
-        result = branch(alone, result, total.rounded(replace(rules, ftz=True)))
+        result = branch(alone, result, total.rounded_anywhere(replace(rules, ftz=True)))
     special = a.is_special | b.is_special | c.is_special
     irregular = select(special, _not_finite(rules, a, b, c), unflagged(_zero_sum(rules, a, b, c)))
     return branch(special | (found.size == 0), irregular, result)
 
 
-def _unpacked(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields) -> list[Parts]:
+def _unpacked(rules: Rules[Float, Float], x: Fields, alone: Bit) -> Parts:
     """A zero's exponent is so low that the other term leads."""
-
-    def carefully(x: Fields) -> Parts:
-        parts = x.as_normal() if _flushes_operands(rules) else x.normalized()
-        if _lifts(rules):
-            parts = select(_has_one_term(rules, a, b, c), parts, x.as_normal())
-        zero = Parts(x.field.constant(0), x.field.constant(-4 * x.format.max_field))
-        return select(_reads_as_zero(rules, x), zero, parts)
-
-    careful = tuple(word for x in (a, b, c) for word in carefully(x))
-    usual = tuple(word for x in (a, b, c) for word in x.as_normal())
-    words = prefer(careful, branch(a.is_small | b.is_small | c.is_small, careful, usual))
-    return [Parts(*words[i : i + 2]) for i in range(0, len(words), 2)]
+    parts = x.as_normal() if _flushes_operands(rules) else x.normalized()
+    if _lifts(rules):
+        parts = select(alone, parts, x.as_normal())
+    significand = parts.significand
+    if _flushes_operands(rules):
+        significand = select(x.is_small, 0, significand)
+    return Parts(
+        significand, select(_reads_as_zero(rules, x), -4 * x.format.max_field, parts.exponent)
+    )
 
 
 def _sum_in_integers(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields) -> _Sum:
     """a*b + c for finite operands."""
     fmt, bits = rules.operand, a.pattern.bits
-    (sig_a, exp_a), (sig_b, exp_b), (sig_c, exp_c) = _unpacked(rules, a, b, c)
+    (sig_a, exp_a), (sig_b, exp_b), (sig_c, exp_c) = (
+        _unpacked(rules, x, _has_one_term(rules, a, b, c)) for x in (a, b, c)
+    )
 
     # Both terms start two bits below the top: one for a carry, and one for the sign.
     wide = bits if a.is_narrow else 2 * bits

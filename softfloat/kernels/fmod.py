@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from softfloat.formats import Float
-from softfloat.graph import Word, branch, prefer, select, shortcut
+from softfloat.graph import Word, branch, select
 from softfloat.kernels.arithmetic import add
-from softfloat.kernels.division import leftover, leftover_by_division, significand_leftover
+from softfloat.kernels.division import leftover, shortcuts, significand_leftover
 from softfloat.kernels.floats import Fields, operands
 from softfloat.kernels.rounding import Result, unflagged
 from softfloat.kernels.specials import nan
@@ -20,8 +20,7 @@ def fmod(rules: Rules[Float, Float], dividend: Word, divisor: Word) -> Result:
     if Fault.FMOD_SUBNORMAL_DIVISOR in rules:
         size = select(y.is_small, 0, size)
     result = with_nans(rules, x, y, flushed_result(rules, x, size), rules.ftz)
-    quick, doubtful = leftover_by_division(x, y)
-    return prefer(shortcut(doubtful, result, unflagged(flushed_result(rules, x, quick))), result)
+    return shortcuts(x, y, result, lambda quick: unflagged(flushed_result(rules, x, quick)))
 
 
 def spirv_fmod(rules: Rules[Float, Float], dividend: Word, divisor: Word) -> Word:

@@ -9,8 +9,13 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 
 from softfloat.formats import FLOAT_OF_WIDTH
-from softfloat.graph import Word, branch, select
+from softfloat.graph import Word, select
 from softfloat.graph.reals import Real
+
+
+def modular_step(bits: int) -> int:
+    """The longest shift that one reduction in integers of that width undoes."""
+    return bits // 2 - 3
 
 
 class Modulus(ABC):
@@ -74,17 +79,11 @@ class IntegerModulus(Modulus):
         super().__init__(m)
         self.m = m
         self.half = m.bits // 2
-        self.step = self.half - 3
+        self.step = modular_step(m.bits)
         # One division of a word gives half a word of quotient, if the divisor is cut to the rest.
         # That is rounded up, so that the reciprocal is never too large.
         cut = (m >> self.format.precision - self.half - 1) + 1
         self.reciprocal = -1 // cut
-
-    def scale(self, x: Word, gap: Word, max_gap: int) -> Word:
-        near_gap, far = 2 * self.step, super().scale(x, gap, max_gap)
-        if max_gap <= 3 * self.step:
-            return far
-        return branch(gap > near_gap, far, super().scale(x, gap, near_gap))
 
     def power_of_two(self, exponent: Word) -> Word:
         return 1 << exponent
@@ -129,7 +128,7 @@ class FloatModulus(Modulus):
 
     The product of two is about m**2 / 4, so its quotient by m is under 2**(precision - 2), as is
     that of a number below 2m shifted by precision - 3 bits. The reciprocal is off by at most
-    2**-precision of itself, which moves the quotient by 1/4, rounding the product adds up to 1/8, and
+    2**-precision of itself, which moves the quotient by 1/4, rounding the product adds 1/8, and
     rounding it to an integer 1/2. So subtracting leaves an exact integer under 7m/8. A product is
     under 2**(2 * precision - 2), so its rounding error is at most 2**precision / 8, and adding that
     stays under 2**precision, and exact. A second reduction brings the sum back to (m + 1) / 2.

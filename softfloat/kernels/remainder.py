@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from softfloat.formats import Float
-from softfloat.graph import Word, prefer, select, shortcut
-from softfloat.kernels.division import leftover, leftover_by_division, pack_exact
+from softfloat.graph import Word, select
+from softfloat.kernels.division import leftover, pack_exact, shortcuts
 from softfloat.kernels.floats import Fields, operands
 from softfloat.kernels.fmod import flushed_result, with_nans
 from softfloat.kernels.rounding import Result
@@ -55,9 +55,7 @@ def remquo(rules: Rules[Float, Float], dividend: Word, divisor: Word) -> tuple[W
 
 def _nearest(x: Fields, y: Fields, normal_divisor: bool) -> _Nearest:
     fmt = x.format
-    size = leftover(x, y, normal_divisor)
-    quick, doubtful = leftover_by_division(x, y)
-    size = prefer(shortcut(doubtful, size, quick), size)
+    (size,) = shortcuts(x, y, (leftover(x, y, normal_divisor),), lambda quick: (quick,))
     (sig_x, exp_x), (sig_y, exp_y), (sig_rest, exp_rest) = (
         v.unnormalized() for v in (x, y, Fields(fmt, size))
     )

@@ -58,6 +58,14 @@ class Rounder:
         threshold = self._by_sign(positive, negative) - (kept & kept.setting(odd))
         return kept + rest.above(threshold).as_word()
 
+    def without(self, number: Word, dropped: int) -> Word:
+        """The same for a fixed count of low bits, by adding what takes them past the threshold."""
+        *thresholds, odd = self._thresholds()
+        most, spare = (1 << dropped) - 1, number.bits - dropped
+        even = (most - (threshold >> spare) for threshold in thresholds)
+        added = self._by_sign(*even) + (number >> dropped & number.setting(odd)) & most
+        return number + added >> dropped
+
     def carries(self, number: Word, largest: int, dropped: int) -> Bit:
         """Whether dropping that many bits rounds the number past `largest`, which is odd."""
         spare = number.bits - dropped
@@ -116,10 +124,17 @@ class Unrounded(NamedTuple):
 
     def rounded_in_range(self, rules: Rules[Any, Any]) -> Result:
         """For a number that is neither tiny nor able to overflow."""
-        size, inexact = self._joined(rules, self.exponent, self._below(rules.result))
-        return Result(self.sign | size, select(inexact, Flag.INEXACT, 0))
+        below, fraction_bits = self._below(rules.result), rules.result.fraction_bits
+        kept = Rounder(rules.rounding, self.sign).without(self.significand, below)
+        flags = select(self.significand & (1 << below) - 1 == 0, 0, Flag.INEXACT)
+        return Result(self.sign + (self.exponent - 1 << fraction_bits) + kept, flags)
 
     def rounded(self, rules: Rules[Any, Any], saturates: bool = False) -> Result:
+        anywhere = self.rounded_anywhere(rules, saturates)
+        is_extreme = (self.exponent - 1).above(rules.result.max_field - 3)
+        return prefer(anywhere, branch(is_extreme, anywhere, self.rounded_in_range(rules)))
+
+    def rounded_anywhere(self, rules: Rules[Any, Any], saturates: bool = False) -> Result:
         fmt, below = rules.result, self._below(rules.result)
         is_tiny = self._is_tiny(rules)
         if rules.ftz and fmt.may_flush:
@@ -135,9 +150,7 @@ class Unrounded(NamedTuple):
         # No exponent is so large that it leaves the word.
         overflows = size.above(fmt.max_finite)
         size, flags = select(overflows, overflowed, Result(size, select(inexact, lost, 0)))
-        anywhere = Result(self.sign | size, flags)
-        is_extreme = (self.exponent - 1).above(fmt.max_field - 3)
-        return prefer(anywhere, branch(is_extreme, anywhere, self.rounded_in_range(rules)))
+        return Result(self.sign | size, flags)
 
     def _below(self, fmt: Float) -> int:
         """How many bits lie below those that a normal number keeps."""
