@@ -68,24 +68,8 @@ void loop_{name}(long n, int mode, {x} **in, {r} *out, uint8_t *flags) {{
 }}""")
     with tempfile.TemporaryDirectory() as folder:
         built = Path(folder, "loops.so")
-        command = [
-            "cc",
-            "-std=c99",
-            "-O2",
-            "-shared",
-            "-fPIC",
-            LIBRARY,
-            "-x",
-            "c",
-            "-",
-            "-o",
-            built,
-        ]
-        subprocess.run(
-            [*command, "-Wl,--no-as-needed", "-x", "none", LIBRARY],
-            input="\n".join(source).encode(),
-            check=True,
-        )
+        command = ["cc", "-std=c99", "-O2", "-shared", "-fPIC", "-xc", "-", "-xnone", LIBRARY]
+        subprocess.run([*command, "-o", built], input="\n".join(source).encode(), check=True)
         return ctypes.CDLL(built)
 
 

@@ -30,6 +30,12 @@ from tests.oracles import libclc
 OPERATIONS = ("fma.f32", "fmod.f32", "fma.f64", "fmod.f64")
 IMPLEMENTATIONS = ("native", "CUDA's library", "libclc's own", "our exact body", "our libclc body")
 REPEATS = 33  # odd, so that the exclusive or of all the results is the result
+TRIPLES = {"cuda": "nvptx64-nvidia-cuda", "host": "x86_64"}  # of the devices that take IR as it is
+
+
+def size_for(device):
+    """How often each case is repeated, and how many there are."""
+    return (REPEATS, 1 << 22) if device.unit.is_gpu else (1, 1 << 18)
 
 
 def repeated_source(model, callee, definitions, repeats):
@@ -52,37 +58,47 @@ static {kind} repeated({", ".join(f"{kind} {x}" for x in inputs)}) {{
 def repeated_ir(model, computation, definitions, repeats):
     if repeats == 1:
         return own_kernels.ir_kernel(model.operation, computation, definitions)
-    fmt, inputs = model.operation.operand, "abc"[: model.operation.arity]
-    kind, bits = fmt.opencl, f"i{fmt.bits}"
+    signature = model.signature.portable()
+    inputs, fmt, result = (
+        [x for x, _ in signature.inputs],
+        signature.inputs[0].format,
+        signature.outputs[0].format,
+    )
+    kind, bits, returned, sum_bits = (
+        fmt.spelling.llvm,
+        f"i{fmt.bits}",
+        result.spelling.llvm,
+        f"i{result.bits}",
+    )
     hidden = "\n".join(
         f"%{x}.bits = bitcast {kind} %{x}.given to {bits}\n%{x}.hidden = xor {bits} %{x}.bits, %zero\n"
         f"%{x} = bitcast {bits} %{x}.hidden to {kind}"
         for x in inputs
     )
     loop = f"""
-define internal {kind} @repeated({", ".join(f"{kind} %{x}.given" for x in inputs)}) {{
+define internal {returned} @repeated({", ".join(f"{kind} %{x}.given" for x in inputs)}) {{
 start:
   %across = call spir_func i32 @_Z13get_global_idj(i32 1)
-  %step = {"zext" if fmt.bits > 32 else "bitcast"} i32 %across to {bits}
+  %step = {"zext" if fmt.bits > 32 else "trunc" if fmt.bits < 32 else "bitcast"} i32 %across to {bits}
   br label %loop
 loop:
   %i = phi i32 [0, %start], [%next, %loop]
   %zero = phi {bits} [0, %start], [%zero.next, %loop]
-  %all = phi {bits} [0, %start], [%all.next, %loop]
+  %all = phi {sum_bits} [0, %start], [%all.next, %loop]
   {hidden}
   {computation}
-  %result.bits = bitcast {kind} %result to {bits}
-  %all.next = xor {bits} %all, %result.bits
+  %result.bits = bitcast {returned} %result to {sum_bits}
+  %all.next = xor {sum_bits} %all, %result.bits
   %zero.next = add {bits} %zero, %step
   %next = add i32 %i, 1
   %more = icmp ult i32 %next, {repeats}
   br i1 %more, label %loop, label %done, !llvm.loop !9000
 done:
-  %final = bitcast {bits} %all.next to {kind}
-  ret {kind} %final
+  %final = bitcast {sum_bits} %all.next to {returned}
+  ret {returned} %final
 }}
 !9000 = distinct !{{!9000, !{{!"llvm.loop.unroll.disable"}}}}"""
-    call = wrapper.llvm_call(model.operation.signature, "repeated")
+    call = wrapper.llvm_call(signature, "repeated")
     return own_kernels.ir_kernel(model.operation, call, definitions + loop)
 
 
@@ -122,8 +138,11 @@ def kernel_for(kind, implementation, word, repeats):
         partial(repeated_ir, model, repeats=repeats),
     )
     if implementation.startswith("our"):
-        triple = "nvptx64-nvidia-cuda" if kind == "cuda" else "x86_64"
-        body = c_source([model], OpenCL()) if as_source else llvm_source([model], Bodies(triple))
+        body = (
+            c_source([model], OpenCL())
+            if as_source
+            else llvm_source([model], Bodies(TRIPLES[kind]))
+        )
         body = re.sub(r"(?m)^target .*", "", body)  # the kernel around it has its own
         callee = mangling.body_name(model)
         return (
@@ -155,7 +174,7 @@ def kernel_for(kind, implementation, word, repeats):
 
 def measure(name, implementation, word):
     device, exact = open_device(name), Model.of(word)
-    repeats, count = (REPEATS, 1 << 22) if device.unit.is_gpu else (1, 1 << 18)
+    repeats, count = size_for(device)
     kernel = kernel_for(name.partition(":")[0], implementation, word, repeats)
     if kernel is None:
         return None

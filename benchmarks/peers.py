@@ -20,11 +20,19 @@ from softfloat.operations import all_operations
 from tests.oracles import libclc
 
 LOOP_LIMIT = 1000  # cases, for the peers that need a Python loop
+# libclc's own, of one output. `berkeley` and `small_floats` time the rest.
+OPERATIONS = [
+    o
+    for o in all_operations()
+    if o.is_in_opencl
+    and len(o.signature.outputs) == 1
+    and hasattr(softfloat, f"clc_{o.function.name}")
+]
 
 
 def ours(operation, operands, out, profile="libclc"):
     name = operation.function.name
-    function = getattr(softfloat, name if name.startswith("spirv") else f"clc_{name}")
+    function = getattr(softfloat, f"clc_{name}")
     if name == "convert_sat":
         (x,), to = operands, out.dtype
         return lambda: function(x, to, profile=profile, out=out)
@@ -41,14 +49,12 @@ def _contiguous(arrays):
 
 @cache
 def _libclc(library):
-    operations = [
-        o for o in all_operations() if o.function.builtin and libclc.library_of(o) == library
-    ]
+    operations = [o for o in OPERATIONS if libclc.has(o) and libclc.library_of(o) == library]
     return libclc.compile_libclc(22, [Model.of(operation) for operation in operations])
 
 
 def libclc22(operation, operands, out):
-    if libclc.available() and operation.function.builtin and _contiguous([out, *operands]):
+    if libclc.available() and libclc.has(operation) and _contiguous([out, *operands]):
         return _libclc(libclc.library_of(operation)).bind(Model.of(operation), operands, out)
     return None
 
@@ -105,9 +111,8 @@ def sleef(operation, operands, out):
 def numpy(operation, operands, out):
     """Its own function, or else the widen-and-clip idiom."""
     name, source, target = operation.function.name, operation.operand, operation.result
-    if name in ("fmod", "spirv_fmod"):
-        function = np.fmod if name == "fmod" else np.mod
-        return lambda: function(*operands, out=out)
+    if name == "fmod":
+        return lambda: np.fmod(*operands, out=out)
     if name == "remainder" or (name == "fma" and source is F64):
         return None
     formula = operation.function.formula

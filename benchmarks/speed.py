@@ -1,4 +1,4 @@
-"""Times every operation and type on each back end, beside the peers, and verifies every result.
+"""Times each of libclc's operations and types on each back end, beside the peers, and verifies every result.
 
 Figures are nanoseconds a case on one thread, through the Python API with out= given. A peer that
 differs from the exact result has the share of such cases after its figure.
@@ -13,7 +13,7 @@ import softfloat
 from benchmarks import common, peers
 from softfloat.checker.numbers import same
 from softfloat.model import Model
-from softfloat.operations import Operation, all_operations
+from softfloat.operations import Operation
 
 SIZES = (1, 8, 1000, 32768, 10_000_000)
 LAYOUTS = ("contiguous", "strided", "broadcast")
@@ -93,7 +93,7 @@ def main():
     np.seterr(all="ignore")
     print(common.processor(), end="\n\n")
     every = []
-    for operation in args.operations or all_operations():
+    for operation in args.operations or peers.OPERATIONS:
         settings = itertools.product(args.sizes, args.inputs, args.layouts)
         rows = [measure(operation, *setting, args.backends) for setting in settings]
         names = list(dict.fromkeys(name for row in rows for name in row["ns"]))

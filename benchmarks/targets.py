@@ -1,16 +1,17 @@
-"""The hot core's speed goals, each measured beside its peer: one thread, 32,768 cases, out= given."""
+"""The hot core beside libclc, SLEEF and NumPy, and its overheads: one thread, 32,768 cases, out=."""
 
 import json
 import subprocess
 import sys
 import tracemalloc
 from functools import partial
+from itertools import product
 
 import numpy as np
 
 import softfloat
 from benchmarks import common, peers
-from softfloat.operations import Operation, all_operations
+from softfloat.operations import Operation
 from softfloat.profiles import PROFILES
 
 CASES = 32768
@@ -42,84 +43,39 @@ def worst_of(pairs):
 
 
 def of_function(*names):
-    return [operation for operation in all_operations() if operation.function.name in names]
+    return [operation for operation in peers.OPERATIONS if operation.function.name in names]
 
 
-def goals():
-    """Rows of the work, our time, the peer's time, the peer and the ratio wanted."""
+def comparisons():
+    """Rows of the work, our time, the peer's time and the peer."""
     for kind in ("random", "everyday"):
         name, *times = worst_of({p: versus(peers.libclc22, "fma.f32", kind, p) for p in PROFILES})
-        yield f"fma.f32, {kind}, {name}", *times, "libclc-22", 20
-    yardstick = nanoseconds(peers.libclc22, "fma.f32")
-    for word in ("fma.f16", "fma.f64"):
-        yield (
-            f"{word}, exact",
-            nanoseconds(partial(peers.ours, profile="exact"), word),
-            yardstick,
-            "libclc-22 fma.f32",
-            7,
-        )
-    for word, kind, ratios in [
-        ("fmod.f32", "random", (60, 4)),
-        ("fmod.f64", "random", (10, 4)),
-        ("fmod.f32", "everyday", (50, 2)),
-        ("fmod.f64", "everyday", (13, 2)),
-    ]:
-        for name, ratio in zip(("libclc-22", "SLEEF"), ratios, strict=True):
-            yield f"{word}, {kind}", *versus(peers.PEERS[name], word, kind), name, ratio
+        yield f"fma.f32, {kind}, {name}", *times, "libclc-22"
+    for word, kind, name in product(
+        ("fmod.f32", "fmod.f64"), ("random", "everyday"), ("libclc-22", "SLEEF")
+    ):
+        yield f"{word}, {kind}", *versus(peers.PEERS[name], word, kind), name
 
     name, *times = worst_of({o: versus(numpy_add, o) for o in of_function("add_sat", "sub_sat")})
-    yield f"add_sat and sub_sat, {name}", *times, "numpy.add", 1 / 1.5
+    yield f"add_sat and sub_sat, {name}", *times, "numpy.add"
     for function in ("mad_sat", "convert_sat"):
-        for peer, label, ratio in (
-            (peers.libclc22, "libclc-22", 1),
-            (peers.numpy, "widen and clip", 5),
-        ):
-            pairs = {operation: versus(peer, operation) for operation in of_function(function)}
-            name, *times = worst_of(pairs)
-            meeting = sum(theirs / ours >= ratio for ours, theirs in pairs.values())
-            yield f"{function} ({meeting} meet it), {name}", *times, label, ratio
-    if BEST == "avx512":
-        pairs = {
-            o: [nanoseconds(peers.ours, o, backend=b) for b in ("avx2", BEST)]
-            for o in all_operations()
-        }
-        yield "AVX2, " + worst_of(pairs)[0], *worst_of(pairs)[1:], "AVX-512", 1 / 3
+        for peer, label in ((peers.libclc22, "libclc-22"), (peers.numpy, "widen and clip")):
+            name, *times = worst_of({o: versus(peer, o) for o in of_function(function)})
+            yield f"{function}, {name}", *times, label
 
     softfloat.set_backend(BEST)
     for x, y in ((np.float32(5.5), np.float32(2)), (5.5, 2.0)):
         times = (common.best_seconds(partial(f, x, y)) * 1e9 for f in (softfloat.clc_fmod, np.fmod))
-        yield f"one call on {type(x).__name__} scalars", *times, "numpy.fmod", 1 / 2
+        yield f"one call on {type(x).__name__} scalars", *times, "numpy.fmod"
     slow = nanoseconds(peers.ours, "fma.f32", backend="numpy")
-    yield (
-        "fma.f32, NumPy back end",
-        slow,
-        nanoseconds(peers.berkeley, "fma.f32", count=1000),
-        "softfloatpy",
-        1,
-    )
+    theirs = nanoseconds(peers.berkeley, "fma.f32", count=1000)
+    yield "fma.f32, NumPy back end", slow, theirs, "softfloatpy"
     for word in ("fmod.f32", "fma.f32"):
-        yield (
-            f"{word}, 10 million cases, 2 threads",
-            *(on_threads(n, word) for n in (2, 1)),
-            "1 thread",
-            1.7,
-        )
+        times = (on_threads(n, word) for n in (2, 1))
+        yield f"{word}, 10 million cases, 2 threads", *times, "1 thread"
     numpy_start = starting("-c", "import numpy")
-    yield (
-        "import softfloat",
-        starting("-c", "import softfloat"),
-        numpy_start,
-        "import numpy",
-        1 / 1.5,
-    )
-    yield (
-        "softfloat --help",
-        starting("-m", "softfloat", "--help"),
-        numpy_start,
-        "import numpy",
-        1 / 1.5,
-    )
+    yield "import softfloat", starting("-c", "import softfloat"), numpy_start, "import numpy"
+    yield "softfloat --help", starting("-m", "softfloat", "--help"), numpy_start, "import numpy"
 
 
 def on_threads(threads, word):
@@ -143,19 +99,8 @@ def main():
     args = common.parser(__doc__).parse_args()
     softfloat.set_threads(1)
     np.seterr(all="ignore")
-    rows = [
-        [
-            work,
-            ours,
-            peer,
-            theirs,
-            theirs / ours,
-            float(goal),
-            "met" if theirs / ours >= goal else "missed",
-        ]
-        for work, ours, theirs, peer, goal in goals()
-    ]
-    titles = ["Work", "ns", "Peer", "its ns", "Speed-up", "Goal", ""]
+    rows = [[work, ours, peer, theirs, theirs / ours] for work, ours, theirs, peer in comparisons()]
+    titles = ["Work", "ns", "Peer", "its ns", "Times as fast"]
     print(common.processor(), end="\n\n")
     common.print_table(titles, rows)
     print(f"Memory beyond the result, for 10 million cases: {temporary_bytes():,} bytes")

@@ -1,0 +1,72 @@
+"""Each body's rate on a device that takes LLVM IR, beside the device's own instruction.
+
+The method is that of `hardware`, on everyday operands. The native one may be wrong: `survey` says.
+"""
+
+import json
+import re
+
+from benchmarks import common, hardware
+from softfloat.codegen import mangling, wrapper
+from softfloat.codegen.emitter import llvm_source
+from softfloat.codegen.llvm_bodies import Bodies
+from softfloat.devices.base import Unsupported, open_device
+from softfloat.jobs.harness import Harness
+from softfloat.jobs.native import native_function
+from softfloat.model import Model
+
+FLOATS = ("f16", "bf16", "f32", "f64")
+NAMES = ("add", "sub", "mul", "div", "sqrt", "fma", "fmod", "remainder", "rint", "fmin", "fmax")
+NAMES += ("eq", "lt", "le", "convert.i32", "convert.e4m3")
+PATTERNS = [
+    *(f"{name}.{{}}" for name in NAMES),
+    "convert.{}.i32",
+    "convert.{}.f64",
+    "convert.{}.f32",
+]
+
+
+def rate(device, model, callee, definitions, convention=""):
+    repeats, count = hardware.size_for(device)
+    call = wrapper.llvm_call(model.signature.portable(), callee, convention=convention)
+    kernel = hardware.repeated_ir(model, call, definitions, repeats)
+    harness, operands = (
+        Harness(device, kernel, model.operation),
+        common.inputs(model.operation, "everyday", count),
+    )
+    return count * repeats / min(harness(*operands).seconds for _ in range(2)) / 1e9
+
+
+def measure(device, triple, word):
+    model = Model.of(word)
+    body = re.sub(r"(?m)^target .*", "", llvm_source([model], Bodies(triple), portable=True))
+    ours = rate(device, model, mangling.body_name(model), body)
+    try:
+        _, text, declarations = native_function(model, "own", as_ir=True, has_builtins=False)
+    except Unsupported:
+        return f"{ours:,.0f}" if ours >= 10 else f"{ours:.2f}"
+    native = rate(device, model, "own", "\n".join([*declarations, text]), "spir_func")
+    return " / ".join(f"{x:,.0f}" if x >= 10 else f"{x:.2f}" for x in (ours, native))
+
+
+def main():
+    parser = common.parser(__doc__)
+    parser.add_argument("kind", choices=hardware.TRIPLES, default="cuda", nargs="?")
+    args = parser.parse_args()
+    device, rows = open_device(args.kind), []
+    for pattern in PATTERNS:
+        cells = [
+            ""
+            if f"{fmt}.{fmt}" in pattern.format(fmt)
+            else measure(device, hardware.TRIPLES[args.kind], pattern.format(fmt))
+            for fmt in FLOATS
+        ]
+        rows.append([pattern.format("T"), *cells])
+    print(f"{device.unit.name}: billions of cases a second, ours / native\n")
+    common.print_table(["Operation", *FLOATS], rows)
+    if args.json:
+        args.json.write_text(json.dumps(rows))
+
+
+if __name__ == "__main__":
+    main()
