@@ -1,6 +1,7 @@
 """The causes that `check` names."""
 
 import pickle
+import platform
 from fractions import Fraction
 
 import numpy as np
@@ -262,6 +263,13 @@ def test_each_fpu_passes_by_default_and_is_named(word, fpu):
         assert report.fpus == [f for f in FPUS if check(word, operands, result, fpu=f, **strictly)]
         assert fpu in report.fpus
     assert len(report.fpus) < len(FPUS) or word.startswith("fmin")
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
+def test_this_processor_is_recognised():
+    x, y = hard_values("div.f32")
+    assert check("div.f32", [x, y], x / y).fpus == ["x86"]
+    assert check("convert.i32.f32", [x], x.astype(np.int32), rounding="rtz").fpus == ["x86"]
 
 
 def test_an_invalid_cast_is_counted_apart_but_its_flags_are_judged():
