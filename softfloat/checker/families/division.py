@@ -74,7 +74,8 @@ def _has_inexact_quotient(trial: Trial) -> Finding:
         return ~_same_size(fmt, cases.results_of(ways[0]), cases.expected)
 
     misses = trial.among(~given & _is_ordinary(fmt, *trial.operands), would_be_wrong)
-    return Finding({INEXACT_QUOTIENT: given & ~only_negated}, misses)
+    with_that_sign = trial.among(only_negated & given, lambda cases: cases.is_given_by(ways[:2]))
+    return Finding({INEXACT_QUOTIENT: (given & ~only_negated) | with_that_sign}, misses)
 
 
 def _same_size(fmt: Format, x: Array, y: Array) -> Array:
