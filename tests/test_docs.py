@@ -47,13 +47,22 @@ def test_python(name, texts):
     assert (failed, attempted > 0) == (0, True)
 
 
+def slug(heading):
+    return re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+
+
 def test_links_lead_somewhere():
     for page in PAGES:
         for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             path = page.parent / target if target else page
             assert path.exists(), (page, target)
             headings = re.findall(r"^#+ (.*)", path.read_text(), re.M) if anchor else []
-            assert not anchor or anchor in [h.lower().replace(" ", "-") for h in headings], (
+            assert not anchor or anchor in map(slug, headings), (
                 page,
                 anchor,
             )
+
+
+def test_the_readme_lists_every_page():
+    listed = re.findall(r"\]\((docs/[^)#]*\.md)", PAGES[0].read_text())
+    assert {ROOT / name for name in listed} == set(PAGES[1:])
