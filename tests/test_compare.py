@@ -190,6 +190,37 @@ def test_a_race_that_loses_the_same_updates_every_time(source):
     assert (report.ok, report.sites, "race" in report.problem) == (False, [], True)
 
 
+@pytest.mark.parametrize(
+    ("statement", "local", "message"),
+    [
+        ("o[i] += x[i + 1];", 64, "reads outside its buffers"),
+        ("o[i] = fmin(-x[i], x[i + 1]);", 64, "reads outside its buffers"),
+        ("t[get_local_id(0)] = 2; barrier(1); o[i] = t[0];", 16, "outside its local memory"),
+        ("local float u[8]; u[i % 16] = x[i]; o[i] = u[i % 16];", 64, r"local size \(16,\)"),
+    ],
+)
+def test_stray_accesses_that_change_little(statement, local, message, source):
+    require_device("opencl")
+    head = "kernel void k(global float *o, global float *x, local float *t)"
+    path = source(f"{head} {{ int i = get_global_id(0); {statement} }}")
+    with pytest.raises(SoftfloatError, match=message):
+        compare(path, [X, X, Local(local)], 256, 16)
+
+
+def test_an_allowance_hides_no_race(module):
+    path = module("%r = fadd float %x, 0.0", "store float %r, ptr %out")
+    close = (F(1).view("u4") + np.arange(4, dtype="u4")).view(F)
+    assert compare(path, [np.zeros(4, F), close], 4, ulp=9).varies
+
+
+def test_the_device_may_still_choose_at_a_muladd_that_is_not_replaced(module):
+    x = X.astype(float)
+    result = (x * x + F(0.1)).astype(F) * 3 + X
+    options = {"all_ops": True, "only": "fmuladd@7", "results": {"out": result}}
+    report = compare(module(*MULADDS), [np.zeros_like(X), X], 256, **options)
+    assert (report.ok, report.fmuladd) == (True, "unfused")
+
+
 def test_saved_for_a_phone_and_judged_on_return(module, cli, tmp_path):
     path, folder = module("%r = fdiv float %x, 3.0"), tmp_path / "phone"
     words = ["compare", path, "in=hard", "zeros", "--global", "300"]

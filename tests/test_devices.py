@@ -147,6 +147,18 @@ kernel void k(global int *out, global float *floats, global int4 *ints) {{
 
 
 @pytest.mark.parametrize("kind", KINDS)
+def test_a_kernel_named_as_a_builtin_beside_one_that_prints(kind):
+    require_device(kind)
+    require_tools("clang-15")
+    source = (
+        b'kernel void step(global int *o) { *o = 7; } kernel void p(int n) { printf("%d", n); }'
+    )
+    device = open_device(kind)
+    device.load(Kernel("cl", source, "k.cl", "step")).launch([buffer := device.buffer(4)], 1)
+    assert buffer.read(np.int32).tolist() == [7]
+
+
+@pytest.mark.parametrize("kind", KINDS)
 def test_atomics(kind):
     source = """kernel void k(global int *o) {
         int i = get_global_id(0);

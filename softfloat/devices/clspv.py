@@ -36,6 +36,8 @@ def _of_module(kernel: Kernel) -> Shader:
         raise SoftfloatError(f"clspv is needed to compile {kernel.name}, and is not on PATH")
     if suffix == "cl" or b"!kernel_arg_name" in data:  # without the names, clspv would crash
         options.append("-cl-kernel-arg-info")
+    if re.search(rb"printf\w*\s*\(", data):  # or it would crash, whichever kernel is wanted
+        options.append("-enable-printf")
     command = [clspv, *_ALWAYS, *options]
     try:
         return Shader(frontend.compiled(command, data, suffix, kernel.name), kernel.name)

@@ -19,6 +19,7 @@ from softfloat.formats import FORMATS
 
 KERNEL_CONVENTIONS = ("spir_kernel", "ptx_kernel", "amdgpu_kernel")
 _LOCAL_SPACE = 3
+_GLOBAL = r'@(?:"[^"]*"|[-\w.$]+)'
 _HANDLES = re.compile(r"(image\w+|sampler|queue|clk_event)_t|pipe\b.*|target\(.*")
 _NUMBERS = {fmt.spelling.llvm: fmt.storage for fmt in reversed(FORMATS.values())} | {
     f"i{bits}": np.dtype(f"i{bits // 8}") for bits in (8, 16, 32, 64)
@@ -33,7 +34,7 @@ class Entry:
         headings = {f.name: _heading(f) for f in defined if _returns_void(f)}
         marked = [n for n, h in headings.items() if any(f" {c} " in h for c in KERNEL_CONVENTIONS)]
         self.name = kernel.choose_entry(marked or list(headings))
-        self.function, self._heading = self.module.get_function(self.name), headings[self.name]
+        self.function, self.heading = self.module.get_function(self.name), headings[self.name]
         self._printed = str(self.module)
         self._sizes = llvm.create_target_data(self.module.data_layout or "e-i64:64")
 
@@ -59,13 +60,20 @@ class Entry:
         """The names of the entry and of all that it can call."""
         uses = {}
         for body in re.findall(r"^define .*?^}", self._printed, re.MULTILINE | re.DOTALL):
-            own, *others = map(unquoted, re.findall(r'@(?:"[^"]*"|[-\w.$]+)', body))
+            own, *others = map(unquoted, re.findall(_GLOBAL, body))
             uses[own] = others
         return reachable(uses, self.name)
 
+    def local_arrays(self) -> dict[str, int]:
+        """The bytes of each piece of local memory that the entry declares, by its name in the IR."""
+        used = set(re.findall(_GLOBAL, str(self.function)))
+        arrays = (v for v in self.module.global_variables if "addrspace(3)" in str(v.type))
+        sizes = {str(v).split()[0]: self._sizes.get_abi_size(v.global_value_type) for v in arrays}
+        return {name: size for name, size in sizes.items() if name in used}
+
     def _metadata(self, kind: str) -> list[str]:
         # Printed alone, a function numbers its metadata as the module does.
-        node = re.search(rf"!{kind} (!\d+)", self._heading)
+        node = re.search(rf"!{kind} (!\d+)", self.heading)
         listed = node and re.search(rf"^{node[1]} = (.*)", self._printed, re.MULTILINE)
         return [a or b for a, b in re.findall(r'!"([^"]*)"|i32 (\d+)', listed[1] if listed else "")]
 

@@ -11,34 +11,42 @@ from softfloat.errors import SoftfloatError
 from softfloat.formats import Array
 
 MARGIN = 1 << 16
+# The top bits of the guard words, as floats. Adding to a tiny one or scaling it changes it, and a
+# huge one shows in any sum, minimum or maximum that reads it.
+TINY, HUGE, HUGE_NEGATIVE = 0x10, 0x60, 0xE0
+
+
+class StrayWrite(SoftfloatError):
+    offset: int  # from the start of the buffer
 
 
 class Guarded:
     """Each `number` has other words, so that copying one buffer's guard to another's is caught."""
 
-    def __init__(self, device: Device, nbytes: int, name: str, number: int) -> None:
+    def __init__(
+        self, device: Device, nbytes: int, name: str, number: int, size: int = TINY
+    ) -> None:
         self.buffer, self._name = device.buffer(nbytes, MARGIN), name
-        self.arm(number)
-
-    def arm(self, number: int) -> None:
-        self._words = _guard_words(number)
-        for offset in (-MARGIN, self.buffer.nbytes):
+        self._words = _guard_words(number, size)
+        for offset in (-MARGIN, nbytes):
             self.buffer.write(self._words, offset)
 
     def require_intact(self, kernel: str) -> None:
         size = self.buffer.nbytes
-        for offset, where in ((size, "past the end"), (-MARGIN, "before the start")):
-            changed = self.buffer.read(np.uint8, offset, MARGIN) != self._words
+        for start, where in ((-MARGIN, "before the start"), (size, "past the end")):
+            changed = self.buffer.read(np.uint8, start, MARGIN) != self._words
             if changed.any():
-                raise SoftfloatError(
+                offset = start + int(changed.argmax())
+                error = StrayWrite(
                     f"{kernel} wrote {where} of {self._name}, which has {size:,} bytes: "
-                    f"first at byte {offset + int(changed.argmax()):,}"
+                    f"first at byte {offset:,}"
                 )
+                error.offset = offset
+                raise error
 
 
 @lru_cache(maxsize=64)
-def _guard_words(number: int) -> Array:
-    """As floats they are tiny but normal, so that adding to one or scaling it changes it."""
-    words = np.frombuffer(np.random.default_rng(number).bytes(MARGIN), np.uint8).copy()
-    words[3::4] = words[3::4] & 0x8F | 0x10
+def _guard_words(number: int, size: int) -> Array:
+    words = np.frombuffer(np.random.default_rng([number, size]).bytes(MARGIN), np.uint8).copy()
+    words[3::4] = words[3::4] & 0x0F | size
     return words

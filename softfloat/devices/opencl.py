@@ -49,8 +49,9 @@ class OpenCLBuffer(Buffer):
 class OpenCLProgram(Program):
     def __init__(self, queue: Any, built: Any, kernel: Kernel) -> None:
         self._queue, self.name = queue, kernel.name
-        names = [name for name in built.kernel_names.split(";") if name]
-        self._function = function = cl.Kernel(built, kernel.choose_entry(names))
+        # PoCL renames a kernel that is called as a builtin is, such as step.
+        names = {name.removeprefix("_cl_"): name for name in built.kernel_names.split(";") if name}
+        self._function = function = cl.Kernel(built, names[kernel.choose_entry(list(names))])
         self.parameters = [_parameter(function, i) for i in range(function.num_args)]
         info = cl.kernel_work_group_info
         required = function.get_work_group_info(info.COMPILE_WORK_GROUP_SIZE, queue.device)

@@ -84,6 +84,11 @@ class Reflection:
         self._reached = self._resources()
         if not self._read_notes():
             self._read_bindings()
+        bound = {(slot.set, slot.binding) for slot in self.slots}
+        if any(place[0] >= 0 and place not in bound for place in self._reached):
+            raise SoftfloatError(
+                f"{shader.name} needs a buffer beside its arguments, as for printf"
+            )
 
     @property
     def slots(self) -> list[Slot]:

@@ -19,7 +19,7 @@ from softfloat.devices.base import (
     open_device,
 )
 from softfloat.devices.grid import Grid
-from softfloat.devices.guards import Guarded
+from softfloat.devices.guards import TINY, Guarded
 from softfloat.devices.isolation import Child
 from softfloat.devices.kernel import Kernel
 from softfloat.errors import SoftfloatError
@@ -66,8 +66,7 @@ class Bench:
         what = f"the {self.device} device's compiler or driver{self._role}"
         self.device, self.name = self._child.call(what, _load, self.device, kernel, not self.name)
 
-    def run(self, kernel: Kernel, launch: Launch, guards: int = 0) -> Ran:
-        """Each value of `guards` puts other words around the buffers."""
+    def run(self, kernel: Kernel, launch: Launch, guards: int = TINY) -> Ran:
         self.load(kernel)
         what = f"{kernel.name} or its driver, on {self.device}{self._role},"
         return self._child.call(what, _run, self.device, kernel, launch, guards)
@@ -122,8 +121,9 @@ def _run(device: str, kernel: Kernel, launch: Launch, guards: int) -> Ran:
     arguments: list[Argument] = []
     for position, given in enumerate(launch.arguments):
         if isinstance(given, Filled):
-            number = guards * len(launch.arguments) + position
-            buffers[position] = guarded = Guarded(_device(device), given.nbytes, given.name, number)
+            buffers[position] = guarded = Guarded(
+                _device(device), given.nbytes, given.name, position, guards
+            )
             for start, chunk in store.chunks(given.contents):
                 guarded.buffer.write(chunk, start)
         arguments.append(buffers[position].buffer if isinstance(given, Filled) else given)

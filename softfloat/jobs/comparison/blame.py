@@ -10,7 +10,7 @@ from functools import cache
 from softfloat.codegen.rewriter import Site
 from softfloat.jobs.comparison.bench import Bench, Launch, Ran
 from softfloat.jobs.comparison.differences import Gauge
-from softfloat.jobs.comparison.oracle import Fusing, Module, Oracle
+from softfloat.jobs.comparison.oracle import FUSED, Fusing, Module, Oracle
 from softfloat.jobs.comparison.search import fewest
 from softfloat.jobs.comparison.store import Snapshot
 
@@ -41,21 +41,23 @@ class Inquiry:
     ) -> None:
         self._module, self._oracle, self._bench = module, oracle, bench
         self._launch, self._gauge, self._replaced = launch, gauge, replaced
-        self.runs = 0
+        self.runs, self.fmuladd = 0, FUSED
 
     def verdict(self, choices: Sequence[Fusing], got: Snapshot, from_source: bool) -> Verdict:
         """The first of the choices is the nearest to what the device gave."""
-        gauge, usual = self._gauge, choices[0].usual
+        gauge = self._gauge
+        # A choice has exceptions if some fmuladd was replaced already, and that stays as it is.
+        self.fmuladd = choices[0].other if choices[0].exceptions else choices[0].usual
         targets = {fusing: self._oracle.expected(fusing) for fusing in choices}
         suspects = [site for site in self._module.sites if site not in self._replaced]
         verdict = Verdict(choices[0])
         if self._module.unmodelled or not suspects:
             # What the model does not define may differ for good. Then the sites are held
             # against what the device itself gives once all of them are replaced.
-            best = self._run(suspects, usual).snapshot if suspects else got
+            best = self._replacing_all(choices[0]) if suspects else got
             verdict.remainder = gauge.count(targets[choices[0]], best)
             if verdict.remainder and suspects:
-                targets = {f: self._run(suspects, f.usual).snapshot for f in choices[1:]}
+                targets = {f: self._replacing_all(f) for f in choices[1:]}
                 targets = {choices[0]: best} | targets
             elif verdict.remainder:
                 return verdict
@@ -66,7 +68,7 @@ class Inquiry:
 
         @cache
         def tried(sites: frozenset[Site]) -> Fusing | None:
-            snapshot = self._run(sites, usual).snapshot
+            snapshot = self._run(sites).snapshot
             try:
                 return matched(snapshot)
             finally:
@@ -80,15 +82,13 @@ class Inquiry:
         tiers = [[site for site in ranked if site not in late], late]
         sites = fewest(tiers, lambda sites: tried(sites) is not None)
         if sites is None:
-            verdict.remainder = gauge.count(
-                targets[choices[0]], self._run(suspects, usual).snapshot
-            )
+            verdict.remainder = gauge.count(targets[choices[0]], self._replacing_all(choices[0]))
             return verdict
         verdict.fusing, verdict.sites = tried(frozenset(sites)) or choices[0], sorted(sites)
         if len(choices) > 1:
             self._excuse_muladds(verdict, got)
         if verdict.sites:
-            verdict.seconds = min(self._run(verdict.sites, usual).seconds for _ in range(3))
+            verdict.seconds = min(self._run(verdict.sites).seconds for _ in range(3))
         return verdict
 
     def _excuse_muladds(self, verdict: Verdict, got: Snapshot) -> None:
@@ -96,16 +96,20 @@ class Inquiry:
         muladds = frozenset(verdict.sites).intersection(self._module.muladds)
         if not muladds:
             return
-        mixed = verdict.fusing._replace(exceptions=muladds)
+        mixed = verdict.fusing._replace(exceptions=muladds | verdict.fusing.exceptions)
         others = [site for site in verdict.sites if site not in muladds]
         if verdict.remainder:
-            target = self._bench.run(self._module.modelled(mixed), self._launch).snapshot
+            target = self._replacing_all(mixed)
         else:
             target = self._oracle.expected(mixed)
-        if self._gauge.agree(target, self._run(others, mixed.usual).snapshot if others else got):
+        if self._gauge.agree(target, self._run(others).snapshot if others else got):
             verdict.fusing, verdict.sites = mixed, others
 
-    def _run(self, sites: Collection[Site], fmuladd: str) -> Ran:
+    def _replacing_all(self, fusing: Fusing) -> Snapshot:
         self.runs += 1
-        kernel = self._module.replacing([*self._replaced, *sites], fmuladd)
+        return self._bench.run(self._module.modelled(fusing), self._launch).snapshot
+
+    def _run(self, sites: Collection[Site]) -> Ran:
+        self.runs += 1
+        kernel = self._module.replacing([*self._replaced, *sites], self.fmuladd)
         return self._bench.run(kernel, self._launch)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -46,10 +46,15 @@ class Gauge:
     buffers: Mapping[int, Contents]
     ulp: float
     nan_bits: bool
+    loose_pixels: bool = False  # whether `ulp` is allowed in 8-bit and 16-bit integers too
 
     def agree(self, expected: Snapshot, got: Snapshot) -> bool:
         errors = (e for i in got for *_, e in self._errors(i, expected[i], got[i]))
         return all(self._is_tolerated(error).all() for error in errors)
+
+    def same(self, first: Snapshot, second: Snapshot) -> bool:
+        """With no allowance."""
+        return replace(self, ulp=0).agree(first, second)
 
     def count(self, expected: Snapshot, got: Snapshot) -> int:
         return sum(self.measure(i, expected[i], got[i]).mismatches for i in got)
@@ -94,13 +99,19 @@ class Gauge:
                     rows = rows[~(fmt.is_nan(wanted[rows]) & fmt.is_nan(given[rows]))]
                 if len(rows):
                     pair = wanted[rows], given[rows]
-                    yield part, start + rows * size + part.offset, *pair, _ulps(fmt, *pair)
+                    yield part, start + rows * size + part.offset, *pair, self._ulps(fmt, *pair)
+
+    def _ulps(self, fmt: Format, expected: Array, got: Array) -> Array:
+        """Infinite where no allowance applies."""
+        if isinstance(fmt, Float):
+            return _float_ulps(fmt, expected, got)
+        if not (self.loose_pixels and fmt.bits <= 16):
+            return np.full(len(got), np.inf)
+        steps: Array = abs(expected.view(fmt.storage).astype(float) - got.view(fmt.storage))
+        return steps
 
 
-def _ulps(fmt: Format, expected: Array, got: Array) -> Array:
-    """Infinite where no allowance applies: for integers, NaNs and infinities."""
-    if not isinstance(fmt, Float):
-        return np.full(len(got), np.inf)
+def _float_ulps(fmt: Float, expected: Array, got: Array) -> Array:
     a, b = fmt.magnitude(expected), fmt.magnitude(got)
     same_sign = fmt.is_negative(expected) == fmt.is_negative(got)
     steps = np.where(same_sign, np.maximum(a, b) - np.minimum(a, b), a + b)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import shlex
 import tempfile
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -14,7 +13,6 @@ from typing import Any
 
 import numpy as np
 
-from softfloat.checker.wording import counted
 from softfloat.codegen.rewriter import Site
 from softfloat.codegen.rewriter.sites import Selectors
 from softfloat.devices.base import Local, parse_device
@@ -28,16 +26,15 @@ from softfloat.formats import Array
 from softfloat.jobs.comparison import exchange, words
 from softfloat.jobs.comparison.arguments import Contents, Value, fitted, label, typed
 from softfloat.jobs.comparison.bench import Bench, Filled, Launch
-from softfloat.jobs.comparison.blame import Inquiry, Verdict
 from softfloat.jobs.comparison.differences import Gauge
+from softfloat.jobs.comparison.judgement import Judgement, Trial
 from softfloat.jobs.comparison.oracle import FUSED, SPLIT, Fusing, Module, Oracle
-from softfloat.jobs.comparison.report import BufferReport, Comparison, named
+from softfloat.jobs.comparison.report import BufferReport, Comparison
 from softfloat.jobs.comparison.store import Snapshot, Store
 from softfloat.profiles import faults_in
 from softfloat.signals import unwinding_first
 
 REPEATS, REPEATS_BEFORE_BLAME = 3, 6  # runs on the device, which must agree
-MAX_GUESSED = 24  # fmuladd sites whose fusing is worked out one by one, where blame cannot run
 _LARGEST_GROUP = 4096
 
 
@@ -147,7 +144,11 @@ class _Job:
             for name, v in zip(self._names, self._values, strict=True)
         ]
         self._launch = Launch(store, stored, grid)
-        self._gauge = Gauge(store, self._buffers, ulp, nan_bits)
+        self._gauge = Gauge(
+            store, self._buffers, ulp, nan_bits, bool(ulp and self._module.unmodelled)
+        )
+        if local_size is None and self._module.knows_its_group:
+            self._notes.append(f"The local size is {','.join(map(str, grid.sizes[1]))}")
 
     def choose_sites(
         self, rewrite: bool, all_ops: bool, only: str | None, fmuladd: str | None
@@ -155,11 +156,11 @@ class _Job:
         module = self._module
         self._replaced = module.sites if all_ops else module.default_sites() if rewrite else []
         if only is not None:
-            chosen = Selectors(module.rewriter.sites if all_ops else self._replaced).numbers(only)
+            chosen = Selectors(self._replaced).numbers(only)
             self._replaced = [site for site in self._replaced if site.number in chosen]
         self._choices = [Fusing(fmuladd or FUSED)]
-        if fmuladd is None and module.muladds and not set(module.muladds) & set(self._replaced):
-            self._choices.append(Fusing(SPLIT))
+        if fmuladd is None and set(module.muladds) - set(self._replaced):
+            self._choices.append(Fusing(SPLIT, frozenset(module.muladds) & set(self._replaced)))
         self.as_run = self._kernel
         if rewrite or all_ops:
             self.as_run = module.replacing(self._replaced, self._choices[0].usual)
@@ -169,6 +170,7 @@ class _Job:
 
     def ask(self, model: Bench) -> None:
         self._oracle = Oracle(self._module, model, self._launch, self._gauge)
+        self._oracle.require_local_bounds(self._choices[0])
         if self._oracle.depends_on_order(self._choices[0]):
             self._report.varies = "with the order of the work-items"
         for fusing in self._choices:
@@ -181,14 +183,15 @@ class _Job:
         for _ in range((REPEATS if matches else REPEATS_BEFORE_BLAME) - 1):
             again = bench.run(self.as_run, self._launch)
             self._seconds = min(self._seconds, again.seconds)
-            if not self._gauge.agree(self._got, again.snapshot):
+            if not self._gauge.same(self._got, again.snapshot):
                 self._report.varies = "between runs"
                 break
         self._report.device = f"{bench.device}, {bench.name}"
 
     def read(self, results: exchange.Results) -> None:
         expected, inputs = self._oracle.expected(self._choices[0]), self._launch.inputs
-        changed, self._got = [i for i in inputs if expected[i] != inputs[i]], {}
+        changed = [i for i in inputs if expected[i] != inputs[i]]
+        self._got, self._seconds = {}, 0.0
         for position, value in exchange.dumped(results, self._names, changed):
             try:
                 self._got[position] = self._launch.store.put_array(self._result(position, value))
@@ -215,98 +218,11 @@ class _Job:
         return array
 
     def judge(self, bench: Bench | None) -> None:
-        """Settles what the device does with fmuladd, and which sites are to blame."""
-        counts = {fusing: self._count(fusing) for fusing in self._choices}
-        choices = sorted(counts, key=counts.__getitem__)
-        self._fusing, is_known = choices[0], not counts[choices[0]]
-        if not is_known and not self._report.varies:
-            verdict = self._blame(bench, choices) if bench else None
-            if verdict is None and len(choices) > 1:
-                self._guess_fusing()
-            is_known = verdict is not None or not self._count(self._fusing)
-        if len(choices) > 1 and not self._report.varies:
-            self._tell_fusing(is_known, either=not any(counts.values()))
-
-    def _count(self, fusing: Fusing) -> int:
-        return self._gauge.count(self._oracle.expected(fusing), self._got)
-
-    def _blame(self, bench: Bench, choices: Sequence[Fusing]) -> Verdict | None:
-        module, report, replaced = self._module, self._report, self._replaced
-        inquiry = Inquiry(module, self._oracle, bench, self._launch, self._gauge, replaced)
-        from_source = self.as_run.form == "cl" and bench.device.startswith(("opencl", "vulkan"))
-        try:
-            verdict = inquiry.verdict(choices, self._got, from_source)
-        except SoftfloatError as error:
-            self._notes.append(
-                f"No site can be blamed, since a rewritten kernel did not run: {error}"
-            )
-            return None
-        self._fusing, report.runs, report.remainder = (
-            verdict.fusing,
-            inquiry.runs,
-            verdict.remainder,
+        trial = Trial(self.as_run, self._replaced, self._got, self._seconds)
+        judgement = Judgement(
+            self._report, self._module, self._oracle, self._launch, self._gauge, trial
         )
-        report.sites = sorted(verdict.sites, key=lambda s: (s.file or "", s.line, s.column))
-        if verdict.sites:
-            chosen = [*replaced, *verdict.sites]
-            usual = verdict.fusing.usual if set(chosen) & set(module.muladds) else None
-            report.rewrite_options = module.rewriter.options(chosen, usual)
-            if self._kernel.options:
-                report.rewrite_options.append(f"--options={shlex.join(self._kernel.options)}")
-        if verdict.seconds and self._seconds:
-            report.slowdown = verdict.seconds / self._seconds
-        if verdict.only_from_source:
-            self._notes.append(
-                "No site is to blame: the device matches when clang compiles the source, "
-                "so the difference comes from its own compiler of OpenCL C"
-            )
-        elif verdict.remainder and self._depends_on_grouping(bench):
-            report.varies, report.sites, report.rewrite_options = "with the local size", [], []
-        elif verdict.remainder:
-            left = counted(verdict.remainder, "mismatch", "es")
-            cause = (
-                "the builtins that the model does not define"
-                if module.unmodelled
-                else "a race or other undefined behaviour, or a fault in the device's compiler"
-            )
-            self._notes.append(f"Replacing every modelled site leaves {left}, from {cause}")
-        return verdict if verdict.sites or module.unmodelled or not verdict.remainder else None
-
-    def _depends_on_grouping(self, bench: Bench) -> bool:
-        """Work-items that run in step can lose the same updates every time."""
-        if self._module.knows_its_group or self._entry.required_group:
-            return False
-        grid = Grid.of(self._launch.grid.sizes[0], largest=2)
-        try:
-            regrouped = bench.run(self.as_run, self._launch._replace(grid=grid))
-        except SoftfloatError:  # the device may not allow so many workgroups
-            return False
-        return not self._gauge.agree(self._got, regrouped.snapshot)
-
-    def _guess_fusing(self) -> None:
-        """Tries the other choice at each site in turn. Only a whole match counts."""
-        best, least = self._fusing, self._count(self._fusing)
-        for site in self._module.muladds if len(self._module.muladds) <= MAX_GUESSED else ():
-            changed = best._replace(exceptions=best.exceptions | {site})
-            if (count := self._count(changed)) < least:
-                best, least = changed, count
-            if not least:
-                self._fusing = best
-                return
-
-    def _tell_fusing(self, is_known: bool, either: bool) -> None:
-        usual, exceptions = self._fusing
-        word, other = ("fused", "unfused") if usual == FUSED else ("unfused", "fused")
-        if not is_known:
-            self._notes.append(f"fmuladd: neither choice matches; the nearer is {word}")
-        elif either:
-            self._report.fmuladd = "either"
-            self._notes.append("fmuladd: fused and unfused both match, on these inputs")
-        else:
-            self._report.fmuladd = "mixed" if exceptions else word
-            places = "; ".join(named(site) for site in sorted(exceptions))
-            but = f", but {other} at {places}" if exceptions else ""
-            self._notes.append(f"fmuladd: {word} on this device, which is allowed{but}")
+        self._fusing = judgement.settle(self._choices, bench)
 
     def report(self, show: int) -> Comparison:
         report, store, inputs = self._report, self._launch.store, self._launch.inputs
@@ -325,14 +241,12 @@ class _Job:
         if report.mismatches and all(got[i] == inputs[i] for i in got):
             self._notes.append("The device changed no buffer")
         if report.unmodelled:
-            allowance = (
-                f"{self._gauge.ulp:g} ulp are allowed"
-                if self._gauge.ulp
-                else "--ulp N allows for it"
-            )
-            self._notes.append(
-                f"The model does not define {_listed(report.unmodelled)}; {allowance}"
-            )
+            note = f"The model does not define {_listed(report.unmodelled)}"
+            if self._gauge.ulp:
+                note += f"; {self._gauge.ulp:g} ulp are allowed"
+            elif report.mismatches:
+                note += "; --ulp N allows for that in floats, and in integers of 8 or 16 bits"
+            self._notes.append(note)
         return report
 
     def save(self, path: PathLike) -> None:

@@ -4,28 +4,22 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
+from itertools import product
 from typing import NamedTuple
 
 from softfloat.codegen.rewriter import Rewriter, Site
+from softfloat.devices.base import Local
 from softfloat.devices.entry import Entry
+from softfloat.devices.guards import HUGE, HUGE_NEGATIVE, TINY, StrayWrite
 from softfloat.devices.kernel import Kernel
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.comparison.bench import Bench, Launch
 from softfloat.jobs.comparison.differences import Gauge
+from softfloat.jobs.comparison.probes import ALARM, mirrored, with_local_bounds
 from softfloat.jobs.comparison.store import Snapshot
 
 FUSED, SPLIT = "fma", "split"
-_SIZES = {
-    "_Z13get_global_idj": "_Z15get_global_sizej",
-    "_Z12get_local_idj": "_Z14get_local_sizej",
-    "_Z12get_group_idj": "_Z14get_num_groupsj",
-    "_Z33__spirv_BuiltInGlobalInvocationIdi": "_Z25__spirv_BuiltInGlobalSizei",
-    "_Z32__spirv_BuiltInLocalInvocationIdi": "_Z28__spirv_BuiltInWorkgroupSizei",
-    "_Z26__spirv_BuiltInWorkgroupIdi": "_Z28__spirv_BuiltInNumWorkgroupsi",
-}
-_KNOWS_THE_ORDER = re.compile(
-    r"^declare .*(linear_id|sub_?group|group_(scan|broadcast)|Index)", re.M
-)
+_GAP = 4096
 _KNOWS_ITS_GROUP = re.compile(
     r"addrspace\(3\)|^declare [^@]*@.*(local_(id|size)|localinv|group|barrier|nvvm)", re.M | re.I
 )
@@ -50,7 +44,7 @@ class Module:
         self.rewriter, reached = self._rewriter(text), entry.reached()
         self.sites = [site for site in self.rewriter.sites if site.function in reached]
         self.unmodelled = [site for site in self.rewriter.unmodelled if site.function in reached]
-        self.knows_its_group = bool(_KNOWS_ITS_GROUP.search(text))
+        self.knows_its_group = bool(entry.required_group or _KNOWS_ITS_GROUP.search(text))
         self.muladds = [site for site in self.sites if site.operation == "fmuladd"]
 
     def default_sites(self) -> list[Site]:
@@ -83,46 +77,41 @@ class Oracle:
             self._known[fusing] = self._bench.run(kernel, self._launch).snapshot
         return self._known[fusing]
 
+    def require_local_bounds(self, fusing: Fusing) -> None:
+        given = dict(enumerate(self._launch.arguments))
+        sizes = {i: local.nbytes for i, local in given.items() if isinstance(local, Local)}
+        if not self._module.knows_its_group:
+            return
+        if (checked := with_local_bounds(self._module.modelled(fusing), sizes)) is None:
+            return
+        # With room between them, running off one piece does not land in the next.
+        roomy = given | {i: Local(size + _GAP) for i, size in sizes.items()}
+        try:
+            self._bench.run(checked, self._launch._replace(arguments=list(roomy.values())))
+        except StrayWrite as write:
+            if write.offset != ALARM:
+                raise
+            raise SoftfloatError(
+                f"{checked.name} reaches outside its local memory, with the local size "
+                f"{self._launch.grid.sizes[1]}. The size of a local argument is in bytes"
+            ) from None
+
     def depends_on_order(self, fusing: Fusing) -> bool:
         """Tries the work-items backwards, and with other words around the buffers."""
-        kernel, expected = self._module.modelled(fusing), self.expected(fusing)
+        forwards, expected = self._module.modelled(fusing), self.expected(fusing)
+        backwards, same = forwards.with_ir(mirrored(forwards.text)), self._gauge.same
 
         def result(kernel: Kernel, guards: int) -> Snapshot:
             return self._bench.run(kernel, self._launch, guards).snapshot
 
-        backwards, agree = kernel.with_ir(mirrored(kernel.text)), self._gauge.agree
-        if agree(expected, other := result(backwards, 1)):
-            return False
-        by_guards = ((expected, 0), (other, 1))
-        if all(agree(s, result(k, guards)) for s, guards in by_guards for k in (kernel, backwards)):
-            raise SoftfloatError(
-                f"{kernel.name} reads outside its buffers: its results change with what lies there."
-                " A buffer may be too small for this range"
-            )
-        return True
-
-
-def mirrored(text: str) -> str:
-    """The module with each work-item's ids counted from the far end of the range."""
-    if _KNOWS_THE_ORDER.search(text):
-        return text
-    for query, size in _SIZES.items():
-        declared = re.search(
-            rf"^declare .*?(spir_func )?(?:noundef )?(i32|i64) @{query}\(", text, re.M
-        )
-        if not declared:
-            continue
-        head, kind = f"{declared[1] or ''}{declared[2]}", declared[2]
-        text = re.sub(rf"(\bcall .*)@{query}\(", rf"\1@mirrored.{query}(", text)
-        if f"@{size}(" not in text:
-            text += f"\ndeclare {head} @{size}(i32)"
-        text += f"""
-define internal {head} @mirrored.{query}(i32 %dimension) {{
-  %id = call {head} @{query}(i32 %dimension)
-  %size = call {head} @{size}(i32 %dimension)
-  %last = sub {kind} %size, 1
-  %mirrored = sub {kind} %last, %id
-  ret {kind} %mirrored
-}}
-"""
-    return text
+        for kernel, guards in ((backwards, HUGE), (forwards, HUGE_NEGATIVE)):
+            if same(expected, other := result(kernel, guards)):
+                continue
+            pairs = product([(expected, TINY), (other, guards)], [forwards, backwards])
+            if all(same(before, result(either, words)) for (before, words), either in pairs):
+                raise SoftfloatError(
+                    f"{kernel.name} reads outside its buffers: its results change with what lies "
+                    "there. A buffer may be too small for this range"
+                )
+            return True
+        return False

@@ -159,7 +159,9 @@ class Comparison(Printed):
             lines.append(f"No verdict: {self.problem}")
         if self.sites:
             command = shlex.join(["softfloat", "rewrite", self.kernel, *self.rewrite_options])
-            aim = "mends those" if self.remainder else "makes this device match"
+            aim = (
+                f"mends all but {self.remainder:,}" if self.remainder else "makes this device match"
+            )
             lines += ["To blame, and nothing else:", *(f"  {named(site)}" for site in self.sites)]
             lines += [
                 f"(OpenCL leaves open {what}, so such values may be no fault of the device.)"
