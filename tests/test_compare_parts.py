@@ -96,6 +96,14 @@ def test_generated_values():
     assert not np.isfinite(bound(0, "hard:4096").array).all()
 
 
+def test_a_saved_archive_gives_all_the_arguments(tmp_path):
+    np.savez(tmp_path / "one.npz", in_out=F([1, 2]), expected_out=F([3, 4]))
+    (contents,) = bind([tmp_path / "one.npz"], PARAMETERS[:1], "k", 8, 0)
+    assert contents.array.tolist() == [1, 2]
+    with pytest.raises(SoftfloatError, match="holds in_out; the kernel takes out, bodies"):
+        bind([tmp_path / "one.npz"], PARAMETERS, "k", 8, 0)
+
+
 def test_files(tmp_path):
     values = F([1, 2, 3])
     np.save(tmp_path / "a.npy", values.astype(">f4"))

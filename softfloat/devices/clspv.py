@@ -30,7 +30,7 @@ def _of_module(kernel: Kernel) -> Shader:
     else:
         text = kernel.as_ir()
         is_wide = re.search(r'^target triple = "spir64', text, re.MULTILINE)
-        options = ["-x", "ir", "-arch=spir64" if is_wide else "-arch=spir"]
+        options = ["-x", "ir", "-arch=spir64" if is_wide else "-arch=spir", *kernel.options]
         suffix, data = "ll", text.encode(errors="surrogateescape")
     if (clspv := shutil.which("clspv")) is None:
         raise SoftfloatError(f"clspv is needed to compile {kernel.name}, and is not on PATH")

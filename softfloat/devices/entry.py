@@ -65,7 +65,7 @@ class Entry:
         return reachable(uses, self.name)
 
     def local_arrays(self) -> dict[str, int]:
-        """The bytes of each piece of local memory that the entry declares, by its name in the IR."""
+        """The bytes of each local variable of the entry, by its name in the IR."""
         used = set(re.findall(_GLOBAL, str(self.function)))
         arrays = (v for v in self.module.global_variables if "addrspace(3)" in str(v.type))
         sizes = {str(v).split()[0]: self._sizes.get_abi_size(v.global_value_type) for v in arrays}

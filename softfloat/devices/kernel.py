@@ -22,7 +22,7 @@ class Kernel:
     name: str
     entry: str | None = None
     folder: str = "."  # where its includes are
-    options: tuple[str, ...] = ()  # for the compiler of OpenCL C
+    options: tuple[str, ...] = ()  # for its compiler
 
     @classmethod
     def read(

@@ -103,11 +103,11 @@ class OpenCL(Device):
         return OpenCLBuffer(self._queue, nbytes, margin)
 
     def _build(self, kernel: Kernel) -> Any:
-        options = ["-cl-kernel-arg-info"]
+        options = ["-cl-kernel-arg-info", *map(_quoted, kernel.options)]
         try:
             if kernel.form == "cl":
                 program = cl.Program(self._context, kernel.text)
-                options += [_quoted(word) for word in ("-I", kernel.folder, *kernel.options)]
+                options += ["-I", _quoted(kernel.folder)]
             elif kernel.form == "spv" and "cl_khr_il_program" in self._extensions:
                 program = cl.Program(self._context, kernel.data)
             elif kernel.form != "ptx" and self._takes_bitcode():

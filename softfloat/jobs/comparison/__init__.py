@@ -1,5 +1,6 @@
 """Runs any kernel on a device, and compares its buffers with the model's.
 
-`arguments` and `words` make the kernel's arguments, a `Bench` runs it and keeps the buffers in a
-`Store`, `oracle` says what they must hold, `differences` measures, and `blame` finds the sites.
+`job` takes the steps in order. `preparation` makes the arguments, a `Bench` runs the kernel and
+keeps its buffers in a `Store`, `oracle` says what they must hold, `stability` looks for faults in
+the kernel itself, `differences` measures, and `judgement` and `blame` find the sites.
 """

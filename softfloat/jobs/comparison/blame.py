@@ -98,16 +98,14 @@ class Inquiry:
             return
         mixed = verdict.fusing._replace(exceptions=muladds | verdict.fusing.exceptions)
         others = [site for site in verdict.sites if site not in muladds]
-        if verdict.remainder:
-            target = self._replacing_all(mixed)
-        else:
-            target = self._oracle.expected(mixed)
+        target = (self._replacing_all if verdict.remainder else self._oracle.expected)(mixed)
         if self._gauge.agree(target, self._run(others).snapshot if others else got):
             verdict.fusing, verdict.sites = mixed, others
 
     def _replacing_all(self, fusing: Fusing) -> Snapshot:
         self.runs += 1
-        return self._bench.run(self._module.modelled(fusing), self._launch).snapshot
+        kernel = self._module.for_device(self._module.modelled(fusing))
+        return self._bench.run(kernel, self._launch).snapshot
 
     def _run(self, sites: Collection[Site]) -> Ran:
         self.runs += 1

@@ -95,6 +95,8 @@ def _position(key: Any, names: Sequence[str]) -> int | None:
 def saved_arguments(path: PathLike, names: Sequence[str]) -> list[Saved]:
     arrays = _archive(path)
     keys = [key for key in arrays if key in names or not key.startswith(EXPECTED)]
+    if len(keys) == len(names) == 1:
+        return [Saved(_member(path, arrays, keys[0]))]
     found = {
         _position(key if key in names else key.removeprefix(INPUT), names): key for key in keys
     }

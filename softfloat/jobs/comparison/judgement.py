@@ -8,13 +8,12 @@ from typing import NamedTuple
 
 from softfloat.checker.wording import counted
 from softfloat.codegen.rewriter import Site
-from softfloat.devices.grid import Grid
 from softfloat.devices.kernel import Kernel
 from softfloat.errors import SoftfloatError
-from softfloat.jobs.comparison.bench import Bench, Launch
+from softfloat.jobs.comparison.bench import Bench
 from softfloat.jobs.comparison.blame import Inquiry, Verdict
-from softfloat.jobs.comparison.differences import Gauge
-from softfloat.jobs.comparison.oracle import FUSED, Fusing, Module, Oracle
+from softfloat.jobs.comparison.oracle import FUSED, Fusing, Oracle
+from softfloat.jobs.comparison.preparation import Prepared
 from softfloat.jobs.comparison.report import Comparison, named
 from softfloat.jobs.comparison.store import Snapshot
 
@@ -34,16 +33,10 @@ class Judgement:
     """It writes what it finds into the report."""
 
     def __init__(
-        self,
-        report: Comparison,
-        module: Module,
-        oracle: Oracle,
-        launch: Launch,
-        gauge: Gauge,
-        trial: Trial,
+        self, report: Comparison, prepared: Prepared, oracle: Oracle, trial: Trial
     ) -> None:
-        self._report, self._notes, self._module = report, report.notes, module
-        self._oracle, self._launch, self._gauge = oracle, launch, gauge
+        self._report, self._notes, self._oracle = report, report.notes, oracle
+        self._module, _, _, self._launch, self._gauge = prepared
         self._kernel_run, self._replaced, self._got, self._seconds = trial
 
     def settle(self, allowed: Sequence[Fusing], bench: Bench | None) -> Fusing:
@@ -88,15 +81,17 @@ class Judgement:
             report.rewrite_options = module.rewriter.options(chosen, usual)
             if module.kernel.options:
                 report.rewrite_options.append(f"--options={shlex.join(module.kernel.options)}")
+        report.instructions = {s.number: module.instruction(s) for s in report.sites if not s.file}
+        if module.is_relaxed:
+            self._notes.append("The build options permit the device to differ from the model")
         if verdict.seconds and self._seconds:
             report.slowdown = verdict.seconds / self._seconds
         if verdict.only_from_source:
             self._notes.append(
                 "No site is to blame: the device matches when clang compiles the source, "
-                "so the difference comes from its own compiler of OpenCL C"
+                "so the difference comes from its own compiler of OpenCL C. "
+                "What `softfloat rewrite` writes matches"
             )
-        elif verdict.remainder and self._depends_on_grouping(bench):
-            report.varies, report.sites, report.rewrite_options = "with the local size", [], []
         elif verdict.remainder:
             left = counted(verdict.remainder, "mismatch", "es")
             cause = (
@@ -108,17 +103,6 @@ class Judgement:
             if "llvmpipe" in bench.name and not module.unmodelled:
                 self._notes.append("llvmpipe ends a work-item's loops after 65,535 turns in all")
         return verdict if verdict.sites or module.unmodelled or not verdict.remainder else None
-
-    def _depends_on_grouping(self, bench: Bench) -> bool:
-        """Work-items that run in step can lose the same updates every time."""
-        if self._module.knows_its_group:
-            return False
-        grid = Grid.of(self._launch.grid.sizes[0], largest=2)
-        try:
-            regrouped = bench.run(self._kernel_run, self._launch._replace(grid=grid))
-        except SoftfloatError:  # the device may not allow so many workgroups
-            return False
-        return not self._gauge.same(self._got, regrouped.snapshot)
 
     def _guess_fusing(self) -> None:
         """Tries the other choice at each site in turn. Only a whole match counts."""

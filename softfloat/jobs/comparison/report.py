@@ -86,10 +86,12 @@ class Comparison(Printed):
     buffers: list[BufferReport] = field(default_factory=list)
     expected: list[Array | None] = field(default_factory=list)  # None but for a buffer
     got: list[Array | None] = field(default_factory=list)
+    ulp: float = 0  # the allowance
     varies: str | None = None  # how its results were seen to vary
     fmuladd: str | None = None  # fused, unfused, mixed or either; None if that is not known
     unmodelled: list[Site] = field(default_factory=list)
     sites: list[Site] = field(default_factory=list)  # those to blame
+    instructions: dict[int, str] = field(default_factory=dict)  # of those with no source, by number
     rewrite_options: list[str] = field(default_factory=list)  # that make the device match
     remainder: int = 0  # the mismatches that no rewrite mends
     slowdown: float | None = None  # of that rewrite, by the device's timer
@@ -125,6 +127,7 @@ class Comparison(Printed):
             "unmodelled": [site._asdict() for site in self.unmodelled],
             "sites": [site._asdict() for site in self.sites],
             "rewrite_options": self.rewrite_options,
+            "ulp": self.ulp,
             "remainder": self.remainder,
             "slowdown": self.slowdown,
             "runs": self.runs,
@@ -146,6 +149,27 @@ class Comparison(Printed):
                 text=None if not found.mismatches else str(self),
             )
 
+    def _blamed(self, site: Site) -> str:
+        shown = self.instructions.get(site.number)
+        return f"  {named(site)}\n      {shown[:200]}" if shown else f"  {named(site)}"
+
+    def _about_builtins(self) -> Iterator[str]:
+        lines: dict[str, dict[int, None]] = {}
+        for site in self.unmodelled:
+            lines.setdefault(site.operation, {})[site.line] = None
+        listed = (
+            f"{name} ({'line' if len(at) == 1 else 'lines'} {', '.join(map(str, at))})"
+            for name, at in lines.items()
+        )
+        if lines:
+            yield f"The model does not define {', '.join(listed)}"
+        if lines and self.mismatches:
+            largest = max(buffer.difference.largest for buffer in self.buffers)
+            yield (
+                "--ulp N allows an error of N in the buffers' floats, and in their integers of "
+                "8 or 16 bits" + (f"; the largest here is {largest:,}" if largest else "")
+            )
+
     def __str__(self) -> str:
         values = sum(buffer.difference.values for buffer in self.buffers if buffer.changed)
         lines = [
@@ -154,6 +178,7 @@ class Comparison(Printed):
             f"{self.kernel}, {self.entry}: {_counted(values, self.mismatches)}",
             *(line for buffer in self.buffers for line in buffer.lines()),
             *self.notes,
+            *self._about_builtins(),
         ]
         if self.problem:
             lines.append(f"No verdict: {self.problem}")
@@ -162,7 +187,7 @@ class Comparison(Printed):
             aim = (
                 f"mends all but {self.remainder:,}" if self.remainder else "makes this device match"
             )
-            lines += ["To blame, and nothing else:", *(f"  {named(site)}" for site in self.sites)]
+            lines += ["To blame, and nothing else:", *map(self._blamed, self.sites)]
             lines += [
                 f"(OpenCL leaves open {what}, so such values may be no fault of the device.)"
                 for spelling, what in _LEFT_OPEN.items()

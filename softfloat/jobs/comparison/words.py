@@ -36,7 +36,7 @@ def bind(
     if isinstance(given, str | np.ndarray) or not isinstance(given, Sequence):
         raise SoftfloatError(f"the arguments are a list, with one for each of {signature}")
     names = [label(*pair) for pair in enumerate(parameters)]
-    if len(given) == 1 < len(names) and _is_word(given[0]) and str(given[0]).endswith(".npz"):
+    if len(given) == 1 and _is_word(given[0]) and re.fullmatch(r"(?!\w+=).*\.npz", str(given[0])):
         given = exchange.saved_arguments(given[0], names)
     if len(given) != len(names):
         raise SoftfloatError(f"{signature} takes {len(names)} arguments, not {len(given)}")
