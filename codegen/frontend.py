@@ -7,10 +7,12 @@ import shlex
 import shutil
 import tempfile
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from softfloat.codegen import llvm_tools
 from softfloat.errors import SoftfloatError
+from softfloat.files import PathLike, display_name, read_whole
 
 # LLVM's passes are left to the consumer, so each operation in the source is a site with its line.
 _CLANG = (
@@ -21,26 +23,55 @@ SPIRV_MAGIC = b"\x03\x02\x23\x07"
 _OP_CAPABILITY, _KERNEL = b"\x11\0\2\0", b"\6\0\0\0"
 
 
+@dataclass(frozen=True)
+class Source:
+    """A module in whatever form it came."""
+
+    form: str  # its file's suffix, such as "cl", "spv", "ll" or "bc"
+    data: bytes
+    name: str
+    folder: str = "."  # where its includes are
+    options: tuple[str, ...] = ()  # for the compiler of OpenCL C
+
+    def __post_init__(self) -> None:
+        if self.options and self.form != "cl":
+            raise SoftfloatError(
+                f"build options are for OpenCL C, and {self.name} is compiled already"
+            )
+        if not self.data.strip():
+            raise SoftfloatError(f"{self.name} is empty")
+
+    @classmethod
+    def read(
+        cls, path: PathLike, options: str | Sequence[str] = (), name: str | None = None
+    ) -> Source:
+        data = read_whole(path, llvm_tools.MAX_MODULE)
+        form, folder = Path(path).suffix.lower()[1:], str(Path(path).absolute().parent)
+        return cls(form, data, name or display_name(path), folder, build_options(options))
+
+    @property
+    def gains_line_tables(self) -> bool:
+        """Whether its IR has debug information that the user did not ask for."""
+        return self.form == "cl" and not any(word.startswith("-g") for word in self.options)
+
+    def module(self) -> bytes:
+        """LLVM text or bitcode. What is either already stays as it is."""
+        data, name = self.data, self.name
+        if self.form == "cl":
+            clang = _oldest("clang", f"compile {name}")
+            typed = ["-Xclang", "-no-opaque-pointers"] if clang.endswith("-15") else []
+            command = [clang, *_CLANG.split(), *typed, "-I", self.folder, *self.options]
+            text = compiled(command, _named(data, name), "cl", name)
+            return re.sub(rb'(?<=["\'])[^"\'\n]*/softfloat-\w+/(?=kernel\.cl["\'])', b"", text)
+        if self.form != "spv" and not data.startswith(SPIRV_MAGIC):
+            return data
+        if not _is_for_opencl(data):
+            raise SoftfloatError(f"{name} is not OpenCL's SPIR-V, and no other becomes LLVM IR")
+        return compiled([_oldest("llvm-spirv", f"translate {name}"), "-r"], data, "spv", name)
+
+
 def to_ir(data: bytes, form: str, name: str, options: Sequence[str] = (), folder: str = ".") -> str:
-    """`form` is "cl", "spv", "ll" or "bc". `options` and the includes in `folder` are for "cl"."""
-    return llvm_tools.text_of(to_module(data, form, name, options, folder), name)[0]
-
-
-def to_module(
-    data: bytes, form: str, name: str, options: Sequence[str] = (), folder: str = "."
-) -> bytes:
-    """LLVM text or bitcode. What is either already stays as it is."""
-    if form == "cl":
-        clang = _oldest("clang", f"compile {name}")
-        typed = ["-Xclang", "-no-opaque-pointers"] if clang.endswith("-15") else []
-        command = [clang, *_CLANG.split(), *typed, "-I", folder, *options]
-        text = compiled(command, _named(data, name), form, name)
-        return re.sub(rb'(?<=["\'])[^"\'\n]*/softfloat-\w+/(?=kernel\.cl["\'])', b"", text)
-    if form != "spv" and not data.startswith(SPIRV_MAGIC):
-        return data
-    if not _is_for_opencl(data):
-        raise SoftfloatError(f"{name} is not OpenCL's SPIR-V, and no other becomes LLVM IR")
-    return compiled([_oldest("llvm-spirv", f"translate {name}"), "-r"], data, "spv", name)
+    return llvm_tools.text_of(Source(form, data, name, folder, tuple(options)).module(), name)[0]
 
 
 def _is_for_opencl(spirv: bytes) -> bool:

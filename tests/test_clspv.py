@@ -124,3 +124,12 @@ def test_names_that_only_the_rewriter_knows_stay_from_clspv(clspv, tmp_path):
     _, words, (text,), _ = clspv("k.ll", "-x", "ir", "--all-ops", "--use-native-builtins=add,sqrt")
     assert words[1:] == ["-x", "ir", "--use-native-builtins=sqrt"]
     assert ("fadd" in text, "fdiv" in text) == (True, False)
+
+
+def test_only_may_name_sites_that_other_modules_have(clspv):
+    _, words, (text,), _ = clspv("k.ll", "-x", "ir", "--all-ops", "--only", "fmod,div,sqrt@7")
+    assert (words[1:], text) == (
+        ["-x", "ir"],
+        softfloat.rewrite(MODULE, all_ops=True, only="fmod").text,
+    )
+    assert clspv("k.ll", "-x", "ir", "--only=fmdo")[0] == 2

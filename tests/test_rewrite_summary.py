@@ -274,6 +274,7 @@ def test_sites_have_the_sources_lines(rewriter):
     assert [(site.selector, site.file) for site in rewriter.sites[:4]] == [
         (selector, "<stdin>") for selector in ("fmod@2:10", "fma@3:10", "fmod@3:34", "fmod@3:53")
     ]
+    assert [outcome.site for outcome in rewriter.rewrite().sites] == rewriter.default_sites
     assert {(site.what, site.line) for site in rewriter.unmodelled} == {("fadd", 3)}
 
 
@@ -296,6 +297,7 @@ def test_only(cli, tmp_path):
         assert cli(*command, only)[1].startswith(f"{count} rewritten")
     status, _, errors = cli(*command, "fmod@19")
     assert (status, "'fmod@19' names no site" in errors) == (2, True)
+    assert "--all-ops" in cli(*command, "div@16")[2]
 
 
 def test_the_output_never_replaces_the_input(cli, tmp_path):
@@ -312,7 +314,7 @@ def test_opencl_c_and_spirv_are_compiled_first(cli, tmp_path):
         '#include "k.h"\nkernel void k(global float *p) {\n  for (int i = 0; i < N; i++)\n'
         "    p[i] = fmod(p[i], PERIOD) + fma(p[0], p[1], p[2]);\n}"
     )
-    command = ["rewrite", source, "--options=-DN=4", "--only", "fmod@4"]
+    command = ["rewrite", source, "-D", "N=4", "--only", "fmod@4"]
     assert cli(*command, "-o", bitcode)[1].startswith("1 rewritten, 1 kept")
     assert cli(*command)[1] == cli(*command)[1]
     tool("llvm-spirv-15", bitcode, "-o", spirv)

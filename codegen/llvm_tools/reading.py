@@ -37,8 +37,6 @@ _LLVM_23 = re.compile(r" (?:f0x[0-9A-Fa-f]+|[-+](?:inf|[qs]?nan))\b| denormal_fp
 
 def text_of(module: str | bytes, name: str) -> tuple[str, int | None, list[str]]:
     """A module's text, its LLVM version if bitcode tells, and notes for the user."""
-    if not isinstance(module, str | bytes):
-        raise SoftfloatError("rewrite takes a module's text or bitcode, or its Path")
     if len(module) > MAX_MODULE:
         raise SoftfloatError(f"{name} is larger than the limit of {MAX_MODULE >> 20} MiB")
     if not module.strip():

@@ -17,6 +17,7 @@ from softfloat.codegen.rewriter.types import Type
 from softfloat.errors import SoftfloatError
 from softfloat.functions import FUNCTIONS
 from softfloat.operations import VECTOR_LANES
+from softfloat.profiles import faults_in
 
 REWRITTEN, KEPT, UNHANDLED, LEFT = "rewritten", "kept", "unhandled", "left alone"
 FMULADD_CHOICES = ("keep", "mad", "fma", "split")
@@ -33,6 +34,14 @@ class Options:
     keep_fast: bool
     vector_conversions: bool
     all_ops: bool
+
+    def __post_init__(self) -> None:
+        faults_in(self.profile)  # even if the module has no site
+        if self.calls and (self.profile != "exact" or self.ftz or self.all_ops):
+            raise SoftfloatError(
+                "calls leave the bits to the consumer's libclc, "
+                "so they take no profile, ftz or all-ops"
+            )
 
 
 @dataclass(frozen=True)

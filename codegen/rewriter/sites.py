@@ -37,24 +37,37 @@ class Site(NamedTuple):
 class Selectors:
     """Each is a number, a range of numbers, or [OPERATION][@LINE[:COLUMN] | @FUNCTION]."""
 
-    def __init__(self, sites: Sequence[Site]) -> None:
-        self._sites = sites
+    def __init__(self, sites: Sequence[Site], others: Sequence[Site] = ()) -> None:
+        self._sites, self._others = sites, others  # the others cannot be chosen
 
     def numbers(self, only: str | Iterable[str | int | Site]) -> set[int]:
         chosen: set[int] = set()
         for item in only.split(",") if isinstance(only, str) else only:
             word = str(item.number if isinstance(item, Site) else item).strip()
-            if span := re.fullmatch(r"(\d{1,9})-(\d{1,9})", word):
-                meant = {s.number for s in self._sites if int(span[1]) <= s.number <= int(span[2])}
-            else:
-                meant = self._meant.get(word, set())
-            if not meant:
-                raise SoftfloatError(
-                    f"{word!r} names no site that this rewrite replaces: give a number from "
-                    "--json, a range, OPERATION, OPERATION@LINE, @LINE or @FUNCTION"
-                )
+            if not (meant := self._named_by(word)):
+                raise self._unknown(word)
             chosen |= meant
         return chosen
+
+    def present(self, only: str, operations: Collection[str]) -> list[str]:
+        """The items that name sites. Others may be meant for other modules, if they can be."""
+        words = [word.strip() for word in only.split(",")]
+        for word in words:
+            is_possible = word[:1] in "@123456789" or word.split("@")[0] in operations
+            if not self._named_by(word) and not (word and is_possible):
+                raise self._unknown(word)
+        return [word for word in words if self._named_by(word)]
+
+    def _named_by(self, word: str) -> set[int]:
+        if span := re.fullmatch(r"(\d{1,9})-(\d{1,9})", word):
+            return {s.number for s in self._sites if int(span[1]) <= s.number <= int(span[2])}
+        return self._meant.get(word, set())
+
+    def _unknown(self, word: str) -> SoftfloatError:
+        advice = "give a number from --json, a range, OPERATION, OPERATION@LINE, @LINE or @FUNCTION"
+        if other := next((site for site in self._others if word in _words(site)), None):
+            advice = f"the other options leave {other} as it is; most operations need --all-ops"
+        return SoftfloatError(f"{word!r} names no site that this rewrite replaces: {advice}")
 
     def naming(self, numbers: Collection[int]) -> list[str]:
         """Few words for just those sites."""

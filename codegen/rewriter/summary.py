@@ -14,12 +14,18 @@ from softfloat.codegen.rewriter.sites import Site
 from softfloat.files import PathLike, open_output
 
 
-class Outcome(NamedTuple):
+class _Fields(NamedTuple):
     function: str
     line: int  # of the module
     what: str
     status: str  # rewritten, kept, unhandled or left alone
     detail: str  # the new callee, or the reason
+
+
+class Outcome(_Fields):
+    """What became of a site."""
+
+    site: Site  # with its number and its place in the source, for `only`
 
 
 @dataclass(repr=False)
@@ -31,21 +37,22 @@ class Rewritten:
     notes: list[str] = field(default_factory=list)
 
     @cached_property
-    def _outcomes(self) -> list[tuple[Site, Outcome]]:
-        return [
-            (site, Outcome(site.function, line, what, decision.status, decision.detail))
-            for (site, line), (what, decision) in zip(self._describe(), self._decided, strict=True)
-        ]
+    def _outcomes(self) -> list[Outcome]:
+        outcomes = []
+        for (site, line), (what, decision) in zip(self._describe(), self._decided, strict=True):
+            outcomes.append(Outcome(site.function, line, what, decision.status, decision.detail))
+            outcomes[-1].site = site
+        return outcomes
 
     @cached_property
     def sites(self) -> list[Outcome]:
         """Those that the options ask to be replaced."""
-        return [outcome for _, outcome in self._outcomes if outcome.status != LEFT]
+        return [outcome for outcome in self._outcomes if outcome.status != LEFT]
 
     @property
     def left_alone(self) -> list[Outcome]:
         """All other floating-point arithmetic, whose results can differ between devices."""
-        return [outcome for _, outcome in self._outcomes if outcome.status == LEFT]
+        return [outcome for outcome in self._outcomes if outcome.status == LEFT]
 
     @property
     def unhandled(self) -> list[Outcome]:
@@ -79,7 +86,8 @@ class Rewritten:
 
     def to_dict(self) -> dict[str, Any]:
         lists: dict[str, list[dict[str, Any]]] = {"sites": [], "left_alone": []}
-        for site, outcome in self._outcomes:
+        for outcome in self._outcomes:
+            site = outcome.site
             source = {"file": site.file, "line": site.line, "column": site.column}
             lists["left_alone" if outcome.status == LEFT else "sites"].append(
                 outcome._asdict()
@@ -102,8 +110,8 @@ class Rewritten:
         lines += listed(REWRITTEN, " -> ") + listed(KEPT, " kept: ")
         if self.totals[UNHANDLED]:
             lines += [
-                f"unhandled: {site}: {outcome.detail}"
-                for site, outcome in self._outcomes
+                f"unhandled: {outcome.site}: {outcome.detail}"
+                for outcome in self._outcomes
                 if outcome.status == UNHANDLED
             ]
         if left := listed(LEFT, ": "):

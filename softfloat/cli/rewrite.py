@@ -6,12 +6,11 @@ Exits with 1 if a site could not be handled; the output is written all the same.
 from __future__ import annotations
 
 import argparse
-from pathlib import Path
 
-from softfloat.cli import common
-from softfloat.codegen.llvm_tools import MAX_MODULE
+from softfloat.cli import building, common
+from softfloat.codegen.frontend import Source
 from softfloat.codegen.rewriter import FMULADD_CHOICES, rewrite
-from softfloat.files import display_name, read_whole, require_writable
+from softfloat.files import require_writable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,12 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="write bitcode with llvm-as-N (default: the input's version)",
     )
-    parser.add_argument(
-        "--options",
-        default="",
-        metavar="WORDS",
-        help="to build a .cl file with, such as '-DN=16 -Iinclude'",
-    )
+    building.add_options(parser)
     parser.add_argument(
         "--all-ops",
         action="store_true",
@@ -69,8 +63,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> int:
     require_writable(args.output, args.input)
     rewritten = rewrite(
-        read_whole("-", MAX_MODULE) if args.input == "-" else Path(args.input),
-        options=args.options,
+        Source.read(args.input, building.options(args)),
         calls=args.calls,
         use_native_builtins=args.use_native_builtins,
         keep_fast=args.keep_fast,
@@ -78,7 +71,6 @@ def execute(args: argparse.Namespace) -> int:
         vector_conversions=args.vector_conversions,
         all_ops=args.all_ops,
         only=args.only,
-        name=display_name(args.input),
         **common.model_options(args),
     )
     rewritten.save(args.output, args.format, args.llvm)

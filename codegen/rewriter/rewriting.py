@@ -8,7 +8,6 @@ import shlex
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property
-from pathlib import Path
 
 from softfloat.codegen import frontend, llvm_tools
 from softfloat.codegen.rewriter import builtins, opfmod, referee
@@ -25,14 +24,14 @@ from softfloat.codegen.rewriter.policy import (
     Policy,
     meaning_of,
 )
+from softfloat.codegen.rewriter.recipes import RECIPES
 from softfloat.codegen.rewriter.scanner import Form, Scanner
 from softfloat.codegen.rewriter.sites import Selectors, Site
 from softfloat.codegen.rewriter.summary import Rewritten
 from softfloat.errors import SoftfloatError
-from softfloat.files import read_whole
-from softfloat.profiles import faults_in
+from softfloat.functions import FUNCTIONS
 
-Module = str | bytes | os.PathLike[str]
+Module = str | bytes | frontend.Source | os.PathLike[str]
 Only = str | Iterable[str | int | Site] | None
 _NOT_CHOSEN = Decision(KEPT, "it is not among the chosen sites")
 
@@ -54,26 +53,11 @@ class Rewriter:
         options: str | Sequence[str] = (),
         name: str | None = None,
     ) -> None:
-        faults_in(profile)  # even if the module has no site
-        if calls and (profile != "exact" or ftz or all_ops):
-            raise SoftfloatError(
-                "calls leave the bits to the consumer's libclc, "
-                "so they take no profile, ftz or all-ops"
-            )
         native = builtins.native_builtins(use_native_builtins or (), all_ops)
         self._options = Options(profile, ftz, calls, native, keep_fast, vector_conversions, all_ops)
-        self._build = frontend.build_options(options)
-        path = Path(module) if isinstance(module, os.PathLike) else None
-        self._name = name = name or str(path or "module")
-        form, folder = (path.suffix.lower()[1:], str(path.parent)) if path else ("", ".")
-        if self._build and form != "cl":
-            raise SoftfloatError(f"build options are for a .cl file, which {name} is not")
-        self._added_line_tables = form == "cl" and not any(w[:2] == "-g" for w in self._build)
-        if isinstance(module, os.PathLike):
-            module = read_whole(module, llvm_tools.MAX_MODULE)
-        if isinstance(module, bytes) and module.strip():
-            module = frontend.to_module(module, form, name, self._build, folder)
-        self._source, self._version, self._notes = llvm_tools.text_of(module, name)
+        self._given = given = _as_source(module, options, name)
+        name = given.name
+        self._source, self._version, self._notes = llvm_tools.text_of(given.module(), name)
         self._metadata = Metadata(self._source)
 
         opcodes: Sequence[str] = builtins.FLOAT_OPCODES
@@ -99,6 +83,11 @@ class Rewriter:
         return self._with_status(self._default_fmuladd, REWRITTEN)
 
     @cached_property
+    def default_sites(self) -> list[Site]:
+        """Those of them that it replaces without `all_ops` too."""
+        return [site for site in self.sites if site.operation in builtins.BY_DEFAULT]
+
+    @cached_property
     def unmodelled(self) -> list[Site]:
         """The floating-point arithmetic that it cannot replace, with these options."""
         return self._with_status(self._default_fmuladd, LEFT, UNHANDLED)
@@ -110,11 +99,19 @@ class Rewriter:
     def rewrite(self, only: Only = None, fmuladd: str | None = None) -> Rewritten:
         decisions = self._decisions(only, fmuladd)
         text, notes = self._spliced(decisions), list(self._notes)
-        if text != self._source:
-            llvm_tools.parse(text, f"{self._name}, once rewritten")
+        is_changed = text != self._source
+        if self._given.gains_line_tables:
+            text = frontend.without_line_tables(text)
+        if is_changed:
+            llvm_tools.parse(text, f"{self._given.name}, once rewritten")
             notes += self._metadata.modes(self._options.ftz)
         decided = [(site.form.what, d) for site, d in zip(self._found, decisions, strict=True)]
         return Rewritten(text, self._version, decided, lambda: self._described, notes)
+
+    def present(self, only: str, fmuladd: str | None = None) -> list[str]:
+        """Of a list that is meant for many modules, the items that name sites of this one."""
+        known = {_word(name) for name in (*FUNCTIONS, *RECIPES, builtins.MULADD)}
+        return self._selectors(fmuladd or self._default_fmuladd).present(only, known)
 
     def options(self, only: Only = None, fmuladd: str | None = None) -> list[str]:
         """The words that make `softfloat rewrite` do the same."""
@@ -123,8 +120,8 @@ class Rewriter:
         words = [f"--{name.replace('_', '-')}" for name in switches if getattr(options, name)]
         if options.profile != "exact":
             words += ["--profile", options.profile]
-        if self._build:
-            words.append(f"--options={shlex.join(self._build)}")
+        if self._given.options:
+            words.append(f"--options={shlex.join(self._given.options)}")
         if options.native:
             words.append(f"--use-native-builtins={','.join(sorted(options.native))}")
         if fmuladd not in (None, self._default_fmuladd):
@@ -156,7 +153,9 @@ class Rewriter:
         ]
 
     def _selectors(self, fmuladd: str) -> Selectors:
-        return Selectors(self._with_status(fmuladd, REWRITTEN, UNHANDLED))
+        return Selectors(
+            self._with_status(fmuladd, REWRITTEN, UNHANDLED), self._with_status(fmuladd, KEPT, LEFT)
+        )
 
     def _with_status(self, fmuladd: str, *statuses: str) -> list[Site]:
         pairs = zip(self._described, self._decisions(None, fmuladd), strict=True)
@@ -197,15 +196,29 @@ class Rewriter:
         definitions = "".join(f"\n{text}" for text in added.values())
         if "\r\n" in self._source[:4096]:
             definitions = definitions.replace("\n", "\r\n")
-        text = "".join([*pieces, self._source[position:], definitions])
-        return frontend.without_line_tables(text) if self._added_line_tables else text
+        return "".join([*pieces, self._source[position:], definitions])
+
+
+def _as_source(module: Module, options: str | Sequence[str], name: str | None) -> frontend.Source:
+    if isinstance(module, frontend.Source):
+        return module
+    if isinstance(module, os.PathLike):
+        return frontend.Source.read(module, options, name)
+    if not isinstance(module, str | bytes):
+        raise SoftfloatError("rewrite takes a module's text or bitcode, or its Path")
+    data = module if isinstance(module, bytes) else module.encode(errors="surrogateescape")
+    return frontend.Source("", data, name or "module", options=frontend.build_options(options))
 
 
 @cache
 def _operation(form: Form) -> str:
-    """One word, which needs no quotes in a shell."""
     meaning = meaning_of(form)
     name = meaning.function if meaning else builtins.plain_name(form.what).split()[0]
+    return _word(name)
+
+
+def _word(name: str) -> str:
+    """Which needs no quotes in a shell."""
     return re.sub(r"\W", "_", re.sub(r"^(llvm\.|__spirv_(ocl_)?)", "", name))
 
 

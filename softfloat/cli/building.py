@@ -1,0 +1,22 @@
+"""The options with which a command compiles OpenCL C."""
+
+from __future__ import annotations
+
+import argparse
+
+from softfloat.codegen.frontend import build_options
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--options", default="", metavar="TEXT", help="for compiling OpenCL C")
+    add("-D", dest="defines", action="append", default=[], metavar="NAME[=VALUE]", help="a macro")
+    add("-I", dest="includes", action="append", default=[], metavar="FOLDER", help="for includes")
+
+
+def options(args: argparse.Namespace) -> list[str]:
+    return [
+        *build_options(args.options),
+        *(f"-D{macro}" for macro in args.defines),
+        *(f"-I{folder}" for folder in args.includes),
+    ]
