@@ -9,8 +9,7 @@ from __future__ import annotations
 import argparse
 import re
 
-from softfloat.cli import common, gate
-from softfloat.codegen.frontend import build_options
+from softfloat.cli import building, common, gate
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.comparison import words
 from softfloat.jobs.comparison.job import NotSaved, compare
@@ -39,9 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="of a workgroup",
     )
     add("--entry", metavar="NAME", help="which of the file's kernels")
-    add("--options", default="", metavar="TEXT", help="for compiling OpenCL C")
-    add("-D", dest="defines", action="append", default=[], metavar="NAME[=VALUE]", help="a macro")
-    add("-I", dest="includes", action="append", default=[], metavar="FOLDER", help="for includes")
+    building.add_options(parser)
     add("--seed", type=common.count, metavar="S", help="for generated values (default: 0)")
     add("--device", metavar="D", help="host (the default), opencl, vulkan or cuda; or vulkan:1")
     add("--rewrite", action="store_true", help="rewrite the kernel first")
@@ -74,11 +71,8 @@ def _sizes(text: str) -> tuple[int, ...]:
 
 def execute(args: argparse.Namespace) -> int:
     options = {k: v for k, v in vars(args).items() if v is not None and k not in gate.OPTIONS}
-    options["options"] = [
-        *build_options(args.options),
-        *(f"-D{macro}" for macro in options.pop("defines")),
-        *(f"-I{folder}" for folder in options.pop("includes")),
-    ]
+    options["options"] = building.options(args)
+    del options["defines"], options["includes"]
     files = words.files_in(args.kernel, args.arguments, args.results, args.save)
     verdict = gate.Gate("compare", args, *files)
     try:

@@ -49,8 +49,8 @@ class Module:
 
     def chosen(self, all_ops: bool, only: str | None) -> list[Site]:
         """The sites that `rewrite` replaces with those options."""
-        offered = self.rewriter if all_ops else self._rewriter(self._text, all_ops=False)
-        numbers = {site.number for site in offered.sites}
+        offered = self.sites if all_ops else self.rewriter.default_sites
+        numbers = {site.number for site in offered}
         sites = [site for site in self.sites if site.number in numbers]
         numbers = numbers if only is None else Selectors(sites).numbers(only)
         return [site for site in sites if site.number in numbers]
@@ -79,9 +79,9 @@ class Module:
         text = self.rewriter.text(fusing.exceptions, fusing.other)
         return self.kernel.with_ir(self._rewriter(text).text(None, fusing.usual))
 
-    def _rewriter(self, text: str, all_ops: bool = True) -> Rewriter:
+    def _rewriter(self, text: str) -> Rewriter:
         name = self.kernel.name
-        return Rewriter(text, all_ops=all_ops, profile=self._profile, ftz=self._ftz, name=name)
+        return Rewriter(text, all_ops=True, profile=self._profile, ftz=self._ftz, name=name)
 
 
 class Oracle:
