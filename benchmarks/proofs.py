@@ -56,13 +56,23 @@ def slices(args, operations, pool):
 
 def shortcuts(args, operations, pool):
     """That the quick side of each `shortcut` equals the general one, wherever it may be taken."""
-    models = [m for o in operations for m in (all_models(o) if args.every_mode else [Model.of(o)])]
-    having = [m for m in models if any(n.op is Op.SHORTCUT for n in proofs.forms(m)[-1].nodes)]
-    return by_slices(args, dict.fromkeys(having, prove_shortcuts), pool)
+    models = [
+        model
+        for operation in operations
+        for model in all_models(operation)
+        if args.every_mode or model == Model.of(operation, args.profile)
+        if with_shortcut(model)
+    ]
+    return by_slices(args, dict.fromkeys(models, prove_shortcuts), pool)
+
+
+def with_shortcut(model):
+    forms = proofs.forms(model)
+    return next((g for g in forms if any(node.op is Op.SHORTCUT for node in g.nodes)), None)
 
 
 def prove_shortcuts(model, **options):
-    return proofs.prove_shortcuts(proofs.forms(model)[-1], **options)
+    return proofs.prove_shortcuts(with_shortcut(model), **options)
 
 
 def by_slices(args, provers, pool):
@@ -80,8 +90,9 @@ def by_slices(args, provers, pool):
 
 def exponent_fields(model, draw):
     fmt, finite = model.operation.operand, range(model.operation.operand.max_field)
+    everyday = range(fmt.bias - fmt.precision, fmt.bias + fmt.precision)
     while True:
-        first = draw.choices(finite, k=model.operation.arity - 1)
+        first = draw.choices(draw.choice([finite, everyday]), k=model.operation.arity - 1)
         level = sum(first) - fmt.bias * (len(first) - 1)  # that of their product
         if (last := level + draw.randint(-2 * fmt.precision, fmt.precision)) in finite:
             return *first, last
@@ -133,6 +144,7 @@ def main():
     parser.add_argument(
         "--minutes", type=float, default=60, help="for slices and shortcuts (default: 60)"
     )
+    parser.add_argument("--profile", default="exact", help="for shortcuts (default: exact)")
     parser.add_argument("--workers", type=int)
     args = parser.parse_args()
     counts = defaultdict(Counter)

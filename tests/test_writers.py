@@ -12,7 +12,6 @@ import pytest
 from softfloat import SoftfloatError, check, check_file, generate, write_vectors
 from softfloat.devices.base import open_device
 from softfloat.devices.kernel import Kernel
-from softfloat.formats import BF16
 from softfloat.model import Model
 from softfloat.operations import Operation
 from softfloat.vectors.files import writers
@@ -48,12 +47,14 @@ def test_a_truth_value_has_one_digit_as_in_testfloat(tmp_path, backend):
     assert re.fullmatch(r"(([0-9A-F]{4} ){2}[01] [01]0\n){50}", (tmp_path / "v").read_text())
 
 
-def test_numpy_saves_ml_dtypes_as_raw_bytes(tmp_path):
+@pytest.mark.parametrize("word", ["fmod.bf16", "convert.e5m2.f32", "convert.f16.e4m3"])
+def test_arrays_of_ml_dtypes(word, tmp_path):
     require_modules("ml_dtypes")
-    values = [x.view(BF16.dtype) for x in generate("fmod.bf16").columns]
-    np.savez(tmp_path / "v.npz", *values)
-    assert check_file("fmod.bf16", tmp_path / "v.npz").ok
-    assert check("fmod.bf16", values[:2], values[2]).ok
+    columns = zip(generate(word).columns, Operation.parse(word).signature.ports, strict=True)
+    *operands, result = (column.view(port.format.dtype) for column, port in columns)
+    np.savez(tmp_path / "v.npz", *operands, result)
+    assert check_file(word, tmp_path / "v.npz").ok
+    assert check(word, operands, result).ok
 
 
 def test_several_outputs_are_each_judged(tmp_path):

@@ -12,7 +12,7 @@ from tests.oracles.statements import ROUNDED, Statement
 
 
 class Answer(NamedTuple):
-    verdict: str  # proved, refuted or unknown
+    verdict: str  # such as proved, refuted or unknown
     case: tuple[int, ...] = ()
 
 
@@ -58,8 +58,11 @@ def prove(model, graph=None, given="true", seconds=0):
 
 
 def prove_shortcuts(graph, given="true", seconds=0):
-    shortcuts = (node.args for node in graph.nodes if node.op is Op.SHORTCUT)
-    claims = (
-        f"(or (= n{doubt} #b1) (= n{general} n{quick}))" for doubt, general, quick in shortcuts
-    )
-    return solve(graph, f"(and true {' '.join(claims)})", f"(assert {given})", seconds)
+    shortcuts = [node.args for node in graph.nodes if node.op is Op.SHORTCUT]
+    doubts = [f"(= n{doubt} #b1)" for doubt, _, _ in shortcuts]
+    agreed = [f"(or (= n{doubt} #b1) (= n{slow} n{quick}))" for doubt, slow, quick in shortcuts]
+
+    def ask(claims):
+        return solve(graph, f"(and true {' '.join(claims)})", f"(assert {given})", seconds)
+
+    return Answer("never taken") if ask(doubts).verdict == "proved" else ask(agreed)

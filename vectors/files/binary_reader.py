@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import math
 import os
 import zipfile
@@ -25,6 +26,7 @@ from softfloat.vectors.files.header import Header
 from softfloat.vectors.files.shards import Shards
 from softfloat.vectors.files.titles import Layout
 
+_MAX_DESCRIPTION = 1 << 16  # of an array, in bytes
 _ZIP_END = b"PK\5\6"  # starts an archive's last record, which has 22 bytes and then its comment
 
 
@@ -194,7 +196,11 @@ def _npy_column(name: str, stream: IO[bytes]) -> _Column:
     with _naming(name):
         major, _ = npy.read_magic(stream)
         read_header = npy.read_array_header_1_0 if major == 1 else npy.read_array_header_2_0
-        shape, fortran_order, dtype = read_header(stream)
+        length = stream.read(2 if major == 1 else 4)
+        text = stream.read(min(int.from_bytes(length, "little"), _MAX_DESCRIPTION))
+        # NumPy saves ml_dtypes' e5m2 under a name that it cannot read.
+        description = io.BytesIO(length + text.replace(b"'<f1'", b"'|V1'"))
+        shape, fortran_order, dtype = read_header(description)
     if dtype.kind not in "fiubSUV" or not 0 < dtype.itemsize <= 4096 or min(shape, default=0) < 0:
         raise SoftfloatError(f"{name} holds {dtype} in the shape {shape}, not plain numbers")
     return _Column(name, stream, dtype, shape, fortran_order)
