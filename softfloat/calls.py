@@ -206,8 +206,13 @@ def _adapted(
     steps += [_vetted(out, port) for out, port in zip(outs, signature.outputs, strict=True)]
     if any(steps):
         ufunc = _converting(ufunc, steps)
-    formats = [port.format for port in signature.outputs]
-    return ufunc if all(f.dtype == f.storage for f in formats) else _viewing(ufunc, formats)
+    # Operands that come as bits give bits, so that installing ml_dtypes changes no such call.
+    source, formats = model.operation.operand, [port.format for port in signature.outputs]
+    typed = [operand.dtype for operand in operands if not is_untyped(operand)]
+    as_bits = bool(typed) and not any(storage_view(dtype, source) for dtype in typed)
+    dtypes = [fmt.storage if as_bits and fmt is source else fmt.dtype for fmt in formats]
+    is_native = dtypes == [fmt.storage for fmt in formats] and not any(steps[len(operands) :])
+    return ufunc if is_native else _viewing(ufunc, dtypes)
 
 
 def _is_plain(operand: Any) -> bool:
@@ -233,15 +238,15 @@ def _converting(ufunc: Callable[..., Any], steps: Sequence[Any]) -> Callable[...
     def call(*given: Any) -> Any:
         arrays = list(given)
         for position, step in needed:
-            arrays[position] = step(arrays[position])
+            if arrays[position] is not None:  # under `where`, the core gets no `out`
+                arrays[position] = step(arrays[position])
         return ufunc(*arrays)
 
     return call
 
 
-def _viewing(ufunc: Callable[..., Any], formats: Sequence[Format]) -> Callable[..., Any]:
+def _viewing(ufunc: Callable[..., Any], dtypes: Sequence[np.dtype[Any]]) -> Callable[..., Any]:
     """Gives ml_dtypes arrays in place of the core's bits."""
-    dtypes = [fmt.dtype for fmt in formats]
 
     def one(*arrays: Any) -> Any:
         result = ufunc(*arrays)
@@ -266,5 +271,5 @@ def _stored_where(where: Any, results: Sequence[Any], outs: Sequence[Any]) -> li
     stored = []
     for result, out in zip(results, outs, strict=True):
         stored.append(np.zeros(shape, result.dtype) if out is None else out)
-        np.copyto(stored[-1], result, where=where)
+        np.copyto(stored[-1], result.view(stored[-1].dtype.newbyteorder("=")), where=where)
     return stored

@@ -59,8 +59,8 @@ def target_format(to: Any) -> Format:
 
 
 def holds(dtype: np.dtype[Any], fmt: Format) -> bool:
-    """Whether such arrays are the format's own, in either byte order."""
-    return _name(dtype) == _name(fmt.dtype)
+    """Whether such arrays hold the format, in either byte order: as bits, if NumPy lacks it."""
+    return _name(dtype) in (numpy_name(fmt), _name(fmt.storage))
 
 
 def as_operand(given: Any) -> Any:

@@ -130,6 +130,13 @@ def test_ml_dtypes_arrays():
         assert type(softfloat.convert(0.3, "e4m3")) is float8_e4m3fn
         assert softfloat.mul([x[0], 3], [2.0, 0.5]).tolist() == [11, 1.5]
         assert softfloat.div(np.ma.array(x, mask=[0, 1]), 2).tolist() == [2.75, None]
+    bits = x.view(np.uint16)
+    assert repr(softfloat.add(bits, 0, dtype="bf16")) == repr(bits)
+    assert softfloat.convert(bits, f32, dtype="bf16").tolist() == [5.5, 7]
+    for where, expected in ((True, [11, 14]), ([False, True], [0, 14])):
+        out[:] = 0
+        assert softfloat.mul(bits, 2, dtype="bf16", out=out, where=where) is out
+        assert out.tolist() == expected
     with pytest.raises(SoftfloatError, match="bfloat16 and uint16"):
         softfloat.add(x, x.view(np.uint16))
     with pytest.raises(SoftfloatError, match="464 does not fit float8_e4m3fn"):
