@@ -101,6 +101,7 @@ DEVICES = [
     ("rint.f32", lambda w, x: exact(w, x, rounding="rna"), "tie broken wrongly"),
     ("convert.f16.f64", lambda w, x: np.float16(np.float32(x)), "double rounding"),
     ("convert.f32.u64", lambda w, x: np.float32(np.float64(x)), "double rounding"),
+    ("convert.e4m3.f32", lambda w, x: exact("convert_sat.e4m3.f32", x), "computes convert_sat instead"),
     ("le.f32", lambda w, x, y: x < y, "computes lt instead"),
     ("lt.f16", lambda w, x, y: ~(x >= y), "NaN operand mishandled"),
     ("fmax.f32", lambda w, x, y: np.where(np.signbit(x) & np.signbit(y) & (x + y < 0), np.fmin(x, y), exact(w, x, y)), "compared as integers"),
@@ -247,6 +248,12 @@ def test_a_quotient_is_judged_as_well_as_the_remainder():
     assert check("remquo.f32", [x, y], (rest, np.int32([100, -1])))
     report = check("remquo.f32", [x, y], (rest, np.int32([4, 1])))
     assert report.causes == {"quotient right only modulo 8": 1, "wrong quotient": 1}
+    wide = check(
+        "remquo.f32",
+        [x, y * np.float32([1, 0])],
+        (rest * np.float32([1, np.nan]), np.int32([228, 5])),
+    )
+    assert set(wide.causes) == {"quotient has more than 7 bits", "quotient not 0 beside a NaN"}
     assert "quotient 0x00000064 (100)" in str(report)
     assert report.to_dict()["first"][0]["got_quotient_value"] == "4"
 
@@ -276,6 +283,7 @@ def test_an_invalid_cast_is_counted_apart_but_its_flags_are_judged():
     x, got = np.float32([1e20, np.nan, 2]), np.int32([5, 6, 2])
     report = check("convert.i32.f32", [x], got)
     assert (report.ok, report.undefined, report.fpus) == (True, 2, [])
+    assert check("convert.i32.f32", [x[:2]], got[:2]).profiles == []
     report = check("convert.i32.f32", [x], got, flags=np.uint8([0x10, 0, 0]))
     assert (report.causes, report.undefined) == ({"exception flags": 1}, 1)
     assert check("convert.i32.f32", [x], got, fpu="arm").causes == {"invalid conversion": 2}

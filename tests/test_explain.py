@@ -266,6 +266,9 @@ def test_lines_of_the_other_operations(line, word, party):
     [
         (("div.f32", 1, 3), "0x1p+0 / 3", "within 2.5 ulp"),
         (("sqrt.f16", 2), None, "within 1.5 ulp"),
+        (("sqrt.bf16", 2), None, "irrational, about 1.41421356"),
+        (("convert.i32.f32", 2**40), "0x1p+40", "x86   gives 0x80000000"),
+        (("remquo.f32", 7, 2), "-0x1p+0", "right modulo 128"),
         (("sqrt.f64", 0.25), "0x1p-1", "accepts 0x3fe0000000000000"),
         (("convert.i8.f32", 1000), "0x1.f4p+9", "accepts anything"),
         (("fma.bf16", 0, 0, 0), "0x0p+0", "has no such test"),

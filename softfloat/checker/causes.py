@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import cache, partial
 
 from softfloat.checker import flushing
@@ -20,7 +19,7 @@ from softfloat.checker.suspects import (
 )
 from softfloat.formats import Array, Float
 from softfloat.model import Model
-from softfloat.operations import FUNCTIONS
+from softfloat.operations import all_operations
 from softfloat.profiles import Fault
 
 UNKNOWN_BITS, NEVER_WRITTEN = "unknown bits", "never written"
@@ -61,13 +60,13 @@ def _suspects(model: Model) -> Iterator[Suspect]:
 
 def _siblings(model: Model) -> Iterator[Suspect]:
     """The other operations of the family that have the same types."""
-    operation = model.operation
-    own = operation.function
-    for function in FUNCTIONS.values():
-        is_alike = (function.family, function.result) == (own.family, own.result)
-        if is_alike and function is not own and not (function.results or function.more_outputs):
-            sibling = Model.of(replace(operation, function=function), rounding=model.rules.rounding)
-            yield computed(f"computes {function.name} instead", sibling, Reach.ALL)
+    own = model.operation.scalar
+    for other in all_operations():
+        is_alike = other.function.family == own.function.family and other.signature == own.signature
+        if is_alike and other != own:
+            sibling = Model.of(other, rounding=model.rules.rounding)
+            if not sibling.undefined_ranges and not model.undefined_ranges:
+                yield computed(f"computes {other.function.name} instead", sibling, Reach.ALL)
 
 
 _DESCRIPTIONS: dict[str, Callable[[Trial], Array]] = {

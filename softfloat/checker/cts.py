@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -37,6 +37,7 @@ class Test:
 
     exact: Model
     ulps: float = 0
+    proviso: ClassVar[str] = ""  # what it asks of the other outputs
 
     def accepts(self, operands: Sequence[Array], results: Sequence[Array], device: Device) -> Array:
         return same(self.exact.operation.result, results[0], self.exact(*operands))

@@ -19,6 +19,7 @@ from softfloat.checker.suspects import peers
 from softfloat.checker.wording import Printed, flag_names, shown_outputs
 from softfloat.errors import SoftfloatError
 from softfloat.formats import Array, Float, Format, Integer
+from softfloat.fpus import FPUS
 from softfloat.model import Model
 from softfloat.operations import Operation
 from softfloat.profiles import PROFILES, Fault
@@ -71,15 +72,23 @@ class Explanation(Printed):
     @property
     def value(self) -> Fraction | None:
         """Before any rounding or clamping. None unless it is a rational number."""
-        operation = self.exact.operation
-        fmt = operation.operand
+        operation, numbers = self.exact.operation, self._numbers()
+        return family_of(operation).value(operation, *numbers) if numbers else None
+
+    def _numbers(self) -> list[Fraction] | None:
+        fmt = self.exact.rules.operand
         if isinstance(fmt, Integer):
-            numbers = [Fraction(fmt.value(x)) for x in self.operands]
-        elif isinstance(fmt, Float) and all(map(fmt.is_finite, self.operands)):
-            numbers = [value(fmt, x) for x in self.operands]
-        else:
-            return None
-        return family_of(operation).value(operation, *numbers)
+            return [Fraction(fmt.value(x)) for x in self.operands]
+        is_finite = all(map(fmt.is_finite, self.operands))
+        return [value(fmt, x) for x in self.operands] if is_finite else None
+
+    @property
+    def fpu_results(self) -> dict[str, int]:
+        """What each FPU gives, if that is not the same for all."""
+        if self.exact.rules.fpu.name or not self.exact.has_flags:
+            return {}
+        found = {name: self.exact.with_fpu(name).reference(*self.operands) for name in FPUS}
+        return found if len(set(found.values())) > 1 or self.outcomes[0].results is None else {}
 
     @property
     def flags(self) -> int | None:
@@ -160,6 +169,7 @@ class Explanation(Printed):
                 }
                 for outcome in self.outcomes
             ],
+            "fpus": {name: operation.result.hex(x) for name, x in self.fpu_results.items()},
             "cts_ulps": self.cts_test.ulps,
             "cts_accepts_if_flushing": [operation.result.hex(x) for x in self.flushed_results],
         }
@@ -173,10 +183,8 @@ class Explanation(Printed):
         lines = [str(self.exact).replace(" exact", "")]
         for (name, fmt), x in zip(operation.signature.inputs, self.operands, strict=True):
             lines.append(f"  {name}  {literals.show_with_bits(fmt, x)}")
-        if (exact := self.value) is not None:
-            about = Context(prec=20).divide(Decimal(exact.numerator), Decimal(exact.denominator))
-            approximately = f", about {about:g}" if isinstance(operation.operand, Float) else ""
-            lines.append(f"  exact value  {_exactly(operation.operand, exact)}{approximately}")
+        if shown := self._shown_value():
+            lines.append(f"  exact value  {shown}")
         if self.flags:
             lines.append(f"  flags  {flag_names(self.flags)}")
         for outcome in self.outcomes:
@@ -186,11 +194,28 @@ class Explanation(Printed):
                 f"    from  {_profiles(outcome.profiles)}",
             ]
             lines += [f"    rule  {rule}" for rule in outcome.rules] + [f"    CTS   {outcome.cts}"]
+        if fpus := self.fpu_results:
+            lines.append("")
+            lines += [
+                f"  {n:5} gives {literals.show_with_bits(operation.result, x)}"
+                for n, x in fpus.items()
+            ]
         verb = "accepts" if operation.is_in_opencl else "has no such test. Its general rules accept"
         lines += ["", f"  The CTS {verb} {self._allowance()}."]
         if flushed := self.flushed_results:
             lines.append(f"  Without subnormal support, also {self._described(flushed)}.")
         return "\n".join(lines)
+
+    def _shown_value(self) -> str | None:
+        operation, numbers = self.exact.operation, self._numbers()
+        near = family_of(operation).estimate(operation, *numbers) if numbers else None
+        if near is None:
+            return None
+        if not near or not isinstance(operation.operand, Float):
+            return str(near)
+        about = Context(prec=20).divide(Decimal(near.numerator), Decimal(near.denominator))
+        exactly = "irrational" if self.value is None else _exactly(operation.operand, self.value)
+        return f"{exactly}, about {about:g}"
 
     def _heading(self, results: Sequence[int] | None) -> str:
         if results is None:
@@ -206,7 +231,7 @@ class Explanation(Printed):
             return "anything"
         if self.cts_test.ulps and self.exact.rules.result.is_finite(self.result):
             return f"anything within {self.cts_test.ulps:g} ulp of the exact value"
-        return self._described(self.accepted(may_flush=False))
+        return self._described(self.accepted(may_flush=False)) + self.cts_test.proviso
 
     def _described(self, results: list[int]) -> str:
         fmt = self.exact.operation.result

@@ -177,8 +177,10 @@ class Judge:
         for port, got, expected in zip(
             ports[1:], found.results[1:], found.expected[1:], strict=False
         ):
-            causes = family.output_causes(expected, got) | {f"wrong {port.name}": got != expected}
-            evident |= {cause: agrees & mask for cause, mask in causes.items()}
+            causes = family.output_causes(self.model, found.expected, got)
+            is_wrong = agrees & (got != expected)
+            evident |= {cause: is_wrong & mask for cause, mask in causes.items()}
+            evident[f"wrong {port.name}"] = is_wrong
         evident |= {FLAGS: agrees & found.differs_in_flags, NAN_BITS: agrees}
         for cause, mask in evident.items():
             if count := int(np.count_nonzero(cases := rest & mask)):

@@ -116,7 +116,7 @@ class Report(Printed):
     @property
     def profiles(self) -> list[str]:
         """Those that give every result."""
-        return list(self.rivals)
+        return [] if self.undefined == self.cases > 0 else list(self.rivals)
 
     @property
     def causes(self) -> dict[str, int]:

@@ -62,8 +62,11 @@ class Root(Family):
         ulps = {"half": 1.5, "float": 3}.get(exact.operation.operand.opencl)
         return _MeasuringTest(exact, ulps) if ulps else cts.MathTest(exact)
 
+    def estimate(self, operation: Operation, *operands: Fraction) -> Fraction | None:
+        return super().value(operation, *operands) if operands[0] >= 0 else None
+
     def value(self, operation: Operation, *operands: Fraction) -> Fraction | None:
-        root = super().value(operation, abs(operands[0]))
+        root = self.estimate(operation, *operands)
         return root if root is not None and root**2 == operands[0] else None
 
 

@@ -18,14 +18,16 @@ from softfloat.operations import Operation
 from softfloat.profiles import Fault
 
 DOUBLE_ROUNDING = "double rounding"
+X87_BITS = 64
 
 
 def rounding_mistakes(model: Model, formula: Way | None = None) -> Iterator[Suspect]:
     """Those of any arithmetic. `formula` is for one that NumPy's operators cannot express."""
-    fmt, rounding = model.operation.result, model.rules.rounding
+    fmt, rounding = model.rules.result, model.rules.rounding
     if rounding in ("rte", "rtp", "rtn"):
         yield computed("sticky bit lost", partial(_without_sticky_bit, model), Reach.NEAR)
-    if rounding == "rte" and fmt.bits == 64 and np.finfo(np.longdouble).nmant == 63:
+    # Rounding twice does no harm if the first keeps more than twice the bits.
+    if rounding == "rte" and np.finfo(np.longdouble).nmant + 1 == X87_BITS <= 2 * fmt.precision:
         way = partial(_on_x87, formula or model.operation.function.formula)
         yield computed(DOUBLE_ROUNDING, way, Reach.NEAR if model.operation.arity < 3 else Reach.ALL)
 
@@ -70,7 +72,9 @@ class Family:
         """
         return None
 
-    def output_causes(self, expected: Array, got: Array) -> dict[str, Array]:
+    def output_causes(
+        self, model: Model, expected: Sequence[Array], got: Array
+    ) -> dict[str, Array]:
         """For a further output that is wrong while the first is right."""
         return {}
 
@@ -82,6 +86,10 @@ class Family:
         """The cases whose result can differ between FPUs."""
         fmt = model.operation.result
         return fmt.is_nan(expected) if isinstance(fmt, Float) else np.zeros(len(expected), bool)
+
+    def estimate(self, operation: Operation, *operands: Fraction) -> Fraction | None:
+        """The value, or a number very near it if it is irrational."""
+        return self.value(operation, *operands)
 
     def value(self, operation: Operation, *operands: Fraction) -> Fraction | None:
         """Before any rounding or clamping. None unless it is a rational number."""

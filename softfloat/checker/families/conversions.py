@@ -48,7 +48,7 @@ class Conversions(RoundingFamily):
         return super().is_up_to_fpu(model, operands, expected) if invalid is None else invalid
 
     def cts_test(self, exact: Model) -> cts.Test:
-        return _Test(exact)
+        return _TESTS.get(exact.operation.result.opencl, _Test)(exact)
 
 
 def _through(middle: Float, model: Model, x: Array) -> Array:
@@ -77,6 +77,9 @@ def _wraps(trial: Trial) -> Finding:
     return Finding({WRAPPED: fits}, is_sure & ~fits & (results != trial.expected))
 
 
+_FLUSHABLE = {"half", "float"}  # it has no switch for a device that flushes doubles
+
+
 class _Test(cts.Test):
     def accepts(
         self, operands: Sequence[Array], results: Sequence[Array], device: cts.Device
@@ -84,10 +87,7 @@ class _Test(cts.Test):
         source, target = self.exact.operation.operand, self.exact.operation.result
         expected, got = self.exact(*operands), results[0]
         accepted = same(target, got, expected) | self.skips(operands, device)
-        if isinstance(target, Float) and target.bits == 64:  # it takes an infinity for a NaN too
-            accepted |= target.is_infinite(expected) & target.is_nan(got)
-        # It has no switch for a device that flushes doubles.
-        if device.flushes and any(isinstance(f, Float) and f.bits < 64 for f in (source, target)):
+        if device.flushes and _FLUSHABLE & {source.opencl, target.opencl}:
             zero = expected & target.sign_bit if isinstance(target, Float) else 0
             is_tiny = is_subnormal(source, operands[0]) | is_subnormal(target, expected)
             accepted |= is_tiny & (got == zero)
@@ -100,3 +100,16 @@ class _Test(cts.Test):
             invalid = self.exact.undefined(*operands)
             return nans if invalid is None else invalid
         return super().skips(operands, device)
+
+
+class _ToDoubleTest(_Test):
+    def accepts(
+        self, operands: Sequence[Array], results: Sequence[Array], device: cts.Device
+    ) -> Array:
+        """It takes an expected infinity for a NaN."""
+        fmt, accepted = self.exact.rules.result, super().accepts(operands, results, device)
+        accepted |= fmt.is_infinite(self.exact(*operands)) & fmt.is_nan(results[0])
+        return accepted
+
+
+_TESTS: dict[str, type[_Test]] = {"double": _ToDoubleTest}

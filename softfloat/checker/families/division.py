@@ -38,10 +38,16 @@ class Remainders(Family):
             Fault.REMQUO_FLUSHES_OPERANDS: trial.has_subnormal_operand,
         }.get(fault)
 
-    def output_causes(self, expected: Array, got: Array) -> dict[str, Array]:
-        """C asks for fewer bits of the quotient than OpenCL does."""
-        as_in_c = ((got ^ expected) & C_QUOTIENT_MASK == 0) & (got != expected)
-        return {"quotient right only modulo 8": as_in_c}
+    def output_causes(
+        self, model: Model, expected: Sequence[Array], got: Array
+    ) -> dict[str, Array]:
+        """C asks less of the quotient than OpenCL does, and OpenCL less than libclc gives."""
+        changed = got ^ expected[1]
+        return {
+            "quotient not 0 beside a NaN": model.rules.result.is_nan(expected[0]),
+            "quotient has more than 7 bits": changed & QUOTIENT_MASK == 0,
+            "quotient right only modulo 8": changed & C_QUOTIENT_MASK == 0,
+        }
 
     def ties(self, model: Model) -> Callable[[Trial], Array] | None:
         return _is_other_side_of_tie if model.operation.function.quotient == "rte" else None
@@ -138,6 +144,8 @@ def _plus_divisor(fmt: Float, way: Way, x: Array, y: Array) -> Array:
 
 class _QuotientTest(cts.MathTest):
     """remquo's."""
+
+    proviso = ", if the quotient is right modulo 128 or stands beside a NaN"
 
     def accepts(
         self, operands: Sequence[Array], results: Sequence[Array], device: cts.Device
