@@ -10,7 +10,7 @@ import numpy as np
 from softfloat.codegen import wrapper
 from softfloat.codegen.script import LLVMScript, OpenCLScript
 from softfloat.devices.base import Buffer, Device, Program
-from softfloat.devices.grid import PORTABLE_GROUP
+from softfloat.devices.grid import MAX_SIZE, PORTABLE_GROUP
 from softfloat.devices.guards import MARGIN
 from softfloat.devices.kernel import Kernel
 from softfloat.formats import U32, U64, UNSIGNED_OF_WIDTH, Array, Format
@@ -22,8 +22,8 @@ from softfloat.model import Model
 from softfloat.vectors.stream import BATCH
 
 # On a GPU, launches grow until they hide the host's share of the work.
-LONG_ENOUGH = 4e-3  # seconds
-LARGEST_BUFFER = 1 << 30
+LONG_ENOUGH = 8e-3  # seconds
+LARGEST_BUFFER = 1 << 31  # a kernel may reckon its offsets in signed 32 bits
 
 
 class Bench:
@@ -111,6 +111,7 @@ class Bench:
         size, room = 2 * self.size, min(LARGEST_BUFFER, self._device.largest_buffer - 2 * MARGIN)
         return (
             self._device.unit.is_gpu
+            and size < MAX_SIZE
             and 2 * max(buffer.nbytes for buffer in self._buffers) <= room
             and self._items(size) <= self._harness.most_items
             and all(size <= p.most_groups[0] * PORTABLE_GROUP for p in self._programs.values())

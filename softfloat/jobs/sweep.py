@@ -22,9 +22,9 @@ from softfloat.vectors.files.readers import reading
 from softfloat.vectors.stream import BATCH
 
 JUDGES = ("auto", "host", "device")
-GPU_SHARD = 1 << 31
+GPU_SHARD = 1 << 32
+LONG_RUN, LONG_SHARD = 1 << 29, 8 * BATCH  # on the host; this process must keep up with its workers
 LEAST_FOR_GPU = 1 << 29  # the host judges fewer in the time that the judge takes to compile
-WORKERS_FOR_GPU = 2  # one keeps it busy while the other checks its sample
 
 
 @dataclass
@@ -60,9 +60,9 @@ class Sweep:
     def _run(self, numbers: range) -> None:
         with self._working() as workers:
             wait = workers.submit(Shard(numbers[:BATCH], self.tally.room(diagnosed=True)))
-            # Meanwhile, start the other workers that are sure to be needed.
+            # Meanwhile, start the other workers, if they are sure to be needed.
             is_host = parse_device(self.job.device)[0] == "host"
-            opening = BATCH * (workers.width if is_host else min(workers.width, WORKERS_FOR_GPU))
+            opening = BATCH * (workers.width if is_host else 1)
             others = list(map(workers.submit, self._shards(numbers[BATCH:opening], BATCH, False)))
             self._add([head := wait()], diagnosed=True)
             self._add(wait() for wait in others)
@@ -70,11 +70,12 @@ class Sweep:
             if self._device_judges(head, len(rest)):
                 whole = len(rest) - len(rest) % BATCH
                 size = GPU_SHARD if head.is_gpu else BATCH
-                if head.is_gpu:
-                    window = self.workers or WORKERS_FOR_GPU * workers.machines
+                if head.is_gpu:  # processes that share one only take turns
+                    window = self.workers or workers.machines
                 self._add(workers.results(self._shards(rest[:whole], size, True), window))
                 rest = rest[whole:]
-            self._add(workers.results(self._shards(rest, BATCH, False), window))
+            size = LONG_SHARD if len(rest) >= LONG_RUN and not self.job.function else BATCH
+            self._add(workers.results(self._shards(rest, size, False), window))
 
     def _device_judges(self, head: Findings, count: int) -> bool:
         """A driver on this processor is no match for the hot core, and only the host knows the

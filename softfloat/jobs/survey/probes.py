@@ -30,6 +30,7 @@ from softfloat.signature import Port
 from softfloat.vectors.cases import Cases
 from softfloat.vectors.stream import Stream
 
+GARBLED = 0.9  # the share of mismatches at which an operation is tried again alone
 _opened = lru_cache(maxsize=1)(open_device)
 
 
@@ -102,10 +103,25 @@ def read(name: str, count: int, probes: Sequence[Probe]) -> list[Reading]:
         results = _launched(_opened(name), probes, operands)
     except SoftfloatError as error:
         return by_halves(partial(read, name, count), probes, error)
-    return [
+    readings = [
         _reading(probe, *(tuple(x[:count] for x in columns) for columns in both))
         for probe, *both in zip(probes, operands, results, strict=True)
     ]
+    if len(probes) == 1:
+        return readings
+    pairs = zip(probes, readings, strict=True)
+    return [x for probe, reading in pairs for x in _confirmed(name, count, probe, reading)]
+
+
+def _confirmed(name: str, count: int, probe: Probe, reading: Reading) -> list[Reading]:
+    """A driver may garble an operation only in a large kernel. That is a finding of its own."""
+    check = reading.check
+    if check.mismatches < GARBLED * check.cases:
+        return [reading]
+    [alone] = read(name, count, [probe])
+    if alone.check.mismatches == check.mismatches:
+        return [reading]
+    return [alone, replace(reading, check=replace(check, name=f"{check.name} among others"))]
 
 
 def _launched(
