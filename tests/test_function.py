@@ -25,6 +25,7 @@ uint32_t on_bits(uint32_t x, uint32_t y) {
     return memcpy(&x, &a, 4), x;
 }
 float noisy(float x, float y) { volatile float third = 1; third /= 3; return remainderf(x, y); }
+int less(double x, double y) { return x < y; }
 float crashes(float x, float y) { return *(volatile float *)0; }
 """
 
@@ -82,6 +83,7 @@ def test_a_c_file(source):
     assert run("add_sat.i8", function=f"{source}:add", exhaustive=True, workers=1).ok
     assert not run("add_sat.i8", function=f"{source}:add", options="-DBOUND=126", workers=1).ok
     assert run("fmod.f32", function=f"{source}:on_bits", workers=1).ok
+    assert run("lt.f64", function=f"{source}:less", workers=1).ok
 
 
 def test_wrong_flags_are_found_and_saved(source, tmp_path):

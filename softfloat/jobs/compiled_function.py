@@ -18,7 +18,7 @@ from softfloat.codegen import frontend, llvm_tools
 from softfloat.devices.isolation import Child
 from softfloat.errors import SoftfloatError
 from softfloat.files import open_input
-from softfloat.formats import Float, Format
+from softfloat.formats import Boolean, Float, Format
 from softfloat.jobs import module_function
 from softfloat.jobs.function import Computed, UserFunction
 from softfloat.jobs.function_loop import Loop
@@ -132,7 +132,7 @@ def _of_c(path: str, symbol: str, signature: Signature, options: Sequence[str]) 
 
 def _c_types(signature: Signature, as_bits: bool) -> list[str]:
     def spellings(fmt: Format) -> list[str]:
-        if fmt.bits != 4 * fmt.digits:  # a truth value
+        if isinstance(fmt, Boolean):
             return ["int", "_Bool"]
         name = _NARROW_FLOATS.get(fmt.spelling.llvm, fmt.spelling.c)
         if as_bits and isinstance(fmt, Float):

@@ -15,6 +15,7 @@ from softfloat.codegen import llvm_tools, mangling
 from softfloat.devices.host import host_machine, jit
 from softfloat.errors import SoftfloatError
 from softfloat.files import read_whole
+from softfloat.formats import Boolean
 from softfloat.jobs.function import Computed, UserFunction
 from softfloat.jobs.function_loop import Loop, passed_type
 from softfloat.model import Model
@@ -86,7 +87,7 @@ def _takes_bits(function: Any, model: Model, name: str) -> bool:
     wanted = {}
     for as_bits in (True, False):
         parameters = [passed_type(fmt, as_bits) for _, fmt in inputs] + ["ptr" for _ in others]
-        is_truth = result.format.bits != 4 * result.format.digits
+        is_truth = isinstance(result.format, Boolean)
         for returned in ["i32", "i1"] if is_truth else [passed_type(result.format, as_bits)]:
             wanted[f"{returned} ({', '.join(parameters)})"] = as_bits
     if found not in wanted:
