@@ -40,5 +40,8 @@ def test_native_operators_comparisons_and_casts(kind):
     device = open_device(kind)
     for model in map(Model.of, ("sub.f32", "le.v4f32", "convert.i32.f32", "convert.f64.u8")):
         assert_exact(device, native_kernel(model, device.takes_ir, device.has_builtins), model)
+    if device.takes_ir:
+        floor = Model.of("rint.f32", rounding="rtn")
+        assert_exact(device, native_kernel(floor, True, device.has_builtins), floor)
     with pytest.raises(Unsupported, match="no builtin or instruction"):
         native_kernel(Model.of("add.f32", rounding="rto"), device.takes_ir, device.has_builtins)

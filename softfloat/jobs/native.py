@@ -10,6 +10,11 @@ from softfloat.devices.builtins import ROUNDERS, intrinsic_suffix
 from softfloat.formats import Boolean, Float, Format
 from softfloat.model import Model
 
+# The intrinsics that have a sibling for each other rounding mode.
+_DIRECTED: dict[tuple[str | None, str], str] = {
+    ("llvm.rint", mode): f"llvm.{name}" for mode, name in ROUNDERS.items()
+}
+
 
 class Native(NamedTuple):
     """A function of the same shape as softfloat's body, on the portable signature."""
@@ -29,7 +34,13 @@ def native_function(model: Model, name: str, as_ir: bool, has_builtins: bool) ->
         return found
     if has_builtins and (found := _in_source(model, name)):
         return found
-    raise Unsupported(f"this device has no builtin or instruction of its own for {model}")
+    languages = " or ".join(
+        language for language, is_taken in (("LLVM", as_ir), ("OpenCL C", has_builtins)) if is_taken
+    )
+    raise Unsupported(
+        f"softfloat runs no builtin or instruction for {model} on this device: it uses only "
+        f"what {languages} has for OpenCL's types, in that rounding mode"
+    )
 
 
 def _in_source(model: Model, name: str) -> Native | None:
@@ -95,7 +106,9 @@ def _sign(fmt: Format) -> str:
 
 def _computed(code: _Code, model: Model, operands: list[str]) -> str | None:
     operation, spelled = model.operation, model.operation.function.names.llvm
-    if spelled is None or model.rules.rounding != "rte":
+    rounding = model.rules.rounding
+    spelled = spelled if rounding == "rte" else _DIRECTED.get((spelled, rounding))
+    if spelled is None:
         return None
     name, result = (
         spelled.format(sign=_sign(operation.result)),
