@@ -1,55 +1,54 @@
-"""A bit-exact model of libclc's fmod, fma and saturating integer operations."""
+"""A bit-exact model of IEEE 754 and saturating arithmetic, and of libclc's versions."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from softfloat.api import (
-    add,
-    clc_add_sat,
-    clc_convert_sat,
-    clc_fma,
-    clc_fmod,
-    clc_mad_sat,
-    clc_remainder,
-    clc_remquo,
-    clc_sub_sat,
-    clc_sw_fma,
-    convert,
-    div,
-    eq,
-    eq_signaling,
-    fma,
-    fmax,
-    fmin,
-    fmod,
-    le,
-    le_quiet,
-    lt,
-    lt_quiet,
-    mul,
-    remainder,
-    remquo,
-    rint,
-    spirv_fmod,
-    sqrt,
-    sub,
-)
-from softfloat.core import backends, get_backend, get_threads, set_backend, set_threads
-from softfloat.errors import SoftfloatError
-from softfloat.profiles import Flag
-
 if TYPE_CHECKING:
+    from softfloat.api import (
+        add,
+        clc_add_sat,
+        clc_convert_sat,
+        clc_fma,
+        clc_fmod,
+        clc_mad_sat,
+        clc_remainder,
+        clc_remquo,
+        clc_sub_sat,
+        clc_sw_fma,
+        convert,
+        div,
+        eq,
+        eq_signaling,
+        fma,
+        fmax,
+        fmin,
+        fmod,
+        le,
+        le_quiet,
+        lt,
+        lt_quiet,
+        mul,
+        remainder,
+        remquo,
+        rint,
+        spirv_fmod,
+        sqrt,
+        sub,
+    )
     from softfloat.checker.checks import assert_matches, check, check_file
     from softfloat.checker.explanation import explain
     from softfloat.checker.logs.verdicts import explain_log
     from softfloat.checker.report import Report
     from softfloat.codegen.emitter import emit
     from softfloat.codegen.rewriter import Rewriter, rewrite
+    from softfloat.core import backends, get_backend, get_threads, set_backend, set_threads
     from softfloat.devices.base import Local
+    from softfloat.errors import SoftfloatError
     from softfloat.jobs.comparison.job import compare
     from softfloat.jobs.comparison.report import Comparison
     from softfloat.jobs.runner import Unfinished, run
     from softfloat.jobs.survey import Survey, survey
+    from softfloat.profiles import Flag
     from softfloat.vectors.files.writers import write_vectors
     from softfloat.vectors.stream import generate
 
@@ -111,8 +110,13 @@ __all__ = [
     "write_vectors",
 ]
 
-# These load on first use, so that the arithmetic alone imports quickly.
+# Everything loads on first use, so that importing is quick. The arithmetic is in `api`.
 _HOMES = {
+    **dict.fromkeys(
+        ["backends", "get_backend", "get_threads", "set_backend", "set_threads"], "core"
+    ),
+    "Flag": "profiles",
+    "SoftfloatError": "errors",
     "Comparison": "jobs.comparison.report",
     "Local": "devices.base",
     "Report": "checker.report",
@@ -135,9 +139,10 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module 'softfloat' has no attribute {name!r}")
-    return getattr(import_module(f"softfloat.{_HOMES[name]}"), name)
+    globals()[name] = getattr(import_module(f"softfloat.{_HOMES.get(name, 'api')}"), name)
+    return globals()[name]
 
 
 def __dir__() -> list[str]:

@@ -18,6 +18,7 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each child process compiles its imports
 os.environ.setdefault("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation")  # if it is installed
 # The tests' clspv is a script for this Python, and the docs call this Python's softfloat.
 os.environ["PATH"] = os.pathsep.join(

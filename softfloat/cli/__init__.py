@@ -13,7 +13,7 @@ from importlib import import_module
 from typing import Any, NoReturn
 
 from softfloat import __version__
-from softfloat.cli.common import print_json, printable
+from softfloat.cli.output import print_json, printable
 from softfloat.errors import SoftfloatError
 from softfloat.files import writing
 from softfloat.signals import unwinding_first
@@ -118,7 +118,7 @@ def _dispatch(words: list[str]) -> int:
 def _overview() -> argparse.ArgumentParser:
     parser = _Parser(
         "softfloat",
-        description="A bit-exact model of libclc's fmod, fma and saturating integer operations.",
+        description="A bit-exact model of IEEE 754 and saturating arithmetic, and of libclc.",
         epilog="Exit status: 0 all match, 1 mismatches, 2 bad input or no such device.",
     )
     parser.add_argument("--version", action="version", version=f"softfloat {__version__}")

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import argparse
-import json
 import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, Protocol, TextIO
+from typing import Any
 
-from softfloat.files import PathLike, is_standard_output, writing
+from softfloat.cli.output import Printable as Printable
+from softfloat.cli.output import printable as printable
+from softfloat.cli.output import show as show
 from softfloat.fpus import FPUS
 from softfloat.operations import FUNCTIONS
 from softfloat.profiles import ACCEPTANCE, PROFILES, ROUNDINGS
@@ -18,11 +19,6 @@ from softfloat.profiles import ACCEPTANCE, PROFILES, ROUNDINGS
 OPERATION_HELP = (
     f"such as fma.f32, add_sat.u8 or convert_sat.i32.f32; one of {', '.join(FUNCTIONS)}"
 )
-_documents: list[tuple[dict[str, Any], TextIO]] = []  # waiting for `print_json`
-
-
-class Printable(Protocol):
-    def to_dict(self) -> dict[str, Any]: ...
 
 
 def add_model_options(parser: argparse.ArgumentParser, rounding: bool = True) -> None:
@@ -120,30 +116,6 @@ def count(text: str) -> int:
     raise argparse.ArgumentTypeError(
         f"{text.strip()!r} is not a whole number such as 4096, 1e6 or 2^32"
     )
-
-
-def show(result: Printable, as_json: bool, *outputs: PathLike | None) -> None:
-    """On standard error, if one of the command's `outputs` has taken standard output."""
-    stream = sys.stderr if any(map(is_standard_output, outputs)) else sys.stdout
-    if as_json:
-        _documents.append((result.to_dict(), stream))
-    else:
-        with writing("-"):
-            print(printable(str(result)), file=stream)
-
-
-def print_json(error: str | None) -> None:
-    """When the command ends, so that an error after the report is part of the same document."""
-    document, stream = _documents.pop() if _documents else ({}, sys.stdout)
-    if error is not None:
-        document["error"] = error
-    if document:
-        print(json.dumps(document, indent=2), file=stream)
-
-
-def printable(text: str) -> str:
-    """Users' text must not reach a terminal as control codes."""
-    return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)
 
 
 @contextmanager

@@ -2,27 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from softfloat import core
-from softfloat.checker.judge import Judge
 from softfloat.devices.base import Device, open_device
-from softfloat.formats import Array
 from softfloat.jobs.function import Computed
 from softfloat.jobs.harness import Harness
 from softfloat.jobs.job import Failures, Findings, Job, Shard
 from softfloat.jobs.own_kernels import emitted_kernel, native_kernel
 from softfloat.vectors.cases import CHUNK, Cases
-from softfloat.vectors.stream import BATCH
 
 if TYPE_CHECKING:
     from softfloat.jobs.device_judge import DeviceJudge
-
-_IN_CACHE = 1 << 18  # cases: with more at a time, many cores wait for memory
 
 
 def prepare(job: Job) -> None:
@@ -45,47 +40,22 @@ def run_shard(job: Job, shard: Shard) -> Findings:
 
 
 def _judged_on_host(job: Job, shard: Shard) -> Findings:
-    judge, failures, room = job.judge(shard.rivals), [], shard.room
-    for cases, unwritten in _computed(job, shard):
-        if shard.rivals is None:
-            rows = _diagnosed(judge, cases, unwritten)[:room]
-        else:
-            rows = judge.count(cases, unwritten)[:room]
-        columns = [column[rows] for column in cases.columns]
-        failures.append(Failures(cases.start + rows, unwritten[rows], columns))
-        room -= len(rows)
-    return Findings(judge.report, Failures.joined(failures))
-
-
-def _computed(job: Job, shard: Shard) -> Iterator[tuple[Cases, Array]]:
-    """The cases with their results, a launch at a time, and which of them were never written."""
-    given = shard.cases
-    # Our own kernels cannot tell one size of launch from another.
-    is_own = job.device == "host" and not (job.kernel or job.function)
-    size = _IN_CACHE if is_own and shard.rivals is not None else BATCH
-    for start in range(0, len(given), size if isinstance(given, range) else len(given)):
-        operands = (
-            job.stream.operands(given[start : start + size])
-            if isinstance(given, range)
-            else given.operands
-        )
-        if job.function:
-            results, flags = _loaded_function(job)(*operands)
-            unwritten = np.zeros(len(operands[0]), bool)
-        else:
-            (results, unwritten, _), flags = _loaded(job)[1](*operands), None
-        yield Cases(operands, results, flags, given.start + start), unwritten
-
-
-def _diagnosed(judge: Judge, cases: Cases, unwritten: Array) -> Array:
-    """In the chunks that `check` reads, so that it would name the same causes."""
-    failing = []
-    for start in range(0, len(cases), CHUNK):
+    given, judge = shard.cases, job.judge(shard.rivals)
+    operands = job.stream.operands(given) if isinstance(given, range) else given.operands
+    if job.function:
+        results, flags = _loaded_function(job)(*operands)
+        unwritten = np.zeros(len(given), bool)
+    else:
+        (results, unwritten, _), flags = _loaded(job)[1](*operands), None
+    columns, failing = Cases(operands, results, flags).columns, []
+    hear = judge.add if shard.rivals is None else judge.count
+    for start in range(0, len(given), CHUNK):
         rows = slice(start, start + CHUNK)
-        columns = [column[rows] for column in cases.columns]
-        chunk = Cases.of(judge.model.operation, columns, cases.start + start)
-        failing.append(start + judge.add(chunk, unwritten=unwritten[rows]))
-    return np.concatenate(failing)
+        cases = Cases.of(job.model.operation, [x[rows] for x in columns], given.start + start)
+        failing.append(start + hear(cases, unwritten=unwritten[rows]))
+    kept = np.concatenate(failing)[: shard.room]
+    failures = Failures(given.start + kept, unwritten[kept], [x[kept] for x in columns])
+    return Findings(judge.report, failures)
 
 
 @lru_cache(maxsize=1)

@@ -23,7 +23,6 @@ from softfloat.vectors.stream import BATCH
 
 JUDGES = ("auto", "host", "device")
 GPU_SHARD = 1 << 32
-LONG_RUN, LONG_SHARD = 1 << 29, 8 * BATCH  # on the host; this process must keep up with its workers
 LEAST_FOR_GPU = 1 << 29  # the host judges fewer in the time that the judge takes to compile
 
 
@@ -74,8 +73,7 @@ class Sweep:
                     window = self.workers or workers.machines
                 self._add(workers.results(self._shards(rest[:whole], size, True), window))
                 rest = rest[whole:]
-            size = LONG_SHARD if len(rest) >= LONG_RUN and not self.job.function else BATCH
-            self._add(workers.results(self._shards(rest, size, False), window))
+            self._add(workers.results(self._shards(rest, BATCH, False), window))
 
     def _device_judges(self, head: Findings, count: int) -> bool:
         """A driver on this processor is no match for the hot core, and only the host knows the

@@ -1,0 +1,39 @@
+"""How commands print their reports and errors."""
+
+from __future__ import annotations
+
+import json
+import sys
+from typing import Any, Protocol, TextIO
+
+from softfloat.files import PathLike, is_standard_output, writing
+
+_documents: list[tuple[dict[str, Any], TextIO]] = []  # waiting for `print_json`
+
+
+class Printable(Protocol):
+    def to_dict(self) -> dict[str, Any]: ...
+
+
+def show(result: Printable, as_json: bool, *outputs: PathLike | None) -> None:
+    """On standard error, if one of the command's `outputs` has taken standard output."""
+    stream = sys.stderr if any(map(is_standard_output, outputs)) else sys.stdout
+    if as_json:
+        _documents.append((result.to_dict(), stream))
+    else:
+        with writing("-"):
+            print(printable(str(result)), file=stream)
+
+
+def print_json(error: str | None) -> None:
+    """When the command ends, so that an error after the report is part of the same document."""
+    document, stream = _documents.pop() if _documents else ({}, sys.stdout)
+    if error is not None:
+        document["error"] = error
+    if document:
+        print(json.dumps(document, indent=2), file=stream)
+
+
+def printable(text: str) -> str:
+    """Users' text must not reach a terminal as control codes."""
+    return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)
