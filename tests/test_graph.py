@@ -71,7 +71,7 @@ def test_each_printer_of_loops_covers_the_table(machine):
                 else:
                     assert isa.loop(graph).lines
     assert set(lacking) <= {"Sse2", "Scalars"}
-    assert all(ops <= {Op.FMA, Op.FROUND, Op.FTOI} for ops in lacking.values())
+    assert all(ops <= {Op.FMA, Op.FMULADD, Op.FROUND, Op.FTOI} for ops in lacking.values())
 
 
 @pytest.mark.parametrize("op", SPLITTABLE)

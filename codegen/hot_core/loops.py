@@ -61,7 +61,8 @@ class Scalars(InstructionSet):
     }
 
     def target(self, graph: Graph) -> Target:
-        return Target(self.templates, widest=64, is_host=True)
+        """One case at a time, integers reduce a remainder sooner than unfused floats do."""
+        return Target(self.templates, widest=64, is_host=True, expansions={Op.FMULADD: None})
 
     @staticmethod
     @cache

@@ -23,10 +23,11 @@ class Target:
     widest: int  # wider words are split in two
     lanes: int | None = None  # for a vector unit, whose words all have that one width
     is_host: bool = False  # then settings come at run time, and it takes what kernels prefer
-    expansions: Mapping[Op, Callable[..., Any]] = field(default_factory=dict)  # before the table's
+    # These go before the table's. None says that a node is not worth expanding.
+    expansions: Mapping[Op, Callable[..., Any] | None] = field(default_factory=dict)
 
     def expansion(self, op: Op) -> Callable[..., Any] | None:
-        return self.expansions.get(op) or (None if op in self.ops else TABLE[op].expansion)
+        return self.expansions.get(op, None if op in self.ops else TABLE[op].expansion)
 
     def lacks(self, graph: Graph) -> list[bool]:
         """For each node, whether it needs floating point that this target cannot do or expand."""

@@ -65,7 +65,7 @@ def mul(rules: Rules[Float, Float], *patterns: Word) -> Result:
     is_nan = x.is_nan | y.is_nan | (special & zero)
     irregular = select(is_nan, nan(rules, x, y), unflagged(sign | select(special, fmt.infinity, 0)))
     general = branch(special | zero, irregular, prefer(in_floats, in_integers).rounded(rules))
-    return or_in_hardware(rules, general, operator.mul, x, y)
+    return or_in_hardware(rules, general, operator.mul, x, y, may_stall=True)
 
 
 def div(rules: Rules[Float, Float], *patterns: Word) -> Result:
@@ -95,7 +95,7 @@ def div(rules: Rules[Float, Float], *patterns: Word) -> Result:
     extreme = Result(sign | select(large, fmt.infinity, 0), by_zero)
     irregular = select(x.is_nan | y.is_nan | (large & small), nan(rules, x, y), extreme)
     general = branch(large | small, irregular, prefer(in_floats, in_integers).rounded(rules))
-    return or_in_hardware(rules, general, operator.truediv, x, y)
+    return or_in_hardware(rules, general, operator.truediv, x, y, may_stall=True)
 
 
 def sqrt(rules: Rules[Float, Float], pattern: Word) -> Result:
@@ -118,7 +118,7 @@ def sqrt(rules: Rules[Float, Float], pattern: Word) -> Result:
     irregular = select(is_nan, nan(rules, x), unflagged(x.pattern))
     rounded = prefer(in_floats, in_integers).rounded_in_range(rules)
     general = select((x.pattern - 1).below(fmt.max_finite), rounded, irregular)
-    return or_in_hardware(rules, general, Real.sqrt, x)
+    return or_in_hardware(rules, general, Real.sqrt, x, may_stall=True)
 
 
 def _error(x: Fields, nearest: Real, factor: Real, product: Real) -> Real:

@@ -30,9 +30,9 @@ def fma(rules: Rules[Float, Float], *patterns: Word) -> Result:
     on_host = result
     if rules.operand is a.carrier and is_plain(rules):
         on_host = result._replace(pattern=_in_hardware(rules, a, b, c, result.pattern))
-    if not a.is_narrow and Fault.FMA_NEAR_TIE not in rules:
+    if not a.is_narrow:
         quick, doubtful = _in_mid_range(rules, a, b, c)
-        result = shortcut(doubtful, result, quick)
+        result = shortcut(doubtful | _may_misround(rules, a, b), result, quick)
     return prefer(on_host, result)
 
 
@@ -68,11 +68,14 @@ def _in_hardware(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields, sl
     doubtful = (fused.magnitude <= fmt.min_normal) | a.is_infinite | b.is_infinite
     if _lifts(rules):
         doubtful |= a.is_small | b.is_small | c.is_small
-    if Fault.FMA_NEAR_TIE in rules:
-        # A near-tie's product has 35 zeros or more, and below them a number under 2**13.
-        first, second = (v.as_normal().significand >> fmt.bits - fmt.precision for v in (a, b))
-        doubtful |= (first * second - 1) >> 13 == 0
-    return shortcut(doubtful, slow, result)
+    return shortcut(doubtful | _may_misround(rules, a, b), slow, result)
+
+
+def _may_misround(rules: Rules[Float, Float], a: Fields, b: Fields) -> Bit:
+    """A near-tie's product has 35 zeros or more, and below them a number under 2**13."""
+    fmt = rules.operand
+    first, second = (v.pattern & fmt.min_normal - 1 | fmt.min_normal for v in (a, b))
+    return ((first * second - 1) >> 13 == 0) & (Fault.FMA_NEAR_TIE in rules)
 
 
 def _in_mid_range(

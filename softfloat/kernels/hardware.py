@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import reduce
+from operator import or_
 from typing import Any
 
 from softfloat.formats import Float
 from softfloat.fpus import NO_FPU
-from softfloat.graph import Word, prefer, select
+from softfloat.graph import Bit, Word, prefer, select, shortcut
 from softfloat.graph.reals import Real
 from softfloat.kernels.floats import Fields
 from softfloat.kernels.rounding import Result
@@ -19,14 +21,30 @@ def is_plain(rules: Rules[Any, Any]) -> bool:
 
 
 def or_in_hardware(
-    rules: Rules[Any, Any], general: Result, function: Callable[..., Real], *operands: Fields
+    rules: Rules[Any, Any],
+    general: Result,
+    function: Callable[..., Real],
+    *operands: Fields,
+    may_stall: bool = False,
 ) -> Result:
     """A narrower format is rounded twice, which a basic operation bears if the first rounding
-    keeps two bits more than twice as many."""
+    keeps two bits more than twice as many.
+
+    A function `may_stall` if Intel's processors take many times as long on a subnormal number.
+    """
     if not is_plain(rules) or rules.ftz or not Real.holds(rules.operand):
         return general
     real = function(*(Real.of_operand(x.pattern, x.format) for x in operands))
-    return general._replace(pattern=prefer(_nearest(rules.result, real), general.pattern))
+    quick = _nearest(rules.result, real)
+    if may_stall and operands[0].needs_scaling:
+        quick = shortcut(reduce(or_, map(_is_extreme, operands)), general.pattern, quick)
+    return general._replace(pattern=prefer(quick, general.pattern))
+
+
+def _is_extreme(x: Fields) -> Bit:
+    """Whether a product or a quotient of two such could be subnormal."""
+    least, most = (x.format.power_of_two(sign * (x.format.bias // 2)) for sign in (-1, 1))
+    return ((x.magnitude < least) & ~x.is_zero) | (x.magnitude >= most)
 
 
 def _nearest(fmt: Float, real: Real) -> Word:
