@@ -51,6 +51,9 @@ class Model:
         rules = Rules(operation.operand, operation.result, faults, ftz, rounding, unit)
         return cls(operation, rules, profile)
 
+    def __reduce__(self) -> tuple[type[Model], tuple[Operation, Rules[Any, Any], str]]:
+        return Model, (self.operation, self.rules, self.profile)  # without its cached program
+
     @property
     def label(self) -> str:
         """The profile and the device, such as "clspv ftz"."""
