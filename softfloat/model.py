@@ -115,6 +115,10 @@ class Model:
             for ftz in ([False, True] if operation.may_flush else [False])
         ]
 
+    def __reduce__(self) -> tuple[type[Model], tuple[object, ...]]:
+        """Without the cached program, whose kernel may be a closure."""
+        return Model, (self.operation, self.rules, self.profile)
+
     @cached_property
     def program(self) -> Program:
         """The hot core has the profiles' sets of faults. Any other is interpreted."""
