@@ -12,7 +12,7 @@ import numpy as np
 
 from benchmarks import common
 from softfloat.cli.common import count
-from softfloat.model import Model, all_models
+from softfloat.model import Model
 from softfloat.operations import Operation, all_operations
 from softfloat.vectors.coverage import Coverage
 from softfloat.vectors.stream import DEFAULT_COUNT, Stream, batches
@@ -58,21 +58,25 @@ def sets(operation, generator=None):
     return found
 
 
-def real_programs(old_z3):
+def real_programs(old_python):
     """Each one's name, its operations, and whether it is quick enough for all of TestFloat."""
     fused = ["fma.f16", "fma.f32", "fma.f64"]
     for opt in filter(shutil.which, ("opt-14", "opt-19")):
-        yield f"{opt}'s folder", partial(programs.folded_by_llvm, opt), fused, True
-    if old_z3:
-        yield "z3's circuit", partial(programs.blasted_by_z3, old_z3), fused, False
+        yield f"{opt}'s folder", partial(programs.folded_by_llvm, opt), fused, False
     if MUSL.exists():
         yield "musl", partial(programs.called_in, MUSL), fused[1:], True
-    casts = ["bf16.f64", "bf16.i32", "e4m3.f64", "e5m2.f64"]
-    yield "ml_dtypes", programs.cast_by_ml_dtypes, [f"convert.{x}" for x in casts], True
+    if old_python:
+        yield "z3's circuit", partial(programs.blasted_by_z3, old_python), fused, False
+        casts = {
+            "ml_dtypes": ["convert.bf16.f64", "convert.bf16.i32", "convert.e4m3.f64"],
+            "bitstring": ["convert_sat.e4m3.f64"],
+        }
+        for package, words in casts.items():
+            yield package, partial(programs.cast_by, package, old_python), words, True
 
 
 def real_rows(args):
-    for name, wrong_cases, words, is_quick in real_programs(args.old_z3):
+    for name, wrong_cases, words, is_quick in real_programs(args.old_python):
         for model in map(Model.of, words):
             found = {
                 k: len(wrong_cases(model, x))
@@ -129,9 +133,9 @@ def rendering_rows(_):
 
 
 def mechanical_mutants(further, operation):
-    """Over each distinct graph of the operation. Exposable means exposed by any of the cases."""
+    """Over each profile, in the default rounding. Exposable means exposed by any of the cases."""
     counts, stream = Counter(), Stream(operation)
-    for graph in set(map(mutants.integer_graph, all_models(operation))):
+    for graph in set(map(mutants.integer_graph, Model.of(operation).peers())):
         every = mutants.mutants(graph)
         missed = {k: mutants.survivors(graph, every, [x]) for k, x in sets(operation).items()}
         unexposed = [mutant for mutant in missed[OURS] if mutant in missed[RANDOM]]
@@ -162,10 +166,12 @@ def main():
     )
     parser.add_argument("--tables", nargs="+", choices=TABLES, default=TABLES)
     parser.add_argument(
-        "--further", type=count, default=10**6, help="cases that decide what is exposable"
+        "--further", type=count, default=10**5, help="cases that decide what is exposable"
     )
     parser.add_argument("--testfloat", metavar="FILE", help="Berkeley's testfloat_gen")
-    parser.add_argument("--old-z3", metavar="PYTHON", help="one that has z3-solver 4.13.4")
+    parser.add_argument(
+        "--old-python", metavar="FILE", help="with the old packages of .ci/old-python"
+    )
     args = parser.parse_args()
     beside = ["Default set", "Random bits", "TestFloat sample", "TestFloat level 1"]
     tables = {

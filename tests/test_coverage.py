@@ -19,13 +19,20 @@ from softfloat.vectors.coverage.report import PAIRS
 from softfloat.vectors.plans import plan_of
 from softfloat.vectors.stream import DEFAULT_COUNT, PLANNED, Stream, candidates
 from softfloat.vectors.subject import Range, Subject, all_subjects
-from tests.oracles import mutants, programs
+from tests.oracles import catalogue, mutants, programs
 from tests.support import require, require_tools
 
 ONE_OF_EACH = [
     *("fma.f32", "sub.f16", "mul.f64", "div.bf16", "sqrt.f32", "rint.f64", "lt.f32"),
     *("spirv_fmod.f32", "sub_sat.i16", "mad_sat.u32", "convert.e4m3.f32", "convert.f32.i64"),
 ]
+
+
+@pytest.fixture
+def old_python():
+    python = os.environ.get("SOFTFLOAT_OLD_PYTHON")
+    require(python, "SOFTFLOAT_OLD_PYTHON (see .ci/old-python)")
+    return python
 
 
 def features_of(word, operands):
@@ -117,7 +124,7 @@ def test_the_plan_has_every_task_that_any_input_has(word):
 
 @pytest.mark.parametrize("family", ["addition", "multiplication", "quotient", "division"])
 def test_the_planner_finds_every_task_of_a_format_that_can_be_enumerated(family):
-    subject = Subject(family, 2, E5M2, E5M2)
+    subject = Subject(family, ("a", "b"), E5M2, E5M2)
     plan, tasks = planner.plan(subject), tasks_of(subject)
     operands = np.hstack([candidates(subject, plan.numbers[plan.numbers >= 0]), plan.edited])
     every = np.indices((256, 256), np.uint8).reshape(2, -1)
@@ -169,14 +176,12 @@ def test_the_default_set_exposes_llvms_constant_folder(opt, word):
 
 
 @pytest.mark.parametrize("word", ["fma.f16", "fma.f32", "fma.f64"])
-def test_the_default_set_exposes_z3(word):
+def test_the_default_set_exposes_z3(word, old_python):
     """Its circuit is slow, so it gets only the ties of sums that carry two places."""
-    python = os.environ.get("SOFTFLOAT_OLD_Z3")
-    require(python, "SOFTFLOAT_OLD_Z3, a Python with z3-solver 4.13.4")
     operands = generate(word).operands
     features = features_of(word, operands)
     ties = np.equal(features["carry"], "2 or more") & np.not_equal(features["near tie"], None)
-    assert len(programs.blasted_by_z3(python, Model.of(word), [x[ties] for x in operands]))
+    assert len(programs.blasted_by_z3(old_python, Model.of(word), [x[ties] for x in operands]))
 
 
 @pytest.mark.parametrize("word", ONE_OF_EACH)
@@ -206,3 +211,32 @@ def test_a_missed_task_is_that_of_the_case_named():
     for row in rows:
         features = features_of("mul.f32", generate("mul.f32", 1, start=row.case).operands)
         assert {name: features[name][0] for name in row.missed} == row.missed
+
+
+@pytest.mark.parametrize(
+    ("package", "word"),
+    [
+        ("ml_dtypes", "convert.bf16.f64"),
+        ("ml_dtypes", "convert.bf16.i32"),
+        ("bitstring", "convert_sat.e4m3.f64"),
+    ],
+)
+def test_the_default_set_exposes_casts_that_round_twice(package, word, old_python):
+    assert (
+        0
+        < len(programs.cast_by(package, old_python, Model.of(word), generate(word).operands))
+        < 1000
+    )
+
+
+def test_our_rendering_of_llvms_bug_is_no_broader_than_the_bug():
+    require_tools("opt-19")
+    model, operands = Model.of("fma.f16"), Stream(Operation.parse("fma.f16")).hard(20_000)
+    operands = [x[model.operation.operand.is_subnormal(operands[2])] for x in operands]
+    rows = zip(*(x.tolist() for x in (model(*operands), *operands)), strict=True)
+    ours = {
+        i
+        for i, (right, *row) in enumerate(rows)
+        if catalogue.subnormal_subtraction(model, *row) not in (None, right)
+    }
+    assert set() < ours <= set(programs.folded_by_llvm("opt-19", model, operands))

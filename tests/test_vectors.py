@@ -1,5 +1,6 @@
 """Golden vectors: reproducible, hard, and readable by their consumers."""
 
+import csv
 import hashlib
 import os
 import pty
@@ -14,7 +15,7 @@ from softfloat.operations import Operation, all_operations
 from softfloat.vectors.files.header import Header
 from softfloat.vectors.stream import DEFAULT_COUNT, Stream
 from tests.oracles import catalogue
-from tests.support import COMMAND, ROOT, on_each_backend, reported_bugs
+from tests.support import COMMAND, DATA, ROOT, on_each_backend, reported_bugs
 
 GOLDEN = ROOT / "vectors/golden"
 
@@ -41,9 +42,11 @@ def test_the_golden_files_are_regenerated_byte_for_byte(tmp_path, backend):
 @pytest.mark.parametrize("word", ["fma.f32", "fmod.f64", "mad_sat.i8", "convert_sat.u16.f16"])
 def test_a_case_depends_only_on_its_number(word):
     stream = Stream(Operation.parse(word), seed=7)
-    for origin in (0, 10**15):
+    for origin in (0, 2**32 - 4098, 10**15):
         whole = np.array(stream.operands(range(origin, origin + 9000)))
-        for start, stop in [(0, 1), (3, 4097), (4095, 4096), (4096, 4100), (4113, 9000)]:
+        scattered = np.random.default_rng(0).integers(9000, size=500)
+        assert np.array_equal(stream.at(origin + scattered), whole[:, scattered])
+        for start, stop in [(0, 1), (3, 4097), (4096, 4100)]:
             for part in on_each_backend(
                 lambda span=range(origin + start, origin + stop): stream.operands(span)
             ):
@@ -70,6 +73,16 @@ def test_the_catalogue_has_each_reported_kind():
         assert bug.first_exposure(operands) == 0, kind
 
 
+def test_the_catalogue_has_each_kind_reported_of_other_operations():
+    with (DATA / "reported-bugs-ieee.tsv").open() as table:
+        for row in csv.DictReader(table, delimiter="\t"):
+            bugs = catalogue.renderings(row["kind"], *catalogue.REPORTED_IEEE[row["kind"]])
+            (bug,) = (bug for bug in bugs if str(bug.model.operation) == row["operation"])
+            dtype = bug.model.operation.operand.bits_dtype
+            operands = [np.array([int(x, 16)], dtype) for x in row["operands"].split()]
+            assert bug.first_exposure(operands) == 0, row["kind"]
+
+
 def test_hard_cases_go_on_after_the_default_set():
     operands = generate("fma.f32", 20_000, start=10**12).operands
     assert all(
@@ -84,6 +97,8 @@ def test_small_domains_are_enumerated_whole():
     assert len(set(zip(*(x.tolist() for x in cases.operands), strict=True))) == len(cases) == 65536
     last = generate("fmod.f16", start=2**32 - 2, exhaustive=True)
     assert [x.tolist() for x in last.operands] == [[0xFFFF, 0xFFFF], [0xFFFE, 0xFFFF]]
+    far = generate("fma.f16", 2, start=0xABCD_FFFF_FFFF, exhaustive=True)
+    assert [x.tolist() for x in far.operands] == [[0xABCD, 0xABCE], [0xFFFF, 0], [0xFFFF, 0]]
 
 
 @pytest.mark.parametrize(
@@ -98,6 +113,7 @@ def test_small_domains_are_enumerated_whole():
         ("fma.f32", ["-n", "1e30"], "cannot take"),
         ("fma.f32", ["--format", "amber", "-n", "1e5"], "at most 65,535"),
         ("spirv_fmod.f32", ["--format", "amber"], "no builtin"),
+        ("fma.f32", ["--coverage"], "writes no cases"),
         ("fma.i32", [], "not one of f16"),
         ("fma", [], "takes one type"),
         ("exp.f32", [], "unknown operation"),

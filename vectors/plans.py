@@ -30,8 +30,6 @@ def plan_file(family: str) -> Path:
 
 @cache
 def plan_of(subject: Subject) -> Plan:
-    if not plan_file(subject.family).exists():
-        return Plan(np.zeros(0, np.int64), np.zeros((subject.arity, 0), subject.operand.bits_dtype))
     with np.load(plan_file(subject.family)) as stored:
         steps = stored[f"{subject} steps"].T.copy().view("<i4")
         return Plan(np.cumsum(steps, dtype=np.int64), stored[f"{subject} edited"])

@@ -81,7 +81,7 @@ class Stream:
 
     @property
     def arguments(self) -> tuple[int, ...]:
-        return _arguments(self.subject, self.seed, planned=False)
+        return _arguments(self.subject, self.seed, in_plan=False)
 
     def operands(self, numbers: range) -> tuple[Array, ...]:
         """The operands of consecutive cases."""
@@ -100,20 +100,17 @@ class Stream:
         """Overwrites the planned cases. The numbers are those of the columns' first rows."""
         if self.exhaustive or numbers.min(initial=PLANNED) >= PLANNED:
             return
-        plan = plan_of(self.subject)
-        rows = np.flatnonzero(numbers < len(plan.numbers))
-        chosen = plan.numbers[numbers[rows]]
-        made = candidates(self.subject, chosen, self.seed)
-        for column, values, edited in zip(columns, made, plan.edited, strict=True):
-            values[chosen < 0] = edited[~chosen[chosen < 0]]
+        rows = np.flatnonzero(numbers < len(plan_of(self.subject).numbers))
+        made = planned(self.subject, numbers[rows], self.seed)
+        for column, values in zip(columns, made, strict=True):
             column[rows] = values
 
     def hard(self, count: int) -> tuple[Array, ...]:
         """That many cases from the start, leaving out the blocks of random bits."""
         numbers = np.arange(2 * count + BLOCK)
-        planned = numbers < len(plan_of(self.subject).numbers)
+        in_plan = numbers < len(plan_of(self.subject).numbers)
         constructed = numbers // BLOCK % len(self.cycle) != families.RANDOM_TURN
-        return self.at(numbers[planned | constructed][:count])
+        return self.at(numbers[in_plan | constructed][:count])
 
     def everyday(self, count: int) -> tuple[Array, ...]:
         """Floats between 2^-10 and 2^10 in size, or integers of every length."""
@@ -122,13 +119,23 @@ class Stream:
 
 def candidates(subject: Subject, numbers: Array, seed: int = 0) -> tuple[Array, ...]:
     """What plans choose from. Every seed gives these the same choices, with other noise."""
-    return _scattered(families.cycle(subject), numbers, _arguments(subject, seed, planned=True))
+    return _scattered(families.cycle(subject), numbers, _arguments(subject, seed, in_plan=True))
 
 
-def _arguments(subject: Subject, seed: int, planned: bool) -> tuple[int, ...]:
+def planned(subject: Subject, numbers: Array, seed: int = 0) -> tuple[Array, ...]:
+    """Those cases of the subject's plan."""
+    plan = plan_of(subject)
+    chosen = plan.numbers[numbers]
+    columns = candidates(subject, chosen, seed)
+    for column, edited in zip(columns, plan.edited, strict=True):
+        column[chosen < 0] = edited[~chosen[chosen < 0]]
+    return columns
+
+
+def _arguments(subject: Subject, seed: int, in_plan: bool) -> tuple[int, ...]:
     digest = hashlib.blake2b(f"{subject} {int(seed)}".encode(), digest_size=8).digest()
     task_key, noise_key = divmod(int.from_bytes(digest, "little"), 1 << 32)
-    return 0 if planned else task_key, noise_key
+    return 0 if in_plan else task_key, noise_key
 
 
 def _columns(program: Program, count: int) -> tuple[Array, ...]:

@@ -29,6 +29,18 @@ for number, line in enumerate(sys.stdin):
     if not z3.is_true(case.eval(circuit, model_completion=True)):
         print(number)
 """
+_CASTS = {
+    "ml_dtypes": """
+import sys, numpy, ml_dtypes
+values = numpy.frombuffer(sys.stdin.buffer.read(), sys.argv[1])
+sys.stdout.buffer.write(values.astype(getattr(ml_dtypes, sys.argv[2])).tobytes())
+""",
+    "bitstring": """
+import sys, numpy, bitstring
+for x in numpy.frombuffer(sys.stdin.buffer.read(), sys.argv[1]).tolist():
+    sys.stdout.buffer.write(bitstring.Bits(e4m3mxfp=x).bytes)
+""",
+}
 _Z3_MODES = {"rte": "RNE", "rna": "RNA", "rtz": "RTZ", "rtp": "RTP", "rtn": "RTN"}
 
 
@@ -99,11 +111,12 @@ def called_in(library, model, operands):
     return wrong
 
 
-def cast_by_ml_dtypes(model, operands):
-    operation = model.operation
-    with np.errstate(all="ignore"):
-        results = operands[0].view(operation.operand.dtype).astype(operation.result.dtype)
-    return wrong_cases(model, operands, results.view(operation.result.bits_dtype))
+def cast_by(package, python, model, operands):
+    """By that Python's ml_dtypes or bitstring."""
+    operand, result = model.operation.operand, model.operation.result
+    command = [python, "-c", _CASTS[package], operand.storage.name, result.spelling.ml_dtypes]
+    made = subprocess.run(command, input=operands[0].tobytes(), capture_output=True, check=True)
+    return wrong_cases(model, operands, np.frombuffer(made.stdout, result.bits_dtype))
 
 
 def wrong_cases(model, operands, results):

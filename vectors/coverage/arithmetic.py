@@ -28,12 +28,14 @@ def floats_of(subject: Subject, *operands: Array) -> tuple[Float, list[Exact]]:
     return subject.operand, [Exact.of(subject.operand, x) for x in operands]
 
 
-def _normality(fmt: Float, result: Features, *operands: Array) -> Features:
+def _normality(subject: Subject, result: Features, *operands: Array) -> Features:
     """An overflow hides any error in rounding, so crosses that leave out the range name these."""
-    which = {name: fmt.is_subnormal(x) for name, x in zip("abc", operands, strict=False)}
+    fmt, _ = floats_of(subject)
+    which = {name: fmt.is_subnormal(x) for name, x in zip(subject.names, operands, strict=True)}
     subnormal, normal = first_of(which, fine=True), result["range"].has("normal")
     return {
         "subnormal operand": subnormal,
+        "normal operands": first_of({"yes": subnormal.codes == ABSENT}, fine=True),
         "normal result": first_of({"yes": normal}, fine=True),
         "all normal": first_of({"yes": normal & (subnormal.codes == ABSENT)}, fine=True),
     }
@@ -69,7 +71,12 @@ def _fma(subject: Subject, *operands: Array) -> Features:
     return {
         **features,
         **cut.features(p, 2 * p + 2, solvable),
-        **_normality(fmt, features, *operands),
+        **_normality(subject, features, *operands),
+        **{
+            f"{name} fraction": fraction_shape(fmt, x)._replace(fine=True)
+            for name, x in zip(subject.names, operands, strict=True)
+        },
+        "NaN operands": each(np.sum([fmt.is_nan(x) for x in operands], axis=0), 0, 3),
         "product": size_class(fmt, product),
         "product sign": either(product.negative, "+", "-")._replace(fine=True),
     }
@@ -79,31 +86,32 @@ def _addition(subject: Subject, *operands: Array) -> Features:
     fmt, (a, b) = floats_of(subject, *operands)
     cut, features = sum_features(fmt, a, b.negated() if subject.subtracts else b, a.exponent, 1)
     tail = cut.features(fmt.precision, 2 * fmt.precision + 2)
-    return features | tail | _normality(fmt, features, *operands)
+    return features | tail | _normality(subject, features, *operands)
 
 
-def _one_result(fmt: Float, result: Exact, reach: int, *operands: Array) -> Features:
+def _one_result(subject: Subject, result: Exact, reach: int, *operands: Array) -> Features:
+    fmt, _ = floats_of(subject)
     cut, features = rounded(fmt, result)
     _, tiniest, highest = Range.of(fmt)
-    for name, x in zip("ab", operands, strict=False):
+    for name, x in zip(subject.names, operands, strict=True):
         features[f"{name} fraction"] = fraction_shape(fmt, x)
     exponent = each(result.exponent, 2 * tiniest, highest - tiniest).where(result.is_ordinary)
     tail = cut.features(fmt.precision, reach)
-    return features | tail | _normality(fmt, features, *operands) | {"exponent": exponent}
+    return features | tail | _normality(subject, features, *operands) | {"exponent": exponent}
 
 
 def _multiplication(subject: Subject, *operands: Array) -> Features:
     fmt, (a, b) = floats_of(subject, *operands)
     product = a.times(b)
     carry = either(product.exponent > a.exponent + b.exponent).where(product.is_ordinary)
-    return _one_result(fmt, product, fmt.precision - 1, *operands) | {"carry": carry}
+    return _one_result(subject, product, fmt.precision - 1, *operands) | {"carry": carry}
 
 
 def _quotient(subject: Subject, *operands: Array) -> Features:
     fmt, (a, b) = floats_of(subject, *operands)
     quotient = a.over(b, 4 * fmt.precision)
     borrow = either(quotient.exponent < a.exponent - b.exponent).where(quotient.is_ordinary)
-    return _one_result(fmt, quotient, fmt.precision - 1, *operands) | {"borrow": borrow}
+    return _one_result(subject, quotient, fmt.precision - 1, *operands) | {"borrow": borrow}
 
 
 def _root(subject: Subject, *operands: Array) -> Features:
@@ -114,11 +122,12 @@ def _root(subject: Subject, *operands: Array) -> Features:
     size = size << 1 | big((size * size != square).astype(int))
     root = Exact(a.negative, size, (a.scale - places) // 2 - 1, a.finite & ~a.negative)
     parity = either(a.exponent % 2, "even", "odd").where(root.is_ordinary)
-    return _one_result(fmt, root, fmt.precision + 2, *operands) | {"exponent parity": parity}
+    return _one_result(subject, root, fmt.precision + 2, *operands) | {"exponent parity": parity}
 
 
 _ROUNDING = "last bit x guard bit x tail"
 _EDGES = f"kept bits x sign x {_ROUNDING}"
+_NEXT_TO_EDGES = "kept bits x guard bit x next bit x tail"  # which decides tininess after rounding
 
 FMA = Model(
     _fma,
@@ -133,7 +142,14 @@ FMA = Model(
         "subnormal operand x leading term x operation x range x near tie x distance band",
         "normal result x operation x gap",
         "normal result x cancellation",
-        "kept bits x guard bit x tail",
+        "normal operands x range x product sign x operation x leading term",
+        "c class x range x last bit x guard bit x tail",
+        f"leading term x operation x range x {_ROUNDING}",
+        "kept bits x operation x guard bit x tail",
+        f"{_NEXT_TO_EDGES} x operation",
+        "underflow x guard bit",
+        "c fraction x range x operation",
+        "{each} landmark x NaN operands",
         "subnormal operand x operation x range x carry x gap band",
     ),
     later=(
@@ -143,7 +159,7 @@ FMA = Model(
         f"normal result x carry x {_ROUNDING} x sticky distance",
         "normal result x leading term x operation x guard bit x tail x sticky distance",
         "normal result x subnormal operand x guard bit x tail x sticky distance",
-        f"leading term x operation x range x {_ROUNDING}",
+        "normal result x a fraction x b fraction x c fraction x operation",
         f"subnormal operand x range x {_ROUNDING}",
         "normal result x tail x far distance",
         "range x operation x gap",
@@ -151,7 +167,7 @@ FMA = Model(
         "range x cancellation",
         "subnormal operand x cancellation",
         "underflow x operation x guard bit",
-        *(f"normal result x {name} leading zeros x operation x leading term" for name in "abc"),
+        "normal result x {each} leading zeros x operation x leading term",
         _EDGES,
     ),
 )
@@ -175,7 +191,7 @@ ADDITION = Model(
         "normal result x subnormal operand x operation x gap",
         "leading term x sign x cancellation",
         "normal result x tail x far distance",
-        *(f"{name} leading zeros x operation x range" for name in "ab"),
+        "{each} leading zeros x operation x range",
     ),
 )
 _TWO_OPERANDS = (
@@ -186,12 +202,14 @@ _TWO_OPERANDS = (
     "normal result x a leading zeros",
     "normal result x b leading zeros",
     _EDGES,
+    _NEXT_TO_EDGES,
+    "normal operands x range x sign",
 )
 _TWO_OPERANDS_LATER = (
     "range x last bit x guard bit x side x distance",
     f"subnormal operand x range x {_ROUNDING}",
     f"underflow x {_ROUNDING}",
-    *(f"{name} leading zeros x range x guard bit" for name in "ab"),
+    "{each} leading zeros x range x guard bit",
     "exponent",
 )
 MULTIPLICATION = Model(

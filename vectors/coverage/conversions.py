@@ -5,52 +5,68 @@ from __future__ import annotations
 import numpy as np
 
 from softfloat.formats import Array, Float, Integer
-from softfloat.vectors.coverage.features import Exact, Features, each, first_of, fraction_shape
+from softfloat.vectors.coverage.features import (
+    Exact,
+    Feature,
+    Features,
+    bit_length,
+    each,
+    first_of,
+    fraction_shape,
+)
 from softfloat.vectors.coverage.rounding import Cut, rounded
 from softfloat.vectors.coverage.saturation import bound_features
 from softfloat.vectors.coverage.tasks import Model
 from softfloat.vectors.subject import Range, Subject
 
+_REACH = 160  # each exponent to here is a task: past binary32's, and far past any integer's
+
 
 def _conversion(subject: Subject, patterns: Array) -> Features:
-    source, result, target = subject.operand, subject.result, subject.target
+    source, result = subject.operand, subject.result
     number, (p, tiniest, highest) = Exact.of(source, patterns), Range.of(source)
-    if isinstance(result, Float) and subject.family != "rounding":
+    if isinstance(result, Float) and not subject.whole:
         cut, features = rounded(result, number)
     else:
         cut = Cut(number, np.zeros_like(number.scale))
-        features = _whole_number(cut, target)
+        features = _whole_number(cut, subject.target)
         if isinstance(result, Integer):
             values = np.where(number.negative, -cut.kept, cut.kept)
             features["kept bits"] = bound_features(result, values)["result"].where(number.finite)
     if isinstance(source, Float):
-        shape = fraction_shape(source, patterns)
+        shape, payload = fraction_shape(source, patterns), patterns & source.min_normal - 1
+        features["NaN length"] = each(bit_length(payload), 1, p - 1).where(source.is_nan(patterns))
     else:
-        size = number.size
-        shapes = {
-            "power of two": size & size - 1,
-            "ones": size & size + 1,
-            "a last one": size - 1 & size - 2,
-        }
-        shape = first_of({name: rest == 0 for name, rest in shapes.items()}, "other")
-    # Each exponent at either end of the target's range, and some way past them.
-    exponent, bottom = number.exponent, max(target.tiniest - 3, tiniest)
-    low = exponent <= max(
-        bottom + target.precision + 3, min(target.highest, 64) if bottom >= -3 else bottom
-    )
-    ends = (low | (abs(exponent - target.highest) <= 2)) & number.is_ordinary
-    return (
-        features
-        | cut.features(p, p + 1)
-        | {
-            "shape": shape,
-            "exponent": each(exponent, max(tiniest, -160), min(highest, 160)).where(
-                number.is_ordinary
-            ),
-            "end exponent": each(exponent, bottom, min(highest, target.highest + 2)).where(ends),
-            "byte": each(patterns.astype(np.int64), 0, 255).where(np.asarray(source.bits == 8)),
-        }
-    )
+        shape = _integer_shape(number.size)
+    exponent = each(number.exponent, max(tiniest, -_REACH), min(highest, _REACH))
+    return {
+        **features,
+        **cut.features(p, p + 1),
+        "shape": shape,
+        "exponent": exponent.where(number.is_ordinary),
+        "end exponent": _end_exponent(subject, number.exponent).where(number.is_ordinary),
+        "byte": each(patterns.astype(np.int64), 0, 255).where(np.asarray(source.bits == 8)),
+    }
+
+
+def _integer_shape(size: Array) -> Feature:
+    shapes = {
+        "power of two": size & size - 1 == 0,
+        "ones": size & size + 1 == 0,
+        "a last one": size - 1 & size - 2 == 0,
+    }
+    return first_of(shapes, "other")
+
+
+def _end_exponent(subject: Subject, exponent: Array) -> Feature:
+    """Among the target's subnormals or whole numbers, or beside the top of its range."""
+    source, target = Range.of(subject.operand), subject.target
+    least = max(target.tiniest - 3, source.tiniest)
+    low = exponent <= least + target.precision + 3
+    if least >= -3:
+        low |= exponent <= min(target.highest, 64)
+    most = min(source.highest, target.highest + 2)
+    return each(exponent, least, most).where(low | (abs(exponent - target.highest) <= 2))
 
 
 def _whole_number(cut: Cut, target: Range) -> Features:
@@ -74,6 +90,7 @@ def _whole_number(cut: Cut, target: Range) -> Features:
 
 _FIRST = (
     "kept bits x sign x last bit x guard bit x tail",
+    "kept bits x guard bit x next bit x tail",
     "end exponent x sign x shape",
     "end exponent x guard bit x tail",
     "range x near tie x sticky distance",
@@ -86,4 +103,6 @@ _LATER = (
     "end exponent x sign x last bit x guard bit x tail",
 )
 FROM_INTEGER = Model(_conversion, _FIRST, _LATER)
-FROM_FLOAT = Model(_conversion, ("a landmark x a sign", "a leading zeros x sign", *_FIRST), _LATER)
+FROM_FLOAT = Model(
+    _conversion, ("a landmark x a sign", "a leading zeros x sign", "NaN length", *_FIRST), _LATER
+)

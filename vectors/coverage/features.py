@@ -159,6 +159,10 @@ def _float_features(name: str, fmt: Float, patterns: Array) -> Features:
         "least normal": size == fmt.min_normal,
         "one": size == fmt.one,
         "greatest finite": size == fmt.max_finite,
+        "least NaN": size == fmt.least_nan,
+        "greatest signalling NaN": (size == fmt.quiet_nan - 1) & fmt.is_nan(patterns),
+        "least quiet NaN": size == fmt.quiet_nan,
+        "greatest NaN": size == fmt.sign_bit - 1,
     }
     zeros = fmt.precision - np.frexp(np.minimum(size, fmt.min_normal))[1]
     return {

@@ -8,16 +8,21 @@ from __future__ import annotations
 
 import argparse
 import heapq
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from softfloat.formats import Array, Float
 from softfloat.vectors.coverage.models import tasks_of
-from softfloat.vectors.plans import Plan, plan_file
-from softfloat.vectors.stream import PLANNED, candidates
+from softfloat.vectors.plans import Plan, plan_file, plan_of
+from softfloat.vectors.stream import PLANNED, candidates, planned
 from softfloat.vectors.subject import Subject, all_subjects
 
 _CHUNK = 1 << 15
+_MOST_CANDIDATES = 1 << 23
 # By a cross's rank. More witnesses give more chances that one case serves several tasks.
 _WITNESSES = (4, 48, 2)
 _WEIGHTS = (1 << 16, 1 << 8, 1)
@@ -52,10 +57,17 @@ class Search:
         numbers, operands, tasks = map(np.concatenate, zip(*self._found, strict=True))
         return numbers, operands, tasks
 
-    def construct(self) -> None:
+    def recall(self) -> None:
+        """Starts from the stored plan, if there is one, so that no task once found is lost."""
+        with suppress(FileNotFoundError, KeyError):
+            numbers = plan_of(self.subject).numbers
+            operands = np.array(planned(self.subject, np.arange(len(numbers))))
+            self.consider(np.maximum(numbers, -1), operands, self.by_rank(_WITNESSES))
+
+    def construct(self, most: int) -> None:
         """Doubles the run of candidates until that adds under 1% to the tasks seen."""
         wanted, start, known = self.by_rank(_WITNESSES), 0, 0
-        while (found := int(np.count_nonzero(self.seen))) >= 1.01 * known:
+        while (found := int(np.count_nonzero(self.seen))) >= 1.01 * known and start < most:
             known, end = found, max(2 * start, _CHUNK)
             for numbers in np.arange(start, end).reshape(-1, _CHUNK):
                 self.consider(numbers, np.array(candidates(self.subject, numbers)), wanted)
@@ -122,20 +134,25 @@ def greedy_cover(rows: Array, weights: Array) -> list[int]:
     return chosen
 
 
-def plan(subject: Subject) -> Plan:
+def plan(subject: Subject, most: int = _MOST_CANDIDATES) -> Plan:
     search = Search(subject)
-    search.construct()
+    search.recall()
+    search.construct(most)
     search.edit()
     numbers, operands, tasks = search.witnesses()
     chosen = greedy_cover(tasks, search.by_rank(_WEIGHTS))
     assert len(chosen) <= PLANNED, f"the model of {subject} has too many tasks"
     numbers, operands = numbers[chosen], operands[chosen]
     is_edited = numbers < 0
-    return Plan(np.where(is_edited, -np.cumsum(is_edited), numbers), operands[is_edited].T.copy())
+    return Plan(
+        np.where(is_edited, 0 - np.cumsum(is_edited), numbers), operands[is_edited].T.copy()
+    )
 
 
-def write_plans(family: str, subjects: list[Subject]) -> None:
-    arrays = {name: x for subject in subjects for name, x in plan(subject).arrays(subject).items()}
+def write_plans(family: str, plans: dict[Subject, Plan]) -> None:
+    arrays: dict[str, Any] = {}
+    for subject, made in plans.items():
+        arrays |= made.arrays(subject)
     np.savez_compressed(plan_file(family), **arrays)
 
 
@@ -143,8 +160,14 @@ def main() -> None:
     subjects = all_subjects()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("families", nargs="+", choices=sorted({s.family for s in subjects}))
-    for family in parser.parse_args().families:
-        write_plans(family, [subject for subject in subjects if subject.family == family])
+    parser.add_argument("--candidates", type=int, default=_MOST_CANDIDATES, help="at most")
+    parser.add_argument("--workers", type=int, help="default: one for each core")
+    args = parser.parse_args()
+    with ProcessPoolExecutor(args.workers) as pool:
+        for family in args.families:
+            chosen = [subject for subject in subjects if subject.family == family]
+            plans = pool.map(partial(plan, most=args.candidates), chosen)
+            write_plans(family, dict(zip(chosen, plans, strict=True)))
 
 
 if __name__ == "__main__":

@@ -63,6 +63,9 @@ class Cut:
             "guard bit": either(self.guard),
             "tail": first_of({**tails, "ones, then more": self.from_below}, "zeros, then more"),
             "side": either(self.from_below, "above", "below")._replace(fine=True).where(inexact),
+            "next bit": either(self.from_below | (self.distance == 1))
+            ._replace(fine=True)
+            .where(inexact),
             "near tie": first_of(ties, fine=True).where(inexact),
             "distance band": bands(self.distance, *starts).where(inexact),
             "distance": each(self.distance, 1, reach).where(inexact),

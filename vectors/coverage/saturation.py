@@ -68,7 +68,7 @@ SUMS = Model(
         "a x b x result",
         "result bound x result excess",
         "longest carry x a high bit x b high bit",
-        *(f"{name} length x result" for name in "ab"),
+        "{each} length x result",
     ),
 )
 PRODUCTS = Model(
@@ -79,7 +79,7 @@ PRODUCTS = Model(
         "result x a high bit x b high bit x c high bit",
         "result bound x result excess",
         "product bound x product excess x low word",
-        *(f"{name} length" for name in "abc"),
+        "{each} length",
     ),
     later=("a length x b length", "product x c x result"),
 )

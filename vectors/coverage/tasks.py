@@ -15,7 +15,7 @@ from softfloat.vectors.subject import Subject
 
 
 class Model(NamedTuple):
-    """Crosses name their features with " x " between them."""
+    """Crosses name their features with " x " between them. {each} is each operand in turn."""
 
     features: Callable[..., Features]
     first: Sequence[str]  # the default set takes these next after the pairs
@@ -35,10 +35,10 @@ class Tasks:
         self.subject, self._model = subject, model
         self._values = self.features([np.zeros(0, subject.operand.bits_dtype)] * subject.arity)
         coarse = [name for name, feature in self._values.items() if not feature.fine]
-        stated = (
-            [tuple(c.split(" x ")) for c in crosses] for crosses in (model.first, model.later)
-        )
-        ranks: list[list[tuple[str, ...]]] = [list(combinations(coarse, 2)), *stated]
+        ranks: list[Sequence[tuple[str, ...]]] = [
+            list(combinations(coarse, 2)),
+            *map(self._spelled, (model.first, model.later)),
+        ]
         self.crosses: list[Cross] = []
         self.count = 0
         for rank, crosses in enumerate(ranks):
@@ -46,12 +46,16 @@ class Tasks:
                 start, self.count = self.count, self.count + math.prod(self._shape(names))
                 self.crosses.append(Cross(names, rank, range(start, self.count)))
 
+    def _spelled(self, crosses: Sequence[str]) -> list[tuple[str, ...]]:
+        texts = (cross.format(each=name) for cross in crosses for name in self.subject.names)
+        return [tuple(text.split(" x ")) for text in dict.fromkeys(texts)]
+
     def _shape(self, names: Sequence[str]) -> list[int]:
         return [len(self._values[name].values) for name in names]
 
     def features(self, operands: Sequence[Array]) -> Features:
         found: Features = {}
-        for name, patterns in zip("abc", operands, strict=False):
+        for name, patterns in zip(self.subject.names, operands, strict=True):
             found |= operand_features(name, self.subject.operand, patterns)
         return found | self._model.features(self.subject, *operands)
 

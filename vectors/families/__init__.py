@@ -37,7 +37,7 @@ Constructor = Callable[..., Any]
 @cache
 def cycle(subject: Subject) -> tuple[Program, ...]:
     """The family's constructor, random bits, the constructor again, and crossed classes."""
-    fmt, arity = subject.operand, subject.arity
+    fmt, names = subject.operand, subject.names
     is_float, bits = isinstance(fmt, Float), UNSIGNED_OF_WIDTH[fmt.bits]
     converter = conversions.from_float if is_float else conversions.from_integer
     constructors: dict[str, tuple[Any, ...]] = {
@@ -53,25 +53,25 @@ def cycle(subject: Subject) -> tuple[Program, ...]:
         "sums": (integers.differences if subject.subtracts else integers.sums, fmt),
         "products": (integers.products, fmt),
     }
-    first = _drawing(arity, *constructors[subject.family])
-    second = _drawing(arity, addition.reversed_terms, fmt) if subject.rounds else first
+    first = _drawing(names, *constructors[subject.family])
+    second = _drawing(names, addition.reversed_terms, fmt) if subject.rounds else first
     classes = (fmt, floats.classes) if is_float else (bits, integers.classes)
-    noise = _drawing(arity, _each, bits, _noise, arity)
-    return first, noise, second, _drawing(arity, _each, *classes, arity)
+    noise = _drawing(names, _each, bits, _noise, subject.arity)
+    return first, noise, second, _drawing(names, _each, *classes, subject.arity)
 
 
 def everyday(subject: Subject) -> Program:
     """Only tests and benchmarks take these, so the hot core does not have them."""
-    fmt, arity = subject.operand, subject.arity
+    fmt, names = subject.operand, subject.names
     operand = floats.everyday if isinstance(fmt, Float) else integers.everyday
-    arguments = _each, fmt, (operand, arity)
-    return Program(f"everyday {fmt}", _drawn, _signature(fmt, arity), arguments, is_compiled=False)
+    arguments = _each, fmt, (operand, subject.arity)
+    return Program(f"everyday {fmt}", _drawn, _signature(fmt, names), arguments, is_compiled=False)
 
 
 def enumeration(subject: Subject) -> Program:
     """Splits a case's number into its operands, the first of them highest."""
     bits, arity = subject.operand.bits, subject.arity
-    signature = _signature(subject.operand, arity)
+    signature = _signature(subject.operand, subject.names)
     return Program(f"every input {arity} x {bits}", _enumerated, signature, (bits, arity))
 
 
@@ -82,14 +82,16 @@ def all_programs() -> Iterator[Program]:
             yield enumeration(subject)
 
 
-def _signature(fmt: Format, arity: int) -> Signature:
+def _signature(fmt: Format, names: tuple[str, ...]) -> Signature:
     bits = UNSIGNED_OF_WIDTH[fmt.bits]
-    return Signature(_INPUTS, tuple(Port(name, bits) for name in "abc"[:arity]))
+    return Signature(_INPUTS, tuple(Port(name, bits) for name in names))
 
 
-def _drawing(arity: int, constructor: Constructor, fmt: Format, *more: Hashable) -> Program:
+def _drawing(
+    names: tuple[str, ...], constructor: Constructor, fmt: Format, *more: Hashable
+) -> Program:
     name = f"cases {constructor.__module__.rpartition('.')[2]} {constructor.__name__} {fmt}"
-    return Program(name, _drawn, _signature(fmt, arity), (constructor, fmt, more))
+    return Program(name, _drawn, _signature(fmt, names), (constructor, fmt, more))
 
 
 def _drawn(constructor: Constructor, fmt: Format, more: tuple[Any, ...], *inputs: Word) -> Any:
