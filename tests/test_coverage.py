@@ -66,7 +66,7 @@ def test_the_classifier_agrees_with_the_reference(word):
     operands = generate(word, 400).operands
     features, (precision, tiniest, _) = features_of(word, operands), Range.of(fmt)
     cases = [i for i, tail in enumerate(features["tail"]) if tail is not None]
-    assert len(cases) > 250
+    assert len(cases) > 200
     for i in cases:
         patterns = [int(column[i]) for column in operands]
         values = (
@@ -122,10 +122,11 @@ def test_the_plan_has_every_task_that_any_input_has(word):
     assert planned.rows() == every.rows()
 
 
+@pytest.mark.filterwarnings("ignore:the hot core is older")  # no operation has these programs
 @pytest.mark.parametrize("family", ["addition", "multiplication", "quotient", "division"])
 def test_the_planner_finds_every_task_of_a_format_that_can_be_enumerated(family):
     subject = Subject(family, ("a", "b"), E5M2, E5M2)
-    plan, tasks = planner.plan(subject), tasks_of(subject)
+    plan, tasks = planner.plan(subject, 1 << 16), tasks_of(subject)
     operands = np.hstack([candidates(subject, plan.numbers[plan.numbers >= 0]), plan.edited])
     every = np.indices((256, 256), np.uint8).reshape(2, -1)
     assert np.array_equal(

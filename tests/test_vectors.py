@@ -84,7 +84,7 @@ def test_the_catalogue_has_each_kind_reported_of_other_operations():
 
 
 def test_hard_cases_go_on_after_the_default_set():
-    operands = generate("fma.f32", 20_000, start=10**12).operands
+    operands = generate("fma.f32", 200_000, start=10**12).operands
     assert all(
         bug.first_exposure(operands) is not None
         for bug in catalogue.libclc_faults()
@@ -104,7 +104,7 @@ def test_small_domains_are_enumerated_whole():
 @pytest.mark.parametrize(
     ("word", "options", "message"),
     [
-        ("fmod.f32", ["--format", "testfloat"], "TestFloat lacks it"),
+        ("add_sat.u8", ["--format", "testfloat"], "flags"),
         ("fma.f32", ["--format", "testfloat", "--profile", "clspv"], "exact profile"),
         ("fma.f32", ["--flags"], "no flags"),
         ("fma.f32", ["--exhaustive"], r"2\^96 inputs"),

@@ -143,6 +143,7 @@ FMA = Model(
         "normal result x operation x gap",
         "normal result x cancellation",
         "normal operands x range x product sign x operation x leading term",
+        "normal operands x range x sign x guard bit x operation",
         "c class x range x last bit x guard bit x tail",
         f"leading term x operation x range x {_ROUNDING}",
         "kept bits x operation x guard bit x tail",
@@ -203,7 +204,7 @@ _TWO_OPERANDS = (
     "normal result x b leading zeros",
     _EDGES,
     _NEXT_TO_EDGES,
-    "normal operands x range x sign",
+    "normal operands x range x sign x guard bit",
 )
 _TWO_OPERANDS_LATER = (
     "range x last bit x guard bit x side x distance",

@@ -10,7 +10,6 @@ import argparse
 import heapq
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,7 +21,7 @@ from softfloat.vectors.stream import PLANNED, candidates, planned
 from softfloat.vectors.subject import Subject, all_subjects
 
 _CHUNK = 1 << 15
-_MOST_CANDIDATES = 1 << 23
+_CANDIDATES = {1: 1 << 18, 2: 1 << 20, 3: 1 << 22}  # by the number of operands
 # By a cross's rank. More witnesses give more chances that one case serves several tasks.
 _WITNESSES = (4, 48, 2)
 _WEIGHTS = (1 << 16, 1 << 8, 1)
@@ -64,14 +63,11 @@ class Search:
             operands = np.array(planned(self.subject, np.arange(len(numbers))))
             self.consider(np.maximum(numbers, -1), operands, self.by_rank(_WITNESSES))
 
-    def construct(self, most: int) -> None:
-        """Doubles the run of candidates until that adds under 1% to the tasks seen."""
-        wanted, start, known = self.by_rank(_WITNESSES), 0, 0
-        while (found := int(np.count_nonzero(self.seen))) >= 1.01 * known and start < most:
-            known, end = found, max(2 * start, _CHUNK)
-            for numbers in np.arange(start, end).reshape(-1, _CHUNK):
-                self.consider(numbers, np.array(candidates(self.subject, numbers)), wanted)
-            start = end
+    def construct(self, count: int) -> None:
+        wanted = self.by_rank(_WITNESSES)
+        for start in range(0, count, _CHUNK):
+            numbers = np.arange(start, start + _CHUNK)
+            self.consider(numbers, np.array(candidates(self.subject, numbers)), wanted)
 
     def edit(self) -> None:
         """Edits the witnesses of the rarest tasks, until that has long found nothing new."""
@@ -134,10 +130,10 @@ def greedy_cover(rows: Array, weights: Array) -> list[int]:
     return chosen
 
 
-def plan(subject: Subject, most: int = _MOST_CANDIDATES) -> Plan:
+def plan(subject: Subject, count: int | None = None) -> Plan:
     search = Search(subject)
     search.recall()
-    search.construct(most)
+    search.construct(count or _CANDIDATES[subject.arity])
     search.edit()
     numbers, operands, tasks = search.witnesses()
     chosen = greedy_cover(tasks, search.by_rank(_WEIGHTS))
@@ -160,13 +156,11 @@ def main() -> None:
     subjects = all_subjects()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("families", nargs="+", choices=sorted({s.family for s in subjects}))
-    parser.add_argument("--candidates", type=int, default=_MOST_CANDIDATES, help="at most")
-    parser.add_argument("--workers", type=int, help="default: one for each core")
     args = parser.parse_args()
-    with ProcessPoolExecutor(args.workers) as pool:
+    with ProcessPoolExecutor() as pool:
         for family in args.families:
             chosen = [subject for subject in subjects if subject.family == family]
-            plans = pool.map(partial(plan, most=args.candidates), chosen)
+            plans = pool.map(plan, chosen)
             write_plans(family, dict(zip(chosen, plans, strict=True)))
 
 
