@@ -6,11 +6,11 @@ A function returns its first output, and stores any others through pointers that
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import ClassVar
 
 from softfloat.codegen.c_statements import SCALAR, Printer
-from softfloat.codegen.device_form import HW_FMA_SWITCH, for_device
+from softfloat.codegen.device_form import Switch, for_device
 from softfloat.codegen.mangling import opencl_pragmas, opencl_type
 from softfloat.formats import SIGNED_OF_WIDTH, UNSIGNED_OF_WIDTH, Float, Format
 from softfloat.graph import Graph, Node, Op
@@ -23,7 +23,7 @@ class Language(ABC):
     templates: ClassVar[dict[Op, str]]
     public: str
     internal: str
-    hardware_fma: str
+    library: str  # what goes before the name of a function of C's library
 
     @abstractmethod
     def type(self, fmt: Format, lanes: int = 1) -> str: ...
@@ -36,14 +36,14 @@ class Language(ABC):
     def lane(self, vector: str, lane: int) -> str: ...
 
     @abstractmethod
-    def prelude(self, shapes: Shapes, hw_fma_switch: bool) -> Iterator[str]: ...
+    def prelude(self, shapes: Shapes, switches: Sequence[Switch]) -> Iterator[str]: ...
 
     def scalar(
         self,
         graph: Graph,
         name: str,
         qualifier: str,
-        hw_fma_switch: bool = False,
+        switch: Switch | None = None,
         int64: bool = False,
     ) -> str:
         graph = for_device(graph, self.templates, int64)
@@ -58,8 +58,10 @@ class Language(ABC):
 
         printer, arguments = Printer(graph, self.templates, names, load), (x for x, _ in inputs)
         used = [inputs[node.value] for node in graph.nodes if node.op is Op.INPUT]
-        switch = f"if ({HW_FMA_SWITCH}()) return {self.hardware_fma}({', '.join(arguments)});"
-        lines = [switch] if hw_fma_switch else []
+        lines = []
+        if switch:
+            call = f"{self.library}{switch.function}({', '.join(arguments)})"
+            lines.append(f"if ({switch.question}()) return {call};")
         lines += [self._copied(f"{x}_bits", _carrier(fmt), x, fmt) for x, fmt in used]
         lines += printer.statements()
         for (output, fmt), root in zip(outputs, printer.results(), strict=True):
@@ -104,7 +106,7 @@ class OpenCL(Language):
     templates: ClassVar = SCALAR | {Op.CLZ: "clz({0})"}
     public = ""
     internal = "static "
-    hardware_fma = "__builtin_fmaf"
+    library = "__builtin_"
 
     def type(self, fmt: Format, lanes: int = 1) -> str:
         return opencl_type(fmt, lanes)
@@ -115,10 +117,9 @@ class OpenCL(Language):
     def lane(self, vector: str, lane: int) -> str:
         return f"{vector}.s{lane:x}"
 
-    def prelude(self, shapes: Shapes, hw_fma_switch: bool) -> Iterator[str]:
+    def prelude(self, shapes: Shapes, switches: Sequence[Switch]) -> Iterator[str]:
         yield from opencl_pragmas(fmt for fmt, _ in shapes)
-        if hw_fma_switch:
-            yield f"bool {HW_FMA_SWITCH}(void);"
+        yield from (f"bool {switch.question}(void);" for switch in switches)
 
 
 # NVRTC has no headers. The linkage keeps a function's symbol the same in C++.
@@ -153,7 +154,7 @@ class PortableC(Language):
     templates: ClassVar = SCALAR
     public = "SOFTFLOAT_PUBLIC "
     internal = "static inline SOFTFLOAT_WHERE "
-    hardware_fma = "fmaf"
+    library = ""
 
     def type(self, fmt: Format, lanes: int = 1) -> str:
         return f"softfloat_v{lanes}{fmt}" if lanes > 1 else fmt.spelling.c
@@ -164,11 +165,11 @@ class PortableC(Language):
     def lane(self, vector: str, lane: int) -> str:
         return f"{vector}.lane[{lane}]"
 
-    def prelude(self, shapes: Shapes, hw_fma_switch: bool) -> Iterator[str]:
+    def prelude(self, shapes: Shapes, switches: Sequence[Switch]) -> Iterator[str]:
         yield _PORTABILITY
-        if hw_fma_switch:
+        if switches:
             yield "#ifndef __CUDACC_RTC__\n#include <math.h>\n#include <stdbool.h>\n#endif"
-            yield f"{self.public}bool {HW_FMA_SWITCH}(void);"
+        yield from (f"{self.public}bool {switch.question}(void);" for switch in switches)
         for fmt, lanes in dict.fromkeys(shape for shape in shapes if shape[1] > 1):
             name = self.type(fmt, lanes)
             typedef = f"typedef struct {{ {self.type(fmt)} lane[{lanes}]; }} {name};"

@@ -52,6 +52,7 @@ class Printer:
     special: Callable[[Node, int, list[str]], str | None]
     any_lane: str | None = None  # for vectors: the template that tests a condition
     copies: int = 1
+    forget: str = ""  # for vectors: a statement after which the operands are loaded again
 
     def statements(self) -> list[str]:
         return list(self._block(schedule(self.graph, vectors=self.any_lane is not None)))
@@ -111,7 +112,7 @@ class Printer:
         yield from (f"{self._type(node)} {name};" for name, node, _ in choices)
         yield f"if ({(self.any_lane or '{0}').format(taken, **self._names(first))}) {{"
         if self.any_lane and first.op is Op.SHORTCUT:
-            yield '    __asm__ volatile("" ::: "memory"); /* load the operands again */'
+            yield f"    {self.forget}"
         yield from side(fork.rare, rare)
         yield "} else {"
         yield from side(fork.usual, lambda node, copy: self._variable(node.args[2], copy))

@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 from softfloat.formats import Float, Format
 from softfloat.graph import Graph, Op, Word, inline, trace
 from softfloat.graph.lowering import Target, lower
 
-HW_FMA_SWITCH = "__clc_runtime_has_hw_fma32"
+
+class Switch(NamedTuple):
+    """A body first calls `question`, and if that is true leaves the work to `function`."""
+
+    question: str
+    function: str
 
 
 def for_device(graph: Graph, ops: Collection[Op], int64: bool = False, hides: bool = True) -> Graph:

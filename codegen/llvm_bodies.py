@@ -8,7 +8,7 @@ from typing import Any
 
 from llvmlite import ir
 
-from softfloat.codegen.device_form import HW_FMA_SWITCH, for_device
+from softfloat.codegen.device_form import Switch, for_device
 from softfloat.codegen.schedule import Fork, Step, schedule
 from softfloat.formats import Float, Format, Integer
 from softfloat.graph import Graph, Node, Op
@@ -93,11 +93,11 @@ class Bodies:
     def __str__(self) -> str:
         return re.sub(r'^target \w+ = ""\n', "", str(self.module), flags=re.MULTILINE)
 
-    def scalar(self, graph: Graph, name: str, internal: bool, hw_fma_switch: bool = False) -> Any:
-        function = self._function(graph.signature, 1, name, internal, pure=not hw_fma_switch)
+    def scalar(self, graph: Graph, name: str, internal: bool, switch: Switch | None = None) -> Any:
+        function = self._function(graph.signature, 1, name, internal, pure=not switch)
         builder = ir.IRBuilder(function.append_basic_block("entry"))
-        if hw_fma_switch:
-            self._switch(builder, function)
+        if switch:
+            self._switch(builder, function, switch)
         # This attribute does what hiding does, at no cost, but it also keeps loops from being
         # vectorised and does not survive a translation to SPIR-V.
         is_marked = self.module.triple.startswith(("nvptx", "amdgcn"))
@@ -171,16 +171,13 @@ class Bodies:
                 returned = builder.insert_value(returned, value, position)
         builder.ret(returned)
 
-    def _switch(self, builder: Any, function: Any) -> None:
-        switch = self.module.globals.get(HW_FMA_SWITCH)
-        if switch is None:
-            switch = ir.Function(self.module, ir.FunctionType(ir.IntType(1), []), HW_FMA_SWITCH)
-            switch.calling_convention = self._convention
-            switch.return_value.add_attribute("zeroext")
-        fused = self.module.globals.get("llvm.fma.f32")
-        fused = fused or ir.Function(self.module, function.ftype, "llvm.fma.f32")
-        with builder.if_then(builder.call(switch, [])):
-            builder.ret(builder.call(fused, function.args))
+    def _switch(self, builder: Any, function: Any, switch: Switch) -> None:
+        question = ir.Function(self.module, ir.FunctionType(ir.IntType(1), []), switch.question)
+        question.calling_convention = self._convention
+        question.return_value.add_attribute("zeroext")
+        own = ir.Function(self.module, function.ftype, switch.function)
+        with builder.if_then(builder.call(question, [])):
+            builder.ret(builder.call(own, function.args))
 
 
 class _Printer:

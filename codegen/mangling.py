@@ -53,6 +53,7 @@ def builtin_name(model: Model) -> str:
 def body_name(model: Model) -> str:
     """Such as softfloat_fmod_v4f32, or softfloat_fma_f32_clspv_ftz."""
     words = [str(model.operation), *model.label.split(), model.rules.rounding]
+    words += ["flags"] if model.rules.flags else []
     defaults = ("exact", model.operation.roundings[0])
     return "_".join(["softfloat", *(w.replace(".", "_") for w in words if w not in defaults)])
 

@@ -50,7 +50,7 @@ def make(name):
 def define(public_name: str, name: str, parameters: str, doc: str) -> Any:
     """A public function. `parameters` has the operands, then `out`, `where` and `Call`'s fields."""
     row = FUNCTIONS[name]
-    function = _maker(parameters, row.arity, bool(row.results))(name)
+    function = _maker(parameters, row.arity, row.conversion is not None)(name)
     function.__name__ = function.__qualname__ = public_name
     function.__doc__ = doc
     return function
@@ -174,16 +174,16 @@ class Call:
 
     def _types(self, operands: Sequence[Any]) -> list[Format]:
         """Those in the operation's name."""
-        function = self.function
+        function, conversion = self.function, self.function.conversion
         operand = common_format(operands, self.dtype)
-        if operand is None and function.results:  # any type that holds them gives the same result
+        if operand is None and conversion:  # any type that holds them gives the same result
             operand = integer_format(*operands)
         if operand is None:
             example = f"np.{numpy_name(function.operands[1])}"
             raise OperandTypeError(
                 f"{self.name} of Python integers needs dtype=, such as {example}"
             )
-        target = [self._among(function.results, target_format(self.to))] if function.results else []
+        target = [self._among(conversion.targets, target_format(self.to))] if conversion else []
         return [*target, self._among(function.operands, operand)]
 
     def _among(self, allowed: Sequence[Format], fmt: Format) -> Format:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from softfloat.errors import SoftfloatError
-from softfloat.formats import BOOL, BYTE_FLOATS, FLOATS, I32, INTEGERS, Float, Format, Integer
+from softfloat.formats import BOOL, BYTE_FLOATS, F32, FLOATS, I32, INTEGERS, Float, Format, Integer
 from softfloat.kernels import arithmetic, comparisons, convert, fma, fmod, remainder, saturating
 from softfloat.profiles import ROUNDINGS, Fault, faults_of
 from softfloat.reference import arithmetic as exact_arithmetic
@@ -30,6 +30,15 @@ class Names(NamedTuple):
     operator: str | None = None  # in both
     llvm: str | None = None  # an instruction or an intrinsic; {sign} stands for s or u
     testfloat: str | None = None
+
+
+class Conversion(NamedTuple):
+    """Of a function whose name also gives the type of its result."""
+
+    targets: tuple[Format, ...]
+    exists: Callable[[Format, Format], bool]  # to and from
+    undefined: Callable[..., exact_conversions.Undefined]  # for given rules
+    saturates: bool = False  # then, to an integer type, it rounds toward zero by default
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,11 +63,8 @@ class Function:
     result: Format | None = None  # if it is always of one type
     more_outputs: tuple[Port, ...] = ()  # after the result
     shared_faults: frozenset[Fault] = frozenset()  # beside those of its own name
-    # For a conversion, whose name also gives the type of the result:
-    results: tuple[Format, ...] = ()
-    converts: Callable[[Format, Format], bool] = lambda _to, _source: True
-    truncates: bool = False  # whether it rounds toward zero by default, to an integer type
-    invalid_is_undefined: bool = False  # whether the device decides what does not fit one
+    conversion: Conversion | None = None
+    switched: tuple[Format, ...] = ()  # where libclc asks at run time if the device has it itself
 
     @property
     def builtin(self) -> bool:
@@ -86,6 +92,7 @@ _ROWS = (
         "fma",
         Names("fma", "fma", llvm="llvm.fma", testfloat="{operand}_mulAdd"),
         roundings=ROUNDINGS,
+        switched=(F32,),
     ),
     Function(
         "fmod",
@@ -179,9 +186,12 @@ _ROWS = (
         "conversions",
         Names("convert_{result}_sat{rounding}", llvm="llvm.fpto{sign}i.sat"),
         roundings=ROUNDINGS,
-        results=(*INTEGERS, *BYTE_FLOATS),
-        converts=lambda to, source: isinstance(to, Integer) or to is not source,
-        truncates=True,
+        conversion=Conversion(
+            (*INTEGERS, *BYTE_FLOATS),
+            lambda to, source: isinstance(to, Integer) or to is not source,
+            exact_conversions.undefined_by_faults,
+            saturates=True,
+        ),
     ),
     Function(
         "convert",
@@ -193,9 +203,11 @@ _ROWS = (
         "conversions",
         Names("convert_{result}{rounding}", testfloat="{operand}_to_{result}"),
         roundings=ROUNDINGS,
-        results=_EVERY_TYPE,
-        converts=lambda to, source: to is not source and Float in (type(to), type(source)),
-        invalid_is_undefined=True,
+        conversion=Conversion(
+            _EVERY_TYPE,
+            lambda to, source: to is not source and Float in (type(to), type(source)),
+            exact_conversions.undefined_casts,
+        ),
     ),
     Function(
         "add",

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, reduce
@@ -13,12 +12,11 @@ import numpy as np
 
 from softfloat import core
 from softfloat.errors import SoftfloatError
-from softfloat.formats import Array, Float, Integer
+from softfloat.formats import Array
 from softfloat.fpus import NO_FPU, fpu_named
 from softfloat.operations import Operation
-from softfloat.profiles import PROFILES, ROUNDINGS, Fault, Flag, Rules, faults_in, faults_of
+from softfloat.profiles import PROFILES, ROUNDINGS, Fault, Rules, faults_in, faults_of
 from softfloat.program import Program
-from softfloat.reference.conversions import undefined_bounds
 from softfloat.signature import Signature
 
 
@@ -210,29 +208,8 @@ def _profiles_faults(operation: Operation, ftz: bool) -> set[frozenset[Fault]]:
 
 @cache
 def _undefined_ranges(model: Model) -> dict[Fault | None, list[range]]:
-    rules, fmt = model.rules, model.operation.operand
-    if not (isinstance(fmt, Float) and isinstance(rules.result, Integer)):
-        return {}
-
-    def from_up(sign: int, magnitude: int) -> range:
-        return range(sign | magnitude, sign + fmt.sign_bit)
-
-    def least_invalid(sign: int) -> int:
-        def is_invalid(magnitude: int) -> bool:
-            _, flags = model.operation.function.reference(rules, sign | magnitude)
-            return bool(flags & Flag.INVALID)
-
-        return bisect_left(range(fmt.infinity), True, key=is_invalid)
-
-    found: dict[Fault | None, list[range]] = {}
-    signs = (0, fmt.sign_bit)
-    if model.operation.function.invalid_is_undefined and rules.fpu == NO_FPU:
-        found[None] = [from_up(sign, least_invalid(sign)) for sign in signs]
-    if Fault.CONVERT_NAN_UNDEFINED in rules:
-        found[Fault.CONVERT_NAN_UNDEFINED] = [from_up(sign, fmt.least_nan) for sign in signs]
-    if bounds := undefined_bounds(rules):
-        found[Fault.CONVERT_BOUND_UNDEFINED] = [range(bound, bound + 1) for bound in bounds]
-    return found
+    conversion = model.operation.function.conversion
+    return conversion.undefined(model.rules) if conversion else {}
 
 
 def _within(patterns: Array, spans: Iterable[range]) -> Array:

@@ -34,16 +34,17 @@ class Operation:
             raise SoftfloatError(f"an operation is one word, such as 'fma.f32', not {word!r}")
         name, *types = word.lower().split(".")
         function = function_named(name)
-        allowed = [function.results, function.operands] if function.results else [function.operands]
+        conversion = function.conversion
+        allowed = [conversion.targets, function.operands] if conversion else [function.operands]
         if len(types) != len(allowed):
             example = ".".join([name, *(formats[1].name for formats in allowed)])
-            wanted = "two types, to and from" if function.results else "one type"
+            wanted = "two types, to and from" if conversion else "one type"
             raise SoftfloatError(f"{word!r}: {name} takes {wanted}, as in {example}")
         parsed = [_parse_type(word, *pair) for pair in zip(types, allowed, strict=True)]
         (result, lanes), (operand, operand_lanes) = parsed[0], parsed[-1]
         if lanes != operand_lanes:
             raise SoftfloatError(f"{word!r}: both types need the same number of lanes")
-        if not function.converts(result, operand):
+        if conversion and not conversion.exists(result, operand):
             raise SoftfloatError(f"{word!r}: {name} has no conversion from {operand} to {result}")
         return cls(function, function.result or result, operand, lanes)
 
@@ -60,7 +61,7 @@ class Operation:
     @property
     def types(self) -> tuple[Format, ...]:
         """Those that its name gives."""
-        return (self.result, self.operand) if self.function.results else (self.operand,)
+        return (self.result, self.operand) if self.function.conversion else (self.operand,)
 
     @property
     def is_in_opencl(self) -> bool:
@@ -94,7 +95,8 @@ class Operation:
         if not self.rounds:
             return ("rte",)
         modes = self.function.roundings
-        truncates = self.function.truncates and isinstance(self.result, Integer)
+        conversion = self.function.conversion
+        truncates = conversion and conversion.saturates and isinstance(self.result, Integer)
         return tuple(dict.fromkeys(("rtz", *modes))) if truncates else modes
 
     @cached_property
@@ -132,6 +134,6 @@ def all_operations() -> list[Operation]:
         Operation(function, function.result or result, operand)
         for function in FUNCTIONS.values()
         for operand in function.operands
-        for result in function.results or [operand]
-        if function.converts(result, operand)
+        for result in (function.conversion.targets if function.conversion else [operand])
+        if not function.conversion or function.conversion.exists(result, operand)
     ]

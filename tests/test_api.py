@@ -106,8 +106,8 @@ def test_each_exact_function_gives_its_references_outputs(function):
         )
         patterns = [np.roll(edges(operation.operand), shift) for shift in range(operation.arity)]
         operands = [x.view(operation.operand.dtype) for x in patterns]
-        options = {"saturate": function.name.endswith("_sat")} if function.results else {}
-        operands += [operation.result.dtype] if function.results else []
+        options = {"saturate": function.name.endswith("_sat")} if function.conversion else {}
+        operands += [operation.result.dtype] if function.conversion else []
         got = call(*operands, model.rules.rounding, True, fpu="arm", **options)
         formats = [port.format for port in model.with_flags().signature.outputs]
         assert [x.dtype for x in got] == [fmt.dtype for fmt in formats]

@@ -39,7 +39,12 @@ NARROW = [o for o in all_operations() if max(fmt.bits for fmt in o.types) <= 32]
 
 def source_of(model, **options):
     rules = model.rules
-    settings = {"ftz": rules.ftz, "rounding": rules.rounding, "fpu": rules.fpu.name}
+    settings = {
+        "ftz": rules.ftz,
+        "rounding": rules.rounding,
+        "fpu": rules.fpu.name,
+        "flags": rules.flags,
+    }
     return emit(model.operation, profile=model.profile, **settings, **options)
 
 
@@ -92,6 +97,15 @@ def test_bodies_in_the_jit_on_a_flushing_processor(function, level, int64, share
 def test_a_target_with_64_bit_integers_uses_them():
     assert "i64" in emit("fma.f32", target="nvptx64-nvidia-cuda")
     assert "i64" not in emit("fma.f32", target="spir64")
+    assert "(uint64_t)" in emit("fma.f32", language="c", target="nvptx64")
+    assert "(uint64_t)" not in emit("fma.f32", language="c")
+
+
+@pytest.mark.parametrize("word", ["div.f32", "remquo.f64", "convert.e4m3.f16", "lt.f16"])
+def test_bodies_with_flags(word, tmp_path):
+    require_tools("cc")
+    model = Model.of(word, fpu="arm").with_flags()
+    assert_c_gives_the_models_bits([model], ["cc", "-xc"], tmp_path)
 
 
 @pytest.mark.parametrize("lanes", VECTOR_LANES)
@@ -222,6 +236,10 @@ VECTOR_MODELS = [Model.of(word, "mesa") for word in ("remquo.v4f32", "convert_sa
 def test_bodies_in_portable_c(command, share, tmp_path):
     require_tools(command[0])
     models = [model for function in FUNCTIONS for model in sample(function, share)] + VECTOR_MODELS
+    assert_c_gives_the_models_bits(models, command, tmp_path)
+
+
+def assert_c_gives_the_models_bits(models, command, tmp_path):
     strict = ["-pedantic", "-Wall", "-Werror", "-shared", "-fPIC"]
     tool(*command, *strict, "-", "-o", tmp_path / "bodies.so", input=c_loops(models).encode())
     library = ctypes.CDLL(tmp_path / "bodies.so")

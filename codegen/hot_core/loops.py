@@ -14,6 +14,7 @@ from softfloat.graph.lowering import Target, chosen, lower, with_forms
 from softfloat.graph.ranges import Bounds, bounds
 
 FUSED_OPS = (Op.FMA, Op.FMULADD, Op.FRESIDUAL)
+_FORGET = '__asm__ volatile("" ::: "memory");'
 _SHORT = 24  # nodes: so few make a loop that is mostly overhead
 # real32(x) reads a word as a float, and bits32(x) reads it back.
 _FLOATS = {
@@ -149,7 +150,9 @@ class Vectors(InstructionSet):
         graph, w = lower(graph, target), target.widest
         lanes, copies, names = self.bits // w, _copies(graph, fused), self.names(w)
         special = partial(self.special, graph, bounds(graph))
-        printer = Printer(graph, self.templates(w), lambda _: names, special, self.any_lane, copies)
+        printer = Printer(
+            graph, self.templates(w), lambda _: names, special, self.any_lane, copies, _FORGET
+        )
         stores = [
             f"{{ const __auto_type packed = {self.narrowed(value, w, port.format.bits)}; "
             f"memcpy(out{k} + i + {copy * lanes}, &packed, {lanes * port.format.bits // 8}); }}"

@@ -22,9 +22,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--format", choices=("ll", "bc", "cl", "c"), help="default: by the suffix, or else ll"
     )
-    parser.add_argument(
-        "--target", default="", metavar="TRIPLE", help="for LLVM IR, such as spir64"
-    )
+    parser.add_argument("--target", default="", metavar="TRIPLE", help="such as spir64 or nvptx64")
+    parser.add_argument("--flags", action="store_true", help="also store the IEEE exception flags")
     parser.add_argument("--mangled", action="store_true", help="name them as OpenCL's builtins")
     parser.add_argument(
         "--hw-fma-switch",
@@ -40,6 +39,7 @@ def execute(args: argparse.Namespace) -> int:
     text = emit(
         *args.operations,
         language=_LANGUAGES[kind],
+        flags=args.flags,
         target=args.target,
         mangled=args.mangled,
         hw_fma_switch=args.hw_fma_switch,

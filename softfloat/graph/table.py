@@ -23,6 +23,7 @@ class Row(NamedTuple):
     meaning: Callable[..., Any]  # on NumPy arrays
     expansion: Callable[..., Any] | None = None  # on traced values
     takes_value: bool = False  # whether both are also given the node's `value`
+    is_float: bool = False
 
     def options(self, node: Node) -> dict[str, int]:
         return {"value": node.value} if self.takes_value else {}
@@ -57,7 +58,7 @@ def _resize(widths: Sequence[int], value: int) -> int | None:
 
 
 def _float(meaning: Callable[..., Any], expansion: Callable[..., Any] | None = None) -> Row:
-    return Row(_floats, on_floats(meaning), expansion)
+    return Row(_floats, on_floats(meaning), expansion, is_float=True)
 
 
 _TO_INTEGRAL = (np.rint, np.floor, np.ceil, np.trunc)
@@ -122,10 +123,12 @@ TABLE: dict[Op, Row] = {
     Op.FMAX: _float(
         lambda x, y: np.where(y < x, x, y), lambda x, y: select(Real(y) < Real(x), x, y)
     ),
-    Op.FLT: Row(_comparison, on_floats(np.less)),
-    Op.FLE: Row(_comparison, on_floats(np.less_equal)),
-    Op.FROUND: Row(_floats, on_floats(lambda x, value: _TO_INTEGRAL[value](x)), takes_value=True),
+    Op.FLT: Row(_comparison, on_floats(np.less), is_float=True),
+    Op.FLE: Row(_comparison, on_floats(np.less_equal), is_float=True),
+    Op.FROUND: Row(
+        _floats, on_floats(lambda x, value: _TO_INTEGRAL[value](x)), takes_value=True, is_float=True
+    ),
     Op.FTOI: _float(lambda x: x.astype(f"i{x.itemsize}")),
-    Op.FEXTEND: Row(_floats, meanings.extended, expansions.extend, takes_value=True),
+    Op.FEXTEND: Row(_floats, meanings.extended, expansions.extend, takes_value=True, is_float=True),
 }
-FLOAT_OPS = frozenset(op for op, row in TABLE.items() if row.typing is _floats) | {Op.FLT, Op.FLE}
+FLOAT_OPS = frozenset(op for op, row in TABLE.items() if row.is_float)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
+from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
@@ -11,6 +13,10 @@ from softfloat.fpus import NO_FPU
 from softfloat.profiles import Fault, Flag, Rules
 from softfloat.reference.floats import round_to_integer, value
 from softfloat.reference.results import Flagged, as_read, infinity, propagated, rounded
+
+# The operands whose result is left to the device's plain cast: by the fault that leaves them, or
+# under None if the operation itself does.
+Undefined = dict[Fault | None, list[range]]
 
 
 def convert(rules: Rules[Any, Any], x: int) -> Flagged:
@@ -28,6 +34,37 @@ def convert_sat(rules: Rules[Any, Any], x: int) -> Flagged:
     if target.is_finite(result) or (isinstance(source, Float) and source.is_nan(x)):
         return result, flags
     return result & target.sign_bit | target.max_finite, flags & Flag.OVERFLOW | Flag.INEXACT
+
+
+def undefined_casts(rules: Rules[Any, Any]) -> Undefined:
+    """What does not fit an integer type, unless an FPU says what that gives."""
+    source = rules.operand
+    if not isinstance(rules.result, Integer) or rules.fpu != NO_FPU:
+        return {}
+
+    def least_invalid(sign: int) -> int:
+        def is_invalid(magnitude: int) -> bool:
+            return bool(convert(rules, sign | magnitude)[1] & Flag.INVALID)
+
+        return bisect_left(range(source.infinity), True, key=is_invalid)
+
+    return {None: _from_up(source, least_invalid)}
+
+
+def undefined_by_faults(rules: Rules[Any, Any]) -> Undefined:
+    found: Undefined = {}
+    if Fault.CONVERT_NAN_UNDEFINED in rules:
+        found[Fault.CONVERT_NAN_UNDEFINED] = _from_up(
+            rules.operand, lambda _: rules.operand.least_nan
+        )
+    if bounds := undefined_bounds(rules):
+        found[Fault.CONVERT_BOUND_UNDEFINED] = [range(bound, bound + 1) for bound in bounds]
+    return found
+
+
+def _from_up(fmt: Float, least: Callable[[int], int]) -> list[range]:
+    """For each sign bit, the patterns from its least magnitude up."""
+    return [range(sign | least(sign), sign + fmt.sign_bit) for sign in (0, fmt.sign_bit)]
 
 
 def undefined_bounds(rules: Rules[Format, Format]) -> list[int]:

@@ -27,7 +27,7 @@ class Conversions(RoundingFamily):
                     yield computed(DOUBLE_ROUNDING, partial(_through, middle, model), Reach.NEAR)
         elif not isinstance(source, Float):
             yield from Saturating().suspects(model)
-        elif model.operation.function.invalid_is_undefined:
+        elif (conversion := model.operation.function.conversion) and not conversion.saturates:
             yield observed(
                 "invalid conversion", lambda t: self.is_up_to_fpu(model, t.operands, t.expected)
             )
