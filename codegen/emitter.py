@@ -35,7 +35,7 @@ def emit(
     """The source of one function for each operation.
 
     `mangled` names them as OpenCL's builtins. `target` is a triple: it says whether there are
-    64-bit integers, and goes into an LLVM module. With `flags`, each also stores its exception flags.
+    64-bit integers, and goes into an LLVM module. With `flags`, each also stores its flags.
     """
     chosen = (Model.of(word, profile, ftz, rounding, fpu).with_flags(flags) for word in operations)
     models = list(dict.fromkeys(chosen))
@@ -155,8 +155,9 @@ def _refuse_bad_requests(
         )
     for model in models if mangled else ():
         if model.rules.flags or not mangling.has_builtin(model):
+            with_flags = " with flags" if model.rules.flags else ""
             raise SoftfloatError(
-                f"OpenCL C has no builtin for {mangling.body_name(model)}, so it has no mangled name"
+                f"OpenCL C has no builtin for {model}{with_flags}, so it has no mangled name"
             )
         if model.operation.lanes > 1 and not re.match("$|spir|nvptx|amdgcn", target):
             raise SoftfloatError(

@@ -49,9 +49,6 @@ class Model:
         rules = Rules(operation.operand, operation.result, faults, ftz, rounding, unit)
         return cls(operation, rules, profile)
 
-    def __reduce__(self) -> tuple[type[Model], tuple[Operation, Rules[Any, Any], str]]:
-        return Model, (self.operation, self.rules, self.profile)  # without its cached program
-
     @property
     def label(self) -> str:
         """The profile and the device, such as "clspv ftz"."""
@@ -152,7 +149,8 @@ class Model:
 
         def differing(first: Iterable[Fault], second: tuple[Array, ...]) -> Array:
             pairs = zip(self.with_faults(first).results(*operands), second, strict=True)
-            return reduce(or_, (x != y for x, y in pairs))
+            differs: Array = reduce(or_, (x != y for x, y in pairs))
+            return differs
 
         faults = [fault for fault in Fault if fault in self.rules]
         actual, sound = self.results(*operands), self.with_faults([]).results(*operands)
