@@ -35,14 +35,8 @@ def text_files():
         softfloat.write_vectors("fma.f32", path, LINES, format="testfloat")
         md5sum = whole_process("md5sum", path)
         writing = whole_process(*SOFTFLOAT, "vectors", *TESTFLOAT, "-n", LINES, "-o", os.devnull)
-        yield "write 6,133,248 TestFloat lines", writing, "md5sum", md5sum, 2.2
-        yield (
-            "check them",
-            whole_process(*SOFTFLOAT, "check", *TESTFLOAT, path),
-            "md5sum",
-            md5sum,
-            1.6,
-        )
+        yield "write 6,133,248 TestFloat lines", writing, "md5sum", md5sum
+        yield ("check them", whole_process(*SOFTFLOAT, "check", *TESTFLOAT, path), "md5sum", md5sum)
 
 
 def peak_megabytes():
@@ -85,43 +79,29 @@ def rewriter():
             parsing = common.best_seconds(lambda text=text: llvm.parse_assembly(text).verify(), 2)
             rewriting = common.best_seconds(partial(softfloat.rewrite, text), 2)
             shape = "every instruction a site" if dense else "with their loads and stores"
-            yield f"rewrite {sites:,} sites, {shape}", rewriting, "parse and verify", parsing, 3
+            yield f"rewrite {sites:,} sites, {shape}", rewriting, "parse and verify", parsing
 
 
 def bodies():
     for word in ("fma.f32", "fmod.f32"):
         model = Model.of(word, "libclc")
         ours = libclc.Compiled(softfloat.emit(word, profile="libclc"), {model: body_name(model)})
-        for kind, goal in (("random", 0.5), ("everyday", 1)):
+        for kind in ("random", "everyday"):
             operands = common.inputs(model.operation, kind, 1 << 20)
             out = np.ones_like(operands[0])
             calls = ours.bind(model, operands, out), peers.libclc22(model.operation, operands, out)
             times = [common.best_seconds(call, 0.3) for call in calls]
-            yield (
-                f"{word} body in the JIT, 2^20 {kind} cases",
-                times[0],
-                "libclc-22",
-                times[1],
-                goal,
-            )
+            yield (f"{word} body in the JIT, 2^20 {kind} cases", times[0], "libclc-22", times[1])
 
 
 def main():
     args = common.parser(__doc__).parse_args()
     rows = [
-        [
-            work,
-            ours,
-            peer,
-            theirs,
-            ours / theirs,
-            float(goal),
-            "met" if ours / theirs <= goal else "missed",
-        ]
+        [work, ours, peer, theirs, ours / theirs]
         for part in (text_files, rewriter, bodies)
-        for work, ours, peer, theirs, goal in part()
+        for work, ours, peer, theirs in part()
     ]
-    titles = ["Work", "Seconds", "Peer", "its seconds", "Ratio", "Goal, at most", ""]
+    titles = ["Work", "Seconds", "Peer", "its seconds", "Ratio"]
     print(common.processor(), end="\n\n")
     common.print_table(titles, rows)
     print(

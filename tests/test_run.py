@@ -12,13 +12,17 @@ import numpy as np
 import pytest
 
 from softfloat import SoftfloatError, check, check_file, generate, run, write_vectors
+from softfloat.checker.report import Standard
 from softfloat.devices.base import KINDS
+from softfloat.devices.isolation import Child
 from softfloat.devices.kernel import Kernel
 from softfloat.devices.ptx import to_ptx
+from softfloat.jobs.job import Job, Shard
 from softfloat.jobs.own_kernels import emitted_kernel
 from softfloat.jobs.runner import Interrupted, Unfinished
+from softfloat.jobs.shard import run_shard
 from softfloat.model import Model
-from softfloat.operations import Operation
+from softfloat.operations import Operation, all_operations
 from softfloat.vectors.stream import BATCH, Stream
 from tests.support import (
     COMMAND,
@@ -54,6 +58,17 @@ def test_our_bodies_are_exact_on_each_device(device, word):
 )
 def test_the_hosts_instructions_are_exact(word):
     assert run(word, native=True, rounding="rte").ok
+
+
+def test_every_function_survives_the_trip_to_a_child_and_back():
+    """One child serves them all, since starting one takes longer than a small run."""
+    operations = {operation.function.name: operation for operation in reversed(all_operations())}
+    with Child(timeout=120) as child:
+        for operation in operations.values():
+            job = Job("host", None, False, Model.of(operation), Stream(operation), Standard())
+            report = child.call(str(operation), run_shard, job, Shard(range(500), 0)).report
+            assert (report.cases, report.ok) == (500, True), report
+    assert run("lt.f32", 500).ok
 
 
 @pytest.mark.parametrize(
