@@ -1,4 +1,4 @@
-"""The speed goals of the commands: text files, the rewriter, emitted bodies and sweeps."""
+"""The speed of text files, the rewriter and emitted bodies, each beside a peer."""
 
 import json
 import os
