@@ -34,8 +34,10 @@ def test_lavapipe_through_clspv(few):
     assert found.libclc["fma.f32 builtin"] == ["clspv"]
     checks = {check["name"]: check for check in found.to_dict()["checks"]}
     assert checks["fmod.f32"]["causes"] == run("fmod.f32", device="vulkan", native=True).causes
-    assert "skipped" in checks["convert.e4m3.f32"]
-    assert "fmod.f32" in found.to_dict()["cts_failures"]
+    assert "convert.e4m3.f32" not in checks
+    assert {"fmod.f32", "fmod.f32 builtin"} & {*found.to_dict()["cts_failures"]} == {
+        "fmod.f32 builtin"
+    }
     assert not (found.ok or found.errors)
 
 
@@ -43,7 +45,7 @@ def test_an_exact_device_passes_and_gates_ci(few, cli, tmp_path):
     require_device("opencl")
     status, output, _ = cli("survey", "--device", "opencl", "--json", "--junit", tmp_path / "x.xml")
     assert json.loads(output)["floats"]["f32"]["fma"] == "fused"
-    assert (tmp_path / "x.xml").read_text().count("<testcase") >= len(FEW.split())
+    assert (tmp_path / "x.xml").read_text().count("<testcase") == len(FEW.split()) - 1
     assert status == (json.loads(output)["rewrite_options"] is not None)
 
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from enum import Enum
 from functools import lru_cache, partial
 from typing import NamedTuple
 
@@ -24,8 +26,9 @@ from softfloat.formats import UNSIGNED_OF_WIDTH, Array, Float, Format
 from softfloat.jobs.harness import GROUP
 from softfloat.jobs.native import Native, native_function
 from softfloat.literals import distance
-from softfloat.model import Model, possible_faults
+from softfloat.model import Model
 from softfloat.operations import Operation, all_operations
+from softfloat.profiles import faults_of
 from softfloat.signature import Port
 from softfloat.vectors.cases import Cases
 from softfloat.vectors.stream import Stream
@@ -34,10 +37,18 @@ GARBLED = 0.9  # the share of mismatches at which an operation is tried again al
 _opened = lru_cache(maxsize=1)(open_device)
 
 
+class Route(Enum):
+    """The value follows the operation in a check's name."""
+
+    NATIVE = ""
+    BUILTIN = "builtin"  # where the native form is LLVM's instruction
+
+
 @dataclass(frozen=True)
 class Reading:
     order: int
     operation: Operation
+    route: Route
     check: Check
     profiles: Sequence[str] = ()  # those that give every result
     cts_failures: int = 0
@@ -52,35 +63,36 @@ class Reading:
 class Probe(NamedTuple):
     order: int
     operation: Operation
-    name: str
+    route: Route
     native: Native
+
+    def reading(self, check: Check) -> Reading:
+        name = " ".join(filter(None, [str(self.operation), self.route.value]))
+        return Reading(self.order, self.operation, self.route, replace(check, name=name))
 
 
 def plan(name: str) -> tuple[str, list[Probe], list[Reading]]:
-    """The device's name, what can run there, and what cannot."""
+    """The device's name, what can run there, and what needs a type that it lacks."""
     device, probes, skips = _opened(name), [], []
     for number, operation in enumerate(all_operations()):
-        order = 2 * number
-        try:
-            probes.append(_probe(device, order, operation, str(operation), device.takes_ir))
-            # Beside LLVM's instruction, the builtin shows which libclc the compiler has.
-            if (
-                probes[-1].native.form == "ll"
-                and device.has_builtins
-                and possible_faults(operation)
-            ):
-                probes.append(_probe(device, order + 1, operation, f"{operation} builtin", False))
-        except Unsupported as reason:
-            skips.append(Reading(order, operation, Check(str(operation), skipped=str(reason))))
+        found = list(_probes(device, 2 * number, operation))
+        if lacking := [fmt for fmt in operation.signature.formats if not device.supports(fmt)]:
+            check = Check("", skipped=f"this device does not support {lacking[0]}")
+            skips += [probe.reading(check) for probe in found]
+        else:
+            probes += found
     return device.unit.name, probes, skips
 
 
-def _probe(device: Device, order: int, operation: Operation, name: str, as_ir: bool) -> Probe:
-    for fmt in operation.signature.formats:
-        if not device.supports(fmt):
-            raise Unsupported(f"this device does not support {fmt}")
-    native = native_function(Model.of(operation), f"native{order}", as_ir, device.has_builtins)
-    return Probe(order, operation, name, native)
+def _probes(device: Device, order: int, operation: Operation) -> Iterator[Probe]:
+    """Beside LLVM's instruction, the builtin shows which libclc the compiler has."""
+    model = Model.of(operation)
+    with suppress(Unsupported):  # there is no native form to run
+        native = native_function(model, f"native{order}", device.takes_ir, device.has_builtins)
+        yield Probe(order, operation, Route.NATIVE, native)
+        if native.form == "ll" and faults_of(operation.function.name):
+            builtin = native_function(model, f"native{order + 1}", False, device.has_builtins)
+            yield Probe(order + 1, operation, Route.BUILTIN, builtin)
 
 
 def by_halves(
@@ -89,10 +101,9 @@ def by_halves(
     """For a group that failed, until each operation at fault stands alone."""
     if half := len(probes) // 2:
         return read(probes[:half]) + read(probes[half:])
-    order, operation, name, _ = probes[0]
     if isinstance(error, Unsupported):
-        return [Reading(order, operation, Check(name, skipped=str(error)))]
-    return [Reading(order, operation, Check(name, error=str(error)))]
+        return [probes[0].reading(Check("", skipped=str(error)))]
+    return [probes[0].reading(Check("", error=str(error)))]
 
 
 def read(name: str, count: int, probes: Sequence[Probe]) -> list[Reading]:
@@ -170,7 +181,7 @@ def _reading(probe: Probe, operands: tuple[Array, ...], results: tuple[Array, ..
     wrong = judge.add(Cases(operands, results))
     report = judge.report
     text = None if report.ok else str(report)
-    check = replace(Check.of(report.to_dict()), name=probe.name, text=text)
+    check = replace(Check.of(report.to_dict()), text=text)
 
     def failures(may_flush: bool) -> int:
         if report.ok:
@@ -178,8 +189,11 @@ def _reading(probe: Probe, operands: tuple[Array, ...], results: tuple[Array, ..
         cts = Judge(model, Standard("cts", may_flush))
         return int(cts.verdicts(operands, results).wrong.sum())
 
-    reading = Reading(
-        probe.order, operation, check, report.profiles, failures(False), failures(True)
+    reading = replace(
+        probe.reading(check),
+        profiles=report.profiles,
+        cts_failures=failures(False),
+        cts_failures_flushing=failures(True),
     )
     fmt = operation.result
     if not isinstance(fmt, Float) or operation.operand is not fmt:

@@ -11,7 +11,7 @@ from typing import Any
 from softfloat.checker.wording import Printed, counted
 from softfloat.codegen.rewriter.builtins import BY_DEFAULT
 from softfloat.formats import FLOATS, Format
-from softfloat.jobs.survey.probes import Reading
+from softfloat.jobs.survey.probes import Reading, Route
 from softfloat.profiles import PROFILES
 
 WIDTH = 100
@@ -32,7 +32,7 @@ def _fusing(reading: Reading) -> str:
 
 def _rounding(reading: Reading) -> str:
     if not reading.inexact:
-        return "correctly rounded"
+        return "exact only on normals" if reading.check.mismatches else "correctly rounded"
     for profile in reading.profiles:
         if profile.startswith("exact"):
             return f"rounded {profile.split()[-1]}"
@@ -97,9 +97,12 @@ class Survey(Printed):
             self._reading(_QUESTIONS["subnormals"][0], fmt) for fmt in FLOATS if fmt.bits <= 32
         )
         flushing = {r.operation.result for r in tried if r and r.flushed}
+        # The CTS calls builtins, and so never meets the instruction beside one.
+        called = {r.operation for r in self.readings if r.route is Route.BUILTIN}
         return [
             r
             for r in self._inexact
+            if r.route is Route.BUILTIN or r.operation not in called
             if (r.cts_failures_flushing if flushing & {*r.operation.types} else r.cts_failures)
         ]
 
@@ -128,8 +131,9 @@ class Survey(Printed):
         options = self.rewrite_options
         remedy = "nothing" if options is None else " ".join(["softfloat rewrite", *options])
         findings = {
-            "libclc": self._libclc_in_words(),
+            "Faults of libclc": self._libclc_in_words(),
             "Not exact": _listed(self._inexact),
+            "Mostly wrong": _listed(r for r in ran if 2 * r.check.mismatches > r.check.cases),
             "Fails the CTS": _listed(self.cts_failures),
             "Needed to be exact": remedy,
         }
@@ -138,7 +142,7 @@ class Survey(Printed):
         lines = [
             f"Device: {self.device}",
             f"{counted(len(ran), 'operation')} ran: {len(ran) - len(self._inexact)} exact, "
-            f"{len(self._inexact)} not. Skipped, as the device lacks them: {skipped}",
+            f"{len(self._inexact)} not. Skipped, for a type that the device lacks: {skipped}",
             "",
             *self._table(),
             "",
@@ -172,14 +176,13 @@ class Survey(Printed):
 
     def _libclc_in_words(self) -> str:
         if not (found := self.libclc):
-            return "none: no result shows one of its faults"
+            return "none"
         votes = Counter(name for names in found.values() for name in names)
         best = [name for name in PROFILES if votes[name] == max(votes.values())]
         fitting = [operation for operation, names in found.items() if {*best} <= {*names}]
-        others = (
-            f"; {name} is as {fit[0]}'s" for name, fit in found.items() if name not in fitting
-        )
-        return f"{' or '.join(best)}, by {', '.join(fitting) or 'most'}{''.join(others)}"
+        builds = f"as the profile {' or '.join(best)} in {', '.join(fitting) or 'most operations'}"
+        others = (f"as {fit[0]} in {name}" for name, fit in found.items() if name not in fitting)
+        return "; ".join([builds, *others])
 
 
 def _listed(readings: Iterable[Reading]) -> str:
