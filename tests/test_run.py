@@ -299,16 +299,16 @@ def test_an_interrupted_sweep_resumes():
     assert summary(stop.value.report) == expected_sweep()
 
 
-def test_ctrl_c_prints_the_result_so_far():
+def test_ctrl_c_prints_the_result_so_far(tmp_path):
     script = """
 import contextlib, sys
 from softfloat.cli import common, main
 common.progress_bar = lambda total: contextlib.nullcontext(lambda cases: print("going", flush=True))
-sys.exit(main(["run", "add_sat.u16", "--exhaustive"]))
+sys.exit(main(["run", "add_sat.u16", "--exhaustive", "--junit", sys.argv[1]]))
 """
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(
-        [sys.executable, "-c", script],
+        [sys.executable, "-c", script, tmp_path / "run.xml"],
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         **pipes,
     ) as process:
@@ -318,6 +318,8 @@ sys.exit(main(["run", "add_sat.u16", "--exhaustive"]))
     start, remaining = map(int, re.search(r"--start (\d+) -n (\d+)", errors).groups())
     assert (process.returncode, start + remaining) == (130, 2**32)
     assert f"{start:,} cases, 0 mismatches" in output
+    assert output.splitlines()[-1].startswith("Unfinished")
+    assert "<error" in (tmp_path / "run.xml").read_text()
 
 
 def test_a_dask_cluster_that_loses_a_worker_gives_the_same_report():

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import argparse
 import sys
+from dataclasses import dataclass, replace
+from typing import Any
 
+from softfloat.checker.gate.checks import Check
 from softfloat.cli import common, gate
 from softfloat.jobs.runner import Unfinished, run
 from softfloat.jobs.sweep import JUDGES
@@ -70,11 +73,32 @@ def execute(args: argparse.Namespace) -> int:
         with common.progress_bar(total) as progress:
             report = run(**options, progress=progress)
     except Unfinished as stop:
-        if stop.report.cases:
-            common.show(stop.report, args.json, args.save_failures)
+        if stop.report.cases:  # a part of the job is not held against the baseline
+            alone = gate.Gate("run", argparse.Namespace(**vars(args) | {"baseline": None}))
+            alone.finish(_Partial(stop, resumable=not args.cases), args.save_failures)
         if stop.report.cases and stop.remaining and not args.cases:
             anew = ", and another file for the failures" if args.save_failures else ""
             resume = f"--start {stop.start} -n {stop.remaining}{anew}"
             print(f"Unfinished. To resume, repeat the command with {resume}", file=sys.stderr)
         raise
     return verdict.finish(report, args.save_failures)
+
+
+@dataclass(frozen=True)
+class _Partial:
+    """The report so far, which nobody may take for a finished one."""
+
+    stop: Unfinished
+    resumable: bool
+    ok = False
+
+    def to_dict(self) -> dict[str, Any]:
+        stop, found = self.stop, self.stop.report.to_dict()
+        found["checks"] = [replace(Check.of(found), error=str(stop) or "interrupted").to_dict()]
+        if self.resumable and stop.remaining:
+            found["resume"] = {"start": stop.start, "count": stop.remaining}
+        return found
+
+    def __str__(self) -> str:
+        ending = "\nUnfinished: this covers only the cases so far" if self.stop.remaining else ""
+        return f"{self.stop.report}{ending}"
