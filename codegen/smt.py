@@ -1,7 +1,8 @@
 """Prints a graph as SMT-LIB, for a solver to prove things about.
 
 Every node is a bit vector, and a truth value has one bit. Where a node's result is open, as a NaN's
-bits are, so is its term: a proof then holds for every choice.
+bits are, so is its term: a proof then holds for every choice. Estimates are the exception, and
+are printed as exact. Of a PREFER, the form in integers is printed.
 """
 
 from __future__ import annotations
@@ -58,7 +59,7 @@ _WORDS: dict[Op, str | Callable[[Node, str], str]] = {
     Op.FLE: "(ite (fp.leq {x} {y}) #b1 #b0)",
     Op.FTOI: "((_ fp.to_sbv {bits}) RTZ {x})",
 }
-# These give a float, whose bits SMT-LIB can only constrain. An estimate is taken as exact.
+# These give a float, whose bits SMT-LIB can only constrain.
 _FLOATS: dict[Op, str | Callable[[Node, str], str]] = {
     Op.FADD: "(fp.add RNE {x} {y})",
     Op.FSUB: "(fp.sub RNE {x} {y})",

@@ -46,7 +46,7 @@ def fullest(model):
 def is_quick(operation):
     """Whether a proof takes about a second. Solvers are slow at multiplying and at aligning."""
     if operation.function.name == "mad_sat":
-        return operation.operand.bits <= 16
+        return operation.operand.bits <= 16 or not operation.operand.signed
     return operation.function.name not in ROUNDED
 
 
