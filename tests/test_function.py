@@ -25,7 +25,10 @@ uint32_t on_bits(uint32_t x, uint32_t y) {
     return memcpy(&x, &a, 4), x;
 }
 float noisy(float x, float y) { volatile float third = 1; third /= 3; return remainderf(x, y); }
-int less(double x, double y) { return x < y; }
+int less(double x, double y) { return x < y ? 256 : 0; }
+_Bool equal(double x, double y) { return x == y; }
+float rintf(float x) { return (int)x; }
+float by_own_rintf(float x) { return rintf(x); }
 float crashes(float x, float y) { return *(volatile float *)0; }
 """
 
@@ -84,6 +87,8 @@ def test_a_c_file(source):
     assert not run("add_sat.i8", function=f"{source}:add", options="-DBOUND=126", workers=1).ok
     assert run("fmod.f32", function=f"{source}:on_bits", workers=1).ok
     assert run("lt.f64", function=f"{source}:less", workers=1).ok
+    assert run("eq.f64", function=f"{source}:equal", workers=1).ok
+    assert not run("rint.f32", function=f"{source}:by_own_rintf", workers=1).ok
 
 
 def test_wrong_flags_are_found_and_saved(source, tmp_path):
@@ -97,7 +102,7 @@ def test_wrong_flags_are_found_and_saved(source, tmp_path):
     ("symbol", "message"),
     [
         ("add", r"must have the type float \(float, float\) or uint32_t"),
-        ("absent", "absent.* undeclared|undeclared identifier"),
+        ("absent", "has no function absent"),
         ("fmodf", "is not defined there"),
         ("crashes", "crashes, on the 4,096 cases .* crashed"),
         ("f(x);", "not the name of a C function"),

@@ -181,6 +181,7 @@ ROW = {
 def test_titles_decide_the_columns(titles, columns, note, tmp_path, backend):
     row = ",".join(ROW[column] for column in columns) + "\n"
     report = check_text(tmp_path, f"{titles}\n{row * 3}")
+    assert report.notes.pop() == "All 3 cases have the same operands"
     assert (report.cases, report.mismatches, report.notes) == (3, 0, [note] if note else [])
 
 

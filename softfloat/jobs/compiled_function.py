@@ -21,12 +21,21 @@ from softfloat.files import open_input
 from softfloat.formats import Boolean, Float, Format
 from softfloat.jobs import module_function
 from softfloat.jobs.function import Computed, UserFunction
-from softfloat.jobs.function_loop import Loop
+from softfloat.jobs.function_loop import CONVENTIONS, Convention, Loop
 from softfloat.model import Model
 from softfloat.signature import Signature
 
 # The compiler may not assume a rounding mode, fuse what the source does not, or use libm's instead.
-_C_OPTIONS = ("-O2", "-frounding-math", "-ffp-contract=off", "-shared", "-fPIC", "-Wl,-Bsymbolic")
+_C_OPTIONS = (
+    "-O2",
+    "-frounding-math",
+    "-ffp-contract=off",
+    "-fno-builtin",
+    "-shared",
+    "-fPIC",
+    "-Wl,-Bsymbolic",
+)
+_OTHER_SOURCES = (".py", ".cc", ".cpp", ".cl", ".cu", ".rs", ".s", ".o", ".a")
 _POINTER = "softfloat_function"
 _NARROW_FLOATS = {"half": "_Float16", "bfloat": "__bf16"}
 _SYNONYMS = {
@@ -40,13 +49,18 @@ def compiled_function(
     where: str, symbol: str, model: Model, options: str | Sequence[str]
 ) -> UserFunction:
     suffix, words = Path(where).suffix.lower(), frontend.build_options(options)
-    if suffix == ".c":
+    if suffix in (".c", ".h"):
         return _of_c(where, symbol, model.operation.signature, words)
     if words:
         raise SoftfloatError(f"options are for compiling a C file, and {where} is none")
     if suffix in (".ll", ".bc"):
         with Child(llvm_tools.TIMEOUT) as child:
             return child.call(f"LLVM, on {where},", module_function.extract, where, symbol, model)
+    if suffix in _OTHER_SOURCES:
+        raise SoftfloatError(
+            f"{where}: a function is in a C file, a shared library, or a .ll or .bc module. "
+            "For one in Python, call softfloat.run(..., function=f)"
+        )
     # A bare name is first a file here, and then one for the loader to find.
     file = str(Path(where).absolute()) if Path(where).is_file() else None
     return _Library(f"{where}:{symbol}", file or where, symbol, file)
@@ -66,14 +80,14 @@ class _Library(UserFunction):
         except AttributeError:
             raise SoftfloatError(f"{self.path} has no function {self.symbol}") from None
         _require_own(library, address, self.name)
-        return Loop(model, address, as_bits=False, flags=flags, owner=library)
+        return Loop(model, address, Convention(), flags, owner=library)
 
 
 @dataclass(frozen=True)
 class _CompiledC(UserFunction):
     name: str
     library: bytes  # so that it travels with the job
-    as_bits: bool
+    convention: Convention
     file: str | None = None
 
     def load(self, model: Model, flags: bool) -> Callable[..., Computed]:
@@ -83,7 +97,7 @@ class _CompiledC(UserFunction):
             library = _open(file.name, self.name)
             address = ctypes.c_void_p.in_dll(library, _POINTER).value or 0
             _require_own(library, address, self.name)
-        return Loop(model, address, self.as_bits, flags, owner=library)
+        return Loop(model, address, self.convention, flags, owner=library)
 
 
 def _open(path: str, name: str) -> ctypes.CDLL:
@@ -110,32 +124,36 @@ def _of_c(path: str, symbol: str, signature: Signature, options: Sequence[str]) 
     if not shutil.which(compiler[0]):
         raise SoftfloatError(f"{compiler[0]} is needed to compile {path}, and is not on PATH")
     with open_input(path):
-        included = ["-include", str(Path(path).absolute()), f"-fno-builtin-{symbol}"]
+        included = ["-include", str(Path(path).absolute())]
 
     def build(*lines: str) -> bytes:
-        # Repeating the declaration turns an inline definition into one that has an address.
-        own = [f"extern __typeof__({symbol}) {symbol};", f"void *{_POINTER} = (void *){symbol};"]
-        source = "\n".join(["#include <stdint.h>", *own, *lines, ""]).encode()
         command = [*compiler, *_C_OPTIONS, *included, *options, "-lm"]
-        return frontend.compiled(command, source, "c", path)
+        source = "\n".join(["#include <stdint.h>", *lines, ""])
+        return frontend.compiled(command, source.encode(), "c", path)
 
-    for as_bits in (False, True):
-        types = _c_types(signature, as_bits)
+    # Repeating the declaration turns an inline definition into one that has an address.
+    exported = f"extern __typeof__({symbol}) {symbol}; void *{_POINTER} = (void *){symbol};"
+    choices = {_c_types(signature, convention): convention for convention in CONVENTIONS}
+    for types, convention in choices.items():
         fits = (f"__builtin_types_compatible_p(__typeof__({symbol}), {t})" for t in types)
         with suppress(SoftfloatError):
-            library = build(f'_Static_assert({" || ".join(fits)}, "");')
-            return _CompiledC(f"{path}:{symbol}", library, as_bits, path)
-    build()  # for the compiler's own message, if the type is not the trouble
-    wanted = dict.fromkeys(_c_types(signature, as_bits)[0] for as_bits in (False, True))
-    raise SoftfloatError(f"{path}: {symbol} must have the type {' or '.join(wanted)}")
+            library = build(exported, f'_Static_assert({" || ".join(fits)}, "");')
+            return _CompiledC(f"{path}:{symbol}", library, convention, path)
+    build()  # for the compiler's own message, if the file is the trouble
+    try:
+        build(exported)
+    except SoftfloatError:
+        raise SoftfloatError(f"{path} has no function {symbol}") from None
+    wanted = " or ".join(types[0] for types in choices)
+    raise SoftfloatError(f"{path}: {symbol} must have the type {wanted}")
 
 
-def _c_types(signature: Signature, as_bits: bool) -> list[str]:
+def _c_types(signature: Signature, convention: Convention) -> tuple[str, ...]:
     def spellings(fmt: Format) -> list[str]:
         if isinstance(fmt, Boolean):
-            return ["int", "_Bool"]
+            return ["_Bool" if convention.truth == "i1" else "int"]
         name = _NARROW_FLOATS.get(fmt.spelling.llvm, fmt.spelling.c)
-        if as_bits and isinstance(fmt, Float):
+        if convention.as_bits and isinstance(fmt, Float):
             name = f"uint{fmt.bits}_t"
         return [name, *_SYNONYMS.get(name, [])]
 
@@ -145,4 +163,4 @@ def _c_types(signature: Signature, as_bits: bool) -> list[str]:
         c = dict(zip(signature.formats, names, strict=True))
         parameters = [c[fmt] for _, fmt in inputs] + [f"{c[fmt]} *" for _, fmt in others]
         types.append(f"{c[result.format]} ({', '.join(parameters)})")
-    return types
+    return tuple(types)

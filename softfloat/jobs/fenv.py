@@ -59,7 +59,8 @@ def rounding(mode: str) -> Iterator[None]:
     saved = ctypes.create_string_buffer(256)
     _libm().fegetenv(saved)
     try:
-        _libm().fesetround(_constants().roundings[mode] if mode in ROUNDINGS[1:] else 0)
+        if _libm().fesetround(_constants().roundings[mode] if mode in ROUNDINGS[1:] else 0):
+            raise SoftfloatError(f"this processor refuses the rounding mode {mode}")
         yield
     finally:
         _libm().fesetenv(saved)

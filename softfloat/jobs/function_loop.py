@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import ctypes
+from typing import NamedTuple
 
 import numpy as np
 
 from softfloat.codegen import llvm_tools
 from softfloat.devices.host import host_machine, jit
-from softfloat.formats import Array, Float, Format
+from softfloat.formats import Array, Boolean, Float, Format
 from softfloat.jobs import fenv
 from softfloat.jobs.function import Computed
 from softfloat.model import Model
@@ -17,8 +18,19 @@ from softfloat.signature import Signature
 _UNWRITTEN = 0x5A
 
 
-def passed_type(fmt: Format, as_bits: bool) -> str:
-    return fmt.spelling.llvm if isinstance(fmt, Float) and not as_bits else f"i{fmt.bits}"
+class Convention(NamedTuple):
+    """How a function passes a signature's values."""
+
+    as_bits: bool = False  # whether floats travel as unsigned integers
+    truth: str = "i8"  # the type in which it returns one
+
+    def type_of(self, fmt: Format) -> str:
+        if isinstance(fmt, Boolean):
+            return self.truth
+        return fmt.spelling.llvm if isinstance(fmt, Float) and not self.as_bits else f"i{fmt.bits}"
+
+
+CONVENTIONS = [Convention(bits, truth) for bits in (False, True) for truth in ("i32", "i1")]
 
 
 class Loop:
@@ -28,10 +40,10 @@ class Loop:
     """
 
     def __init__(
-        self, model: Model, address: int, as_bits: bool, flags: bool, owner: object
+        self, model: Model, address: int, convention: Convention, flags: bool, owner: object
     ) -> None:
         self._model, self._flags, self._owner = model, flags, owner  # which keeps the code alive
-        text = _loop(model.operation.signature, as_bits, flags)
+        text = _loop(model.operation.signature, convention, flags)
         self._engine = jit(llvm_tools.parse(text, "the loop"), host_machine())
         self._callees = [address, *map(fenv.address_of, ["fetestexcept", "feclearexcept"])]
         prototype = ctypes.CFUNCTYPE(None, ctypes.c_size_t, ctypes.c_void_p)
@@ -50,9 +62,10 @@ class Loop:
         return Computed(outputs, fenv.as_flags(raised) if self._flags else None)
 
 
-def _loop(signature: Signature, as_bits: bool, flags: bool) -> str:
+def _loop(signature: Signature, convention: Convention, flags: bool) -> str:
     inputs, (result, *others) = signature
-    types = {name: passed_type(fmt, as_bits) for name, fmt in signature.with_flags().ports}
+    stored, returned = Convention(convention.as_bits), convention.type_of(result.format)
+    types = {name: stored.type_of(fmt) for name, fmt in signature.with_flags().ports}
     lines = ["define void @softfloat.loop(i64 %count, ptr %pointers) {", "start:"]
     for i, name in enumerate(["function", "test", "clear", *types]):
         lines.append(f"%pointer{i} = getelementptr ptr, ptr %pointers, i64 {i}")
@@ -63,10 +76,13 @@ def _loop(signature: Signature, as_bits: bool, flags: bool) -> str:
     lines += [f"%{x} = load {types[x]}, ptr %{x}.at" for x, _ in inputs]
     arguments = [f"{types[x]} {_extension(types[x], fmt)} %{x}" for x, fmt in inputs]
     arguments += [f"ptr %{x}.at" for x, _ in others]
-    lines += [
-        f"%value = call {types[result.name]} %function.all({', '.join(arguments)})",
-        f"store {types[result.name]} %value, ptr %{result.name}.at",
-    ]
+    call = f"call {returned} %function.all({', '.join(arguments)})"
+    if isinstance(result.format, Boolean):
+        lines += [f"%given = {call}", f"%true = icmp ne {returned} %given, 0"]
+        lines.append("%value = zext i1 %true to i8")
+    else:
+        lines.append(f"%value = {call}")
+    lines.append(f"store {types[result.name]} %value, ptr %{result.name}.at")
     if flags:
         lines += [
             f"%raised = call i32 %test.all(i32 {fenv.all_flags()})",

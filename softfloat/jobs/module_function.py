@@ -15,9 +15,8 @@ from softfloat.codegen import llvm_tools, mangling
 from softfloat.devices.host import host_machine, jit
 from softfloat.errors import SoftfloatError
 from softfloat.files import read_whole
-from softfloat.formats import Boolean
 from softfloat.jobs.function import Computed, UserFunction
-from softfloat.jobs.function_loop import Loop, passed_type
+from softfloat.jobs.function_loop import CONVENTIONS, Convention, Loop
 from softfloat.model import Model
 
 _ENTRY = "softfloat.function"
@@ -33,7 +32,7 @@ _OTHER_TARGETS = ("llvm.amdgcn.", "llvm.r600.", "llvm.nvvm.", "llvm.spv.")
 class _Extracted(UserFunction):
     name: str
     text: str
-    as_bits: bool
+    convention: Convention
     file: str | None = None
 
     def load(self, model: Model, flags: bool) -> Callable[..., Computed]:
@@ -41,7 +40,9 @@ class _Extracted(UserFunction):
         module, machine = llvm_tools.parse(self.text, self.name), host_machine()
         module.triple, module.data_layout = machine.triple, str(machine.target_data)
         engine = jit(module, machine)
-        return Loop(model, engine.get_function_address(_ENTRY), self.as_bits, flags, owner=engine)
+        return Loop(
+            model, engine.get_function_address(_ENTRY), self.convention, flags, owner=engine
+        )
 
 
 def extract(path: str, symbol: str, model: Model) -> UserFunction:
@@ -57,7 +58,7 @@ def extract(path: str, symbol: str, model: Model) -> UserFunction:
     if not candidates:
         raise SoftfloatError(f"{path} defines no function {symbol} for {model.operation.operand}")
     function = candidates[0]
-    as_bits = _takes_bits(function, model, name)
+    convention = _convention(function, model, name)
 
     # New names keep LLVM from taking a function for libm's, or calling it for an instruction.
     for number, value in enumerate([*defined.values(), *module.global_variables]):
@@ -70,7 +71,7 @@ def extract(path: str, symbol: str, model: Model) -> UserFunction:
     options = llvm.create_pipeline_tuning_options()
     passes.run(module, llvm.create_pass_builder(host_machine(), options))
     _require_resolved(module, name)
-    return _Extracted(name, _OLD_TARGET.sub(lambda m: m[1] or "", str(module)), as_bits, path)
+    return _Extracted(name, _OLD_TARGET.sub(lambda m: m[1] or "", str(module)), convention, path)
 
 
 def _read(path: str) -> Any:
@@ -81,17 +82,16 @@ def _read(path: str) -> Any:
     return llvm_tools.parse(llvm_tools.text_of(data, path)[0], path)
 
 
-def _takes_bits(function: Any, model: Model, name: str) -> bool:
+def _convention(function: Any, model: Model, name: str) -> Convention:
     inputs, (result, *others) = model.operation.signature
     found = re.sub(r" addrspace\(\d+\)", "", str(function.global_value_type))
-    wanted = {}
-    for as_bits in (True, False):
-        parameters = [passed_type(fmt, as_bits) for _, fmt in inputs] + ["ptr" for _ in others]
-        is_truth = isinstance(result.format, Boolean)
-        for returned in ["i32", "i1"] if is_truth else [passed_type(result.format, as_bits)]:
-            wanted[f"{returned} ({', '.join(parameters)})"] = as_bits
+    wanted: dict[str, Convention] = {}
+    for convention in CONVENTIONS:
+        parameters = [convention.type_of(fmt) for _, fmt in inputs] + ["ptr" for _ in others]
+        spelled = f"{convention.type_of(result.format)} ({', '.join(parameters)})"
+        wanted.setdefault(spelled, convention)
     if found not in wanted:
-        choices = " or ".join(reversed(wanted))
+        choices = " or ".join(wanted)
         raise SoftfloatError(f"{name} is {found}, but {model.operation} needs {choices}")
     return wanted[found]
 

@@ -42,6 +42,7 @@ class Shards:
         self._shards: list[_Shard] = []
         self._repeats: Repeats | None = None
         self.rows = 0
+        self._only_case: list[int] | None = None  # while every row has been the same
 
     @property
     def header(self) -> Header | None:
@@ -67,6 +68,12 @@ class Shards:
             shard.header = replace(shard.header, digest=_require_digest(digest))
 
     def add(self, operands: Sequence[Array]) -> None:
+        if not self.rows:
+            self._only_case = [int(column[0]) for column in operands]
+        if self._only_case and any(
+            (x != y).any() for x, y in zip(operands, self._only_case, strict=True)
+        ):
+            self._only_case = None
         self.rows += len(operands[0])
         if not self._shards:
             return
@@ -96,6 +103,8 @@ class Shards:
 
     @property
     def notes(self) -> list[str]:
+        if self._only_case and self.rows > 1:
+            return [f"All {self.rows:,} cases have the same operands"]
         headers = [shard.header for shard in self._shards if shard.header.numbers is not None]
         if all(header.digest or header.exhaustive for header in headers):
             return []
