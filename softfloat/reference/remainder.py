@@ -45,7 +45,7 @@ def remquo(rules: Rules[Float, Float], x: int, y: int) -> tuple[int, int, int]:
 
 
 def _quotient(fmt: Float, x: int, y: int) -> int:
-    low_bits = abs(round(value(fmt, x) / value(fmt, y))) % 2**QUOTIENT_BITS
+    low_bits: int = abs(round(value(fmt, x) / value(fmt, y))) % 2**QUOTIENT_BITS
     return (-low_bits if fmt.is_negative(x ^ y) else low_bits) & I32.mask
 
 
