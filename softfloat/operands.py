@@ -16,15 +16,16 @@ from softfloat.model import Model
 
 NUMBERS = {int, float}
 _SEQUENCES = (list, tuple, range, deque)
-_NUMPY_NAMES = {fmt: fmt.spelling.ml_dtypes or fmt.storage.name for fmt in FORMATS.values()}
-_BY_NUMPY_NAME = {name: fmt for fmt, name in _NUMPY_NAMES.items()}
-# These count bits in our names and bytes in NumPy's. We have no type of NumPy's "f16", 16 bytes.
-_AMBIGUOUS = ("i8", "u8")
-_BY_NAME = _BY_NUMPY_NAME | {name: fmt for name, fmt in FORMATS.items() if name not in _AMBIGUOUS}
 
 
 def numpy_name(fmt: Format) -> str:
-    return _NUMPY_NAMES[fmt]
+    return fmt.spelling.ml_dtypes or fmt.storage.name
+
+
+_BY_NUMPY_NAME = {numpy_name(fmt): fmt for fmt in FORMATS.values()}
+# These count bits in our names and bytes in NumPy's. We have no type of NumPy's "f16", 16 bytes.
+_AMBIGUOUS = ("i8", "u8")
+_BY_NAME = _BY_NUMPY_NAME | {name: fmt for name, fmt in FORMATS.items() if name not in _AMBIGUOUS}
 
 
 @cache

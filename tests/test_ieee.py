@@ -92,3 +92,9 @@ def test_reported_bugs_get_their_right_values():
         )
         operands = np.array(operands, model.operation.operand.bits_dtype)
         assert_gives(model, operands, np.array(right, np.uint64))
+
+
+def test_a_comparison_takes_an_out():
+    out = np.zeros(2, bool)
+    assert softfloat.lt(np.float16([1, 3]), np.float16(2), out=out) is out
+    assert out.tolist() == [True, False]
