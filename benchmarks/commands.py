@@ -85,7 +85,10 @@ def rewriter():
 def bodies():
     for word in ("fma.f32", "fmod.f32"):
         model = Model.of(word, "libclc")
-        ours = libclc.Compiled(softfloat.emit(word, profile="libclc"), {model: body_name(model)})
+        ours = libclc.Compiled(
+            softfloat.emit(word, profile="libclc", target=llvm.get_process_triple()),
+            {model: body_name(model)},
+        )
         for kind in ("random", "everyday"):
             operands = common.inputs(model.operation, kind, 1 << 20)
             out = np.ones_like(operands[0])

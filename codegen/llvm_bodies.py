@@ -12,6 +12,7 @@ from softfloat.codegen.device_form import Switch, for_device
 from softfloat.codegen.schedule import Fork, Step, schedule
 from softfloat.formats import Float, Format, Integer
 from softfloat.graph import Graph, Node, Op
+from softfloat.graph.lowering import without_shortcuts
 from softfloat.signature import Signature
 
 # Each takes the builder and the arguments; a change of width also takes the new type.
@@ -37,7 +38,8 @@ BUILDERS: dict[Op, Callable[..., Any]] = {
     Op.SELECT: ir.IRBuilder.select,
 }
 # A SPIR consumer may lack 64-bit integers, whatever the size of its pointers.
-_HAS_INT64 = re.compile("nvptx|amdgcn|x86_64|aarch64|arm64|riscv64|powerpc64")
+_GPUS = ("nvptx", "amdgcn")
+_CPUS = ("x86_64", "aarch64", "arm64", "riscv64", "powerpc64")
 
 
 class _Spelled(ir.Type):  # type: ignore[misc]
@@ -62,7 +64,7 @@ def calling_convention(triple: str) -> str:
 
 
 def has_int64(triple: str) -> bool:
-    return _HAS_INT64.match(triple) is not None
+    return triple.startswith(_GPUS + _CPUS)
 
 
 def extension(fmt: Format, lanes: int) -> str:
@@ -100,9 +102,11 @@ class Bodies:
             self._switch(builder, function, switch)
         # This attribute does what hiding does, at no cost, but it also keeps loops from being
         # vectorised and does not survive a translation to SPIR-V.
-        is_marked = self.module.triple.startswith(("nvptx", "amdgcn"))
+        is_marked = self.module.triple.startswith(_GPUS)
         if is_marked:
             function.attributes.add("noimplicitfloat")
+        if self.module.triple.startswith(_CPUS):  # LLVM vectorises the loops that call it
+            graph = without_shortcuts(graph)
         graph = for_device(graph, BUILDERS, self._int64, hides=not is_marked)
         values = _Printer(graph, builder, function.args).run(schedule(graph), {})
         outputs = [

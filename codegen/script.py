@@ -12,6 +12,7 @@ from softfloat.codegen.llvm_bodies import Bodies
 from softfloat.codegen.mangling import llvm_type
 from softfloat.formats import U32, UNSIGNED_OF_WIDTH, Format
 from softfloat.graph import Graph, trace
+from softfloat.graph.lowering import without_shortcuts
 from softfloat.signature import Port, Signature
 
 
@@ -45,7 +46,9 @@ class Script(ABC):
     def call(self, code: Callable[..., Any], inputs: Sequence[Port], *made: Format) -> list[Port]:
         """`code` takes a word for each input, and gives one of each format."""
         outputs = [self._value(fmt) for fmt in made]
-        graph = trace(code, Signature(_renamed("x", inputs), _renamed("y", outputs)))
+        graph = without_shortcuts(
+            trace(code, Signature(_renamed("x", inputs), _renamed("y", outputs)))
+        )
         name = self._functions.setdefault(graph, f"f{len(self._functions)}")
         self._lines.append(self._call(name, Signature(tuple(inputs), tuple(outputs))))
         return outputs

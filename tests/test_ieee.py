@@ -7,6 +7,7 @@ import platform
 import numpy as np
 import pytest
 
+import softfloat
 from softfloat.formats import F64, INTEGERS
 from softfloat.model import Model
 from softfloat.operations import Operation, all_operations

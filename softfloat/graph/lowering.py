@@ -75,6 +75,11 @@ def with_forms(graph: Graph, on_host: bool, fixed: bool = False) -> Graph:
     return rewritten(graph, rule)
 
 
+def without_shortcuts(graph: Graph) -> Graph:
+    """For code that would go both ways: vectorised loops, or a GPU's lanes on hard cases."""
+    return rewritten(graph, lambda _, node, args: args[1] if node.op is Op.SHORTCUT else None)
+
+
 def rewritten(graph: Graph, rule: _Rule) -> Graph:
     recording, values = Trace(graph.settings), list[Any]()
     for node in graph.nodes:
