@@ -283,7 +283,7 @@ def test_an_invalid_cast_is_counted_apart_but_its_flags_are_judged():
     x, got = np.float32([1e20, np.nan, 2]), np.int32([5, 6, 2])
     report = check("convert.i32.f32", [x], got)
     assert (report.ok, report.undefined, report.fpus) == (True, 2, [])
-    assert check("convert.i32.f32", [x[:2]], got[:2]).profiles == []
+    assert check("convert.i32.f32", [x[:2]], got[:2], flags=np.uint8([16, 16])).profiles == []
     report = check("convert.i32.f32", [x], got, flags=np.uint8([0x10, 0, 0]))
     assert (report.causes, report.undefined) == ({"exception flags": 1}, 1)
     assert check("convert.i32.f32", [x], got, fpu="arm").causes == {"invalid conversion": 2}

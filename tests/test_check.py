@@ -72,8 +72,11 @@ def test_undefined_casts_are_counted_apart():
         (0x4F000000, "libclc", 0),
         (0x7FC00000, "exact", 0),
     ]:
-        report = check_one("convert_sat.i32.f32", operand, 0x80000000, profile=profile)
+        operands, results = np.uint32([operand, 0]), np.uint32([0x80000000, 0])
+        report = check("convert_sat.i32.f32", [operands], results, profile=profile)
         assert (report.undefined, report.mismatches) == (undefined, 1 - undefined)
+    with pytest.raises(SoftfloatError, match="no result was judged"):
+        check_one("convert_sat.i32.f32", 0x7FC00000, 0, profile="libclc")
 
 
 @pytest.mark.parametrize(

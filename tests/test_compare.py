@@ -241,3 +241,23 @@ def test_saved_for_a_phone_and_judged_on_return(module, cli, tmp_path):
         True,
         True,
     )
+
+
+def test_a_baseline_holds_the_inputs_the_allowance_and_the_errors(module, cli, tmp_path):
+    command = "compare", module("%r = fadd float %x, 0.0"), "zeros", "--global", "256"
+    given, got, known = (tmp_path / name for name in ("in.npy", "out.npy", "known.json"))
+
+    def judged(inputs, error, *options):
+        np.save(given, inputs)
+        np.save(got, (inputs.view(np.uint32) + error).view(F))
+        return cli(*command, given, "--results", got, *options)
+
+    known.write_text(judged(X, 2, "--json")[1])
+    assert [judged(X, error, "--baseline", known)[0] for error in (1, 3)] == [0, 1]
+    assert "other operands" in judged(X + 1, 0, "--baseline", known)[2]
+    assert "another job" in judged(X, 3, "--baseline", known, "--ulp", "4")[2]
+
+
+def test_a_pass_on_everyday_values_suggests_hard_ones(module):
+    report = compare(module("%r = fadd float %x, 1.0"), ["zeros", "everyday"], 64)
+    assert "try hard" in str(report)

@@ -283,3 +283,13 @@ def test_explanations_print_as_text():
     log = explain_log(LOG)
     for printed in (log, log.verdicts[0], explain("fmod.f32", 1, 3)):
         assert repr(printed) == str(printed)
+
+
+def test_a_log_ends_with_a_tally(cli, tmp_path):
+    log = tmp_path / "cts.log"
+    root = "ERROR: sqrt: 4.0 ulp error at 0x1p+1 (0x40000000): *0x1.6a09e6p+0 vs. 0x1.6a09eep+0\n"
+    log.write_text(f"{root}{root}ERROR: sin: 5.0 ulp error at 0x1p+0: *0x1.aed548p-1 vs. 0x1p-1\n")
+    output = cli("explain", "--log", log)[1]
+    assert "no model of sin\n" in output
+    assert output.endswith("at fault:\n      2  device, in sqrt.f32\n      1  not explained\n")
+    assert "put --log before it" in cli("explain", log)[2]

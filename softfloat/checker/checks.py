@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from softfloat.checker.gate.checks import digest
 from softfloat.checker.judge import Judge
 from softfloat.checker.report import Report, Standard
 from softfloat.errors import OperandTypeError, SoftfloatError
@@ -73,6 +74,7 @@ def check(
     judge.report.masked = count - judge.report.cases
     if not judge.report.cases:
         raise SoftfloatError("every case is masked" if count else "there are no cases to check")
+    judge.report.require_a_verdict()
     return judge.report
 
 
@@ -154,12 +156,14 @@ def check_file(
     nan_bits: bool = False,
     show: int = 5,
     expect: int | None = None,
+    identify: bool = True,
     progress: Callable[[int], object] = lambda cases: None,
     observe: Callable[[Sequence[Array]], object] = lambda operands: None,
 ) -> Report:
     """Streams a file, or a buffer for each column. A softfloat header supplies the options.
 
     `observe` is given the operands of the cases that have results, a chunk at a time.
+    `identify` takes the digest of the operands that a baseline needs.
     """
     operation = Operation.parse(operation)
     model = Model.of(operation, profile or "exact", bool(ftz), rounding, fpu)
@@ -170,11 +174,14 @@ def check_file(
         judge = Judge(model, Standard(accept, bool(ftz), nan_bits, show))
         for cases in source.cases:
             judge.add(cases, cases.unknown)
+            if identify:
+                judge.report.operands = digest(cases.operands, judge.report.operands)
             known = slice(None) if cases.unknown is None else ~cases.unknown
             observe([column[known] for column in cases.operands])
             progress(len(cases))
     report = judge.report
     _require_count(f"{display_name(paths[0])} has", report.cases, expect)
+    report.require_a_verdict()
     report.skipped_lines, report.gaps = source.skipped_lines, source.gaps
     report.notes += source.notes
     return report

@@ -13,7 +13,8 @@ from softfloat.checker.causes import FLAGS, NAN_BITS, NEVER_WRITTEN, UNKNOWN_BIT
 from softfloat.checker.comparison import Comparison, fpu_models
 from softfloat.checker.evidence import MAX_WITNESSES, Evidence, Marks
 from softfloat.checker.families import family_of
-from softfloat.checker.gate.checks import MAX_FINGERPRINTS, fingerprints
+from softfloat.checker.gate.checks import fingerprints
+from softfloat.checker.gate.sizes import ulps
 from softfloat.checker.report import Mismatch, Report, Standard
 from softfloat.checker.suspects import Trial, peers
 from softfloat.formats import Array
@@ -68,8 +69,7 @@ class Judge:
             shown = rows[: self._standard.show - len(report.first)].tolist()
             marks = self._diagnose(found, wrong, absent, shown)
             report.first += [_mismatch(cases, found, row, marks[row]) for row in shown]
-            if report.mismatches <= MAX_FINGERPRINTS:
-                report.failing += fingerprints([x[rows] for x in cases.operands])
+            self._measure(found, rows, absent)
         elif report.mismatches:
             right = found if found.is_same.all() else found[found.is_same]
             report.evidence.hear_right_cases(right.operands, right.results[0])
@@ -85,6 +85,24 @@ class Judge:
         wrong, _ = self._count(self._compared(cases), _absent(None, unwritten))
         return np.flatnonzero(wrong)
 
+    def _measure(self, found: Comparison, rows: Array, absent: dict[str, Array]) -> None:
+        """A case's error is the sum of its outputs'. A result that was allowed has none."""
+        report, ports = self.report, self.model.operation.signature.outputs
+        errors, *others = (
+            ulps(port.format, expected[rows], got[rows])
+            for port, expected, got in zip(ports, found.expected, found.results, strict=False)
+        )
+        if found.flags is not None:
+            report.wrong_flags += int(np.count_nonzero(found.differs_in_flags))
+            errors[~found.differs_in_result[rows]] = 0
+            if (undefined := self.model.undefined(*found.operands)) is not None:
+                errors[undefined[rows]] = 0
+        errors = sum(others, errors)
+        for mask in absent.values():
+            errors[mask[rows]] = np.inf
+        first = rows[: report.sizes.room]
+        report.sizes.record(errors, fingerprints([x[first] for x in found.operands]))
+
     def _compared(self, cases: Cases) -> Comparison:
         flags = self._judged_flags(cases)
         return Comparison(self.model, cases.operands, cases.outputs, flags, self._standard.nan_bits)
@@ -97,6 +115,7 @@ class Judge:
             wrong, undefined, tolerated = wrong | mask, undefined & ~mask, tolerated & ~mask
             report.rivals, report.fpus = {}, report.fpus and []
         report.cases += len(wrong)
+        report.has_flags |= found.flags is not None
         report.mismatches += int(np.count_nonzero(wrong))
         report.undefined += int(np.count_nonzero(undefined))
         report.tolerated += int(np.count_nonzero(tolerated))

@@ -10,7 +10,7 @@ from typing import Any
 from softfloat.checker.causes import ABSENT, NOT_DIAGNOSED
 from softfloat.checker.cts import Device
 from softfloat.checker.evidence import Evidence, Marks
-from softfloat.checker.gate.checks import MAX_FINGERPRINTS, packed
+from softfloat.checker.gate.sizes import Sizes
 from softfloat.checker.wording import Printed, counted, shown_outputs
 from softfloat.errors import SoftfloatError
 from softfloat.literals import distance, show, show_with_bits
@@ -102,7 +102,10 @@ class Report(Printed):
     skipped_lines: int = 0  # titles and chatter
     gaps: list[range] = field(default_factory=list)  # the numbers of the cases between shards
     first: list[Mismatch] = field(default_factory=list)
-    failing: list[int] = field(default_factory=list)  # fingerprints of the first mismatches
+    sizes: Sizes = field(default_factory=Sizes)  # of the errors that were diagnosed
+    wrong_flags: int = 0  # among those, whatever their values
+    has_flags: bool = False  # whether any were judged
+    operands: str | None = field(default=None, compare=False)  # what tells them from others
     notes: list[str] = field(default_factory=list)
     device: str | None = None  # for a run
 
@@ -112,6 +115,13 @@ class Report(Printed):
     @property
     def ok(self) -> bool:
         return self.mismatches == 0
+
+    def require_a_verdict(self) -> None:
+        if self.undefined == self.cases > 0 and not self.has_flags:
+            raise SoftfloatError(
+                f"no result was judged: {self.model} leaves every case undefined, "
+                "and no exception flags were compared"
+            )
 
     @property
     def profiles(self) -> list[str]:
@@ -142,7 +152,9 @@ class Report(Printed):
         self.rivals = {name: rival for name, rival in self.rivals.items() if name in other.rivals}
         self.fpus = self.fpus and [fpu for fpu in self.fpus if fpu in (other.fpus or ())]
         self.first = sorted(self.first + other.first, key=lambda m: m.index)[: self.standard.show]
-        self.failing += other.failing[: MAX_FINGERPRINTS - len(self.failing)]
+        self.sizes.add(other.sizes)
+        self.wrong_flags += other.wrong_flags
+        self.has_flags |= other.has_flags
         self.notes += [note for note in other.notes if note not in self.notes]
 
     def to_dict(self) -> dict[str, Any]:
@@ -169,7 +181,10 @@ class Report(Printed):
             "fpus": self.fpus,
             "first": [self._mismatch_dict(m) | {"cause": named[m.marks]} for m in self.first],
             "notes": self.notes,
-            "failing": packed(self.failing) if len(self.failing) == self.mismatches else None,
+            "failing": self.sizes.failing(self.mismatches),
+            "operands": self.operands,
+            "flags": self.has_flags,
+            "measures": self.sizes.measures() | {"flags": {"wrong flags": self.wrong_flags}},
         }
 
     def _mismatch_dict(self, m: Mismatch) -> dict[str, Any]:

@@ -68,7 +68,12 @@ def _flushed(words: list[str]) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     problem = None
     try:
-        return _dispatch(words)
+        if not any(word.startswith("--junit") for word in words):
+            return _dispatch(words)
+        from softfloat.cli.unfinished import junit_error  # slow to import
+
+        with junit_error(words[0], words, _described):
+            return _dispatch(words)
     except (Exception, KeyboardInterrupt) as error:
         problem = _described(error)
         raise

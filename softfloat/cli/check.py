@@ -46,6 +46,7 @@ def execute(args: argparse.Namespace) -> int:
             *args.files,
             format=args.format,
             expect=args.expect,
+            identify=args.json or args.baseline is not None,
             progress=progress,
             **options,
         )

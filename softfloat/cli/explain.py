@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from pathlib import Path
 
 from softfloat.checker.explanation import explain
 from softfloat.checker.logs.verdicts import explain_log
@@ -29,6 +30,8 @@ def execute(args: argparse.Namespace) -> int:
     if (args.log is None) == (args.operation is None):
         raise SoftfloatError("give either an operation with its operands, or --log FILE")
     if args.log is None:
+        if not args.operands and Path(args.operation).is_file():
+            raise SoftfloatError(f"{args.operation} is a file: for a log, put --log before it")
         common.show(
             explain(args.operation, *args.operands, rounding=args.rounding, fpu=args.fpu), args.json
         )

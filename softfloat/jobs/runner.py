@@ -121,6 +121,8 @@ def run(
     sweep.tally.finish()
     report = sweep.tally.report
     report.notes[:0] = notes
+    if cases is None:
+        report.operands = f"{'every input' if exhaustive else f'seed {seed}'} from case {start}"
     remaining = len(numbers) - report.cases if stop else 0
     if save_failures is not None and report.cases:
         try:
@@ -131,6 +133,7 @@ def run(
     if stop:
         stop.report, stop.start, stop.remaining = report, numbers.start + report.cases, remaining
         raise stop
+    report.require_a_verdict()
     return report
 
 

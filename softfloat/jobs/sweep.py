@@ -11,6 +11,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 from softfloat import core
+from softfloat.checker.gate.checks import digest
 from softfloat.devices.base import parse_device
 from softfloat.errors import SoftfloatError
 from softfloat.files import PathLike
@@ -41,8 +42,13 @@ class Sweep:
 
     def run_file(self, path: PathLike) -> None:
         report = self.tally.report
+
+        def shard(cases: Cases) -> Shard:
+            report.operands = digest(cases.operands, report.operands)
+            return Shard(_known(cases), self.tally.room(True))
+
         with reading(self.job.model.operation, [path]) as source, self._working() as workers:
-            shards = (Shard(_known(cases), self.tally.room(True)) for cases in source.cases)
+            shards = map(shard, source.cases)
             self._add(workers.results(shards, 2 * workers.width), diagnosed=True)
             report.skipped_lines, report.gaps = source.skipped_lines, source.gaps
             report.notes += source.notes

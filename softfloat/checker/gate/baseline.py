@@ -80,28 +80,50 @@ def _changes(before: Check, after: Check) -> Iterator[tuple[bool, str]]:
             yield True, after.error
     elif not was_judged:
         yield not after.ok, f"now checked, with {counted(after.mismatches, 'mismatch', 'es')}"
+    elif after.cases < before.cases:
+        yield True, f"only {counted(after.cases, 'case')}, from {before.cases:,}"
+    elif before.operands and after.operands != before.operands:
+        raise SoftfloatError(
+            f"the baseline is of other operands: {after.name} has {after.operands}, "
+            f"where the baseline has {before.operands}"
+        )
+    elif before.flags and not after.flags:
+        yield True, "exception flags are no longer judged"
     else:
         yield from _changes_in_counts(before, after)
+        if before.measures:
+            yield from _changes_in_measures(before, after)
 
 
 def _changes_in_counts(before: Check, after: Check) -> Iterator[tuple[bool, str]]:
     growth = after.mismatches - before.mismatches
-    if after.cases < before.cases:
-        yield True, f"only {counted(after.cases, 'case')}, from {before.cases:,}"
     if growth:
         yield (
             growth > 0,
             f"{counted(after.mismatches, 'mismatch', 'es')}, from {before.mismatches:,}",
         )
     by_case = before.failing is not None and after.failing is not None
-    if (
-        by_case
-        and growth <= 0
-        and (new := unpacked(after.failing or "") - unpacked(before.failing or ""))
-    ):
-        yield True, f"{counted(len(new), 'case')} that did not fail before"
+    if by_case:
+        was, errors = unpacked(before.failing or ""), unpacked(after.failing or "")
+        if growth <= 0 and (new := errors.keys() - was.keys()):
+            yield True, f"{counted(len(new), 'case')} that did not fail before"
+        if grown := sum(errors[case] > was[case] for case in errors.keys() & was.keys()):
+            yield True, f"{counted(grown, 'case')} with a larger error than before"
     for cause in {**after.causes, **before.causes}:
         old, now = before.causes.get(cause, 0), after.causes.get(cause, 0)
         # Once one fault is mended, the cases that it shared go to another.
         if now < old or (now > old and not (by_case and growth < 0)):
             yield now > old, f"{cause}: {now:,}, from {old:,}"
+
+
+def _changes_in_measures(before: Check, after: Check) -> Iterator[tuple[bool, str]]:
+    """For each group, the first that grew, or else the first that fell."""
+    for group in {**after.measures, **before.measures}:
+        old, now = before.measures.get(group, {}), after.measures.get(group, {})
+        found = [
+            (count > was, f"{name}: {count:,}, from {was:,}")
+            for name in {**now, **old}
+            if (count := now.get(name, 0)) != (was := old.get(name, 0))
+        ]
+        if found:
+            yield max(found, key=lambda change: change[0])

@@ -16,6 +16,7 @@ from softfloat.formats import Array
 
 MAX_FINGERPRINTS = 4096
 _MIXER = 0x9E3779B97F4A7C15  # 2**64 over the golden ratio
+_FAILURE = np.dtype([("fingerprint", "<u4"), ("error", "<f8")])
 
 
 @dataclass(frozen=True)
@@ -24,13 +25,18 @@ class Check:
     cases: int = 0
     mismatches: int = 0
     causes: Mapping[str, int] = field(default_factory=dict)
-    failing: str | None = None  # the fingerprints of all the mismatches, packed
+    failing: str | None = None  # the fingerprints of all the mismatches, packed with their errors
+    operands: str | None = None  # the same only for the same cases, or for more of one stream
+    flags: bool = False  # whether exception flags were judged
+    # In groups, of which a report names one change. More is worse, and an absent one is zero.
+    measures: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     skipped: str | None = None  # why it was not run
     error: str | None = None  # why it has no verdict
     text: str | None = None  # to show if it fails
 
     def __post_init__(self) -> None:
-        counts = (self.cases, self.mismatches, *self.causes.values())
+        counts = [self.cases, self.mismatches, *self.causes.values()]
+        counts += [count for group in self.measures.values() for count in group.values()]
         if not all(type(count) is int and count >= 0 for count in counts):
             raise ValueError("a count is not a whole number")
         if not all(isinstance(x, str) for x in (self.name, self.skipped or "", self.error or "")):
@@ -47,9 +53,8 @@ class Check:
         if report["accept"] != "exact":
             words.append(report["accept"])
         name = " ".join(filter(None, words))
-        return cls(
-            name, report["cases"], report["mismatches"], report["causes"], report.get("failing")
-        )
+        known = {k: report[k] for k in ("failing", "operands", "flags", "measures") if k in report}
+        return cls(name, report["cases"], report["mismatches"], report["causes"], **known)
 
     @property
     def ok(self) -> bool:
@@ -67,17 +72,29 @@ def checks_in(report: Mapping[str, Any]) -> list[Check]:
 
 def fingerprints(columns: Sequence[Array]) -> list[int]:
     """32 bits that tell each row from nearly any other, wherever it stands in a file."""
-    mixed = np.zeros(len(columns[0]), np.uint64)
-    for column in columns:
-        mixed = (mixed ^ column.astype(np.uint64)) * np.uint64(_MIXER)
-        mixed ^= mixed >> np.uint64(32)
-    found: list[int] = mixed.astype(np.uint32).tolist()
+    found: list[int] = _mixed(columns).astype(np.uint32).tolist()
     return found
 
 
-def packed(prints: Iterable[int]) -> str:
-    return b64encode(np.array(sorted(set(prints)), "<u4").tobytes()).decode()
+def digest(columns: Sequence[Array], so_far: str | None) -> str:
+    """Of these rows and the earlier ones, in any order."""
+    mixed = _mixed(columns)
+    return f"{(int(so_far or '0', 16) + int(mixed @ mixed)) % 2**64:016x}"
 
 
-def unpacked(text: str) -> set[int]:
-    return set(np.frombuffer(b64decode(text, validate=True), "<u4").tolist())
+def _mixed(columns: Sequence[Array]) -> Array:
+    mixed = np.full(len(columns[0]), _MIXER, np.uint64)
+    for column in columns:
+        mixed ^= column
+        mixed *= np.uint64(_MIXER)
+        mixed ^= mixed >> np.uint64(32)
+    return mixed
+
+
+def packed(failures: Iterable[tuple[int, float]]) -> str:
+    return b64encode(np.array(sorted(failures), _FAILURE).tobytes()).decode()
+
+
+def unpacked(text: str) -> dict[int, float]:
+    """The largest error for each fingerprint."""
+    return dict(np.frombuffer(b64decode(text, validate=True), _FAILURE).tolist())

@@ -62,7 +62,8 @@ def builtin(name: str, operand: str) -> tuple[Operation, str | None]:
     With it comes its rounding, unless that is the device's own.
     """
     if (name, operand) not in _builtins():
-        raise SoftfloatError(f"softfloat has no model of {name} for {operand}")
+        which = f" for {operand}" if any(name == known for known, _ in _builtins()) else ""
+        raise SoftfloatError(f"softfloat has no model of {name}{which}")
     return _builtins()[name, operand]
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,7 +17,7 @@ from softfloat.checker.logs.failure import Failure, Skipped
 from softfloat.checker.logs.reading import entries
 from softfloat.checker.numbers import same
 from softfloat.checker.report import Standard
-from softfloat.checker.wording import Printed, flag_names, shown_outputs
+from softfloat.checker.wording import Printed, counted, flag_names, shown_outputs
 from softfloat.errors import SoftfloatError
 from softfloat.formats import Array, Float
 from softfloat.fpus import fpu_named
@@ -72,7 +73,22 @@ class LogExplanation(Printed):
         skipped = "\n".join(
             f"line {item.line}: not explained: {item.reason}" for item in self.skipped
         )
-        return "\n\n".join(filter(None, [*map(str, self.verdicts), skipped]))
+        return "\n\n".join(filter(None, [*map(str, self.verdicts), skipped, self._tally()]))
+
+    def _tally(self) -> str:
+        if len(self.verdicts) + len(self.skipped) < 2:
+            return ""
+        counts = Counter(
+            f"{' and '.join(verdict.blame) or 'nobody'}, in {verdict.failure.operation}"
+            for verdict in self.verdicts
+        )
+        counts["not explained"] = len(self.skipped)
+        return "\n".join(
+            [
+                f"{counted(counts.total(), 'failure')}, by who is at fault:",
+                *(f"{count:>7,}  {party}" for party, count in (+counts).most_common()),
+            ]
+        )
 
 
 def explain_log(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache, partial
 from typing import NamedTuple
@@ -43,6 +44,11 @@ class Launch(NamedTuple):
     @property
     def inputs(self) -> Snapshot:
         return {i: a.contents for i, a in enumerate(self.arguments) if isinstance(a, Filled)}
+
+    @property
+    def digest(self) -> str:
+        given = [a.contents if isinstance(a, Filled) else a for a in self.arguments]
+        return hashlib.sha256(repr((given, self.grid.sizes[0])).encode()).hexdigest()[:16]
 
 
 class Ran(NamedTuple):

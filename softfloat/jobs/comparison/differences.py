@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from softfloat.checker.gate.checks import MAX_FINGERPRINTS, fingerprints
+from softfloat.checker.gate.checks import fingerprints
+from softfloat.checker.gate.sizes import Sizes, ulps
 from softfloat.formats import Array, Float, Format
 from softfloat.jobs.comparison.arguments import Contents
 from softfloat.jobs.comparison.layouts import Field, fields
@@ -37,7 +38,7 @@ class Difference:
     largest: int = 0  # in ulp
     spread: Counter[int] = field(default_factory=Counter)  # the tolerated too
     first: list[Mismatch] = field(default_factory=list)
-    failing: list[int] = field(default_factory=list)  # fingerprints, while they are few
+    sizes: Sizes = field(default_factory=Sizes)  # of the mismatches, for a gate
 
 
 @dataclass(frozen=True)
@@ -67,8 +68,8 @@ class Gauge:
             found.mismatches += len(wrong)
             found.tolerated += len(error) - len(wrong)
             found.largest = max(found.largest, int(error[np.isfinite(error)].max(initial=0)))
-            if found.mismatches <= MAX_FINGERPRINTS:
-                found.failing += fingerprints([offsets[wrong]])
+            prints = fingerprints([offsets[wrong[: found.sizes.room]].astype(np.uint64)])
+            found.sizes.record(ulps(part.format, wanted[wrong], given[wrong]), prints)
             found.spread += _spread(part.format, error)
             found.first += [
                 Mismatch(int(offsets[i]), "", part.format, int(wanted[i]), int(given[i]))
@@ -104,18 +105,10 @@ class Gauge:
     def _ulps(self, fmt: Format, expected: Array, got: Array) -> Array:
         """Infinite where no allowance applies."""
         if isinstance(fmt, Float):
-            return _float_ulps(fmt, expected, got)
-        if not (self.loose_pixels and fmt.bits <= 16):
-            return np.full(len(got), np.inf)
-        steps: Array = abs(expected.view(fmt.storage).astype(float) - got.view(fmt.storage))
-        return steps
-
-
-def _float_ulps(fmt: Float, expected: Array, got: Array) -> Array:
-    a, b = fmt.magnitude(expected), fmt.magnitude(got)
-    same_sign = fmt.is_negative(expected) == fmt.is_negative(got)
-    steps = np.where(same_sign, np.maximum(a, b) - np.minimum(a, b), a + b)
-    return np.where(fmt.is_finite(expected) & fmt.is_finite(got), steps.astype(float), np.inf)
+            is_allowed = fmt.is_finite(expected) & fmt.is_finite(got)
+        else:
+            is_allowed = self.loose_pixels and fmt.bits <= 16
+        return np.where(is_allowed, ulps(fmt, expected, got), np.inf)
 
 
 def _spread(fmt: Format, error: Array) -> Counter[int]:

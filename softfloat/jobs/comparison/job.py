@@ -88,6 +88,15 @@ def compare(
         replaced = module.chosen(all_ops, only) if rewrite or all_ops else []
         choices = module.choices(replaced, fmuladd)
         as_run, report = module.kernel, Comparison(given.name, module.entry.name, "", "")
+        report.inputs = prepared.launch.digest
+        settings = {
+            profile: profile != "exact",
+            "ftz": ftz,
+            "nan-bits": nan_bits,
+            f"fmuladd={fmuladd}": fmuladd,
+            f"ulp={ulp:g}": ulp,
+        }
+        report.settings = [word for word, is_set in settings.items() if is_set]
         if rewrite or all_ops:
             as_run = module.replacing(replaced, choices[0].usual)
             report.notes.append(f"Rewritten first: {len(replaced)} of {len(module.sites)} sites")
@@ -111,6 +120,9 @@ def compare(
         judgement = Judgement(report, prepared, oracle, Trial(as_run, replaced, got, seconds))
         fusing = judgement.settle(choices, bench if blame else None)
         _measure(prepared, oracle.expected(fusing), got, show, report)
+
+        if report.ok and words.has_only_mild_values(arguments):
+            report.notes.append("Everyday values miss many faults: try hard in their place too")
 
         if save is not None:
             try:

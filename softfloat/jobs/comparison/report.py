@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from softfloat import literals
-from softfloat.checker.gate.checks import Check, packed
+from softfloat.checker.gate.checks import Check
 from softfloat.checker.wording import Printed, counted
 from softfloat.codegen.rewriter import Site
 from softfloat.formats import Array, Float
@@ -87,6 +87,8 @@ class Comparison(Printed):
     expected: list[Array | None] = field(default_factory=list)  # None but for a buffer
     got: list[Array | None] = field(default_factory=list)
     ulp: float = 0  # the allowance
+    settings: list[str] = field(default_factory=list)  # that bear on what matches
+    inputs: str | None = None  # a digest of the arguments and the range
     varies: str | None = None  # how its results were seen to vary
     fmuladd: str | None = None  # fused, unfused, mixed or either; None if that is not known
     unmodelled: list[Site] = field(default_factory=list)
@@ -139,12 +141,13 @@ class Comparison(Printed):
         """For a gate in CI, one for each buffer."""
         for buffer in self.buffers:
             found = buffer.difference
-            is_known = len(found.failing) == found.mismatches
             yield Check(
-                f"{self.entry} {buffer.name}",
+                " ".join([self.entry, buffer.name, *self.settings]),
                 found.values,
                 found.mismatches,
-                failing=packed(found.failing) if is_known else None,
+                failing=found.sizes.failing(found.mismatches),
+                operands=self.inputs,
+                measures=found.sizes.measures(),
                 error=self.problem,
                 text=None if not found.mismatches else str(self),
             )

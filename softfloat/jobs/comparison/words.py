@@ -175,3 +175,9 @@ def _hard(fmt: Format, count: int, seed: int, position: int) -> Array:
     """Three buffers in a row get the three operands of the same hard cases of a*b+c."""
     operation = Operation.parse(f"{'fma' if isinstance(fmt, Float) else 'mad_sat'}.{fmt}")
     return Stream(operation, seed).hard(count)[position % 3][:count]
+
+
+def has_only_mild_values(arguments: Sequence[Any]) -> bool:
+    """Whether some buffer is `everyday`, and none is `hard`."""
+    kinds = {x.split("=")[-1].split(":")[0] for x in arguments if isinstance(x, str)}
+    return "everyday" in kinds and "hard" not in kinds

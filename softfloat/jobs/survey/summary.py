@@ -5,9 +5,10 @@ from __future__ import annotations
 import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from softfloat.checker.gate.checks import Check
 from softfloat.checker.wording import Printed, counted
 from softfloat.codegen.rewriter.builtins import BY_DEFAULT
 from softfloat.formats import FLOATS, Format
@@ -122,7 +123,7 @@ class Survey(Printed):
             "libclc": self.libclc,
             "cts_failures": [reading.check.name for reading in self.cts_failures],
             "rewrite_options": self.rewrite_options,
-            "checks": [reading.check.to_dict() for reading in self.readings],
+            "checks": [_gated(reading).to_dict() for reading in self.readings],
         }
 
     def __str__(self) -> str:
@@ -183,6 +184,16 @@ class Survey(Printed):
         builds = f"as the profile {' or '.join(best)} in {', '.join(fitting) or 'most operations'}"
         others = (f"as {fit[0]} in {name}" for name, fit in found.items() if name not in fitting)
         return "; ".join([builds, *others])
+
+
+def _gated(reading: Reading) -> Check:
+    """With what only a survey measures."""
+    cts = {
+        "CTS failures": reading.cts_failures,
+        "CTS failures even if it may flush": reading.cts_failures_flushing,
+    }
+    own = {"cts": cts, "normal": {"largest error in ulp on normal numbers": reading.ulps}}
+    return replace(reading.check, measures={**reading.check.measures, **own})
 
 
 def _listed(readings: Iterable[Reading]) -> str:

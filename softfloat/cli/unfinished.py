@@ -1,0 +1,59 @@
+"""Keeps `--junit`'s file from showing an earlier verdict when a command gives none."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import pairwise
+from pathlib import Path
+
+from softfloat.checker.gate.checks import Check
+from softfloat.checker.gate.junit import junit
+from softfloat.errors import SoftfloatError
+from softfloat.files import open_output
+
+
+@contextmanager
+def junit_error(
+    command: str, words: Sequence[str], described: Callable[[BaseException], str]
+) -> Iterator[None]:
+    """The file holds an error from the start, since the command may be refused or killed."""
+
+    def document(problem: str) -> bytes:
+        return junit(f"softfloat.{command}", [Check(command, error=problem)], None, problem)
+
+    path, unfinished = _named(words), document("the command did not finish")
+    with suppress(SoftfloatError, OSError):  # the gate says so if it cannot be written
+        if path and _is_no_input(path):
+            _write(path, unfinished)
+    try:
+        yield
+    except (Exception, KeyboardInterrupt) as error:
+        with suppress(SoftfloatError, OSError):
+            if path and _head(path, len(unfinished)) == unfinished:
+                _write(path, document(described(error)))
+        raise
+
+
+def _named(words: Sequence[str]) -> Path | None:
+    split = [part for w in words for part in (w.split("=", 1) if w.startswith("--") else [w])]
+    names = [name for option, name in pairwise(split) if option == "--junit"]
+    return Path(names[-1]) if names and not names[-1].startswith("-") else None
+
+
+def _is_no_input(path: Path) -> bool:
+    """The command's inputs are not known yet, but none is JUnit XML."""
+    return not path.exists() or bool(re.match(rb"(<\?xml.*?>)?\s*<testsuite", _head(path, 200)))
+
+
+def _head(path: Path, size: int) -> bytes:
+    if not path.is_file():
+        return b""
+    with path.open("rb") as stream:
+        return stream.read(size)
+
+
+def _write(path: Path, document: bytes) -> None:
+    with open_output(path) as stream:
+        stream.write(document)
