@@ -18,20 +18,20 @@ from softfloat.files import open_output
 def junit_error(
     command: str, words: Sequence[str], described: Callable[[BaseException], str]
 ) -> Iterator[None]:
-    """The file holds an error from the start, since the command may be refused or killed."""
+    """An earlier verdict becomes an error at the start, since the command may be refused or killed."""
 
     def document(problem: str) -> bytes:
         return junit(f"softfloat.{command}", [Check(command, error=problem)], None, problem)
 
     path, unfinished = _named(words), document("the command did not finish")
     with suppress(SoftfloatError, OSError):  # the gate says so if it cannot be written
-        if path and _is_no_input(path):
+        if path and _is_junit(path):
             _write(path, unfinished)
     try:
         yield
     except (Exception, KeyboardInterrupt) as error:
         with suppress(SoftfloatError, OSError):
-            if path and _head(path, len(unfinished)) == unfinished:
+            if path and (not path.exists() or _head(path, len(unfinished)) == unfinished):
                 _write(path, document(described(error)))
         raise
 
@@ -42,9 +42,9 @@ def _named(words: Sequence[str]) -> Path | None:
     return Path(names[-1]) if names and not names[-1].startswith("-") else None
 
 
-def _is_no_input(path: Path) -> bool:
+def _is_junit(path: Path) -> bool:
     """The command's inputs are not known yet, but none is JUnit XML."""
-    return not path.exists() or bool(re.match(rb"(<\?xml.*?>)?\s*<testsuite", _head(path, 200)))
+    return bool(re.match(rb"(<\?xml.*?>)?\s*<testsuite", _head(path, 200)))
 
 
 def _head(path: Path, size: int) -> bytes:
