@@ -16,7 +16,7 @@ class Plan(NamedTuple):
     """The numbers of candidates, in order. A negative one, ~n, stands for column n of `edited`."""
 
     numbers: Array
-    edited: Array  # operands for the few tasks that no candidate had
+    edited: Array  # operands for tasks that the search found by editing
 
     def arrays(self, subject: Subject) -> dict[str, Array]:
         """As they are stored. Numbers mostly rise, so the bytes of their steps compress well."""
