@@ -106,9 +106,7 @@ def coverage_rows(args):
         return f"{coverage.to_dict()['covered']:,}"
 
     words = [f"{name}.f32" for name in ("add", "mul", "div", "sqrt", "remainder", "convert.f16")]
-    for operation in args.operations or map(
-        Operation.parse, ["fma.f16", "fma.f32", "fma.f64", *words]
-    ):
+    for operation in args.operations or map(Operation.parse, ["fma.f32", *words]):
         found, whole = sets(operation, args.testfloat), testfloat(args.testfloat, operation)
         cases = [
             Stream(operation).operands(range(1 << 16)),

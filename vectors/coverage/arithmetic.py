@@ -144,6 +144,8 @@ FMA = Model(
         "normal result x cancellation",
         "normal operands x range x product sign x operation x leading term",
         "normal operands x range x sign x guard bit x operation",
+        f"all normal x leading term x operation x carry x {_ROUNDING}",
+        "all normal x kept bits x leading term x operation x guard bit x tail",
         "c class x range x last bit x guard bit x tail",
         f"leading term x operation x range x {_ROUNDING}",
         "kept bits x operation x guard bit x tail",

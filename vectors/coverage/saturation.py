@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from softfloat.formats import Array, Integer
-from softfloat.vectors.coverage.features import Features, big, bit_length, each, first_of
+from softfloat.vectors.coverage.features import Feature, Features, big, bit_length, each, first_of
 from softfloat.vectors.coverage.tasks import Model
 from softfloat.vectors.subject import Subject
 
@@ -49,14 +49,30 @@ def _sums(subject: Subject, *operands: Array) -> Features:
     return bound_features(fmt, total) | {"longest carry": each(longest, 0, fmt.bits)}
 
 
+def _partial_products(fmt: Integer, x: Array, y: Array) -> Feature:
+    """The first step of a multiplication by halves that reaches the high word."""
+    half = 1 << fmt.bits // 2
+    (x1, x0), (y1, y0) = ((n // half, n % half) for n in (x, y))
+    steps = {
+        "both high halves": x1 * y1 > 0,
+        "a cross product": np.maximum(x1 * y0, x0 * y1) >= half,
+        "the last carry alone": x * y > fmt.mask,
+    }
+    return first_of(steps, "none", fine=True)
+
+
 def _products(subject: Subject, *operands: Array) -> Features:
     fmt, (a, b, c) = _values(subject, *operands)
     product = a * b
     low_carry = (product & fmt.mask) + (c & fmt.mask) > fmt.mask
+    half = 1 << fmt.bits // 2
+    cross_carry = (product & fmt.mask) < (a % half) * (b % half)
     trivial = {"a factor is -1, 0 or 1": (abs(a) <= 1) | (abs(b) <= 1)}
     return {
         **bound_features(fmt, product + c),
         **bound_features(fmt, product, "product"),
+        "overflow by": _partial_products(fmt, abs(a), abs(b)),
+        "cross carry": first_of({"yes": cross_carry}, "no", fine=True),
         "factors": first_of(trivial, "larger", fine=True),
         "low word": first_of({"carries": low_carry}, "does not carry"),
     }
@@ -75,6 +91,8 @@ PRODUCTS = Model(
     _products,
     first=(
         "a x b x c",
+        "overflow by x a high bit x b high bit x c high bit x low word",
+        "cross carry x a high bit x b high bit x result",
         "product x result x factors x low word",
         "result x a high bit x b high bit x c high bit",
         "result bound x result excess",
