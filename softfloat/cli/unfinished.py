@@ -18,7 +18,7 @@ from softfloat.files import open_output
 def junit_error(
     command: str, words: Sequence[str], described: Callable[[BaseException], str]
 ) -> Iterator[None]:
-    """An earlier verdict becomes an error at the start, since the command may be refused or killed."""
+    """An earlier verdict goes at the start, since the command may be refused or killed."""
 
     def document(problem: str) -> bytes:
         return junit(f"softfloat.{command}", [Check(command, error=problem)], None, problem)
