@@ -16,6 +16,7 @@ from softfloat.formats import Array
 
 MAX_FINGERPRINTS = 4096
 _MIXER = 0x9E3779B97F4A7C15  # 2**64 over the golden ratio
+_CACHED = 1 << 13  # rows whose temporaries stay in cache
 _FAILURE = np.dtype([("fingerprint", "<u4"), ("error", "<f8")])
 
 
@@ -78,8 +79,11 @@ def fingerprints(columns: Sequence[Array]) -> list[int]:
 
 def digest(columns: Sequence[Array], so_far: str | None) -> str:
     """Of these rows and the earlier ones, in any order."""
-    mixed = _mixed(columns)
-    return f"{(int(so_far or '0', 16) + int(mixed @ mixed)) % 2**64:016x}"
+    total = int(so_far or "0", 16)
+    for start in range(0, len(columns[0]), _CACHED):
+        mixed = _mixed([column[start : start + _CACHED] for column in columns])
+        total += int(mixed @ mixed)
+    return f"{total % 2**64:016x}"
 
 
 def _mixed(columns: Sequence[Array]) -> Array:
