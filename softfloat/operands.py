@@ -158,7 +158,7 @@ def _typed(fmt: Format, item: Any) -> Any:
 def _narrowing(fmt: Float) -> Callable[[Any], Any]:
     """Rounds binary64 to nearest, whatever state the processor is in."""
     if fmt is F64:
-        return np.float64
+        return partial(np.asarray, dtype=np.float64)  # older NumPy's float64([x]) is a scalar
     if fmt not in core.shortcuts:
         narrow = core.function(Model.of(f"convert.{fmt}.{F64}").program)
         core.shortcuts[fmt] = lambda numbers: narrow(numbers, None)
