@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
+import softfloat
 import softfloat.jobs.survey as surveying
 from softfloat import SoftfloatError, run, survey
 from softfloat.jobs.survey import probes
@@ -94,3 +95,20 @@ def test_bad_options():
     for options in ({"device": "tpu"}, {"count": 10}, {"timeout": 0}):
         with pytest.raises(SoftfloatError):
             survey(**options)
+
+
+def test_an_operation_is_judged_alone(monkeypatch):
+    launched = probes._launched
+
+    def garbling(device, group, operands):
+        results = launched(device, group, operands)
+        if len(group) > 1:
+            results[0][0][7] ^= 1
+        return results
+
+    monkeypatch.setattr(probes, "_launched", garbling)
+    monkeypatch.setattr(
+        probes, "all_operations", lambda: map(Operation.parse, ["lt.f32", "mul.f32"])
+    )
+    found = softfloat.Survey("host", probes.read("host", 4096, probes.plan("host")[1]))
+    assert (found.ok, found.to_dict()["differs_among_others"]) == (True, ["lt.f32"])

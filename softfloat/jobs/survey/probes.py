@@ -33,7 +33,6 @@ from softfloat.signature import Port
 from softfloat.vectors.cases import Cases
 from softfloat.vectors.stream import Stream
 
-GARBLED = 0.9  # the share of mismatches at which an operation is tried again alone
 _opened = lru_cache(maxsize=1)(open_device)
 
 
@@ -58,6 +57,7 @@ class Reading:
     normals: int = 0  # cases whose operands and result are all normal
     inexact: int = 0  # those of them that mismatch
     ulps: int = 0  # their greatest distance from the correctly rounded result
+    differs_among_others: bool = False  # in a kernel with other operations
 
 
 class Probe(NamedTuple):
@@ -121,18 +121,18 @@ def read(name: str, count: int, probes: Sequence[Probe]) -> list[Reading]:
     if len(probes) == 1:
         return readings
     pairs = zip(probes, readings, strict=True)
-    return [x for probe, reading in pairs for x in _confirmed(name, count, probe, reading)]
+    return [_confirmed(name, count, probe, reading) for probe, reading in pairs]
 
 
-def _confirmed(name: str, count: int, probe: Probe, reading: Reading) -> list[Reading]:
-    """A driver may garble an operation only in a large kernel. That is a finding of its own."""
-    check = reading.check
-    if check.mismatches < GARBLED * check.cases:
-        return [reading]
+def _confirmed(name: str, count: int, probe: Probe, reading: Reading) -> Reading:
+    """A driver may garble an operation only in a large kernel, so one that fails runs alone.
+
+    There is no need if a profile gives every one of its results.
+    """
+    if reading.check.ok or reading.profiles:
+        return reading
     [alone] = read(name, count, [probe])
-    if alone.check.mismatches == check.mismatches:
-        return [reading]
-    return [alone, replace(reading, check=replace(check, name=f"{check.name} among others"))]
+    return replace(alone, differs_among_others=alone.check != reading.check)
 
 
 def _launched(

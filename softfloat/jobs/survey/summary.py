@@ -122,6 +122,7 @@ class Survey(Printed):
             "ulps": {r.check.name: r.ulps for r in self.readings if r.normals},
             "libclc": self.libclc,
             "cts_failures": [reading.check.name for reading in self.cts_failures],
+            "differs_among_others": [r.check.name for r in self.readings if r.differs_among_others],
             "rewrite_options": self.rewrite_options,
             "checks": [_gated(reading).to_dict() for reading in self.readings],
         }
@@ -138,6 +139,8 @@ class Survey(Printed):
             "Fails the CTS": _listed(self.cts_failures),
             "Needed to be exact": remedy,
         }
+        if garbled := [reading for reading in self.readings if reading.differs_among_others]:
+            findings["Differs among others"] = _listed(garbled)
         if self.errors:
             findings["Did not run"] = _listed(r for r in self.readings if r.check.error)
         lines = [
