@@ -266,7 +266,7 @@ def test_portable_c_is_also_cuda():
     except RuntimeError:
         require(False, "NVRTC")
     (status,) = nvrtc.nvrtcCompileProgram(program, 1, [b"--relocatable-device-code=true"])
-    log = b" " * nvrtc.nvrtcGetProgramLogSize(program)[1]
+    log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])
     nvrtc.nvrtcGetProgramLog(program, log)
     assert (status, log.strip(b"\0 ")) == (nvrtc.nvrtcResult.NVRTC_SUCCESS, b"")
 
