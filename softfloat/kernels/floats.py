@@ -64,6 +64,11 @@ class Fields:
         return self.magnitude >> self.format.fraction_bits
 
     @property
+    def significand(self) -> Word:
+        """A normal number's, as an integer."""
+        return self.pattern & self.format.min_normal - 1 | self.format.min_normal
+
+    @property
     def is_zero(self) -> Bit:
         return self.magnitude == 0
 

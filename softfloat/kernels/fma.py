@@ -73,9 +73,7 @@ def _in_hardware(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields, sl
 
 def _may_misround(rules: Rules[Float, Float], a: Fields, b: Fields) -> Bit:
     """A near-tie's product has 35 zeros or more, and below them a number under 2**13."""
-    fmt = rules.operand
-    first, second = (v.pattern & fmt.min_normal - 1 | fmt.min_normal for v in (a, b))
-    return ((first * second - 1) >> 13 == 0) & (Fault.FMA_NEAR_TIE in rules)
+    return ((a.significand * b.significand - 1) >> 13 == 0) & (Fault.FMA_NEAR_TIE in rules)
 
 
 def _in_mid_range(
@@ -90,14 +88,13 @@ def _in_mid_range(
     spare = bits - fmt.precision
     exp_product = a.field + b.field - fmt.bias
     place = c.field - exp_product + fmt.fraction_bits + spare
-    highest = (
-        wide - SPARE - 1 - fmt.precision
-    )  # that c can take; past it, the product moves down instead
+    # Past the highest place that c can take, the product moves down instead.
+    highest = wide - SPARE - 1 - fmt.precision
     quarter = (fmt.max_field + 1) // 4
     x, y, z = (v.field - 3 * quarter // 2 for v in (a, b, c))
     doubtful = (x | y | z | place * (quarter // wide)).above(quarter - 1)
 
-    sig_a, sig_b, sig_c = (v.pattern & fmt.min_normal - 1 | fmt.min_normal for v in (a, b, c))
+    sig_a, sig_b, sig_c = a.significand, b.significand, c.significand
     product = (sig_a << spare).resized(wide) * sig_b.resized(wide)
     down = (place - highest).at_least(0) & bits - 1
     lost = product.resized(bits).shifted_out(down)
