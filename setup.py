@@ -28,7 +28,7 @@ size_t sf_read_hex(const char *text, size_t *offset, size_t length, void *const 
 class BuildCore(build_ext):
     def build_extension(self, extension: Extension) -> None:
         sys.path.insert(0, str(ROOT / "src"))
-        from softfloat.codegen.hot_core import C_FLAGS, instruction_sets, write_sources
+        from softfloat.codegen.printers.hot_core import C_FLAGS, instruction_sets, write_sources
         from softfloat.inventory import compiled_programs
 
         folder = Path(self.build_temp) / "generated"

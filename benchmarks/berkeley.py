@@ -20,9 +20,9 @@ import softfloatpy
 import softfloat
 from benchmarks import common
 from softfloat import core
-from softfloat.formats import BF16, F16, Float
-from softfloat.model import all_models
-from softfloat.operations import Operation, all_operations
+from softfloat.model.models import all_models
+from softfloat.model.operations import Operation, all_operations
+from softfloat.spec.formats import BF16, F16, Float
 
 CASES = 32768
 GOALS = {"avx512": 10, "avx2": 5, "baseline": 1}

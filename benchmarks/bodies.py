@@ -7,13 +7,14 @@ import json
 import re
 
 from benchmarks import common, hardware
-from softfloat.codegen import mangling, wrapper
-from softfloat.codegen.emitter import llvm_source
-from softfloat.codegen.llvm_bodies import Bodies
+from softfloat.codegen.ir import mangling
+from softfloat.codegen.printers import wrapper
+from softfloat.codegen.printers.emitter import llvm_source
+from softfloat.codegen.printers.llvm_bodies import Bodies
 from softfloat.devices.base import Unsupported, open_device
-from softfloat.jobs.harness import Harness
 from softfloat.jobs.native import native_function
-from softfloat.model import Model
+from softfloat.jobs.run.harness import Harness
+from softfloat.model.models import Model
 
 FLOATS = ("f16", "bf16", "f32", "f64")
 NAMES = ("add", "sub", "mul", "div", "sqrt", "fma", "fmod", "remainder", "rint", "fmin", "fmax")

@@ -13,9 +13,9 @@ import numpy as np
 
 import softfloat
 from benchmarks import common, peers
-from softfloat.codegen.mangling import body_name
-from softfloat.model import Model
-from tests.oracles import libclc
+from oracles import libclc
+from softfloat.codegen.ir.mangling import body_name
+from softfloat.model.models import Model
 
 LINES = 6_133_248  # of TestFloat's level 1
 SOFTFLOAT = [sys.executable, "-m", "softfloat"]

@@ -14,18 +14,18 @@ from pathlib import Path
 
 import softfloat
 from benchmarks import common
-from softfloat.codegen import frontend, mangling, wrapper
-from softfloat.codegen.c_bodies import OpenCL
-from softfloat.codegen.emitter import c_source, llvm_source
-from softfloat.codegen.llvm_bodies import Bodies
+from oracles import libclc
+from softfloat.codegen.ir.source import Source, compiled, mangling
+from softfloat.codegen.printers import wrapper
+from softfloat.codegen.printers.c_bodies import OpenCLC
+from softfloat.codegen.printers.emitter import c_source, llvm_source
+from softfloat.codegen.printers.llvm_bodies import Bodies
 from softfloat.devices.base import KINDS, find_units, open_device
 from softfloat.devices.isolation import Child
-from softfloat.devices.kernel import Kernel
-from softfloat.jobs import own_kernels
-from softfloat.jobs.harness import Harness
 from softfloat.jobs.native import native_function
-from softfloat.model import Model
-from tests.oracles import libclc
+from softfloat.jobs.run import own_kernels
+from softfloat.jobs.run.harness import Harness
+from softfloat.model.models import Model
 
 OPERATIONS = ("fma.f32", "fmod.f32", "fma.f64", "fmod.f64")
 IMPLEMENTATIONS = ("native", "CUDA's library", "libclc's own", "our exact body", "our libclc body")
@@ -117,9 +117,7 @@ extern "C" __global__ void k({bits} *out, {", ".join(f"{bits} *{x}s" for x in in
     out[at] = all;
 }}"""
     name = "CUDA's library"
-    return Kernel(
-        "ptx", frontend.compiled(["nvcc", "-ptx", "-O3"], source.encode(), "cu", name), name
-    )
+    return Source("ptx", compiled(["nvcc", "-ptx", "-O3"], source.encode(), "cu", name), name)
 
 
 def kernel_for(kind, implementation, word, repeats):
@@ -139,7 +137,7 @@ def kernel_for(kind, implementation, word, repeats):
     )
     if implementation.startswith("our"):
         body = (
-            c_source([model], OpenCL())
+            c_source([model], OpenCLC())
             if as_source
             else llvm_source([model], Bodies(TRIPLES[kind]))
         )

@@ -9,9 +9,9 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import common
-from softfloat.codegen.hot_core import instruction_sets
-from softfloat.model import Model
-from tests.oracles.foreign_core import ForeignCore
+from oracles.foreign_core import ForeignCore
+from softfloat.codegen.printers.hot_core import instruction_sets
+from softfloat.model.models import Model
 
 CASES = 256
 WORDS = [

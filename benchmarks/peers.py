@@ -14,10 +14,10 @@ import numpy as np
 import softfloatpy
 
 import softfloat
-from softfloat.formats import F16, F64, FLOATS, Integer
-from softfloat.model import Model
-from softfloat.operations import all_operations
-from tests.oracles import libclc
+from oracles import libclc
+from softfloat.model.models import Model
+from softfloat.model.operations import all_operations
+from softfloat.spec.formats import F16, F64, FLOATS, Integer
 
 LOOP_LIMIT = 1000  # cases, for the peers that need a Python loop
 # libclc's own, of one output. `berkeley` and `small_floats` time the rest.

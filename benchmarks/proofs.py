@@ -10,13 +10,13 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
+from oracles import proofs
+from oracles.statements import Statement
 from softfloat import run
-from softfloat.codegen.smt import constant
+from softfloat.codegen.printers.smt import constant
 from softfloat.graph import Op
-from softfloat.model import Model, all_models
-from softfloat.operations import Operation, all_operations
-from tests.oracles import proofs
-from tests.oracles.statements import Statement
+from softfloat.model.models import Model, all_models
+from softfloat.model.operations import Operation, all_operations
 
 # The processor computes these in binary32, which has over twice the precision, so that rounding
 # again changes nothing.

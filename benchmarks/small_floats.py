@@ -10,7 +10,7 @@ import numpy as np
 import softfloat
 from benchmarks import common
 from softfloat.checker.numbers import same
-from softfloat.operations import Operation
+from softfloat.model.operations import Operation
 
 CASES = 32768
 UFUNCS = {"add": np.add, "mul": np.multiply, "div": np.divide, "sqrt": np.sqrt, "rint": np.rint}

@@ -12,8 +12,8 @@ import numpy as np
 import softfloat
 from benchmarks import common, peers
 from softfloat.checker.numbers import same
-from softfloat.model import Model
-from softfloat.operations import Operation
+from softfloat.model.models import Model
+from softfloat.model.operations import Operation
 
 SIZES = (1, 8, 1000, 32768, 10_000_000)
 LAYOUTS = ("contiguous", "strided", "broadcast")

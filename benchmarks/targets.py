@@ -11,8 +11,8 @@ import numpy as np
 
 import softfloat
 from benchmarks import common, peers
-from softfloat.operations import Operation
-from softfloat.profiles import PROFILES
+from softfloat.model.operations import Operation
+from softfloat.spec.profiles import PROFILES
 
 CASES = 32768
 BEST = softfloat.backends()[-1]

@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import common
+from oracles import catalogue, mutants, programs
 from softfloat.cli.common import count
-from softfloat.model import Model
-from softfloat.operations import Operation, all_operations
+from softfloat.model.models import Model
+from softfloat.model.operations import Operation, all_operations
 from softfloat.vectors.coverage import Coverage
 from softfloat.vectors.stream import DEFAULT_COUNT, Stream, batches
-from tests.oracles import catalogue, mutants, programs
 
 OURS, RANDOM, TESTFLOAT = "default set", "random bits", "TestFloat"
 TABLES = ("real", "coverage", "renderings", "mutants")

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from softfloat.api import (
+    from softfloat.api.arithmetic import (
         add,
         clc_add_sat,
         clc_convert_sat,
@@ -39,16 +39,16 @@ if TYPE_CHECKING:
     from softfloat.checker.explanation import explain
     from softfloat.checker.logs.verdicts import explain_log
     from softfloat.checker.report import Report
-    from softfloat.codegen.emitter import emit
+    from softfloat.codegen.printers.emitter import emit
     from softfloat.codegen.rewriter import Rewriter, rewrite
     from softfloat.core import backends, get_backend, get_threads, set_backend, set_threads
     from softfloat.devices.base import Local
     from softfloat.errors import SoftfloatError
-    from softfloat.jobs.comparison.job import compare
-    from softfloat.jobs.comparison.report import Comparison
-    from softfloat.jobs.runner import Unfinished, run
+    from softfloat.jobs.compare.job import compare
+    from softfloat.jobs.compare.report import Comparison
+    from softfloat.jobs.run.runner import Unfinished, run
     from softfloat.jobs.survey import Survey, survey
-    from softfloat.profiles import Flag
+    from softfloat.spec.profiles import Flag
     from softfloat.vectors.files.writers import write_vectors
     from softfloat.vectors.stream import generate
 
@@ -115,24 +115,24 @@ _HOMES = {
     **dict.fromkeys(
         ["backends", "get_backend", "get_threads", "set_backend", "set_threads"], "core"
     ),
-    "Flag": "profiles",
+    "Flag": "spec.profiles",
     "SoftfloatError": "errors",
-    "Comparison": "jobs.comparison.report",
+    "Comparison": "jobs.compare.report",
     "Local": "devices.base",
     "Report": "checker.report",
     "Rewriter": "codegen.rewriter",
     "Survey": "jobs.survey",
-    "Unfinished": "jobs.runner",
+    "Unfinished": "jobs.run.runner",
     "assert_matches": "checker.checks",
     "check": "checker.checks",
     "check_file": "checker.checks",
-    "compare": "jobs.comparison.job",
-    "emit": "codegen.emitter",
+    "compare": "jobs.compare.job",
+    "emit": "codegen.printers.emitter",
     "explain": "checker.explanation",
     "explain_log": "checker.logs.verdicts",
     "generate": "vectors.stream",
     "rewrite": "codegen.rewriter",
-    "run": "jobs.runner",
+    "run": "jobs.run.runner",
     "survey": "jobs.survey",
     "write_vectors": "vectors.files.writers",
 }
@@ -141,7 +141,9 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'softfloat' has no attribute {name!r}")
-    globals()[name] = getattr(import_module(f"softfloat.{_HOMES.get(name, 'api')}"), name)
+    globals()[name] = getattr(
+        import_module(f"softfloat.{_HOMES.get(name, 'api.arithmetic')}"), name
+    )
     return globals()[name]
 
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from softfloat.fpus import FPUS
-from softfloat.model import all_models
-from softfloat.operations import all_operations
-from softfloat.program import Program
+from softfloat.graph.program import Program
+from softfloat.model.models import all_models
+from softfloat.model.operations import all_operations
+from softfloat.spec.fpus import FPUS
 from softfloat.vectors import families
 from softfloat.vectors.files import digest
 

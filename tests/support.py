@@ -3,41 +3,27 @@
 import csv
 import ctypes.util
 import importlib.util
-import os
 import platform
-import shutil
 import subprocess
 import sys
 import tempfile
 from contextlib import contextmanager, suppress
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import softfloat
+from oracles.tools import ROOT, require, require_tools
 from softfloat.checker.numbers import same
 from softfloat.devices.base import find_units
-from softfloat.literals import parse
-from softfloat.model import Model, all_models
-from softfloat.operations import all_operations
+from softfloat.model.models import Model, all_models
+from softfloat.model.operations import all_operations
+from softfloat.spec.literals import parse
 
-ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests/data"
 EXAMPLES = ROOT / "examples"
 COMMAND = [sys.executable, "-m", "softfloat"]
-
-
-def require(present, what):
-    """Skips without it, except where everything is meant to be installed."""
-    if not present:
-        (pytest.fail if os.environ.get("SOFTFLOAT_REQUIRE_TOOLS") else pytest.skip)(f"needs {what}")
-
-
-def require_tools(*names):
-    for name in names:
-        require(shutil.which(name), name)
 
 
 def require_modules(*names):
@@ -60,12 +46,6 @@ def _links(*command):
     with tempfile.TemporaryDirectory() as folder:
         done = subprocess.run([*command, "-xc", "-"], input=source, cwd=folder, capture_output=True)
     return done.returncode == 0
-
-
-def tool(*command, **options):
-    done = subprocess.run([*map(str, command)], capture_output=True, **options)
-    assert done.returncode == 0, done.stderr.decode(errors="replace")[-3000:]
-    return done.stdout
 
 
 def models_of(function):

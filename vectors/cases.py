@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from softfloat.errors import OperandTypeError, SoftfloatError
-from softfloat.formats import Array, Format, Integer
-from softfloat.operations import Operation
+from softfloat.model.operations import Operation
+from softfloat.spec.formats import Array, Format, Integer
 
 CHUNK = 1 << 16  # cases read at a time
 

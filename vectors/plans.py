@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from softfloat.formats import Array
+from softfloat.spec.formats import Array
 from softfloat.vectors.subject import Subject
 
 

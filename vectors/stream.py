@@ -16,10 +16,10 @@ import numpy as np
 
 from softfloat import core
 from softfloat.errors import SoftfloatError
-from softfloat.formats import Array
-from softfloat.model import Model
-from softfloat.operations import Operation
-from softfloat.program import Program
+from softfloat.graph.program import Program
+from softfloat.model.models import Model
+from softfloat.model.operations import Operation
+from softfloat.spec.formats import Array
 from softfloat.vectors import families
 from softfloat.vectors.cases import Cases
 from softfloat.vectors.plans import plan_of
@@ -133,7 +133,9 @@ def planned(subject: Subject, numbers: Array, seed: int = 0) -> tuple[Array, ...
 
 
 def _arguments(subject: Subject, seed: int, in_plan: bool) -> tuple[int, ...]:
-    digest = hashlib.blake2b(f"{subject} {int(seed)}".encode(), digest_size=8).digest()
+    # Published cases must never change, and fmod's are drawn from the word "division".
+    salt = str(subject).replace("fmod", "division")
+    digest = hashlib.blake2b(f"{salt} {int(seed)}".encode(), digest_size=8).digest()
     task_key, noise_key = divmod(int.from_bytes(digest, "little"), 1 << 32)
     return 0 if in_plan else task_key, noise_key
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from softfloat.formats import Float, Format, Integer
-from softfloat.operations import Operation, all_operations
+from softfloat.model.operations import Operation, all_operations
+from softfloat.spec.formats import Float, Format, Integer
 
 
 class Range(NamedTuple):
@@ -35,7 +35,7 @@ class Traits(NamedTuple):
 _TRAITS = {
     "addition": Traits(adds_terms=True),
     "sums": Traits(adds_terms=True),
-    "division": Traits(rounds_a_sum=True),
+    "fmod": Traits(rounds_a_sum=True),
     "rounding": Traits(gives_whole_numbers=True),
 }
 

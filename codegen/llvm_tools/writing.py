@@ -20,7 +20,7 @@ from softfloat.codegen.llvm_tools.verifying import (
     without_bad_debug_information,
 )
 from softfloat.errors import SoftfloatError
-from softfloat.files import PathLike
+from softfloat.system.files import PathLike
 
 
 def output_format(

@@ -12,8 +12,8 @@ from softfloat.codegen.rewriter.lane import TRUTH, Lane, Value, Writer
 from softfloat.codegen.rewriter.recipes import CLASS_MASK, RECIPES
 from softfloat.codegen.rewriter.types import Type
 from softfloat.errors import SoftfloatError
-from softfloat.formats import Float
-from softfloat.functions import FUNCTIONS
+from softfloat.model.functions import FUNCTIONS
+from softfloat.spec.formats import Float
 
 _HALF = Type("half")
 

@@ -8,18 +8,18 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
 
-from softfloat.codegen import mangling
-from softfloat.codegen.llvm_bodies import Bodies, calling_convention
+from softfloat.codegen.ir import mangling
+from softfloat.codegen.printers.llvm_bodies import Bodies, calling_convention
 from softfloat.codegen.rewriter.adapters import Adapter, Misfit
 from softfloat.codegen.rewriter.builtins import BY_DEFAULT, Meaning, Shape
 from softfloat.codegen.rewriter.lane import TRUTH, Value, Writer
 from softfloat.codegen.rewriter.metadata import Abi
 from softfloat.codegen.rewriter.types import Type, holding
 from softfloat.errors import SoftfloatError
-from softfloat.formats import BOOL, Format
-from softfloat.functions import FUNCTIONS
-from softfloat.model import Model
-from softfloat.operations import Operation, all_operations
+from softfloat.model.functions import FUNCTIONS
+from softfloat.model.models import Model
+from softfloat.model.operations import Operation, all_operations
+from softfloat.spec.formats import BOOL, Format
 
 
 class Request(NamedTuple):

@@ -9,12 +9,12 @@ from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
-from softfloat.codegen.mangling import demangle
+from softfloat.codegen.ir.mangling import demangle
 from softfloat.codegen.rewriter.recipes import RECIPES
 from softfloat.errors import SoftfloatError
-from softfloat.formats import OPENCL_TYPES, Float, Format
-from softfloat.functions import FUNCTIONS
-from softfloat.operations import VECTOR_LANES
+from softfloat.model.functions import FUNCTIONS
+from softfloat.model.operations import VECTOR_LANES
+from softfloat.spec.formats import OPENCL_TYPES, Float, Format
 
 CAST, SATURATING_CAST, MULADD = "convert", "convert_sat", "fmuladd"
 # What libclc computes in software, and Vulkan does not promise.

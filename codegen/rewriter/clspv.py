@@ -11,12 +11,12 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from softfloat.codegen import frontend
+from softfloat.codegen.ir.source import build_options
 from softfloat.codegen.llvm_tools import MAX_MODULE
 from softfloat.codegen.rewriter import Rewriter, Rewritten, builtins
 from softfloat.errors import SoftfloatError
-from softfloat.files import display_name, read_whole
-from softfloat.functions import FUNCTIONS
+from softfloat.model.functions import FUNCTIONS
+from softfloat.system.files import display_name, read_whole
 
 # Those already called. A script named clspv may be this command, and must not call itself.
 _CALLED = "SOFTFLOAT_CLSPV_CALLED"
@@ -100,7 +100,7 @@ def expanded(words: Sequence[str]) -> list[str]:
     for word in words:
         if word[:1] == "@" and Path(word[1:]).is_file():
             text = read_whole(word[1:], MAX_MODULE).decode("utf-8-sig", "surrogateescape")
-            whole += frontend.build_options(text)
+            whole += build_options(text)
         else:
             whole.append(word)
     return whole

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from softfloat.codegen.rewriter.types import Type, holding
-from softfloat.formats import Float
+from softfloat.spec.formats import Float
 
 TRUTH = Type("i1")
 

@@ -7,17 +7,17 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, NamedTuple
 
-from softfloat.codegen import mangling
-from softfloat.codegen.llvm_bodies import extension
+from softfloat.codegen.ir import mangling
+from softfloat.codegen.printers.llvm_bodies import extension
 from softfloat.codegen.rewriter import builtins
 from softfloat.codegen.rewriter.bodies import Library, Request
 from softfloat.codegen.rewriter.builtins import BY_DEFAULT, CAST, MULADD, Meaning
 from softfloat.codegen.rewriter.scanner import FAST_MATH, Form
 from softfloat.codegen.rewriter.types import Type
 from softfloat.errors import SoftfloatError
-from softfloat.functions import FUNCTIONS
-from softfloat.operations import VECTOR_LANES
-from softfloat.profiles import faults_in
+from softfloat.model.functions import FUNCTIONS
+from softfloat.model.operations import VECTOR_LANES
+from softfloat.spec.profiles import faults_in
 
 REWRITTEN, KEPT, UNHANDLED, LEFT = "rewritten", "kept", "unhandled", "left alone"
 FMULADD_CHOICES = ("keep", "mad", "fma", "split")

@@ -9,7 +9,8 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property
 
-from softfloat.codegen import frontend, llvm_tools
+from softfloat.codegen import llvm_tools
+from softfloat.codegen.ir.source import Source, without_line_tables
 from softfloat.codegen.rewriter import builtins, opfmod, referee
 from softfloat.codegen.rewriter.metadata import DECORATIONS, Metadata
 from softfloat.codegen.rewriter.policy import (
@@ -29,9 +30,9 @@ from softfloat.codegen.rewriter.scanner import Form, Scanner
 from softfloat.codegen.rewriter.sites import Selectors, Site
 from softfloat.codegen.rewriter.summary import Rewritten
 from softfloat.errors import SoftfloatError
-from softfloat.functions import FUNCTIONS
+from softfloat.model.functions import FUNCTIONS
 
-Module = str | bytes | frontend.Source | os.PathLike[str]
+Module = str | bytes | Source | os.PathLike[str]
 Only = str | Iterable[str | int | Site] | None
 _NOT_CHOSEN = Decision(KEPT, "it is not among the chosen sites")
 
@@ -57,7 +58,7 @@ class Rewriter:
         self._options = Options(profile, ftz, calls, native, keep_fast, vector_conversions, all_ops)
         self._given = given = _as_source(module, options, name)
         name = given.name
-        self._source, self._version, self._notes = llvm_tools.text_of(given.module(), name)
+        self._source, self._version, self._notes = given.llvm_text()
         self._metadata = Metadata(self._source)
 
         opcodes: Sequence[str] = builtins.FLOAT_OPCODES
@@ -101,7 +102,7 @@ class Rewriter:
         text, notes = self._spliced(decisions), list(self._notes)
         is_changed = text != self._source
         if self._given.gains_line_tables:
-            text = frontend.without_line_tables(text)
+            text = without_line_tables(text)
         if is_changed:
             llvm_tools.parse(text, f"{self._given.name}, once rewritten")
             notes += self._metadata.modes(self._options.ftz)
@@ -199,15 +200,15 @@ class Rewriter:
         return "".join([*pieces, self._source[position:], definitions])
 
 
-def _as_source(module: Module, options: str | Sequence[str], name: str | None) -> frontend.Source:
-    if isinstance(module, frontend.Source):
+def _as_source(module: Module, options: str | Sequence[str], name: str | None) -> Source:
+    if isinstance(module, Source):
         return module
     if isinstance(module, os.PathLike):
-        return frontend.Source.read(module, options, name)
+        return Source.read(module, options, name)
     if not isinstance(module, str | bytes):
         raise SoftfloatError("rewrite takes a module's text or bitcode, or its Path")
     data = module if isinstance(module, bytes) else module.encode(errors="surrogateescape")
-    return frontend.Source("", data, name or "module", options=frontend.build_options(options))
+    return Source.of("", data, name or "module", options)
 
 
 @cache

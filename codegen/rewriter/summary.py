@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from softfloat.codegen import llvm_tools
 from softfloat.codegen.rewriter.policy import KEPT, LEFT, REWRITTEN, UNHANDLED, Decision
 from softfloat.codegen.rewriter.sites import Site
-from softfloat.files import PathLike, open_output
+from softfloat.system.files import PathLike, open_output
 
 
 class _Fields(NamedTuple):

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from softfloat.errors import SoftfloatError
-from softfloat.formats import FLOATS, INTEGERS, Format
+from softfloat.spec.formats import FLOATS, INTEGERS, Format
 
 MAX_LANES = 1024
 _POINTER = re.compile(

@@ -17,10 +17,10 @@ from softfloat.checker.suspects import (
     observed,
     peers,
 )
-from softfloat.formats import Array, Float
-from softfloat.model import Model
-from softfloat.operations import all_operations
-from softfloat.profiles import Fault
+from softfloat.model.models import Model
+from softfloat.model.operations import all_operations
+from softfloat.spec.formats import Array, Float
+from softfloat.spec.profiles import Fault
 
 UNKNOWN_BITS, NEVER_WRITTEN = "unknown bits", "never written"
 ABSENT = {UNKNOWN_BITS: "x, z or U digits", NEVER_WRITTEN: "nothing"}  # with what to show

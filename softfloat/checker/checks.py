@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from softfloat.checker.gate.checks import digest
+from softfloat.api.operands import as_operand, converter, is_untyped
 from softfloat.checker.judge import Judge
 from softfloat.checker.report import Report, Standard
 from softfloat.errors import OperandTypeError, SoftfloatError
-from softfloat.files import PathLike, display_name
-from softfloat.formats import F64, Array, Format, Integer
-from softfloat.model import Model
-from softfloat.operands import as_operand, converter, is_untyped
-from softfloat.operations import Operation
+from softfloat.model.models import Model
+from softfloat.model.operations import Operation
+from softfloat.reports.checks import digest
+from softfloat.spec.formats import F64, Array, Format, Integer
+from softfloat.system.files import PathLike, display_name
 from softfloat.vectors.cases import CHUNK, Cases, as_patterns, column_formats
 from softfloat.vectors.files.readers import reading
 

@@ -13,9 +13,9 @@ import numpy as np
 
 from softfloat.checker.families import family_of
 from softfloat.checker.numbers import same
-from softfloat.formats import Array, Integer
-from softfloat.fpus import FPUS, NO_FPU, Fpu
-from softfloat.model import Model
+from softfloat.model.models import Model
+from softfloat.spec.formats import Array, Integer
+from softfloat.spec.fpus import FPUS, NO_FPU, Fpu
 
 
 @cache

@@ -16,8 +16,8 @@ import numpy as np
 
 from softfloat.checker.causes import ABSENT, FLAGS, STUCK, TIE, UNEXPLAINED, ZERO_SIGN, suspects
 from softfloat.checker.suspects import Kind, Reach, Trial
-from softfloat.formats import Array, Float
-from softfloat.model import Model
+from softfloat.model.models import Model
+from softfloat.spec.formats import Array, Float
 
 # A suspect's number, or None for a cause that is evident; and the cause, or None for a miss.
 Mark = tuple[int | None, str | None]

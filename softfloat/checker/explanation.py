@@ -11,20 +11,20 @@ from typing import Any
 
 import numpy as np
 
-from softfloat import literals
-from softfloat.checker import cts
 from softfloat.checker.families import family_of
 from softfloat.checker.flushing import toggled
 from softfloat.checker.suspects import peers
-from softfloat.checker.wording import Printed, flag_names, shown_outputs
 from softfloat.errors import SoftfloatError
-from softfloat.formats import Array, Float, Format, Integer
-from softfloat.fpus import FPUS
-from softfloat.model import Model
-from softfloat.operations import Operation
-from softfloat.profiles import PROFILES, Fault
+from softfloat.model.models import Model
+from softfloat.model.operations import Operation
 from softfloat.reference.floats import value
-from softfloat.signature import Port
+from softfloat.reports.wording import Printed, flag_names, shown_outputs
+from softfloat.spec import literals
+from softfloat.spec.formats import Array, Float, Format, Integer
+from softfloat.spec.fpus import FPUS
+from softfloat.spec.profiles import PROFILES, Fault
+from softfloat.spec.signature import Port
+from softfloat.tolerance import cts
 
 _Group = tuple[tuple[int, ...] | None, bool, tuple[Fault, ...]]
 

@@ -8,8 +8,8 @@ from itertools import combinations
 
 from softfloat.checker.numbers import flushed, is_subnormal, model_of, same_number
 from softfloat.checker.suspects import Finding, Reach, Suspect, Trial
-from softfloat.formats import Array, Float
-from softfloat.model import Model
+from softfloat.model.models import Model
+from softfloat.spec.formats import Array, Float
 
 FLUSHED, KEPT = "subnormal flushed", "subnormal kept"
 

@@ -13,13 +13,13 @@ from softfloat.checker.causes import FLAGS, NAN_BITS, NEVER_WRITTEN, UNKNOWN_BIT
 from softfloat.checker.comparison import Comparison, fpu_models
 from softfloat.checker.evidence import MAX_WITNESSES, Evidence, Marks
 from softfloat.checker.families import family_of
-from softfloat.checker.gate.checks import fingerprints
-from softfloat.checker.gate.sizes import ulps
 from softfloat.checker.report import Mismatch, Report, Standard
 from softfloat.checker.suspects import Trial, peers
-from softfloat.formats import Array
-from softfloat.fpus import FPUS
-from softfloat.model import Model
+from softfloat.model.models import Model
+from softfloat.reports.checks import fingerprints
+from softfloat.reports.sizes import ulps
+from softfloat.spec.formats import Array
+from softfloat.spec.fpus import FPUS
 from softfloat.vectors.cases import Cases
 
 _GLANCE = 256  # cases: enough to tell most rivals from the device

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from softfloat.formats import F64, Array, Float, Format
-from softfloat.model import Model
+from softfloat.model.models import Model
+from softfloat.spec.formats import F64, Array, Float, Format
 
 
 def same(fmt: Format, x: Any, y: Any) -> Array:

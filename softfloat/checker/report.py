@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from softfloat.checker.causes import ABSENT, NOT_DIAGNOSED
-from softfloat.checker.cts import Device
 from softfloat.checker.evidence import Evidence, Marks
-from softfloat.checker.gate.sizes import Sizes
-from softfloat.checker.wording import Printed, counted, shown_outputs
 from softfloat.errors import SoftfloatError
-from softfloat.literals import distance, show, show_with_bits
-from softfloat.model import Model
-from softfloat.profiles import ACCEPTANCE
+from softfloat.model.models import Model
+from softfloat.reports.sizes import Sizes
+from softfloat.reports.wording import Printed, counted, shown_outputs
+from softfloat.spec.literals import distance, show, show_with_bits
+from softfloat.spec.profiles import ACCEPTANCE
+from softfloat.tolerance.cts import Device
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from softfloat.checker.numbers import Classes, flushed, is_subnormal, same, same_number
-from softfloat.formats import Array, Float, Format
-from softfloat.model import Model
+from softfloat.model.models import Model
+from softfloat.spec.formats import Array, Float, Format
 
 Way = Callable[..., Array]  # from operands to the result
 

@@ -15,8 +15,8 @@ from typing import Any, NoReturn
 from softfloat import __version__
 from softfloat.cli.output import print_json, printable
 from softfloat.errors import SoftfloatError
-from softfloat.files import writing
-from softfloat.signals import unwinding_first
+from softfloat.system.files import writing
+from softfloat.system.signals import unwinding_first
 
 COMMANDS = {
     "compare": "run any kernel on a device, and name the lines that differ from the model",

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from softfloat import cli
 from softfloat.cli import common
 from softfloat.codegen.rewriter import FMULADD_CHOICES, clspv
-from softfloat.profiles import PROFILES
+from softfloat.spec.profiles import PROFILES
 
 _OWN_OPTION = re.compile(r"--(all-ops|ftz|keep-fast)|--(profile|fmuladd|only)(=.*)?")
 

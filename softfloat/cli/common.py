@@ -12,9 +12,9 @@ from typing import Any
 from softfloat.cli.output import Printable as Printable
 from softfloat.cli.output import printable as printable
 from softfloat.cli.output import show as show
-from softfloat.fpus import FPUS
-from softfloat.operations import FUNCTIONS
-from softfloat.profiles import ACCEPTANCE, PROFILES, ROUNDINGS
+from softfloat.model.operations import FUNCTIONS
+from softfloat.spec.fpus import FPUS
+from softfloat.spec.profiles import ACCEPTANCE, PROFILES, ROUNDINGS
 
 OPERATION_HELP = (
     f"such as fma.f32, add_sat.u8 or convert_sat.i32.f32; one of {', '.join(FUNCTIONS)}"

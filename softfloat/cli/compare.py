@@ -11,9 +11,9 @@ import re
 
 from softfloat.cli import building, common, gate
 from softfloat.errors import SoftfloatError
-from softfloat.jobs.comparison import words
-from softfloat.jobs.comparison.job import NotSaved, compare
-from softfloat.jobs.comparison.oracle import FUSED, SPLIT
+from softfloat.jobs.compare import words
+from softfloat.jobs.compare.job import NotSaved, compare
+from softfloat.jobs.compare.oracle import FUSED, SPLIT
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

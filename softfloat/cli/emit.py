@@ -6,8 +6,8 @@ import argparse
 
 from softfloat.cli import common
 from softfloat.codegen import llvm_tools
-from softfloat.codegen.emitter import emit
-from softfloat.files import open_output
+from softfloat.codegen.printers.emitter import emit
+from softfloat.system.files import open_output
 
 _LANGUAGES = {"ll": "llvm", "bc": "llvm", "cl": "opencl", "c": "c", "h": "c"}
 

@@ -9,7 +9,7 @@ from softfloat.checker.explanation import explain
 from softfloat.checker.logs.verdicts import explain_log
 from softfloat.cli import common
 from softfloat.errors import SoftfloatError
-from softfloat.files import display_name, read_whole
+from softfloat.system.files import display_name, read_whole
 
 MAX_LOG = 256 << 20
 

@@ -6,11 +6,11 @@ import argparse
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from softfloat.checker.gate.baseline import Changes, changes, read_baseline
-from softfloat.checker.gate.checks import checks_in
 from softfloat.cli import common
 from softfloat.errors import SoftfloatError
-from softfloat.files import PathLike, open_output, require_writable
+from softfloat.reports.baseline import Changes, changes, read_baseline
+from softfloat.reports.checks import checks_in
+from softfloat.system.files import PathLike, open_output, require_writable
 
 OPTIONS = ("json", "junit", "baseline")  # those that are not the job's
 
@@ -50,7 +50,7 @@ class Gate:
         shown = _Compared(report, found) if found else report
         common.show(shown, self._as_json, self._junit, *outputs)
         if self._junit is not None:
-            from softfloat.checker.gate.junit import junit  # slow to import
+            from softfloat.reports.junit import junit  # slow to import
 
             with open_output(self._junit) as stream:
                 stream.write(junit(self._suite, checks_in(report.to_dict()), found, str(shown)))

@@ -12,7 +12,7 @@ from softfloat import __version__, core
 from softfloat.cli import common
 from softfloat.devices.base import KINDS, find_units
 from softfloat.errors import SoftfloatError
-from softfloat.model import Model
+from softfloat.model.models import Model
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -6,7 +6,7 @@ import json
 import sys
 from typing import Any, Protocol, TextIO
 
-from softfloat.files import PathLike, is_standard_output, writing
+from softfloat.system.files import PathLike, is_standard_output, writing
 
 _documents: list[tuple[dict[str, Any], TextIO]] = []  # waiting for `print_json`
 

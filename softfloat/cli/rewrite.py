@@ -8,9 +8,9 @@ from __future__ import annotations
 import argparse
 
 from softfloat.cli import building, common
-from softfloat.codegen.frontend import Source
+from softfloat.codegen.ir.source import Source
 from softfloat.codegen.rewriter import FMULADD_CHOICES, rewrite
-from softfloat.files import require_writable
+from softfloat.system.files import require_writable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

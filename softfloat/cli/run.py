@@ -7,11 +7,11 @@ import sys
 from dataclasses import dataclass, replace
 from typing import Any
 
-from softfloat.checker.gate.checks import Check
 from softfloat.cli import common, gate
-from softfloat.jobs.runner import Unfinished, run
-from softfloat.jobs.sweep import JUDGES
-from softfloat.operations import Operation
+from softfloat.jobs.run.runner import Unfinished, run
+from softfloat.jobs.run.sweep import JUDGES
+from softfloat.model.operations import Operation
+from softfloat.reports.checks import Check
 from softfloat.vectors.stream import DEFAULT_COUNT, Stream
 
 

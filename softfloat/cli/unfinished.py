@@ -8,10 +8,10 @@ from contextlib import contextmanager, suppress
 from itertools import pairwise
 from pathlib import Path
 
-from softfloat.checker.gate.checks import Check
-from softfloat.checker.gate.junit import junit
 from softfloat.errors import SoftfloatError
-from softfloat.files import open_output
+from softfloat.reports.checks import Check
+from softfloat.reports.junit import junit
+from softfloat.system.files import open_output
 
 
 @contextmanager

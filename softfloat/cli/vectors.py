@@ -7,7 +7,7 @@ import sys
 
 from softfloat.cli import common
 from softfloat.errors import SoftfloatError
-from softfloat.operations import Operation
+from softfloat.model.operations import Operation
 from softfloat.vectors.files.writers import WRITABLE, write_vectors
 from softfloat.vectors.stream import DEFAULT_COUNT, Stream, batches
 

@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 
 from softfloat.errors import SoftfloatError
-from softfloat.formats import Array
 from softfloat.graph import Graph
 from softfloat.graph.interpreter import BLOCK, NUMPY, interpret
 from softfloat.graph.lowering import lower
-from softfloat.program import Program
+from softfloat.graph.program import Program
+from softfloat.spec.formats import Array
 
 INSTRUCTION_SETS = ("baseline", "avx2", "avx512")
 STALE = "the hot core is older than the kernels, so NumPy runs some of them: install again"

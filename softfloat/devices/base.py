@@ -13,10 +13,10 @@ from numpy.typing import DTypeLike
 from softfloat.devices.grid import Grid, Sizes
 from softfloat.devices.isolation import Child
 from softfloat.errors import SoftfloatError
-from softfloat.formats import Array, Format
+from softfloat.spec.formats import Array, Format
 
 if TYPE_CHECKING:
-    from softfloat.devices.kernel import Kernel
+    from softfloat.codegen.ir.source import Source
     from softfloat.devices.parameters import Parameter
 
 
@@ -68,7 +68,7 @@ class Buffer(ABC):
 Argument = Buffer | Local | bytes  # a scalar, vector or struct is its bytes
 
 
-class Program(ABC):
+class LoadedKernel(ABC):
     """A compiled kernel."""
 
     name: str
@@ -115,7 +115,7 @@ class Device(ABC):
         return True
 
     @abstractmethod
-    def load(self, kernel: Kernel) -> Program: ...
+    def load(self, kernel: Source) -> LoadedKernel: ...
 
     def buffer(self, nbytes: int, margin: int = 0) -> Buffer:
         """The margin is a multiple of 4,096, so that any type is aligned."""

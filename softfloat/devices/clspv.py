@@ -7,21 +7,20 @@ import shutil
 from dataclasses import replace
 from functools import lru_cache
 
-from softfloat.codegen import frontend
-from softfloat.devices.kernel import Kernel
-from softfloat.devices.spirv import Shader
+from softfloat.codegen.ir.source import Source, compiled
+from softfloat.codegen.ir.spirv import Shader
 from softfloat.errors import SoftfloatError
 
 # Without the second, LLVM guards some loops with comparisons of pointers, and clspv then crashes.
 _ALWAYS = ("-long-vector", "-runtime-check-per-loop-load-elim=0")
 
 
-def to_shader(kernel: Kernel) -> Shader:
+def to_shader(kernel: Source) -> Shader:
     return _of_module(replace(kernel, entry=None))
 
 
 @lru_cache(maxsize=4)
-def _of_module(kernel: Kernel) -> Shader:
+def _of_module(kernel: Source) -> Shader:
     if kernel.form == "spv" and not (shader := Shader(kernel.data, kernel.name)).is_for_opencl:
         return shader
     if kernel.form == "cl":
@@ -40,7 +39,7 @@ def _of_module(kernel: Kernel) -> Shader:
         options.append("-enable-printf")
     command = [clspv, *_ALWAYS, *options]
     try:
-        return Shader(frontend.compiled(command, data, suffix, kernel.name), kernel.name)
+        return Shader(compiled(command, data, suffix, kernel.name), kernel.name)
     except SoftfloatError as error:  # it warns of the target in any IR, which hides the cause
         raise SoftfloatError(
             re.sub(r"warning: (Linking|overriding) .*\s*", "", str(error))

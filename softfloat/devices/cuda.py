@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from cuda.bindings import driver
 
-from softfloat.devices.base import Argument, Buffer, Device, Local, Program, Unit
+from softfloat.codegen.ir.source import Source
+from softfloat.devices.base import Argument, Buffer, Device, LoadedKernel, Local, Unit
 from softfloat.devices.grid import Grid
-from softfloat.devices.kernel import Kernel
 from softfloat.devices.ptx import LOCAL_ALIGNMENT, to_ptx
 from softfloat.devices.retarget import DIMENSIONS
 from softfloat.errors import SoftfloatError
-from softfloat.formats import Array
+from softfloat.spec.formats import Array
 
 
 def _call(name: str, *arguments: Any) -> Any:
@@ -39,10 +39,10 @@ class CudaBuffer(Buffer):
         _call("cuMemcpyDtoH", data.ctypes.data, self._start + position, data.nbytes)
 
 
-class CudaProgram(Program):
+class CudaKernel(LoadedKernel):
     most_groups = (2**31 - 1, 65535, 65535)
 
-    def __init__(self, kernel: Kernel) -> None:
+    def __init__(self, kernel: Source) -> None:
         ptx = to_ptx(kernel)
         self.name, self.parameters = kernel.name, ptx.parameters
         self.required_group = ptx.required_group
@@ -99,8 +99,8 @@ class Cuda(Device):
         _call("cuCtxSetCurrent", _call("cuDevicePrimaryCtxRetain", _call("cuDeviceGet", number)))
         self.largest_buffer = _call("cuMemGetInfo")
 
-    def load(self, kernel: Kernel) -> Program:
-        return CudaProgram(kernel)
+    def load(self, kernel: Source) -> LoadedKernel:
+        return CudaKernel(kernel)
 
     def _buffer(self, nbytes: int, margin: int) -> Buffer:
         return CudaBuffer(nbytes, margin)

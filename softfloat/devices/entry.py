@@ -10,12 +10,12 @@ import llvmlite.binding as llvm
 import numpy as np
 
 from softfloat.codegen import llvm_tools
+from softfloat.codegen.ir.source import Source
 from softfloat.codegen.rewriter.lexer import unquoted
 from softfloat.devices.calls import reachable
 from softfloat.devices.grid import Sizes
-from softfloat.devices.kernel import Kernel
 from softfloat.devices.parameters import BUFFER, LOCAL, SCALAR, Parameter, vector_dtype
-from softfloat.formats import FORMATS
+from softfloat.spec.formats import FORMATS
 
 KERNEL_CONVENTIONS = ("spir_kernel", "ptx_kernel", "amdgpu_kernel")
 _LOCAL_SPACE = 3
@@ -27,7 +27,7 @@ _NUMBERS = {fmt.spelling.llvm: fmt.storage for fmt in reversed(FORMATS.values())
 
 
 class Entry:
-    def __init__(self, kernel: Kernel, text: str | None = None) -> None:
+    def __init__(self, kernel: Source, text: str | None = None) -> None:
         """`text` is the kernel's IR, if that is at hand."""
         self.module = llvm_tools.parse(text or kernel.as_ir(), kernel.name)
         defined = [function for function in self.module.functions if not function.is_declaration]

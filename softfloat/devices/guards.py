@@ -8,7 +8,7 @@ import numpy as np
 
 from softfloat.devices.base import Device
 from softfloat.errors import SoftfloatError
-from softfloat.formats import Array
+from softfloat.spec.formats import Array
 
 MARGIN = 1 << 16
 # The top bits of the guard words, as floats. Adding to a tiny one or scaling it changes it, and a

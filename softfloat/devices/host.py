@@ -14,13 +14,13 @@ from typing import Any
 import llvmlite.binding as llvm
 import numpy as np
 
+from softfloat.codegen.ir.source import Source
 from softfloat.devices import builtins
-from softfloat.devices.base import Argument, Buffer, Device, Local, Program, Unit, Unsupported
+from softfloat.devices.base import Argument, Buffer, Device, LoadedKernel, Local, Unit, Unsupported
 from softfloat.devices.entry import Entry
 from softfloat.devices.grid import Grid
-from softfloat.devices.kernel import Kernel
 from softfloat.devices.retarget import DIMENSIONS, optimise, retargeted
-from softfloat.formats import Array
+from softfloat.spec.formats import Array
 
 _FENCE = 64 << 20  # of address space on each side of a buffer, where any access is a crash
 _TARGET = builtins.Target(lambda name, axis: f"%{axis} = load i32, ptr @{name}.{axis}", library="")
@@ -111,10 +111,10 @@ class HostBuffer(Buffer):
         data[:] = self._memory[position : position + len(data)]
 
 
-class HostProgram(Program):
+class HostKernel(LoadedKernel):
     largest_group = 4096
 
-    def __init__(self, kernel: Kernel) -> None:
+    def __init__(self, kernel: Source) -> None:
         # LLVM vectorises no loop that calls such a function, so inlining it only costs time.
         text, scalars = re.subn(
             r"(?m)^(define .* noimplicitfloat)$", r"\1 noinline", kernel.as_ir()
@@ -159,8 +159,8 @@ class Host(Device):
             Unit(f"{llvm.get_host_cpu_name()}, by LLVM {llvm.llvm_version_info[0]}'s JIT", False)
         ]
 
-    def load(self, kernel: Kernel) -> Program:
-        return HostProgram(kernel)
+    def load(self, kernel: Source) -> LoadedKernel:
+        return HostKernel(kernel)
 
     def _buffer(self, nbytes: int, margin: int) -> Buffer:
         return HostBuffer(nbytes, margin)

@@ -9,13 +9,13 @@ from typing import Any
 import pyopencl
 
 from softfloat.codegen import llvm_tools
+from softfloat.codegen.ir.source import Source
 from softfloat.devices import spir
-from softfloat.devices.base import Argument, Buffer, Device, Local, Program, Unit, Unsupported
+from softfloat.devices.base import Argument, Buffer, Device, LoadedKernel, Local, Unit, Unsupported
 from softfloat.devices.grid import Grid
-from softfloat.devices.kernel import Kernel
 from softfloat.devices.parameters import BUFFER, LOCAL, SCALAR, Parameter
 from softfloat.errors import SoftfloatError
-from softfloat.formats import Array, Format
+from softfloat.spec.formats import Array, Format
 
 cl: Any = pyopencl
 
@@ -46,8 +46,8 @@ class OpenCLBuffer(Buffer):
         cl.enqueue_copy(self._queue, data, self._whole, src_offset=position)
 
 
-class OpenCLProgram(Program):
-    def __init__(self, queue: Any, built: Any, kernel: Kernel) -> None:
+class OpenCLKernel(LoadedKernel):
+    def __init__(self, queue: Any, built: Any, kernel: Source) -> None:
         self._queue, self.name = queue, kernel.name
         # PoCL renames a kernel that is called as a builtin is, such as step.
         names = {name.removeprefix("_cl_"): name for name in built.kernel_names.split(";") if name}
@@ -96,13 +96,13 @@ class OpenCL(Device):
         has_int64 = self._device.profile == "FULL_PROFILE" or "cles_khr_int64" in self._extensions
         return fmt.spelling.extension in (None, *self._extensions) and (fmt.bits < 64 or has_int64)
 
-    def load(self, kernel: Kernel) -> Program:
-        return OpenCLProgram(self._queue, self._build(kernel), kernel)
+    def load(self, kernel: Source) -> LoadedKernel:
+        return OpenCLKernel(self._queue, self._build(kernel), kernel)
 
     def _buffer(self, nbytes: int, margin: int) -> Buffer:
         return OpenCLBuffer(self._queue, nbytes, margin)
 
-    def _build(self, kernel: Kernel) -> Any:
+    def _build(self, kernel: Source) -> Any:
         options = ["-cl-kernel-arg-info", *map(_quoted, kernel.options)]
         try:
             if kernel.form == "cl":
@@ -133,7 +133,7 @@ class OpenCL(Device):
         takes_spirv = "cl_khr_il_program" in self._extensions
         return "cl_khr_spir" in self._extensions and (spir.can_assemble() or not takes_spirv)
 
-    def _module(self, kernel: Kernel) -> tuple[str, Any]:
+    def _module(self, kernel: Source) -> tuple[str, Any]:
         text = kernel.as_ir()
         triple = "spir64" if self._device.address_bits == 64 else "spir"
         module = llvm_tools.parse(text, kernel.name)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from softfloat.formats import OPENCL_TYPES, Format
+from softfloat.spec.formats import OPENCL_TYPES, Format
 
 BUFFER, LOCAL, SCALAR = "a global buffer", "local memory", "a scalar"
 

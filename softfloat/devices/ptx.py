@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
 
+from softfloat.codegen.ir.source import Source
 from softfloat.devices import builtins
 from softfloat.devices.base import Unsupported
 from softfloat.devices.entry import Entry
 from softfloat.devices.grid import Sizes
-from softfloat.devices.kernel import Kernel
 from softfloat.devices.parameters import BUFFER, LOCAL, SCALAR, Parameter
 from softfloat.devices.retarget import DIMENSIONS, optimise, retargeted
 from softfloat.errors import SoftfloatError
@@ -70,7 +70,7 @@ def _driver(parameters: Sequence[Parameter]) -> str:
     )
 
 
-def to_ptx(kernel: Kernel) -> Ptx:
+def to_ptx(kernel: Source) -> Ptx:
     if kernel.form == "ptx":
         return _inspected(kernel)
     llvm.initialize_all_targets()
@@ -104,7 +104,7 @@ def _link_libdevice(module: Any, need: str) -> None:
             function.linkage = "internal"
 
 
-def _inspected(kernel: Kernel) -> Ptx:
+def _inspected(kernel: Source) -> Ptx:
     text = re.sub(r"//.*|/\*(?s:.*?)\*/", "", kernel.text)
     entries = dict(re.findall(r"\.entry\s+([\w$%]+)\s*\(([^)]*)\)", text))
     entry = kernel.choose_entry(list(entries))

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from softfloat.codegen.ir.spirv import Opcode, Shader, string
 from softfloat.devices.calls import reachable
 from softfloat.devices.grid import Sizes
 from softfloat.devices.parameters import BUFFER, LOCAL, SCALAR, Parameter
-from softfloat.devices.spirv import Op, Shader, string
 from softfloat.errors import SoftfloatError
 
 _SPEC_ID, _BUFFER_BLOCK, _ARRAY_STRIDE, _BUILT_IN = 1, 3, 6, 11
@@ -70,7 +70,7 @@ class Reflection:
         if shader.decorations(_LINKAGE):
             raise SoftfloatError(f"{shader.name} has unresolved symbols")
         self._shader, self._function = shader, shader.entries[entry]
-        numbers = (*shader.by_op[Op.CONSTANT], *shader.by_op[Op.SPEC_CONSTANT])
+        numbers = (*shader.by_op[Opcode.CONSTANT], *shader.by_op[Opcode.SPEC_CONSTANT])
         self._numbers = {constant[1]: constant[2] for constant in numbers}
         self.parameters: list[Parameter] = []
         self.buffers: dict[int, Slot] = {}
@@ -80,7 +80,7 @@ class Reflection:
         self.pushed: dict[str, int] = {}  # the offset of each field of the grid
         self.dimensions_id: int | None = None
         self.group_ids, self.required_group = self._workgroup()
-        self.reads_lengths = bool(shader.by_op[Op.ARRAY_LENGTH])
+        self.reads_lengths = bool(shader.by_op[Opcode.ARRAY_LENGTH])
         self._reached = self._resources()
         if not self._read_notes():
             self._read_bindings()
@@ -98,10 +98,13 @@ class Reflection:
     def _workgroup(self) -> tuple[dict[int, int], Sizes | None]:
         """The specialization constant for each axis that has one, and the size if x has none."""
         shader = self._shader
-        modes = (*shader.by_op[Op.EXECUTION_MODE], *shader.by_op[Op.EXECUTION_MODE_ID])
+        modes = (*shader.by_op[Opcode.EXECUTION_MODE], *shader.by_op[Opcode.EXECUTION_MODE_ID])
         own = {mode[1]: mode[2:] for mode in modes if mode[0] == self._function}
         built_in = shader.decorations(_BUILT_IN)
-        vectors = (*shader.by_op[Op.CONSTANT_COMPOSITE], *shader.by_op[Op.SPEC_CONSTANT_COMPOSITE])
+        vectors = (
+            *shader.by_op[Opcode.CONSTANT_COMPOSITE],
+            *shader.by_op[Opcode.SPEC_CONSTANT_COMPOSITE],
+        )
         overriding = (v[2:] for v in vectors if built_in.get(v[1]) == _WORKGROUP_SIZE)
         if not (constants := next(overriding, own.get(_LOCAL_SIZE_ID))):
             return {}, tuple(own.get(_LOCAL_SIZE, (1, 1, 1)))
@@ -114,25 +117,25 @@ class Reflection:
     def _resources(self) -> dict[tuple[int, int], Parameter]:
         """What the entry reaches, by set and binding. Push constants have the set -1."""
         shader, uses, function = self._shader, defaultdict(set), 0
-        chains = (Op.ACCESS_CHAIN, Op.IN_BOUNDS_ACCESS_CHAIN)
+        chains = (Opcode.ACCESS_CHAIN, Opcode.IN_BOUNDS_ACCESS_CHAIN)
         for op, operands in shader.instructions():
-            if op == Op.FUNCTION:
+            if op == Opcode.FUNCTION:
                 function = operands[1]
-            elif op in (*chains, Op.LOAD, Op.ARRAY_LENGTH, Op.FUNCTION_CALL):
-                uses[function].update(operands[2:] if op == Op.FUNCTION_CALL else operands[2:3])
+            elif op in (*chains, Opcode.LOAD, Opcode.ARRAY_LENGTH, Opcode.FUNCTION_CALL):
+                uses[function].update(operands[2:] if op == Opcode.FUNCTION_CALL else operands[2:3])
         reached = reachable(uses, self._function)
 
         sets, bindings = shader.decorations(_DESCRIPTOR_SET), shader.decorations(_BINDING)
         strides, old_style = shader.decorations(_ARRAY_STRIDE), shader.decorations(_BUFFER_BLOCK)
-        pointees = {pointer[0]: pointer[2] for pointer in shader.by_op[Op.TYPE_POINTER]}
-        members = {struct[0]: struct[-1] for struct in shader.by_op[Op.TYPE_STRUCT]}
+        pointees = {pointer[0]: pointer[2] for pointer in shader.by_op[Opcode.TYPE_POINTER]}
+        members = {struct[0]: struct[-1] for struct in shader.by_op[Opcode.TYPE_STRUCT]}
         kinds = {
             _STORAGE_BUFFER: BUFFER,
             _UNIFORM: "a uniform buffer",
             _UNIFORM_CONSTANT: "an image",
         }
         found = {}
-        for pointer, name, storage, *_ in shader.by_op[Op.VARIABLE]:
+        for pointer, name, storage, *_ in shader.by_op[Opcode.VARIABLE]:
             if name in reached and storage == _PUSH_CONSTANT:
                 found[-1, 0] = Parameter("push constants")
             elif name in reached and name in bindings:
@@ -156,8 +159,8 @@ class Reflection:
     def _read_notes(self) -> bool:
         shader = self._shader
         sets = shader.imports("NonSemantic.ClspvReflection")
-        notes = {n[1]: (n[3], n[4:]) for n in shader.by_op[Op.EXT_INST] if n[2] in sets}
-        strings = {text[0]: string(text[1:]) for text in shader.by_op[Op.STRING]}
+        notes = {n[1]: (n[3], n[4:]) for n in shader.by_op[Opcode.EXT_INST] if n[2] in sets}
+        strings = {text[0]: string(text[1:]) for text in shader.by_op[Opcode.STRING]}
         kernels = (
             i for i, (k, on) in notes.items() if k == Note.KERNEL and on[0] == self._function
         )

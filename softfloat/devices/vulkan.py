@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from softfloat.devices.base import Argument, Buffer, Device, Local, Program, Unit, Unsupported
+from softfloat.codegen.ir.source import Source
+from softfloat.codegen.ir.spirv import Shader
+from softfloat.devices.base import Argument, Buffer, Device, LoadedKernel, Local, Unit, Unsupported
 from softfloat.devices.clspv import to_shader
 from softfloat.devices.grid import Grid
-from softfloat.devices.kernel import Kernel
 from softfloat.devices.reflection import Reflection, Slot
-from softfloat.devices.spirv import Shader
 from softfloat.devices.vulkan_context import (
     FMA_EXTENSION,
     STAGING,
@@ -23,7 +23,7 @@ from softfloat.devices.vulkan_context import (
     vk,
 )
 from softfloat.errors import SoftfloatError
-from softfloat.formats import Array, Float, Format
+from softfloat.spec.formats import Array, Float, Format
 
 _COMPUTE = vk.VK_SHADER_STAGE_COMPUTE_BIT
 _FMA_CAPABILITY = 6030
@@ -62,7 +62,7 @@ class VulkanBuffer(Buffer):
             part[:] = mapped[: len(part)]
 
 
-class VulkanProgram(Program):
+class VulkanKernel(LoadedKernel):
     def __init__(self, context: Context, shader: Shader, entry: str) -> None:
         self._context, self._entry, self.name = context, entry, shader.name
         self._reflection = reflection = Reflection(shader, entry)
@@ -238,7 +238,7 @@ class Vulkan(Device):
         kind = "Float" if isinstance(fmt, Float) and fmt.is_interchange else "Int"
         return fmt.bits == 32 or self._context.has(f"shader{kind}{fmt.bits}")
 
-    def load(self, kernel: Kernel) -> Program:
+    def load(self, kernel: Source) -> LoadedKernel:
         shader, context = to_shader(kernel), self._context
         entry = kernel.choose_entry(list(shader.entries))
         lacks = [
@@ -252,7 +252,7 @@ class Vulkan(Device):
             lacks.append("SPIR-V version {}.{}".format(*shader.version))
         if lacks:
             raise Unsupported(f"{self.unit.name} does not support {', '.join(lacks)}")
-        return VulkanProgram(context, shader, entry)
+        return VulkanKernel(context, shader, entry)
 
     def _buffer(self, nbytes: int, margin: int) -> Buffer:
         return VulkanBuffer(self._context, nbytes, margin)

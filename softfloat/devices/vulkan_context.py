@@ -13,7 +13,7 @@ import numpy as np
 import vulkan
 
 from softfloat.errors import SoftfloatError
-from softfloat.formats import Array
+from softfloat.spec.formats import Array
 
 vk: Any = vulkan
 

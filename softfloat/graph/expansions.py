@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from softfloat.formats import FLOAT_OF_WIDTH
 from softfloat.graph.nodes import Op
 from softfloat.graph.reals import Real
 from softfloat.graph.values import Word, select
+from softfloat.spec.formats import FLOAT_OF_WIDTH
 
 
 def low_half(x: Word) -> Word:

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from softfloat.formats import Array
 from softfloat.graph.lowering import Target
 from softfloat.graph.meanings import filled, signed
 from softfloat.graph.nodes import Graph, Node, Op
 from softfloat.graph.table import TABLE
+from softfloat.spec.formats import Array
 
 BLOCK = 8192  # cases at a time: the intermediate arrays stay in cache
 # It takes the forms in integers, which do not depend on the processor's floating-point state.

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from softfloat.formats import FLOAT_OF_WIDTH, Array
 from softfloat.graph.nodes import TRUTH
 from softfloat.reference.floats import encode
+from softfloat.spec.formats import FLOAT_OF_WIDTH, Array
 
 
 def filled(number: int, bits: int) -> Array:

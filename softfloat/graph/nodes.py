@@ -7,7 +7,7 @@ import json
 from enum import StrEnum, auto
 from typing import NamedTuple
 
-from softfloat.signature import Signature
+from softfloat.spec.signature import Signature
 
 TRUTH = 1  # the width of a truth value
 INTEGRAL_ROUNDINGS = ("rte", "rtn", "rtp", "rtz")  # the `value` of an FROUND is a position here

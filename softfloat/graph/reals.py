@@ -9,9 +9,9 @@ import struct
 from dataclasses import dataclass
 from typing import Any
 
-from softfloat.formats import FLOAT_OF_WIDTH, Float
 from softfloat.graph.nodes import INTEGRAL_ROUNDINGS, Op
 from softfloat.graph.values import Bit, Word
+from softfloat.spec.formats import FLOAT_OF_WIDTH, Float
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from softfloat.formats import Array
 from softfloat.graph import expansions, meanings
 from softfloat.graph.meanings import amount, on_floats, signed
 from softfloat.graph.nodes import TRUTH, Node, Op
 from softfloat.graph.reals import Real
 from softfloat.graph.values import select
+from softfloat.spec.formats import Array
 
 # From the arguments' widths and the node's value to its own width; None if they do not fit.
 Typing = Callable[[Sequence[int], int], int | None]

@@ -9,7 +9,7 @@ from softfloat.graph.nodes import TRUTH, Graph, Node, Op
 from softfloat.graph.simplify import simpler
 from softfloat.graph.table import TABLE
 from softfloat.graph.values import Bit, Value, Word
-from softfloat.signature import Signature
+from softfloat.spec.signature import Signature
 
 
 class Trace:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from softfloat.codegen.mangling import builtin_name, has_builtin, llvm_type, opencl_type
+from softfloat.codegen.ir.mangling import builtin_name, has_builtin, llvm_type, opencl_type
 from softfloat.devices.base import Unsupported
 from softfloat.devices.builtins import ROUNDERS, intrinsic_suffix
-from softfloat.formats import Boolean, Float, Format
-from softfloat.model import Model
+from softfloat.model.models import Model
+from softfloat.spec.formats import Boolean, Float, Format
 
 # The intrinsics that have a sibling for each other rounding mode.
 _DIRECTED: dict[tuple[str | None, str], str] = {

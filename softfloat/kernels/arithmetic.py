@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import operator
 
-from softfloat.formats import Float
 from softfloat.graph import Word, branch, prefer, select
 from softfloat.graph.reals import Real
 from softfloat.kernels.floats import Fields, as_read
@@ -12,7 +11,8 @@ from softfloat.kernels.hardware import or_in_hardware
 from softfloat.kernels.modular import IntegerModulus
 from softfloat.kernels.rounding import SPARE, Result, Unrounded, unflagged
 from softfloat.kernels.specials import nan, zero_sum
-from softfloat.profiles import Flag, Rules
+from softfloat.spec.formats import Float
+from softfloat.spec.profiles import Flag, Rules
 
 
 def add(rules: Rules[Float, Float], *patterns: Word) -> Result:

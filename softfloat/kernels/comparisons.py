@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from softfloat.formats import Float
 from softfloat.graph import Word, branch, select
 from softfloat.kernels.floats import Fields, as_read
 from softfloat.kernels.rounding import Result, unflagged
 from softfloat.kernels.specials import any_nan, any_signalling, nan
-from softfloat.profiles import Flag, Rules
+from softfloat.spec.formats import Float
+from softfloat.spec.profiles import Flag, Rules
 
 
 def _comparison(less: bool, equal: bool, signalling: bool) -> Callable[..., Result]:

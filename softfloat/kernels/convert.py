@@ -5,8 +5,6 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from softfloat.formats import FLOAT_OF_WIDTH, Float, Integer
-from softfloat.fpus import NO_FPU
 from softfloat.graph import Bit, Word, branch, prefer, select
 from softfloat.graph.nodes import INTEGRAL_ROUNDINGS
 from softfloat.graph.reals import Real
@@ -15,7 +13,9 @@ from softfloat.kernels.hardware import or_in_hardware
 from softfloat.kernels.rounding import SPARE, Result, Rounder, Unrounded, unflagged
 from softfloat.kernels.saturating import clamp
 from softfloat.kernels.specials import nan
-from softfloat.profiles import Flag, Rules
+from softfloat.spec.formats import FLOAT_OF_WIDTH, Float, Integer
+from softfloat.spec.fpus import NO_FPU
+from softfloat.spec.profiles import Flag, Rules
 
 
 def convert(rules: Rules[Any, Any], pattern: Word) -> Result:

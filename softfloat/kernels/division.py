@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from softfloat.formats import FLOAT_OF_WIDTH, Float
 from softfloat.graph import Bit, Word, prefer, select, shortcut
 from softfloat.graph.reals import Real
 from softfloat.graph.values import Words
 from softfloat.kernels.floats import Fields
 from softfloat.kernels.modular import FloatModulus, IntegerModulus, modular_step
+from softfloat.spec.formats import FLOAT_OF_WIDTH, Float
 
 
 def leftover(x: Fields, y: Fields, normal_divisor: bool = False) -> Word:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from softfloat.formats import FLOAT_OF_WIDTH, Float
 from softfloat.graph import Bit, Word, branch, prefer, select
 from softfloat.graph.reals import Real
-from softfloat.profiles import Rules
+from softfloat.spec.formats import FLOAT_OF_WIDTH, Float
+from softfloat.spec.profiles import Rules
 
 
 class Parts(NamedTuple):

@@ -5,14 +5,14 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import NamedTuple
 
-from softfloat.formats import F32, Float
 from softfloat.graph import Bit, Word, branch, prefer, select, shortcut
 from softfloat.graph.reals import Real
 from softfloat.kernels.floats import Fields, Parts, operands
 from softfloat.kernels.hardware import is_plain
 from softfloat.kernels.rounding import SPARE, Result, Rounder, Unrounded, unflagged
 from softfloat.kernels.specials import nan, zero_sum
-from softfloat.profiles import Fault, Rules
+from softfloat.spec.formats import F32, Float
+from softfloat.spec.profiles import Fault, Rules
 
 
 class _Sum(NamedTuple):

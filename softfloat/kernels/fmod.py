@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from softfloat.formats import Float
 from softfloat.graph import Word, branch, select
 from softfloat.kernels.arithmetic import add
 from softfloat.kernels.division import leftover, shortcuts, significand_leftover
 from softfloat.kernels.floats import Fields, operands
 from softfloat.kernels.rounding import Result, unflagged
 from softfloat.kernels.specials import nan
-from softfloat.profiles import Fault, Rules
+from softfloat.spec.formats import Float
+from softfloat.spec.profiles import Fault, Rules
 
 _OVERFLOWS = {Fault.FMOD_SCALE_OVERFLOW, Fault.FMOD_MAX_OVERFLOW}
 

@@ -7,13 +7,13 @@ from functools import reduce
 from operator import or_
 from typing import Any
 
-from softfloat.formats import Float
-from softfloat.fpus import NO_FPU
 from softfloat.graph import Bit, Word, prefer, select, shortcut
 from softfloat.graph.reals import Real
 from softfloat.kernels.floats import Fields
 from softfloat.kernels.rounding import Result
-from softfloat.profiles import Rules
+from softfloat.spec.formats import Float
+from softfloat.spec.fpus import NO_FPU
+from softfloat.spec.profiles import Rules
 
 
 def is_plain(rules: Rules[Any, Any]) -> bool:

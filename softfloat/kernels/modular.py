@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 
-from softfloat.formats import FLOAT_OF_WIDTH
 from softfloat.graph import Word, select
 from softfloat.graph.reals import Real
+from softfloat.spec.formats import FLOAT_OF_WIDTH
 
 
 def modular_step(bits: int) -> int:

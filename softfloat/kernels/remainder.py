@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from softfloat.formats import Float
 from softfloat.graph import Word, select
 from softfloat.kernels.division import leftover, pack_exact, shortcuts
 from softfloat.kernels.floats import Fields, operands
 from softfloat.kernels.fmod import flushed_result, with_nans
 from softfloat.kernels.rounding import Result
-from softfloat.profiles import Fault, Rules
 from softfloat.reference.remainder import QUOTIENT_BITS
+from softfloat.spec.formats import Float
+from softfloat.spec.profiles import Fault, Rules
 
 
 class _Nearest(NamedTuple):

@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from softfloat.formats import Float
 from softfloat.graph import Bit, Word, branch, prefer, select
 from softfloat.graph.reals import Real
-from softfloat.profiles import Flag, Rules
+from softfloat.spec.formats import Float
+from softfloat.spec.profiles import Flag, Rules
 
 SPARE = 2  # bits above a significand's leading one, so that a shift can take it under one half
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from softfloat.formats import Integer
 from softfloat.graph import Bit, Word, prefer, select
-from softfloat.profiles import Fault, Rules
+from softfloat.spec.formats import Integer
+from softfloat.spec.profiles import Fault, Rules
 
 
 def add_sat(rules: Rules[Integer, Integer], x: Word, y: Word) -> Word:

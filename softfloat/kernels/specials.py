@@ -7,11 +7,11 @@ from functools import reduce
 from operator import or_
 from typing import Any
 
-from softfloat.formats import Float
 from softfloat.graph import Bit, Word, branch, select
 from softfloat.kernels.floats import Fields
 from softfloat.kernels.rounding import Result
-from softfloat.profiles import Flag, Rules
+from softfloat.spec.formats import Float
+from softfloat.spec.profiles import Flag, Rules
 
 
 def zero_sum(rules: Rules[Any, Any], first_sign: Word, second_sign: Word) -> Word:

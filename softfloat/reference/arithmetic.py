@@ -5,10 +5,10 @@ from __future__ import annotations
 import math
 from fractions import Fraction
 
-from softfloat.formats import Float
-from softfloat.profiles import Flag, Rules
 from softfloat.reference.floats import TWO, encode, exponent, round_to_integer, value, zero
 from softfloat.reference.results import Flagged, as_read, infinity, invalid, propagated, rounded
+from softfloat.spec.formats import Float
+from softfloat.spec.profiles import Flag, Rules
 
 
 def add(rules: Rules[Float, Float], x: int, y: int) -> Flagged:

@@ -6,9 +6,9 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from softfloat.formats import Float
-from softfloat.profiles import Flag, Rules
 from softfloat.reference.results import Flagged, as_read, propagated, signals
+from softfloat.spec.formats import Float
+from softfloat.spec.profiles import Flag, Rules
 
 Comparison = Callable[[Rules[Float, Any], int, int], Flagged]
 

@@ -8,11 +8,11 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
-from softfloat.formats import F16, Float, Format, Integer
-from softfloat.fpus import NO_FPU
-from softfloat.profiles import Fault, Flag, Rules
 from softfloat.reference.floats import round_to_integer, value
 from softfloat.reference.results import Flagged, as_read, infinity, propagated, rounded
+from softfloat.spec.formats import F16, Float, Format, Integer
+from softfloat.spec.fpus import NO_FPU
+from softfloat.spec.profiles import Fault, Flag, Rules
 
 # The operands whose result is left to the device's plain cast: by the fault that leaves them, or
 # under None if the operation itself does.

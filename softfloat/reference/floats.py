@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from fractions import Fraction
 
-from softfloat.formats import Float
+from softfloat.spec.formats import Float
 
 TWO = Fraction(2)
 

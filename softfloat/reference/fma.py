@@ -6,11 +6,11 @@ import math
 from dataclasses import replace
 from fractions import Fraction
 
-from softfloat.formats import F32, Float
-from softfloat.profiles import Fault, Rules
 from softfloat.reference.arithmetic import add, is_negative_zero_sum, mul
 from softfloat.reference.floats import TWO, exponent, flush, lifted, round_to_precision, value
 from softfloat.reference.results import Flagged, as_read, invalid, propagated, rounded
+from softfloat.spec.formats import F32, Float
+from softfloat.spec.profiles import Fault, Rules
 
 
 def fma(rules: Rules[Float, Float], a: int, b: int, c: int) -> Flagged:

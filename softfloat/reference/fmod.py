@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 
-from softfloat.formats import Float
-from softfloat.profiles import Fault, Rules
 from softfloat.reference.arithmetic import add
 from softfloat.reference.floats import TWO, encode, exponent, flush, round_to_precision, value
 from softfloat.reference.results import Flagged, as_read, invalid, propagated
+from softfloat.spec.formats import Float
+from softfloat.spec.profiles import Fault, Rules
 
 
 def fmod(rules: Rules[Float, Float], x: int, y: int) -> Flagged:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from fractions import Fraction
 
-from softfloat.formats import I32, Float
-from softfloat.profiles import Fault, Rules
 from softfloat.reference.floats import encode, flush, lifted, value
 from softfloat.reference.fmod import nan_result
 from softfloat.reference.results import Flagged, as_read
+from softfloat.spec.formats import I32, Float
+from softfloat.spec.profiles import Fault, Rules
 
 QUOTIENT_BITS = 7  # as OpenCL asks; C promises only 3
 

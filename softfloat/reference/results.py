@@ -5,8 +5,6 @@ from __future__ import annotations
 from fractions import Fraction
 from typing import Any
 
-from softfloat.formats import Float
-from softfloat.profiles import Flag, Rules
 from softfloat.reference.floats import (
     encode,
     flush,
@@ -16,6 +14,8 @@ from softfloat.reference.floats import (
     value,
     zero,
 )
+from softfloat.spec.formats import Float
+from softfloat.spec.profiles import Flag, Rules
 
 Flagged = tuple[int, int]  # a bit pattern, and the exception flags
 

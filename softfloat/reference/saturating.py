@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from softfloat.formats import Integer
-from softfloat.profiles import Fault, Rules
+from softfloat.spec.formats import Integer
+from softfloat.spec.profiles import Fault, Rules
 
 
 def add_sat(rules: Rules[Integer, Integer], x: int, y: int) -> int:

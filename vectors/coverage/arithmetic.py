@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from softfloat.formats import Array, Float
+from softfloat.spec.formats import Array, Float
 from softfloat.vectors.coverage.features import (
     ABSENT,
     Exact,

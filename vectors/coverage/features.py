@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from softfloat.formats import Array, Float, Format, Integer
+from softfloat.spec.formats import Array, Float, Format, Integer
 from softfloat.vectors.subject import Range
 
 ABSENT = -1

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from functools import cache
 
-from softfloat.formats import Float
-from softfloat.vectors.coverage import arithmetic, conversions, division, ordering, saturation
+from softfloat.spec.formats import Float
+from softfloat.vectors.coverage import arithmetic, conversions, fmod, ordering, saturation
 from softfloat.vectors.coverage.tasks import Tasks
 from softfloat.vectors.subject import Subject
 
@@ -19,7 +19,7 @@ def tasks_of(subject: Subject) -> Tasks:
         "multiplication": arithmetic.MULTIPLICATION,
         "quotient": arithmetic.QUOTIENT,
         "root": arithmetic.ROOT,
-        "division": division.ROUNDED_DIVISION if subject.rounds else division.DIVISION,
+        "fmod": fmod.ROUNDED_FMOD if subject.rounds else fmod.FMOD,
         "ordering": ordering.ORDERING,
         "rounding": conversions.FROM_FLOAT,
         "conversions": conversions.FROM_FLOAT if from_float else conversions.FROM_INTEGER,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from softfloat.formats import Array
+from softfloat.spec.formats import Array
 from softfloat.vectors.coverage.arithmetic import floats_of
 from softfloat.vectors.coverage.features import Features, bit_length, each, first_of
 from softfloat.vectors.coverage.tasks import Model

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from softfloat.formats import Array, Float
+from softfloat.spec.formats import Array, Float
 from softfloat.vectors.coverage.models import tasks_of
 from softfloat.vectors.plans import Plan, plan_file, plan_of
 from softfloat.vectors.stream import PLANNED, candidates, planned

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from softfloat.formats import Array
-from softfloat.operations import Operation
+from softfloat.model.operations import Operation
+from softfloat.spec.formats import Array
 from softfloat.vectors.coverage.models import tasks_of
 from softfloat.vectors.plans import plan_of
 from softfloat.vectors.stream import Stream

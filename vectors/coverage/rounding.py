@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from softfloat.formats import Array, Float
+from softfloat.spec.formats import Array, Float
 from softfloat.vectors.coverage.features import (
     Exact,
     Feature,

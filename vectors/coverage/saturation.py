@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from softfloat.formats import Array, Integer
+from softfloat.spec.formats import Array, Integer
 from softfloat.vectors.coverage.features import Feature, Features, big, bit_length, each, first_of
 from softfloat.vectors.coverage.tasks import Model
 from softfloat.vectors.subject import Subject

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from softfloat.formats import Array
+from softfloat.spec.formats import Array
 from softfloat.vectors.coverage.features import ABSENT, Features, operand_features
 from softfloat.vectors.subject import Subject
 

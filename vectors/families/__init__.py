@@ -10,17 +10,17 @@ from collections.abc import Callable, Hashable, Iterator
 from functools import cache
 from typing import Any
 
-from softfloat.formats import U32, UNSIGNED_OF_WIDTH, Float, Format
 from softfloat.graph import Word
-from softfloat.program import Program
-from softfloat.signature import Port, Signature
+from softfloat.graph.program import Program
+from softfloat.spec.formats import U32, UNSIGNED_OF_WIDTH, Float, Format
+from softfloat.spec.signature import Port, Signature
 from softfloat.vectors.draw import Draw
 from softfloat.vectors.families import (
     addition,
     conversions,
-    division,
     floats,
     fma,
+    fmod,
     integers,
     multiplication,
     ordering,
@@ -46,7 +46,7 @@ def cycle(subject: Subject) -> tuple[Program, ...]:
         "multiplication": (multiplication.construct, fmt),
         "quotient": (quotient.construct, fmt),
         "root": (root.construct, fmt),
-        "division": (division.construct, fmt),
+        "fmod": (fmod.construct, fmt),
         "ordering": (ordering.construct, fmt),
         "rounding": (converter, fmt, subject.target),
         "conversions": (converter, fmt if is_float else bits, subject.target),

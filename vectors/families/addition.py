@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from softfloat.formats import Float
 from softfloat.graph import Word, select
+from softfloat.spec.formats import Float
 from softfloat.vectors.draw import Draw, clamped, negated_if, shifted_right
 from softfloat.vectors.families.floats import Floats
 

@@ -5,8 +5,8 @@ The target's range is in settings, so that one loop serves all the conversions f
 
 from __future__ import annotations
 
-from softfloat.formats import Float, Integer
 from softfloat.graph import Word, select
+from softfloat.spec.formats import Float, Integer
 from softfloat.vectors.draw import Draw, clamped, negated_if
 from softfloat.vectors.families.floats import Floats
 from softfloat.vectors.subject import Range

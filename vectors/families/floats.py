@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from softfloat.formats import Float
 from softfloat.graph import Bit, Word, select
+from softfloat.spec.formats import Float
 from softfloat.vectors.draw import Draw, clamped, shifted_right
 from softfloat.vectors.subject import Range
 

@@ -6,8 +6,8 @@ multiple of its guard bit by a chosen amount: b supplies that where it can, and 
 
 from __future__ import annotations
 
-from softfloat.formats import Float
 from softfloat.graph import Bit, Word, select
+from softfloat.spec.formats import Float
 from softfloat.vectors.draw import Draw, clamped, negated_if, ones, shifted_right
 from softfloat.vectors.families.floats import Floats
 from softfloat.vectors.families.multiplication import Factors

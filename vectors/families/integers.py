@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from softfloat.formats import Integer
 from softfloat.graph import Word, select
+from softfloat.spec.formats import Integer
 from softfloat.vectors.draw import Draw, clamped, negated_if, shifted_right
 
 

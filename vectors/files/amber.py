@@ -11,12 +11,12 @@ from typing import BinaryIO
 
 import numpy as np
 
-from softfloat.codegen import wrapper
-from softfloat.codegen.mangling import builtin_name, has_builtin, opencl_pragmas
+from softfloat.codegen.ir.mangling import builtin_name, has_builtin, opencl_pragmas
+from softfloat.codegen.printers import wrapper
 from softfloat.errors import SoftfloatError
-from softfloat.formats import FORMATS, U32, U64, Array, Float, Format
-from softfloat.model import Model
-from softfloat.signature import Port, Signature
+from softfloat.model.models import Model
+from softfloat.spec.formats import FORMATS, U32, U64, Array, Float, Format
+from softfloat.spec.signature import Port, Signature
 from softfloat.vectors.files.lines import hex_lines
 from softfloat.vectors.files.table import Table
 

@@ -18,9 +18,9 @@ import numpy as np
 from numpy.lib import format as npy
 
 from softfloat.errors import SoftfloatError
-from softfloat.files import PathLike, display_name, open_input
-from softfloat.formats import Array, Format
-from softfloat.operations import Operation
+from softfloat.model.operations import Operation
+from softfloat.spec.formats import Array, Format
+from softfloat.system.files import PathLike, display_name, open_input
 from softfloat.vectors.cases import CHUNK, Cases, as_patterns, column_formats
 from softfloat.vectors.files.header import Header
 from softfloat.vectors.files.shards import Shards

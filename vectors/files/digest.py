@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from functools import cache
 
 from softfloat import core
-from softfloat.formats import FORMATS, U64, Array
 from softfloat.graph import Word
-from softfloat.operations import all_operations
-from softfloat.program import Program
-from softfloat.signature import Port, Signature
+from softfloat.graph.program import Program
+from softfloat.model.operations import all_operations
+from softfloat.spec.formats import FORMATS, U64, Array
+from softfloat.spec.signature import Port, Signature
 
 _MULTIPLIER = 0x9E3779B97F4A7C15
 

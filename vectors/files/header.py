@@ -6,8 +6,8 @@ import re
 from dataclasses import dataclass
 
 from softfloat.errors import SoftfloatError
-from softfloat.model import Model
-from softfloat.operations import Operation
+from softfloat.model.models import Model
+from softfloat.model.operations import Operation
 
 VERSIONS = (1, 2)
 LATER = "later"  # for a digest that follows the cases, on a line of its own

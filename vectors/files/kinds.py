@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from softfloat.errors import SoftfloatError
-from softfloat.files import PathLike
+from softfloat.system.files import PathLike
 
 _SUFFIXES = {
     **{f".{name}": name for name in ("npy", "npz", "raw", "json", "jsonl", "memh", "amber", "c")},

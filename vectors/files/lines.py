@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from softfloat import core
-from softfloat.formats import Array, Format
+from softfloat.spec.formats import Array, Format
 
 ROWS = 1 << 13  # at a time, so that the text stays in cache
 

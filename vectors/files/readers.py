@@ -10,8 +10,8 @@ from itertools import chain
 from pathlib import Path
 
 from softfloat.errors import SoftfloatError
-from softfloat.files import PathLike, display_name, open_input
-from softfloat.operations import Operation
+from softfloat.model.operations import Operation
+from softfloat.system.files import PathLike, display_name, open_input
 from softfloat.vectors.cases import Cases
 from softfloat.vectors.files.binary_reader import BinaryReader
 from softfloat.vectors.files.kinds import format_for
@@ -22,7 +22,7 @@ _TEXT_SUFFIXES = (".txt", ".csv", ".tsv", ".log")
 _TEXT = re.compile(rb"[^\0-\x08\x0e-\x1f]{64,}|[\t\r -~]{5,}\n[\t\r\n -~]*|\w+(?:[\t ,;]+\w+)+")
 
 
-class Source:
+class OpenedCases:
     """At least one chunk of cases. What was left out is known once they have all been taken."""
 
     def __init__(self, reader: TextReader | BinaryReader, name: str) -> None:
@@ -50,7 +50,7 @@ class Source:
 @contextmanager
 def reading(
     operation: Operation, paths: Sequence[PathLike], format: str | None = None
-) -> Iterator[Source]:
+) -> Iterator[OpenedCases]:
     if not paths:
         raise SoftfloatError("there is no file to read")
     name, kind = display_name(paths[0]), format_for(paths[0], format, READABLE, "read")
@@ -63,12 +63,12 @@ def reading(
             )
     with ExitStack() as files:
         if kind not in ("hex", "testfloat"):
-            yield Source(BinaryReader(paths, kind, operation, files), name)
+            yield OpenedCases(BinaryReader(paths, kind, operation, files), name)
         elif len(paths) > 1:
             raise SoftfloatError(f"the {kind} format takes one file, not {len(paths)}")
         else:
             stream = files.enter_context(open_input(paths[0]))
-            yield Source(TextReader(stream, name, operation, flags=kind == "testfloat"), name)
+            yield OpenedCases(TextReader(stream, name, operation, flags=kind == "testfloat"), name)
 
 
 def _is_text(path: Path) -> bool:

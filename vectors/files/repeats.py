@@ -10,8 +10,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from softfloat.formats import Array
-from softfloat.operations import Operation
+from softfloat.model.operations import Operation
+from softfloat.spec.formats import Array
 from softfloat.vectors.files.digest import fingerprints
 
 _BUCKETS = 1 << 12

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from softfloat.errors import SoftfloatError
-from softfloat.formats import Array
-from softfloat.operations import Operation
+from softfloat.model.operations import Operation
+from softfloat.spec.formats import Array
 from softfloat.vectors.files.digest import Digest
 from softfloat.vectors.files.header import LATER, Header
 from softfloat.vectors.files.repeats import Repeats

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from softfloat.formats import Array, Format
+from softfloat.spec.formats import Array, Format
 from softfloat.vectors.cases import Cases, column_formats
 from softfloat.vectors.files.header import Header
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from softfloat.errors import SoftfloatError
-from softfloat.formats import Format
+from softfloat.spec.formats import Format
 
 MAX_LINE = 1 << 16
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from softfloat.errors import SoftfloatError
-from softfloat.formats import FLOATS, Float
-from softfloat.operations import Operation
+from softfloat.model.operations import Operation
+from softfloat.spec.formats import FLOATS, Float
 from softfloat.vectors.files.text_line import TextLine, is_short, value
 from softfloat.vectors.files.titles import Layout, Naming
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from softfloat import core
 from softfloat.errors import SoftfloatError
-from softfloat.formats import U64, Array
-from softfloat.operations import Operation
+from softfloat.model.operations import Operation
+from softfloat.spec.formats import U64, Array
 from softfloat.vectors.cases import Cases
 from softfloat.vectors.files.header import Header, closing_digest
 from softfloat.vectors.files.shards import Shards

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from softfloat.errors import SoftfloatError
-from softfloat.formats import Format
-from softfloat.operations import Operation
+from softfloat.model.operations import Operation
+from softfloat.spec.formats import Format
 from softfloat.vectors.cases import column_formats
 
 # Titles are matched by their words, so that `Device output`, `dut_out` and `gotResult` are alike.

@@ -15,10 +15,10 @@ import numpy as np
 from numpy.lib import format as npy
 
 from softfloat.errors import SoftfloatError
-from softfloat.files import PathLike, open_output
-from softfloat.formats import Array, Format
-from softfloat.model import Model
-from softfloat.operations import Operation
+from softfloat.model.models import Model
+from softfloat.model.operations import Operation
+from softfloat.spec.formats import Array, Format
+from softfloat.system.files import PathLike, open_output
 from softfloat.vectors.cases import Cases
 from softfloat.vectors.files.amber import write_amber
 from softfloat.vectors.files.digest import Digest

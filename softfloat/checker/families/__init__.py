@@ -5,18 +5,18 @@ from __future__ import annotations
 from softfloat.checker.families import (
     arithmetic,
     conversions,
-    division,
     fma,
+    fmod,
     ordering,
     rounding,
     saturating,
 )
 from softfloat.checker.families.base import Family
-from softfloat.operations import Operation
+from softfloat.model.operations import Operation
 
 FAMILIES: dict[str, Family] = {
     "fma": fma.Fma(),
-    "division": division.Remainders(),
+    "fmod": fmod.Remainders(),
     "sums": saturating.Saturating(),
     "products": saturating.Products(),
     "conversions": conversions.Conversions(),

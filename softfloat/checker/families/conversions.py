@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from softfloat.checker import cts
 from softfloat.checker.families.base import DOUBLE_ROUNDING, RoundingFamily
 from softfloat.checker.families.saturating import WRAPPED, WRONG_BOUND, Saturating, has_wrong_bound
 from softfloat.checker.numbers import Dyadic, converted, is_subnormal, model_of, same
 from softfloat.checker.suspects import Finding, Kind, Reach, Suspect, Trial, computed, observed
-from softfloat.formats import F64, FLOATS, Array, Float
-from softfloat.model import Model
+from softfloat.model.models import Model
+from softfloat.spec.formats import F64, FLOATS, Array, Float
+from softfloat.tolerance import cts
 
 
 class Conversions(RoundingFamily):

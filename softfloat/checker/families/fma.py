@@ -7,7 +7,6 @@ from functools import partial
 
 import numpy as np
 
-from softfloat.checker import cts
 from softfloat.checker.families.base import DOUBLE_ROUNDING, RoundingFamily, rounding_mistakes
 from softfloat.checker.numbers import (
     Dyadic,
@@ -19,9 +18,10 @@ from softfloat.checker.numbers import (
     values,
 )
 from softfloat.checker.suspects import Reach, Suspect, Trial, computed
-from softfloat.formats import F32, FLOAT_OF_WIDTH, Array, Float
-from softfloat.model import Model
-from softfloat.profiles import Fault
+from softfloat.model.models import Model
+from softfloat.spec.formats import F32, FLOAT_OF_WIDTH, Array, Float
+from softfloat.spec.profiles import Fault
+from softfloat.tolerance import cts
 
 
 class Fma(RoundingFamily):

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from softfloat.checker import cts
 from softfloat.checker.families.base import Family
 from softfloat.checker.numbers import flushed, is_subnormal
 from softfloat.checker.suspects import Finding, Suspect, Trial, observed
-from softfloat.formats import Array, Float
-from softfloat.model import Model
+from softfloat.model.models import Model
+from softfloat.spec.formats import Array, Float
+from softfloat.tolerance import cts
 
 AS_INTEGERS = "compared as integers"
 

@@ -7,12 +7,12 @@ from functools import partial
 
 import numpy as np
 
-from softfloat.checker import cts
 from softfloat.checker.families.base import RoundingFamily
 from softfloat.checker.numbers import Dyadic, model_of
 from softfloat.checker.suspects import Reach, Suspect, Trial, computed
-from softfloat.formats import Array, Float
-from softfloat.model import Model
+from softfloat.model.models import Model
+from softfloat.spec.formats import Array, Float
+from softfloat.tolerance import cts
 
 
 class ToIntegral(RoundingFamily):

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from softfloat.checker.families.base import Family
 from softfloat.checker.numbers import model_of
 from softfloat.checker.suspects import Finding, Kind, Reach, Suspect, Trial, computed, observed
-from softfloat.formats import INTEGERS, Array, Integer
-from softfloat.model import Model
+from softfloat.model.models import Model
+from softfloat.spec.formats import INTEGERS, Array, Integer
 
 WRAPPED, WRONG_BOUND = "wrapped", "wrong saturation bound"
 

@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from softfloat import literals
 from softfloat.checker.logs.failure import CUT_SHORT, Entry, Failure, Skipped, builtin
 from softfloat.errors import SoftfloatError
-from softfloat.formats import OPENCL_TYPES, SIGNED_OF_WIDTH, UNSIGNED_OF_WIDTH, Float, Format
-from softfloat.model import Model
-from softfloat.operations import FUNCTIONS, Operation
+from softfloat.model.models import Model
+from softfloat.model.operations import FUNCTIONS, Operation
+from softfloat.spec import literals
+from softfloat.spec.formats import OPENCL_TYPES, SIGNED_OF_WIDTH, UNSIGNED_OF_WIDTH, Float, Format
 
 _TYPE = rf"({'|'.join(OPENCL_TYPES)})\d*"
 _HEX = r"0x[0-9a-f]{1,16}\b"

@@ -8,8 +8,8 @@ from functools import cache
 from typing import Protocol
 
 from softfloat.errors import SoftfloatError
-from softfloat.formats import Float
-from softfloat.operations import Operation, all_operations
+from softfloat.model.operations import Operation, all_operations
+from softfloat.spec.formats import Float
 
 CUT_SHORT = "the line is cut short, or has a shape that the suite does not print"
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from softfloat import literals
 from softfloat.checker.logs.failure import CUT_SHORT, Entry, Failure, builtin
 from softfloat.errors import SoftfloatError
-from softfloat.formats import Float, Format
-from softfloat.model import Model
+from softfloat.model.models import Model
+from softfloat.spec import literals
+from softfloat.spec.formats import Float, Format
 
 _FAILURE = re.compile(
     r"fail: (convert_[a-z]+)\d*(\w*)\(+([a-z]+)\d*\)+ - sample#: \d+ element#: \d+ "

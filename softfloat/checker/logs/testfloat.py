@@ -8,9 +8,9 @@ from functools import cache
 
 from softfloat.checker.logs.failure import CUT_SHORT, Entry, Failure, Skipped
 from softfloat.errors import SoftfloatError
-from softfloat.formats import Float, Format
-from softfloat.operations import Operation, all_operations
-from softfloat.profiles import Flag
+from softfloat.model.operations import Operation, all_operations
+from softfloat.spec.formats import Float, Format
+from softfloat.spec.profiles import Flag
 
 _ROUNDINGS = {
     "near_even": "rte",

@@ -17,12 +17,12 @@ from softfloat.checker.logs.failure import Failure, Skipped
 from softfloat.checker.logs.reading import entries
 from softfloat.checker.numbers import same
 from softfloat.checker.report import Standard
-from softfloat.checker.wording import Printed, counted, flag_names, shown_outputs
 from softfloat.errors import SoftfloatError
-from softfloat.formats import Array, Float
-from softfloat.fpus import fpu_named
-from softfloat.model import Model
-from softfloat.profiles import ROUNDINGS
+from softfloat.model.models import Model
+from softfloat.reports.wording import Printed, counted, flag_names, shown_outputs
+from softfloat.spec.formats import Array, Float
+from softfloat.spec.fpus import fpu_named
+from softfloat.spec.profiles import ROUNDINGS
 from softfloat.vectors.cases import Cases
 
 MAX_FAILURES = 2000

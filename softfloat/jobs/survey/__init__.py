@@ -9,7 +9,8 @@ from softfloat import core
 from softfloat.devices.base import parse_device
 from softfloat.devices.isolation import Child
 from softfloat.errors import SoftfloatError
-from softfloat.jobs.survey.probes import Probe, Reading, by_halves, plan, read
+from softfloat.jobs.survey.probes import by_halves, plan, read
+from softfloat.jobs.survey.readings import Probe, Reading
 from softfloat.jobs.survey.summary import Survey
 from softfloat.vectors.stream import DEFAULT_COUNT, PLANNED
 

@@ -5,70 +5,30 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from enum import Enum
+from dataclasses import replace
 from functools import lru_cache, partial
-from typing import NamedTuple
 
 import numpy as np
 
 from softfloat import core
-from softfloat.checker.gate.checks import Check
-from softfloat.checker.judge import Judge
-from softfloat.checker.report import Standard
-from softfloat.codegen import wrapper
-from softfloat.codegen.mangling import opencl_pragmas
-from softfloat.codegen.script import LLVMScript, OpenCLScript
+from softfloat.codegen.ir.mangling import opencl_pragmas
+from softfloat.codegen.ir.source import Source
+from softfloat.codegen.printers import wrapper
+from softfloat.codegen.printers.script import LLVMScript, OpenCLScript
 from softfloat.devices.base import Device, Unsupported, open_device
-from softfloat.devices.kernel import Kernel
 from softfloat.errors import SoftfloatError
-from softfloat.formats import UNSIGNED_OF_WIDTH, Array, Float, Format
-from softfloat.jobs.harness import GROUP
-from softfloat.jobs.native import Native, native_function
-from softfloat.literals import distance
-from softfloat.model import Model
-from softfloat.operations import Operation, all_operations
-from softfloat.profiles import faults_of
-from softfloat.signature import Port
-from softfloat.vectors.cases import Cases
+from softfloat.jobs.native import native_function
+from softfloat.jobs.run.harness import GROUP
+from softfloat.jobs.survey.readings import Probe, Reading, Route, measured
+from softfloat.model.models import Model
+from softfloat.model.operations import Operation, all_operations
+from softfloat.reports.checks import Check
+from softfloat.spec.formats import UNSIGNED_OF_WIDTH, Array, Format
+from softfloat.spec.profiles import faults_of
+from softfloat.spec.signature import Port
 from softfloat.vectors.stream import Stream
 
 _opened = lru_cache(maxsize=1)(open_device)
-
-
-class Route(Enum):
-    """The value follows the operation in a check's name."""
-
-    NATIVE = ""
-    BUILTIN = "builtin"  # where the native form is LLVM's instruction
-
-
-@dataclass(frozen=True)
-class Reading:
-    order: int
-    operation: Operation
-    route: Route
-    check: Check
-    profiles: Sequence[str] = ()  # those that give every result
-    cts_failures: int = 0
-    cts_failures_flushing: int = 0  # if the device need not have subnormals
-    subnormals: int = 0  # results that should be
-    flushed: int = 0  # those of them that are zeros
-    normals: int = 0  # cases whose operands and result are all normal
-    inexact: int = 0  # those of them that mismatch
-    ulps: int = 0  # their greatest distance from the correctly rounded result
-    differs_among_others: bool = False  # in a kernel with other operations
-
-
-class Probe(NamedTuple):
-    order: int
-    operation: Operation
-    route: Route
-    native: Native
-
-    def reading(self, check: Check) -> Reading:
-        name = " ".join(filter(None, [str(self.operation), self.route.value]))
-        return Reading(self.order, self.operation, self.route, replace(check, name=name))
 
 
 def plan(name: str) -> tuple[str, list[Probe], list[Reading]]:
@@ -115,7 +75,7 @@ def read(name: str, count: int, probes: Sequence[Probe]) -> list[Reading]:
     except SoftfloatError as error:
         return by_halves(partial(read, name, count), probes, error)
     readings = [
-        _reading(probe, *(tuple(x[:count] for x in columns) for columns in both))
+        measured(probe, *(tuple(x[:count] for x in columns) for columns in both))
         for probe, *both in zip(probes, operands, results, strict=True)
     ]
     if len(probes) == 1:
@@ -164,7 +124,7 @@ def _launched(
             outputs[-1].append((fmt.bits, len(columns[fmt.bits])))
             script.store(*placed(fmt, np.zeros(items, fmt.bits_dtype)), value)
 
-    program = device.load(Kernel(script.form, script.text().encode(), "its kernel", wrapper.ENTRY))
+    program = device.load(Source(script.form, script.text().encode(), "its kernel", wrapper.ENTRY))
     memory = {bits: device.buffer(len(columns[bits]) * items * bits // 8) for bits in widths}
     for bits, buffer in memory.items():
         buffer.write(np.concatenate(columns[bits]))
@@ -173,47 +133,3 @@ def _launched(
         bits: buffer.read(f"u{bits // 8}").reshape(-1, items) for bits, buffer in memory.items()
     }
     return [[filled[bits][number] for bits, number in places] for places in outputs]
-
-
-def _reading(probe: Probe, operands: tuple[Array, ...], results: tuple[Array, ...]) -> Reading:
-    operation, model = probe.operation, Model.of(probe.operation)
-    judge = Judge(model, Standard(show=3))
-    wrong = judge.add(Cases(operands, results))
-    report = judge.report
-    text = None if report.ok else str(report)
-    check = replace(Check.of(report.to_dict()), text=text)
-
-    def failures(may_flush: bool) -> int:
-        if report.ok:
-            return 0
-        cts = Judge(model, Standard("cts", may_flush))
-        return int(cts.verdicts(operands, results).wrong.sum())
-
-    reading = replace(
-        probe.reading(check),
-        profiles=report.profiles,
-        cts_failures=failures(False),
-        cts_failures_flushing=failures(True),
-    )
-    fmt = operation.result
-    if not isinstance(fmt, Float) or operation.operand is not fmt:
-        return reading
-    expected, got = model(*operands), results[0]
-    subnormal = (fmt.magnitude(expected) < fmt.min_normal) & ~fmt.is_zero(expected)
-    normal = np.all([_is_normal(fmt, x) for x in (*operands, expected)], axis=0)
-    inexact = wrong[normal[wrong]]
-    ulps = (distance(fmt, int(got[row]), int(expected[row])) for row in inexact)
-    return replace(
-        reading,
-        subnormals=int(subnormal.sum()),
-        flushed=int((subnormal & fmt.is_zero(got)).sum()),
-        normals=int(normal.sum()),
-        inexact=len(inexact),
-        ulps=max((abs(x) for x in ulps if x is not None), default=0),
-    )
-
-
-def _is_normal(fmt: Float, patterns: Array) -> Array:
-    magnitude = fmt.magnitude(patterns)
-    normal: Array = (magnitude > fmt.min_normal) & (magnitude < fmt.infinity)
-    return normal  # but for the least, which may be a tiny result rounded up

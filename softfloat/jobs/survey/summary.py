@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from softfloat.checker.gate.checks import Check
-from softfloat.checker.wording import Printed, counted
 from softfloat.codegen.rewriter.builtins import BY_DEFAULT
-from softfloat.formats import FLOATS, Format
-from softfloat.jobs.survey.probes import Reading, Route
-from softfloat.profiles import PROFILES
+from softfloat.jobs.survey.readings import Reading, Route
+from softfloat.reports.checks import Check
+from softfloat.reports.wording import Printed, counted
+from softfloat.spec.formats import FLOATS, Format
+from softfloat.spec.profiles import PROFILES
 
 WIDTH = 100
 _LISTED = 6  # operations of one function, before the rest are only counted

@@ -1,0 +1,78 @@
+"""The names of OpenCL's builtins, plain and mangled."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from softfloat.model.models import Model
+from softfloat.spec.formats import F16, FORMATS, I8, I64, OPENCL_TYPES, U64, Float, Format
+
+_OTHER_CODES = {"a": I8, "x": I64, "y": U64, "DF16_": F16}  # as C++ spells them
+_FORMATS = {fmt.spelling.mangled: fmt for fmt in reversed(FORMATS.values())}
+_FORMATS |= {fmt.spelling.mangled: fmt for fmt in OPENCL_TYPES.values()} | _OTHER_CODES
+
+
+def opencl_type(fmt: Format, lanes: int = 1) -> str:
+    return f"{fmt.opencl}{lanes}" if lanes > 1 else fmt.opencl
+
+
+def llvm_type(fmt: Format, lanes: int = 1) -> str:
+    return f"<{lanes} x {fmt.spelling.llvm}>" if lanes > 1 else fmt.spelling.llvm
+
+
+def mangle(name: str, operand: Format, lanes: int, arity: int) -> str:
+    """A repeated vector type is abbreviated; a scalar repeats in full."""
+    code = type_code(operand, lanes)
+    return f"_Z{len(name)}{name}{code}{('S_' if lanes > 1 else code) * (arity - 1)}"
+
+
+def type_code(fmt: Format, lanes: int) -> str:
+    return f"Dv{lanes}_{fmt.spelling.mangled}" if lanes > 1 else fmt.spelling.mangled
+
+
+def demangle(symbol: str) -> tuple[str, Format, int] | None:
+    """The name, and the first parameter's format and lanes. None if that is no OpenCL number."""
+    if not (length := re.match(r"_Z(\d{1,3})", symbol)):
+        return None
+    end = length.end() + int(length[1])
+    if not (first := re.match(rf"(?:Dv(\d{{1,4}})_)?({'|'.join(_FORMATS)})", symbol[end:])):
+        return None
+    return symbol[length.end() : end], _FORMATS[first[2]], int(first[1] or 1)
+
+
+def builtin_name(model: Model) -> str:
+    """Such as fmod, or convert_uchar4_sat_rte."""
+    operation, rounding = model.operation, model.rules.rounding
+    default = "rte" if isinstance(operation.result, Float) else "rtz"
+    suffix = f"_{rounding}" if operation.rounds and rounding != default else ""
+    result = opencl_type(operation.result, operation.lanes)
+    return (operation.function.names.opencl or "").format(result=result, rounding=suffix)
+
+
+def body_name(model: Model) -> str:
+    """Such as softfloat_fmod_v4f32, or softfloat_fma_f32_clspv_ftz."""
+    words = [str(model.operation), *model.label.split(), model.rules.rounding]
+    words += ["flags"] if model.rules.flags else []
+    defaults = ("exact", model.operation.roundings[0])
+    return "_".join(["softfloat", *(w.replace(".", "_") for w in words if w not in defaults)])
+
+
+def has_builtin(model: Model) -> bool:
+    operation = model.operation
+    has_mode = model.rules.rounding in operation.builtin_roundings
+    return operation.function.builtin and operation.is_in_opencl and has_mode
+
+
+def builtin_symbol(model: Model) -> str:
+    """Further outputs go through private pointers."""
+    operation, lanes = model.operation, model.operation.lanes
+    pointers = (f"P{type_code(port.format, lanes)}" for port in operation.signature.outputs[1:])
+    return "".join(
+        [mangle(builtin_name(model), operation.operand, lanes, operation.arity), *pointers]
+    )
+
+
+def opencl_pragmas(formats: Iterable[Format]) -> list[str]:
+    extensions = sorted({fmt.spelling.extension or "" for fmt in formats} - {""})
+    return [f"#pragma OPENCL EXTENSION {extension} : enable" for extension in extensions]

@@ -1,0 +1,173 @@
+"""A kernel or a module in whatever form it came, and the way from there to LLVM text."""
+
+from __future__ import annotations
+
+import re
+import shlex
+import shutil
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from softfloat.codegen import llvm_tools
+from softfloat.codegen.ir import spirv
+from softfloat.errors import SoftfloatError
+from softfloat.system.files import PathLike, display_name, read_whole
+
+KERNEL_FORMS = ("ll", "bc", "cl", "spv", "ptx")
+MAX_KERNEL = 64 << 20
+# LLVM's passes are left to the consumer, so each operation in the source is a site with its line.
+_CLANG = (
+    "-target spir64 -cl-std=CL1.2 -O2 -Xclang -disable-llvm-passes -gline-tables-only "
+    "-cl-kernel-arg-info -fgnu89-inline -w -S -emit-llvm"
+)
+
+
+@dataclass(frozen=True)
+class Source:
+    """OpenCL C, SPIR-V, PTX or LLVM IR, with what its compiler needs to know."""
+
+    form: str  # its file's suffix, such as "cl", "spv", "ll" or "bc"
+    data: bytes
+    name: str  # what messages call it
+    entry: str | None = None  # the kernel to run, if it has several
+    folder: str = "."  # where its includes are
+    options: tuple[str, ...] = ()  # for its compiler
+
+    @classmethod
+    def of(cls, form: str, data: bytes, name: str, options: str | Sequence[str] = ()) -> Source:
+        """Returns a source that a user gave, or refuses it."""
+        words, data = build_options(options), data.removeprefix(b"\xef\xbb\xbf")
+        if words and form != "cl":
+            raise SoftfloatError(f"build options are for OpenCL C, and {name} is compiled already")
+        if not data.strip():
+            raise SoftfloatError(f"{name} is empty")
+        return cls(form, data, name, options=words)
+
+    @classmethod
+    def read(
+        cls,
+        path: PathLike,
+        options: str | Sequence[str] = (),
+        name: str | None = None,
+        limit: int = llvm_tools.MAX_MODULE,
+    ) -> Source:
+        """Reads a file, whose suffix gives its form."""
+        data = read_whole(path, limit)
+        source = cls.of(Path(path).suffix.lower()[1:], data, name or display_name(path), options)
+        return replace(source, folder=str(Path(path).absolute().parent))
+
+    @classmethod
+    def read_kernel(
+        cls, path: PathLike, entry: str | None = None, options: str | Sequence[str] = ()
+    ) -> Source:
+        """Reads a file that a device is to run."""
+        if Path(path).suffix.lower()[1:] not in KERNEL_FORMS:
+            suffixes = ", .".join(KERNEL_FORMS)
+            raise SoftfloatError(f"{path}: a kernel's name ends in one of .{suffixes}")
+        return replace(cls.read(path, options, limit=MAX_KERNEL), entry=entry)
+
+    @property
+    def text(self) -> str:
+        return self.data.decode(errors="replace")
+
+    @property
+    def gains_line_tables(self) -> bool:
+        """Tells whether its IR has debug information that the user did not ask for."""
+        return self.form == "cl" and not any(word.startswith("-g") for word in self.options)
+
+    def as_ir(self) -> str:
+        """Returns LLVM text, by way of clang or llvm-spirv if need be."""
+        return self.llvm_text()[0]
+
+    def llvm_text(self) -> tuple[str, int | None, list[str]]:
+        """Returns LLVM text, its version if bitcode tells it, and notes for the user."""
+        data = self.data
+        if self.form == "ptx":
+            raise SoftfloatError(f"{self.name} is PTX, which only `run` on cuda takes, as it is")
+        if self.form == "cl":
+            data = self._compiled_by_clang()
+        elif self.form == "spv" or data.startswith(spirv.MAGIC):
+            data = self._translated()
+        return llvm_tools.text_of(data, self.name)
+
+    def with_ir(self, text: str) -> Source:
+        """Returns this LLVM text as a source with the same name and entry."""
+        return replace(self, form="ll", data=text.encode(errors="surrogateescape"), options=())
+
+    def choose_entry(self, names: Sequence[str]) -> str:
+        """Returns the kernel to run, given the names of all that the source has."""
+        if self.entry in names or (self.entry is None and len(names) == 1):
+            return self.entry or names[0]
+        if not names:
+            raise SoftfloatError(f"{self.name} has no kernel")
+        problem = f"has no kernel {self.entry}" if self.entry else "has several kernels"
+        listed = ", ".join([*names[:12], "..."] if len(names) > 12 else names)
+        raise SoftfloatError(f"{self.name} {problem}: choose with --entry from {listed}")
+
+    def _compiled_by_clang(self) -> bytes:
+        clang = _oldest("clang", f"compile {self.name}")
+        typed = ["-Xclang", "-no-opaque-pointers"] if clang.endswith("-15") else []
+        command = [clang, *_CLANG.split(), *typed, "-I", self.folder, *self.options]
+        text = compiled(command, _named(self.data, self.name), "cl", self.name)
+        return re.sub(rb'(?<=["\'])[^"\'\n]*/softfloat-\w+/(?=kernel\.cl["\'])', b"", text)
+
+    def _translated(self) -> bytes:
+        if not spirv.Shader(self.data, self.name).is_for_opencl:
+            raise SoftfloatError(
+                f"{self.name} is a Vulkan shader, not OpenCL's SPIR-V, so it cannot become "
+                "LLVM IR. Only `run` on vulkan takes it, as it is"
+            )
+        translator = _oldest("llvm-spirv", f"translate {self.name}")
+        return compiled([translator, "-r"], self.data, "spv", self.name)
+
+
+def without_line_tables(text: str) -> str:
+    """Of clang's text. The translator makes invalid SPIR-V of them."""
+    node = r"(?m)^(!\d+) = (?:distinct )?!DI.*\n"
+    nodes = set(re.findall(node, text))
+    text = re.sub(node + r'|^!llvm\.dbg\.cu = .*\n|("[^"]*")|,? !dbg !\d+', r"\2", text)
+    lists = r"(?m)^!\d+ = (?:distinct )?!\{.*"
+    return re.sub(
+        lists,
+        lambda line: re.sub(r", (!\d+)", lambda m: "" if m[1] in nodes else m[0], line[0]),
+        text,
+    )
+
+
+def build_options(options: str | Sequence[str]) -> tuple[str, ...]:
+    """One string is split as a shell would."""
+    try:
+        return tuple(shlex.split(options) if isinstance(options, str) else options)
+    except ValueError as error:
+        raise SoftfloatError(f"cannot read the build options {options!r}: {error}") from None
+
+
+def compiled(command: Sequence[str], data: bytes, suffix: str, name: str) -> bytes:
+    """What a compiler makes of `data`, which messages call `name`."""
+    with tempfile.TemporaryDirectory(prefix="softfloat-") as folder:
+        source, output = Path(folder, f"kernel.{suffix}"), Path(folder, "output")
+        source.write_bytes(data)
+        failure = f"{Path(command[0]).name} cannot compile {name}"
+        try:
+            llvm_tools.run_tool([command[0], str(source), "-o", str(output), *command[1:]], failure)
+        except SoftfloatError as error:
+            raise SoftfloatError(str(error).replace(str(source), name)) from None
+        if not output.exists():
+            raise SoftfloatError(f"{failure}: with these options it writes nothing")
+        return output.read_bytes()
+
+
+def _named(source: bytes, name: str) -> bytes:
+    """So that debug information names the user's file, and not the temporary one."""
+    escaped = "".join(f"\\{byte:03o}" for byte in name.encode(errors="replace"))
+    return f'#line 1 "{escaped}"\n'.encode() + source
+
+
+def _oldest(tool: str, purpose: str) -> str:
+    """Every consumer reads its output."""
+    for name in [*(f"{tool}-{version}" for version in range(15, llvm_tools.VERSION + 1)), tool]:
+        if path := shutil.which(name):
+            return path
+    raise SoftfloatError(f"{tool} is needed to {purpose}, and is not on PATH")

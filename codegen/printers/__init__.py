@@ -1,0 +1,1 @@
+"""Printers: a traced graph goes in, and C, LLVM IR or SMT-LIB comes out."""

@@ -1,0 +1,68 @@
+"""Generates the hot core's arithmetic: a loop for each graph and instruction set."""
+
+from __future__ import annotations
+
+import platform
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from softfloat.codegen.printers.hot_core import arm, x86
+from softfloat.codegen.printers.hot_core.loops import InstructionSet, Loop, Scalars
+from softfloat.graph import Graph
+
+# The loops count on each floating-point operation being done as it is written.
+C_FLAGS = ("-O2", "-g0", "-ffp-contract=off", "-fno-fast-math", "-fno-math-errno", "-pthread")
+_LOOPS_IN_A_FILE = 120  # so that the cores share the compiling evenly
+
+
+def instruction_sets(machine: str = platform.machine()) -> tuple[InstructionSet, ...]:
+    """Slowest first, as softfloat/core/dispatch.c numbers them."""
+    if machine.lower() in ("x86_64", "amd64"):
+        return x86.Sse2(), x86.Avx2(), x86.Avx512()
+    return (arm.Neon(),) if machine.lower() in ("aarch64", "arm64") else (Scalars(),)
+
+
+def write_sources(
+    folder: Path, graphs: Iterable[Graph], sets: tuple[InstructionSet, ...]
+) -> Iterator[Path]:
+    """One file after another, so that the first can be compiled while the next is made."""
+    distinct = {graph.key: graph for graph in graphs}
+    keys, files = list(distinct), -(-len(distinct) // _LOOPS_IN_A_FILE)
+    loops: list[dict[str, Loop]] = []
+
+    def written(name: str, text: str) -> Path:
+        (folder / name).write_text(f'#include "loops.h"\n{text}')
+        return folder / name
+
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, isa in enumerate(sets):
+        loops.append({})
+        for part in range(files):
+            made = {key: isa.loop(distinct[key]) for key in keys[part::files]}
+            functions = (
+                f"{isa.attribute}{_heading(key, number)} {{\n{_indented(loop.lines)}}}\n"
+                for key, loop in made.items()
+            )
+            loops[number] |= made
+            yield written(f"loops{number}_{part}.c", isa.prelude + "".join(functions))
+    yield written("index.c", _index(keys, loops))
+
+
+def _heading(key: str, number: int) -> str:
+    return f"LOOP(sf_loop{number}_{key})"
+
+
+def _indented(lines: list[str]) -> str:
+    return "".join(f"    {line}\n" for line in lines)
+
+
+def _index(keys: list[str], loops: list[dict[str, Loop]]) -> str:
+    declarations = [f"{_heading(key, n)};\n" for n in range(len(loops)) for key in keys]
+    rows = [
+        f'{{"{key}", {{'
+        + ", ".join(f"{{sf_loop{n}_{key}, {made[key].step}}}" for n, made in enumerate(loops))
+        + "}},"
+        for key in keys
+    ]
+    table = f"const struct entry sf_index[] = {{\n{_indented([*rows, '{0},'])}}};\n"
+    return "".join(declarations) + table

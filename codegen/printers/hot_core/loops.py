@@ -1,0 +1,237 @@
+"""Loops over scalars and over vectors, in the portable C of gcc and clang."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from typing import Any, NamedTuple
+
+from softfloat.codegen.printers.c_statements import OPERATORS, SCALAR, Printer
+from softfloat.graph import Graph, Node, Op, expansions
+from softfloat.graph.lowering import Target, chosen, lower, with_forms
+from softfloat.graph.ranges import Bounds, bounds
+from softfloat.spec.formats import FLOAT_OF_WIDTH, Format
+
+FUSED_OPS = (Op.FMA, Op.FMULADD, Op.FRESIDUAL)
+_FORGET = '__asm__ volatile("" ::: "memory");'
+_SHORT = 24  # nodes: so few make a loop that is mostly overhead
+# real32(x) reads a word as a float, and bits32(x) reads it back.
+_FLOATS = {
+    Op.FADD: "bits{w}(real{w}({0}) + real{w}({1}))",
+    Op.FSUB: "bits{w}(real{w}({0}) - real{w}({1}))",
+    Op.FMUL: "bits{w}(real{w}({0}) * real{w}({1}))",
+    Op.FDIV: "bits{w}(real{w}({0}) / real{w}({1}))",
+    Op.FNEG: "bits{w}(-real{w}({0}))",
+}
+
+
+class Loop(NamedTuple):
+    lines: list[str]
+    step: int  # how many cases one turn takes
+
+
+class InstructionSet(ABC):
+    attribute = ""  # of each function
+    prelude = ""
+
+    @abstractmethod
+    def target(self, graph: Graph) -> Target: ...
+
+    @abstractmethod
+    def loop(self, graph: Graph) -> Loop:
+        """Statements that compute `count` cases of `arrays`, under `settings`."""
+
+
+class Scalars(InstructionSet):
+    prelude = "".join(
+        f"#define real{w}(x) (((union {{ uint{w}_t b; {fmt.spelling.c} r; }}){{.b = x}}).r)\n"
+        f"#define bits{w}(x) (((union {{ uint{w}_t b; {fmt.spelling.c} r; }}){{.r = x}}).b)\n"
+        for w, fmt in FLOAT_OF_WIDTH.items()
+        if w >= 32
+    )
+    templates = (SCALAR | _FLOATS) | {
+        Op.SETTING: "({U})setting{value}",
+        Op.MUL_HIGH: "({twice}){0} * {1} >> {w}",
+        Op.CLZ: "__builtin_clzll({0} | 1) + ({0} == 0) + {w} - 64",
+        # Told that it is unpredictable, the compiler makes no branch of it.
+        Op.SELECT: "__builtin_expect_with_probability({0}, 1, 0.5) ? {1} : {2}",
+        Op.FSQRT: "bits{w}({sqrt}(real{w}({0})))",
+        Op.FLT: "real{w}({0}) < real{w}({1})",
+        Op.FLE: "real{w}({0}) <= real{w}({1})",
+    }
+
+    def target(self, graph: Graph) -> Target:
+        """One case at a time, integers reduce a remainder sooner than unfused floats do."""
+        return Target(self.templates, widest=64, is_host=True, expansions={Op.FMULADD: None})
+
+    @staticmethod
+    @cache
+    def names(w: int) -> dict[str, object]:
+        return {
+            "U": f"uint{w}_t",
+            "S": f"int{w}_t",
+            "M": "int",
+            "w": w,
+            "twice": "unsigned __int128" if w == 64 else "uint64_t",
+            "sqrt": "__builtin_sqrt" if w == 64 else "__builtin_sqrtf",
+        }
+
+    def loop(self, graph: Graph) -> Loop:
+        graph = lower(graph, self.target(graph))
+
+        def load(node: Node, _copy: int, _args: list[str]) -> str | None:
+            return f"in{node.value}[i]" if node.op is Op.INPUT else None
+
+        printer = Printer(graph, self.templates, self.names, load)
+        stores = [f"out{k}[i] = {value};" for k, value in enumerate(printer.results())]
+        settings = [
+            f"const uint64_t setting{k} = settings[{k}];" for k in range(len(graph.settings))
+        ]
+        return _loop(graph, settings, [*printer.statements(), *stores], 1)
+
+
+class Vectors(InstructionSet):
+    """Each instruction set overrides what it does better, and adds what C cannot say."""
+
+    bits: int
+    any_lane: str
+    mask_type = "uint{w}_v"
+
+    @property
+    def prelude(self) -> str:  # type: ignore[override]
+        size = f"__attribute__((vector_size({self.bits // 8})))"
+        lines = [
+            f"typedef {kind}{w}_t {kind}{w}_v {size};"
+            for kind in ("int", "uint")
+            for w in (8, 16, 32, 64)
+        ]
+        for w in (32, 64):
+            lines.append(f"typedef {FLOAT_OF_WIDTH[w].spelling.c} real{w}_v {size};")
+        return "\n".join([*lines, ""])
+
+    def templates(self, w: int) -> dict[Op, str]:
+        floats = {
+            op: text.replace("bits{w}", "({U})").replace("real{w}", "({F})")
+            for op, text in _FLOATS.items()
+        }
+        return (OPERATORS | floats) | {
+            Op.CONST: "constant{value:x}",
+            Op.SETTING: "setting{value}",
+            Op.NOT: "~{0}",
+            Op.EQ: "({U})({0} == {1})",
+            Op.SLT: "({U})(({S}){0} < ({S}){1})",
+            Op.ULT: "({U})({0} < {1})",
+            Op.FLT: "({U})(({F}){0} < ({F}){1})",
+            Op.FLE: "({U})(({F}){0} <= ({F}){1})",
+            Op.SELECT: "{2} ^ (({1} ^ {2}) & {0})",
+            Op.FTOI: "({U})__builtin_convertvector(({F}){0}, {S})",
+        }
+
+    def ops(self, w: int) -> set[Op]:
+        return set(self.templates(w))
+
+    def expansions(self, w: int) -> dict[Op, Callable[..., Any]]:
+        return {} if Op.CLZ in self.templates(w) else {Op.CLZ: expansions.leading_zeros_by_float}
+
+    def names(self, w: int) -> dict[str, object]:
+        mask = self.mask_type.format(w=w, lanes=self.bits // w)
+        return {"U": f"uint{w}_v", "S": f"int{w}_v", "F": f"real{w}_v", "M": mask, "w": w}
+
+    def target(self, graph: Graph) -> Target:
+        """Lanes are as wide as the ports; a kernel's own words are split if over 32 bits too."""
+        ports = max(fmt.bits for fmt in graph.signature.formats)
+        w = min(max(with_forms(graph, on_host=True).widths), max(ports, 32))
+        return Target(self.ops(w), w, self.bits // w, True, self.expansions(w))
+
+    def loop(self, graph: Graph) -> Loop:
+        target = self.target(graph)
+        fused = sum(node.op in FUSED_OPS for node in chosen(graph, target).nodes)
+        graph, w = lower(graph, target), target.widest
+        lanes, copies, names = self.bits // w, _copies(graph, fused), self.names(w)
+        special = partial(self.special, graph, bounds(graph))
+        printer = Printer(
+            graph, self.templates(w), lambda _: names, special, self.any_lane, copies, _FORGET
+        )
+        stores = [
+            f"{{ const __auto_type packed = {self.narrowed(value, w, port.format.bits)}; "
+            f"memcpy(out{k} + i + {copy * lanes}, &packed, {lanes * port.format.bits // 8}); }}"
+            for copy in range(copies)
+            for k, (value, port) in enumerate(
+                zip(printer.results(copy), graph.signature.outputs, strict=True)
+            )
+        ]
+        return _loop(
+            graph, list(_invariants(graph, w)), printer.statements() + stores, lanes * copies
+        )
+
+    def special(
+        self, graph: Graph, known: list[Bounds], node: Node, copy: int, args: list[str]
+    ) -> str | None:
+        """What no template prints, or prints as well, given the bounds on each node."""
+        if node.op is Op.SELECT and self.mask_type == Vectors.mask_type:
+            is_zero = [known[arg] == (0, 0) for arg in node.args]
+            if is_zero[1] or is_zero[2]:
+                return f"~{args[0]} & {args[2]}" if is_zero[1] else f"{args[0]} & {args[1]}"
+        if node.op is not Op.INPUT:
+            return None
+        fmt = graph.signature.inputs[node.value].format
+        return f"(uint{node.bits}_v){self.widened(self.address(node, copy), fmt, node.bits)}"
+
+    def address(self, node: Node, copy: int) -> str:
+        return f"in{node.value} + i + {copy * self.bits // node.bits}"
+
+    def widened(self, address: str, fmt: Format, w: int) -> str:
+        """A vector's worth of words from memory."""
+        lanes, kind = self.bits // w, "int" if fmt.is_signed_integer else "uint"
+        loaded = f"{_vector_of(kind, fmt.bits, lanes)} few; memcpy(&few, {address}, sizeof few);"
+        return _converted(f"({{ {loaded} few; }})", kind, fmt.bits, w, lanes)
+
+    def narrowed(self, value: str, w: int, bits: int) -> str:
+        return _converted(value, "uint", w, bits, self.bits // w)
+
+
+def _vector_of(kind: str, bits: int, lanes: int) -> str:
+    return f"{kind}{bits}_t __attribute__((vector_size({lanes * bits // 8})))"
+
+
+def _converted(value: str, kind: str, bits: int, wanted: int, lanes: int) -> str:
+    """By doubling or halving, which compilers do better than the whole way at once."""
+    while bits != wanted:
+        bits = bits * 2 if bits < wanted else bits // 2
+        value = f"__builtin_convertvector({value}, {_vector_of(kind, bits, lanes)})"
+    return value
+
+
+def _invariants(graph: Graph, w: int) -> Iterator[str]:
+    """Hidden from the compiler, which would build them afresh in each turn of a long loop."""
+    for op, _, _, value in graph.nodes:
+        if op in (Op.CONST, Op.SETTING):
+            name = f"constant{value:x}" if op is Op.CONST else f"setting{value}"
+            number = f"{value:#x}u" if op is Op.CONST else f"settings[{value}]"
+            yield f"uint{w}_v {name} = (uint{w}_v){{0}} + (uint{w}_t){number};"
+            if number != "0x0u" and len(graph.nodes) > _SHORT:
+                yield f'__asm__("" : "+m"({name}));'
+
+
+def _copies(graph: Graph, fused: int) -> int:
+    """Most graphs are a chain of dependent steps, and modular squarings a very long one.
+
+    A large graph gains too little to be worth compiling twice.
+    """
+    size = len(graph.nodes)
+    if size <= _SHORT or fused > 6:
+        return 4
+    return 2 if 64 <= size < (400 if fused else 260) else 1
+
+
+def _loop(graph: Graph, before: list[str], body: list[str], step: int) -> Loop:
+    inputs, outputs = graph.signature
+    names = [*(f"in{k}" for k in range(len(inputs))), *(f"out{k}" for k in range(len(outputs)))]
+    pointers = [
+        f"{'int' if fmt.is_signed_integer else 'uint'}{fmt.bits}_t *const {name} = "
+        f"(void *)arrays[{position}];"
+        for position, (name, (_, fmt)) in enumerate(zip(names, graph.signature.ports, strict=True))
+    ]
+    header = f"for (size_t i = 0; i < count; i += {step}) {{"
+    return Loop([*pointers, *before, header, *("    " + line for line in body), "}"], step)

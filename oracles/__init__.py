@@ -1,0 +1,1 @@
+"""Others' implementations, which the tests and the benchmarks hold softfloat against."""

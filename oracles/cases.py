@@ -1,0 +1,30 @@
+"""Hard cases in bulk."""
+
+import numpy as np
+
+from softfloat.spec.formats import Float
+from softfloat.vectors.stream import Stream
+
+
+def hard_cases(operation, count, seed=1):
+    """At least that many, and no random fill."""
+    return Stream(operation, seed).hard(count)
+
+
+def edges(fmt):
+    """The bounds of each class of number, with NaNs of both kinds and several payloads."""
+    if not isinstance(fmt, Float):
+        return np.array([0, 1, fmt.sign_bit - 1, fmt.sign_bit, fmt.mask], fmt.bits_dtype)
+    sizes = {0, 1, fmt.min_normal, fmt.one, fmt.one + 1, fmt.max_finite, fmt.infinity}
+    sizes |= {min(size, fmt.sign_bit - 1) for size in (fmt.least_nan, fmt.quiet_nan + 2)}
+    signed = [size | sign for size in sorted(sizes) for sign in (0, fmt.sign_bit)]
+    return np.array(signed, fmt.bits_dtype)
+
+
+def crossed_edges(fmt, arity):
+    return [axis.ravel() for axis in np.meshgrid(*[edges(fmt)] * arity)]
+
+
+def edges_and_hard_cases(operation, count):
+    parts = crossed_edges(operation.operand, operation.arity), hard_cases(operation, count)
+    return [np.concatenate(column) for column in zip(*parts, strict=True)]

@@ -1,1 +1,0 @@
-"""Gating CI on any report: what got worse since a baseline, and JUnit XML."""

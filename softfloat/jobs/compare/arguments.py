@@ -1,0 +1,141 @@
+"""Fits a caller's values to a kernel's parameters, or refuses them."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from softfloat.devices.base import Local
+from softfloat.devices.parameters import BUFFER, LOCAL, SCALAR, Parameter
+from softfloat.errors import SoftfloatError
+from softfloat.jobs.compare.layouts import DType, described, fields, holds, without_padding
+from softfloat.spec import literals
+from softfloat.spec.formats import Array, Float, Format
+
+MAX_LOCAL = 16 << 20
+
+
+class Contents(NamedTuple):
+    """What a buffer starts with."""
+
+    array: Array
+    element: DType  # as the kernel sees it
+
+
+Value = Contents | Local | bytes
+
+
+def label(position: int, parameter: Parameter) -> str:
+    return parameter.name or f"arg{position}"
+
+
+def fitted(value: Any, parameter: Parameter) -> Value:
+    if parameter.kind == BUFFER:
+        return _contents(value, parameter)
+    if parameter.kind == LOCAL:
+        return _local(value, parameter)
+    if parameter.kind == SCALAR and parameter.dtype is not None:
+        return _scalar(value, parameter.dtype)
+    raise SoftfloatError(f"is {parameter.kind}, which softfloat cannot pass")
+
+
+def _contents(value: Any, parameter: Parameter) -> Contents:
+    wanted = parameter.dtype
+    if isinstance(value, bytes | bytearray):
+        value = typed(np.frombuffer(value, np.uint8), wanted)
+    if isinstance(value, np.generic | Local | Sequence) or not hasattr(value, "__array__"):
+        raise SoftfloatError(f"needs an array, not {_kind(value)}")
+    if np.ma.is_masked(value):
+        raise SoftfloatError("has masked elements, which a kernel cannot skip")
+    array = np.asarray(value)
+    array = array.astype(array.dtype.newbyteorder("="), copy=False)
+    if not array.size or not array.ndim or array.dtype.hasobject or not fields(array.dtype):
+        raise SoftfloatError(f"needs an array of numbers, not {_kind(array)}")
+    if wanted is None or (parameter.is_guess and (array.dtype.names or not _has_floats(wanted))):
+        return Contents(array, array.dtype)
+    wanted = without_padding(wanted, array.dtype)
+    is_struct_in_bytes = array.dtype == np.uint8 and not parameter.number and wanted.names
+    if not is_struct_in_bytes and not holds(array.dtype, wanted):
+        raise SoftfloatError(f"needs {described(wanted)}, not {described(array.dtype)}")
+    if parameter.number and parameter.number[1] == 3 and array.shape[1:][-1:] == (3,):
+        raise SoftfloatError("needs rows of 4, since a vector of three takes the room of four")
+    if array.nbytes % wanted.itemsize and parameter.is_guess:
+        return Contents(array, array.dtype)
+    _require_whole(array.nbytes, wanted)
+    is_plain_integer = not wanted.names and wanted.kind in "iu" and array.dtype.kind in "iu"
+    return Contents(array, array.dtype if is_plain_integer else wanted)
+
+
+def typed(data: Array, element: DType | None) -> Array:
+    """Raw bytes as an array of the kernel's type. A vector's lanes make a row."""
+    if element is None:
+        return data
+    _require_whole(data.nbytes, element)
+    if element.names == ("s",) and (lane := element["s"].base).names is None:
+        return data.view(lane).reshape(-1, element.itemsize // lane.itemsize)
+    return data.view(element)
+
+
+def _require_whole(nbytes: int, element: DType) -> None:
+    if nbytes % element.itemsize:
+        raise SoftfloatError(
+            f"has {nbytes:,} bytes, which is no whole number of {element.itemsize}-byte elements"
+        )
+
+
+def _has_floats(dtype: DType) -> bool:
+    return any(isinstance(field.format, Float) for field in fields(dtype))
+
+
+def _local(value: Any, parameter: Parameter) -> Local:
+    if not isinstance(value, Local):
+        raise SoftfloatError(f"needs a size, Local(BYTES) or local:BYTES, not {_kind(value)}")
+    if not isinstance(value.nbytes, numbers.Integral) or not 0 < value.nbytes <= MAX_LOCAL:
+        raise SoftfloatError(f"needs 1 to {MAX_LOCAL:,} bytes, not {value.nbytes!r}")
+    if parameter.dtype is not None and not parameter.is_guess:
+        _require_whole(value.nbytes, parameter.dtype)
+    return Local(int(value.nbytes))
+
+
+def _scalar(value: Any, wanted: DType) -> bytes:
+    """Python's numbers take the parameter's type. NumPy's must have it already."""
+    own, data = fields(wanted), bytearray(wanted.itemsize)
+    if isinstance(value, np.ndarray | np.generic):
+        array = np.asarray(value).astype(value.dtype.newbyteorder("="))
+        fits = holds(array.dtype, without_padding(wanted, array.dtype))
+        unpadded = own[-1].offset + own[-1].format.bits // 8
+        if array.nbytes not in (len(data), unpadded) or not fits:
+            raise SoftfloatError(f"needs one {described(wanted)}, not {_kind(value)}")
+        return array.tobytes().ljust(len(data), b"\0")
+    if isinstance(value, bytes):
+        if len(value) != len(data):
+            raise SoftfloatError(f"needs {len(data)} bytes, not {len(value):,}")
+        return value
+    parts = value if isinstance(value, tuple | list) and not isinstance(value, Local) else [value]
+    if len(parts) != len(own):
+        raise SoftfloatError(f"needs {len(own)} numbers, not {len(parts)}")
+    for (offset, fmt, _), part in zip(own, parts, strict=True):
+        data[offset : offset + fmt.bits // 8] = _bits(fmt, part).to_bytes(fmt.bits // 8, "little")
+    return bytes(data)
+
+
+def _bits(fmt: Format, number: Any) -> int:
+    if isinstance(number, str):
+        is_decimal = number.isdecimal()  # which `parse` might take for bits
+        return literals.parse(fmt, f"+{number}" if is_decimal else number)
+    if isinstance(number, numbers.Integral):
+        return literals.parse(fmt, f"{int(number):+}")
+    if isinstance(number, numbers.Real) and isinstance(fmt, Float):
+        return literals.parse(fmt, float(number).hex())
+    raise SoftfloatError(f"needs {fmt.opencl}, not {_kind(number)}")
+
+
+def _kind(value: Any) -> str:
+    if isinstance(value, np.ndarray):
+        return f"an array of {described(value.dtype)} with shape {value.shape}"
+    if isinstance(value, np.generic):
+        return f"a scalar of {described(value.dtype)}"
+    return "local memory" if isinstance(value, Local) else f"a Python {type(value).__name__}"

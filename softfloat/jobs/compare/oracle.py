@@ -1,0 +1,96 @@
+"""What a kernel's buffers must hold: its module with the model's bodies, run on this processor."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+from typing import NamedTuple
+
+from softfloat.codegen.ir.source import Source
+from softfloat.codegen.rewriter import Rewriter, Site
+from softfloat.codegen.rewriter.sites import Selectors
+from softfloat.devices.entry import Entry
+from softfloat.jobs.compare.bench import Bench, Launch
+from softfloat.jobs.compare.store import Snapshot
+
+FUSED, SPLIT = "fma", "split"
+_LICENCE = re.compile(r"-cl-(mad-enable|denorms-are-zero|no-signed-zeros|.*math.*)")
+_KNOWS_ITS_GROUP = re.compile(
+    r"addrspace\(3\)|^declare [^@]*@.*(local_(id|size)|localinv|group|barrier|nvvm)", re.M | re.I
+)
+
+
+class Fusing(NamedTuple):
+    """What is done with fmuladd, which a device may fuse or not."""
+
+    usual: str = FUSED
+    exceptions: frozenset[Site] = frozenset()
+
+    @property
+    def other(self) -> str:
+        return SPLIT if self.usual == FUSED else FUSED
+
+
+class Module:
+    """A kernel's IR, and the sites that its entry reaches."""
+
+    def __init__(self, kernel: Source, profile: str, ftz: bool) -> None:
+        self._text = text = kernel.as_ir()
+        self.entry = entry = Entry(kernel, text)
+        self.kernel, self._profile, self._ftz = replace(kernel, entry=entry.name), profile, ftz
+        self.label = f"{profile} ftz" if ftz else profile
+        self.rewriter, reached = self._rewriter(text), entry.reached()
+        self.sites = [site for site in self.rewriter.sites if site.function in reached]
+        self.unmodelled = [site for site in self.rewriter.unmodelled if site.function in reached]
+        self.knows_its_group = bool(entry.required_group or _KNOWS_ITS_GROUP.search(text))
+        self.is_relaxed = any(map(_LICENCE.fullmatch, kernel.options))
+        self.muladds = [site for site in self.sites if site.operation == "fmuladd"]
+
+    def chosen(self, all_ops: bool, only: str | None) -> list[Site]:
+        """The sites that `rewrite` replaces with those options."""
+        offered = self.sites if all_ops else self.rewriter.default_sites
+        numbers = {site.number for site in offered}
+        sites = [site for site in self.sites if site.number in numbers]
+        numbers = numbers if only is None else Selectors(sites).numbers(only)
+        return [site for site in sites if site.number in numbers]
+
+    def choices(self, replaced: Collection[Site], fmuladd: str | None) -> list[Fusing]:
+        """A device may fuse every fmuladd that is left to it, or none."""
+        fixed = frozenset(self.muladds).intersection(replaced)
+        if fmuladd or len(fixed) == len(self.muladds):
+            return [Fusing(fmuladd or FUSED)]
+        return [Fusing(FUSED), Fusing(SPLIT, fixed)]
+
+    def instruction(self, site: Site) -> str:
+        """Of a site with no debug information, whose line is the module's."""
+        return self._text.split("\n")[site.line - 1].strip()
+
+    def replacing(self, sites: Collection[Site], fmuladd: str) -> Source:
+        return self.for_device(self.kernel.with_ir(self.rewriter.text(sites, fmuladd)))
+
+    def for_device(self, rewritten: Source) -> Source:
+        """Its compiler is given the same licence as for the source."""
+        return replace(rewritten, options=tuple(filter(_LICENCE.fullmatch, self.kernel.options)))
+
+    def modelled(self, fusing: Fusing) -> Source:
+        if not fusing.exceptions:
+            return self.kernel.with_ir(self.rewriter.text(self.sites, fusing.usual))
+        text = self.rewriter.text(fusing.exceptions, fusing.other)
+        return self.kernel.with_ir(self._rewriter(text).text(None, fusing.usual))
+
+    def _rewriter(self, text: str) -> Rewriter:
+        name = self.kernel.name
+        return Rewriter(text, all_ops=True, profile=self._profile, ftz=self._ftz, name=name)
+
+
+class Oracle:
+    def __init__(self, module: Module, bench: Bench, launch: Launch) -> None:
+        self._module, self._bench, self._launch = module, bench, launch
+        self._known: dict[Fusing, Snapshot] = {}
+
+    def expected(self, fusing: Fusing) -> Snapshot:
+        if fusing not in self._known:
+            kernel = self._module.modelled(fusing)
+            self._known[fusing] = self._bench.run(kernel, self._launch).snapshot
+        return self._known[fusing]

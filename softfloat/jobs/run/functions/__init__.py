@@ -1,0 +1,1 @@
+"""Calls a user's own function in place of a kernel."""

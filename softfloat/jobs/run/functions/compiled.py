@@ -1,0 +1,167 @@
+"""A function in a shared library, a C file or an LLVM module."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import re
+import shlex
+import shutil
+import tempfile
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+
+from softfloat.codegen import llvm_tools
+from softfloat.codegen.ir.source import build_options, compiled
+from softfloat.devices.isolation import Child
+from softfloat.errors import SoftfloatError
+from softfloat.jobs.run.functions import modules as module_function
+from softfloat.jobs.run.functions.base import Computed, UserFunction
+from softfloat.jobs.run.functions.loop import CONVENTIONS, CallLoop, Convention
+from softfloat.model.models import Model
+from softfloat.spec.formats import Boolean, Float, Format
+from softfloat.spec.signature import Signature
+from softfloat.system.files import open_input
+
+# The compiler may not assume a rounding mode, fuse what the source does not, or use libm's instead.
+_C_OPTIONS = (
+    "-O2",
+    "-frounding-math",
+    "-ffp-contract=off",
+    "-fno-builtin",
+    "-shared",
+    "-fPIC",
+    "-Wl,-Bsymbolic",
+)
+_OTHER_SOURCES = (".py", ".cc", ".cpp", ".cl", ".cu", ".rs", ".s", ".o", ".a")
+_POINTER = "softfloat_function"
+_NARROW_FLOATS = {"half": "_Float16", "bfloat": "__bf16"}
+_SYNONYMS = {
+    "int8_t": ["char"],
+    "int64_t": ["long long"],
+    "uint64_t": ["unsigned long long"],
+}
+
+
+def compiled_function(
+    where: str, symbol: str, model: Model, options: str | Sequence[str]
+) -> UserFunction:
+    suffix, words = Path(where).suffix.lower(), build_options(options)
+    if suffix in (".c", ".h"):
+        return _of_c(where, symbol, model.operation.signature, words)
+    if words:
+        raise SoftfloatError(f"options are for compiling a C file, and {where} is none")
+    if suffix in (".ll", ".bc"):
+        with Child(llvm_tools.TIMEOUT) as child:
+            return child.call(f"LLVM, on {where},", module_function.extract, where, symbol, model)
+    if suffix in _OTHER_SOURCES:
+        raise SoftfloatError(
+            f"{where}: a function is in a C file, a shared library, or a .ll or .bc module. "
+            "For one in Python, call softfloat.run(..., function=f)"
+        )
+    # A bare name is first a file here, and then one for the loader to find.
+    file = str(Path(where).absolute()) if Path(where).is_file() else None
+    return _Library(f"{where}:{symbol}", file or where, symbol, file)
+
+
+@dataclass(frozen=True)
+class _Library(UserFunction):
+    name: str
+    path: str
+    symbol: str
+    file: str | None = None
+
+    def load(self, model: Model, flags: bool) -> Callable[..., Computed]:
+        library = _open(self.path, self.name)
+        try:
+            address = ctypes.cast(library[self.symbol], ctypes.c_void_p).value or 0
+        except AttributeError:
+            raise SoftfloatError(f"{self.path} has no function {self.symbol}") from None
+        _require_own(library, address, self.name)
+        return CallLoop(model, address, Convention(), flags, owner=library)
+
+
+@dataclass(frozen=True)
+class _CompiledC(UserFunction):
+    name: str
+    library: bytes  # so that it travels with the job
+    convention: Convention
+    file: str | None = None
+
+    def load(self, model: Model, flags: bool) -> Callable[..., Computed]:
+        with tempfile.NamedTemporaryFile(prefix="softfloat-", suffix=".so") as file:
+            file.write(self.library)
+            file.flush()
+            library = _open(file.name, self.name)
+            address = ctypes.c_void_p.in_dll(library, _POINTER).value or 0
+            _require_own(library, address, self.name)
+        return CallLoop(model, address, self.convention, flags, owner=library)
+
+
+def _open(path: str, name: str) -> ctypes.CDLL:
+    try:
+        return ctypes.CDLL(path)
+    except OSError as error:
+        raise SoftfloatError(f"cannot load {name}: {error}") from None
+
+
+def _require_own(library: ctypes.CDLL, address: int, name: str) -> None:
+    """The loader also searches a library's dependencies, and libm's function would pass."""
+    found = (ctypes.c_char_p * 4)()  # a Dl_info, which starts with the file's name
+    if ctypes.CDLL(None).dladdr(ctypes.c_void_p(address), found) and found[0]:
+        owner = os.fsdecode(found[0])
+        if _open(owner, name)._handle != library._handle:
+            raise SoftfloatError(f"{name} is not defined there: it would be the one in {owner}")
+
+
+def _of_c(path: str, symbol: str, signature: Signature, options: Sequence[str]) -> UserFunction:
+    """The file is included in one of our own, so its function may be static, and has a type."""
+    if not re.fullmatch(r"[A-Za-z_]\w*", symbol, re.ASCII):
+        raise SoftfloatError(f"{symbol!r} is not the name of a C function")
+    compiler = shlex.split(os.environ.get("CC") or "cc")
+    if not shutil.which(compiler[0]):
+        raise SoftfloatError(f"{compiler[0]} is needed to compile {path}, and is not on PATH")
+    with open_input(path):
+        included = ["-include", str(Path(path).absolute())]
+
+    def build(*lines: str) -> bytes:
+        command = [*compiler, *_C_OPTIONS, *included, *options, "-lm"]
+        source = "\n".join(["#include <stdint.h>", *lines, ""])
+        return compiled(command, source.encode(), "c", path)
+
+    # Repeating the declaration turns an inline definition into one that has an address.
+    exported = f"extern __typeof__({symbol}) {symbol}; void *{_POINTER} = (void *){symbol};"
+    choices = {_c_types(signature, convention): convention for convention in CONVENTIONS}
+    for types, convention in choices.items():
+        fits = (f"__builtin_types_compatible_p(__typeof__({symbol}), {t})" for t in types)
+        with suppress(SoftfloatError):
+            library = build(exported, f'_Static_assert({" || ".join(fits)}, "");')
+            return _CompiledC(f"{path}:{symbol}", library, convention, path)
+    build()  # for the compiler's own message, if the file is the trouble
+    try:
+        build(exported)
+    except SoftfloatError:
+        raise SoftfloatError(f"{path} has no function {symbol}") from None
+    wanted = " or ".join(types[0] for types in choices)
+    raise SoftfloatError(f"{path}: {symbol} must have the type {wanted}")
+
+
+def _c_types(signature: Signature, convention: Convention) -> tuple[str, ...]:
+    def spellings(fmt: Format) -> list[str]:
+        if isinstance(fmt, Boolean):
+            return ["_Bool" if convention.truth == "i1" else "int"]
+        name = _NARROW_FLOATS.get(fmt.spelling.llvm, fmt.spelling.c)
+        if convention.as_bits and isinstance(fmt, Float):
+            name = f"uint{fmt.bits}_t"
+        return [name, *_SYNONYMS.get(name, [])]
+
+    inputs, (result, *others) = signature
+    types = []
+    for names in product(*map(spellings, signature.formats)):
+        c = dict(zip(signature.formats, names, strict=True))
+        parameters = [c[fmt] for _, fmt in inputs] + [f"{c[fmt]} *" for _, fmt in others]
+        types.append(f"{c[result.format]} ({', '.join(parameters)})")
+    return tuple(types)

@@ -1,0 +1,1 @@
+"""Lets a device make and check the cases of a long run itself."""

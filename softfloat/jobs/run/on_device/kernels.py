@@ -1,0 +1,195 @@
+"""The kernels with which a device makes and judges cases.
+
+Each is compiled and launched apart from the kernel under test, so no compiler can merge the two.
+A case's position counts from the start of the launch. A set of cases is a mask: bit k of word w
+stands for position w + k * words.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from enum import IntEnum
+from functools import partial, reduce
+from operator import or_
+from typing import TypeVar
+
+from softfloat.codegen.printers.script import Script
+from softfloat.graph import Bit, Word, branch, inline, select
+from softfloat.model.models import Model
+from softfloat.spec.formats import U32, Array, Float, Format
+from softfloat.spec.signature import Port
+from softfloat.vectors.stream import BATCH, BLOCK, Stream
+
+BITS = 32  # cases to a word of a mask, and words to a sum
+NO_BIT = 64  # NumPy shifts a one by this much into nothing
+Numbers = TypeVar("Numbers", Word, Array)
+
+
+class Setting(IntEnum):
+    """The words of the buffer of settings."""
+
+    LOW = 0  # the halves of the first case's number
+    HIGH = 1
+    COUNT = 2
+    COMPLEMENT = 3  # whether to invert the poison
+
+
+def address(position: Numbers, lanes: int, stride: int) -> Numbers:
+    """In the buffers of the kernel under test, where three lanes may take the room of four."""
+    return position if stride == lanes else position + position // lanes * (stride - lanes)
+
+
+def generating(
+    script: Script, stream: Stream, model: Model, strides: Sequence[int], nan_bits: bool
+) -> None:
+    """Makes the operands, keeps the model's results, and fills the outputs with the host's noise.
+
+    The results are kept now, since the kernel under test may overwrite its operands. Noise that
+    is right by chance is inverted, so that a case that is never written always differs. An
+    undefined case "expects" the poison, which is the one result that it must not have.
+    """
+    settings, (inputs, outputs) = script.buffer(U32), model.signature
+    low, high, _, complement = (script.load(settings, setting) for setting in Setting)
+    place = partial(_address, script, script.item, model.operation.lanes)
+    formats = [port.format for port in inputs]
+    operands = script.call(partial(_case, stream), [script.item, low, high], *formats)
+    for operand, stride in zip(operands, strides[len(outputs) :], strict=False):
+        script.store(script.buffer(operand.format), place(stride), operand)
+
+    def fill(fmt: Format, noise: Word, result: Word, first: Word, again: Word) -> tuple[Word, Word]:
+        poison = select(_same(fmt, nan_bits, noise, result) ^ (again != 0), ~noise, noise)
+        spans = _undefined_spans(model)
+        return select(_within(spans, first), poison, result) if spans else result, poison
+
+    in_batch = script.word(lambda item: item & BATCH - 1, script.item)
+    results = _results(script, model, operands)
+    for (_, fmt), result, stride in zip(outputs, results, strides, strict=False):
+        given = [script.load(script.buffer(fmt), in_batch), result, operands[0], complement]
+        expected, poison = script.call(partial(fill, fmt), given, fmt, fmt)
+        script.store(script.buffer(fmt), script.item, expected)
+        script.store(script.buffer(fmt), place(stride), poison)
+
+
+def _case(stream: Stream, position: Word, low: Word, high: Word) -> tuple[Word, ...]:
+    number = low + position
+    given = number, high + number.below(low).as_word(32), *map(low.constant, stream.arguments)
+    turn = number >> BLOCK.bit_length() - 1 & len(stream.cycle) - 1
+    first, *others = dict.fromkeys(stream.cycle)
+    operands = inline(first.graph, *given)
+    for program in others:
+        its_turns = (turn == i for i, each in enumerate(stream.cycle) if each == program)
+        operands = branch(reduce(or_, its_turns), inline(program.graph, *given), operands)
+    return operands
+
+
+def expecting(script: Script, model: Model, strides: Sequence[int]) -> None:
+    """Keeps the results of a rival model."""
+    (inputs, outputs), lanes = model.signature, model.operation.lanes
+    operands = [
+        script.load(script.buffer(fmt), _address(script, script.item, lanes, stride))
+        for (_, fmt), stride in zip(inputs, strides[len(outputs) :], strict=False)
+    ]
+    for result in _results(script, model, operands):
+        script.store(script.buffer(result.format), script.item, result)
+
+
+def marking_undefined(script: Script, model: Model, strides: Sequence[int]) -> None:
+    inputs, outputs = model.signature
+    settings, operand, mask = map(script.buffer, (U32, inputs[0].format, U32))
+
+    def loads(position: Port) -> list[Port]:
+        place = _address(script, position, model.operation.lanes, strides[len(outputs)])
+        return [script.load(operand, place)]
+
+    marks = _marked(script, settings, loads, partial(_within, _undefined_spans(model)))
+    script.store(mask, script.item, marks)
+
+
+def comparing(script: Script, model: Model, strides: Sequence[int], nan_bits: bool) -> None:
+    """Marks the cases that differ. One mask spares cases, and another inverts their verdict."""
+    settings, spared, inverted, mask = (script.buffer(U32) for _ in range(4))
+    formats, lanes = [port.format for port in model.signature.outputs], model.operation.lanes
+    expected, got = ([script.buffer(fmt) for fmt in formats] for _ in range(2))
+
+    def differs(*values: Word) -> Bit:
+        pairs = zip(formats, values, values[len(formats) :], strict=False)
+        return reduce(or_, (~_same(fmt, nan_bits, x, y) for fmt, x, y in pairs))
+
+    def loads(position: Port) -> list[Port]:
+        places = (_address(script, position, lanes, stride) for stride in strides)
+        return [*(script.load(x, position) for x in expected), *map(script.load, got, places)]
+
+    masks = [script.load(x, script.item) for x in (spared, inverted)]
+    marks = _marked(script, settings, loads, differs)
+    script.store(mask, script.item, script.word(lambda x, y, z: x & ~y ^ z, marks, *masks))
+
+
+def counting(script: Script) -> None:
+    """Sums of the bits of a mask, which are few enough to bring back."""
+    settings, mask, sums = (script.buffer(U32) for _ in range(3))
+    words = [script.load(mask, place) for place in _strided(script, settings, BITS * BITS)]
+    counts = [script.word(_population, word) for word in words]
+    script.store(sums, script.item, script.word(lambda first, *rest: sum(rest, first), *counts))
+
+
+def touching(script: Script, fmt: Format) -> None:
+    """Copies out chosen elements, and may invert a bit of each. It is given a place and a bit."""
+    chosen, buffer, taken = map(script.buffer, (U32, fmt, fmt))
+    pair = script.call(lambda item: (item << 1, item << 1 | 1), [script.item], U32, U32)
+    place, bit = (script.load(chosen, index) for index in pair)
+    value = script.load(buffer, place)
+    script.store(taken, script.item, value)
+    [flipped] = script.call(
+        lambda x, n: select(n == NO_BIT, x, x ^ x.constant(1) << n), [value, bit], fmt
+    )
+    script.store(buffer, place, flipped)
+
+
+def _undefined_spans(model: Model) -> list[range]:
+    return [span for spans in model.undefined_ranges.values() for span in spans]
+
+
+def _within(spans: Sequence[range], x: Word) -> Bit:
+    return reduce(or_, ((x - span.start).below(span.stop - span.start) for span in spans))
+
+
+def _results(script: Script, model: Model, operands: Sequence[Port]) -> list[Port]:
+    formats = [port.format for port in model.signature.outputs]
+    return script.call(partial(inline, model.program.graph), operands, *formats)
+
+
+def _same(fmt: Format, nan_bits: bool, x: Word, y: Word) -> Bit:
+    if nan_bits or not isinstance(fmt, Float):
+        return x == y
+    x_is_nan, y_is_nan = ((word & fmt.sign_bit - 1) >= fmt.least_nan for word in (x, y))
+    return (x == y) | (x_is_nan & y_is_nan)
+
+
+def _population(word: Word) -> Word:
+    pairs = word - (word >> 1 & 0x55555555)
+    nibbles = (pairs & 0x33333333) + (pairs >> 2 & 0x33333333)
+    return (nibbles + (nibbles >> 4) & 0x0F0F0F0F) * 0x01010101 >> 24
+
+
+def _address(script: Script, position: Port, lanes: int, stride: int) -> Port:
+    return script.word(partial(address, lanes=lanes, stride=stride), position)
+
+
+def _strided(script: Script, settings: Port, cases_an_item: int) -> Iterator[Port]:
+    """Neighbouring work-items read neighbouring elements."""
+    shift = cases_an_item.bit_length() - 1
+    items = script.word(lambda count: count >> shift, script.load(settings, Setting.COUNT))
+    place = script.item
+    for _ in range(BITS):
+        yield place
+        place = script.word(Word.__add__, place, items)
+
+
+def _marked(
+    script: Script, settings: Port, loads: Callable[[Port], list[Port]], holds: Callable[..., Bit]
+) -> Port:
+    marks = [
+        script.word(lambda *values: holds(*values).as_word(32), *loads(position))
+        for position in _strided(script, settings, BITS)
+    ]
+    return script.word(lambda *bits: reduce(or_, (x << k for k, x in enumerate(bits))), *marks)

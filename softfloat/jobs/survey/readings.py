@@ -1,0 +1,99 @@
+"""What a survey measures of one operation on a device."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import Enum
+from typing import NamedTuple
+
+import numpy as np
+
+from softfloat.checker.judge import Judge
+from softfloat.checker.report import Standard
+from softfloat.jobs.native import Native
+from softfloat.model.models import Model
+from softfloat.model.operations import Operation
+from softfloat.reports.checks import Check
+from softfloat.spec.formats import Array, Float
+from softfloat.spec.literals import distance
+from softfloat.vectors.cases import Cases
+
+
+class Route(Enum):
+    """The value follows the operation in a check's name."""
+
+    NATIVE = ""
+    BUILTIN = "builtin"  # where the native form is LLVM's instruction
+
+
+@dataclass(frozen=True)
+class Reading:
+    order: int
+    operation: Operation
+    route: Route
+    check: Check
+    profiles: Sequence[str] = ()  # those that give every result
+    cts_failures: int = 0
+    cts_failures_flushing: int = 0  # if the device need not have subnormals
+    subnormals: int = 0  # results that should be
+    flushed: int = 0  # those of them that are zeros
+    normals: int = 0  # cases whose operands and result are all normal
+    inexact: int = 0  # those of them that mismatch
+    ulps: int = 0  # their greatest distance from the correctly rounded result
+    differs_among_others: bool = False  # in a kernel with other operations
+
+
+class Probe(NamedTuple):
+    order: int
+    operation: Operation
+    route: Route
+    native: Native
+
+    def reading(self, check: Check) -> Reading:
+        name = " ".join(filter(None, [str(self.operation), self.route.value]))
+        return Reading(self.order, self.operation, self.route, replace(check, name=name))
+
+
+def measured(probe: Probe, operands: tuple[Array, ...], results: tuple[Array, ...]) -> Reading:
+    operation, model = probe.operation, Model.of(probe.operation)
+    judge = Judge(model, Standard(show=3))
+    wrong = judge.add(Cases(operands, results))
+    report = judge.report
+    text = None if report.ok else str(report)
+    check = replace(Check.of(report.to_dict()), text=text)
+
+    def failures(may_flush: bool) -> int:
+        if report.ok:
+            return 0
+        cts = Judge(model, Standard("cts", may_flush))
+        return int(cts.verdicts(operands, results).wrong.sum())
+
+    reading = replace(
+        probe.reading(check),
+        profiles=report.profiles,
+        cts_failures=failures(False),
+        cts_failures_flushing=failures(True),
+    )
+    fmt = operation.result
+    if not isinstance(fmt, Float) or operation.operand is not fmt:
+        return reading
+    expected, got = model(*operands), results[0]
+    subnormal = (fmt.magnitude(expected) < fmt.min_normal) & ~fmt.is_zero(expected)
+    normal = np.all([_is_normal(fmt, x) for x in (*operands, expected)], axis=0)
+    inexact = wrong[normal[wrong]]
+    ulps = (distance(fmt, int(got[row]), int(expected[row])) for row in inexact)
+    return replace(
+        reading,
+        subnormals=int(subnormal.sum()),
+        flushed=int((subnormal & fmt.is_zero(got)).sum()),
+        normals=int(normal.sum()),
+        inexact=len(inexact),
+        ulps=max((abs(x) for x in ulps if x is not None), default=0),
+    )
+
+
+def _is_normal(fmt: Float, patterns: Array) -> Array:
+    magnitude = fmt.magnitude(patterns)
+    normal: Array = (magnitude > fmt.min_normal) & (magnitude < fmt.infinity)
+    return normal  # but for the least, which may be a tiny result rounded up

@@ -1,0 +1,1 @@
+"""The functions, their typed operations, and the models that compute them."""

@@ -1,0 +1,321 @@
+"""The table of functions, which drives the API, the commands, the vectors and the tests."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from softfloat.errors import SoftfloatError
+from softfloat.kernels import arithmetic, comparisons, convert, fma, fmod, remainder, saturating
+from softfloat.reference import arithmetic as exact_arithmetic
+from softfloat.reference import comparisons as exact_comparisons
+from softfloat.reference import conversions as exact_conversions
+from softfloat.reference import fma as exact_fma
+from softfloat.reference import fmod as exact_fmod
+from softfloat.reference import remainder as exact_remainder
+from softfloat.reference import saturating as exact_saturating
+from softfloat.spec.formats import (
+    BOOL,
+    BYTE_FLOATS,
+    F32,
+    FLOATS,
+    I32,
+    INTEGERS,
+    Float,
+    Format,
+    Integer,
+)
+from softfloat.spec.profiles import ROUNDINGS, Fault, faults_of
+from softfloat.spec.signature import Port
+
+
+class Names(NamedTuple):
+    """What others call a function. {result} and {operand} stand for their names of its types."""
+
+    opencl: str | None = None  # {rounding} stands for a suffix such as _rte
+    c: str | None = None  # in the C library, for double
+    operator: str | None = None  # in both
+    llvm: str | None = None  # an instruction or an intrinsic; {sign} stands for s or u
+    testfloat: str | None = None
+
+
+class Conversion(NamedTuple):
+    """Of a function whose name also gives the type of its result."""
+
+    targets: tuple[Format, ...]
+    exists: Callable[[Format, Format], bool]  # to and from
+    undefined: Callable[..., exact_conversions.Undefined]  # for given rules
+    saturates: bool = False  # then, to an integer type, it rounds toward zero by default
+
+
+@dataclass(frozen=True, eq=False)
+class Function:
+    """One row: an operation, for all its types.
+
+    Its reference and its kernel take the rules and the operands. They give the outputs, and then
+    the exception flags if there are any.
+    """
+
+    name: str
+    arity: int
+    operands: tuple[Format, ...]
+    formula: Callable[..., Any]  # on exact numbers, before any rounding or clamping
+    reference: Callable[..., Any]
+    kernel: Callable[..., Any]
+    family: str  # functions of one family share their hard cases and their usual mistakes
+    names: Names = Names()  # noqa: RUF009 (it is immutable)
+    has_flags: bool = True
+    roundings: tuple[str, ...] = ()  # the default first; none if the result is always exact
+    quotient: str | None = None  # for a remainder: how x/y is rounded to an integer
+    result: Format | None = None  # if it is always of one type
+    more_outputs: tuple[Port, ...] = ()  # after the result
+    shared_faults: frozenset[Fault] = frozenset()  # beside those of its own name
+    conversion: Conversion | None = None
+    switched: tuple[Format, ...] = ()  # where libclc asks at run time if the device has it itself
+
+    @property
+    def builtin(self) -> bool:
+        return self.names.opencl is not None
+
+    def __reduce__(self) -> tuple[Callable[[str], Function], tuple[str]]:
+        return function_named, (self.name,)
+
+
+def _comparison(name: str, holds: Callable[..., bool], names: Names) -> Function:
+    definition = getattr(exact_comparisons, name), getattr(comparisons, name)
+    return Function(name, 2, FLOATS, holds, *definition, "ordering", names, result=BOOL)
+
+
+_EVERY_TYPE = (*FLOATS, *BYTE_FLOATS, *INTEGERS)
+_DIVIDING_FAULTS = faults_of("fmod") - {Fault.FMOD_UNFLUSHED_DIVIDEND}
+_ROWS = (
+    Function(
+        "fma",
+        3,
+        FLOATS,
+        lambda a, b, c: a * b + c,
+        exact_fma.fma,
+        fma.fma,
+        "fma",
+        Names("fma", "fma", llvm="llvm.fma", testfloat="{operand}_mulAdd"),
+        roundings=ROUNDINGS,
+        switched=(F32,),
+    ),
+    Function(
+        "fmod",
+        2,
+        FLOATS,
+        lambda x, y: x - math.trunc(x / y) * y,
+        exact_fmod.fmod,
+        fmod.fmod,
+        "fmod",
+        Names("fmod", "fmod", llvm="frem"),
+        quotient="rtz",
+    ),
+    Function(
+        "spirv_fmod",
+        2,
+        FLOATS,
+        operator.mod,
+        exact_fmod.spirv_fmod,
+        fmod.spirv_fmod,
+        "fmod",
+        has_flags=False,
+        roundings=("rte",),
+        quotient="rtn",
+        shared_faults=faults_of("fmod"),
+    ),
+    Function(
+        "remainder",
+        2,
+        FLOATS,
+        lambda x, y: x - round(x / y) * y,
+        exact_remainder.remainder,
+        remainder.remainder,
+        "fmod",
+        Names("remainder", "remainder", testfloat="{operand}_rem"),
+        quotient="rte",
+        shared_faults=_DIVIDING_FAULTS,
+    ),
+    Function(
+        "remquo",
+        2,
+        FLOATS,
+        lambda x, y: x - round(x / y) * y,
+        exact_remainder.remquo,
+        remainder.remquo,
+        "fmod",
+        Names("remquo", "remquo"),
+        quotient="rte",
+        more_outputs=(Port("quotient", I32),),
+        shared_faults=_DIVIDING_FAULTS - {Fault.FMOD_SUBNORMAL_DIVISOR} | faults_of("remainder"),
+    ),
+    Function(
+        "add_sat",
+        2,
+        INTEGERS,
+        operator.add,
+        exact_saturating.add_sat,
+        saturating.add_sat,
+        "sums",
+        Names("add_sat", llvm="llvm.{sign}add.sat"),
+        has_flags=False,
+    ),
+    Function(
+        "sub_sat",
+        2,
+        INTEGERS,
+        operator.sub,
+        exact_saturating.sub_sat,
+        saturating.sub_sat,
+        "sums",
+        Names("sub_sat", llvm="llvm.{sign}sub.sat"),
+        has_flags=False,
+    ),
+    Function(
+        "mad_sat",
+        3,
+        INTEGERS,
+        lambda x, y, z: x * y + z,
+        exact_saturating.mad_sat,
+        saturating.mad_sat,
+        "products",
+        Names("mad_sat"),
+        has_flags=False,
+    ),
+    Function(
+        "convert_sat",
+        1,
+        _EVERY_TYPE,
+        lambda x: x,
+        exact_conversions.convert_sat,
+        convert.convert_sat,
+        "conversions",
+        Names("convert_{result}_sat{rounding}", llvm="llvm.fpto{sign}i.sat"),
+        roundings=ROUNDINGS,
+        conversion=Conversion(
+            (*INTEGERS, *BYTE_FLOATS),
+            lambda to, source: isinstance(to, Integer) or to is not source,
+            exact_conversions.undefined_by_faults,
+            saturates=True,
+        ),
+    ),
+    Function(
+        "convert",
+        1,
+        _EVERY_TYPE,
+        lambda x: x,
+        exact_conversions.convert,
+        convert.convert,
+        "conversions",
+        Names("convert_{result}{rounding}", testfloat="{operand}_to_{result}"),
+        roundings=ROUNDINGS,
+        conversion=Conversion(
+            _EVERY_TYPE,
+            lambda to, source: to is not source and Float in (type(to), type(source)),
+            exact_conversions.undefined_casts,
+        ),
+    ),
+    Function(
+        "add",
+        2,
+        FLOATS,
+        operator.add,
+        exact_arithmetic.add,
+        arithmetic.add,
+        "addition",
+        Names(operator="+", llvm="fadd", testfloat="{operand}_add"),
+        roundings=ROUNDINGS,
+    ),
+    Function(
+        "sub",
+        2,
+        FLOATS,
+        operator.sub,
+        exact_arithmetic.sub,
+        arithmetic.sub,
+        "addition",
+        Names(operator="-", llvm="fsub", testfloat="{operand}_sub"),
+        roundings=ROUNDINGS,
+    ),
+    Function(
+        "mul",
+        2,
+        FLOATS,
+        operator.mul,
+        exact_arithmetic.mul,
+        arithmetic.mul,
+        "multiplication",
+        Names(operator="*", llvm="fmul", testfloat="{operand}_mul"),
+        roundings=ROUNDINGS,
+    ),
+    Function(
+        "div",
+        2,
+        FLOATS,
+        operator.truediv,
+        exact_arithmetic.div,
+        arithmetic.div,
+        "quotient",
+        Names(operator="/", llvm="fdiv", testfloat="{operand}_div"),
+        roundings=ROUNDINGS,
+    ),
+    Function(
+        "sqrt",
+        1,
+        FLOATS,
+        exact_arithmetic.square_root,
+        exact_arithmetic.sqrt,
+        arithmetic.sqrt,
+        "root",
+        Names("sqrt", "sqrt", llvm="llvm.sqrt", testfloat="{operand}_sqrt"),
+        roundings=ROUNDINGS,
+    ),
+    Function(
+        "rint",
+        1,
+        FLOATS,
+        lambda x: x,
+        exact_arithmetic.rint,
+        convert.rint,
+        "rounding",
+        Names("rint", "rint", llvm="llvm.rint", testfloat="{operand}_roundToInt"),
+        roundings=ROUNDINGS,
+    ),
+    Function(
+        "fmin",
+        2,
+        FLOATS,
+        min,
+        exact_comparisons.fmin,
+        comparisons.fmin,
+        "ordering",
+        Names("fmin", "fmin", llvm="llvm.minnum"),
+    ),
+    Function(
+        "fmax",
+        2,
+        FLOATS,
+        max,
+        exact_comparisons.fmax,
+        comparisons.fmax,
+        "ordering",
+        Names("fmax", "fmax", llvm="llvm.maxnum"),
+    ),
+    _comparison("eq", operator.eq, Names(operator="==", llvm="fcmp oeq", testfloat="{operand}_eq")),
+    _comparison("lt", operator.lt, Names(operator="<", llvm="fcmp olt", testfloat="{operand}_lt")),
+    _comparison("le", operator.le, Names(operator="<=", llvm="fcmp ole", testfloat="{operand}_le")),
+    _comparison("eq_signaling", operator.eq, Names(testfloat="{operand}_eq_signaling")),
+    _comparison("lt_quiet", operator.lt, Names(testfloat="{operand}_lt_quiet")),
+    _comparison("le_quiet", operator.le, Names(testfloat="{operand}_le_quiet")),
+)
+FUNCTIONS = {function.name: function for function in _ROWS}
+
+
+def function_named(name: str) -> Function:
+    if name not in FUNCTIONS:
+        raise SoftfloatError(f"unknown operation {name!r}: choose from {', '.join(FUNCTIONS)}")
+    return FUNCTIONS[name]

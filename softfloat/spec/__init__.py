@@ -1,0 +1,1 @@
+"""Formats, profiles, FPUs and signatures, as data, and numbers as text."""

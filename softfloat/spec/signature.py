@@ -1,0 +1,41 @@
+"""What an operation takes and gives. The API, files, bodies, devices and reports all read it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from softfloat.spec.formats import U8, UNSIGNED_OF_WIDTH, Format
+
+
+class Port(NamedTuple):
+    name: str
+    format: Format
+
+
+FLAGS = Port("flags", U8)
+
+
+class Signature(NamedTuple):
+    inputs: tuple[Port, ...]
+    outputs: tuple[Port, ...]
+
+    @property
+    def ports(self) -> tuple[Port, ...]:
+        return self.inputs + self.outputs
+
+    @property
+    def formats(self) -> tuple[Format, ...]:
+        """Each once."""
+        return tuple(dict.fromkeys(port.format for port in self.ports))
+
+    def with_flags(self, flags: bool = True) -> Signature:
+        return Signature(self.inputs, (*self.outputs, FLAGS)) if flags else self
+
+    def portable(self) -> Signature:
+        """With bits in place of the formats that OpenCL lacks, which few devices can load."""
+
+        def carried(port: Port) -> Port:
+            fmt = port.format
+            return port if fmt.spelling.in_opencl else Port(port.name, UNSIGNED_OF_WIDTH[fmt.bits])
+
+        return Signature(*(tuple(map(carried, ports)) for ports in self))

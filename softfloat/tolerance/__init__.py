@@ -1,0 +1,1 @@
+"""Decides whether a result is exact, left open, allowed or wrong, and by how many ULPs."""

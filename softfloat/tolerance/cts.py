@@ -1,0 +1,120 @@
+"""What the OpenCL Conformance Test Suite accepts. Each family adds the quirks of its own tests."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from softfloat.checker.flushing import is_tiny
+from softfloat.checker.numbers import is_subnormal, same, same_number
+from softfloat.model.models import Model
+from softfloat.spec.formats import Array, Float
+from softfloat.spec.profiles import Flag
+
+
+class Device(NamedTuple):
+    """What a device tells the CTS that it lacks."""
+
+    flushes: bool = False
+    is_finite: bool = False  # it has no infinities and NaNs
+
+
+class Reading(NamedTuple):
+    """Some cases as a flushing device may read them."""
+
+    rows: Array
+    operands: Sequence[Array]
+    zeroed: tuple[int, ...] = ()  # the positions of the subnormal operands that became zeros
+
+
+@dataclass(frozen=True)
+class Test:
+    """A test of integers, which must be exact."""
+
+    exact: Model
+    ulps: float = 0
+    proviso: ClassVar[str] = ""  # what it asks of the other outputs
+
+    def accepts(self, operands: Sequence[Array], results: Sequence[Array], device: Device) -> Array:
+        return same(self.exact.operation.result, results[0], self.exact(*operands))
+
+    def skips(self, operands: Sequence[Array], device: Device) -> Array:
+        """The cases whose result it never looks at."""
+        return np.zeros(len(operands[0]), bool)
+
+
+class MathTest(Test):
+    """A test of math_brute_force. If a flushing device fails, it tries each way to flush."""
+
+    @property
+    def format(self) -> Float:
+        fmt = self.exact.operation.operand
+        assert isinstance(fmt, Float)
+        return fmt
+
+    def accepts(self, operands: Sequence[Array], results: Sequence[Array], device: Device) -> Array:
+        accepted = np.zeros(len(results[0]), bool)
+        as_given = Reading(np.arange(len(accepted)), operands)
+        for reading in [as_given, *(readings(self.exact, operands) if device.flushes else [])]:
+            got = [column[reading.rows] for column in results]
+            accepted[reading.rows] |= self.passes(reading, got, device)
+        return accepted
+
+    def passes(self, reading: Reading, results: Sequence[Array], device: Device) -> Array:
+        passed = self.is_close(reading, results[0]) | self.skips(reading.operands, device)
+        if device.flushes and isinstance(self.exact.operation.result, Float):
+            passed |= self.format.is_zero(results[0]) & self.allows_zero(reading)
+        return passed
+
+    def is_close(self, reading: Reading, got: Array) -> Array:
+        return same_number(self.exact.operation.result, got, self.exact(*reading.operands))
+
+    def allows_zero(self, reading: Reading) -> Array:
+        return is_tiny(self.exact, reading.operands)
+
+    def is_not_finite(self, operands: Sequence[Array]) -> Array:
+        """Whether there is an infinity, a NaN or an overflow anywhere in the case."""
+        result, flags = self.exact.results(*operands, flags=True)
+        finite = np.logical_and.reduce([self.format.is_finite(x) for x in (*operands, result)])
+        found: Array = ~finite | (flags & Flag.OVERFLOW.value != 0)
+        return found
+
+    def is_tiny_once_rounded(self, operands: Sequence[Array]) -> Array:
+        """As x86 decides whether to flush: after rounding as if exponents had no bound."""
+        result, flags = self.exact.results(*operands, flags=True)
+        underflows = flags & Flag.UNDERFLOW.value != 0
+        tiny: Array = (self.format.magnitude(result) < self.format.min_normal) | underflows
+        return tiny
+
+    def is_exact(self, operands: Sequence[Array]) -> Array:
+        exact: Array = self.exact.results(*operands, flags=True)[-1] & Flag.INEXACT.value == 0
+        return exact
+
+
+class DoubleTest(MathTest):
+    """One whose reference is itself rounded to a double."""
+
+    def allows_zero(self, reading: Reading) -> Array:
+        subnormal: Array = self.format.is_subnormal(self.exact(*reading.operands))
+        return subnormal
+
+
+def readings(exact: Model, operands: Sequence[Array]) -> Iterator[Reading]:
+    """The CTS makes a subnormal operand a zero, of either sign, only if those before it are too."""
+    fmt = exact.operation.operand
+    subnormal = [is_subnormal(fmt, x) for x in operands]
+    for zeros in product((None, 0, fmt.sign_bit), repeat=len(operands)):
+        zeroed = tuple(i for i, zero in enumerate(zeros) if zero is not None)
+        if not zeroed:
+            continue
+        as_needed = [subnormal[i] == (i in zeroed) for i in range(zeroed[-1] + 1)]
+        if len(rows := np.flatnonzero(np.logical_and.reduce(as_needed))):
+            inputs = [
+                x[rows] if zero is None else np.full(len(rows), zero, x.dtype)
+                for x, zero in zip(operands, zeros, strict=True)
+            ]
+            yield Reading(rows, inputs, zeroed)

@@ -1,0 +1,69 @@
+"""The manual's examples run, and print what it says."""
+
+import doctest
+import re
+import subprocess
+
+import pytest
+
+from oracles.tools import ROOT, require_tools
+from tests.support import EXAMPLES, require_device
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+def blocks(language):
+    found = (
+        (page, re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.S)) for page in PAGES
+    )
+    return [(page.name, texts) for page, texts in found if texts]
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    (tmp_path / "examples").symlink_to(EXAMPLES)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "block",
+    [pytest.param(t, id=f"{name} {t[2:40]}") for name, texts in blocks("console") for t in texts],
+)
+def test_commands(block):
+    for kind in re.findall(r"--device (\w+)", block):
+        require_device(kind)
+    require_tools(*re.findall(r"(?:^\$|\||&&) ((?:clang|llvm-|opt|iverilog|vvp)\S*)", block, re.M))
+    for command, expected in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block, re.M):
+        done = subprocess.run(command, shell=True, capture_output=True, text=True)
+        assert (done.returncode in (0, 1), done.stderr) == (True, ""), command
+        assert doctest.OutputChecker().check_output(expected, done.stdout, doctest.ELLIPSIS), (
+            done.stdout
+        )
+
+
+@pytest.mark.parametrize(("name", "texts"), [pytest.param(*b, id=b[0]) for b in blocks("pycon")])
+def test_python(name, texts):
+    test = doctest.DocTestParser().get_doctest("\n".join(texts), {}, name, name, 0)
+    failed, attempted = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test)
+    assert (failed, attempted > 0) == (0, True)
+
+
+def slug(heading):
+    return re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            path = page.parent / target if target else page
+            assert path.exists(), (page, target)
+            headings = re.findall(r"^#+ (.*)", path.read_text(), re.M) if anchor else []
+            assert not anchor or anchor in map(slug, headings), (
+                page,
+                anchor,
+            )
+
+
+def test_the_readme_lists_every_page():
+    listed = re.findall(r"\]\((docs/[^)#]*\.md)", PAGES[0].read_text())
+    assert {ROOT / name for name in listed} == set(PAGES[1:])

@@ -1,0 +1,157 @@
+"""A device that judges itself gives the host's report, and is found out when it judges wrongly."""
+
+from contextlib import nullcontext
+from functools import partial
+
+import pytest
+
+import softfloat
+from oracles.tools import require_tools
+from softfloat import check_file, run
+from softfloat.devices.clspv import to_shader
+from softfloat.jobs.run import shard, sweep, tally
+from softfloat.jobs.run.on_device import buffers as bench
+from softfloat.jobs.run.on_device import kernels as judge_kernels
+from softfloat.jobs.run.own_kernels import emitted_kernel
+from softfloat.jobs.run.workers import Workers
+from softfloat.model.models import Model
+from softfloat.vectors.stream import BATCH
+from tests.support import require_device
+
+# A launch that starts within a block and crosses 2^32, and a few cases that are left for the host.
+SPAN = {"count": 2 * BATCH + 5, "start": 2**32 - BATCH - 77_777}
+
+
+@pytest.fixture
+def here(monkeypatch):
+    """Runs the shards in this process, where a test can reach into them."""
+
+    def working(job, *_):
+        def task(given):
+            if given.on_device:
+                shard.prepare_judge(job, given)
+            return shard.run_shard(job, given)
+
+        return nullcontext(Workers(lambda given: partial(task, given), 1))
+
+    monkeypatch.setattr(sweep, "working", working)
+    yield
+    shard._device_judge.cache_clear()
+    shard._loaded.cache_clear()
+
+
+def kernel(tmp_path, body, result="uchar", operand="uchar"):
+    require_tools("clang-15")
+    (tmp_path / "k.cl").write_text(
+        f"kernel void k(global {result} *o, global {operand} *a, global {operand} *b) {{"
+        f"size_t i = get_global_id(0); {body} }}"
+    )
+    return {"kernel": tmp_path / "k.cl", "rewrite": True}
+
+
+def same_report(word, **options):
+    on_host, on_device = (
+        run(word, judge=judge, workers=1, **SPAN | options) for judge in ("host", "device")
+    )
+    assert on_device.to_dict() == on_host.to_dict()
+    return on_device
+
+
+@pytest.mark.parametrize("device", ["opencl", "vulkan", "cuda"])
+def test_each_kind_of_device(device):
+    require_device(device)
+    report = same_report("sub_sat.i32", device=device, native=True, profile="libclc19")
+    assert report.mismatches
+    assert report.profiles[0] == "exact"
+
+
+@pytest.mark.parametrize(
+    ("word", "options", "counted"),
+    [
+        ("remquo.f16", {}, "cases"),
+        ("convert.v3u8.v3f32", {"native": True, "rounding": "rtz"}, "undefined"),
+        ("fmin.f32", {"native": True, "ftz": True}, "mismatches"),  # it may give either zero
+    ],
+)
+def test_outputs_lanes_and_undefined_cases(word, options, counted, here):
+    assert getattr(same_report(word, **options), counted)
+
+
+def test_the_rules_of_the_cts(tmp_path, here):
+    body = "float x = a[i] + b[i]; o[i] = x == 0 ? -x : i == 999 ? 5 : x;"
+    report = same_report("add.f32", accept="cts", **kernel(tmp_path, body, "float", "float"))
+    assert (report.mismatches, report.tolerated > 0) == (2, True)
+
+
+def test_a_kernel_that_skips_cases_and_covers_its_tracks(tmp_path, here):
+    """A byte of noise is right once in 256 times, and zeros are a right case."""
+    body = "if (i % 64) o[i] = add_sat(a[i], b[i]); if (i == 77 && o[i]) o[i] = a[i] = b[i] = 0;"
+    report = same_report("add_sat.u8", **kernel(tmp_path, body))
+    assert report.causes["never written"] == 2 * BATCH // 64 + 1
+    assert report.mismatches > report.causes["never written"]
+
+
+def test_later_mismatches_are_counted_and_saved(tmp_path, here, monkeypatch):
+    monkeypatch.setattr(tally, "MAX_DIAGNOSED", 1000)
+    monkeypatch.setattr(tally, "MAX_SAVED", BATCH // 64 + 3000)
+    options = kernel(tmp_path, "o[i] = add_sat(a[i], b[i]) ^ (i % 64 == 9);")
+    report = same_report("add_sat.u8", save_failures=tmp_path / "saved.npz", **options)
+    assert report.mismatches == 2 * BATCH // 64
+    assert report.causes["not diagnosed"] == BATCH // 64 - 1000
+    assert check_file("add_sat.u8", tmp_path / "saved.npz").mismatches == tally.MAX_SAVED
+
+
+def test_a_gpus_long_launches(here, monkeypatch):
+    unit = softfloat.devices.base.Unit("a GPU", True)
+    monkeypatch.setattr("softfloat.devices.host.Host.units", staticmethod(lambda: [unit]))
+    monkeypatch.setattr(bench, "LONG_ENOUGH", 1e9)
+    monkeypatch.setattr(bench, "LARGEST_BUFFER", 4 * BATCH)
+    monkeypatch.setattr(sweep, "LEAST_FOR_GPU", BATCH)
+    counts = []
+    report = run("mad_sat.u8", 7 * BATCH + 1, exhaustive=True, progress=counts.append)
+    assert (counts, report.ok, report.notes) == ([BATCH, 6 * BATCH, 1], True, [])
+
+
+def sees_nothing(monkeypatch):
+    monkeypatch.setattr(judge_kernels, "_same", lambda fmt, nan_bits, x, y: (x ^ y) & 0 == 0)
+
+
+def counts_nothing(monkeypatch):
+    monkeypatch.setattr(judge_kernels, "_population", lambda word: word & 0)
+
+
+def makes_other_cases(monkeypatch):
+    generating = judge_kernels.generating
+
+    def shifted(script, stream, *rest):
+        generating(script, type(stream)(stream.operation, seed=1), *rest)
+
+    monkeypatch.setattr(judge_kernels, "generating", shifted)
+
+
+@pytest.mark.parametrize(
+    ("fault", "reason"),
+    [
+        (sees_nothing, "missed a wrong result planted"),
+        (counts_nothing, "did not count"),
+        (makes_other_cases, "case 42"),
+    ],
+)
+def test_a_broken_judge_cannot_pass_a_kernel(fault, reason, tmp_path, here, monkeypatch):
+    fault(monkeypatch)
+    options, counts = kernel(tmp_path, "o[i] = add_sat(a[i], b[i]) ^ (i == 9);"), []
+    report = run("add_sat.u8", judge="device", progress=counts.append, **SPAN, **options)
+    assert (report.cases, sum(counts), report.mismatches) == (SPAN["count"], SPAN["count"], 2)
+    assert report.notes[-1].startswith("Judged on the host, because")
+    assert reason in report.notes[-1]
+
+
+def test_a_device_that_cannot_compile_the_judge(tmp_path, monkeypatch):
+    require_device("vulkan")
+    shader = to_shader(emitted_kernel(Model.of("add_sat.u32"), as_ir=True))
+    (tmp_path / "k.spv").write_bytes(shader.without_reflection())
+    monkeypatch.setenv("PATH", str(tmp_path))
+    options = {"device": "vulkan", "kernel": tmp_path / "k.spv", "workers": 1}
+    report = run("add_sat.u32", judge="device", **SPAN, **options)
+    assert (report.ok, report.cases) == (True, SPAN["count"])
+    assert "clspv is needed" in report.notes[-1]

@@ -1,0 +1,114 @@
+"""`survey` on the drivers that are here, on a few operations so that it is quick."""
+
+import json
+from contextlib import nullcontext
+from types import SimpleNamespace
+
+import pytest
+
+import softfloat
+import softfloat.jobs.survey as surveying
+from softfloat import SoftfloatError, run, survey
+from softfloat.jobs.survey import probes
+from softfloat.model.operations import Operation
+from tests.support import require_device, units
+
+FEW = "fma.f32 fmod.f32 remquo.f32 mul.f32 div.f32 sqrt.f32 lt.f32 mad_sat.i64 convert.e4m3.f32"
+
+
+@pytest.fixture
+def few(monkeypatch):
+    """Plans in this process, and only those."""
+    monkeypatch.setattr(probes, "all_operations", lambda: map(Operation.parse, FEW.split()))
+    child = SimpleNamespace(call=lambda what, function, *arguments: function(*arguments))
+    real, planners = surveying.Child, [nullcontext(child)]
+    monkeypatch.setattr(surveying, "Child", lambda timeout: (planners or [real(timeout)]).pop())
+
+
+def test_lavapipe_through_clspv(few):
+    require_device("vulkan")
+    if any(unit.is_gpu for unit in units("vulkan")):
+        pytest.skip("describes lavapipe")
+    found = survey("vulkan")
+    answers = found.floats["f32"]
+    assert (answers["subnormals"], answers["fma"]) == ("kept", "unfused")
+    assert found.libclc["fma.f32 builtin"] == ["clspv"]
+    checks = {check["name"]: check for check in found.to_dict()["checks"]}
+    assert checks["fmod.f32"]["causes"] == run("fmod.f32", device="vulkan", native=True).causes
+    assert "convert.e4m3.f32" not in checks
+    assert {"fmod.f32", "fmod.f32 builtin"} & {*found.to_dict()["cts_failures"]} == {
+        "fmod.f32 builtin"
+    }
+    assert not (found.ok or found.errors)
+
+
+def test_an_exact_device_passes_and_gates_ci(few, cli, tmp_path):
+    require_device("opencl")
+    status, output, _ = cli("survey", "--device", "opencl", "--json", "--junit", tmp_path / "x.xml")
+    assert json.loads(output)["floats"]["f32"]["fma"] == "fused"
+    assert (tmp_path / "x.xml").read_text().count("<testcase") == len(FEW.split()) - 1
+    assert status == (json.loads(output)["rewrite_options"] is not None)
+
+
+def altered(monkeypatch, changes):
+    """The host, with other instructions for some operations."""
+    native_function = probes.native_function
+
+    def changed(model, *rest):
+        native = native_function(model, *rest)
+        return native._replace(
+            text=native.text.replace(*changes.get(str(model.operation), ("", "")))
+        )
+
+    monkeypatch.setattr(probes, "native_function", changed)
+
+
+def test_a_device_that_flushes_and_divides_loosely(few, monkeypatch):
+    flushed = """%p = fmul float %a, %b
+      %bits = bitcast float %p to i32
+      %exponent = and i32 %bits, 2139095040
+      %tiny = icmp eq i32 %exponent, 0
+      %zero = fmul float %p, 0.0
+      %v0 = select i1 %tiny, float %zero, float %p"""
+    reciprocal = "%r = fdiv float 1.0, %b\n%v0 = fmul float %a, %r"
+    changes = {
+        "mul.f32": ("%v0 = fmul float %a, %b", flushed),
+        "div.f32": ("%v0 = fdiv float %a, %b", reciprocal),
+    }
+    altered(monkeypatch, changes)
+    found = survey("host")
+    answers = found.floats["f32"]
+    assert (answers["subnormals"], answers["sqrt"]) == ("flushed", "correctly rounded")
+    assert "% off, to " in answers["div"]
+    assert "mul.f32" not in found.to_dict()["cts_failures"]
+    assert "softfloat rewrite --all-ops" in str(found)
+
+
+def test_an_operation_that_crashes_stands_alone(few, monkeypatch, cli):
+    altered(monkeypatch, {"lt.f32": ("%v0 =", "store volatile i32 0, ptr null\n%v0 =")})
+    status, output, errors = cli("survey")
+    assert (status, "lt.f32 did not run" in errors) == (2, True)
+    assert "5 operations ran: 5 exact" in output
+
+
+def test_bad_options():
+    for options in ({"device": "tpu"}, {"count": 10}, {"timeout": 0}):
+        with pytest.raises(SoftfloatError):
+            survey(**options)
+
+
+def test_an_operation_is_judged_alone(monkeypatch):
+    launched = probes._launched
+
+    def garbling(device, group, operands):
+        results = launched(device, group, operands)
+        if len(group) > 1:
+            results[0][0][7] ^= 1
+        return results
+
+    monkeypatch.setattr(probes, "_launched", garbling)
+    monkeypatch.setattr(
+        probes, "all_operations", lambda: map(Operation.parse, ["lt.f32", "mul.f32"])
+    )
+    found = softfloat.Survey("host", probes.read("host", 4096, probes.plan("host")[1]))
+    assert (found.ok, found.to_dict()["differs_among_others"]) == (True, ["lt.f32"])

@@ -1,0 +1,51 @@
+"""The model against Debian's libclc binaries, on a million hard cases for each operation."""
+
+from functools import cache
+
+import pytest
+
+from oracles import libclc
+from oracles.cases import hard_cases
+from oracles.tools import require
+from softfloat.model.models import Model
+from softfloat.model.operations import all_operations
+from softfloat.spec.formats import Float
+from tests.support import assert_same_bits, processor_state
+
+OPERATIONS = list(filter(libclc.has, all_operations()))
+
+
+def models(operation, release):
+    roundings = operation.builtin_roundings
+    return {Model.of(operation, libclc.PROFILE_OF[release], rounding=r) for r in roundings}
+
+
+@cache
+def compiled(release, library):
+    chosen = [operation for operation in OPERATIONS if libclc.library_of(operation) == library]
+    return libclc.compile_libclc(release, [m for o in chosen for m in models(o, release)])
+
+
+@pytest.mark.parametrize("operation", OPERATIONS, ids=str)
+def test_a_million_hard_cases(operation):
+    require(libclc.available(), "libclc, from .ci/fetch-libclc")
+    # libclc's half fma is one instruction, which x86-64 emulates slowly.
+    operands = hard_cases(operation, 50_000 if str(operation) == "fma.f16" else 1_000_000)
+    for release in libclc.PROFILE_OF:
+        run = compiled(release, libclc.library_of(operation))
+        for keeping in models(operation, release):
+            for ftz in {False, operation.may_flush}:
+                model = Model.of(operation, keeping.profile, ftz, keeping.rules.rounding)
+                with processor_state(ftz=ftz):
+                    theirs = run.results(keeping, *operands)
+                compare(model, operands, theirs)
+
+
+def compare(model, operands, theirs):
+    """On the default back end. The others are held against it elsewhere."""
+    ours, undefined = model.results(*operands), model.undefined(*operands)
+    if undefined is not None:
+        theirs[0][undefined] = ours[0][undefined]
+    assert_same_bits(model, operands, ours[0], theirs[0], isinstance(model.operation.result, Float))
+    for our_other, their_other in zip(ours[1:], theirs[1:], strict=True):
+        assert_same_bits(model, operands, our_other, their_other)

@@ -1,0 +1,59 @@
+"""`--accept cts`, against recordings of the CTS's own comparison code."""
+
+import re
+
+import numpy as np
+import pytest
+
+import softfloat
+from softfloat import check, check_file
+from softfloat.model.operations import Operation
+from tests.support import DATA
+
+RECORDED = {
+    f"{path.stem} {heading}": (heading.split(), [row.split() for row in rows.splitlines()])
+    for path in sorted((DATA / "cts").glob("*.txt"))
+    for heading, rows in re.findall(r"^\[(.*)\]\n([^\[]*)", path.read_text(), re.MULTILINE)
+}
+
+
+@pytest.mark.parametrize("name", RECORDED)
+def test_the_verdict_is_the_ctss(name):
+    (word, *device), rows = RECORDED[name]
+    operation = Operation.parse(word)
+    *fields, verdicts = zip(*rows, strict=True)
+    columns = [
+        np.array([int(x, 16) for x in column], port.format.bits_dtype)
+        for column, port in zip(fields, operation.signature.ports, strict=True)
+    ]
+    results = columns[operation.arity :]
+    report = check(
+        word,
+        columns[: operation.arity],
+        tuple(results) if len(results) > 1 else results[0],
+        accept="cts-finite" if "finite" in device else "cts",
+        ftz="ftz" in device,
+        rounding=next((mode for mode in device if mode.startswith("rt")), None),
+        show=len(rows),
+    )
+    failing = [row for row, verdict in enumerate(verdicts) if verdict == "fail"]
+    assert [mismatch.index for mismatch in report.first] == failing
+
+
+def test_the_recordings_are_read_whole():
+    assert sum(len(rows) for name, (_, rows) in RECORDED.items() if "verdicts" in name) == 7209
+
+
+def test_only_the_option_lets_the_cts_accept_flushing(tmp_path):
+    softfloat.write_vectors("fmod.f32", tmp_path / "v", profile="clspv", ftz=True)
+    assert not check_file("fmod.f32", tmp_path / "v", accept="cts")
+    lenient = check_file("fmod.f32", tmp_path / "v", accept="cts", ftz=True)
+    assert (lenient.ok, lenient.to_dict()["ftz"], "may flush" in str(lenient)) == (True, True, True)
+
+
+def test_explain_blames_the_device_for_a_flush_that_the_cts_rejects():
+    line = (
+        "ERROR: fma: 1.0 ulp error at {0x1p-149, 0x1p+0, -0x1p-149} "
+        "({0x00000001, 0x3f800000, 0x80000001}): *0x0p+0 vs. 0x1p-149"
+    )
+    assert list(softfloat.explain_log(line, ftz=True).verdicts[0].blame) == ["device"]
