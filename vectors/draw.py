@@ -17,9 +17,9 @@ _MIXERS = {
 
 def _mixed(x: Word) -> Word:
     first, multiplier, second, last_multiplier, third = _MIXERS[x.bits]
-    x = (x ^ x >> first) * multiplier
-    x = (x ^ x >> second) * last_multiplier
-    return x ^ x >> third
+    x = (x ^ (x >> first)) * multiplier
+    x = (x ^ (x >> second)) * last_multiplier
+    return x ^ (x >> third)
 
 
 def ones(count: Word) -> Word:
@@ -42,7 +42,7 @@ def negated_if(condition: Bit, x: Word) -> Word:
 
 def inverse(odd: Word, bits: int) -> Word:
     """Modulo 2**bits, by Newton's method."""
-    result, right = odd * 3 ^ 2, 5
+    result, right = (odd * 3) ^ 2, 5
     while right < bits:
         result, right = result * (2 - odd * result), 2 * right
     return result
@@ -67,7 +67,7 @@ class Draw:
 
     def _next_odd(self) -> int:
         self._words += 1
-        return self._words * _GOLDEN % 2**64 >> 64 - self.width | 1
+        return ((self._words * _GOLDEN % 2**64) >> (64 - self.width)) | 1
 
     def _take(self, count: int) -> int:
         """The place of that many unused bits of choice."""
@@ -81,12 +81,12 @@ class Draw:
 
     def bits(self, count: int) -> Word:
         place = self._take(count)
-        return self._choices >> place & (1 << count) - 1
+        return (self._choices >> place) & ((1 << count) - 1)
 
     def chance(self, one_in: int = 2) -> Bit:
         """One in a power of two."""
         place = self._take(one_in.bit_length() - 1)
-        return (self._choices & one_in - 1 << place) == 0
+        return (self._choices & ((one_in - 1) << place)) == 0
 
     def below(self, count: WordLike, resolution: int = 8) -> Word:
         """Reaches every number if the count is a constant, or at most 2**resolution."""
@@ -94,7 +94,7 @@ class Draw:
             if count.bit_count() == 1:
                 return self.bits(count.bit_length() - 1)
             resolution = count.bit_length() + 1
-        return self.bits(resolution) * count >> resolution
+        return (self.bits(resolution) * count) >> resolution
 
     def between(self, least: WordLike, most: WordLike, resolution: int = 8) -> Word:
         """Both ends included."""
@@ -111,7 +111,7 @@ class Draw:
     def within(self, *ranges: tuple[int, int]) -> Word:
         """A number from one of these ranges, ends included."""
         counts = [most - least + 1 for least, most in ranges]
-        packed = self.one_of(*(r[0] << 16 | n for r, n in zip(ranges, counts, strict=True)))
+        packed = self.one_of(*((r[0] << 16) | n for r, n in zip(ranges, counts, strict=True)))
         offset = self.below(packed & 0xFFFF, max(counts).bit_length() + 1)
         return packed.shift_right_signed(16) + offset
 
@@ -128,13 +128,13 @@ class Draw:
 
     def sticky(self, length: int) -> Word:
         """A number of that length: mostly a lone one, or else one with noise after it."""
-        top = 1 << length - 1
-        return select(self.chance(4), self.noise() & top - 1, 0) | top
+        top = 1 << (length - 1)
+        return select(self.chance(4), self.noise() & (top - 1), 0) | top
 
     def near_multiple(self, x: Word, place: Word) -> Word:
         """x, moved onto a multiple of 2**place or any distance above or below one.
 
         That leaves a lone one or a run of ones under the place, which is less than the word size.
         """
-        miss = self.sticky(self.width) >> 1 >> ~place >> self.below(place + 1)
+        miss = ((self.sticky(self.width) >> 1) >> ~place) >> self.below(place + 1)
         return (x & ~ones(place)) + select(self.chance(8), 0, self.signed(miss))

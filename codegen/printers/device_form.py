@@ -45,4 +45,4 @@ def _hidden(word: Word) -> Word:
     fabs and fcmp, which a flushing device gets wrong.
     """
     bits = word.resized(max(word.bits, 32))
-    return (bits + (bits * bits + bits & 1)).resized(word.bits)
+    return (bits + ((bits * bits + bits) & 1)).resized(word.bits)

@@ -148,7 +148,7 @@ def _fields(bits: int, given: int, args: list[str]) -> dict[str, str | int]:
         "zero": constant(0, bits),
         "one": constant(1, bits),
         "top": constant(bits - 1, bits),
-        "low_half": constant((1 << bits // 2) - 1, bits),
+        "low_half": constant((1 << (bits // 2)) - 1, bits),
     }
     if given in FLOAT_OF_WIDTH:
         fields["to_float"] = reading = to_float(FLOAT_OF_WIDTH[given])

@@ -200,5 +200,7 @@ def _require_held(fmt: Format, number: Any) -> None:
 def _holds_integer(fmt: Float, size: int) -> bool:
     dropped = max(size.bit_length() - fmt.precision, 0)
     # The leading one of the significand adds to the exponent field.
-    pattern = (dropped + fmt.bias + fmt.fraction_bits - 1 << fmt.fraction_bits) + (size >> dropped)
+    pattern = ((dropped + fmt.bias + fmt.fraction_bits - 1) << fmt.fraction_bits) + (
+        size >> dropped
+    )
     return size % (1 << dropped) == 0 and pattern <= fmt.max_finite

@@ -9,7 +9,7 @@ from softfloat.spec.formats import FLOAT_OF_WIDTH
 
 
 def low_half(x: Word) -> Word:
-    return x & (1 << x.bits // 2) - 1
+    return x & ((1 << (x.bits // 2)) - 1)
 
 
 def multiply_high(x: Word, y: Word) -> Word:
@@ -26,13 +26,13 @@ def multiply_high(x: Word, y: Word) -> Word:
 
 def shift_right_jam(x: Word, amount: Word) -> Word:
     kept = x >> amount
-    return kept | (kept << amount != x).as_word()
+    return kept | ((kept << amount) != x).as_word()
 
 
 def leading_zeros_by_search(x: Word) -> Word:
     count = (x == 0).as_word()
     for step in reversed(range((x.bits // 2).bit_length())):
-        shift = select(x >> x.bits - (1 << step) == 0, 1 << step, 0)
+        shift = select((x >> (x.bits - (1 << step))) == 0, 1 << step, 0)
         x, count = x << shift, count + shift
     return count
 
@@ -63,13 +63,13 @@ def residual_by_halves(*patterns: Word) -> Word:
 
 def extend(pattern: Word, value: int) -> Word:
     narrow, wide = FLOAT_OF_WIDTH[value], FLOAT_OF_WIDTH[pattern.bits]
-    magnitude = pattern & narrow.sign_bit - 1
-    aligned = magnitude << wide.precision - narrow.precision
-    normal = aligned + (wide.bias - narrow.bias << wide.fraction_bits)
+    magnitude = pattern & (narrow.sign_bit - 1)
+    aligned = magnitude << (wide.precision - narrow.precision)
+    normal = aligned + ((wide.bias - narrow.bias) << wide.fraction_bits)
     subnormal = Real.of_integer(magnitude, scale=1 - narrow.bias - narrow.fraction_bits).pattern
     size = select(magnitude < narrow.min_normal, subnormal, normal)
     size = select(magnitude >= narrow.infinity, aligned | wide.infinity, size)
-    return (pattern & narrow.sign_bit) << wide.bits - narrow.bits | size
+    return ((pattern & narrow.sign_bit) << (wide.bits - narrow.bits)) | size
 
 
 def to_integer_by_halves(pattern: Word) -> Word:

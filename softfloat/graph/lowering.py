@@ -111,6 +111,6 @@ def _with_masked_shifts(graph: Graph) -> Graph:
     def rule(recording: Trace, node: Node, args: list[Any]) -> Any:
         if node.op not in SHIFTS or known[node.args[1]].within(0, node.bits - 1):
             return None
-        return recording.add(node.op, (args[0], args[1] & node.bits - 1))
+        return recording.add(node.op, (args[0], args[1] & (node.bits - 1)))
 
     return rewritten(graph, rule)

@@ -22,37 +22,37 @@ def signed(x: Array) -> Array:
 
 
 def amount(x: Array) -> Array:
-    return x & x.itemsize * 8 - 1
+    return x & (x.itemsize * 8 - 1)
 
 
 def low_half(x: Array) -> Array:
-    return x & (1 << x.itemsize * 4) - 1
+    return x & ((1 << (x.itemsize * 4)) - 1)
 
 
 def shift_right_jam(x: Array, n: Array) -> Array:
     kept = x >> amount(n)
-    jammed: Array = kept | (kept << amount(n) != x)
+    jammed: Array = kept | ((kept << amount(n)) != x)
     return jammed
 
 
 def leading_zeros(x: Array) -> Array:
     for step in range((x.itemsize * 4).bit_length()):
-        x = x | x >> (1 << step)
+        x = x | (x >> (1 << step))
     return np.bitwise_count(~x).astype(x.dtype)
 
 
 def multiply_high(x: Array, y: Array) -> Array:
     if x.itemsize < 8:
-        return (x.astype(np.uint64) * y >> x.itemsize * 8).astype(x.dtype)
+        return ((x.astype(np.uint64) * y) >> (x.itemsize * 8)).astype(x.dtype)
     (x1, x0), (y1, y0) = ((v >> 32, low_half(v)) for v in (x, y))
-    inner = x1 * y0 + (x0 * y0 >> 32)
-    high: Array = x1 * y1 + (inner >> 32) + (x0 * y1 + low_half(inner) >> 32)
+    inner = x1 * y0 + ((x0 * y0) >> 32)
+    high: Array = x1 * y1 + (inner >> 32) + ((x0 * y1 + low_half(inner)) >> 32)
     return high
 
 
 def select(condition: Array, if_true: Array, if_false: Array) -> Array:
     # np.where branches on each case, and is several times slower on unpredictable conditions.
-    chosen: Array = if_false ^ (if_true ^ if_false) * condition
+    chosen: Array = if_false ^ ((if_true ^ if_false) * condition)
     return chosen
 
 

@@ -20,7 +20,7 @@ def bounds(graph: Graph) -> list[Bounds]:
     """For each node."""
     found: list[Bounds] = []
     for node in graph.nodes:
-        widest = Bounds(-(1 << node.bits - 1), (1 << node.bits - 1) - 1)
+        widest = Bounds(-(1 << (node.bits - 1)), (1 << (node.bits - 1)) - 1)
         known = _known(node, [found[arg] for arg in node.args])
         found.append(known if known and known.within(*widest) else widest)
     return found
@@ -30,7 +30,7 @@ def _known(node: Node, args: Sequence[Bounds]) -> Bounds | None:
     """Unless the word wraps."""
     op = node.op
     if op is Op.CONST:
-        number = node.value - (node.value >> node.bits - 1 << node.bits)
+        number = node.value - ((node.value >> (node.bits - 1)) << node.bits)
         return Bounds(number, number)
     if op is Op.CLZ:
         return Bounds(0, node.bits)

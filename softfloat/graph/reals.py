@@ -48,7 +48,7 @@ class Real:
         return self.pattern >> self.format.fraction_bits
 
     def size(self) -> Real:
-        return Real(self.pattern & self.format.sign_bit - 1)
+        return Real(self.pattern & (self.format.sign_bit - 1))
 
     def constant(self, number: float) -> Real:
         packed = struct.pack("<" + self.format.storage.char, number)

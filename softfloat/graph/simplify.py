@@ -53,9 +53,9 @@ def simpler(trace: Trace, node: Node) -> Any:
 def _with_one_constant(trace: Trace, op: Op, values: list[Any], numbers: list[int | None]) -> Any:
     (x, y), (first, second) = values, numbers
     ones = (1 << x.bits) - 1
-    if op in _NEUTRAL and second == _NEUTRAL[op] & ones:
+    if op in _NEUTRAL and second == (_NEUTRAL[op] & ones):
         return x
-    if op in _ABSORBING and second == _ABSORBING[op] & ones:
+    if op in _ABSORBING and second == (_ABSORBING[op] & ones):
         return y
     if op in (*SHIFTS, Op.JAM) and first == 0:
         return x

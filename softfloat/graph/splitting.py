@@ -70,21 +70,21 @@ def _multiply(x: Pair, y: Pair) -> Pair:
 
 
 def _is_far(amount: Pair) -> Bit:
-    return amount.low & amount.low.bits != 0
+    return (amount.low & amount.low.bits) != 0
 
 
 def _shift_left(x: Pair, amount: Pair) -> Pair:
     n = amount.low
     low = x.low << n
     return select(
-        _is_far(amount), Pair(low, n.constant(0)), Pair(x.high << n | x.low >> 1 >> ~n, low)
+        _is_far(amount), Pair(low, n.constant(0)), Pair((x.high << n) | ((x.low >> 1) >> ~n), low)
     )
 
 
 def _shift_right(op: Op, x: Pair, amount: Pair) -> Pair:
     n, high = amount.low, x.high.apply(op, amount.low)
     filling = x.high.sign_mask() if op is Op.ASHR else n.constant(0)
-    near = Pair(high, x.high.shifted_out(n) | x.low >> n)
+    near = Pair(high, x.high.shifted_out(n) | (x.low >> n))
     return select(_is_far(amount), Pair(filling, high), near)
 
 
@@ -115,7 +115,7 @@ ON_PAIRS: dict[Op, Callable[..., Any]] = {
     Op.ASHR: partial(_shift_right, Op.ASHR),
     Op.JAM: _shift_right_jam,
     Op.CLZ: _leading_zeros,
-    Op.EQ: lambda x, y: (x.high ^ y.high | x.low ^ y.low) == 0,
+    Op.EQ: lambda x, y: ((x.high ^ y.high) | (x.low ^ y.low)) == 0,
     Op.SLT: partial(_is_less, Op.SLT),
     Op.ULT: partial(_is_less, Op.ULT),
 }

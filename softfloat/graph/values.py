@@ -145,7 +145,7 @@ class Word(Value):
 
     def shifted_out(self, amount: WordLike) -> Word:
         """The bits that `>> amount` drops, at the top of a word."""
-        return self << 1 << ~amount
+        return (self << 1) << ~amount
 
     def _compare(self, op: Op, x: WordLike, y: WordLike) -> Bit:
         made: Bit = (self.constant(x) if isinstance(x, int) else x).apply(op, y)
@@ -156,7 +156,7 @@ class Word(Value):
         return made
 
     def _fits(self, number: int) -> bool:
-        return -1 <= number >> self.bits - 1 <= 0
+        return -1 <= (number >> (self.bits - 1)) <= 0
 
     def __eq__(self, other: WordLike) -> Bit:  # type: ignore[override]
         return self._compare(Op.EQ, self, other)
@@ -251,5 +251,5 @@ def lookup(index: Word, entries: Sequence[WordLike]) -> Word:
     """`entries[index]`, for an index that is in range."""
     if len(entries) == 1:
         return index.constant(entries[0]) if isinstance(entries[0], int) else entries[0]
-    half = 1 << (len(entries) - 1).bit_length() - 1
-    return select(index & half == 0, lookup(index, entries[:half]), lookup(index, entries[half:]))
+    half = 1 << ((len(entries) - 1).bit_length() - 1)
+    return select((index & half) == 0, lookup(index, entries[:half]), lookup(index, entries[half:]))

@@ -25,7 +25,7 @@ class Narrow(NamedTuple):
         spare = self.word.bits - self.bits
         if signed:
             return self.word if self.signs else (self.word << spare).shift_right_signed(spare)
-        return self.word if self.zeros else self.word & (1 << self.bits) - 1
+        return self.word if self.zeros else self.word & ((1 << self.bits) - 1)
 
 
 def widen(graph: Graph, lane: int) -> Graph:
@@ -52,15 +52,15 @@ def _widened(recording: Trace, node: Node, args: Sequence[Any], lane: int) -> An
         for arg in args
     ]
     if op in (*SHIFTS, Op.JAM):
-        words[1] = args[1].word & node.bits - 1
+        words[1] = args[1].word & (node.bits - 1)
     if op in (Op.ZEXT, Op.SEXT, Op.TRUNC):
         made = words[0]
     elif op is Op.CLZ:
         made = words[0].leading_zeros() - (lane - node.bits)
     elif op is Op.MUL_HIGH:
-        made = words[0] * words[1] >> node.bits
+        made = (words[0] * words[1]) >> node.bits
     elif op is Op.MUL_HALVES:
-        x, y = (word & (1 << node.bits // 2) - 1 for word in words)
+        x, y = (word & ((1 << (node.bits // 2)) - 1) for word in words)
         made = x * y
     else:
         made = recording.add(op, words, node.value)

@@ -34,7 +34,7 @@ def plus(rules: Rules[Float, Float], x: Fields, y: Fields, negated: bool = False
     leader, follower = (Fields(fmt, pattern) for pattern in patterns)
     (first, exponent), (second, lesser) = (v.unnormalized(SPARE + 1) for v in (leader, follower))
     second = second.shift_right_jam((exponent - lesser).at_most(first.bits - 1))
-    agree = (x.pattern ^ addend.pattern) & fmt.sign_bit == 0
+    agree = ((x.pattern ^ addend.pattern) & fmt.sign_bit) == 0
     total = select(agree, first + second, first - second)
     result = Unrounded.of_integer(leader.sign, total, exponent + SPARE + 1, bounded=True)
 
@@ -56,9 +56,9 @@ def mul(rules: Rules[Float, Float], *patterns: Word) -> Result:
     (sig_x, exp_x), (sig_y, exp_y) = x.seldom_normalized(), y.seldom_normalized()
     bits = sign.bits
     wide = bits if x.is_narrow else 2 * bits
-    sig_x, sig_y = ((sig >> bits - wide // 2).resized(wide) for sig in (sig_x, sig_y))
+    sig_x, sig_y = ((sig >> (bits - wide // 2)).resized(wide) for sig in (sig_x, sig_y))
     product = (sig_x * sig_y).shift_right_jam(wide - bits + SPARE).resized(bits)
-    short = 1 - (product >> bits - SPARE - 1)
+    short = 1 - (product >> (bits - SPARE - 1))
     in_integers = Unrounded(sign, product << short, exp_x + exp_y - fmt.bias + 1 - short)
 
     special, zero = x.is_special | y.is_special, x.is_zero | y.is_zero
@@ -79,7 +79,7 @@ def div(rules: Rules[Float, Float], *patterns: Word) -> Result:
 
     (sig_x, exp_x), (sig_y, exp_y) = x.seldom_normalized(), y.seldom_normalized()
     short = sig_x.below(sig_y).as_word()
-    sig_x, sig_y = (sig >> sign.bits - fmt.precision for sig in (sig_x, sig_y))
+    sig_x, sig_y = (sig >> (sign.bits - fmt.precision) for sig in (sig_x, sig_y))
     sig_x, sig_y = sig_x << short, sig_y | fmt.min_normal  # even a zero must be safe to divide by
     if x.is_narrow:
         quotient = (sig_x << fmt.precision) // sig_y
@@ -103,15 +103,17 @@ def sqrt(rules: Rules[Float, Float], pattern: Word) -> Result:
     sign = x.pattern.constant(0)
 
     square, exponent = x.scaled()
-    square = Real(select((exponent + fmt.bias) & 1 == 0, square.pattern, (square + square).pattern))
+    square = Real(
+        select(((exponent + fmt.bias) & 1) == 0, square.pattern, (square + square).pattern)
+    )
     nearest = square.sqrt()
     error = _error(x, nearest, nearest, square)
-    in_floats = Unrounded.of_nearest(sign, nearest, error, exponent + fmt.bias >> 1)
+    in_floats = Unrounded.of_nearest(sign, nearest, error, (exponent + fmt.bias) >> 1)
 
     significand, exponent = x.seldom_normalized()
-    radicand = (significand | 1 << sign.bits - 1) >> 3 - (exponent + fmt.bias & 1)
+    radicand = (significand | (1 << (sign.bits - 1))) >> (3 - ((exponent + fmt.bias) & 1))
     root, bits, rest = _integer_root(radicand, fmt.precision + 1)
-    in_integers = _with_rest(sign, root, bits, rest, exponent + fmt.bias >> 1)
+    in_integers = _with_rest(sign, root, bits, rest, (exponent + fmt.bias) >> 1)
 
     # Half of all patterns are negative, so a branch on that would be no help.
     is_nan = x.is_nan | ((x.sign != 0) & ~x.is_zero)
@@ -131,21 +133,23 @@ def _error(x: Fields, nearest: Real, factor: Real, product: Real) -> Real:
 
 
 def _with_rest(sign: Word, digits: Word, count: int, rest: Word, exponent: Word) -> Unrounded:
-    return Unrounded(sign, digits << digits.bits - SPARE - count | (rest != 0).as_word(), exponent)
+    return Unrounded(
+        sign, (digits << (digits.bits - SPARE - count)) | (rest != 0).as_word(), exponent
+    )
 
 
 def _integer_root(radicand: Word, wanted: int) -> tuple[Word, int, Word]:
     """For two or three leading zeros: the root's first bits, their count, and what they leave."""
     bits = radicand.bits // 2 - 1
     # A tangent lies above the root by at most 1/16 of it, and Newton's step squares that error.
-    root = (radicand >> bits + 1) + (radicand >> bits + 3) + (radicand >> bits + 4)
-    root += (3 << bits - 3) + 3
+    root = (radicand >> (bits + 1)) + (radicand >> (bits + 3)) + (radicand >> (bits + 4))
+    root += (3 << (bits - 3)) + 3
     for _ in range((bits // 4).bit_length()):
-        root = root + radicand // root >> 1
+        root = (root + radicand // root) >> 1
     root -= (root * root > radicand).as_word()
     if (more := wanted - bits) <= 0:
         return root, bits, radicand - root * root
     # One step of long division is at most one too large, and what it leaves fits the low word.
-    root = (root << more) + (radicand - root * root << more - 1) // root
-    rest = (radicand << 2 * more) - root * root
+    root = (root << more) + ((radicand - root * root) << (more - 1)) // root
+    rest = (radicand << (2 * more)) - root * root
     return root - (rest < 0).as_word(), wanted, rest

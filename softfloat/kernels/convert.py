@@ -94,7 +94,7 @@ def _clamped_in_hardware(x: Fields, target: Integer, rounding: str) -> Word:
         result = ((clamped if rounding == "rte" else clamped.rounded(rounding)) + integral).pattern
     else:
         whole = raised if rounding == "rtz" else raised.rounded(rounding)
-        result, top = whole.to_integer(), 1 << x.pattern.bits - 1
+        result, top = whole.to_integer(), 1 << (x.pattern.bits - 1)
         if target.max > top:
             result = select(whole >= top, (whole - top).to_integer() ^ top, result)
         result = select(whole >= target.max + 1, target.max, result)

@@ -28,7 +28,7 @@ def leftover_by_division(x: Fields, y: Fields) -> tuple[Word, Bit]:
     rest = (-dividend.overestimated_quotient(divisor).rounded("rtz")).times_plus(divisor, dividend)
     rest += Real(select(rest < 0, divisor.pattern, 0))
     fmt = divisor.format
-    far = dividend.pattern - divisor.pattern > fmt.precision - 3 << fmt.fraction_bits
+    far = dividend.pattern - divisor.pattern > ((fmt.precision - 3) << fmt.fraction_bits)
     # One signed comparison tests both ends of the range, once its low end is the least integer.
     offset, huge = fmt.sign_bit - fmt.min_normal, fmt.power_of_two(fmt.bias - fmt.precision)
     return _in_format(rest, x.format), far | (
@@ -42,7 +42,7 @@ def near_leftover(x: Fields, y: Fields) -> tuple[Word, Bit]:
     (sig_x, exp_x), (sig_y, exp_y), near = x.as_normal(), y.as_normal(), 2 * modular_step(bits)
     rest = significand_leftover(sig_x, exp_x - exp_y, near, sig_y)
     shift = rest.leading_zeros()
-    size = (exp_y - shift - 1 << fmt.fraction_bits) + (rest << shift >> bits - fmt.precision)
+    size = ((exp_y - shift - 1) << fmt.fraction_bits) + ((rest << shift) >> (bits - fmt.precision))
     size = select(x.magnitude < y.magnitude, x.magnitude, select(rest == 0, 0, size))
     extreme = (exp_y < fmt.precision) | (exp_x.at_least(exp_y) >= fmt.max_field - 1)
     return size, extreme | (exp_x - exp_y > near)
@@ -65,7 +65,7 @@ def pack_exact(fmt: Float, significand: Word, exponent: Word) -> Word:
     shift = significand.leading_zeros()
     field = (exponent - shift).at_least(1)
     dropped = field - (exponent - shift) + (significand.bits - fmt.precision)
-    magnitude = (field - 1 << fmt.fraction_bits) + (significand << shift >> dropped)
+    magnitude = ((field - 1) << fmt.fraction_bits) + ((significand << shift) >> dropped)
     return select(significand == 0, 0, magnitude)
 
 
@@ -93,7 +93,7 @@ def _in_floats(x: Fields, y: Fields, normal_divisor: bool) -> Word:
         gap = dividend.field - divisor.field + lift
 
     integral = fmt.power_of_two(fmt.fraction_bits)
-    sig_x, sig_y = (v.pattern & fmt.min_normal - 1 | integral for v in (dividend, divisor))
+    sig_x, sig_y = ((v.pattern & (fmt.min_normal - 1)) | integral for v in (dividend, divisor))
     rest = Real(FloatModulus(sig_y).scale(sig_x, gap.at_least(0), _widest_gap(x.format)))
     rest = rest * 2.0**-fmt.fraction_bits * Real(divisor.pattern & fmt.infinity)
     if lifts:
@@ -110,10 +110,9 @@ def _in_format(size: Real, fmt: Float) -> Word:
     """The bit pattern of a number that `fmt` holds exactly."""
     wide = size.format
     if wide.bias == fmt.bias:
-        return size.pattern >> wide.bits - fmt.bits
-    normal = (
-        size.pattern - (wide.bias - fmt.bias << wide.fraction_bits)
-        >> wide.precision - fmt.precision
+        return size.pattern >> (wide.bits - fmt.bits)
+    normal = (size.pattern - ((wide.bias - fmt.bias) << wide.fraction_bits)) >> (
+        wide.precision - fmt.precision
     )
     subnormal = (size * 2.0 ** (fmt.bias - 1 + fmt.fraction_bits)).to_integer()
     return select(size < 2.0 ** (1 - fmt.bias), subnormal, normal)

@@ -57,7 +57,7 @@ class Fields:
 
     @property
     def magnitude(self) -> Word:
-        return self.pattern & self.format.sign_bit - 1
+        return self.pattern & (self.format.sign_bit - 1)
 
     @property
     def field(self) -> Word:
@@ -66,7 +66,7 @@ class Fields:
     @property
     def significand(self) -> Word:
         """A normal number's, as an integer."""
-        return self.pattern & self.format.min_normal - 1 | self.format.min_normal
+        return (self.pattern & (self.format.min_normal - 1)) | self.format.min_normal
 
     @property
     def is_zero(self) -> Bit:
@@ -98,7 +98,7 @@ class Fields:
     def sign_in(self, other: Float) -> Word:
         """The sign, where another format has it."""
         more = other.bits - self.format.bits
-        return self.sign << max(more, 0) >> max(-more, 0)
+        return (self.sign << max(more, 0)) >> max(-more, 0)
 
     def flushed(self) -> Fields:
         return Fields(self.format, select(self.is_small, self.sign, self.pattern))
@@ -106,13 +106,17 @@ class Fields:
     def as_normal(self) -> Parts:
         """Right for a normal number."""
         bits = self.pattern.bits
-        return Parts(self.pattern << bits - self.format.precision | 1 << bits - 1, self.field)
+        return Parts(
+            (self.pattern << (bits - self.format.precision)) | (1 << (bits - 1)), self.field
+        )
 
     def unnormalized(self, headroom: int = 0) -> Parts:
         """For any finite number. A subnormal keeps its leading zeros, and `headroom` adds more."""
         exponent = self.field.at_least(1)
-        significand = self.magnitude - (exponent - 1 << self.format.fraction_bits)
-        return Parts(significand << self.pattern.bits - headroom - self.format.precision, exponent)
+        significand = self.magnitude - ((exponent - 1) << self.format.fraction_bits)
+        return Parts(
+            significand << (self.pattern.bits - headroom - self.format.precision), exponent
+        )
 
     def normalized(self) -> Parts:
         """For any finite number but zero. A subnormal's exponent is below 1."""
@@ -139,6 +143,6 @@ class Fields:
         fmt, carrier = self.format, self.carrier
         if not self.needs_scaling:
             return Scaled(Real.of_operand(self.pattern, fmt).size(), self.field.constant(fmt.bias))
-        fraction = (self.pattern & fmt.min_normal - 1) << carrier.precision - fmt.precision
+        fraction = (self.pattern & (fmt.min_normal - 1)) << (carrier.precision - fmt.precision)
         real = Real(fraction | carrier.one) - Real(select(self.is_small, carrier.one, 0))
         return Scaled(real, self.field.at_least(1))

@@ -73,7 +73,7 @@ def _in_hardware(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields, sl
 
 def _may_misround(rules: Rules[Float, Float], a: Fields, b: Fields) -> Bit:
     """A near-tie's product has 35 zeros or more, and below them a number under 2**13."""
-    return ((a.significand * b.significand - 1) >> 13 == 0) & (Fault.FMA_NEAR_TIE in rules)
+    return (((a.significand * b.significand - 1) >> 13) == 0) & (Fault.FMA_NEAR_TIE in rules)
 
 
 def _in_mid_range(
@@ -92,16 +92,16 @@ def _in_mid_range(
     highest = wide - SPARE - 1 - fmt.precision
     quarter = (fmt.max_field + 1) // 4
     x, y, z = (v.field - 3 * quarter // 2 for v in (a, b, c))
-    doubtful = (x | y | z | place * (quarter // wide)).above(quarter - 1)
+    doubtful = (x | y | z | (place * (quarter // wide))).above(quarter - 1)
 
     sig_a, sig_b, sig_c = a.significand, b.significand, c.significand
     product = (sig_a << spare).resized(wide) * sig_b.resized(wide)
-    down = (place - highest).at_least(0) & bits - 1
+    down = (place - highest).at_least(0) & (bits - 1)
     lost = product.resized(bits).shifted_out(down)
-    product = product >> down | (lost != 0).as_word(wide)
+    product = (product >> down) | (lost != 0).as_word(wide)
     product_sign = a.pattern ^ b.pattern
     addend = sig_c.negated_if((product_sign ^ c.pattern).sign_mask()).resized(wide, signed=True)
-    total = product + (addend << place - down)
+    total = product + (addend << (place - down))
 
     overtaken = total.sign_mask()
     sign = (product_sign ^ overtaken.resized(bits)) & fmt.sign_bit
@@ -114,7 +114,7 @@ def _in_mid_range(
 
     high = (size >> bits).resized(bits)
     zeros = high.leading_zeros()
-    lined_up = size << (zeros - SPARE & bits - 1)
+    lined_up = size << ((zeros - SPARE) & (bits - 1))
     significand = (lined_up >> bits).resized(bits) | (lined_up.resized(bits) != 0).as_word()
     usual = Unrounded(sign, significand, top - zeros).rounded_in_range(rules)
     return branch(high == 0, cancelled, usual), doubtful
@@ -160,8 +160,8 @@ def _sum_in_integers(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields
 
     # Both terms start two bits below the top: one for a carry, and one for the sign.
     wide = bits if a.is_narrow else 2 * bits
-    first, second = ((sig >> bits - wide // 2 + 1).resized(wide) for sig in (sig_a, sig_b))
-    product, addend = first * second, (sig_c >> 2).resized(wide) << wide - bits
+    first, second = ((sig >> (bits - wide // 2 + 1)).resized(wide) for sig in (sig_a, sig_b))
+    product, addend = first * second, (sig_c >> 2).resized(wide) << (wide - bits)
     exp_product = exp_a + exp_b - (fmt.bias - 1)
 
     addend_leads = exp_c > exp_product
@@ -171,7 +171,7 @@ def _sum_in_integers(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields
     follower = follower.shift_right_jam(gap)
 
     product_sign = a.pattern ^ b.pattern
-    opposed = ((product_sign ^ c.pattern) << bits - fmt.bits).sign_mask().resized(wide, True)
+    opposed = ((product_sign ^ c.pattern) << (bits - fmt.bits)).sign_mask().resized(wide, True)
     total = leader + follower.negated_if(opposed)
     overtaken = total.sign_mask()
     total = total.negated_if(overtaken)
@@ -193,9 +193,9 @@ def _sum_in_floats(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields) 
         # A term that is further below the other than this is only a sticky bit, wherever it lies.
         above, below = 2 * carrier.precision + 3, 3 * carrier.precision + 1
         exponent = select(product.pattern == 0, exp_z, exponent).at_least(exp_z - above)
-        z *= Real((exp_z - exponent).at_least(-below) + carrier.bias << carrier.fraction_bits)
+        z *= Real(((exp_z - exponent).at_least(-below) + carrier.bias) << carrier.fraction_bits)
     product_sign, up = a.sign ^ b.sign, carrier.bits - fmt.bits
-    z = Real(z.pattern | (product_sign ^ c.sign) << up)
+    z = Real(z.pattern | ((product_sign ^ c.sign) << up))
 
     may_tie: Bit | bool = False
     if a.is_narrow:
@@ -208,7 +208,7 @@ def _sum_in_floats(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields) 
         most = high - nearest + middle
         error = most + lowest
         may_tie = (lowest - (error - most)).size().pattern == 0
-    sign = product_sign ^ nearest.pattern >> up & fmt.sign_bit
+    sign = product_sign ^ ((nearest.pattern >> up) & fmt.sign_bit)
     number = Unrounded.of_nearest(sign, nearest, error, exponent, may_tie)
     if Fault.FMA_VIA_F32 in rules:
         number = Unrounded.of_nearest(sign, nearest, error.constant(0), exponent)
@@ -221,7 +221,7 @@ def _rounded_to_f32(total: Unrounded) -> Unrounded:
     below = significand.bits - SPARE - F32.precision
     kept = Rounder("rte", total.sign).rounded(significand >> below, significand << -below)
     carry = kept >> F32.precision
-    return total._replace(significand=kept >> carry << below, exponent=total.exponent + carry)
+    return total._replace(significand=(kept >> carry) << below, exponent=total.exponent + carry)
 
 
 def _zero_sum(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields) -> Word:
@@ -238,9 +238,9 @@ def _not_finite(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields) -> 
     """Here only the device flushes."""
     fmt, fpu, word = rules.operand, rules.fpu, a.pattern
     smaller, larger = a.magnitude.at_most(b.magnitude), a.magnitude.at_least(b.magnitude)
-    is_infinite, product = larger == fmt.infinity, a.sign ^ b.sign | fmt.infinity
+    is_infinite, product = larger == fmt.infinity, (a.sign ^ b.sign) | fmt.infinity
     zero_times_infinity = is_infinite & (smaller < (fmt.min_normal if rules.ftz else 1))
-    cancels = is_infinite & (c.pattern ^ fmt.sign_bit == product)
+    cancels = is_infinite & ((c.pattern ^ fmt.sign_bit) == product)
     is_nan = zero_times_infinity | cancels | (larger > fmt.infinity) | c.is_nan
 
     # Where infinity times zero is invalid even so, a quiet NaN is no more than any other addend.

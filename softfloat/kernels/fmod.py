@@ -71,8 +71,8 @@ def _with_overflows(rules: Rules[Float, Float], x: Fields, y: Fields, result: Wo
         distance = fmt.max_field - 1 - exp_y + subnormal
         gap = distance - distance // 53 * 53 - subnormal
         rest = significand_leftover(x.as_normal().significand, gap, fmt.fraction_bits, sig_y)
-        excess, divisor = (v >> fmt.bits - fmt.precision for v in (sig_y - rest, sig_y))
-        overflows = (excess <= divisor >> 53 - gap) & (excess << 1 >= 1 << gap) & (gap >= 0)
+        excess, divisor = (v >> (fmt.bits - fmt.precision) for v in (sig_y - rest, sig_y))
+        overflows = (excess <= (divisor >> (53 - gap))) & ((excess << 1) >= (1 << gap)) & (gap >= 0)
         is_largest = (x.magnitude == fmt.max_finite) & (y.magnitude < fmt.max_finite)
         result = select(is_largest & overflows, fmt.quiet_nan, result)
     return result

@@ -53,13 +53,15 @@ def _nearest(fmt: Float, real: Real) -> Word:
     if fmt is carrier:
         pattern = real.pattern
     elif fmt.bias == carrier.bias:
-        pattern = real.pattern + (1 << dropped - 1) - 1 + (real.pattern >> dropped & 1) >> dropped
+        pattern = (
+            real.pattern + (1 << (dropped - 1)) - 1 + ((real.pattern >> dropped) & 1)
+        ) >> dropped
     else:
         # Added to a power of two that has the result's ULP, the number is rounded to that ULP.
         size = real.size().at_most(2.0 ** (fmt.max_field + 1 - fmt.bias))
         least = carrier.power_of_two(1 - fmt.bias)
         binade = Real(size.pattern & carrier.infinity).at_least(2.0 ** (1 - fmt.bias)).pattern
         addend = binade + (dropped << carrier.fraction_bits)
-        magnitude = (binade - least >> dropped) + ((size + Real(addend)).pattern - addend)
+        magnitude = ((binade - least) >> dropped) + ((size + Real(addend)).pattern - addend)
         pattern = wide.sign_in(fmt) | magnitude.at_most(fmt.infinity)
     return select(real >= real, pattern, fmt.quiet_nan)

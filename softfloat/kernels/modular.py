@@ -82,7 +82,7 @@ class IntegerModulus(Modulus):
         self.step = modular_step(m.bits)
         # One division of a word gives half a word of quotient, if the divisor is cut to the rest.
         # That is rounded up, so that the reciprocal is never too large.
-        cut = (m >> self.format.precision - self.half - 1) + 1
+        cut = (m >> (self.format.precision - self.half - 1)) + 1
         self.reciprocal = -1 // cut
 
     def power_of_two(self, exponent: Word) -> Word:
@@ -90,13 +90,13 @@ class IntegerModulus(Modulus):
 
     def _estimate(self, top: Word) -> Word:
         """Of a number's quotient. `top` is the number over 2**(precision - 3), rounded down."""
-        return top * self.reciprocal >> self.half + 2
+        return (top * self.reciprocal) >> (self.half + 2)
 
     def _reduce(self, low: Word, top: Word) -> Word:
         return low - self._estimate(top) * self.m
 
     def _top(self, x: Word, amount: Word | int) -> Word:
-        return x << x.bits - self.format.precision - 1 >> x.bits - 4 - amount
+        return (x << (x.bits - self.format.precision - 1)) >> (x.bits - 4 - amount)
 
     def short_shift(self, x: Word, amount: Word) -> Word:
         return self._reduce(x << amount, self._top(x, amount))
@@ -112,11 +112,11 @@ class IntegerModulus(Modulus):
 
     def multiply(self, x: Word, y: Word) -> Word:
         digit = (self.format.precision + 1) // 2
-        high, low = y >> digit, y & (1 << digit) - 1
+        high, low = y >> digit, y & ((1 << digit) - 1)
         dropped = self.format.precision + digit + 2 - x.bits
         rest = self.format.precision - 3 - dropped
-        upper = self._reduce(x * high, (x >> dropped) * high >> rest)
-        top = (upper << digit - dropped) + (x >> dropped) * low >> rest
+        upper = self._reduce(x * high, ((x >> dropped) * high) >> rest)
+        top = ((upper << (digit - dropped)) + (x >> dropped) * low) >> rest
         return self._reduce((upper << digit) + x * low, top)
 
     def reduced(self, x: Word) -> Word:
@@ -141,7 +141,7 @@ class FloatModulus(Modulus):
         self.step = self.format.precision - 3
 
     def power_of_two(self, exponent: Word) -> Word:
-        return exponent + self.format.bias << self.format.fraction_bits
+        return (exponent + self.format.bias) << self.format.fraction_bits
 
     def _reduce(self, x: Real) -> Real:
         integral = self.format.rounding_addend

@@ -49,7 +49,7 @@ def remquo(rules: Rules[Float, Float], dividend: Word, divisor: Word) -> tuple[W
     if Fault.FMOD_MAX_OVERFLOW in rules:
         # With so large a y, libclc has the whole quotient before its product overflows.
         lost &= x.is_special | y.is_special | (y.magnitude < fmt.power_of_two(971))
-    quotient = select(lost, 0, quotient & (1 << QUOTIENT_BITS) - 1)
+    quotient = select(lost, 0, quotient & ((1 << QUOTIENT_BITS) - 1))
     return result, select(x.sign == y.sign, quotient, -quotient), flags
 
 
@@ -62,13 +62,13 @@ def _nearest(x: Fields, y: Fields, normal_divisor: bool) -> _Nearest:
     sig_rest >>= exp_y - exp_rest
 
     # At a tie x is (2n + 1) * y/2, so n is odd just if their odd parts differ modulo 4.
-    is_odd = ((sig_x & -sig_x) << 1 & sig_x == 0) ^ ((sig_y & -sig_y) << 1 & sig_y == 0)
+    is_odd = ((((sig_x & -sig_x) << 1) & sig_x) == 0) ^ ((((sig_y & -sig_y) << 1) & sig_y) == 0)
     doubled = size + size.at_most(fmt.min_normal)
     goes_over = ((doubled > y.magnitude) | ((doubled == y.magnitude) & is_odd)) & ~y.is_special
     complement = pack_exact(fmt, sig_y - sig_rest, exp_y)
 
     spare, gap = size.bits - fmt.precision, exp_x - exp_y
-    multiple = select(gap < size.bits, sig_x >> spare << gap, 0) - (sig_rest >> spare)
+    multiple = select(gap < size.bits, (sig_x >> spare) << gap, 0) - (sig_rest >> spare)
     times = select(x.magnitude < y.magnitude, 0, _exact_quotient(multiple, sig_y >> spare))
     return select(
         goes_over,
@@ -81,6 +81,6 @@ def _exact_quotient(multiple: Word, divisor: Word) -> Word:
     """Right in its low 8 bits, which come from the low word of a multiple of the divisor."""
     twos = divisor.bits - 1 - (divisor & -divisor).leading_zeros()
     odd = divisor >> twos
-    inverse = (odd << 1) + odd ^ 2  # modulo 32, and Newton's step squares the modulus
+    inverse = ((odd << 1) + odd) ^ 2  # modulo 32, and Newton's step squares the modulus
     inverse = inverse.multiply_halves(2 - odd.multiply_halves(inverse))
     return (multiple >> twos).multiply_halves(inverse)

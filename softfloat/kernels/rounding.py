@@ -35,7 +35,7 @@ class Rounder:
 
     def _thresholds(self) -> tuple[int, int, int]:
         """For a positive number and for a negative one, and what being odd takes from them."""
-        half, most = 1 << self.sign.bits - 1, (1 << self.sign.bits) - 1
+        half, most = 1 << (self.sign.bits - 1), (1 << self.sign.bits) - 1
         return {
             "rte": (half, half, 1),
             "rna": (half - 1, half - 1, 0),
@@ -63,13 +63,15 @@ class Rounder:
         *thresholds, odd = self._thresholds()
         most, spare = (1 << dropped) - 1, number.bits - dropped
         even = (most - (threshold >> spare) for threshold in thresholds)
-        added = self._by_sign(*even) + (number >> dropped & number.setting(odd)) & most
-        return number + added >> dropped
+        added = (self._by_sign(*even) + ((number >> dropped) & number.setting(odd))) & most
+        return (number + added) >> dropped
 
     def carries(self, number: Word, largest: int, dropped: int) -> Bit:
         """Whether dropping that many bits rounds the number past `largest`, which is odd."""
         spare = number.bits - dropped
-        return number > self._by_sign(*(largest << dropped | t >> spare for t in self._if_odd()))
+        return number > self._by_sign(
+            *((largest << dropped) | (t >> spare) for t in self._if_odd())
+        )
 
     def limit(self, largest: int) -> Word:
         """What overflow gives: `largest`, or the next pattern if the mode leads away from zero."""
@@ -92,7 +94,7 @@ class Unrounded(NamedTuple):
         """
         bits, zeros = exponent.bits, size.leading_zeros()
         if bounded:
-            lined_up = (size << zeros - SPARE).shift_right_jam(size.bits - bits)
+            lined_up = (size << (zeros - SPARE)).shift_right_jam(size.bits - bits)
         else:
             lined_up = (size << zeros).shift_right_jam(size.bits - bits + SPARE)
         return cls(sign, lined_up.resized(bits), exponent - zeros.resized(bits))
@@ -107,27 +109,27 @@ class Unrounded(NamedTuple):
         """
         fmt, size = nearest.format, error.size().pattern
         is_exact = size == 0
-        is_under = (nearest.pattern ^ error.pattern < 0) & ~is_exact
+        is_under = ((nearest.pattern ^ error.pattern) < 0) & ~is_exact
         truncated = nearest.size().pattern - is_under.as_word()
         half_ulp = (truncated & fmt.infinity) - (fmt.precision << fmt.fraction_bits)
         below = fmt.bits - SPARE - fmt.precision
-        half = 1 << below - 1
+        half = 1 << (below - 1)
         rest = select((size == half_ulp) & tie, half, select(is_under, half + 1, 1))
-        kept = (truncated & fmt.min_normal - 1 | fmt.min_normal) << below
+        kept = ((truncated & (fmt.min_normal - 1)) | fmt.min_normal) << below
         field = truncated >> fmt.fraction_bits
         return cls(sign, kept | select(is_exact, 0, rest), exponent - fmt.bias + field)
 
     def exactly(self, fmt: Float) -> Word:
         """For a number that is a normal one of the format."""
         kept = self.significand >> self._below(fmt)
-        return self.sign | (self.exponent - 1 << fmt.fraction_bits) + kept
+        return self.sign | (((self.exponent - 1) << fmt.fraction_bits) + kept)
 
     def rounded_in_range(self, rules: Rules[Any, Any]) -> Result:
         """For a number that is neither tiny nor able to overflow."""
         below, fraction_bits = self._below(rules.result), rules.result.fraction_bits
         kept = Rounder(rules.rounding, self.sign).without(self.significand, below)
-        flags = select(self.significand & (1 << below) - 1 == 0, 0, Flag.INEXACT)
-        return Result(self.sign + (self.exponent - 1 << fraction_bits) + kept, flags)
+        flags = select((self.significand & ((1 << below) - 1)) == 0, 0, Flag.INEXACT)
+        return Result(self.sign + ((self.exponent - 1) << fraction_bits) + kept, flags)
 
     def rounded(self, rules: Rules[Any, Any], saturates: bool = False) -> Result:
         anywhere = self.rounded_anywhere(rules, saturates)
@@ -158,10 +160,10 @@ class Unrounded(NamedTuple):
 
     def _joined(self, rules: Rules[Any, Any], field: Word, dropped: Word | int) -> tuple[Word, Bit]:
         """The magnitude, and whether it is inexact."""
-        rest = self.significand << field.bits - dropped
+        rest = self.significand << (field.bits - dropped)
         kept = Rounder(rules.rounding, self.sign).rounded(self.significand >> dropped, rest)
         # The leading one, and any carry out of the rounding, add to the exponent field.
-        return (field - 1 << rules.result.fraction_bits) + kept, rest != 0
+        return ((field - 1) << rules.result.fraction_bits) + kept, rest != 0
 
     def _is_tiny(self, rules: Rules[Any, Any]) -> Bit:
         """Before rounding is as rounding toward zero would have it."""

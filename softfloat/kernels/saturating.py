@@ -11,14 +11,14 @@ def add_sat(rules: Rules[Integer, Integer], x: Word, y: Word) -> Word:
     fmt, total = rules.operand, x + y
     if not fmt.signed:
         return select(total.below(x), fmt.max, total)
-    return select((total ^ x) & (total ^ y) < 0, _bound(fmt, x), total)
+    return select(((total ^ x) & (total ^ y)) < 0, _bound(fmt, x), total)
 
 
 def sub_sat(rules: Rules[Integer, Integer], x: Word, y: Word) -> Word:
     fmt, difference = rules.operand, x - y
     if not fmt.signed:
         return select(x.below(y), 0, difference)
-    overflows = (x ^ y) & (x ^ difference) < 0
+    overflows = ((x ^ y) & (x ^ difference)) < 0
     if Fault.SUB_SAT_ZERO_MINUS_MIN in rules:
         overflows &= x != 0
     return select(overflows, _bound(fmt, x), difference)
@@ -44,7 +44,7 @@ def mad_sat(rules: Rules[Integer, Integer], x: Word, y: Word, z: Word) -> Word:
     result = select(fits, total, _bound(fmt, high) if fmt.signed else fmt.max)
     is_min, is_max = product_fits & (product == fmt.min), product_fits & (product == fmt.max)
     just_below_min = ~product_fits & (product_high < 0) & (high == -1) & (total == fmt.max)
-    zero_times_negative = ((x == 0) | (y == 0)) & (x | y < 0)
+    zero_times_negative = ((x == 0) | (y == 0)) & ((x | y) < 0)
     departures = (  # the last that applies decides
         (Fault.MAD_SAT_MAX_PLUS_MIN, is_max & (z == fmt.min), fmt.max),
         (Fault.MAD_SAT_JUST_BELOW_MIN, just_below_min, fmt.max),

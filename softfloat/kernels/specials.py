@@ -17,7 +17,7 @@ from softfloat.spec.profiles import Flag, Rules
 def zero_sum(rules: Rules[Any, Any], first_sign: Word, second_sign: Word) -> Word:
     """Terms of unlike signs give +0, unless the rounding is downward."""
     unlike = first_sign.setting(-(rules.rounding == "rtn"))
-    return first_sign & second_sign | (first_sign ^ second_sign) & unlike
+    return (first_sign & second_sign) | ((first_sign ^ second_sign) & unlike)
 
 
 def any_signalling(operands: Sequence[Fields]) -> Bit:
@@ -47,5 +47,5 @@ def _quieted(rules: Rules[Any, Any], x: Fields) -> Word:
     target: Float = rules.result
     if source is target:
         return x.pattern | target.quiet_nan
-    fraction, more = x.pattern & source.min_normal - 1, target.precision - source.precision
-    return x.sign_in(target) | target.quiet_nan | fraction << max(more, 0) >> max(-more, 0)
+    fraction, more = x.pattern & (source.min_normal - 1), target.precision - source.precision
+    return x.sign_in(target) | target.quiet_nan | ((fraction << max(more, 0)) >> max(-more, 0))

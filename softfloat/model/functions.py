@@ -151,7 +151,7 @@ _ROWS = (
         Names("remquo", "remquo"),
         quotient="rte",
         more_outputs=(Port("quotient", I32),),
-        shared_faults=_DIVIDING_FAULTS - {Fault.FMOD_SUBNORMAL_DIVISOR} | faults_of("remainder"),
+        shared_faults=(_DIVIDING_FAULTS - {Fault.FMOD_SUBNORMAL_DIVISOR}) | faults_of("remainder"),
     ),
     Function(
         "add_sat",

@@ -17,7 +17,7 @@ def add(rules: Rules[Float, Float], x: int, y: int) -> Flagged:
     if nan := propagated(rules, x, y):
         return nan
     if fmt.is_infinite(x):
-        return invalid(rules) if y == x ^ fmt.sign_bit else (x, 0)
+        return invalid(rules) if y == (x ^ fmt.sign_bit) else (x, 0)
     if fmt.is_infinite(y):
         return y, 0
     negative_zero = is_negative_zero_sum(rules, fmt.is_negative(x), fmt.is_negative(y))
@@ -83,5 +83,5 @@ def rint(rules: Rules[Float, Float], x: int) -> Flagged:
     if not fmt.is_finite(x):
         return propagated(rules, x) or (x, 0)
     whole = round_to_integer(value(fmt, x), rules.rounding)
-    result = x & fmt.sign_bit | encode(fmt, Fraction(whole))
+    result = (x & fmt.sign_bit) | encode(fmt, Fraction(whole))
     return result, Flag.INEXACT if result != x and rules.fpu.inexact_integers else 0

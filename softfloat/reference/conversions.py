@@ -33,7 +33,7 @@ def convert_sat(rules: Rules[Any, Any], x: int) -> Flagged:
     result, flags = _to_float(rules, x)
     if target.is_finite(result) or (isinstance(source, Float) and source.is_nan(x)):
         return result, flags
-    return result & target.sign_bit | target.max_finite, flags & Flag.OVERFLOW | Flag.INEXACT
+    return (result & target.sign_bit) | target.max_finite, (flags & Flag.OVERFLOW) | Flag.INEXACT
 
 
 def undefined_casts(rules: Rules[Any, Any]) -> Undefined:

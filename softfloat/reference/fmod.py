@@ -21,7 +21,7 @@ def fmod(rules: Rules[Float, Float], x: int, y: int) -> Flagged:
 
     result = x
     if fmt.is_finite(y):
-        result = x & fmt.sign_bit | encode(fmt, abs(value(fmt, x)) % abs(value(fmt, y)))
+        result = (x & fmt.sign_bit) | encode(fmt, abs(value(fmt, x)) % abs(value(fmt, y)))
     unflushed = Fault.FMOD_UNFLUSHED_DIVIDEND in rules and fmt.is_subnormal(x)
     return flush(fmt, result) if rules.ftz and not unflushed else result, 0
 
@@ -33,7 +33,7 @@ def spirv_fmod(rules: Rules[Float, Float], x: int, y: int) -> int:
     is_zero = fmt.is_zero(*as_read(rules, rest))
     if fmt.is_negative(rest ^ y) and not is_zero and not fmt.is_nan(rest):
         return add(rules, rest, y)[0]
-    return y & fmt.sign_bit | int(fmt.magnitude(rest))
+    return (y & fmt.sign_bit) | int(fmt.magnitude(rest))
 
 
 def nan_result(rules: Rules[Float, Float], x: int, y: int) -> Flagged | None:

@@ -36,7 +36,7 @@ def remquo(rules: Rules[Float, Float], x: int, y: int) -> tuple[int, int, int]:
     if fmt.is_infinite(y) or fmt.is_zero(x):
         return dividend if unflushed else x, 0, 0
 
-    result = x & fmt.sign_bit ^ encode(fmt, _nearest_rest(abs(value(fmt, x)), abs(value(fmt, y))))
+    result = (x & fmt.sign_bit) ^ encode(fmt, _nearest_rest(abs(value(fmt, x)), abs(value(fmt, y))))
     # Release 23 scales the result with integers if |x| > |y|, and else leaves it to the device.
     flushes = rules.ftz
     if fmt.magnitude(x) > fmt.magnitude(y):

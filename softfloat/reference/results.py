@@ -66,5 +66,5 @@ def propagated(rules: Rules[Float, Float], *operands: int) -> Flagged | None:
         return fpu.default_nan(target), flags
     if fpu.signalling_first and flags:
         nans = [x for x in nans if is_signalling(source, x)]
-    payload = nans[0] % source.min_normal << target.precision >> source.precision
+    payload = ((nans[0] % source.min_normal) << target.precision) >> source.precision
     return zero(target, source.is_negative(nans[0])) | target.quiet_nan | payload, flags

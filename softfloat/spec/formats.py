@@ -66,7 +66,7 @@ class Format:
 
     @property
     def sign_bit(self) -> int:
-        return 1 << self.bits - 1
+        return 1 << (self.bits - 1)
 
     @property
     def digits(self) -> int:
@@ -136,7 +136,7 @@ class Float(Format):
     @property
     def max_field(self) -> int:
         """The exponent field of infinities and NaNs."""
-        return (1 << self.bits - self.precision) - 1
+        return (1 << (self.bits - self.precision)) - 1
 
     @property
     def bias(self) -> int:
@@ -165,7 +165,7 @@ class Float(Format):
 
     @property
     def quiet_nan(self) -> int:
-        return self.infinity | self.min_normal >> 1
+        return self.infinity | (self.min_normal >> 1)
 
     @property
     def rounding_addend(self) -> float:
@@ -184,13 +184,13 @@ class Float(Format):
     def power_of_two(self, exponent: int) -> int:
         """2**exponent, from the least subnormal up; infinity past the range."""
         field = exponent + self.bias
-        pattern = field << self.fraction_bits if field > 0 else self.min_normal >> 1 - field
+        pattern = field << self.fraction_bits if field > 0 else self.min_normal >> (1 - field)
         return min(pattern, self.infinity)
 
     # These take one bit pattern or an array of them.
 
     def magnitude(self, pattern: Any) -> Any:
-        return pattern & self.sign_bit - 1
+        return pattern & (self.sign_bit - 1)
 
     def is_negative(self, pattern: Any) -> Any:
         return pattern >= self.sign_bit

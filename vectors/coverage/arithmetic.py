@@ -119,7 +119,7 @@ def _root(subject: Subject, *operands: Array) -> Features:
     places = 8 * fmt.precision + a.scale % 2
     square = a.size << big(places)
     size = np.array([math.isqrt(x) for x in square], object)
-    size = size << 1 | big((size * size != square).astype(int))
+    size = (size << 1) | big((size * size != square).astype(int))
     root = Exact(a.negative, size, (a.scale - places) // 2 - 1, a.finite & ~a.negative)
     parity = either(a.exponent % 2, "even", "odd").where(root.is_ordinary)
     return _one_result(subject, root, fmt.precision + 2, *operands) | {"exponent parity": parity}

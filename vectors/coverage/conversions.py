@@ -34,7 +34,7 @@ def _conversion(subject: Subject, patterns: Array) -> Features:
             values = np.where(number.negative, -cut.kept, cut.kept)
             features["kept bits"] = bound_features(result, values)["result"].where(number.finite)
     if isinstance(source, Float):
-        shape, payload = fraction_shape(source, patterns), patterns & source.min_normal - 1
+        shape, payload = fraction_shape(source, patterns), patterns & (source.min_normal - 1)
         features["NaN length"] = each(bit_length(payload), 1, p - 1).where(source.is_nan(patterns))
     else:
         shape = _integer_shape(number.size)
@@ -51,9 +51,9 @@ def _conversion(subject: Subject, patterns: Array) -> Features:
 
 def _integer_shape(size: Array) -> Feature:
     shapes = {
-        "power of two": size & size - 1 == 0,
-        "ones": size & size + 1 == 0,
-        "a last one": size - 1 & size - 2 == 0,
+        "power of two": (size & (size - 1)) == 0,
+        "ones": (size & (size + 1)) == 0,
+        "a last one": ((size - 1) & (size - 2)) == 0,
     }
     return first_of(shapes, "other")
 
@@ -79,8 +79,8 @@ def _whole_number(cut: Cut, target: Range) -> Features:
     edges = {
         "zero": kept == 0,
         "one": kept == 1,
-        "all ones": kept & kept + 1 == 0,
-        "power of two": kept & kept - 1 == 0,
+        "all ones": (kept & (kept + 1)) == 0,
+        "power of two": (kept & (kept - 1)) == 0,
     }
     return {
         "range": first_of(ranges, "in range").where(number.finite),

@@ -120,7 +120,7 @@ class Exact(NamedTuple):
     def over(self, other: Exact, places: Array | int) -> Exact:
         """To that many more places, and then a last bit that says if anything is left."""
         divisor, dividend = np.maximum(other.size, 1), self.size << big(np.asarray(places))
-        size = dividend // divisor << 1 | big((dividend % divisor).astype(bool).astype(int))
+        size = ((dividend // divisor) << 1) | big((dividend % divisor).astype(bool).astype(int))
         scale = self.scale - other.scale - places - 1
         return Exact(self.negative ^ other.negative, size, scale, self.finite & other.is_ordinary)
 
@@ -175,7 +175,7 @@ def _float_features(name: str, fmt: Float, patterns: Array) -> Features:
 
 
 def fraction_shape(fmt: Float, patterns: Array) -> Feature:
-    fraction, full = patterns & fmt.min_normal - 1, fmt.min_normal - 1
+    fraction, full = patterns & (fmt.min_normal - 1), fmt.min_normal - 1
     near = fmt.min_normal >> max(fmt.precision // 3, 3)
     shapes = {
         "zeros": fraction == 0,

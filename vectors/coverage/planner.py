@@ -102,13 +102,13 @@ def edited(subject: Subject, operands: Array, generator: np.random.Generator) ->
             x + bit,
             x - bit,
             x & -bit,
-            x | bit - 1,
+            x | (bit - 1),
             x + 1,
             x - 1,
             x + step,
             x - step,
         ]
-        changes += [x ^ fmt.sign_bit, x & ~np.uint64(binade - 1) | (x & binade - 1) >> 1]
+        changes += [x ^ fmt.sign_bit, (x & ~np.uint64(binade - 1)) | ((x & (binade - 1)) >> 1)]
         changes += [x] * (6 * turn)
         operands[which, cases] = np.choose(generator.integers(len(changes), size=size), changes)
     return operands.astype(fmt.bits_dtype)

@@ -35,7 +35,7 @@ class Cut:
         head, mask = size >> big(width), (1 << big(width)) - 1
         tail = size & mask
         self.kept = head >> 1
-        self.last, self.guard = ((head & 3).astype(np.int64) & bit > 0 for bit in (2, 1))
+        self.last, self.guard = (((head & 3).astype(np.int64) & bit) > 0 for bit in (2, 1))
         count, zeros, ones = (
             bit_count(tail),
             width - bit_length(tail),
@@ -80,7 +80,7 @@ def rounded(fmt: Float, number: Exact) -> tuple[Cut, Features]:
     exponent, lowest = number.exponent, tiniest + p - 1
     cut = Cut(number, np.maximum(exponent - p + 1, tiniest))
     kept = cut.kept.astype(np.int64)
-    greatest = fmt.max_finite & fmt.min_normal - 1 | fmt.min_normal
+    greatest = (fmt.max_finite & (fmt.min_normal - 1)) | fmt.min_normal
     ranges = {
         "exactly zero": ~number.is_ordinary,
         "under the least subnormal": exponent < tiniest,

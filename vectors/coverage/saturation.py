@@ -41,7 +41,7 @@ def _values(subject: Subject, *operands: Array) -> tuple[Integer, list[Array]]:
 def _sums(subject: Subject, *operands: Array) -> Features:
     fmt, (a, b) = _values(subject, *operands)
     total = a - b if subject.subtracts else a + b
-    carries, longest = (a ^ b ^ total) >> 1 & fmt.mask, np.zeros(len(a), np.int64)
+    carries, longest = ((a ^ b ^ total) >> 1) & fmt.mask, np.zeros(len(a), np.int64)
     carries = carries.astype(np.uint64)
     while carries.any():
         longest += carries > 0
@@ -51,7 +51,7 @@ def _sums(subject: Subject, *operands: Array) -> Features:
 
 def _partial_products(fmt: Integer, x: Array, y: Array) -> Feature:
     """The first step of a multiplication by halves that reaches the high word."""
-    half = 1 << fmt.bits // 2
+    half = 1 << (fmt.bits // 2)
     (x1, x0), (y1, y0) = ((n // half, n % half) for n in (x, y))
     steps = {
         "both high halves": x1 * y1 > 0,
@@ -65,7 +65,7 @@ def _products(subject: Subject, *operands: Array) -> Features:
     fmt, (a, b, c) = _values(subject, *operands)
     product = a * b
     low_carry = (product & fmt.mask) + (c & fmt.mask) > fmt.mask
-    half = 1 << fmt.bits // 2
+    half = 1 << (fmt.bits // 2)
     cross_carry = (product & fmt.mask) < (a % half) * (b % half)
     trivial = {"a factor is -1, 0 or 1": (abs(a) <= 1) | (abs(b) <= 1)}
     return {

@@ -108,4 +108,4 @@ def _noise(draw: Draw, _: Format) -> Word:
 
 def _enumerated(bits: int, arity: int, low: Word, high: Word, *_: Word) -> list[Word]:
     places = range((arity - 1) * bits, -1, -bits)
-    return [low >> place if place < 32 else high >> place - 32 for place in places]
+    return [low >> place if place < 32 else high >> (place - 32) for place in places]

@@ -22,7 +22,7 @@ def from_float(draw: Draw, fmt: Float, target: Range) -> tuple[Word]:
 def from_integer(draw: Draw, fmt: Integer, target: Range) -> tuple[Word]:
     """Whether it is signed or not, since the bits of either's bounds are among them."""
     significand, exponent = _number(draw, Range(fmt.bits, 0, fmt.bits - 1), target)
-    size = ((significand | fmt.sign_bit) & fmt.mask) >> fmt.bits - 1 - exponent
+    size = ((significand | fmt.sign_bit) & fmt.mask) >> (fmt.bits - 1 - exponent)
     return (negated_if(draw.chance(), size + draw.one_of(0, 0, 0, 0, 0, 0, 1, -1)),)
 
 
@@ -40,5 +40,5 @@ def _number(draw: Draw, source: Range, target: Range) -> tuple[Word, Word]:
     exponent = draw.one_of(in_range, in_range, in_range, small, small, edge, edge, anywhere)
     exponent = clamped(exponent, source.tiniest, source.highest)
     guard = clamped((p - precision).at_least(p - 1 - places - exponent) - 1, 0, p - 1)
-    head = select(draw.chance(4), draw.one_of(0, -1) ^ draw.bits(3) << guard, draw.pattern(p - 1))
+    head = select(draw.chance(4), draw.one_of(0, -1) ^ (draw.bits(3) << guard), draw.pattern(p - 1))
     return select(draw.chance(8), head, draw.near_multiple(head, guard)), exponent

@@ -21,11 +21,11 @@ class Floats:
         return self.draw.pattern(self.format.fraction_bits) | self.format.min_normal
 
     def with_fraction(self, bits: Word) -> Word:
-        return bits & self.format.min_normal - 1 | self.format.min_normal
+        return (bits & (self.format.min_normal - 1)) | self.format.min_normal
 
     def normalized(self, integer: Word) -> Word:
         """The significand that starts with this integer's bits."""
-        return integer << integer.leading_zeros() >> integer.bits - self.precision
+        return (integer << integer.leading_zeros()) >> (integer.bits - self.precision)
 
     def result_exponent(self) -> Word:
         """Normal, subnormal or vanishing, barely normal, or about to overflow."""
@@ -58,8 +58,8 @@ class Floats:
 
 def classes(draw: Draw, fmt: Float) -> Word:
     """Zero, infinity, a NaN, an end of a range, one, or any subnormal or normal number."""
-    noise = draw.noise() & fmt.sign_bit - 1
-    fraction = (noise & fmt.min_normal - 1) >> draw.below(fmt.fraction_bits)
+    noise = draw.noise() & (fmt.sign_bit - 1)
+    fraction = (noise & (fmt.min_normal - 1)) >> draw.below(fmt.fraction_bits)
     size = draw.one_of(
         *(0, 0, fmt.infinity, fmt.infinity, fmt.quiet_nan, fraction | fmt.infinity),
         *(1, fraction, fmt.min_normal - 1, fmt.min_normal, fmt.one, fmt.max_finite),

@@ -70,7 +70,7 @@ def _mirror(floats: Floats, a: Word, b: Word, gap: Word, subtracts: Bit, depth: 
     """An addend that cancels the product to this depth, or fills it up to a power of two."""
     draw, p = floats.draw, floats.precision
     spare = draw.width - p
-    halves = (a << spare).multiply_high(b << spare) >> gap + spare - 2
+    halves = (a << spare).multiply_high(b << spare) >> (gap + spare - 2)
     rounded = (halves >> 1) + (halves & 1)
     left = select(subtracts, depth, draw.within((1, p), (p - 2, p)))
     return negated_if(~subtracts, rounded) + draw.signed(shifted_right(draw.sticky(p), left))

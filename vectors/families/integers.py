@@ -51,6 +51,6 @@ def _result_and_term(draw: Draw, fmt: Integer) -> tuple[Word, Word]:
 
 
 def _of_length(draw: Draw, fmt: Integer, length: Word) -> Word:
-    top = draw.one_of(0, -1, draw.pattern(fmt.bits), draw.noise()) & fmt.mask | fmt.sign_bit
-    size = top >> fmt.bits - clamped(length, 1, fmt.bits) | draw.bits(1)
+    top = (draw.one_of(0, -1, draw.pattern(fmt.bits), draw.noise()) & fmt.mask) | fmt.sign_bit
+    size = (top >> (fmt.bits - clamped(length, 1, fmt.bits))) | draw.bits(1)
     return negated_if(draw.chance(), size) if fmt.signed else size

@@ -26,9 +26,11 @@ class Factors:
     def significands(self, tail: Word) -> tuple[Word, Word]:
         """`tail` is what the product has after its zeros. Some are twins instead."""
         floats = self.floats
-        odd = floats.significand() >> self.zeros | 1
+        odd = (floats.significand() >> self.zeros) | 1
         settled = ones((self.place - self.zeros).at_least(0))
-        second = floats.significand() & ~settled | tail * inverse(odd, floats.precision) & settled
+        second = (floats.significand() & ~settled) | (
+            (tail * inverse(odd, floats.precision)) & settled
+        )
         twins, above, below = floats.draw.chance(8), *self._twins()
         return select(twins, above, odd << self.zeros), select(twins, below, second)
 
@@ -41,8 +43,8 @@ class Factors:
         u = (draw.sticky(p) & ~ones(draw.within((0, p - 1), (p - 4, p - 2)))) >> draw.between(
             2, p - 1
         )
-        half_square = select(draw.chance(), u.multiply_high(u << draw.width - p), 0)
-        return half_square + u + one, half_square - u + one << 1
+        half_square = select(draw.chance(), u.multiply_high(u << (draw.width - p)), 0)
+        return half_square + u + one, (half_square - u + one) << 1
 
     def build(self, first: Word, second: Word, exponent: Word) -> tuple[Word, Word]:
         """Floats with these significands, whose exponents add up to `exponent`."""

@@ -18,12 +18,12 @@ def near_quotient(floats: Floats, places: Word, zeros: Word) -> tuple[Word, Word
     exact = draw.chance(4)
     shortened = draw.one_of(p - 1, p - 1, places.at_most(p - 1), draw.between(0, p - 1))
     zeros = select(exact, shortened.at_least(zeros), zeros)
-    odd = floats.significand() >> zeros | 1
-    residue = draw.signed(draw.sticky(p) >> draw.between(zeros, p - 1) | 1)
-    quotient = residue * inverse(odd, draw.width) << -places
+    odd = (floats.significand() >> zeros) | 1
+    residue = draw.signed((draw.sticky(p) >> draw.between(zeros, p - 1)) | 1)
+    quotient = (residue * inverse(odd, draw.width)) << -places
     near = quotient.multiply_high(odd) + select(residue < 0, 1, 0)
     other = floats.significand() & ~ones(select(draw.chance(), draw.between(0, p - 1), 0))
-    multiple = odd * (other >> p - 1 - zeros)
+    multiple = odd * (other >> (p - 1 - zeros))
     x = floats.normalized(select(exact, multiple, near).at_least(1))
     y = odd << zeros
     beside = floats.with_fraction(

@@ -11,19 +11,19 @@ from softfloat.vectors.families.floats import Floats
 def construct(draw: Draw, fmt: Float) -> tuple[Word]:
     """A root whose square is a small residue modulo a power of two, squared and rounded."""
     floats, p = Floats(draw, fmt), fmt.precision
-    residue = draw.signed(draw.noise() >> draw.width - p - 2 >> draw.between(0, p)) & ~7 | 1
+    residue = (draw.signed((draw.noise() >> (draw.width - p - 2)) >> draw.between(0, p)) & ~7) | 1
     length = draw.one_of(p, p + 1)  # of the root, which is near a float or near a midpoint
-    root = draw.signed(_modular_root(residue, p + 2)) & ones(length) | 1 << length - 1
+    root = (draw.signed(_modular_root(residue, p + 2)) & ones(length)) | (1 << (length - 1))
     short = floats.significand() >> draw.between((p + 1) // 2, p - 1)
     root = select(draw.chance(8), short, root)
     root <<= root.leading_zeros()
     square = root.multiply_high(root)
     odd = square < 0  # the square reaches the next binade
     halves = square >> select(odd, draw.width - p - 1, draw.width - p - 2)
-    significand = floats.with_fraction(halves + 1 >> 1)
+    significand = floats.with_fraction((halves + 1) >> 1)
     significand = draw.one_of(significand, significand, significand, floats.significand())
     normal, subnormal = (floats.lowest, floats.highest), (floats.tiniest - 1, floats.lowest + 1)
-    exponent = draw.within(normal, normal, normal, subnormal) & ~1 | select(odd, 1, 0)
+    exponent = (draw.within(normal, normal, normal, subnormal) & ~1) | select(odd, 1, 0)
     return (floats.negated_if(draw.chance(32), floats.build(significand, exponent)),)
 
 

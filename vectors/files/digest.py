@@ -28,7 +28,7 @@ def _fingerprint(first: Word, *others: Word) -> Word:
 
 def _mixed(state: Word) -> Word:
     product = state * _MULTIPLIER
-    return product ^ product >> 32
+    return product ^ (product >> 32)
 
 
 @cache

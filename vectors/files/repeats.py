@@ -28,7 +28,7 @@ class Repeats:
 
     def add(self, operands: Sequence[Array]) -> None:
         added = fingerprints(operands)
-        self._histogram += np.bincount(added.view(np.int64) & _BUCKETS - 1, minlength=_BUCKETS)
+        self._histogram += np.bincount(added.view(np.int64) & (_BUCKETS - 1), minlength=_BUCKETS)
         self._rows += len(added)
         if self._rows <= _MOST_KEPT:
             self._kept.append(added)

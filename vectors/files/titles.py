@@ -139,7 +139,7 @@ def _meanings(operation: Operation, titles: Sequence[str]) -> list[str | None]:
         if title <= _BOOKKEEPING:
             return "bookkeeping"
         bare, core = title - _OPERAND, title - _RESULT - _DEVICE - _GOLDEN
-        if len(bare) == 1 and (name := min(bare)) in names | (numbered if bare < title else {}):
+        if len(bare) == 1 and (name := min(bare)) in (names | (numbered if bare < title else {})):
             return (names | numbered)[name]
         if not bare and len(inputs) == 1:
             return inputs[0]

@@ -65,7 +65,7 @@ class _X86(Vectors):
         self, graph: Graph, known: list[Bounds], node: Node, copy: int, args: list[str]
     ) -> str | None:
         """On small numbers, the minimum or maximum of each part of a lane is that of the whole."""
-        w, small = self.widest_min_max, 1 << self.widest_min_max - 1
+        w, small = self.widest_min_max, 1 << (self.widest_min_max - 1)
         is_wider = node.op in _MIN_MAX_BY_COMPARISON and node.bits >= w
         if is_wider and all(known[arg].within(-small, small - 1) for arg in node.args):
             return _MIN_MAX[node.op].format(*args, **self.names(node.bits) | {"w": w})
