@@ -9,8 +9,8 @@ import numpy as np
 
 import softfloat
 from benchmarks import common
-from softfloat.checker.numbers import same
 from softfloat.model.operations import Operation
+from softfloat.tolerance.numbers import same
 
 CASES = 32768
 UFUNCS = {"add": np.add, "mul": np.multiply, "div": np.divide, "sqrt": np.sqrt, "rint": np.rint}

@@ -11,9 +11,9 @@ import numpy as np
 
 import softfloat
 from benchmarks import common, peers
-from softfloat.checker.numbers import same
 from softfloat.model.models import Model
 from softfloat.model.operations import Operation
+from softfloat.tolerance.numbers import same
 
 SIZES = (1, 8, 1000, 32768, 10_000_000)
 LAYOUTS = ("contiguous", "strided", "broadcast")

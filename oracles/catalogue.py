@@ -9,7 +9,6 @@ import math
 from fractions import Fraction
 from typing import NamedTuple
 
-from softfloat.checker.numbers import same
 from softfloat.model.models import Model, possible_faults
 from softfloat.model.operations import all_operations
 from softfloat.reference.conversions import undefined_bounds
@@ -23,6 +22,7 @@ from softfloat.reference.floats import (
 )
 from softfloat.spec.formats import BF16, F16, F32, F64, FLOATS, INTEGERS
 from softfloat.spec.profiles import Fault
+from softfloat.tolerance.numbers import same
 
 
 class Bug(NamedTuple):

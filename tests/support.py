@@ -15,11 +15,11 @@ import pytest
 
 import softfloat
 from oracles.tools import ROOT, require, require_tools
-from softfloat.checker.numbers import same
 from softfloat.devices.base import find_units
 from softfloat.model.models import Model, all_models
 from softfloat.model.operations import all_operations
 from softfloat.spec.literals import parse
+from softfloat.tolerance.numbers import same
 
 DATA = ROOT / "tests/data"
 EXAMPLES = ROOT / "examples"

@@ -9,14 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from softfloat.api.operands import as_operand, converter, is_untyped
-from softfloat.checker.judge import Judge
-from softfloat.checker.report import Report, Standard
+from softfloat.checker.checker import Checker
+from softfloat.checker.report import Report
 from softfloat.errors import OperandTypeError, SoftfloatError
 from softfloat.model.models import Model
 from softfloat.model.operations import Operation
 from softfloat.reports.checks import digest
 from softfloat.spec.formats import F64, Array, Format, Integer
 from softfloat.system.files import PathLike, display_name
+from softfloat.tolerance.grading import Tolerance
 from softfloat.vectors.cases import CHUNK, Cases, as_patterns, column_formats
 from softfloat.vectors.files.readers import reading
 
@@ -59,7 +60,7 @@ def check(
     count = arrays["result"].size
     _require_count("the arrays have", count, expect)
 
-    judge = Judge(model, Standard(accept, ftz, nan_bits, show))
+    judge = Checker(model, Tolerance(accept, ftz, nan_bits), show)
     masks = [np.ravel(np.ma.getmaskarray(x)) for x in arrays.values() if np.ma.is_masked(x)]
     flat = {name: np.asarray(np.ma.filled(x, 0)).reshape(-1) for name, x in arrays.items()}
     for start in range(0, count, CHUNK):
@@ -171,7 +172,7 @@ def check_file(
         if header := source.header:
             # Under the CTS's rules, ftz says what the device may do, not what the file holds.
             model = header.agreed_with(profile, ftz if accept == "exact" else None, rounding, fpu)
-        judge = Judge(model, Standard(accept, bool(ftz), nan_bits, show))
+        judge = Checker(model, Tolerance(accept, bool(ftz), nan_bits), show)
         for cases in source.cases:
             judge.add(cases, cases.unknown)
             if identify:

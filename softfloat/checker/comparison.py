@@ -12,10 +12,10 @@ from functools import cache, cached_property
 import numpy as np
 
 from softfloat.checker.families import family_of
-from softfloat.checker.numbers import same
 from softfloat.model.models import Model
 from softfloat.spec.formats import Array, Integer
 from softfloat.spec.fpus import FPUS, NO_FPU, Fpu
+from softfloat.tolerance.numbers import same
 
 
 @cache

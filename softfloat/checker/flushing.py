@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import combinations
 
-from softfloat.checker.numbers import flushed, is_subnormal, model_of, same_number
 from softfloat.checker.suspects import Finding, Reach, Suspect, Trial
 from softfloat.model.models import Model
 from softfloat.spec.formats import Array, Float
+from softfloat.tolerance.numbers import flushed, is_subnormal, model_of, same_number
 
 FLUSHED, KEPT = "subnormal flushed", "subnormal kept"
 

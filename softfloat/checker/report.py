@@ -14,35 +14,7 @@ from softfloat.model.models import Model
 from softfloat.reports.sizes import Sizes
 from softfloat.reports.wording import Printed, counted, shown_outputs
 from softfloat.spec.literals import distance, show, show_with_bits
-from softfloat.spec.profiles import ACCEPTANCE
-from softfloat.tolerance.cts import Device
-
-
-@dataclass(frozen=True)
-class Standard:
-    """What counts as a match, and how many mismatches to list."""
-
-    accept: str = "exact"
-    may_flush: bool = False  # under the CTS's rules
-    nan_bits: bool = False
-    show: int = 5
-
-    def __post_init__(self) -> None:
-        if self.accept not in ACCEPTANCE:
-            choices = ", ".join(ACCEPTANCE)
-            raise SoftfloatError(f"unknown acceptance {self.accept!r}: choose from {choices}")
-        if self.is_cts and self.nan_bits:
-            raise SoftfloatError("the CTS accepts any NaN, so its rules cannot compare NaN bits")
-        if self.show < 0:
-            raise SoftfloatError(f"cannot show {self.show} mismatches")
-
-    @property
-    def is_cts(self) -> bool:
-        return self.accept != "exact"
-
-    @property
-    def device(self) -> Device:
-        return Device(self.may_flush, is_finite=self.accept == "cts-finite")
+from softfloat.tolerance.grading import Tolerance
 
 
 @dataclass(frozen=True)
@@ -90,9 +62,10 @@ class Report(Printed):
     """True if nothing mismatched. Reports on parts of the same job add up."""
 
     model: Model
-    standard: Standard
-    rivals: dict[str, Model]  # those that give every result
+    tolerance: Tolerance
+    candidates: dict[str, Model]  # those that give every result
     evidence: Evidence = field(compare=False)
+    show: int = 5  # how many mismatches to list in `first`
     fpus: list[str] | None = None  # those that give every bit; None if the question does not arise
     cases: int = 0
     mismatches: int = 0
@@ -126,7 +99,7 @@ class Report(Printed):
     @property
     def profiles(self) -> list[str]:
         """Those that give every result."""
-        return [] if self.undefined == self.cases > 0 else list(self.rivals)
+        return [] if self.undefined == self.cases > 0 else list(self.candidates)
 
     @property
     def causes(self) -> dict[str, int]:
@@ -140,7 +113,7 @@ class Report(Printed):
         return self._named()[mismatch.marks]
 
     def _named(self) -> dict[Marks, str]:
-        return self.evidence.causes(set(self.rivals.values()))
+        return self.evidence.causes(set(self.candidates.values()))
 
     def add(self, other: Report) -> None:
         self.device = other.device
@@ -149,9 +122,13 @@ class Report(Printed):
         self.undefined += other.undefined
         self.tolerated += other.tolerated
         self.evidence.add(other.evidence)
-        self.rivals = {name: rival for name, rival in self.rivals.items() if name in other.rivals}
+        self.candidates = {
+            name: candidate
+            for name, candidate in self.candidates.items()
+            if name in other.candidates
+        }
         self.fpus = self.fpus and [fpu for fpu in self.fpus if fpu in (other.fpus or ())]
-        self.first = sorted(self.first + other.first, key=lambda m: m.index)[: self.standard.show]
+        self.first = sorted(self.first + other.first, key=lambda m: m.index)[: self.show]
         self.sizes.add(other.sizes)
         self.wrong_flags += other.wrong_flags
         self.has_flags |= other.has_flags
@@ -164,11 +141,11 @@ class Report(Printed):
             "device": self.device,
             "operation": str(self.model.operation),
             "profile": self.model.profile,
-            "ftz": self.standard.may_flush if self.standard.is_cts else self.model.rules.ftz,
+            "ftz": self.tolerance.may_flush if self.tolerance.is_cts else self.model.rules.ftz,
             "rounding": self.model.rules.rounding,
             "fpu": self.model.rules.fpu.name,
-            "accept": self.standard.accept,
-            "nan_bits": self.standard.nan_bits,
+            "accept": self.tolerance.accept,
+            "nan_bits": self.tolerance.nan_bits,
             "cases": self.cases,
             "mismatches": self.mismatches,
             "undefined": self.undefined,
@@ -243,10 +220,10 @@ class Report(Printed):
         yield f"Profiles that give every result: {', '.join(self.profiles) or 'none'}"
 
     def _subject(self) -> str:
-        if not self.standard.is_cts:
+        if not self.tolerance.is_cts:
             return str(self.model)
-        flushing = " for a device that may flush" if self.standard.may_flush else ""
-        return f"{self.model}, by the {self.standard.accept} rules{flushing}"
+        flushing = " for a device that may flush" if self.tolerance.may_flush else ""
+        return f"{self.model}, by the {self.tolerance.accept} rules{flushing}"
 
     def _mismatch_lines(self, m: Mismatch, cause: str) -> Sequence[str]:
         inputs, outputs = self.model.operation.signature

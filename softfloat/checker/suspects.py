@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from softfloat.checker.numbers import Classes, flushed, is_subnormal, same, same_number
+from softfloat.checker.numbers import Classes
 from softfloat.model.models import Model
 from softfloat.spec.formats import Array, Float, Format
+from softfloat.tolerance.numbers import flushed, is_subnormal, same, same_number
 
 Way = Callable[..., Array]  # from operands to the result
 

@@ -10,10 +10,10 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from softfloat.checker.flushing import is_tiny
-from softfloat.checker.numbers import is_subnormal, same, same_number
 from softfloat.model.models import Model
 from softfloat.spec.formats import Array, Float
 from softfloat.spec.profiles import Flag
+from softfloat.tolerance.numbers import is_subnormal, same, same_number
 
 
 class Device(NamedTuple):

@@ -8,14 +8,14 @@ import numpy as np
 import pytest
 
 from softfloat import check, check_file, generate
+from softfloat.checker.checker import Checker
 from softfloat.checker.families import FAMILIES
-from softfloat.checker.judge import Judge
-from softfloat.checker.report import Standard
 from softfloat.model.models import Model, possible_faults
 from softfloat.model.operations import FUNCTIONS, Operation
 from softfloat.reference.floats import value
 from softfloat.spec.formats import F32
 from softfloat.spec.fpus import FPUS
+from softfloat.tolerance.grading import Tolerance
 from softfloat.vectors.cases import Cases
 from tests.support import DATA
 
@@ -158,9 +158,9 @@ def test_shards_add_up_to_the_whole():
     model, operands = Model.of("fma.f32"), generate("fma.f32", 9000).operands
     got = Model.of("fma.f32", "clspv", True)(*operands)
     got[::500] ^= 0x40
-    total = Judge(model, Standard()).report
+    total = Checker(model, Tolerance()).report
     for start in range(0, 9000, 1000):
-        judge, rows = Judge(model, Standard()), slice(start, start + 1000)
+        judge, rows = Checker(model, Tolerance()), slice(start, start + 1000)
         judge.add(Cases(tuple(x[rows] for x in operands), (got[rows],), start=start))
         total.add(pickle.loads(pickle.dumps(judge.report)))
     assert total.to_dict() == check("fma.f32", operands, got).to_dict()
@@ -237,7 +237,7 @@ def test_another_rounding_mode_accounts_for_its_flags_too():
 
 def test_results_that_are_not_there_mismatch_whatever_their_bits():
     x = np.uint8([1, 2, 3])
-    judge = Judge(Model.of("add_sat.u8"), Standard("cts"))
+    judge = Checker(Model.of("add_sat.u8"), Tolerance("cts"))
     judge.add(Cases((x, x), (x + x,)), unknown=x == 1, unwritten=x == 3)
     report = judge.report
     assert (report.causes, report.profiles) == ({"never written": 1, "unknown bits": 1}, [])

@@ -9,12 +9,13 @@ from functools import partial
 import numpy as np
 
 from softfloat.checker.families.base import Family, RoundingFamily, rounding_mistakes
-from softfloat.checker.numbers import Dyadic, converted, flushed, model_of, same, values
+from softfloat.checker.numbers import Dyadic
 from softfloat.checker.suspects import Reach, Suspect, Trial, computed, observed
 from softfloat.model.models import Model
 from softfloat.model.operations import Operation
 from softfloat.spec.formats import F32, F64, Array, Float
 from softfloat.tolerance import cts
+from softfloat.tolerance.numbers import converted, flushed, model_of, same, values
 
 APPROXIMATE_ULPS = 4  # the most that OpenCL allows a division or a square root
 

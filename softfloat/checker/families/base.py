@@ -9,13 +9,14 @@ from functools import partial
 
 import numpy as np
 
-from softfloat.checker.numbers import Dyadic, last_place, model_of
+from softfloat.checker.numbers import Dyadic, last_place
 from softfloat.checker.suspects import Reach, Suspect, Trial, Way, computed
 from softfloat.model.models import Model
 from softfloat.model.operations import Operation
 from softfloat.spec.formats import Array, Float
 from softfloat.spec.profiles import Fault
 from softfloat.tolerance import cts
+from softfloat.tolerance.numbers import model_of
 
 DOUBLE_ROUNDING = "double rounding"
 X87_BITS = 64

@@ -7,11 +7,12 @@ from functools import partial
 
 from softfloat.checker.families.base import DOUBLE_ROUNDING, RoundingFamily
 from softfloat.checker.families.saturating import WRAPPED, WRONG_BOUND, Saturating, has_wrong_bound
-from softfloat.checker.numbers import Dyadic, converted, is_subnormal, model_of, same
+from softfloat.checker.numbers import Dyadic
 from softfloat.checker.suspects import Finding, Kind, Reach, Suspect, Trial, computed, observed
 from softfloat.model.models import Model
 from softfloat.spec.formats import F64, FLOATS, Array, Float
 from softfloat.tolerance import cts
+from softfloat.tolerance.numbers import converted, is_subnormal, model_of, same
 
 
 class Conversions(RoundingFamily):

@@ -8,20 +8,13 @@ from functools import partial
 import numpy as np
 
 from softfloat.checker.families.base import DOUBLE_ROUNDING, RoundingFamily, rounding_mistakes
-from softfloat.checker.numbers import (
-    Dyadic,
-    converted,
-    flushed,
-    model_of,
-    same,
-    same_number,
-    values,
-)
+from softfloat.checker.numbers import Dyadic
 from softfloat.checker.suspects import Reach, Suspect, Trial, computed
 from softfloat.model.models import Model
 from softfloat.spec.formats import F32, FLOAT_OF_WIDTH, Array, Float
 from softfloat.spec.profiles import Fault
 from softfloat.tolerance import cts
+from softfloat.tolerance.numbers import converted, flushed, model_of, same, same_number, values
 
 
 class Fma(RoundingFamily):

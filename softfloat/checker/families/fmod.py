@@ -10,12 +10,12 @@ import numpy as np
 
 from softfloat.checker.families.base import Family
 from softfloat.checker.families.fma import unfused
-from softfloat.checker.numbers import converted, model_of, same
 from softfloat.checker.suspects import Finding, Reach, Suspect, Trial, Way
 from softfloat.model.models import Model
 from softfloat.spec.formats import F32, Array, Float, Format
 from softfloat.spec.profiles import Fault
 from softfloat.tolerance import cts
+from softfloat.tolerance.numbers import converted, model_of, same
 
 INEXACT_QUOTIENT = "inexact quotient"
 DIVISION_ERRORS = (1, -1, 2, -2, 3, -3)  # in ULPs: Vulkan and OpenCL allow 2.5

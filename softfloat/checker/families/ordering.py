@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from softfloat.checker.families.base import Family
-from softfloat.checker.numbers import flushed, is_subnormal
 from softfloat.checker.suspects import Finding, Suspect, Trial, observed
 from softfloat.model.models import Model
 from softfloat.spec.formats import Array, Float
 from softfloat.tolerance import cts
+from softfloat.tolerance.numbers import flushed, is_subnormal
 
 AS_INTEGERS = "compared as integers"
 

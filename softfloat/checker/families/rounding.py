@@ -8,11 +8,12 @@ from functools import partial
 import numpy as np
 
 from softfloat.checker.families.base import RoundingFamily
-from softfloat.checker.numbers import Dyadic, model_of
+from softfloat.checker.numbers import Dyadic
 from softfloat.checker.suspects import Reach, Suspect, Trial, computed
 from softfloat.model.models import Model
 from softfloat.spec.formats import Array, Float
 from softfloat.tolerance import cts
+from softfloat.tolerance.numbers import model_of
 
 
 class ToIntegral(RoundingFamily):

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from softfloat.checker.families.base import Family
-from softfloat.checker.numbers import model_of
 from softfloat.checker.suspects import Finding, Kind, Reach, Suspect, Trial, computed, observed
 from softfloat.model.models import Model
 from softfloat.spec.formats import INTEGERS, Array, Integer
+from softfloat.tolerance.numbers import model_of
 
 WRAPPED, WRONG_BOUND = "wrapped", "wrong saturation bound"
 

@@ -10,19 +10,19 @@ from typing import Any
 import numpy as np
 
 from softfloat.checker.causes import FLAGS, UNEXPLAINED
+from softfloat.checker.checker import Checker
 from softfloat.checker.comparison import Comparison
 from softfloat.checker.explanation import Explanation, one_case
-from softfloat.checker.judge import Judge
 from softfloat.checker.logs.failure import Failure, Skipped
 from softfloat.checker.logs.reading import entries
-from softfloat.checker.numbers import same
-from softfloat.checker.report import Standard
 from softfloat.errors import SoftfloatError
 from softfloat.model.models import Model
 from softfloat.reports.wording import Printed, counted, flag_names, shown_outputs
 from softfloat.spec.formats import Array, Float
 from softfloat.spec.fpus import fpu_named
 from softfloat.spec.profiles import ROUNDINGS
+from softfloat.tolerance.grading import Tolerance
+from softfloat.tolerance.numbers import same
 from softfloat.vectors.cases import Cases
 
 MAX_FAILURES = 2000
@@ -202,9 +202,9 @@ def _device_or_libclc(explanation: Explanation, failure: Failure) -> dict[str, s
 
 def _cause(explanation: Explanation, results: Sequence[int]) -> str:
     found = _compared(explanation, results)
-    judge = Judge(found.model, Standard())
+    judge = Checker(found.model, Tolerance())
     judge.add(Cases(tuple(found.operands), tuple(found.results)))
-    judge.report.rivals.clear()  # one case is too few to prefer a whole model
+    judge.report.candidates.clear()  # one case is too few to prefer a whole model
     return next(iter(judge.report.causes), UNEXPLAINED)
 
 

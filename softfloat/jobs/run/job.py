@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from copy import copy
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from softfloat.checker.evidence import Evidence
-from softfloat.checker.judge import Judge
-from softfloat.checker.report import Report, Standard
+from softfloat.checker.checker import Checker
+from softfloat.checker.report import Report
 from softfloat.codegen.ir.source import Source
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.run.functions.base import UserFunction
 from softfloat.model.models import Model
 from softfloat.spec.formats import Array
+from softfloat.tolerance.grading import Tolerance
 from softfloat.vectors.cases import Cases
 from softfloat.vectors.stream import Stream
 
@@ -29,20 +27,14 @@ class Job:
     native: bool
     model: Model
     stream: Stream
-    standard: Standard
+    tolerance: Tolerance
     function: UserFunction | None = None  # in place of a device and a kernel
     flags: bool = False
+    show: int = 5
 
-    def judge(self, rivals: dict[str, Model] | None = None) -> Judge:
+    def judge(self, rivals: dict[str, Model] | None = None) -> Checker:
         """With `rivals`, one that only counts. It names no FPUs, since a device cannot."""
-        if rivals is None:
-            return Judge(self.model, self.standard)
-        judge = copy(_judge_for(self.model, self.standard))
-        judge.report = Report(judge.model, self.standard, dict(rivals), Evidence(judge.model))
-        return judge
-
-
-_judge_for = lru_cache(maxsize=1)(Judge)  # finding its rivals takes milliseconds
+        return Checker(self.model, self.tolerance, self.show, rivals)
 
 
 class Shard(NamedTuple):

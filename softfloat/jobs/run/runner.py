@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from softfloat.checker.report import Report, Standard
+from softfloat.checker.report import Report
 from softfloat.codegen.ir.source import Source
 from softfloat.codegen.rewriter import rewrite as rewrite_module
 from softfloat.devices.base import parse_device
@@ -17,6 +17,7 @@ from softfloat.jobs.run.sweep import JUDGES, Sweep
 from softfloat.model.models import Model
 from softfloat.model.operations import Operation
 from softfloat.system.files import PathLike, require_writable
+from softfloat.tolerance.grading import Tolerance
 from softfloat.vectors.cases import Cases
 from softfloat.vectors.files.kinds import format_for
 from softfloat.vectors.files.writers import write_cases
@@ -103,12 +104,12 @@ def run(
             raise SoftfloatError(f"cannot save failures in {save_failures}: that names source code")
         require_writable(save_failures, kernel, cases, own.file if own else None)
 
-    standard = Standard(accept, ftz, nan_bits, show)
+    tolerance = Tolerance(accept, ftz, nan_bits)
     notes = rounding_notes(model) if own else []
     given = None if kernel is None else Source.read_kernel(kernel, entry, options)
     if given and (rewrite or calls):
         given = _rewritten(given, model, calls, notes)
-    job = Job(device, given, native, model, stream, standard, own, flags)
+    job = Job(device, given, native, model, stream, tolerance, own, flags, show)
     sweep = Sweep(job, judge, workers, scheduler, timeout, progress, save_failures is not None)
     stop: Unfinished | None = None
     try:

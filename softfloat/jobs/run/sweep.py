@@ -87,12 +87,12 @@ class Sweep:
         if self.judge != "auto":
             return self.judge == "device"
         report = head.report
-        for_host = report.mismatches + report.tolerated if self.job.standard.is_cts else 0
+        for_host = report.mismatches + report.tolerated if self.job.tolerance.is_cts else 0
         return head.is_gpu and count >= LEAST_FOR_GPU and for_host < report.cases // 64
 
     def _shards(self, numbers: range, size: int, on_device: bool) -> Iterable[Shard]:
         for start in range(0, len(numbers), size):
-            room, rivals = self.tally.room(diagnosed=False), self.tally.report.rivals
+            room, rivals = self.tally.room(diagnosed=False), self.tally.report.candidates
             yield Shard(numbers[start : start + size], room, rivals, on_device)
 
     def _add(self, findings: Iterable[Findings], diagnosed: bool = False) -> None:

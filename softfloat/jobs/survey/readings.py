@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from softfloat.checker.judge import Judge
-from softfloat.checker.report import Standard
+from softfloat.checker.checker import Checker
 from softfloat.jobs.native import Native
 from softfloat.model.models import Model
 from softfloat.model.operations import Operation
 from softfloat.reports.checks import Check
 from softfloat.spec.formats import Array, Float
 from softfloat.spec.literals import distance
+from softfloat.tolerance.grading import Tolerance
 from softfloat.vectors.cases import Cases
 
 
@@ -57,7 +57,7 @@ class Probe(NamedTuple):
 
 def measured(probe: Probe, operands: tuple[Array, ...], results: tuple[Array, ...]) -> Reading:
     operation, model = probe.operation, Model.of(probe.operation)
-    judge = Judge(model, Standard(show=3))
+    judge = Checker(model, Tolerance(), show=3)
     wrong = judge.add(Cases(operands, results))
     report = judge.report
     text = None if report.ok else str(report)
@@ -66,7 +66,7 @@ def measured(probe: Probe, operands: tuple[Array, ...], results: tuple[Array, ..
     def failures(may_flush: bool) -> int:
         if report.ok:
             return 0
-        cts = Judge(model, Standard("cts", may_flush))
+        cts = Checker(model, Tolerance("cts", may_flush))
         return int(cts.verdicts(operands, results).wrong.sum())
 
     reading = replace(

@@ -13,7 +13,6 @@ import pytest
 
 from oracles.tools import require_tools, tool
 from softfloat import SoftfloatError, check, check_file, generate, run, write_vectors
-from softfloat.checker.report import Standard
 from softfloat.codegen.ir.source import Source
 from softfloat.devices.base import KINDS
 from softfloat.devices.isolation import Child
@@ -24,6 +23,7 @@ from softfloat.jobs.run.runner import Interrupted, Unfinished
 from softfloat.jobs.run.shard import run_shard
 from softfloat.model.models import Model
 from softfloat.model.operations import Operation, all_operations
+from softfloat.tolerance.grading import Tolerance
 from softfloat.vectors.stream import BATCH, Stream
 from tests.support import COMMAND, EXAMPLES, require_device, require_modules, units
 
@@ -58,7 +58,7 @@ def test_every_function_survives_the_trip_to_a_child_and_back():
     operations = {operation.function.name: operation for operation in reversed(all_operations())}
     with Child(timeout=120) as child:
         for operation in operations.values():
-            job = Job("host", None, False, Model.of(operation), Stream(operation), Standard())
+            job = Job("host", None, False, Model.of(operation), Stream(operation), Tolerance())
             report = child.call(str(operation), run_shard, job, Shard(range(500), 0)).report
             assert (report.cases, report.ok) == (500, True), report
     assert run("lt.f32", 500).ok

@@ -32,7 +32,7 @@ class Bench:
 
     def __init__(self, job: Job, device: Device, harness: Harness, model: Model) -> None:
         self._device, self._harness, self._stream = device, harness, job.stream
-        self._model, self._nan_bits = model, job.standard.nan_bits
+        self._model, self._nan_bits = model, job.tolerance.nan_bits
         # Words of another width than a body of ours, so that one miscompilation cannot hit both.
         body_is_wide = device.is_64_bit and job.kernel is None and not job.native
         self._int64 = device.supports(U64) and not body_is_wide

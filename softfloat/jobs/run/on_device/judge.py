@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from softfloat.checker.families import family_of
-from softfloat.checker.numbers import same
 from softfloat.checker.report import Report
 from softfloat.devices.base import Device
 from softfloat.jobs.run.harness import Harness, poison
@@ -16,6 +15,7 @@ from softfloat.jobs.run.on_device.buffers import Bench
 from softfloat.jobs.run.on_device.kernels import NO_BIT
 from softfloat.model.models import Model
 from softfloat.spec.formats import Array, Format
+from softfloat.tolerance.numbers import same
 from softfloat.vectors.cases import Cases
 from softfloat.vectors.stream import BATCH
 
@@ -33,7 +33,7 @@ class DeviceJudge:
         operands = job.stream.operands(range(1))
         choices = family_of(model.operation).allows(model, operands, model(*operands))
         self._marks_are_final = choices is None and not (
-            job.standard.is_cts or model.undefined_ranges
+            job.tolerance.is_cts or model.undefined_ranges
         )
 
     def prepare(self, shard: Shard) -> None:
@@ -54,14 +54,14 @@ class DeviceJudge:
         return [m for m in set(rivals.values()) if m != self._model or m.undefined_ranges]
 
     def _launch(self, numbers: range, report: Report, room: int) -> list[Failures]:
-        bench, contenders = self._bench, self._contenders(report.rivals)
+        bench, contenders = self._bench, self._contenders(report.candidates)
         bench.prepare(contenders)
         bench.launch(numbers)
         refuted = {rival for rival in contenders if self._is_refuted(rival, numbers)}
         marks, positions = self._checked_marks(numbers)
         if marks and self._marks_are_final:
             refuted.add(self._model)
-        report.rivals = {name: m for name, m in report.rivals.items() if m not in refuted}
+        report.candidates = {name: m for name, m in report.candidates.items() if m not in refuted}
         report.cases += len(numbers)
         report.undefined += bench.count(bench.undefined)
 
@@ -80,7 +80,7 @@ class DeviceJudge:
             return False
         for positions in _batched(bench.marked(), marks):
             judge.count(self._cases(numbers, positions))
-            if not judge.report.rivals:
+            if not judge.report.candidates:
                 return True
         return False
 
@@ -135,7 +135,7 @@ class DeviceJudge:
         return np.where(undefined, results[0] == self._poison(positions, operands)[0], marked)
 
     def _same(self, fmt: Format, x: Array, y: Array) -> Array:
-        return np.asarray(x == y) if self._job.standard.nan_bits else same(fmt, x, y)
+        return np.asarray(x == y) if self._job.tolerance.nan_bits else same(fmt, x, y)
 
     def _poison(self, positions: Array, operands: Sequence[Array]) -> list[Array]:
         """As the device has it."""
@@ -145,7 +145,7 @@ class DeviceJudge:
 
     def _settled(self, numbers: range, positions: Array, report: Report) -> Failures:
         """Judges marked cases on the host, and counts them."""
-        cases, judge = self._cases(numbers, positions), self._job.judge(report.rivals)
+        cases, judge = self._cases(numbers, positions), self._job.judge(report.candidates)
         if not (deserved := self._deserve_marks(positions, cases.operands, cases.outputs)).all():
             number = numbers[positions[deserved.argmin()]]
             raise Unreliable(f"the device's verdict on case {number} was not the host's")

@@ -13,16 +13,18 @@ from softfloat.checker.causes import FLAGS, NAN_BITS, NEVER_WRITTEN, UNKNOWN_BIT
 from softfloat.checker.comparison import Comparison, fpu_models
 from softfloat.checker.evidence import MAX_WITNESSES, Evidence, Marks
 from softfloat.checker.families import family_of
-from softfloat.checker.report import Mismatch, Report, Standard
+from softfloat.checker.report import Mismatch, Report
 from softfloat.checker.suspects import Trial, peers
+from softfloat.errors import SoftfloatError
 from softfloat.model.models import Model
 from softfloat.reports.checks import fingerprints
 from softfloat.reports.sizes import ulps
 from softfloat.spec.formats import Array
 from softfloat.spec.fpus import FPUS
+from softfloat.tolerance.grading import Tolerance
 from softfloat.vectors.cases import Cases
 
-_GLANCE = 256  # cases: enough to tell most rivals from the device
+_GLANCE = 256  # cases: enough to tell most candidates from the device
 _SPARSE = 32  # gathering a case costs about as much as computing this many
 
 
@@ -34,15 +36,27 @@ class Verdicts(NamedTuple):
     tolerated: Array
 
 
-class Judge:
-    def __init__(self, model: Model, standard: Standard) -> None:
-        if standard.is_cts:  # the CTS knows no profiles
+class Checker:
+    def __init__(
+        self,
+        model: Model,
+        tolerance: Tolerance,
+        show: int = 5,
+        candidates: dict[str, Model] | None = None,
+    ) -> None:
+        """Given `candidates`, it tries only those models, and names no FPUs."""
+        if show < 0:
+            raise SoftfloatError(f"cannot show {show} mismatches")
+        if tolerance.is_cts:  # the CTS knows no profiles
             model = Model.of(model.operation, rounding=model.rules.rounding)
-        self.model, self._standard = model, standard
-        self.report = Report(model, standard, dict(_rivals(model)), Evidence(model))
-        if model.operation.has_flags and model.profile == "exact" and not standard.is_cts:
+        self.model, self._tolerance = model, tolerance
+        tried = _candidates(model) if candidates is None else candidates
+        self.report = Report(model, tolerance, dict(tried), Evidence(model), show)
+        if candidates is not None:
+            return
+        if model.operation.has_flags and model.profile == "exact" and not tolerance.is_cts:
             self.report.fpus = list(FPUS)
-        if standard.is_cts and not model.operation.is_in_opencl:
+        if tolerance.is_cts and not model.operation.is_in_opencl:
             self.report.notes.append(
                 f"The CTS has no test of {model.operation}: its general rules apply"
             )
@@ -50,7 +64,7 @@ class Judge:
     def verdicts(self, operands: Sequence[Array], results: Sequence[Array]) -> Verdicts:
         """With no diagnosis, and nothing added to the report."""
         return self._verdicts(
-            Comparison(self.model, operands, results, None, self._standard.nan_bits)
+            Comparison(self.model, operands, results, None, self._tolerance.nan_bits)
         )
 
     def add(
@@ -66,7 +80,7 @@ class Judge:
         report.evidence.note_results(found.results[0], found.expected[0])
         wrong, telling = self._count(found, absent)
         if len(rows := np.flatnonzero(wrong)):
-            shown = rows[: self._standard.show - len(report.first)].tolist()
+            shown = rows[: report.show - len(report.first)].tolist()
             marks = self._diagnose(found, wrong, absent, shown)
             report.first += [_mismatch(cases, found, row, marks[row]) for row in shown]
             self._measure(found, rows, absent)
@@ -105,27 +119,29 @@ class Judge:
 
     def _compared(self, cases: Cases) -> Comparison:
         flags = self._judged_flags(cases)
-        return Comparison(self.model, cases.operands, cases.outputs, flags, self._standard.nan_bits)
+        return Comparison(
+            self.model, cases.operands, cases.outputs, flags, self._tolerance.nan_bits
+        )
 
     def _count(self, found: Comparison, absent: dict[str, Array]) -> tuple[Array, list[Array]]:
-        """Gives the mask of mismatches, and rows that told against rivals."""
+        """Gives the mask of mismatches, and rows that told against candidates."""
         report = self.report
         wrong, undefined, tolerated = self._verdicts(found)
         for mask in absent.values():
             wrong, undefined, tolerated = wrong | mask, undefined & ~mask, tolerated & ~mask
-            report.rivals, report.fpus = {}, report.fpus and []
+            report.candidates, report.fpus = {}, report.fpus and []
         report.cases += len(wrong)
         report.has_flags |= found.flags is not None
         report.mismatches += int(np.count_nonzero(wrong))
         report.undefined += int(np.count_nonzero(undefined))
         report.tolerated += int(np.count_nonzero(tolerated))
         self._strike_fpus(found)
-        return wrong, self._strike_rivals(found)
+        return wrong, self._strike_candidates(found)
 
     def _judged_flags(self, cases: Cases) -> Array | None:
-        if cases.flags is None or (self.model.has_flags and not self._standard.is_cts):
+        if cases.flags is None or (self.model.has_flags and not self._tolerance.is_cts):
             return cases.flags
-        lacking = "the CTS" if self._standard.is_cts else self.model
+        lacking = "the CTS" if self._tolerance.is_cts else self.model
         if (
             note := f"Exception flags were not judged: {lacking} has none"
         ) not in self.report.notes:
@@ -134,35 +150,35 @@ class Judge:
 
     def _verdicts(self, found: Comparison) -> Verdicts:
         wrong, tolerated = found.differs, np.zeros_like(found.differs)
-        if self._standard.is_cts:  # which knows nothing of IEEE 754's choices
+        if self._tolerance.is_cts:  # which knows nothing of IEEE 754's choices
             wrong = wrong | ~found.is_same
         if (undefined := self.model.undefined(*found.operands)) is None:
             undefined = np.zeros_like(wrong)
         else:
             wrong = (wrong & ~undefined) | found.differs_in_flags
             undefined = undefined & ~wrong
-        if self._standard.is_cts and len(rows := np.flatnonzero(wrong)):
+        if self._tolerance.is_cts and len(rows := np.flatnonzero(wrong)):
             test, doubtful = family_of(self.model.operation).cts_test(self.model), found[rows]
             tolerated[rows] = test.accepts(
-                doubtful.operands, doubtful.results, self._standard.device
+                doubtful.operands, doubtful.results, self._tolerance.device
             )
             wrong = wrong & ~tolerated
         return Verdicts(wrong, undefined, tolerated)
 
-    def _strike_rivals(self, found: Comparison) -> list[Array]:
+    def _strike_candidates(self, found: Comparison) -> list[Array]:
         """Keeps those that give every result, and gives rows that told against the others."""
-        rivals, against = self.report.rivals, {}
-        if not rivals:
+        candidates, against = self.report.candidates, {}
+        if not candidates:
             return []
         if found.flags is not None and found.differs_in_flags.any():
-            for name in [name for name, rival in rivals.items() if not rival.has_flags]:
-                del rivals[name]
+            for name in [name for name, candidate in candidates.items() if not candidate.has_flags]:
+                del candidates[name]
         glance = _first(found.differs)
-        for name, rival in list(rivals.items()):
-            if rival not in against:
-                against[rival] = _rows_against(rival, found, glance)
-            if len(against[rival]):
-                del rivals[name]
+        for name, candidate in list(candidates.items()):
+            if candidate not in against:
+                against[candidate] = _rows_against(candidate, found, glance)
+            if len(against[candidate]):
+                del candidates[name]
         return [rows for rows in against.values() if len(rows)]
 
     def _strike_fpus(self, found: Comparison) -> None:
@@ -189,7 +205,7 @@ class Judge:
     ) -> dict[int, Marks]:
         """Suspects are tried on the first output. Where that is right, the cause is evident."""
         evidence = self.report.evidence
-        agrees = found.is_same if self._standard.is_cts else ~found.differs_in_result
+        agrees = found.is_same if self._tolerance.is_cts else ~found.differs_in_result
         evident, rest = dict(absent), wrong
         marks: dict[int, Marks] = {}
         family, ports = family_of(self.model.operation), self.model.operation.signature.outputs
@@ -218,18 +234,18 @@ class Judge:
 
 
 @cache
-def _rivals(model: Model) -> dict[str, Model]:
+def _candidates(model: Model) -> dict[str, Model]:
     others = {f"{m.label} {m.rules.rounding}": m for m in model.other_roundings()}
     return {peer.label: peer for peer in peers(model)} | others
 
 
-def _rows_against(rival: Model, found: Comparison, glance: Array) -> Array:
+def _rows_against(candidate: Model, found: Comparison, glance: Array) -> Array:
     """A profile that leaves a case undefined does not thereby give the device's result."""
-    if rival == found.model:
+    if candidate == found.model:
         return glance
-    if len(glance) and len(rows := glance[found[glance].against(rival).differs]):
+    if len(glance) and len(rows := glance[found[glance].against(candidate).differs]):
         return rows
-    return _first(found.against(rival).differs)
+    return _first(found.against(candidate).differs)
 
 
 def _first(cases: Array) -> Array:
