@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from softfloat.cli import common, gate
+from softfloat.jobs.run.options import JUDGES
 from softfloat.jobs.run.runner import Unfinished, run
-from softfloat.jobs.run.sweep import JUDGES
 from softfloat.model.operations import Operation
 from softfloat.reports.checks import Check
 from softfloat.vectors.stream import DEFAULT_COUNT, Stream

@@ -1,4 +1,4 @@
-"""The interface that every device has, and the table of devices."""
+"""Defines the interface that every device has, and opens a device by its name."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 class Unit(NamedTuple):
-    """One processor that a library found."""
+    """A processor that a driver's library has found."""
 
     name: str
     is_gpu: bool
@@ -44,10 +44,12 @@ class Buffer(ABC):
         self.nbytes, self.margin = nbytes, margin
 
     def write(self, array: Array, offset: int = 0) -> None:
+        """Copies the array's bytes to the device, at that offset."""
         data = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
         self._write(data, self._position(offset, data.nbytes))
 
     def read(self, dtype: DTypeLike, offset: int = 0, count: int | None = None) -> Array:
+        """Returns `count` values from that offset, or all up to the end of the buffer."""
         if count is None:
             count = (self.nbytes - offset) // np.dtype(dtype).itemsize
         array = np.empty(count, dtype)
@@ -69,7 +71,7 @@ Argument = Buffer | Local | bytes  # a scalar, vector or struct is its bytes
 
 
 class LoadedKernel(ABC):
-    """A compiled kernel."""
+    """A kernel that a device has compiled."""
 
     name: str
     parameters: Sequence[Parameter]
@@ -83,7 +85,7 @@ class LoadedKernel(ABC):
         global_size: int | Sequence[int],
         local_size: int | Sequence[int] | None = None,
     ) -> float:
-        """Runs to the end, and gives the seconds on the device's own timer."""
+        """Runs the kernel to its end, and returns the seconds on the device's own timer."""
         grid = Grid.of(global_size, local_size, self.required_group, self.largest_group)
         if any(count > most for count, most in zip(grid.groups, self.most_groups, strict=True)):
             raise SoftfloatError(
@@ -97,6 +99,8 @@ class LoadedKernel(ABC):
 
 
 class Device(ABC):
+    """A processor that has been opened, and can compile kernels and hold buffers."""
+
     takes_ir = True  # whether softfloat's own kernels come as LLVM IR, or as OpenCL C
     has_builtins = False  # whether it compiles OpenCL C with a library of its own
     is_64_bit = False  # whether 64-bit integers are sure to be there, and quick
@@ -105,20 +109,20 @@ class Device(ABC):
     @staticmethod
     @abstractmethod
     def units() -> list[Unit]:
-        """At least one; if there is none, an error says what to install."""
+        """Returns the processors of this kind. If there is none, an error says what to install."""
 
     def __init__(self, number: int) -> None:
         self.unit = self.units()[number]
 
     def supports(self, fmt: Format) -> bool:
-        """Whether kernels can compute with that type, and keep it in buffers."""
+        """Tells whether kernels can compute with that type, and keep it in buffers."""
         return True
 
     @abstractmethod
     def load(self, kernel: Source) -> LoadedKernel: ...
 
     def buffer(self, nbytes: int, margin: int = 0) -> Buffer:
-        """The margin is a multiple of 4,096, so that any type is aligned."""
+        """Returns a new buffer. The margin must be a multiple of 4,096, which aligns any type."""
         if nbytes + 2 * margin > self.largest_buffer:
             raise SoftfloatError(
                 f"{self.unit.name} allows buffers of {self.largest_buffer - 2 * margin:,} bytes, "
@@ -131,7 +135,7 @@ class Device(ABC):
 
 
 class Unsupported(SoftfloatError):
-    """The kernel is sound, but needs something that this device lacks."""
+    """The error for a kernel that is sound, but needs something that this device lacks."""
 
 
 _LIBRARIES = {"host": "llvmlite", "opencl": "pyopencl", "vulkan": "vulkan", "cuda": "cuda-bindings"}
@@ -139,7 +143,7 @@ KINDS = tuple(_LIBRARIES)
 
 
 def parse_device(name: str) -> tuple[str, int | None]:
-    """Such as "vulkan", or "opencl:1"."""
+    """Returns the kind and any number in a name such as "vulkan" or "opencl:1"."""
     kind, colon, number = str(name).lower().partition(":")
     if kind not in KINDS or (colon and not number.isdecimal()):
         raise SoftfloatError(
@@ -149,6 +153,7 @@ def parse_device(name: str) -> tuple[str, int | None]:
 
 
 def device_class(kind: str) -> type[Device]:
+    """Imports the driver for that kind of device, and returns its class."""
     library = _LIBRARIES[kind]
     try:
         module = import_module(f"softfloat.devices.{kind}")
@@ -163,7 +168,7 @@ def device_class(kind: str) -> type[Device]:
 
 
 def find_units(kind: str) -> list[Unit]:
-    """Asks in a child process, since a broken driver can crash or hang as it loads."""
+    """Returns the processors of that kind. A child asks, as a broken driver can crash or hang."""
     with Child(timeout=60) as child:
         return child.call(f"the {kind} driver", _units, kind)
 
@@ -173,7 +178,7 @@ def _units(kind: str) -> list[Unit]:
 
 
 def open_device(name: str) -> Device:
-    """Without a number: the first GPU, or else the first of any kind."""
+    """Opens a device. A name with no number means the first GPU, or else the first processor."""
     kind, number = parse_device(name)
     device = device_class(kind)
     units = device.units()

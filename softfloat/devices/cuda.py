@@ -1,4 +1,4 @@
-"""NVIDIA GPUs, through the CUDA driver."""
+"""Runs kernels on NVIDIA GPUs, through the CUDA driver."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ from softfloat.spec.formats import Array
 
 
 def _call(name: str, *arguments: Any) -> Any:
+    """Calls a function of the driver, and returns its first result or raises its error."""
     status, *results = getattr(driver, name)(*arguments)
     if status != driver.CUresult.CUDA_SUCCESS:
         raise SoftfloatError(f"CUDA's {name} failed: {status.name}")
@@ -40,6 +41,8 @@ class CudaBuffer(Buffer):
 
 
 class CudaKernel(LoadedKernel):
+    """A kernel that the driver has compiled from PTX."""
+
     most_groups = (2**31 - 1, 65535, 65535)
 
     def __init__(self, kernel: Source) -> None:
@@ -80,6 +83,8 @@ class CudaKernel(LoadedKernel):
 
 
 class Cuda(Device):
+    """An NVIDIA GPU, with its primary context made current."""
+
     is_64_bit = True
 
     @staticmethod

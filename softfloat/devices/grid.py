@@ -1,4 +1,4 @@
-"""The range of work-items that a kernel is launched over."""
+"""Checks and completes the range of work-items that a kernel is launched over."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ MAX_SIZE = 2**31 - 1
 
 
 class Grid(NamedTuple):
-    """The sizes have three entries each; those past `dimensions` are 1."""
+    """A range of work-items. Each size has three entries, and those past `dimensions` are 1."""
 
     global_size: Sizes
     local_size: Sizes
@@ -29,6 +29,11 @@ class Grid(NamedTuple):
         required: Sizes | None = None,
         largest: int = 1024,
     ) -> Grid:
+        """Returns the grid with those sizes, or refuses them.
+
+        Without a local size it takes the one that the kernel requires, or else chooses one.
+        `largest` is the most work-items that a workgroup may have.
+        """
         whole = _sizes(global_size, "global")
         given = None if local_size is None else _sizes(local_size, "local")
         if given and len(given) != len(whole):
@@ -50,11 +55,12 @@ class Grid(NamedTuple):
 
     @property
     def groups(self) -> Sizes:
+        """Returns the number of workgroups along each dimension."""
         return tuple(map(operator.floordiv, self.global_size, self.local_size))
 
     @property
     def sizes(self) -> tuple[Sizes, Sizes]:
-        """The global and local size, as OpenCL takes them."""
+        """Returns the global and the local size, as OpenCL takes them."""
         return self.global_size[: self.dimensions], self.local_size[: self.dimensions]
 
 
@@ -75,6 +81,7 @@ def _padded(sizes: Sizes) -> Sizes:
 
 
 def _dividing(whole: Sizes, room: int) -> Sizes:
+    """Returns a local size that divides the global one, and has at most `room` work-items."""
     group = []
     for size, most in zip(whole, (room, room, 64), strict=False):  # devices limit the third
         group.append(next(n for n in range(min(room, most), 0, -1) if size % n == 0))

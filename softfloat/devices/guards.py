@@ -1,4 +1,4 @@
-"""Buffers with guard words on each side, which catch a kernel that writes outside them."""
+"""Puts guard words on each side of a buffer, to catch a kernel that writes outside it."""
 
 from __future__ import annotations
 
@@ -17,21 +17,25 @@ TINY, HUGE, HUGE_NEGATIVE = 0x10, 0x60, 0xE0
 
 
 class StrayWrite(SoftfloatError):
+    """The error for a kernel that wrote outside one of its buffers."""
+
     offset: int  # from the start of the buffer
 
 
-class Guarded:
-    """Each `number` has other words, so that copying one buffer's guard to another's is caught."""
+class GuardedBuffer:
+    """A buffer on a device, with guard words in both of its margins.
 
-    def __init__(
-        self, device: Device, nbytes: int, name: str, number: int, size: int = TINY
-    ) -> None:
+    The words depend on `number`, so a kernel that copies one buffer's guard to another's is caught.
+    """
+
+    def __init__(self, device: Device, nbytes: int, name: str, number: int, magnitude: int) -> None:
         self.buffer, self._name = device.buffer(nbytes, MARGIN), name
-        self._words = _guard_words(number, size)
+        self._words = _guard_words(number, magnitude)
         for offset in (-MARGIN, nbytes):
             self.buffer.write(self._words, offset)
 
     def require_intact(self, kernel: str) -> None:
+        """Raises `StrayWrite`, which names the kernel, if a guard word has changed."""
         size = self.buffer.nbytes
         for start, where in ((-MARGIN, "before the start"), (size, "past the end")):
             changed = self.buffer.read(np.uint8, start, MARGIN) != self._words
@@ -46,7 +50,7 @@ class Guarded:
 
 
 @lru_cache(maxsize=64)
-def _guard_words(number: int, size: int) -> Array:
-    words = np.frombuffer(np.random.default_rng([number, size]).bytes(MARGIN), np.uint8).copy()
-    words[3::4] = words[3::4] & 0x0F | size
+def _guard_words(number: int, magnitude: int) -> Array:
+    words = np.frombuffer(np.random.default_rng([number, magnitude]).bytes(MARGIN), np.uint8).copy()
+    words[3::4] = (words[3::4] & 0x0F) | magnitude
     return words

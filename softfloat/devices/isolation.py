@@ -20,17 +20,22 @@ from softfloat.errors import SoftfloatError
 T = TypeVar("T")
 _SETTINGS = {
     "OPENBLAS_NUM_THREADS": "1",  # starting its threads takes time
-    # Or glibc hands each shard's arrays back to the system, and faults them in again.
+    # Without these, glibc hands each shard's arrays back to the system, and faults them in again.
     "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
 }
 
 
+def require_timeout(seconds: float) -> None:
+    if not 0 < seconds < 1e9:
+        raise SoftfloatError("the timeout must be positive")
+
+
 class Child:
-    """The process keeps its state from one call to the next."""
+    """A Python process that calls functions on request, and keeps its state between calls."""
 
     def __init__(self, timeout: float) -> None:
-        self._timeout = timeout
+        self._timeout, self.is_new = timeout, True  # it is new until its first call
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed with the process)
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__, str(os.getpid())],
@@ -38,7 +43,7 @@ class Child:
             stdout=subprocess.PIPE,
             stderr=self._log,
             env=os.environ | _SETTINGS,
-            start_new_session=True,  # Ctrl-C is the parent's business
+            start_new_session=True,  # so that only the parent gets Ctrl-C
         )
 
     def __enter__(self) -> Child:
@@ -48,9 +53,10 @@ class Child:
         self.close()
 
     def call(self, what: str, function: Callable[..., T], *arguments: Any) -> T:
-        """`what` is blamed for a crash or a hang."""
+        """Returns the function's result in the child. `what` is blamed for a crash or a hang."""
         requests, replies = self._process.stdin, self._process.stdout
         assert requests is not None and replies is not None
+        self.is_new = False
         try:
             pickle.dump((function, arguments), requests)
             requests.flush()
@@ -61,12 +67,13 @@ class Child:
                 )
             result: T = pickle.load(replies)
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
-            raise SoftfloatError(f"{what} crashed {self._obituary()}") from None
+            raise SoftfloatError(f"{what} crashed {self._how_it_ended()}") from None
         if isinstance(result, SoftfloatError):
             raise result
         return result
 
-    def _obituary(self) -> str:
+    def _how_it_ended(self) -> str:
+        """Returns the child's signal or exit status, with the last of what it printed."""
         status = self._process.wait()
         how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
         self._log.seek(max(self._log.seek(0, os.SEEK_END) - 1000, 0))
@@ -74,25 +81,26 @@ class Child:
         return f"({how}): {said}" if said else f"({how})"
 
     def kill(self) -> None:
-        """And any compiler that it has started."""
+        """Kills the child, and any compiler that it has started."""
         if self._process.poll() is None:
             with suppress(ProcessLookupError):
                 os.killpg(self._process.pid, signal.SIGKILL)
 
     def close(self) -> None:
         self.kill()
-        with suppress(BrokenPipeError), self._log, self._process:
-            pass
+        with suppress(BrokenPipeError), self._process:
+            self._log.close()
 
 
 def _die_with(parent: int) -> None:
-    """A hung kernel must not outlive a parent that was killed."""
+    """Kills this process when its parent has gone, so that no hung kernel is left running."""
     while os.getppid() == parent:
         time.sleep(0.5)
     os.killpg(0, signal.SIGKILL)
 
 
 def _serve() -> None:
+    """Answers the parent's requests until it closes the pipe."""
     threading.Thread(target=_die_with, args=[int(sys.argv[1])], daemon=True).start()
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # drivers and kernels print

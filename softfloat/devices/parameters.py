@@ -1,4 +1,4 @@
-"""A kernel's parameters, as far as its form tells of them."""
+"""Describes a kernel's parameters, as far as its source or its binary tells of them."""
 
 from __future__ import annotations
 
@@ -13,6 +13,8 @@ BUFFER, LOCAL, SCALAR = "a global buffer", "local memory", "a scalar"
 
 
 class Parameter(NamedTuple):
+    """A parameter of a kernel: how it is passed, and what is known of its type."""
+
     kind: str = BUFFER  # or, in words, one that cannot be passed, such as "an image"
     type: str | None = None  # in OpenCL C, or else as the kernel spells it
     layout: np.dtype[Any] | None = None  # of the scalar or of an element, if more is known
@@ -21,7 +23,7 @@ class Parameter(NamedTuple):
 
     @property
     def number(self) -> tuple[Format, int] | None:
-        """The format and lanes, unless the type is unknown, a typedef or a struct."""
+        """Returns the format and lanes, or None for an unknown type, a typedef or a struct."""
         spelled = (self.type or "").replace("unsigned ", "u")
         match = re.fullmatch(r"([a-z]+)(?: __attribute__\D+)?(\d*)[)* ]*", spelled)
         if match is None or match[1] not in OPENCL_TYPES:
@@ -30,13 +32,14 @@ class Parameter(NamedTuple):
 
     @property
     def dtype(self) -> np.dtype[Any] | None:
+        """Returns NumPy's type for the scalar or for one element, if it is known."""
         if self.number is None:
             return self.layout
         fmt, lanes = self.number
         return vector_dtype(fmt.storage, lanes)
 
     def __str__(self) -> str:
-        """As OpenCL C declares it."""
+        """Returns the parameter as OpenCL C declares it."""
         fmt, lanes = self.number or (None, 1)
         spelled = f"{fmt.opencl}{lanes if lanes > 1 else ''}" if fmt else self.type or "void"
         space = {BUFFER: "global {} *{}", LOCAL: "local {} *{}"}.get(self.kind, "{} {}")
@@ -44,12 +47,12 @@ class Parameter(NamedTuple):
 
 
 def room_for(lanes: int) -> int:
-    """A vector of three takes the room of four."""
+    """Returns the lanes that a vector takes in memory, where three take the room of four."""
     return 4 if lanes == 3 else lanes
 
 
 def vector_dtype(lane: np.dtype[Any], lanes: int) -> np.dtype[Any]:
-    """A struct, so that the padding of a vector of three is no field."""
+    """Returns NumPy's type for a vector. It is a struct, so that any padding is in no field."""
     if lanes == 1:
         return lane
     return np.dtype(

@@ -1,4 +1,4 @@
-"""Where a Vulkan shader takes each argument: by clspv's reflection, or else by its bindings."""
+"""Finds where a Vulkan shader takes each argument, by clspv's reflection or by its bindings."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _MAX_BINDINGS = 64
 
 
 class Note(IntEnum):
-    """The instructions of NonSemantic.ClspvReflection."""
+    """An instruction of the set NonSemantic.ClspvReflection, which describes a kernel."""
 
     KERNEL = 1
     ARGUMENT_INFO = 2
@@ -50,13 +50,15 @@ _PUSHED = {
 
 
 class Slot(NamedTuple):
+    """The descriptor set and the binding at which a shader takes a buffer."""
+
     set: int
     binding: int
     is_uniform: bool = False
 
 
 class Place(NamedTuple):
-    """Of a scalar: in a buffer, or else among the push constants."""
+    """The place of a scalar: in the buffer at `slot`, or else among the push constants."""
 
     slot: Slot | None
     offset: int
@@ -64,7 +66,7 @@ class Place(NamedTuple):
 
 
 class Reflection:
-    """The dictionaries of arguments are by position."""
+    """What a shader's entry point takes. Arguments are keyed by their parameters' positions."""
 
     def __init__(self, shader: Shader, entry: str) -> None:
         if shader.decorations(_LINKAGE):
@@ -92,11 +94,15 @@ class Reflection:
 
     @property
     def slots(self) -> list[Slot]:
+        """Returns every slot that needs a buffer, in order."""
         places = (place.slot for place in self.scalars.values() if place.slot)
         return sorted({*self.buffers.values(), *places, *self.tables})
 
     def _workgroup(self) -> tuple[dict[int, int], Sizes | None]:
-        """The specialization constant for each axis that has one, and the size if x has none."""
+        """Returns the specialization constant of each axis that has one, and any fixed size.
+
+        The size counts as fixed if the x axis has no such constant.
+        """
         shader = self._shader
         modes = (*shader.by_op[Opcode.EXECUTION_MODE], *shader.by_op[Opcode.EXECUTION_MODE_ID])
         own = {mode[1]: mode[2:] for mode in modes if mode[0] == self._function}
@@ -115,7 +121,7 @@ class Reflection:
         return ids, None if 0 in ids else tuple(self._numbers[c] for c in constants)
 
     def _resources(self) -> dict[tuple[int, int], Parameter]:
-        """What the entry reaches, by set and binding. Push constants have the set -1."""
+        """Returns what the entry reaches, by set and binding. Push constants have the set -1."""
         shader, uses, function = self._shader, defaultdict(set), 0
         chains = (Opcode.ACCESS_CHAIN, Opcode.IN_BOUNDS_ACCESS_CHAIN)
         for op, operands in shader.instructions():
@@ -147,7 +153,7 @@ class Reflection:
         return found
 
     def _read_bindings(self) -> None:
-        """Binding i of set 0 is parameter i."""
+        """Takes binding i of set 0 as parameter i, for a shader that clspv did not make."""
         for (number, binding), parameter in self._reached.items():
             if number or binding >= _MAX_BINDINGS:
                 what = f"binding {binding} of set {number}" if number >= 0 else parameter.kind
@@ -157,6 +163,7 @@ class Reflection:
         self.buffers = {i: Slot(0, i) for i in range(count)}
 
     def _read_notes(self) -> bool:
+        """Reads clspv's reflection, and tells whether the entry has any."""
         shader = self._shader
         sets = shader.imports("NonSemantic.ClspvReflection")
         notes = {n[1]: (n[3], n[4:]) for n in shader.by_op[Opcode.EXT_INST] if n[2] in sets}
@@ -189,6 +196,7 @@ class Reflection:
         return True
 
     def _argument(self, kind: int, position: int, *fields: int) -> Parameter:
+        """Records where one argument goes, and returns its parameter."""
         if kind in (Note.STORAGE_BUFFER, Note.UNIFORM):
             self.buffers[position] = Slot(fields[0], fields[1], kind == Note.UNIFORM)
             return self._reached.get((fields[0], fields[1]), Parameter())._replace(kind=BUFFER)

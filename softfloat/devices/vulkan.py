@@ -1,4 +1,4 @@
-"""Any Vulkan device. Kernels that are not yet SPIR-V go through clspv."""
+"""Runs kernels on any Vulkan device. Those that are not yet SPIR-V go through clspv."""
 
 from __future__ import annotations
 
@@ -41,6 +41,8 @@ _FEATURES = {
 
 
 class VulkanBuffer(Buffer):
+    """A buffer in the device's own memory, which the host reaches through a staging buffer."""
+
     def __init__(self, context: Context, nbytes: int, margin: int) -> None:
         super().__init__(nbytes, margin)
         self._context = context
@@ -63,6 +65,8 @@ class VulkanBuffer(Buffer):
 
 
 class VulkanKernel(LoadedKernel):
+    """A compute shader, with a pipeline for each set of specialization constants."""
+
     def __init__(self, context: Context, shader: Shader, entry: str) -> None:
         self._context, self._entry, self.name = context, entry, shader.name
         self._reflection = reflection = Reflection(shader, entry)
@@ -76,11 +80,13 @@ class VulkanKernel(LoadedKernel):
         self._pipelines: dict[tuple[tuple[int, int], ...], Any] = {}
 
     def _create(self, kind: str, **fields: Any) -> Any:
+        """Creates a Vulkan object of that kind, which is destroyed with this kernel."""
         creation = getattr(vk, f"Vk{kind}CreateInfo")(**fields)
         handle = getattr(vk, f"vkCreate{kind}")(self._context.device, creation, None)
         return self._context.owned(self, handle, getattr(vk, f"vkDestroy{kind}"))
 
     def _make_descriptors(self) -> None:
+        """Creates the pipeline's layout, and a descriptor for each slot."""
         slots, layouts = self._reflection.slots, []
         for number in range(max((slot.set for slot in slots), default=0) + 1):
             bindings = [
@@ -135,12 +141,14 @@ class VulkanKernel(LoadedKernel):
         return float((ticks[1] - ticks[0]) * context.limits.timestampPeriod / 1e9)
 
     def _stamp(self, commands: Any, number: int) -> None:
+        """Records a timestamp, if the queue has a timer."""
         if self._context.has_timer:
             last = vk.VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT
             vk.vkCmdWriteTimestamp(commands, last, self._context.timestamps, number)
 
     def _blocks(self, arguments: Sequence[Argument], grid: Grid) -> dict[Slot | None, bytearray]:
-        """The bytes of each buffer of scalars or constants, and under None the push constants."""
+        """Returns the bytes of each buffer of scalars or constants. None keys the push
+        constants."""
         reflection = self._reflection
         blocks: dict[Slot | None, bytearray] = {
             slot: bytearray(data) for slot, data in reflection.tables.items()
@@ -162,7 +170,8 @@ class VulkanKernel(LoadedKernel):
         return buffer
 
     def _bind(self, slot: Slot, buffer: VulkanBuffer) -> None:
-        # The device drops a write outside the range, so that takes in the margin where it may.
+        # The device drops a write outside the bound range, and the guard words would not see it.
+        # So the range takes in the margin, unless the shader could tell.
         is_exact = slot.is_uniform or self._reflection.reads_lengths
         size = buffer.nbytes if is_exact else buffer.nbytes + buffer.margin
         write = vk.VkWriteDescriptorSet(
@@ -174,6 +183,7 @@ class VulkanKernel(LoadedKernel):
         vk.vkUpdateDescriptorSets(self._context.device, 1, [write], 0, None)
 
     def _pipeline(self, arguments: Sequence[Argument], grid: Grid) -> Any:
+        """Returns the pipeline for this local size and these sizes of local memory."""
         reflection, limits = self._reflection, self._context.limits
         constants = {name: grid.local_size[axis] for axis, name in reflection.group_ids.items()}
         if reflection.dimensions_id is not None:
@@ -212,6 +222,7 @@ class VulkanKernel(LoadedKernel):
 
 
 def _type(slot: Slot) -> int:
+    """Returns the type of the slot's descriptor."""
     return int(
         vk.VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER
         if slot.is_uniform
@@ -220,6 +231,8 @@ def _type(slot: Slot) -> int:
 
 
 class Vulkan(Device):
+    """A Vulkan device, opened with every feature that it has."""
+
     has_builtins = True
 
     @staticmethod

@@ -27,29 +27,31 @@ _USAGE = (
     | vk.VK_BUFFER_USAGE_TRANSFER_SRC_BIT
     | vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT
 )
-_complaints: list[str] = []  # from the validation layer, where the user has turned it on
+_validation_errors: list[str] = []  # from the validation layer, where the user has turned it on
 
 
-def _complain(_severity: int, _kind: int, data: Any, _user: Any) -> int:
-    _complaints.append(vk.ffi.string(data.pMessage).decode(errors="replace"))
+def _record_error(_severity: int, _kind: int, data: Any, _user: Any) -> int:
+    _validation_errors.append(vk.ffi.string(data.pMessage).decode(errors="replace"))
     return 0
 
 
 def require_valid() -> None:
-    if _complaints:
-        first, _complaints[:] = _complaints[0], []
+    """Raises the first error that the validation layer has reported since the last call."""
+    if _validation_errors:
+        first, _validation_errors[:] = _validation_errors[0], []
         raise SoftfloatError(f"Vulkan's validation layer reports: {first}")
 
 
 _LISTENER = vk.VkDebugUtilsMessengerCreateInfoEXT(
     messageSeverity=vk.VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT,
     messageType=vk.VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT,
-    pfnUserCallback=_complain,
+    pfnUserCallback=_record_error,
 )
 
 
 @cache
 def physical_devices() -> list[Any]:
+    """Creates the Vulkan instance, and returns its devices."""
     application = vk.VkApplicationInfo(apiVersion=vk.VK_MAKE_VERSION(1, 3, 0))
     try:
         offered = {found.extensionName for found in vk.vkEnumerateInstanceExtensionProperties(None)}
@@ -75,11 +77,13 @@ def physical_devices() -> list[Any]:
 
 
 class Context:
+    """A logical device, with one compute queue and one command buffer."""
+
     def __init__(self, physical: Any) -> None:
         self._physical = physical
         self._properties = properties = vk.vkGetPhysicalDeviceProperties(physical)
         self.limits = properties.limits
-        self.version = properties.apiVersion >> 22, properties.apiVersion >> 12 & 0x3FF
+        self.version = properties.apiVersion >> 22, (properties.apiVersion >> 12) & 0x3FF
         if self.version < (1, 2):
             raise SoftfloatError(f"{properties.deviceName} does not support Vulkan 1.2")
         listed = vk.vkEnumerateDeviceExtensionProperties(physical, None)
@@ -116,7 +120,7 @@ class Context:
         self.timestamps = vk.vkCreateQueryPool(device, timestamps, None)
 
     def _read_features(self) -> None:
-        """A chain of structures, which then enables what it was told."""
+        """Reads the features into a chain of structures, which later enables them all."""
         self._fma = vk.ffi.new("char[]", struct.pack("IP4I", _FMA_FEATURES, 0, 0, 0, 0, 0))
         kinds = [vk.VkPhysicalDeviceVulkan12Features, vk.VkPhysicalDeviceVulkan11Features]
         if self.version >= (1, 3):
@@ -127,11 +131,13 @@ class Context:
         vk.vkGetPhysicalDeviceFeatures2(self._physical, self._features[-1])
 
     def has(self, feature: str) -> bool:
+        """Tells whether the device has the feature of that name, such as shaderInt64."""
         structures = (*self._features[1:], self._features[-1].features)
         return any(getattr(features, feature, False) for features in structures)
 
     def allocate(self, owner: object, size: int, *choices: int) -> tuple[Any, Any]:
-        """A buffer and its memory, with the first of these sets of properties that is offered."""
+        """Returns a buffer and its memory, which has the first set of properties that is
+        offered."""
         device = self.device
         buffer = vk.vkCreateBuffer(device, vk.VkBufferCreateInfo(size=size, usage=_USAGE), None)
         needs = vk.vkGetBufferMemoryRequirements(device, buffer)
@@ -140,8 +146,8 @@ class Context:
             i
             for wanted in choices
             for i in range(offered.memoryTypeCount)
-            if needs.memoryTypeBits >> i & 1
-            and offered.memoryTypes[i].propertyFlags & wanted == wanted
+            if (needs.memoryTypeBits >> i) & 1
+            and (offered.memoryTypes[i].propertyFlags & wanted) == wanted
         )
         allocation = vk.VkMemoryAllocateInfo(allocationSize=needs.size, memoryTypeIndex=kind)
         memory = self.owned(owner, vk.vkAllocateMemory(device, allocation, None), vk.vkFreeMemory)
@@ -149,12 +155,13 @@ class Context:
         return self.owned(owner, buffer, vk.vkDestroyBuffer), memory
 
     def owned(self, owner: object, handle: Any, destroy: Any) -> Any:
+        """Returns the handle, and has it destroyed when its owner is collected."""
         weakref.finalize(owner, destroy, self.device, handle, None).atexit = False
         return handle
 
     @cached_property
     def staging(self) -> tuple[Any, Array]:
-        """A buffer that the host can reach, and its bytes."""
+        """Returns a buffer that the host can reach, and its bytes."""
         shared = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
         cached = shared | vk.VK_MEMORY_PROPERTY_HOST_CACHED_BIT
         buffer, memory = self.allocate(self, STAGING, cached, shared)
@@ -162,7 +169,7 @@ class Context:
 
     @contextmanager
     def commands(self) -> Iterator[Any]:
-        """Runs what is recorded, unless it is invalid, and waits until its writes can be seen."""
+        """Yields a command buffer to record in, then runs it and waits until its writes show."""
         commands, everything = self._commands, vk.VK_PIPELINE_STAGE_ALL_COMMANDS_BIT
         vk.vkBeginCommandBuffer(commands, self._begin)
         yield commands
@@ -175,6 +182,7 @@ class Context:
         require_valid()
 
     def copy(self, source: Any, start: int, target: Any, position: int, size: int) -> None:
+        """Copies `size` bytes from `start` in one buffer to `position` in another."""
         with self.commands() as commands:
             region = vk.VkBufferCopy(srcOffset=start, dstOffset=position, size=size)
             vk.vkCmdCopyBuffer(commands, source, target, 1, [region])

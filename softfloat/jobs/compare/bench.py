@@ -21,7 +21,7 @@ from softfloat.devices.base import (
     open_device,
 )
 from softfloat.devices.grid import Grid
-from softfloat.devices.guards import TINY, Guarded
+from softfloat.devices.guards import TINY, GuardedBuffer
 from softfloat.devices.isolation import Child
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.compare.store import CHUNK, Snapshot, Store
@@ -123,11 +123,11 @@ def _run(device: str, kernel: Source, launch: Launch, guards: int) -> Ran:
     program, store = _program(device, kernel), launch.store
     if (count := len(program.parameters)) != len(launch.arguments):
         raise SoftfloatError(f"as {device} compiles it, {kernel.name} takes {count} arguments")
-    buffers: dict[int, Guarded] = {}
+    buffers: dict[int, GuardedBuffer] = {}
     arguments: list[Argument] = []
     for position, given in enumerate(launch.arguments):
         if isinstance(given, Filled):
-            buffers[position] = guarded = Guarded(
+            buffers[position] = guarded = GuardedBuffer(
                 _device(device), given.nbytes, given.name, position, guards
             )
             for start, chunk in store.chunks(given.contents):

@@ -1,9 +1,11 @@
-"""Runs a kernel that does one operation, so that no missing or stray write goes unseen."""
+"""Lays an operation's cases out in the buffers of a kernel that computes that operation."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
-from functools import lru_cache
+from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +13,9 @@ import numpy as np
 from softfloat.codegen.ir.mangling import opencl_type
 from softfloat.codegen.ir.source import Source
 from softfloat.codegen.printers import wrapper
-from softfloat.devices.base import Buffer, Device, Unsupported
-from softfloat.devices.grid import PORTABLE_GROUP
-from softfloat.devices.guards import Guarded
+from softfloat.devices.base import Device, Unsupported
+from softfloat.devices.grid import PORTABLE_GROUP, Sizes
+from softfloat.devices.launcher import Column, Launcher, Memory
 from softfloat.devices.parameters import BUFFER, Parameter, room_for
 from softfloat.errors import SoftfloatError
 from softfloat.model.operations import Operation
@@ -24,33 +26,60 @@ _MOST_INPUTS = 3  # a kernel may declare as many, whatever the operation takes
 
 
 class Launched(NamedTuple):
+    """What a kernel gave for some cases."""
+
     results: tuple[Array, ...]  # for each output
     unwritten: Array  # for each case, whether the kernel left an output alone
     seconds: float  # on the device's own timer
 
 
+@dataclass(frozen=True, kw_only=True)
+class _LaneColumn(Column):
+    """A value for each case, in a buffer that has a row for each work-item.
+
+    The cases fill the first `lanes` of each row. Zeros pad the rows, and follow the last case.
+    """
+
+    lanes: int
+    shape: tuple[int, int]
+
+    def write(self, values: Array) -> None:
+        if self.count != math.prod(self.shape):
+            cases, values = values, np.zeros(self.shape, values.dtype)
+            values[:, : self.lanes].flat[: self.count] = cases
+        self.buffer.write(values)
+
+    def read(self) -> Array:
+        rows = self.buffer.read(self.dtype).reshape(self.shape)
+        return rows[:, : self.lanes].reshape(-1)[: self.count]
+
+
 class Harness:
-    """The kernel takes a buffer for each output and then for each input, as `wrapper` has it."""
+    """A compiled kernel that computes one operation, and can be called on columns of operands.
+
+    The kernel takes a buffer for each output and then for each input, as `wrapper` writes it.
+    """
 
     def __init__(self, device: Device, kernel: Source, operation: Operation) -> None:
-        self._device, self._operation = device, operation
+        self.device, self._operation = device, operation
         self.ports = wrapper.buffers(operation.signature)
         for fmt in operation.signature.formats:
             if not device.supports(fmt):
                 raise Unsupported(f"{device.unit.name} does not support {fmt.opencl}")
-        self.program = device.load(kernel)
+        self.kernel = device.load(kernel)
         self.strides = self._fitting_strides()  # the lanes from one work-item's case to the next's
-        self._group = self.program.required_group or (
-            min(PORTABLE_GROUP, 1 << self.program.largest_group.bit_length() - 1),
+        self._group = self.kernel.required_group or (
+            min(PORTABLE_GROUP, 1 << (self.kernel.largest_group.bit_length() - 1)),
         )
         if GROUP % self._group[0]:
             raise SoftfloatError(
                 f"{kernel.name} has workgroups of {self._group[0]}, which does not divide {GROUP}"
             )
-        self.most_items = self.program.most_groups[0] * self._group[0] // GROUP * GROUP
-        self._items, self._buffers = 0, list[Guarded]()
+        self.most_items = self.kernel.most_groups[0] * self._group[0] // GROUP * GROUP
+        self._items = 0  # the work-items that the launcher's buffers have room for
 
     def __call__(self, *operands: Array) -> Launched:
+        """Returns the kernel's results for the operands, from as many launches as they need."""
         step = self.most_items * self._operation.lanes
         parts = [
             self._run([column[start : start + step] for column in operands])
@@ -62,59 +91,44 @@ class Harness:
         joined = tuple(map(np.concatenate, zip(*results, strict=True)))
         return Launched(joined, np.concatenate(unwritten), sum(seconds))
 
-    def launch(self, buffers: Sequence[Buffer], items: int) -> float:
-        """On a buffer for each parameter, laid out by `strides`, and a multiple of GROUP items."""
-        return self.program.launch(buffers, (items, *self._group[1:]), self._group)
+    def items_for(self, count: int) -> int:
+        """Returns the number of work-items to launch for that many cases."""
+        return -(-count // (self._operation.lanes * GROUP)) * GROUP
 
-    def _run(self, operands: Sequence[Array]) -> Launched:
-        """The outputs start as noise. A result that equals it may be right by chance, so the
-        kernel then runs again on the complement, and must give the same result."""
-        count = len(operands[0])
-        if (items := -(-count // (self._operation.lanes * GROUP)) * GROUP) != self._items:
-            self._items, self._buffers = items, self.buffers(items)
-        noises = [poison(port.format, count) for port in self._operation.signature.outputs]
-        results, seconds = self._once([*noises, *operands])
-        suspects = [result == noise for result, noise in zip(results, noises, strict=True)]
-        unwritten = np.zeros(count, bool)
-        if any(suspect.any() for suspect in suspects):
-            again, _ = self._once([*(~noise for noise in noises), *operands])
-            for suspect, first, second in zip(suspects, results, again, strict=True):
-                unwritten |= suspect & (first != second)
-        return Launched(results, unwritten, seconds)
+    def sizes(self, items: int) -> tuple[Sizes, Sizes]:
+        """Returns the global and the local size for that many work-items."""
+        return (items, *self._group[1:]), self._group
 
-    def _once(self, columns: Sequence[Array]) -> tuple[tuple[Array, ...], float]:
-        lanes, count = self._operation.lanes, len(columns[0])
-        for guarded, stride, column in zip(self._buffers, self.strides, columns, strict=False):
-            if stride == lanes and count == self._items * lanes:
-                guarded.buffer.write(column)
-            else:
-                padded = np.zeros((self._items, stride), column.dtype)
-                padded[:, :lanes].flat[:count] = column
-                guarded.buffer.write(padded)
-        seconds = self.launch([guarded.buffer for guarded in self._buffers], self._items)
-        for guarded in self._buffers:
-            guarded.require_intact(self.program.name)
-        results = (
-            guarded.buffer.read(port.format.bits_dtype).reshape(self._items, -1)[:, :lanes]
-            for guarded, port in zip(self._buffers, self._operation.signature.outputs, strict=False)
-        )
-        return tuple(result.reshape(-1)[:count] for result in results), seconds
-
-    def buffers(self, items: int) -> list[Guarded]:
-        """New ones, for each of the kernel's parameters."""
-        buffers = []
+    def launcher(self, items: int) -> Launcher:
+        """Returns a launcher with new buffers for that many work-items, laid out by `strides`."""
+        arguments = []
         for number, stride in enumerate(self.strides):
             name, fmt = self.ports[min(number, len(self.ports) - 1)]
-            nbytes = items * stride * fmt.bits // 8
-            is_spare = number >= len(self.ports)
-            guarded = Guarded(self._device, nbytes, "a spare buffer" if is_spare else name, number)
-            if is_spare:
-                guarded.buffer.write(np.zeros(nbytes, np.uint8))
-            buffers.append(guarded)
-        return buffers
+            memory = Memory(name, items * stride * fmt.bits // 8)
+            if number >= len(self.ports):
+                zeros = np.zeros(memory.nbytes, np.uint8)
+                memory = Memory("a spare buffer", memory.nbytes, [(0, zeros)])
+            arguments.append(memory)
+        return Launcher(self.device, self.kernel, arguments)
+
+    def _run(self, operands: Sequence[Array]) -> Launched:
+        count, lanes = len(operands[0]), self._operation.lanes
+        if (items := self.items_for(count)) != self._items:
+            self._items, self._launcher = items, self.launcher(items)
+        columns = [
+            _LaneColumn(buffer, fmt.bits_dtype, count, lanes=lanes, shape=(items, stride))
+            for buffer, (_, fmt), stride in zip(
+                self._launcher.buffers.values(), self.ports, self.strides, strict=False
+            )
+        ]
+        outputs = columns[: -len(operands)]
+        inputs = list(zip(columns[len(outputs) :], operands, strict=True))
+        results, masks, seconds = self._launcher.run_poisoned(outputs, inputs, *self.sizes(items))
+        return Launched(tuple(results), reduce(np.logical_or, masks), seconds)
 
     def _fitting_strides(self) -> list[int]:
-        parameters, lanes = self.program.parameters, self._operation.lanes
+        """Returns each parameter's stride, or refuses a kernel that does not fit the operation."""
+        parameters, lanes = self.kernel.parameters, self._operation.lanes
         most = len(self._operation.signature.outputs) + _MOST_INPUTS
         strides = []
         for number, parameter in enumerate(parameters[:most]):
@@ -130,13 +144,16 @@ class Harness:
         lanes = self._operation.lanes
         wanted = ", ".join(f"{opencl_type(fmt, lanes)} *{name}" for name, fmt in self.ports)
         return SoftfloatError(
-            f"{self.program.name} does not fit {self._operation}, which needs ({wanted}): "
+            f"{self.kernel.name} does not fit {self._operation}, which needs ({wanted}): "
             f"{problem}. `softfloat compare` takes any kernel"
         )
 
 
 def _stride(parameter: Parameter, fmt: Format | None, lanes: int) -> int | None:
-    """None if it does not fit. Three lanes behind a scalar pointer are packed, as for vload3."""
+    """Returns the lanes from one work-item's cases to the next's, or None if they do not fit.
+
+    Three lanes behind a scalar pointer are packed, as for vload3.
+    """
     if parameter.kind != BUFFER:
         return None
     if fmt is None or parameter.dtype is None:
@@ -156,13 +173,9 @@ def _stride(parameter: Parameter, fmt: Format | None, lanes: int) -> int | None:
 
 
 def _described(parameter: Parameter) -> str:
+    """Returns what is wrong with a parameter that does not fit, for a message."""
     if parameter.kind != BUFFER:
         return f"is {parameter.type or parameter.kind}, not {BUFFER}"
     if parameter.layout is not None:
         return f"has {parameter.layout.itemsize}-byte elements"
     return f"is {parameter.type}"
-
-
-@lru_cache(maxsize=4)
-def poison(fmt: Format, count: int) -> Array:
-    return np.frombuffer(np.random.default_rng(0).bytes(count * fmt.bits // 8), fmt.bits_dtype)

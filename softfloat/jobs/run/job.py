@@ -1,4 +1,4 @@
-"""What a run asks of its workers, and what they answer."""
+"""Defines what a run sends to its child processes, and what they send back."""
 
 from __future__ import annotations
 
@@ -22,6 +22,8 @@ from softfloat.vectors.stream import Stream
 
 @dataclass(frozen=True)
 class Job:
+    """What is the same for every shard of a run."""
+
     device: str
     kernel: Source | None  # None for one of softfloat's own
     native: bool
@@ -32,26 +34,37 @@ class Job:
     flags: bool = False
     show: int = 5
 
-    def judge(self, rivals: dict[str, Model] | None = None) -> Checker:
-        """With `rivals`, one that only counts. It names no FPUs, since a device cannot."""
-        return Checker(self.model, self.tolerance, self.show, rivals)
+    def checker(self, candidates: dict[str, Model] | None = None) -> Checker:
+        """Returns a new checker for this job's results.
+
+        One that is given `candidates` tries only those models and names no FPUs, as a device does.
+        """
+        return Checker(self.model, self.tolerance, self.show, candidates)
 
 
 class Shard(NamedTuple):
+    """The part of a run that one child process takes at a time.
+
+    `candidates` are the other models that have given every result so far.
+    """
+
     cases: range | Cases
-    room: int  # for this many of its failures, to be sent back
-    rivals: dict[str, Model] | None = None  # those still standing; None asks for a full diagnosis
-    on_device: bool = False  # whether the device makes and judges the cases
+    room: int  # the most failures to send back
+    candidates: dict[str, Model] | None = None  # None asks for a full diagnosis
+    on_device: bool = False  # whether the device makes and checks the cases
 
 
 @dataclass(frozen=True)
 class Failures:
+    """Failing cases, each with its number and with whether its result was never written."""
+
     numbers: Array
     unwritten: Array
-    columns: Sequence[Array]  # as `Cases` has them
+    columns: Sequence[Array]  # in the order of `Cases.columns`
 
     @classmethod
     def joined(cls, parts: Sequence[Failures]) -> Failures:
+        """Returns the failures of all the parts, in order."""
         rows = ((part.numbers, part.unwritten, *part.columns) for part in parts)
         numbers, unwritten, *columns = map(np.concatenate, zip(*rows, strict=True))
         return cls(numbers, unwritten, columns)
@@ -64,10 +77,12 @@ class Failures:
 
 
 class Findings(NamedTuple):
+    """What a child process found in one shard."""
+
     report: Report
     failures: Failures | None  # the first ones
     is_gpu: bool = False
 
 
 class Unreliable(SoftfloatError):
-    """The device cannot be trusted to judge itself, so the host must."""
+    """The error for a device that cannot be trusted to check its own results."""

@@ -9,11 +9,11 @@ from typing import Any
 from softfloat.checker.report import Report
 from softfloat.codegen.ir.source import Source
 from softfloat.codegen.rewriter import rewrite as rewrite_module
-from softfloat.devices.base import parse_device
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.run.functions.base import rounding_notes, user_function
 from softfloat.jobs.run.job import Job
-from softfloat.jobs.run.sweep import JUDGES, Sweep
+from softfloat.jobs.run.options import CaseSelection, Execution, Implementation
+from softfloat.jobs.run.sweep import Sweep
 from softfloat.model.models import Model
 from softfloat.model.operations import Operation
 from softfloat.system.files import PathLike, require_writable
@@ -23,13 +23,16 @@ from softfloat.vectors.files.kinds import format_for
 from softfloat.vectors.files.writers import write_cases
 from softfloat.vectors.stream import Stream
 
-_SAVABLE = ("hex", "npz")  # one file, that check reads
+_SAVABLE = ("hex", "npz")  # the kinds that are one file, which `check` can read
 # A kernel may include any of these, and so they are inputs too.
 _SOURCES = (".cl", ".clh", ".inc", ".def", ".hpp", ".comp", ".glsl", ".ll", ".bc", ".spv", ".ptx")
 
 
 class Unfinished(BaseException):
-    """`report` covers the cases before number `start`; `remaining` were still to come."""
+    """A run that stopped early.
+
+    `report` covers the cases before number `start`, and `remaining` cases were still to come.
+    """
 
     report: Report
     start: int
@@ -37,11 +40,11 @@ class Unfinished(BaseException):
 
 
 class Interrupted(Unfinished, KeyboardInterrupt):
-    pass
+    """A run that Ctrl-C or a signal stopped."""
 
 
 class Failed(Unfinished, SoftfloatError):
-    pass
+    """A run that an error stopped, such as a crash of the driver."""
 
 
 def run(
@@ -75,55 +78,45 @@ def run(
     timeout: float = 120,
     progress: Callable[[int], object] = lambda cases: None,
 ) -> Report:
-    """Runs softfloat's own body by default; or the `native` one, a `kernel` or a `function`."""
+    """Runs an operation on a device, and returns a report on how its results match the model.
+
+    It runs softfloat's own body, unless it is given `native`, a `kernel` or a `function`.
+    """
     model = Model.of(operation, profile, ftz, rounding, fpu)
+    tolerance = Tolerance(accept, ftz, nan_bits)
+    tested = Implementation(device, kernel, function, flags, entry, options, native, rewrite, calls)
+    selection = CaseSelection(count, seed, start, exhaustive, cases)
+    execution = Execution(judge, workers, scheduler, timeout)
     stream = Stream(model.operation, seed, exhaustive)
     numbers = stream.span(start, count)
-    if function is None:
-        _refuse_contradictions(kernel, native, bool(rewrite or calls or options or entry))
-    elif kernel or native or rewrite or calls or entry or parse_device(device)[0] != "host":
-        raise SoftfloatError("a function runs as it is on this processor, in place of any kernel")
     if flags:
         model.require_flags()
-        if function is None:
-            raise SoftfloatError("flags are read from this processor, so they need a function")
-    own = None if function is None else user_function(function, model, options)
-    if cases is not None and (count is not None or exhaustive or start or seed):
-        raise SoftfloatError("the cases come from the file, so it takes no count, seed or start")
-    if judge not in JUDGES:
-        raise SoftfloatError(f"unknown judge {judge!r}: choose from {', '.join(JUDGES)}")
-    if judge == "device" and (own or cases is not None):
+    if judge == "device" and (function is not None or cases is not None):
         raise SoftfloatError("a device judges only a kernel, on cases that it makes itself")
-    if not 0 < timeout < 1e9 or (workers is not None and workers < 1):
-        raise SoftfloatError("the timeout and the number of workers must be positive")
-    if parse_device(device)[0] in ("host", "cuda") and calls:
-        raise SoftfloatError(f"{device} links no libclc for calls to reach: use --rewrite")
-    if save_failures is not None:
-        format_for(save_failures, None, _SAVABLE, "save failures in")
-        if Path(save_failures).suffix.lower() in _SOURCES:
-            raise SoftfloatError(f"cannot save failures in {save_failures}: that names source code")
-        require_writable(save_failures, kernel, cases, own.file if own else None)
 
-    tolerance = Tolerance(accept, ftz, nan_bits)
-    notes = rounding_notes(model) if own else []
-    given = None if kernel is None else Source.read_kernel(kernel, entry, options)
-    if given and (rewrite or calls):
-        given = _rewritten(given, model, calls, notes)
-    job = Job(device, given, native, model, stream, tolerance, own, flags, show)
-    sweep = Sweep(job, judge, workers, scheduler, timeout, progress, save_failures is not None)
-    stop: Unfinished | None = None
-    try:
-        if cases is None:
-            sweep.run(numbers)
-        else:
-            sweep.run_file(cases)
-    except (KeyboardInterrupt, SoftfloatError) as cause:
-        stop = Failed(str(cause)) if isinstance(cause, SoftfloatError) else Interrupted()
-    sweep.tally.finish()
-    report = sweep.tally.report
+    own = None if function is None else user_function(function, model, options)
+    if save_failures is not None:
+        _require_savable(save_failures, kernel, cases, own.file if own else None)
+    source, notes = (None, rounding_notes(model)) if own else _read_kernel(tested, model)
+    job = Job(device, source, native, model, stream, tolerance, own, flags, show)
+    sweep = Sweep(job, execution, progress, saves=save_failures is not None)
+    return _run_to_report(sweep, selection, numbers, notes, save_failures)
+
+
+def _run_to_report(
+    sweep: Sweep,
+    selection: CaseSelection,
+    numbers: range,
+    notes: list[str],
+    save_failures: PathLike | None,
+) -> Report:
+    """Returns the sweep's report. If the sweep stops early, `Unfinished` carries the report."""
+    stop = _until_stopped(sweep, numbers if selection.file is None else selection.file)
+    report = sweep.tally.finish()
     report.notes[:0] = notes
-    if cases is None:
-        report.operands = f"{'every input' if exhaustive else f'seed {seed}'} from case {start}"
+    if selection.file is None:
+        stream = "every input" if selection.exhaustive else f"seed {selection.seed}"
+        report.operands = f"{stream} from case {selection.start}"
     remaining = len(numbers) - report.cases if stop else 0
     if save_failures is not None and report.cases:
         try:
@@ -138,26 +131,44 @@ def run(
     return report
 
 
-def _refuse_contradictions(kernel: PathLike | None, native: bool, needs_kernel: bool) -> None:
-    if kernel is not None and native:
-        raise SoftfloatError("run either a kernel or the device's native operation, not both")
-    if kernel is None and needs_kernel:
-        raise SoftfloatError(
-            "rewrite, calls, entry and options apply to a kernel: name one with --kernel"
-        )
+def _until_stopped(sweep: Sweep, cases: range | PathLike) -> Unfinished | None:
+    """Runs the cases with those numbers or in that file, and returns whatever cut that short."""
+    try:
+        if isinstance(cases, range):
+            sweep.run(cases)
+        else:
+            sweep.run_file(cases)
+    except SoftfloatError as error:
+        return Failed(str(error))
+    except KeyboardInterrupt:
+        return Interrupted()
+    return None
 
 
-def _rewritten(kernel: Source, model: Model, calls: bool, notes: list[str]) -> Source:
-    """With calls, the profile only says what to expect of the consumer's libclc."""
-    profile, ftz = ("exact", False) if calls else (model.profile, model.rules.ftz)
+def _read_kernel(tested: Implementation, model: Model) -> tuple[Source | None, list[str]]:
+    """Returns the user's kernel, rewritten if that was asked for, and notes for the report."""
+    if tested.kernel is None:
+        return None, []
+    kernel = Source.read_kernel(tested.kernel, tested.entry, tested.options)
+    if not (tested.rewrite or tested.calls):
+        return kernel, []
+    # With calls, the profile only says what to expect of the consumer's libclc.
+    profile, ftz = ("exact", False) if tested.calls else (model.profile, model.rules.ftz)
     rewritten = rewrite_module(
-        kernel.as_ir(), profile=profile, ftz=ftz, calls=calls, name=kernel.name
+        kernel.as_ir(), profile=profile, ftz=ftz, calls=tested.calls, name=kernel.name
     )
-    notes.append(f"Rewriting {kernel.name}: {rewritten}")
-    return kernel.with_ir(rewritten.text)
+    return kernel.with_ir(rewritten.text), [f"Rewriting {kernel.name}: {rewritten}"]
+
+
+def _require_savable(path: PathLike, *inputs: PathLike | None) -> None:
+    format_for(path, None, _SAVABLE, "save failures in")
+    if Path(path).suffix.lower() in _SOURCES:
+        raise SoftfloatError(f"cannot save failures in {path}: that names source code")
+    require_writable(path, *inputs)
 
 
 def _save(failures: Cases | None, model: Model, path: PathLike) -> str:
+    """Writes the failing cases, if there are any, and returns a note for the report."""
     if failures is None:
         return f"Nothing failed, so {path} was not written"
     write_cases(model, failures, path, format_for(path, None, _SAVABLE, "save failures in"))

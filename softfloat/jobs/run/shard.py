@@ -1,4 +1,4 @@
-"""One shard of a run: generate, launch, check. This is what happens inside a child process."""
+"""Runs one shard in a child process: makes its cases, launches the kernel, and checks it."""
 
 from __future__ import annotations
 
@@ -9,53 +9,72 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from softfloat import core
-from softfloat.devices.base import Device, open_device
+from softfloat.devices.launcher import cached_device
+from softfloat.devices.pool import Pool
+from softfloat.errors import SoftfloatError
 from softfloat.jobs.run.functions.base import Computed
 from softfloat.jobs.run.harness import Harness
-from softfloat.jobs.run.job import Failures, Findings, Job, Shard
+from softfloat.jobs.run.job import Failures, Findings, Job, Shard, Unreliable
 from softfloat.jobs.run.own_kernels import emitted_kernel, native_kernel
 from softfloat.vectors.cases import CHUNK, Cases
 
 if TYPE_CHECKING:
-    from softfloat.jobs.run.on_device.judge import DeviceJudge
+    from softfloat.jobs.run.on_device.checker import DeviceChecker
 
 
-def prepare(job: Job) -> None:
+def run_in_child(job: Job, pool: Pool, shard: Shard) -> Findings:
+    """Runs a shard in one of the pool's children. Compiling has a time limit of its own."""
+    with pool.child() as child:
+        if child.is_new:
+            compiler = f"the {job.device} device's compiler or driver"
+            child.call(f"loading {job.function.name}" if job.function else compiler, _prepare, job)
+        if shard.on_device:
+            try:
+                child.call("its compiler or driver", _prepare_device_checker, job, shard)
+            except SoftfloatError as error:
+                raise Unreliable(f"the device cannot run the judge: {error}") from None
+        what, cases = job.function.name if job.function else "the kernel or its driver", shard.cases
+        doing = f"{what}, on the {len(cases):,} cases from number {cases.start},"
+        return child.call(doing, run_shard, job, shard)
+
+
+def _prepare(job: Job) -> None:
     core.set_threads(1)  # there is a process for each core
-    (_loaded_function if job.function else _loaded)(job)
+    (_loaded_function if job.function else _harness)(job)
 
 
-def prepare_judge(job: Job, shard: Shard) -> None:
-    _device_judge(job).prepare(shard)
+def _prepare_device_checker(job: Job, shard: Shard) -> None:
+    _device_checker(job).prepare(shard)
 
 
 def run_shard(job: Job, shard: Shard) -> Findings:
-    found = _device_judge(job).run(shard) if shard.on_device else _judged_on_host(job, shard)
+    """Runs a shard in this process, and returns what it found."""
+    found = _device_checker(job).run(shard) if shard.on_device else _checked_on_host(job, shard)
     if job.function:
         found.report.device = f"{job.device}, {job.function.name}"
         return found
-    unit = _loaded(job)[0].unit
+    unit = _harness(job).device.unit
     found.report.device = f"{job.device}, {unit.name}"
     return found._replace(is_gpu=unit.is_gpu)
 
 
-def _judged_on_host(job: Job, shard: Shard) -> Findings:
-    given, judge = shard.cases, job.judge(shard.rivals)
+def _checked_on_host(job: Job, shard: Shard) -> Findings:
+    given, checker = shard.cases, job.checker(shard.candidates)
     operands = job.stream.operands(given) if isinstance(given, range) else given.operands
     if job.function:
         results, flags = _loaded_function(job)(*operands)
         unwritten = np.zeros(len(given), bool)
     else:
-        (results, unwritten, _), flags = _loaded(job)[1](*operands), None
+        (results, unwritten, _), flags = _harness(job)(*operands), None
     columns, failing = Cases(operands, results, flags).columns, []
-    hear = judge.add if shard.rivals is None else judge.count
+    check = checker.add if shard.candidates is None else checker.count
     for start in range(0, len(given), CHUNK):
         rows = slice(start, start + CHUNK)
         cases = Cases.of(job.model.operation, [x[rows] for x in columns], given.start + start)
-        failing.append(start + hear(cases, unwritten=unwritten[rows]))
+        failing.append(start + check(cases, unwritten=unwritten[rows]))
     kept = np.concatenate(failing)[: shard.room]
     failures = Failures(given.start + kept, unwritten[kept], [x[kept] for x in columns])
-    return Findings(judge.report, failures)
+    return Findings(checker.report, failures)
 
 
 @lru_cache(maxsize=1)
@@ -65,17 +84,19 @@ def _loaded_function(job: Job) -> Callable[..., Computed]:
 
 
 @lru_cache(maxsize=1)
-def _loaded(job: Job) -> tuple[Device, Harness]:
-    device = open_device(job.device)
+def _harness(job: Job) -> Harness:
+    """Returns the job's compiled kernel, which keeps its buffers from one shard to the next."""
+    device = cached_device(job.device)
     kernel = job.kernel
     if kernel is None and job.native:
         kernel = native_kernel(job.model, device.takes_ir, device.has_builtins)
     kernel = kernel or emitted_kernel(job.model, device.takes_ir, device.is_64_bit)
-    return device, Harness(device, kernel, job.model.operation)
+    return Harness(device, kernel, job.model.operation)
 
 
 @lru_cache(maxsize=1)
-def _device_judge(job: Job) -> DeviceJudge:
-    from softfloat.jobs.run.on_device.judge import DeviceJudge
+def _device_checker(job: Job) -> DeviceChecker:
+    # Most runs never need it, and each child would take the time to import it.
+    from softfloat.jobs.run.on_device.checker import DeviceChecker
 
-    return DeviceJudge(job, *_loaded(job))
+    return DeviceChecker(job, _harness(job))

@@ -1,110 +1,126 @@
-"""Cuts a run into shards, and decides who judges them.
+"""Cuts a run into shards, and decides whether the host or the device checks them.
 
-The host judges and diagnoses the first batch. Later shards count, and send back their first
-failures for the host to diagnose. That is all that a device can do, so the host does no more.
+The host checks and diagnoses the first batch. Later shards only count, and send back their first
+failures to be diagnosed. A device can do no more than that, so the host does the same, and the
+report does not depend on which of them checked.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from functools import partial
 
 from softfloat import core
 from softfloat.devices.base import parse_device
+from softfloat.devices.cluster import cluster_pool
+from softfloat.devices.pool import InProcess, Pool
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.run.job import Findings, Job, Shard, Unreliable
+from softfloat.jobs.run.options import Execution
+from softfloat.jobs.run.shard import run_in_child
 from softfloat.jobs.run.tally import Tally
-from softfloat.jobs.run.workers import Workers, working
 from softfloat.reports.checks import digest
 from softfloat.system.files import PathLike
 from softfloat.vectors.cases import Cases
 from softfloat.vectors.files.readers import reading
 from softfloat.vectors.stream import BATCH
 
-JUDGES = ("auto", "host", "device")
 GPU_SHARD = 1 << 32
-LEAST_FOR_GPU = 1 << 29  # the host judges fewer in the time that the judge takes to compile
+LEAST_FOR_GPU = 1 << 29  # the host checks fewer in the time that the device's kernels compile
 
 
-@dataclass
 class Sweep:
-    job: Job
-    judge: str
-    workers: int | None
-    scheduler: str | None
-    timeout: float
-    progress: Callable[[int], object]
-    saves: bool
+    """One pass over a job's cases, whose findings add up in `tally`."""
 
-    def __post_init__(self) -> None:
-        self.tally = Tally(self.job, self.saves)
+    def __init__(
+        self, job: Job, execution: Execution, progress: Callable[[int], object], saves: bool
+    ) -> None:
+        self._job, self._execution, self._progress, self._saves = job, execution, progress, saves
+        self._task = partial(run_in_child, job)
+        self.tally = Tally(job, saves)
 
     def run_file(self, path: PathLike) -> None:
+        """Runs the cases in a vector file. The host checks and diagnoses them all."""
         report = self.tally.report
 
         def shard(cases: Cases) -> Shard:
             report.operands = digest(cases.operands, report.operands)
-            return Shard(_known(cases), self.tally.room(True))
+            return Shard(_known(cases), self.tally.room(diagnosed=True))
 
-        with reading(self.job.model.operation, [path]) as source, self._working() as workers:
+        with reading(self._job.model.operation, [path]) as source, self._pool() as pool:
             shards = map(shard, source.cases)
-            self._add(workers.results(shards, 2 * workers.width), diagnosed=True)
+            self._add(pool.map(self._task, shards, 2 * pool.width), diagnosed=True)
             report.skipped_lines, report.gaps = source.skipped_lines, source.gaps
             report.notes += source.notes
 
     def run(self, numbers: range) -> None:
-        try:
-            self._run(numbers)
-        except Unreliable as doubt:  # and so are its earlier verdicts
-            self.progress(-self.tally.report.cases)
-            self.judge, self.tally = "host", Tally(self.job, self.saves)
-            self.tally.report.notes.append(f"Judged on the host, because {doubt}")
-            self._run(numbers)
+        """Runs the stream's cases with those numbers.
 
-    def _run(self, numbers: range) -> None:
-        with self._working() as workers:
-            wait = workers.submit(Shard(numbers[:BATCH], self.tally.room(diagnosed=True)))
-            # Meanwhile, start the other workers, if they are sure to be needed.
-            is_host = parse_device(self.job.device)[0] == "host"
-            opening = BATCH * (workers.width if is_host else 1)
-            others = list(map(workers.submit, self._shards(numbers[BATCH:opening], BATCH, False)))
+        If the device checks them and proves unreliable, the host starts again from the first.
+        """
+        try:
+            self._run(numbers, self._execution.judge)
+        except Unreliable as doubt:
+            self._progress(-self.tally.report.cases)
+            self.tally = Tally(self._job, self._saves)
+            self.tally.report.notes.append(f"Judged on the host, because {doubt}")
+            self._run(numbers, "host")
+
+    def _run(self, numbers: range, judge: str) -> None:
+        with self._pool() as pool:
+            wait = pool.submit(self._task, Shard(numbers[:BATCH], self.tally.room(diagnosed=True)))
+            # Meanwhile, start the other children, if they are sure to be needed.
+            is_host = parse_device(self._job.device)[0] == "host"
+            opening = BATCH * (pool.width if is_host else 1)
+            shards = self._shards(numbers[BATCH:opening], BATCH, False)
+            others = [pool.submit(self._task, shard) for shard in shards]
             self._add([head := wait()], diagnosed=True)
             self._add(wait() for wait in others)
-            rest, window = numbers[opening:], 2 * workers.width
-            if self._device_judges(head, len(rest)):
+            rest, window = numbers[opening:], 2 * pool.width
+            if judge == "device" or (judge == "auto" and self._device_is_quicker(head, len(rest))):
                 whole = len(rest) - len(rest) % BATCH
                 size = GPU_SHARD if head.is_gpu else BATCH
                 if head.is_gpu:  # processes that share one only take turns
-                    window = self.workers or workers.machines
-                self._add(workers.results(self._shards(rest[:whole], size, True), window))
+                    window = self._execution.workers or pool.machines
+                self._add(pool.map(self._task, self._shards(rest[:whole], size, True), window))
                 rest = rest[whole:]
-            self._add(workers.results(self._shards(rest, BATCH, False), window))
+            self._add(pool.map(self._task, self._shards(rest, BATCH, False), window))
 
-    def _device_judges(self, head: Findings, count: int) -> bool:
-        """A driver on this processor is no match for the hot core, and only the host knows the
-        CTS's rules, so it sees each case that they have to decide."""
-        if self.judge != "auto":
-            return self.judge == "device"
+    def _device_is_quicker(self, head: Findings, count: int) -> bool:
+        """Tells whether the device would check that many more cases sooner than the host.
+
+        A driver on this processor is slower than the hot core. Only the host knows the CTS's
+        rules, so each case that they have to decide must come back to it.
+        """
         report = head.report
-        for_host = report.mismatches + report.tolerated if self.job.tolerance.is_cts else 0
+        for_host = report.mismatches + report.tolerated if self._job.tolerance.is_cts else 0
         return head.is_gpu and count >= LEAST_FOR_GPU and for_host < report.cases // 64
 
     def _shards(self, numbers: range, size: int, on_device: bool) -> Iterable[Shard]:
+        """Yields shards that only count, each with the candidates that are left at the time."""
         for start in range(0, len(numbers), size):
-            room, rivals = self.tally.room(diagnosed=False), self.tally.report.candidates
-            yield Shard(numbers[start : start + size], room, rivals, on_device)
+            room, candidates = self.tally.room(diagnosed=False), self.tally.report.candidates
+            yield Shard(numbers[start : start + size], room, candidates, on_device)
 
     def _add(self, findings: Iterable[Findings], diagnosed: bool = False) -> None:
         for found in findings:
             self.tally.add(found, diagnosed)
-            self.progress(found.report.cases)
+            self._progress(found.report.cases)
 
-    def _working(self) -> AbstractContextManager[Workers]:
-        return working(self.job, self.workers or core.cores(), self.scheduler, self.timeout)
+    def _pool(self) -> AbstractContextManager[Pool]:
+        execution, function = self._execution, self._job.function
+        if function and function.in_process:
+            if execution.scheduler:
+                raise SoftfloatError("a Python function runs in this process, and not on a cluster")
+            return InProcess(1, execution.timeout)
+        if execution.scheduler:
+            return cluster_pool(execution.scheduler, execution.timeout)
+        return Pool(execution.workers or core.cores(), execution.timeout)
 
 
 def _known(cases: Cases) -> Cases:
+    """Returns the cases, or refuses them if a simulator left any of their bits unknown."""
     if cases.unknown is not None and cases.unknown.any():
         line = cases.line(int(cases.unknown.argmax()))
         raise SoftfloatError(f"line {line} has a simulator's x, z or U digits, and cannot be run")

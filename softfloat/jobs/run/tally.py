@@ -1,7 +1,8 @@
-"""Adds up a run's shards, so that the report does not depend on their size or their judge."""
+"""Adds up a run's shards into a report that depends neither on their size nor on who checked."""
 
 from __future__ import annotations
 
+from softfloat.checker.report import Report
 from softfloat.jobs.run.job import Failures, Findings, Job
 from softfloat.vectors.cases import CHUNK, Cases
 
@@ -10,18 +11,21 @@ MAX_SAVED = 1 << 20
 
 
 class Tally:
+    """The report so far, with the failures that are still to be diagnosed or saved."""
+
     def __init__(self, job: Job, saves: bool) -> None:
-        self._job, self._judge = job, job.judge()
-        self.report = job.judge().report
+        self._job, self._checker = job, job.checker()
+        self.report = job.checker().report
         self._to_diagnose, self._to_save = MAX_DIAGNOSED, MAX_SAVED if saves else 0
         self._waiting: list[Failures] = []
         self._saved: list[Failures] = []
 
     def room(self, diagnosed: bool) -> int:
-        """How many failures a shard should send back."""
+        """Returns how many failures a shard should send back."""
         return self._to_save if diagnosed else max(self._to_diagnose, self._to_save)
 
     def add(self, found: Findings, diagnosed: bool) -> None:
+        """Adds a shard's findings. `diagnosed` tells whether its report has the causes already."""
         self.report.add(found.report)
         if not diagnosed:
             self.report.fpus = None
@@ -36,17 +40,19 @@ class Tally:
             if (waiting := sum(map(len, self._waiting))) >= CHUNK:
                 self._diagnose(waiting - waiting % CHUNK)
 
-    def finish(self) -> None:
+    def finish(self) -> Report:
+        """Diagnoses the failures that are left, and returns the report."""
         if waiting := sum(map(len, self._waiting)):
             self._diagnose(waiting)
-        if not (diagnosis := self._judge.report).cases:
-            return
-        diagnosis.cases = diagnosis.mismatches = 0  # the shards have counted them
-        diagnosis.device = self.report.device
-        self.report.add(diagnosis)
+        if (diagnosis := self._checker.report).cases:
+            diagnosis.cases = diagnosis.mismatches = 0  # the shards have counted them
+            diagnosis.device = self.report.device
+            self.report.add(diagnosis)
+        return self.report
 
     def saved(self) -> Cases | None:
-        """With the device's results, so that `check` reports them again."""
+        """Returns the failures to save, with the device's results, so that `check` fails them
+        too."""
         if not self._saved:
             return None
         failures = Failures.joined(self._saved)
@@ -57,10 +63,11 @@ class Tally:
         return cases
 
     def _diagnose(self, count: int) -> None:
-        """In chunks of one size, since the evidence depends on what the judge sees together."""
+        """Diagnoses that many failures. The chunks have one size, since the evidence depends on
+        it."""
         waiting = Failures.joined(self._waiting)
         self._waiting = [waiting[count:]]
         for start in range(0, count, CHUNK):
             part = waiting[start : start + CHUNK]
             cases = Cases.of(self._job.model.operation, part.columns, 0, offsets=part.numbers)
-            self._judge.add(cases, unwritten=part.unwritten)
+            self._checker.add(cases, unwritten=part.unwritten)

@@ -1,12 +1,13 @@
-"""Runs many native operations in one kernel, and judges each. This happens in a child process."""
+"""Runs many native operations in one kernel, and checks each. This happens in a child process."""
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -15,7 +16,8 @@ from softfloat.codegen.ir.mangling import opencl_pragmas
 from softfloat.codegen.ir.source import Source
 from softfloat.codegen.printers import wrapper
 from softfloat.codegen.printers.script import LLVMScript, OpenCLScript
-from softfloat.devices.base import Device, Unsupported, open_device
+from softfloat.devices.base import Device, Unsupported
+from softfloat.devices.launcher import Column, Launcher, Memory, cached_device
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.native import native_function
 from softfloat.jobs.run.harness import GROUP
@@ -28,12 +30,10 @@ from softfloat.spec.profiles import faults_of
 from softfloat.spec.signature import Port
 from softfloat.vectors.stream import Stream
 
-_opened = lru_cache(maxsize=1)(open_device)
-
 
 def plan(name: str) -> tuple[str, list[Probe], list[Reading]]:
-    """The device's name, what can run there, and what needs a type that it lacks."""
-    device, probes, skips = _opened(name), [], []
+    """Returns the device's name, the probes that can run there, and those that must be skipped."""
+    device, probes, skips = cached_device(name), [], []
     for number, operation in enumerate(all_operations()):
         found = list(_probes(device, 2 * number, operation))
         if lacking := [fmt for fmt in operation.signature.formats if not device.supports(fmt)]:
@@ -45,7 +45,8 @@ def plan(name: str) -> tuple[str, list[Probe], list[Reading]]:
 
 
 def _probes(device: Device, order: int, operation: Operation) -> Iterator[Probe]:
-    """Beside LLVM's instruction, the builtin shows which libclc the compiler has."""
+    """Yields the operation's native form, and its builtin too if that can show a libclc's
+    faults."""
     model = Model.of(operation)
     with suppress(Unsupported):  # there is no native form to run
         native = native_function(model, f"native{order}", device.takes_ir, device.has_builtins)
@@ -56,27 +57,30 @@ def _probes(device: Device, order: int, operation: Operation) -> Iterator[Probe]
 
 
 def by_halves(
-    read: Callable[[Sequence[Probe]], list[Reading]], probes: Sequence[Probe], error: SoftfloatError
+    measure: Callable[[Sequence[Probe]], list[Reading]],
+    probes: Sequence[Probe],
+    error: SoftfloatError,
 ) -> list[Reading]:
-    """For a group that failed, until each operation at fault stands alone."""
+    """Measures each half of a group that failed, or reports the error of a single operation."""
     if half := len(probes) // 2:
-        return read(probes[:half]) + read(probes[half:])
+        return measure(probes[:half]) + measure(probes[half:])
     if isinstance(error, Unsupported):
         return [probes[0].reading(Check("", skipped=str(error)))]
     return [probes[0].reading(Check("", error=str(error)))]
 
 
-def read(name: str, count: int, probes: Sequence[Probe]) -> list[Reading]:
+def measure(name: str, count: int, probes: Sequence[Probe]) -> list[Reading]:
+    """Runs a group of probes on their first `count` cases, and returns what each one showed."""
     core.set_threads(1)
     numbers = range(count + -count % GROUP)
     operands = [Stream(probe.operation).operands(numbers) for probe in probes]
     try:
-        results = _launched(_opened(name), probes, operands)
+        results = _launched(cached_device(name), probes, operands)
     except SoftfloatError as error:
-        return by_halves(partial(read, name, count), probes, error)
+        return by_halves(partial(measure, name, count), probes, error)
     readings = [
-        measured(probe, *(tuple(x[:count] for x in columns) for columns in both))
-        for probe, *both in zip(probes, operands, results, strict=True)
+        measured(probe, _first(count, given), _first(count, own), missing[:count])
+        for probe, given, (own, missing) in zip(probes, operands, results, strict=True)
     ]
     if len(probes) == 1:
         return readings
@@ -84,52 +88,73 @@ def read(name: str, count: int, probes: Sequence[Probe]) -> list[Reading]:
     return [_confirmed(name, count, probe, reading) for probe, reading in pairs]
 
 
+def _first(count: int, columns: Sequence[Array]) -> tuple[Array, ...]:
+    return tuple(column[:count] for column in columns)
+
+
 def _confirmed(name: str, count: int, probe: Probe, reading: Reading) -> Reading:
-    """A driver may garble an operation only in a large kernel, so one that fails runs alone.
+    """Runs a failing operation alone, since a driver may garble it only in a large kernel.
 
     There is no need if a profile gives every one of its results.
     """
     if reading.check.ok or reading.profiles:
         return reading
-    [alone] = read(name, count, [probe])
+    [alone] = measure(name, count, [probe])
     return replace(alone, differs_among_others=alone.check != reading.check)
 
 
 def _launched(
     device: Device, probes: Sequence[Probe], operands: Sequence[Sequence[Array]]
-) -> list[list[Array]]:
-    """All the columns of one width share a buffer, since a kernel can have few."""
-    script, items = (
-        (LLVMScript if probes[0].native.form == "ll" else OpenCLScript)(False),
-        len(operands[0][0]),
-    )
-    widths = sorted({fmt.bits for probe in probes for fmt in probe.operation.signature.formats})
-    buffers = {bits: script.buffer(UNSIGNED_OF_WIDTH[bits]) for bits in widths}
-    columns: dict[int, list[Array]] = defaultdict(list)
+) -> list[tuple[Sequence[Array], Array]]:
+    """Runs the probes in one kernel. Returns each one's results, and its cases never written."""
+    items, given = len(operands[0][0]), defaultdict(list)
+    for column in chain.from_iterable(operands):
+        given[8 * column.itemsize].append(column)
+    output_widths = [[port.format.bits for port in p.operation.signature.outputs] for p in probes]
+    made = Counter(chain.from_iterable(output_widths))
+    read = {bits: len(given[bits]) for bits in sorted({*given, *made})}
+    memory = [
+        Memory(f"the buffer of {bits}-bit values", (count + made[bits]) * items * bits // 8)
+        for bits, count in read.items()
+    ]
+    launcher = Launcher(device, device.load(_kernel(probes, items, read)), memory)
 
-    def placed(fmt: Format, column: Array) -> tuple[Port, Port]:
-        start = len(columns[fmt.bits]) * items
-        columns[fmt.bits].append(column)
+    inputs, outputs = [], {}
+    for bits, buffer in zip(read, launcher.buffers.values(), strict=True):
+        dtype, count = UNSIGNED_OF_WIDTH[bits].bits_dtype, read[bits] * items
+        if count:
+            inputs.append((Column(buffer, dtype, count), np.concatenate(given[bits])))
+        if made[bits]:
+            outputs[bits] = Column(buffer, dtype, made[bits] * items, count * dtype.itemsize)
+    results, masks, _ = launcher.run_poisoned(list(outputs.values()), inputs, (items,))
+
+    columns = {
+        bits: zip(result.reshape(-1, items), mask.reshape(-1, items), strict=True)
+        for bits, result, mask in zip(outputs, results, masks, strict=True)
+    }
+    taken = (zip(*(next(columns[bits]) for bits in own), strict=True) for own in output_widths)
+    return [(own, np.any(unwritten, axis=0)) for own, unwritten in taken]
+
+
+def _kernel(probes: Sequence[Probe], items: int, read: dict[int, int]) -> Source:
+    """Returns a kernel that runs every probe. `read` counts the operands of each width.
+
+    A kernel can have few buffers, so all the columns of one width share one: first the operands,
+    and then the results, each in the order of the probes.
+    """
+    script = (LLVMScript if probes[0].native.form == "ll" else OpenCLScript)(False)
+    buffers = {bits: script.buffer(UNSIGNED_OF_WIDTH[bits]) for bits in read}
+    loaded, stored = Counter[int](), Counter(read)
+
+    def next_column(used: Counter[int], fmt: Format) -> tuple[Port, Port]:
+        start = used[fmt.bits] * items
+        used[fmt.bits] += 1
         return buffers[fmt.bits], script.word(lambda item: item + start, script.item)
 
-    outputs: list[list[tuple[int, int]]] = []  # the width and the number of each column
-    for probe, given in zip(probes, operands, strict=True):
+    for probe in probes:
         signature, (form, text, declarations) = probe.operation.signature.portable(), probe.native
-        pairs = zip(signature.inputs, given, strict=True)
-        inputs = [script.load(*placed(port.format, column)) for port, column in pairs]
+        inputs = [script.load(*next_column(loaded, port.format)) for port in signature.inputs]
         prelude = opencl_pragmas(signature.formats) if form == "cl" else declarations
-        outputs.append([])
         for value in script.call_defined(f"native{probe.order}", signature, inputs, *prelude, text):
-            fmt = value.format
-            outputs[-1].append((fmt.bits, len(columns[fmt.bits])))
-            script.store(*placed(fmt, np.zeros(items, fmt.bits_dtype)), value)
-
-    program = device.load(Source(script.form, script.text().encode(), "its kernel", wrapper.ENTRY))
-    memory = {bits: device.buffer(len(columns[bits]) * items * bits // 8) for bits in widths}
-    for bits, buffer in memory.items():
-        buffer.write(np.concatenate(columns[bits]))
-    program.launch(list(memory.values()), items)
-    filled = {
-        bits: buffer.read(f"u{bits // 8}").reshape(-1, items) for bits, buffer in memory.items()
-    }
-    return [[filled[bits][number] for bits, number in places] for places in outputs]
+            script.store(*next_column(stored, value.format), value)
+    return Source(script.form, script.text().encode(), "its kernel", wrapper.ENTRY)

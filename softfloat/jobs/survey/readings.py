@@ -55,10 +55,12 @@ class Probe(NamedTuple):
         return Reading(self.order, self.operation, self.route, replace(check, name=name))
 
 
-def measured(probe: Probe, operands: tuple[Array, ...], results: tuple[Array, ...]) -> Reading:
+def measured(
+    probe: Probe, operands: tuple[Array, ...], results: tuple[Array, ...], unwritten: Array
+) -> Reading:
     operation, model = probe.operation, Model.of(probe.operation)
     judge = Checker(model, Tolerance(), show=3)
-    wrong = judge.add(Cases(operands, results))
+    wrong = judge.add(Cases(operands, results), unwritten=unwritten)
     report = judge.report
     text = None if report.ok else str(report)
     check = replace(Check.of(report.to_dict()), text=text)

@@ -1,19 +1,17 @@
 """A device that judges itself gives the host's report, and is found out when it judges wrongly."""
 
-from contextlib import nullcontext
-from functools import partial
-
 import pytest
 
 import softfloat
 from oracles.tools import require_tools
 from softfloat import check_file, run
 from softfloat.devices.clspv import to_shader
+from softfloat.devices.launcher import cached_device
+from softfloat.devices.pool import InProcess
 from softfloat.jobs.run import shard, sweep, tally
-from softfloat.jobs.run.on_device import buffers as bench
+from softfloat.jobs.run.on_device import buffers
 from softfloat.jobs.run.on_device import kernels as judge_kernels
 from softfloat.jobs.run.own_kernels import emitted_kernel
-from softfloat.jobs.run.workers import Workers
 from softfloat.model.models import Model
 from softfloat.vectors.stream import BATCH
 from tests.support import require_device
@@ -25,19 +23,11 @@ SPAN = {"count": 2 * BATCH + 5, "start": 2**32 - BATCH - 77_777}
 @pytest.fixture
 def here(monkeypatch):
     """Runs the shards in this process, where a test can reach into them."""
-
-    def working(job, *_):
-        def task(given):
-            if given.on_device:
-                shard.prepare_judge(job, given)
-            return shard.run_shard(job, given)
-
-        return nullcontext(Workers(lambda given: partial(task, given), 1))
-
-    monkeypatch.setattr(sweep, "working", working)
+    cached_device.cache_clear()
+    monkeypatch.setattr(sweep, "Pool", lambda width, timeout: InProcess(1, timeout))
     yield
-    shard._device_judge.cache_clear()
-    shard._loaded.cache_clear()
+    for cached in (shard._device_checker, shard._harness, cached_device):
+        cached.cache_clear()
 
 
 def kernel(tmp_path, body, result="uchar", operand="uchar"):
@@ -104,8 +94,8 @@ def test_later_mismatches_are_counted_and_saved(tmp_path, here, monkeypatch):
 def test_a_gpus_long_launches(here, monkeypatch):
     unit = softfloat.devices.base.Unit("a GPU", True)
     monkeypatch.setattr("softfloat.devices.host.Host.units", staticmethod(lambda: [unit]))
-    monkeypatch.setattr(bench, "LONG_ENOUGH", 1e9)
-    monkeypatch.setattr(bench, "LARGEST_BUFFER", 4 * BATCH)
+    monkeypatch.setattr(buffers, "LONG_ENOUGH", 1e9)
+    monkeypatch.setattr(buffers, "LARGEST_BUFFER", 4 * BATCH)
     monkeypatch.setattr(sweep, "LEAST_FOR_GPU", BATCH)
     counts = []
     report = run("mad_sat.u8", 7 * BATCH + 1, exhaustive=True, progress=counts.append)

@@ -1,14 +1,12 @@
 """`survey` on the drivers that are here, on a few operations so that it is quick."""
 
 import json
-from contextlib import nullcontext
-from types import SimpleNamespace
 
 import pytest
 
 import softfloat
-import softfloat.jobs.survey as surveying
 from softfloat import SoftfloatError, run, survey
+from softfloat.devices.pool import Pool
 from softfloat.jobs.survey import probes
 from softfloat.model.operations import Operation
 from tests.support import require_device, units
@@ -20,9 +18,14 @@ FEW = "fma.f32 fmod.f32 remquo.f32 mul.f32 div.f32 sqrt.f32 lt.f32 mad_sat.i64 c
 def few(monkeypatch):
     """Plans in this process, and only those."""
     monkeypatch.setattr(probes, "all_operations", lambda: map(Operation.parse, FEW.split()))
-    child = SimpleNamespace(call=lambda what, function, *arguments: function(*arguments))
-    real, planners = surveying.Child, [nullcontext(child)]
-    monkeypatch.setattr(surveying, "Child", lambda timeout: (planners or [real(timeout)]).pop())
+    call = Pool.call
+
+    def planning_here(pool, what, function, *arguments):
+        if function is probes.plan:
+            return function(*arguments)
+        return call(pool, what, function, *arguments)
+
+    monkeypatch.setattr(Pool, "call", planning_here)
 
 
 def test_lavapipe_through_clspv(few):
@@ -103,12 +106,28 @@ def test_an_operation_is_judged_alone(monkeypatch):
     def garbling(device, group, operands):
         results = launched(device, group, operands)
         if len(group) > 1:
-            results[0][0][7] ^= 1
+            results[0][0][0][7] ^= 1
         return results
 
     monkeypatch.setattr(probes, "_launched", garbling)
     monkeypatch.setattr(
         probes, "all_operations", lambda: map(Operation.parse, ["lt.f32", "mul.f32"])
     )
-    found = softfloat.Survey("host", probes.read("host", 4096, probes.plan("host")[1]))
+    found = softfloat.Survey("host", probes.measure("host", 4096, probes.plan("host")[1]))
     assert (found.ok, found.to_dict()["differs_among_others"]) == (True, ["lt.f32"])
+
+
+def test_a_result_that_was_never_written_is_a_mismatch(few, monkeypatch):
+    """A byte of noise is sometimes the right answer, and zero often is."""
+    monkeypatch.setattr(probes.LLVMScript, "store", lambda *_: None)
+    for reading in probes.measure("host", 4096, probes.plan("host")[1]):
+        assert reading.check.causes == {"never written": 4096}
+
+
+def test_a_write_outside_the_buffers_is_an_error(few, monkeypatch):
+    kernel = probes._kernel
+    monkeypatch.setattr(
+        probes, "_kernel", lambda group, items, read: kernel(group, items + 1, read)
+    )
+    [reading] = probes.measure("host", 4096, probes.plan("host")[1][:1])
+    assert "wrote past the end of the buffer of 32-bit values" in reading.check.error

@@ -1,4 +1,4 @@
-"""A user's own function in place of a kernel: compiled, or a Python callable on arrays."""
+"""Runs a user's own function in place of a kernel. It is compiled, or a callable on arrays."""
 
 from __future__ import annotations
 
@@ -19,24 +19,29 @@ from softfloat.vectors.cases import as_patterns
 
 
 class Computed(NamedTuple):
+    """A function's results, with its exception flags if they were read."""
+
     outputs: tuple[Array, ...]
     flags: Array | None = None
 
 
 class UserFunction(ABC):
+    """A function that the user gave, ready to be loaded in the process that will call it."""
+
     name: str
     in_process = False  # whether it must stay in the caller's process
     file: str | None = None  # that it was read from
 
     @abstractmethod
     def load(self, model: Model, flags: bool) -> Callable[..., Computed]:
-        """From the operands' bit patterns to the outputs', under the model's rounding mode."""
+        """Returns a callable from the operands' bits to the outputs', in the model's rounding
+        mode."""
 
 
 def user_function(
     given: str | Callable[..., Any], model: Model, options: str | Sequence[str] = ()
 ) -> UserFunction:
-    """`given` is a callable or WHERE:NAME. `options` are for compiling a C file."""
+    """Returns the function that a callable or WHERE:NAME gives. `options` are for a C compiler."""
     if model.operation.lanes > 1:
         raise SoftfloatError(f"a function takes scalars: check it as {model.operation.scalar}")
     if callable(given):
@@ -56,6 +61,7 @@ def user_function(
 
 
 def rounding_notes(model: Model) -> list[str]:
+    """Returns a note for the report if the processor lacks the model's rounding mode."""
     if (mode := model.rules.rounding) in fenv.ROUNDINGS:
         return []
     return [f"The processor has no rounding {mode}, so the function ran with it set to rte"]

@@ -1,4 +1,4 @@
-"""A function in a shared library, a C file or an LLVM module."""
+"""Finds a user's function in a shared library, a C file or an LLVM module."""
 
 from __future__ import annotations
 
@@ -49,6 +49,7 @@ _SYNONYMS = {
 def compiled_function(
     where: str, symbol: str, model: Model, options: str | Sequence[str]
 ) -> UserFunction:
+    """Returns the function of that name, from a file whose suffix tells its kind."""
     suffix, words = Path(where).suffix.lower(), build_options(options)
     if suffix in (".c", ".h"):
         return _of_c(where, symbol, model.operation.signature, words)
@@ -109,7 +110,7 @@ def _open(path: str, name: str) -> ctypes.CDLL:
 
 
 def _require_own(library: ctypes.CDLL, address: int, name: str) -> None:
-    """The loader also searches a library's dependencies, and libm's function would pass."""
+    """Refuses a function that the loader found in a dependency, where libm's would pass."""
     found = (ctypes.c_char_p * 4)()  # a Dl_info, which starts with the file's name
     if ctypes.CDLL(None).dladdr(ctypes.c_void_p(address), found) and found[0]:
         owner = os.fsdecode(found[0])
@@ -118,7 +119,11 @@ def _require_own(library: ctypes.CDLL, address: int, name: str) -> None:
 
 
 def _of_c(path: str, symbol: str, signature: Signature, options: Sequence[str]) -> UserFunction:
-    """The file is included in one of our own, so its function may be static, and has a type."""
+    """Compiles a C file, and returns its function.
+
+    The file is included in one of our own, so the function may be static, and its type can be
+    checked.
+    """
     if not re.fullmatch(r"[A-Za-z_]\w*", symbol, re.ASCII):
         raise SoftfloatError(f"{symbol!r} is not the name of a C function")
     compiler = shlex.split(os.environ.get("CC") or "cc")
@@ -150,6 +155,8 @@ def _of_c(path: str, symbol: str, signature: Signature, options: Sequence[str]) 
 
 
 def _c_types(signature: Signature, convention: Convention) -> tuple[str, ...]:
+    """Returns each way to spell the function's type in C, under that convention."""
+
     def spellings(fmt: Format) -> list[str]:
         if isinstance(fmt, Boolean):
             return ["_Bool" if convention.truth == "i1" else "int"]

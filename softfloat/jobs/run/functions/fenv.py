@@ -1,4 +1,4 @@
-"""This processor's rounding mode and exception flags, through C's fenv.h."""
+"""Sets this processor's rounding mode and decodes its exception flags, through C's fenv.h."""
 
 from __future__ import annotations
 
@@ -39,23 +39,28 @@ def _libm() -> ctypes.CDLL:
 
 
 def address_of(name: str) -> int:
+    """Returns the address of a function of the C library."""
     return ctypes.cast(_libm()[name], ctypes.c_void_p).value or 0
 
 
 def all_flags() -> int:
+    """Returns this processor's FE_ALL_EXCEPT."""
     return sum(_constants().flags)
 
 
 def as_flags(raised: Array) -> Array:
-    """From what fetestexcept gave."""
+    """Returns softfloat's flags for the values that fetestexcept gave."""
     every = np.arange(256)
-    table = sum((every & mask != 0) << bit for bit, mask in enumerate(_constants().flags))
+    table = sum(((every & mask) != 0) << bit for bit, mask in enumerate(_constants().flags))
     return np.asarray(table, np.uint8)[raised]
 
 
 @contextmanager
 def rounding(mode: str) -> Iterator[None]:
-    """A mode that processors lack is left to the function. All state is put back afterwards."""
+    """Sets the rounding mode for a block, and then puts all of the floating-point state back.
+
+    For a mode that processors lack it sets rte, and the function must round by itself.
+    """
     saved = ctypes.create_string_buffer(256)
     _libm().fegetenv(saved)
     try:

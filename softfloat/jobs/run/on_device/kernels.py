@@ -1,4 +1,4 @@
-"""The kernels with which a device makes and judges cases.
+"""Writes the kernels with which a device makes and checks cases.
 
 Each is compiled and launched apart from the kernel under test, so no compiler can merge the two.
 A case's position counts from the start of the launch. A set of cases is a mask: bit k of word w
@@ -21,12 +21,12 @@ from softfloat.spec.signature import Port
 from softfloat.vectors.stream import BATCH, BLOCK, Stream
 
 BITS = 32  # cases to a word of a mask, and words to a sum
-NO_BIT = 64  # NumPy shifts a one by this much into nothing
+NO_BIT = 64  # asks for no bit: in NumPy, a one that is shifted this far is zero
 Numbers = TypeVar("Numbers", Word, Array)
 
 
 class Setting(IntEnum):
-    """The words of the buffer of settings."""
+    """The position of a word in the buffer of settings."""
 
     LOW = 0  # the halves of the first case's number
     HIGH = 1
@@ -35,7 +35,8 @@ class Setting(IntEnum):
 
 
 def address(position: Numbers, lanes: int, stride: int) -> Numbers:
-    """In the buffers of the kernel under test, where three lanes may take the room of four."""
+    """Returns a case's index in a buffer under test, where three lanes may take the room of
+    four."""
     return position if stride == lanes else position + position // lanes * (stride - lanes)
 
 
@@ -61,7 +62,7 @@ def generating(
         spans = _undefined_spans(model)
         return select(_within(spans, first), poison, result) if spans else result, poison
 
-    in_batch = script.word(lambda item: item & BATCH - 1, script.item)
+    in_batch = script.word(lambda item: item & (BATCH - 1), script.item)
     results = _results(script, model, operands)
     for (_, fmt), result, stride in zip(outputs, results, strides, strict=False):
         given = [script.load(script.buffer(fmt), in_batch), result, operands[0], complement]
@@ -71,9 +72,11 @@ def generating(
 
 
 def _case(stream: Stream, position: Word, low: Word, high: Word) -> tuple[Word, ...]:
+    """Returns the operands of the case at that position, as the stream makes them."""
     number = low + position
     given = number, high + number.below(low).as_word(32), *map(low.constant, stream.arguments)
-    turn = number >> BLOCK.bit_length() - 1 & len(stream.cycle) - 1
+    block = number >> (BLOCK.bit_length() - 1)
+    turn = block & (len(stream.cycle) - 1)
     first, *others = dict.fromkeys(stream.cycle)
     operands = inline(first.graph, *given)
     for program in others:
@@ -83,7 +86,7 @@ def _case(stream: Stream, position: Word, low: Word, high: Word) -> tuple[Word, 
 
 
 def expecting(script: Script, model: Model, strides: Sequence[int]) -> None:
-    """Keeps the results of a rival model."""
+    """Stores the results of a candidate model."""
     (inputs, outputs), lanes = model.signature, model.operation.lanes
     operands = [
         script.load(script.buffer(fmt), _address(script, script.item, lanes, stride))
@@ -94,6 +97,7 @@ def expecting(script: Script, model: Model, strides: Sequence[int]) -> None:
 
 
 def marking_undefined(script: Script, model: Model, strides: Sequence[int]) -> None:
+    """Marks the cases whose result the model leaves undefined."""
     inputs, outputs = model.signature
     settings, operand, mask = map(script.buffer, (U32, inputs[0].format, U32))
 
@@ -121,11 +125,11 @@ def comparing(script: Script, model: Model, strides: Sequence[int], nan_bits: bo
 
     masks = [script.load(x, script.item) for x in (spared, inverted)]
     marks = _marked(script, settings, loads, differs)
-    script.store(mask, script.item, script.word(lambda x, y, z: x & ~y ^ z, marks, *masks))
+    script.store(mask, script.item, script.word(lambda x, y, z: (x & ~y) ^ z, marks, *masks))
 
 
 def counting(script: Script) -> None:
-    """Sums of the bits of a mask, which are few enough to bring back."""
+    """Adds up the bits of a mask, into sums that are few enough to bring back."""
     settings, mask, sums = (script.buffer(U32) for _ in range(3))
     words = [script.load(mask, place) for place in _strided(script, settings, BITS * BITS)]
     counts = [script.word(_population, word) for word in words]
@@ -135,12 +139,12 @@ def counting(script: Script) -> None:
 def touching(script: Script, fmt: Format) -> None:
     """Copies out chosen elements, and may invert a bit of each. It is given a place and a bit."""
     chosen, buffer, taken = map(script.buffer, (U32, fmt, fmt))
-    pair = script.call(lambda item: (item << 1, item << 1 | 1), [script.item], U32, U32)
+    pair = script.call(lambda item: (item << 1, (item << 1) | 1), [script.item], U32, U32)
     place, bit = (script.load(chosen, index) for index in pair)
     value = script.load(buffer, place)
     script.store(taken, script.item, value)
     [flipped] = script.call(
-        lambda x, n: select(n == NO_BIT, x, x ^ x.constant(1) << n), [value, bit], fmt
+        lambda x, n: select(n == NO_BIT, x, x ^ (x.constant(1) << n)), [value, bit], fmt
     )
     script.store(buffer, place, flipped)
 
@@ -161,14 +165,16 @@ def _results(script: Script, model: Model, operands: Sequence[Port]) -> list[Por
 def _same(fmt: Format, nan_bits: bool, x: Word, y: Word) -> Bit:
     if nan_bits or not isinstance(fmt, Float):
         return x == y
-    x_is_nan, y_is_nan = ((word & fmt.sign_bit - 1) >= fmt.least_nan for word in (x, y))
+    x_is_nan, y_is_nan = ((word & (fmt.sign_bit - 1)) >= fmt.least_nan for word in (x, y))
     return (x == y) | (x_is_nan & y_is_nan)
 
 
 def _population(word: Word) -> Word:
-    pairs = word - (word >> 1 & 0x55555555)
-    nibbles = (pairs & 0x33333333) + (pairs >> 2 & 0x33333333)
-    return (nibbles + (nibbles >> 4) & 0x0F0F0F0F) * 0x01010101 >> 24
+    """Returns the number of bits that are set in a 32-bit word."""
+    pairs = word - ((word >> 1) & 0x55555555)
+    nibbles = (pairs & 0x33333333) + ((pairs >> 2) & 0x33333333)
+    octets = (nibbles + (nibbles >> 4)) & 0x0F0F0F0F
+    return (octets * 0x01010101) >> 24
 
 
 def _address(script: Script, position: Port, lanes: int, stride: int) -> Port:
@@ -176,7 +182,7 @@ def _address(script: Script, position: Port, lanes: int, stride: int) -> Port:
 
 
 def _strided(script: Script, settings: Port, cases_an_item: int) -> Iterator[Port]:
-    """Neighbouring work-items read neighbouring elements."""
+    """Yields a work-item's positions, so spaced that neighbours read neighbouring elements."""
     shift = cases_an_item.bit_length() - 1
     items = script.word(lambda count: count >> shift, script.load(settings, Setting.COUNT))
     place = script.item
@@ -188,6 +194,7 @@ def _strided(script: Script, settings: Port, cases_an_item: int) -> Iterator[Por
 def _marked(
     script: Script, settings: Port, loads: Callable[[Port], list[Port]], holds: Callable[..., Bit]
 ) -> Port:
+    """Returns the work-item's word of a mask, with a bit for each case that `holds` is true of."""
     marks = [
         script.word(lambda *values: holds(*values).as_word(32), *loads(position))
         for position in _strided(script, settings, BITS)

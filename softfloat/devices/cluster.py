@@ -1,0 +1,82 @@
+"""Runs a pool's tasks on a dask.distributed cluster, where each worker has children of its own."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
+
+from softfloat.devices.pool import Pool
+from softfloat.errors import SoftfloatError
+
+T = TypeVar("T")
+
+# In a dask worker, these are the pools of the jobs that it has served. One that is closed stays
+# here, so that a task which comes late starts no child.
+_pools: dict[str, Pool] = {}
+_lock = threading.Lock()
+
+
+@contextmanager
+def cluster_pool(address: str, timeout: float) -> Iterator[Pool]:
+    """Connects to a dask scheduler, and yields a pool whose tasks run on its workers."""
+    try:
+        import distributed
+    except ModuleNotFoundError:
+        raise SoftfloatError("dask is not installed: pip install 'dask[distributed]'") from None
+    dask: Any = distributed
+    try:
+        client = dask.Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise SoftfloatError(f"cannot reach the dask scheduler {address}: {error}") from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=60)
+            with _ClusterPool(client, timeout) as pool:
+                yield pool
+        except (OSError, CancelledError, dask.KilledWorker, ModuleNotFoundError) as error:
+            raise SoftfloatError(f"the dask cluster at {address} failed: {error}") from None
+
+
+class _ClusterPool(Pool):
+    def __init__(self, client: Any, timeout: float) -> None:
+        threads = client.nthreads()
+        super().__init__(sum(threads.values()), timeout)
+        self._client, self._job, self.machines = client, os.urandom(8).hex(), len(threads)
+
+    def submit(self, task: Callable[..., T], *arguments: Any) -> Callable[[], T]:
+        self._require_connection()
+        future = self._client.submit(
+            _on_worker, self._job, self.timeout, task, *arguments, pure=False
+        )
+
+        def wait() -> T:
+            while True:
+                with suppress(TimeoutError):
+                    result: T = future.result(timeout=1)
+                    return result
+                self._require_connection()
+
+        return wait
+
+    def close(self) -> None:
+        with suppress(OSError, CancelledError):
+            self._require_connection()
+            self._client.run(_on_worker, self._job, self.timeout, Pool.close, on_error="ignore")
+
+    def _require_connection(self) -> None:
+        if self._client.status != "running":
+            raise ConnectionError("the scheduler has gone")
+
+
+def _on_worker(job: str, timeout: float, task: Callable[..., T], *arguments: Any) -> T:
+    """Runs a task with the pool that this worker keeps for the job."""
+    with _lock:
+        if job not in _pools:
+            for other in _pools.values():  # a client that was killed leaves its children behind
+                other.end_idle_children()
+            _pools[job] = Pool(1, timeout)
+    return task(_pools[job], *arguments)

@@ -1,0 +1,85 @@
+"""Groups the options of `run`. Each group refuses the combinations that make no sense."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from softfloat.devices.base import parse_device
+from softfloat.devices.isolation import require_timeout
+from softfloat.errors import SoftfloatError
+from softfloat.system.files import PathLike
+
+JUDGES = ("auto", "host", "device")
+
+
+@dataclass(frozen=True)
+class Implementation:
+    """What is tested: a kernel, a function, the native operation, or else softfloat's own body."""
+
+    device: str
+    kernel: PathLike | None
+    function: str | Callable[..., Any] | None
+    flags: bool
+    entry: str | None
+    options: str | Sequence[str]
+    native: bool
+    rewrite: bool
+    calls: bool
+
+    def __post_init__(self) -> None:
+        kind, for_kernel = parse_device(self.device)[0], (self.rewrite, self.calls, self.entry)
+        if self.function is None:
+            self._check_kernel(kind, needs_kernel=any((*for_kernel, self.options)))
+        elif any((self.kernel, self.native, *for_kernel)) or kind != "host":
+            raise SoftfloatError(
+                "a function runs as it is on this processor, in place of any kernel"
+            )
+
+    def _check_kernel(self, kind: str, needs_kernel: bool) -> None:
+        if self.kernel is not None and self.native:
+            raise SoftfloatError("run either a kernel or the device's native operation, not both")
+        if self.kernel is None and needs_kernel:
+            raise SoftfloatError(
+                "rewrite, calls, entry and options apply to a kernel: name one with --kernel"
+            )
+        if self.flags:
+            raise SoftfloatError("flags are read from this processor, so they need a function")
+        if kind in ("host", "cuda") and self.calls:
+            raise SoftfloatError(f"{self.device} links no libclc for calls to reach: use --rewrite")
+
+
+@dataclass(frozen=True)
+class CaseSelection:
+    """The cases to run: a span of the operation's stream, or those in a file."""
+
+    count: int | None
+    seed: int
+    start: int
+    exhaustive: bool
+    file: PathLike | None
+
+    def __post_init__(self) -> None:
+        names_a_span = self.count is not None or self.exhaustive or self.start or self.seed
+        if self.file is not None and names_a_span:
+            raise SoftfloatError(
+                "the cases come from the file, so it takes no count, seed or start"
+            )
+
+
+@dataclass(frozen=True)
+class Execution:
+    """Where the cases are run and checked, and how long a child process may take."""
+
+    judge: str
+    workers: int | None
+    scheduler: str | None
+    timeout: float
+
+    def __post_init__(self) -> None:
+        if self.judge not in JUDGES:
+            raise SoftfloatError(f"unknown judge {self.judge!r}: choose from {', '.join(JUDGES)}")
+        if self.workers is not None and self.workers < 1:
+            raise SoftfloatError("the number of workers must be positive")
+        require_timeout(self.timeout)
