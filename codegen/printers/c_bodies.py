@@ -20,6 +20,8 @@ Shapes = Iterable[tuple[Format, int]]  # formats, each with its lanes
 
 
 class Language(ABC):
+    """A dialect of C in which function bodies are printed."""
+
     templates: ClassVar[dict[Op, str]]
     public: str
     internal: str
@@ -30,7 +32,7 @@ class Language(ABC):
 
     @abstractmethod
     def declared(self, name: str, target: Format, variable: str, source: Format) -> str:
-        """Declares a variable that has the bits of another."""
+        """Returns the declaration of a variable that has the bits of another variable."""
 
     @abstractmethod
     def lane(self, vector: str, lane: int) -> str: ...
@@ -46,6 +48,7 @@ class Language(ABC):
         switch: Switch | None = None,
         int64: bool = False,
     ) -> str:
+        """Returns the source of a function that computes the graph for one case."""
         graph = for_device(graph, self.templates, int64)
         inputs, outputs = graph.signature
 
@@ -73,6 +76,7 @@ class Language(ABC):
     def vector(
         self, signature: Signature, lanes: int, name: str, qualifier: str, scalar: str
     ) -> str:
+        """Returns the source of a function that calls the function `scalar` for each lane."""
         (result, _), *others = signature.outputs
         lines = [f"{self.type(fmt, lanes)} {x}_value;" for x, fmt in signature.outputs]
         lines += [f"{self.type(fmt)} {x}_lane;" for x, fmt in others]
@@ -149,7 +153,10 @@ typedef long long int64_t; typedef unsigned long long uint64_t;
 
 
 class PortableC(Language):
-    """C has no small floats and no vectors: they are unsigned bits, and a struct of lanes."""
+    """C99 that is also C++ and CUDA.
+
+    C has no small floats, so they are passed as unsigned bits. A vector is a struct of lanes.
+    """
 
     templates: ClassVar = SCALAR
     public = "SOFTFLOAT_PUBLIC "
@@ -177,5 +184,5 @@ class PortableC(Language):
 
 
 def _carrier(fmt: Format) -> Format:
-    """The integer type that a graph reads or writes for this one."""
+    """Returns the integer format in which a graph reads or writes this format."""
     return UNSIGNED_OF_WIDTH[fmt.bits] if isinstance(fmt, Float) else fmt

@@ -42,8 +42,11 @@ _INVARIANT = (Op.CONST, Op.SETTING)  # these are written where they are used
 
 @dataclass(frozen=True)
 class Printer:
-    """With `copies` above one, that many cases or vectors go through the graph side by side, which
-    keeps the processor busy during long chains of dependent steps."""
+    """Prints one graph as statements.
+
+    With `copies` above one, that many cases or vectors go through the graph side by side, which
+    keeps the processor busy during long chains of dependent steps.
+    """
 
     graph: Graph
     templates: Templates
@@ -58,6 +61,7 @@ class Printer:
         return list(self._block(schedule(self.graph, vectors=self.any_lane is not None)))
 
     def results(self, copy: int = 0) -> list[str]:
+        """Returns the expression that holds each output once the statements have run."""
         return [self._variable(root, copy) for root in self.graph.roots]
 
     def _variable(self, position: int, copy: int) -> str:

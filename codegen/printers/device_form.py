@@ -1,4 +1,4 @@
-"""What every emitted body is printed from: integers alone, of the widths that a device has."""
+"""Lowers a graph for an emitted body: to integers alone, of the widths that a device has."""
 
 from __future__ import annotations
 
@@ -11,14 +11,21 @@ from softfloat.spec.formats import Float, Format
 
 
 class Switch(NamedTuple):
-    """A body first calls `question`, and if that is true leaves the work to `function`."""
+    """libclc's run-time test for a native operation.
+
+    A body first calls `question`, and if that returns true, leaves the work to `function`.
+    """
 
     question: str
     function: str
 
 
 def for_device(graph: Graph, ops: Collection[Op], int64: bool = False, hides: bool = True) -> Graph:
-    """Without `int64`, no word has 64 bits unless a port has. It `hides` where floats are."""
+    """Returns the graph lowered to these nodes, with its settings folded in.
+
+    Without `int64`, no word has 64 bits unless a port has. If `hides`, the compiler is kept from
+    seeing which words are the bits of floats.
+    """
     target = Target(ops, max(64 if int64 else 32, *(fmt.bits for fmt in graph.signature.formats)))
     if not hides:
         return lower(graph, target)
@@ -34,15 +41,19 @@ def for_device(graph: Graph, ops: Collection[Op], int64: bool = False, hides: bo
 
 
 def _is_emulated(fmt: Format) -> bool:
-    """To choose between two such floats, LLVM widens them, and narrowing again may flush."""
+    """Tells whether the format is a float that LLVM computes in a wider one.
+
+    To choose between two such floats, LLVM widens them, and narrowing again may flush.
+    """
     return isinstance(fmt, Float) and not fmt.is_interchange
 
 
 def _hidden(word: Word) -> Word:
-    """The same bits, since x*x + x is even.
+    """Returns the same bits, in a form that LLVM cannot trace back to a float.
 
-    LLVM does not see that. If it saw that they come from a float, it would turn tests of them into
-    fabs and fcmp, which a flushing device gets wrong.
+    It adds the low bit of x*x + x, which is always zero. If LLVM saw that the bits come from a
+    float, it would turn tests of them into fabs and fcmp, which a flushing device gets wrong.
     """
     bits = word.resized(max(word.bits, 32))
-    return (bits + ((bits * bits + bits) & 1)).resized(word.bits)
+    zero = (bits * bits + bits) & 1
+    return (bits + zero).resized(word.bits)

@@ -10,17 +10,18 @@ from softfloat.graph.nodes import BRANCHES
 
 
 class Fork(NamedTuple):
-    """Branches on one condition."""
+    """A group of branch nodes that share one condition, and are printed as one `if`."""
 
     positions: list[int]
-    rare: list[Step]  # what to compute only if it holds
-    usual: list[Step]  # and only if it does not
+    rare: list[Step]  # what to compute only if the condition holds
+    usual: list[Step]  # what to compute only if it does not
 
 
 Step = int | Fork
 
 
 def schedule(graph: Graph, vectors: bool = False) -> list[Step]:
+    """Returns the steps that compute the graph. Each is a node's position, or a fork."""
     nodes = graph.nodes
     needs: list[set[int]] = []  # for each node, what it needs whichever way its branches go
     for position, node in enumerate(nodes):
@@ -32,7 +33,7 @@ def schedule(graph: Graph, vectors: bool = False) -> list[Step]:
                 parts.append(usual if vectors else rare & usual)
         needs.append({position}.union(*parts))
 
-    def are_twins(first: int, second: int) -> bool:
+    def share_fork(first: int, second: int) -> bool:
         x, y = nodes[first], nodes[second]
         return (x.op, x.args[0]) == (y.op, *y.args[:1]) and max(y.args) < first
 
@@ -46,14 +47,15 @@ def schedule(graph: Graph, vectors: bool = False) -> list[Step]:
                 ordered.append(position)
                 computed.add(position)
                 continue
-            twins = [other for other in wanted if are_twins(position, other)]
-            twins = [other for other in twins if other not in computed]
-            # A vector's shortcut starts afresh, so that its usual side keeps nothing for the rare.
+            group = [other for other in wanted if share_fork(position, other)]
+            group = [other for other in group if other not in computed]
+            # In vectors, a shortcut's rare side recomputes all that it needs, so that the usual
+            # side keeps no values alive for it.
             afresh = vectors and nodes[position].op is Op.SHORTCUT
-            rare = steps((nodes[twin].args[1] for twin in twins), set() if afresh else computed)
-            usual = steps((nodes[twin].args[2] for twin in twins), computed)
-            ordered.append(Fork(twins, rare, usual))
-            computed.update(twins)
+            rare = steps((nodes[member].args[1] for member in group), set() if afresh else computed)
+            usual = steps((nodes[member].args[2] for member in group), computed)
+            ordered.append(Fork(group, rare, usual))
+            computed.update(group)
         return ordered
 
     return steps(graph.roots, set())

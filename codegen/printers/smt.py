@@ -59,7 +59,7 @@ _WORDS: dict[Op, str | Callable[[Node, str], str]] = {
     Op.FLE: "(ite (fp.leq {x} {y}) #b1 #b0)",
     Op.FTOI: "((_ fp.to_sbv {bits}) RTZ {x})",
 }
-# These give a float, whose bits SMT-LIB can only constrain.
+# These give a float. SMT-LIB cannot take a float's bits, so they are declared and constrained.
 _FLOATS: dict[Op, str | Callable[[Node, str], str]] = {
     Op.FADD: "(fp.add RNE {x} {y})",
     Op.FSUB: "(fp.sub RNE {x} {y})",
@@ -84,7 +84,10 @@ TEMPLATES = _WORDS | _FLOATS
 
 
 def script(graph: Graph) -> str:
-    """Declares each input and defines each output, by the port's name. Node i is `n{i}`."""
+    """Returns SMT-LIB that declares each input and defines each output, by the port's name.
+
+    Node i is named `n{i}`.
+    """
     inputs, outputs = graph.signature
     lines = [f"(declare-const {name} (_ BitVec {fmt.bits}))" for name, fmt in inputs]
     for position in range(len(graph.nodes)):
@@ -139,7 +142,7 @@ def _leaf(graph: Graph, node: Node) -> str:
 
 
 def _fields(bits: int, given: int, args: list[str]) -> dict[str, str | int]:
-    """`given` is the width of the first argument."""
+    """Returns the templates' named fields, for a node whose first argument has `given` bits."""
     fields: dict[str, str | int] = {
         "bits": bits,
         "last": bits - 1,

@@ -1,4 +1,4 @@
-"""Kernels as typed graphs: how they are traced, what their nodes mean, and how they are lowered."""
+"""Represents kernels as typed graphs, and traces, interprets and lowers those graphs."""
 
 from softfloat.graph.nodes import Graph, Node, Op
 from softfloat.graph.tracing import inline, trace

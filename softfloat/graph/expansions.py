@@ -1,4 +1,4 @@
-"""Nodes in terms of simpler ones, for the targets that lack them."""
+"""Builds nodes from simpler ones, for the targets that lack them."""
 
 from __future__ import annotations
 
@@ -13,10 +13,10 @@ def low_half(x: Word) -> Word:
 
 
 def multiply_high(x: Word, y: Word) -> Word:
-    """The carry comes from the low word, which callers need anyway.
+    """Returns the high word of the unsigned product, from products of half words.
 
-    That saves a multiplication, and LLVM 22 does not recognise this form and turn it back into a
-    wider multiply.
+    The carry comes from the low word, which callers need anyway. That saves a multiplication, and
+    LLVM 22 does not recognise this form and turn it back into a wider multiply.
     """
     half = x.bits // 2
     inner = (x >> half).multiply_halves(y)
@@ -32,13 +32,17 @@ def shift_right_jam(x: Word, amount: Word) -> Word:
 def leading_zeros_by_search(x: Word) -> Word:
     count = (x == 0).as_word()
     for step in reversed(range((x.bits // 2).bit_length())):
-        shift = select((x >> (x.bits - (1 << step))) == 0, 1 << step, 0)
+        width = 1 << step
+        shift = select((x >> (x.bits - width)) == 0, width, 0)
         x, count = x << shift, count + shift
     return count
 
 
 def leading_zeros_by_float(x: Word) -> Word:
-    """Each half becomes a float, exactly, and the larger of the two has the exponent."""
+    """Counts leading zeros by turning each half of the word into a float, exactly.
+
+    The exponent of the larger float gives the count.
+    """
     if x.bits not in (32, 64):
         return leading_zeros_by_search(x)
     half = x.bits // 2
@@ -48,7 +52,7 @@ def leading_zeros_by_float(x: Word) -> Word:
 
 
 def residual_by_halves(*patterns: Word) -> Word:
-    """Dekker's product: halves of the significands multiply exactly."""
+    """Computes an FRESIDUAL by Dekker's product, in which half significands multiply exactly."""
     x, y, addend = map(Real, patterns)
 
     def halves(number: Real) -> tuple[Real, Real]:
@@ -62,6 +66,7 @@ def residual_by_halves(*patterns: Word) -> Word:
 
 
 def extend(pattern: Word, value: int) -> Word:
+    """Widens the float in the low `value` bits of the word to the word's own float format."""
     narrow, wide = FLOAT_OF_WIDTH[value], FLOAT_OF_WIDTH[pattern.bits]
     magnitude = pattern & (narrow.sign_bit - 1)
     aligned = magnitude << (wide.precision - narrow.precision)
@@ -73,6 +78,7 @@ def extend(pattern: Word, value: int) -> Word:
 
 
 def to_integer_by_halves(pattern: Word) -> Word:
+    """Computes an FTOI without a conversion instruction, half of the integer at a time."""
     number, half = Real(pattern).rounded("rtz"), pattern.bits // 2
     integral = number.constant(number.format.rounding_addend)
     high = number.times_plus(2.0**-half, integral)
@@ -81,7 +87,7 @@ def to_integer_by_halves(pattern: Word) -> Word:
 
 
 def quotient_by_reciprocal(dividend: Word, divisor: Word) -> Word:
-    """Refines a 14-bit reciprocal by Newton's method, aiming a few ULPs high."""
+    """Computes an FQUOTIENT by refining a 14-bit reciprocal, aiming a few ULPs high."""
     y = Real(divisor)
     reciprocal = Real(divisor.apply(Op.FRECIPROCAL))
     high = 1 + 2.0 ** (2 - y.format.precision)

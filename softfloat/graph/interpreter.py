@@ -12,14 +12,17 @@ from softfloat.graph.nodes import Graph, Node, Op
 from softfloat.graph.table import TABLE
 from softfloat.spec.formats import Array
 
-BLOCK = 8192  # cases at a time: the intermediate arrays stay in cache
-# It takes the forms in integers, which do not depend on the processor's floating-point state.
-# It computes both sides of every branch, so a shortcut would be a detour.
-NUMPY = Target(TABLE, widest=64, expansions={Op.SHORTCUT: lambda _, general, _quick: general})
+BLOCK = 8192  # so few cases at a time keep the intermediate arrays in cache
+# The interpreter takes the forms in integers, which ignore the processor's floating-point state.
+# It computes both sides of every branch, so a shortcut would only add work.
+NUMPY = Target(TABLE, widest=64, keeps_shortcuts=False)
 
 
 def interpret(graph: Graph, *patterns: Array) -> tuple[Array, ...]:
-    """The outputs' bit patterns, from flat arrays of the inputs'. No word has over 64 bits."""
+    """Returns the outputs' bit patterns, given a flat array of patterns for each input.
+
+    The graph must have no word of more than 64 bits.
+    """
     count = len(patterns[0])
     outputs = tuple(np.empty(count, port.format.bits_dtype) for port in graph.signature.outputs)
     for start in range(0, count, BLOCK):
@@ -31,7 +34,7 @@ def interpret(graph: Graph, *patterns: Array) -> tuple[Array, ...]:
 
 
 def load(graph: Graph, node: Node, patterns: Sequence[Array]) -> Array:
-    """The words of a node that has no arguments."""
+    """Returns the words of an input, a constant or a setting."""
     if node.op is not Op.INPUT:
         return filled(node.value if node.op is Op.CONST else graph.settings[node.value], node.bits)
     pattern, port = patterns[node.value], graph.signature.inputs[node.value]

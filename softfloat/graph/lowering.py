@@ -11,26 +11,32 @@ from softfloat.graph.nodes import SHIFTS, Graph, Node, Op
 from softfloat.graph.ranges import bounds
 from softfloat.graph.splitting import ON_PAIRS, split
 from softfloat.graph.table import FLOAT_OPS, TABLE
-from softfloat.graph.tracing import Trace
+from softfloat.graph.tracing import Trace, rewritten
 from softfloat.graph.widening import widen
-
-_Rule = Callable[[Trace, Node, list[Any]], Any]  # gives None to keep the node
 
 
 @dataclass(frozen=True)
 class Target:
+    """What a printer or the interpreter can compute, and so what a graph is lowered to."""
+
     ops: Collection[Op]  # the nodes that it prints or computes
     widest: int  # wider words are split in two
     lanes: int | None = None  # for a vector unit, whose words all have that one width
-    is_host: bool = False  # then settings come at run time, and it takes what kernels prefer
-    # These go before the table's. None says that a node is not worth expanding.
+    uses_floats: bool = False  # whether it takes the preferred forms, which may use floats
+    runtime_settings: bool = False  # whether settings come at run time, or are folded in
+    keeps_shortcuts: bool = True  # if not, the general side of each shortcut serves every case
+    # These override the table's expansions. None says that a node is not worth expanding.
     expansions: Mapping[Op, Callable[..., Any] | None] = field(default_factory=dict)
 
     def expansion(self, op: Op) -> Callable[..., Any] | None:
+        """Returns the function that expands this kind of node here, or None to keep the node."""
         return self.expansions.get(op, None if op in self.ops else TABLE[op].expansion)
 
     def lacks(self, graph: Graph) -> list[bool]:
-        """For each node, whether it needs floating point that this target cannot do or expand."""
+        """Tells, for each node, whether it depends on a float operation that the target lacks.
+
+        Only the general side of a shortcut counts, since the quick side can be dropped.
+        """
         found: list[bool] = []
         for op, _, args, _ in graph.nodes:
             lacking = any(found[arg] for arg in (args[1:2] if op is Op.SHORTCUT else args))
@@ -43,8 +49,13 @@ class Target:
 
 
 def lower(graph: Graph, target: Target) -> Graph:
-    """Also masks each shift's amount, since no target defines a shift by the width."""
+    """Returns an equivalent graph that has only the target's nodes and widths.
+
+    It also masks each shift's amount, since no target defines a shift by the whole width.
+    """
     graph = chosen(graph, target)
+    if not target.keeps_shortcuts:
+        graph = without_shortcuts(graph)
     while (bits := max(graph.widths)) > target.widest:
         graph = split(_expanded(graph, partial(_before_split, bits)), bits)
     if target.lanes and graph.widths != {target.widest}:
@@ -53,44 +64,49 @@ def lower(graph: Graph, target: Target) -> Graph:
 
 
 def chosen(graph: Graph, target: Target) -> Graph:
-    """With one form of each step, and with fixed settings unless the target is a host."""
-    if target.is_host:
-        preferred = with_forms(graph, on_host=True)
+    """Returns the graph with the target's form of each step, and its settings as it takes them."""
+    fixed = not target.runtime_settings
+    if target.uses_floats:
+        preferred = with_forms(graph, preferred=True, fixed=fixed)
         lacks = target.lacks(preferred)
 
-        def without_shortcut(_recording: Trace, node: Node, args: list[Any]) -> Any:
-            return args[1] if node.op is Op.SHORTCUT and any(lacks[a] for a in node.args) else None
+        def is_unusable(shortcut: Node) -> bool:
+            return any(lacks[arg] for arg in shortcut.args)
 
         if not any(lacks[root] for root in preferred.roots):
-            return rewritten(preferred, without_shortcut) if any(lacks) else preferred
-    return with_forms(graph, on_host=False, fixed=not target.is_host)
+            return without_shortcuts(preferred, is_unusable) if any(lacks) else preferred
+    return with_forms(graph, preferred=False, fixed=fixed)
 
 
-def with_forms(graph: Graph, on_host: bool, fixed: bool = False) -> Graph:
+def with_forms(graph: Graph, preferred: bool, fixed: bool = False) -> Graph:
+    """Returns the graph with the preferred form of every step, or else the form in integers.
+
+    If `fixed`, its settings become constants.
+    """
+
     def rule(recording: Trace, node: Node, args: list[Any]) -> Any:
         if node.op is Op.SETTING and fixed:
             return recording.constant(graph.settings[node.value], node.bits)
-        return args[0 if on_host else 1] if node.op is Op.PREFER else None
+        return args[0 if preferred else 1] if node.op is Op.PREFER else None
 
     return rewritten(graph, rule)
 
 
-def without_shortcuts(graph: Graph) -> Graph:
-    """For code that would go both ways: vectorised loops, or a GPU's lanes on hard cases."""
-    return rewritten(graph, lambda _, node, args: args[1] if node.op is Op.SHORTCUT else None)
+def without_shortcuts(graph: Graph, drops: Callable[[Node], bool] = lambda _: True) -> Graph:
+    """Replaces each shortcut, or each that `drops` picks, by its general side.
 
+    That suits code which would compute both sides anyway: the interpreter, a vectorised loop, or a
+    GPU's lanes on hard cases.
+    """
 
-def rewritten(graph: Graph, rule: _Rule) -> Graph:
-    recording, values = Trace(graph.settings), list[Any]()
-    for node in graph.nodes:
-        args = [values[arg] for arg in node.args]
-        made = rule(recording, node, args)
-        values.append(recording.copy(node, args) if made is None else made)
-    return recording.finish(graph.signature, [values[root] for root in graph.roots])
+    def rule(_recording: Trace, node: Node, args: list[Any]) -> Any:
+        return args[1] if node.op is Op.SHORTCUT and drops(node) else None
+
+    return rewritten(graph, rule)
 
 
 def _expanded(graph: Graph, expansion: Callable[[Node], Callable[..., Any] | None]) -> Graph:
-    """An expansion may use nodes that need expanding in turn."""
+    """Expands nodes until none is left to expand, since an expansion may itself need one."""
 
     def rule(_recording: Trace, node: Node, args: list[Any]) -> Any:
         expand = expansion(node) if args else None

@@ -1,4 +1,7 @@
-"""The longer meanings. Words are unsigned arrays, and truth values are boolean ones."""
+"""Computes the nodes whose NumPy form is too long for the table.
+
+Words are unsigned arrays, and truth values are boolean arrays.
+"""
 
 from __future__ import annotations
 
@@ -14,6 +17,7 @@ from softfloat.spec.formats import FLOAT_OF_WIDTH, Array
 
 
 def filled(number: int, bits: int) -> Array:
+    """Returns a constant as an array of one element, which broadcasts against any other."""
     return np.array([number], bool if bits == TRUTH else f"u{bits // 8}")
 
 
@@ -22,6 +26,7 @@ def signed(x: Array) -> Array:
 
 
 def amount(x: Array) -> Array:
+    """Returns a shift amount modulo the word's width."""
     return x & (x.itemsize * 8 - 1)
 
 
@@ -57,7 +62,7 @@ def select(condition: Array, if_true: Array, if_false: Array) -> Array:
 
 
 def on_floats(function: Callable[..., Any]) -> Callable[..., Array]:
-    """The function, on the floats that words hold."""
+    """Wraps a function of floats so that it takes and returns their bit patterns."""
 
     def meaning(*words: Array, **options: int) -> Array:
         with np.errstate(all="ignore"):
@@ -68,7 +73,10 @@ def on_floats(function: Callable[..., Any]) -> Callable[..., Array]:
 
 
 def fused(*operands: Array) -> Array:
-    """NumPy has no fma, so this takes each case in fractions. No back end runs it."""
+    """Computes a fused multiply-add in fractions, a case at a time, since NumPy has none.
+
+    Only tests run it: the NumPy back end takes the forms in integers.
+    """
     x, y, z = np.broadcast_arrays(*operands)
     fmt, finite = FLOAT_OF_WIDTH[8 * x.itemsize], np.isfinite(x) & np.isfinite(y)
     result: Array = np.where(finite & ~np.isfinite(z), z, x * y + z)
@@ -79,6 +87,7 @@ def fused(*operands: Array) -> Array:
 
 
 def extended(x: Array, value: int) -> Array:
+    """Widens the floats in the low `value` bits of the words to the words' own float format."""
     narrow = FLOAT_OF_WIDTH[value]
     with np.errstate(invalid="ignore"):
         wide: Array = x.astype(narrow.bits_dtype).view(narrow.storage).astype(f"f{x.itemsize}")

@@ -1,4 +1,4 @@
-"""The graph of one kernel. `table` has each kind of node's typing, meaning and expansion."""
+"""Defines graphs and their nodes. `table` has each node's typing, meaning and expansion."""
 
 from __future__ import annotations
 
@@ -16,9 +16,7 @@ INTEGRAL_ROUNDINGS = ("rte", "rtn", "rtp", "rtz")  # the `value` of an FROUND is
 class Op(StrEnum):
     INPUT = auto()  # `value` is the port's position
     CONST = auto()
-    SETTING = (
-        auto()
-    )  # a constant that a compiled loop is given at run time; `value` is its position
+    SETTING = auto()  # a constant that can be given at run time; `value` is its position
 
     ADD = auto()
     SUB = auto()
@@ -34,7 +32,7 @@ class Op(StrEnum):
     LSHR = auto()
     ASHR = auto()
     JAM = auto()  # an LSHR that sets bit 0 if a one was shifted out
-    CLZ = auto()  # the width, for 0
+    CLZ = auto()  # counts leading zeros, and gives the width for 0
     SMIN = auto()
     SMAX = auto()
     UMIN = auto()
@@ -46,9 +44,9 @@ class Op(StrEnum):
     TRUNC = auto()
 
     SELECT = auto()  # (condition, if true, if false)
-    BRANCH = auto()  # a SELECT whose true side is rare or dear, and may be skipped
+    BRANCH = auto()  # a SELECT whose true side is rare or costly, and may be skipped
     SHORTCUT = auto()  # a BRANCH whose true side is right for every case
-    PREFER = auto()  # (a form for a host, which may use floats; one in integers alone)
+    PREFER = auto()  # (the preferred form, which may use floats; a form in integers alone)
 
     # These read words as IEEE 754 floats, rounding to nearest and keeping subnormals.
     FADD = auto()
@@ -58,17 +56,17 @@ class Op(StrEnum):
     FSQRT = auto()
     FNEG = auto()
     FMA = auto()
-    FMULADD = auto()  # fused or not
-    FRESIDUAL = auto()  # an FMA that all but cancels, exactly, of numbers in mid-range
+    FMULADD = auto()  # a multiply-add that may or may not be fused
+    FRESIDUAL = auto()  # an FMA of mid-range numbers that nearly cancels, and so is exact
     FQUOTIENT = auto()  # an FDIV that may be a little too large
-    FRECIPROCAL = auto()  # right to 14 bits
+    FRECIPROCAL = auto()  # an estimate of 1/x that is right to 14 bits
     FMIN = auto()  # these two give the second if either is a NaN
     FMAX = auto()
     FLT = auto()
     FLE = auto()
-    FROUND = auto()
-    FTOI = auto()  # toward zero, as a signed word; any word at all if it does not fit
-    FEXTEND = auto()  # from the float in the low `value` bits
+    FROUND = auto()  # rounds to an integral value
+    FTOI = auto()  # truncates to a signed word; the result is arbitrary if it does not fit
+    FEXTEND = auto()  # widens the float that is in the low `value` bits
 
 
 BRANCHES = (Op.BRANCH, Op.SHORTCUT)
@@ -83,7 +81,7 @@ class Node(NamedTuple):
 
 
 class Graph(NamedTuple):
-    """Nodes in the order of evaluation, with a root for each output.
+    """A kernel's nodes in the order of evaluation, with a root for each output.
 
     An input that is wider than its port is extended, by its sign if the port is a signed integer.
     An output is the low bits of its root.
@@ -100,7 +98,7 @@ class Graph(NamedTuple):
 
     @property
     def key(self) -> str:
-        """The same for graphs that differ only in their settings, which share a compiled loop."""
+        """Returns a hash that names the graph's compiled loop. It ignores the settings' values."""
         inputs = [(fmt.bits, fmt.is_signed_integer) for _, fmt in self.signature.inputs]
         outputs = [fmt.bits for _, fmt in self.signature.outputs]
         text = json.dumps([inputs, outputs, self.nodes, self.roots])

@@ -1,4 +1,4 @@
-"""A kernel with its rules fixed: the unit that is traced, compiled and run."""
+"""Defines the program, which is the unit that is traced, compiled and run."""
 
 from __future__ import annotations
 
@@ -13,6 +13,8 @@ from softfloat.spec.signature import Signature
 
 @dataclass(frozen=True)
 class Program:
+    """A kernel with its rules fixed, which therefore has one graph."""
+
     name: str = field(compare=False)
     kernel: Callable[..., Any]  # takes the arguments, and then a word for each input
     signature: Signature

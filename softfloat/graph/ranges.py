@@ -1,4 +1,4 @@
-"""Bounds on each word, read as signed. Exponents and shift amounts have narrow ones."""
+"""Finds bounds on each word, read as signed. Exponents and shift amounts have narrow bounds."""
 
 from __future__ import annotations
 
@@ -17,20 +17,22 @@ class Bounds(NamedTuple):
 
 
 def bounds(graph: Graph) -> list[Bounds]:
-    """For each node."""
+    """Returns the bounds of each node of the graph."""
     found: list[Bounds] = []
     for node in graph.nodes:
-        widest = Bounds(-(1 << (node.bits - 1)), (1 << (node.bits - 1)) - 1)
+        sign_bit = 1 << (node.bits - 1)
+        widest = Bounds(-sign_bit, sign_bit - 1)
         known = _known(node, [found[arg] for arg in node.args])
         found.append(known if known and known.within(*widest) else widest)
     return found
 
 
 def _known(node: Node, args: Sequence[Bounds]) -> Bounds | None:
-    """Unless the word wraps."""
+    """Returns the bounds that the node has if it does not wrap, or None if none are known."""
     op = node.op
     if op is Op.CONST:
-        number = node.value - ((node.value >> (node.bits - 1)) << node.bits)
+        sign = node.value >> (node.bits - 1)
+        number = node.value - (sign << node.bits)
         return Bounds(number, number)
     if op is Op.CLZ:
         return Bounds(0, node.bits)

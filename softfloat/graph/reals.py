@@ -1,4 +1,4 @@
-"""Words read as IEEE 754 floats of the same size, for the forms of a kernel that a host prefers.
+"""Reads words as IEEE 754 floats of the same size, for the preferred forms of a kernel.
 
 The hot core sets round-to-nearest and keeps subnormals while these nodes run.
 """
@@ -16,16 +16,18 @@ from softfloat.spec.formats import FLOAT_OF_WIDTH, Float
 
 @dataclass(frozen=True)
 class Real:
+    """A traced word that is read as a float."""
+
     pattern: Word
 
     @staticmethod
     def holds(fmt: Float) -> bool:
-        """Whether the format is an interchange one, or the top bits of one."""
+        """Tells whether the format is an interchange format, or the top bits of one."""
         return any(whole.bias == fmt.bias for whole in FLOAT_OF_WIDTH.values())
 
     @classmethod
     def of_operand(cls, operand: Word, fmt: Float) -> Real:
-        """The same number, from a format that it `holds`."""
+        """Returns the operand's value as a float of the word's width. `holds(fmt)` must be true."""
         whole = next(other for other in FLOAT_OF_WIDTH.values() if other.bias == fmt.bias)
         operand <<= whole.bits - fmt.bits
         fits = whole.bits == operand.bits
@@ -33,7 +35,10 @@ class Real:
 
     @classmethod
     def of_integer(cls, x: Word, scale: int = 0) -> Real:
-        """x * 2**scale, for an x that fits the fraction field: there it counts up from a power."""
+        """Returns x * 2**scale, for an x that fits the fraction field.
+
+        It puts x in the fraction field of a power of two, and then subtracts that power.
+        """
         fmt = FLOAT_OF_WIDTH[x.bits]
         power = x.constant(fmt.power_of_two(fmt.fraction_bits + scale))
         return cls(x | power) - cls(power)
@@ -44,10 +49,11 @@ class Real:
 
     @property
     def field(self) -> Word:
-        """The biased exponent of a number that is not negative."""
+        """Returns the biased exponent. The number must not be negative."""
         return self.pattern >> self.format.fraction_bits
 
     def size(self) -> Real:
+        """Returns the absolute value."""
         return Real(self.pattern & (self.format.sign_bit - 1))
 
     def constant(self, number: float) -> Real:
@@ -79,41 +85,44 @@ class Real:
         return Real(self._apply(Op.FSQRT))
 
     def times_plus(self, factor: Real | float, addend: Real | float) -> Real:
-        """With one rounding."""
+        """Returns self * factor + addend, rounded once."""
         return Real(self._apply(Op.FMA, factor, addend))
 
     def times_plus_roughly(self, factor: Real, addend: float) -> Real:
-        """With one rounding or two."""
+        """Returns self * factor + addend, rounded once or twice as the target prefers."""
         return Real(self._apply(Op.FMULADD, factor, addend))
 
     def times_less(self, factor: Real, near: Real) -> Real:
-        """The product less a number that is near it, where the difference is exact."""
+        """Returns self * factor - near, where the two are so close that the difference is exact."""
         return Real(self._apply(Op.FRESIDUAL, factor, -near))
 
     def sum_and_error(self, other: Real) -> tuple[Real, Real]:
-        """The rounded sum, and exactly what it lacks."""
+        """Returns the rounded sum, and the exact amount by which it falls short (Knuth's 2Sum)."""
         total = self + other
         share = total - self
         return total, (self - (total - share)) + (other - share)
 
     def at_least(self, bound: Real | float) -> Real:
-        """A NaN gives the bound."""
+        """Returns the greater of this number and the bound. A NaN gives the bound."""
         return Real(self._apply(Op.FMAX, bound))
 
     def at_most(self, bound: Real | float) -> Real:
         return Real(self._apply(Op.FMIN, bound))
 
     def overestimated_quotient(self, divisor: Real) -> Real:
-        """Too large by less than 2**(3 - precision) of itself, and never under an integer that
-        the true quotient reaches. The divisor and its reciprocal must be normal."""
+        """Returns a quotient that may be too large by less than 2**(3 - precision) of itself.
+
+        It is never below an integer that the true quotient reaches. The divisor and its reciprocal
+        must be normal.
+        """
         return Real(self._apply(Op.FQUOTIENT, divisor))
 
     def rounded(self, rounding: str) -> Real:
-        """To an integral value."""
+        """Returns this number rounded to an integral value."""
         return Real(self._apply(Op.FROUND, value=INTEGRAL_ROUNDINGS.index(rounding)))
 
     def to_integer(self) -> Word:
-        """Rounded toward zero, as a signed word; any word at all if it does not fit."""
+        """Truncates this number to a signed word. The result is arbitrary if it does not fit."""
         made: Word = self._apply(Op.FTOI)
         return made
 

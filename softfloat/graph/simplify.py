@@ -1,18 +1,19 @@
-"""What a node can be replaced by as it is recorded. Fixed settings and split words rely on it."""
+"""Simplifies each node as it is recorded.
+
+Lowering relies on this to tidy up after it has folded settings in or split words.
+"""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from softfloat.graph.meanings import filled
 from softfloat.graph.nodes import BRANCHES, SHIFTS, Node, Op
 from softfloat.graph.table import FLOAT_OPS, TABLE
-
-if TYPE_CHECKING:
-    from softfloat.graph.tracing import Trace
+from softfloat.graph.values import Recorder
 
 _WIDEST_FOLDED = 64
-# The constant that leaves the other argument as it is, and the one that decides the result.
+# A neutral constant leaves the other argument as it is. An absorbing one is itself the result.
 _NEUTRAL = {Op.ADD: 0, Op.SUB: 0, Op.OR: 0, Op.XOR: 0, Op.AND: -1, Op.MUL: 1, Op.UDIV: 1}
 _NEUTRAL |= dict.fromkeys((*SHIFTS, Op.JAM), 0)
 _ABSORBING = {Op.AND: 0, Op.OR: -1, Op.MUL: 0, Op.MUL_HIGH: 0, Op.MUL_HALVES: 0}
@@ -20,8 +21,8 @@ _COMMUTATIVE = {Op.ADD, Op.XOR, Op.EQ, *_ABSORBING}
 _CHOICES = {Op.SELECT, *BRANCHES}
 
 
-def simpler(trace: Trace, node: Node) -> Any:
-    """A value that equals the node; None if there is no simpler one."""
+def simpler(trace: Recorder, node: Node) -> Any:
+    """Returns a simpler value that equals the node, or None if there is none."""
     op = node.op
     args = [trace.nodes[arg] for arg in node.args]
     values = [trace.values[arg] for arg in node.args]
@@ -50,7 +51,9 @@ def simpler(trace: Trace, node: Node) -> Any:
     return _with_one_constant(trace, op, values, numbers)
 
 
-def _with_one_constant(trace: Trace, op: Op, values: list[Any], numbers: list[int | None]) -> Any:
+def _with_one_constant(
+    trace: Recorder, op: Op, values: list[Any], numbers: list[int | None]
+) -> Any:
     (x, y), (first, second) = values, numbers
     ones = (1 << x.bits) - 1
     if op in _NEUTRAL and second == (_NEUTRAL[op] & ones):

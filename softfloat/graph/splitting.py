@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from softfloat.graph.nodes import BRANCHES, Graph, Node, Op
-from softfloat.graph.tracing import Trace
+from softfloat.graph.tracing import Trace, rewritten
 from softfloat.graph.values import Bit, Word, select
 
 
@@ -17,21 +17,20 @@ class Pair(NamedTuple):
 
 
 def split(graph: Graph, bits: int) -> Graph:
-    """Without words of that width, which no port or setting has."""
-    recording, half, values = Trace(graph.settings), bits // 2, list[Any]()
-    for node in graph.nodes:
-        args = [values[arg] for arg in node.args]
+    """Returns the graph with each word of that width split in two.
+
+    No port or setting may have that width.
+    """
+    half = bits // 2
+
+    def rule(recording: Trace, node: Node, args: list[Any]) -> Any:
         if node.bits == bits and node.op is Op.CONST:
-            halves = (
-                recording.constant(number, half) for number in (node.value >> half, node.value)
-            )
-            values.append(Pair(*halves))
-        elif node.bits == bits or any(isinstance(arg, Pair) for arg in args):
-            values.append(_split_node(node, args))
-        else:
-            values.append(recording.copy(node, args))
-    roots = (values[root] for root in graph.roots)
-    return recording.finish(graph.signature, [getattr(root, "low", root) for root in roots])
+            high = recording.constant(node.value >> half, half)
+            return Pair(high, recording.constant(node.value, half))
+        is_affected = node.bits == bits or any(isinstance(arg, Pair) for arg in args)
+        return _split_node(node, args) if is_affected else None
+
+    return rewritten(graph, rule, as_root=lambda value: getattr(value, "low", value))
 
 
 def _split_node(node: Node, args: Sequence[Any]) -> Any:
@@ -70,15 +69,16 @@ def _multiply(x: Pair, y: Pair) -> Pair:
 
 
 def _is_far(amount: Pair) -> Bit:
+    """Tells whether a shift moves bits by a whole half or more."""
     return (amount.low & amount.low.bits) != 0
 
 
 def _shift_left(x: Pair, amount: Pair) -> Pair:
     n = amount.low
     low = x.low << n
-    return select(
-        _is_far(amount), Pair(low, n.constant(0)), Pair((x.high << n) | ((x.low >> 1) >> ~n), low)
-    )
+    is_far, far = _is_far(amount), Pair(low, n.constant(0))
+    near = Pair((x.high << n) | ((x.low >> 1) >> ~n), low)
+    return select(is_far, far, near)
 
 
 def _shift_right(op: Op, x: Pair, amount: Pair) -> Pair:

@@ -1,4 +1,4 @@
-"""One row for each kind of node: its typing, its meaning and, where it has one, its expansion."""
+"""Defines each kind of node: its typing, its meaning and, where it has one, its expansion."""
 
 from __future__ import annotations
 
@@ -14,15 +14,17 @@ from softfloat.graph.reals import Real
 from softfloat.graph.values import select
 from softfloat.spec.formats import Array
 
-# From the arguments' widths and the node's value to its own width; None if they do not fit.
+# Returns a node's width, given its arguments' widths and its `value`, or None if they do not fit.
 Typing = Callable[[Sequence[int], int], int | None]
 
 
-class Row(NamedTuple):
+class OpSpec(NamedTuple):
+    """The definition of one kind of node."""
+
     typing: Typing
-    meaning: Callable[..., Any]  # on NumPy arrays
-    expansion: Callable[..., Any] | None = None  # on traced values
-    takes_value: bool = False  # whether both are also given the node's `value`
+    meaning: Callable[..., Any]  # computes the node on NumPy arrays
+    expansion: Callable[..., Any] | None = None  # builds the node from simpler ones
+    takes_value: bool = False  # whether those two are also given the node's `value`
     is_float: bool = False
 
     def options(self, node: Node) -> dict[str, int]:
@@ -57,55 +59,55 @@ def _resize(widths: Sequence[int], value: int) -> int | None:
     return _words(widths) and value
 
 
-def _float(meaning: Callable[..., Any], expansion: Callable[..., Any] | None = None) -> Row:
-    return Row(_floats, on_floats(meaning), expansion, is_float=True)
+def _float(meaning: Callable[..., Any], expansion: Callable[..., Any] | None = None) -> OpSpec:
+    return OpSpec(_floats, on_floats(meaning), expansion, is_float=True)
 
 
 _TO_INTEGRAL = (np.rint, np.floor, np.ceil, np.trunc)
-_ZERO_EXTENSION = Row(_resize, lambda x, value: x.astype(f"u{value // 8}"), takes_value=True)
+_ZERO_EXTENSION = OpSpec(_resize, lambda x, value: x.astype(f"u{value // 8}"), takes_value=True)
 
-# Inputs, constants and settings have no arguments, and need no row.
-TABLE: dict[Op, Row] = {
-    Op.ADD: Row(_words, np.add),
-    Op.SUB: Row(_words, np.subtract),
-    Op.MUL: Row(_words, np.multiply),
-    Op.MUL_HIGH: Row(_words, meanings.multiply_high, expansions.multiply_high),
-    Op.MUL_HALVES: Row(
+# Inputs, constants and settings have no arguments, and need no entry.
+TABLE: dict[Op, OpSpec] = {
+    Op.ADD: OpSpec(_words, np.add),
+    Op.SUB: OpSpec(_words, np.subtract),
+    Op.MUL: OpSpec(_words, np.multiply),
+    Op.MUL_HIGH: OpSpec(_words, meanings.multiply_high, expansions.multiply_high),
+    Op.MUL_HALVES: OpSpec(
         _words,
         lambda x, y: meanings.low_half(x) * meanings.low_half(y),
         lambda x, y: expansions.low_half(x) * expansions.low_half(y),
     ),
-    Op.UDIV: Row(_words, lambda x, y: x // np.maximum(y, 1)),
-    Op.AND: Row(_alike, np.bitwise_and),
-    Op.OR: Row(_alike, np.bitwise_or),
-    Op.XOR: Row(_alike, np.bitwise_xor),
-    Op.NOT: Row(lambda widths, _: TRUTH if widths[0] == TRUTH else None, np.logical_not),
-    Op.SHL: Row(_words, lambda x, n: x << amount(n)),
-    Op.LSHR: Row(_words, lambda x, n: x >> amount(n)),
-    Op.ASHR: Row(_words, lambda x, n: (signed(x) >> signed(amount(n))).view(x.dtype)),
-    Op.JAM: Row(_words, meanings.shift_right_jam, expansions.shift_right_jam),
-    Op.CLZ: Row(_words, meanings.leading_zeros, expansions.leading_zeros_by_search),
-    Op.SMIN: Row(
+    Op.UDIV: OpSpec(_words, lambda x, y: x // np.maximum(y, 1)),
+    Op.AND: OpSpec(_alike, np.bitwise_and),
+    Op.OR: OpSpec(_alike, np.bitwise_or),
+    Op.XOR: OpSpec(_alike, np.bitwise_xor),
+    Op.NOT: OpSpec(lambda widths, _: TRUTH if widths[0] == TRUTH else None, np.logical_not),
+    Op.SHL: OpSpec(_words, lambda x, n: x << amount(n)),
+    Op.LSHR: OpSpec(_words, lambda x, n: x >> amount(n)),
+    Op.ASHR: OpSpec(_words, lambda x, n: (signed(x) >> signed(amount(n))).view(x.dtype)),
+    Op.JAM: OpSpec(_words, meanings.shift_right_jam, expansions.shift_right_jam),
+    Op.CLZ: OpSpec(_words, meanings.leading_zeros, expansions.leading_zeros_by_search),
+    Op.SMIN: OpSpec(
         _words,
         lambda x, y: np.minimum(signed(x), signed(y)).view(x.dtype),
         lambda x, y: select(x < y, x, y),
     ),
-    Op.SMAX: Row(
+    Op.SMAX: OpSpec(
         _words,
         lambda x, y: np.maximum(signed(x), signed(y)).view(x.dtype),
         lambda x, y: select(x > y, x, y),
     ),
-    Op.UMIN: Row(_words, np.minimum, lambda x, y: select(x.above(y), y, x)),
-    Op.EQ: Row(_comparison, np.equal),
-    Op.SLT: Row(_comparison, lambda x, y: signed(x) < signed(y)),
-    Op.ULT: Row(_comparison, np.less),
+    Op.UMIN: OpSpec(_words, np.minimum, lambda x, y: select(x.above(y), y, x)),
+    Op.EQ: OpSpec(_comparison, np.equal),
+    Op.SLT: OpSpec(_comparison, lambda x, y: signed(x) < signed(y)),
+    Op.ULT: OpSpec(_comparison, np.less),
     Op.ZEXT: _ZERO_EXTENSION,
-    Op.SEXT: Row(_resize, lambda x, value: signed(x).astype(f"u{value // 8}"), takes_value=True),
+    Op.SEXT: OpSpec(_resize, lambda x, value: signed(x).astype(f"u{value // 8}"), takes_value=True),
     Op.TRUNC: _ZERO_EXTENSION,
-    Op.SELECT: Row(_choice, meanings.select),
-    Op.BRANCH: Row(_choice, meanings.select),
-    Op.SHORTCUT: Row(_choice, meanings.select),
-    Op.PREFER: Row(_alike, lambda _, in_integers: in_integers),
+    Op.SELECT: OpSpec(_choice, meanings.select),
+    Op.BRANCH: OpSpec(_choice, meanings.select),
+    Op.SHORTCUT: OpSpec(_choice, meanings.select),
+    Op.PREFER: OpSpec(_alike, lambda _, in_integers: in_integers),
     Op.FADD: _float(np.add),
     Op.FSUB: _float(np.subtract),
     Op.FMUL: _float(np.multiply),
@@ -123,12 +125,14 @@ TABLE: dict[Op, Row] = {
     Op.FMAX: _float(
         lambda x, y: np.where(y < x, x, y), lambda x, y: select(Real(y) < Real(x), x, y)
     ),
-    Op.FLT: Row(_comparison, on_floats(np.less), is_float=True),
-    Op.FLE: Row(_comparison, on_floats(np.less_equal), is_float=True),
-    Op.FROUND: Row(
+    Op.FLT: OpSpec(_comparison, on_floats(np.less), is_float=True),
+    Op.FLE: OpSpec(_comparison, on_floats(np.less_equal), is_float=True),
+    Op.FROUND: OpSpec(
         _floats, on_floats(lambda x, value: _TO_INTEGRAL[value](x)), takes_value=True, is_float=True
     ),
     Op.FTOI: _float(lambda x: x.astype(f"i{x.itemsize}")),
-    Op.FEXTEND: Row(_floats, meanings.extended, expansions.extend, takes_value=True, is_float=True),
+    Op.FEXTEND: OpSpec(
+        _floats, meanings.extended, expansions.extend, takes_value=True, is_float=True
+    ),
 }
 FLOAT_OPS = frozenset(op for op, row in TABLE.items() if row.is_float)

@@ -8,12 +8,12 @@ from typing import Any
 from softfloat.graph.nodes import TRUTH, Graph, Node, Op
 from softfloat.graph.simplify import simpler
 from softfloat.graph.table import TABLE
-from softfloat.graph.values import Bit, Value, Word
+from softfloat.graph.values import Bit, Traced, Word
 from softfloat.spec.signature import Signature
 
 
 class Trace:
-    """A graph being recorded."""
+    """A graph that is being recorded. Equal nodes are recorded only once."""
 
     def __init__(self, settings: Sequence[int] = ()) -> None:
         self.nodes: list[Node] = []
@@ -22,6 +22,7 @@ class Trace:
         self._known: dict[Node, Any] = {}
 
     def record(self, node: Node) -> Any:
+        """Returns the node's traced value, and appends the node if it is new."""
         if (value := self._known.get(node)) is None:
             value = (Bit if node.bits == TRUTH else Word)(self, len(self.nodes), node.bits)
             self._known[node] = value
@@ -37,7 +38,8 @@ class Trace:
         made: Word = self.record(Node(Op.SETTING, bits, (), len(self._settings) - 1))
         return made
 
-    def add(self, op: Op, args: Sequence[Value], value: int = 0) -> Any:
+    def add(self, op: Op, args: Sequence[Traced], value: int = 0) -> Any:
+        """Checks an operation's widths, and returns its value, simplified if possible."""
         widths = [arg.bits for arg in args]
         if (bits := TABLE[op].typing(widths, value)) is None:
             raise TypeError(f"{op} cannot take words of {', '.join(map(str, widths))} bits")
@@ -45,12 +47,12 @@ class Trace:
         simplified = simpler(self, node)
         return self.record(node) if simplified is None else simplified
 
-    def copy(self, node: Node, args: Sequence[Value]) -> Any:
-        """A node of another graph, on these arguments."""
+    def copy(self, node: Node, args: Sequence[Traced]) -> Any:
+        """Adds a node of another graph to this one, with these values as its arguments."""
         return self.add(node.op, args, node.value) if args else self.record(node)
 
-    def finish(self, signature: Signature, roots: Sequence[Value]) -> Graph:
-        """The graph of the nodes that the roots depend on."""
+    def finish(self, signature: Signature, roots: Sequence[Traced]) -> Graph:
+        """Returns the graph of the nodes that the roots depend on."""
         live = {root.position for root in roots}
         for position in range(max(live), -1, -1):
             if position in live:
@@ -62,10 +64,15 @@ class Trace:
         return Graph(signature, tuple(nodes), positions, tuple(self._settings))
 
 
-def trace(function: Callable[..., Any], signature: Signature) -> Graph:
-    """The function takes a word for each input, and gives one for each output.
+# Given a node and its arguments in the new trace, returns its replacement, or None to keep it.
+Rule = Callable[[Trace, Node, list[Any]], Any]
 
-    It may give more, such as flags that nobody wants, and what only they need is dropped.
+
+def trace(function: Callable[..., Any], signature: Signature) -> Graph:
+    """Returns the graph of a function that takes a word for each input of the signature.
+
+    The function returns a word for each output. It may return more, such as flags that nobody
+    wants, and the nodes that only those need are dropped.
     """
     recording = Trace()
     inputs = [
@@ -80,7 +87,10 @@ def trace(function: Callable[..., Any], signature: Signature) -> Graph:
 
 
 def _without_unused_settings(graph: Graph) -> Graph:
-    """Lowering keeps their positions from here on, since a compiled loop is given them all."""
+    """Returns the graph with only the settings that its nodes read, renumbered.
+
+    Lowering never renumbers them again, since a compiled loop is given them all.
+    """
     nodes, settings = list(graph.nodes), list[int]()
     for position, node in enumerate(nodes):
         if node.op is Op.SETTING:
@@ -89,8 +99,25 @@ def _without_unused_settings(graph: Graph) -> Graph:
     return graph._replace(nodes=tuple(nodes), settings=tuple(settings))
 
 
+def rewritten(graph: Graph, rule: Rule, as_root: Callable[[Any], Any] = lambda x: x) -> Graph:
+    """Returns a copy of the graph in which the rule has had the chance to replace each node.
+
+    A rule may stand something else in for a word, such as its two halves. `as_root` then gives
+    the word that holds an output.
+    """
+    recording, values = Trace(graph.settings), list[Any]()
+    for node in graph.nodes:
+        args = [values[arg] for arg in node.args]
+        made = rule(recording, node, args)
+        values.append(recording.copy(node, args) if made is None else made)
+    return recording.finish(graph.signature, [as_root(values[root]) for root in graph.roots])
+
+
 def inline(graph: Graph, *inputs: Word) -> tuple[Word, ...]:
-    """The graph's outputs for these inputs, in their trace. All have the widths of their ports."""
+    """Copies the graph into the inputs' trace, and returns its outputs for those inputs.
+
+    The inputs and the outputs have the widths of their ports.
+    """
     recording, values = inputs[0].trace, list[Any]()
     for node in graph.nodes:
         if node.op is Op.INPUT:

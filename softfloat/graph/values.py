@@ -1,32 +1,45 @@
-"""The values that kernels compute with. Using one records a node."""
+"""Defines the values that kernels compute with. Each operation on one records a node."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeAlias, TypeVar, overload
+from typing import Any, NoReturn, Protocol, Self, TypeAlias, TypeVar, overload
 
-from softfloat.graph.nodes import TRUTH, Op
-
-if TYPE_CHECKING:
-    from softfloat.graph.tracing import Trace
+from softfloat.graph.nodes import TRUTH, Node, Op
 
 WordLike: TypeAlias = "Word | int"
 Words = TypeVar("Words", bound="tuple[Word | int, ...]")
 
 
-class Value:
+class Recorder(Protocol):
+    """The part of `tracing.Trace` that can be reached from a traced value."""
+
+    nodes: list[Node]
+    values: list[Any]
+
+    def constant(self, number: int, bits: int) -> Any: ...
+    def setting(self, number: int, bits: int) -> Word: ...
+    def copy(self, node: Node, args: Sequence[Traced]) -> Any: ...
+    def add(self, op: Op, args: Sequence[Traced], value: int = 0) -> Any: ...
+
+
+class Traced:
+    """A handle on one node of a graph that is being recorded."""
+
     __slots__ = ("bits", "position", "trace", "word_bits")
 
-    def __init__(self, trace: Trace, position: int, bits: int, word_bits: int = 0) -> None:
+    def __init__(self, trace: Recorder, position: int, bits: int, word_bits: int = 0) -> None:
         self.trace, self.position, self.bits = trace, position, bits
-        self.word_bits = word_bits or bits  # for a truth value, of the words that were compared
+        # A truth value remembers the width of the words that were compared.
+        self.word_bits = word_bits or bits
 
     def constant(self, number: int) -> Self:
-        """Of the same width."""
+        """Returns a constant that is as wide as this value."""
         made: Self = self.trace.constant(number, self.bits)
         return made
 
-    def apply(self, op: Op, *others: Value | int, value: int = 0) -> Any:
+    def apply(self, op: Op, *others: Traced | int, value: int = 0) -> Any:
+        """Records a node whose first argument is this value, and returns the node's value."""
         rest = [self.constant(x) if isinstance(x, int) else x for x in others]
         return self._derived(self.trace.add(op, (self, *rest), value))
 
@@ -37,8 +50,8 @@ class Value:
         raise TypeError("data cannot decide a Python branch: use select")
 
 
-class Bit(Value):
-    """A truth value."""
+class Bit(Traced):
+    """A traced truth value."""
 
     def __invert__(self) -> Bit:
         return self._bit(Op.NOT)
@@ -57,7 +70,7 @@ class Bit(Value):
         return made
 
     def as_word(self, bits: int | None = None) -> Word:
-        """1 or 0; by default as wide as the words that were compared."""
+        """Returns 1 or 0, in a word that is by default as wide as those that were compared."""
         return select(self, self.trace.constant(1, bits or self.word_bits), 0)
 
 
@@ -78,8 +91,8 @@ def _shift(op: Op) -> Callable[[Word, WordLike], Word]:
     return method
 
 
-class Word(Value):
-    """An integer of 8 to 128 bits. Comparisons are signed; `>>` shifts zeros in."""
+class Word(Traced):
+    """A traced integer of 8 to 128 bits. Comparisons are signed, and `>>` shifts zeros in."""
 
     __add__ = __radd__ = _word(Op.ADD)
     __sub__ = _word(Op.SUB)
@@ -117,14 +130,18 @@ class Word(Value):
         return self ^ -1
 
     def setting(self, number: int) -> Word:
-        """A constant of this width. Kernels that differ only in these share one compiled loop."""
+        """Returns a constant of this width that a compiled loop can be given at run time.
+
+        Kernels that differ only in their settings share one compiled loop.
+        """
         return self.trace.setting(number, self.bits)
 
     def switch(self, on: bool) -> Bit:
-        """A setting that is a truth value."""
+        """Returns a truth value that is held in a setting."""
         return self.setting(on) > 0
 
     def resized(self, bits: int, signed: bool = False) -> Word:
+        """Returns this word truncated or extended to `bits`."""
         if bits == self.bits:
             return self
         op = Op.TRUNC if bits < self.bits else Op.SEXT if signed else Op.ZEXT
@@ -136,15 +153,15 @@ class Word(Value):
         return made
 
     def sign_mask(self) -> Word:
-        """All ones if negative, else zero."""
+        """Returns all ones if this word is negative, and zero otherwise."""
         return self.shift_right_signed(self.bits - 1)
 
     def negated_if(self, mask: Word) -> Word:
-        """`mask` is all ones or zero."""
+        """Returns this word negated if `mask` is all ones, and unchanged if `mask` is zero."""
         return (self ^ mask) - mask
 
     def shifted_out(self, amount: WordLike) -> Word:
-        """The bits that `>> amount` drops, at the top of a word."""
+        """Returns the bits that `>> amount` drops, at the top of a word."""
         return (self << 1) << ~amount
 
     def _compare(self, op: Op, x: WordLike, y: WordLike) -> Bit:
@@ -156,6 +173,7 @@ class Word(Value):
         return made
 
     def _fits(self, number: int) -> bool:
+        """Tells whether a signed word of this width can hold the number."""
         return -1 <= (number >> (self.bits - 1)) <= 0
 
     def __eq__(self, other: WordLike) -> Bit:  # type: ignore[override]
@@ -174,7 +192,7 @@ class Word(Value):
             return self._decided(other < 0)
         return self._compare(Op.SLT, other, self)
 
-    # Against a constant a strict comparison says the same, and vector units have no other.
+    # Vector units have only strict comparisons, so `x <= 5` is recorded as `x < 6`.
 
     def __le__(self, other: WordLike) -> Bit:
         return self < other + 1 if isinstance(other, int) else ~(self > other)
@@ -183,19 +201,22 @@ class Word(Value):
         return self > other - 1 if isinstance(other, int) else ~(self < other)
 
     def below(self, other: WordLike) -> Bit:
-        """Unsigned less-than."""
+        """Tells whether this word is less than the other, when both are read as unsigned."""
         return self._compare(Op.ULT, self, other)
 
     def above(self, other: WordLike) -> Bit:
-        """Unsigned greater-than."""
+        """Tells whether this word is greater than the other, when both are read as unsigned."""
         return self._compare(Op.ULT, other, self)
 
 
 def _choose(op: Op, condition: Bit, if_true: Any, if_false: Any) -> Any:
-    """Between two words, or two tuples of them. Two numbers get the width that was compared."""
+    """Records a choice between two words, or between two tuples of words.
+
+    If both sides are Python integers, they get the width of the words that the condition compared.
+    """
     trace = condition.trace
 
-    def typed(x: Any, y: Any) -> list[Value]:
+    def typed(x: Any, y: Any) -> list[Traced]:
         bits = getattr(x, "bits", None) or getattr(y, "bits", None) or condition.word_bits
         return [trace.constant(v, bits) if isinstance(v, int) else v for v in (x, y)]
 
@@ -207,6 +228,7 @@ def _choose(op: Op, condition: Bit, if_true: Any, if_false: Any) -> Any:
 
 
 def _like(model: tuple[Any, ...], items: list[Any]) -> Any:
+    """Returns the items as a tuple of the same type as `model`, which may be a named tuple."""
     return getattr(type(model), "_make", tuple)(items)
 
 
@@ -215,6 +237,7 @@ def select(condition: Bit, if_true: WordLike, if_false: WordLike) -> Word: ...
 @overload
 def select(condition: Bit, if_true: Words, if_false: Words) -> Words: ...
 def select(condition: Bit, if_true: Any, if_false: Any) -> Any:
+    """Returns `if_true` where the condition holds, and `if_false` elsewhere."""
     return _choose(Op.SELECT, condition, if_true, if_false)
 
 
@@ -223,7 +246,7 @@ def branch(condition: Bit, rare: WordLike, usual: WordLike) -> Word: ...
 @overload
 def branch(condition: Bit, rare: Words, usual: Words) -> Words: ...
 def branch(condition: Bit, rare: Any, usual: Any) -> Any:
-    """A select that computes `rare` only if some case needs it."""
+    """Chooses as `select` does, but lets a printer skip `rare` when no case needs it."""
     return _choose(Op.BRANCH, condition, rare, usual)
 
 
@@ -232,24 +255,32 @@ def shortcut(doubtful: Bit, general: Word, quick: Word) -> Word: ...
 @overload
 def shortcut(doubtful: Bit, general: Words, quick: Words) -> Words: ...
 def shortcut(doubtful: Bit, general: Any, quick: Any) -> Any:
-    """A branch whose rare side is right for every case, so that it may serve a whole vector."""
+    """Returns `general` where the case is `doubtful`, and `quick` elsewhere.
+
+    `general` must be right for every case, so that a whole vector, or a whole target, may use it.
+    """
     return _choose(Op.SHORTCUT, doubtful, general, quick)
 
 
 @overload
-def prefer(on_host: Word, in_integers: Word) -> Word: ...
+def prefer(preferred: Word, in_integers: Word) -> Word: ...
 @overload
-def prefer(on_host: Words, in_integers: Words) -> Words: ...
-def prefer(on_host: Any, in_integers: Any) -> Any:
-    """Two forms of one step. A host takes all of a kernel's first forms, if it can compute them."""
-    if isinstance(on_host, tuple):
-        return _like(on_host, [prefer(x, y) for x, y in zip(on_host, in_integers, strict=True)])
-    return on_host.apply(Op.PREFER, in_integers)
+def prefer(preferred: Words, in_integers: Words) -> Words: ...
+def prefer(preferred: Any, in_integers: Any) -> Any:
+    """Offers two forms of one step, and leaves the choice between them to lowering.
+
+    A target that uses floats takes all of a kernel's preferred forms, if it can compute them all.
+    Any other target takes the forms in integers.
+    """
+    if isinstance(preferred, tuple):
+        return _like(preferred, [prefer(x, y) for x, y in zip(preferred, in_integers, strict=True)])
+    return preferred.apply(Op.PREFER, in_integers)
 
 
 def lookup(index: Word, entries: Sequence[WordLike]) -> Word:
-    """`entries[index]`, for an index that is in range."""
+    """Returns `entries[index]`. The index must be in range."""
     if len(entries) == 1:
         return index.constant(entries[0]) if isinstance(entries[0], int) else entries[0]
-    half = 1 << ((len(entries) - 1).bit_length() - 1)
+    index_bits = (len(entries) - 1).bit_length()
+    half = 1 << (index_bits - 1)
     return select((index & half) == 0, lookup(index, entries[:half]), lookup(index, entries[half:]))

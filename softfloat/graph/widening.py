@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from softfloat.graph.nodes import SHIFTS, TRUTH, Graph, Node, Op
-from softfloat.graph.tracing import Trace
+from softfloat.graph.tracing import Trace, rewritten
 from softfloat.graph.values import Word
 
 _NEED_SIGNS = {Op.ASHR, Op.SMIN, Op.SMAX, Op.SLT, Op.SEXT}
@@ -14,7 +14,10 @@ _NEED_ZEROS = {Op.LSHR, Op.JAM, Op.UDIV, Op.UMIN, Op.ULT, Op.EQ, Op.ZEXT, Op.CLZ
 
 
 class Narrow(NamedTuple):
-    """A word in the low bits of a wider one, with zeros above it, or its sign, or neither."""
+    """A word in the low bits of a wider one.
+
+    The bits above it are known to be `zeros`, or copies of its sign (`signs`), or are arbitrary.
+    """
 
     word: Word
     bits: int
@@ -29,20 +32,18 @@ class Narrow(NamedTuple):
 
 
 def widen(graph: Graph, lane: int) -> Graph:
-    """With every word as wide as a lane. None is wider."""
-    recording, values = Trace(graph.settings), list[Any]()
-    for node in graph.nodes:
-        args = [values[arg] for arg in node.args]
+    """Returns the graph with every word as wide as a lane. No word may be wider than that."""
+
+    def rule(recording: Trace, node: Node, args: list[Any]) -> Any:
         if node.bits in (TRUTH, lane) and not any(isinstance(arg, Narrow) for arg in args):
-            values.append(recording.copy(node, args))
-        elif args:
-            values.append(_widened(recording, node, args, lane))
-        else:
-            signed = node.op is Op.INPUT and graph.signature.inputs[node.value][1].is_signed_integer
-            word = recording.copy(node._replace(bits=lane), [])
-            values.append(Narrow(word, node.bits, not signed, signed))
-    roots = (values[root] for root in graph.roots)
-    return recording.finish(graph.signature, [getattr(root, "word", root) for root in roots])
+            return None
+        if args:
+            return _widened(recording, node, args, lane)
+        signed = node.op is Op.INPUT and graph.signature.inputs[node.value].format.is_signed_integer
+        word = recording.record(node._replace(bits=lane))
+        return Narrow(word, node.bits, zeros=not signed, signs=signed)
+
+    return rewritten(graph, rule, as_root=lambda value: getattr(value, "word", value))
 
 
 def _widened(recording: Trace, node: Node, args: Sequence[Any], lane: int) -> Any:

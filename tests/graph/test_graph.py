@@ -9,9 +9,9 @@ from oracles import nodes
 from softfloat.codegen.printers import c_bodies, llvm_bodies
 from softfloat.codegen.printers.device_form import for_device
 from softfloat.codegen.printers.hot_core import instruction_sets
-from softfloat.graph import Op, inline, lookup, trace
+from softfloat.graph import Op, inline, lookup, prefer, shortcut, trace
 from softfloat.graph.interpreter import NUMPY, interpret
-from softfloat.graph.lowering import Target, lower, with_forms
+from softfloat.graph.lowering import Target, lower, with_forms, without_shortcuts
 from softfloat.graph.meanings import signed
 from softfloat.graph.nodes import BRANCHES
 from softfloat.graph.ranges import bounds
@@ -129,6 +129,38 @@ def test_mistakes_in_a_kernel_are_type_errors():
         trace(operator.add, signature(I8, U32, U32))
     with pytest.raises(TypeError, match="use select"):
         trace(lambda x: x if x < 0 else -x, signature(I32, I32))
+
+
+@pytest.mark.parametrize("uses_floats", [False, True])
+@pytest.mark.parametrize("runtime_settings", [False, True])
+def test_a_target_chooses_floats_and_runtime_settings_apart(uses_floats, runtime_settings):
+    model = Model.of("mul.f32", rounding="rtp")
+    target = Target(TABLE, 64, uses_floats=uses_floats, runtime_settings=runtime_settings)
+    lowered = lower(model.program.graph, target)
+    assert bool(ops_in(lowered) & FLOAT_OPS) == uses_floats
+    assert (Op.SETTING in ops_in(lowered)) == runtime_settings
+    operands = Stream(model.operation).operands(range(256))
+    expected = [
+        model.reference(*case) for case in zip(*(x.tolist() for x in operands), strict=True)
+    ]
+    assert interpret(lowered, *operands)[0].tolist() == expected
+
+
+@pytest.mark.parametrize("runtime_settings", [False, True])
+def test_a_target_that_lacks_a_float_node_takes_integers(runtime_settings):
+    def kernel(x):
+        return prefer(x.apply(Op.FNEG), x ^ x.setting(1 << 31))
+
+    target = Target({Op.XOR}, 32, uses_floats=True, runtime_settings=runtime_settings)
+    lowered = lower(trace(kernel, signature(U32, U32)), target)
+    assert ops_in(lowered) == {Op.INPUT, Op.XOR, Op.SETTING if runtime_settings else Op.CONST}
+
+
+def test_the_interpreter_takes_the_general_side_of_a_shortcut():
+    graph = trace(lambda x: shortcut(x != 0, x * x, x), signature(U32, U32))
+    assert Op.SHORTCUT in ops_in(lower(graph, Target(TABLE, 64)))
+    assert lower(graph, NUMPY) == without_shortcuts(graph)
+    assert ops_in(lower(graph, NUMPY)) == {Op.INPUT, Op.MUL}
 
 
 def test_a_lookup():

@@ -112,7 +112,7 @@ def test_the_interpreter_defines_what_a_host_prefers(word):
     model = Model.of(word)
     operands = Stream(model.operation).operands(range(256))
     for variant in (model, model.with_flags()):
-        graph = lower(with_forms(variant.program.graph, on_host=True), NUMPY)
+        graph = lower(with_forms(variant.program.graph, preferred=True), NUMPY)
         assert_same_outputs(
             model, operands, interpret(graph, *operands), variant.results(*operands)
         )

@@ -16,7 +16,7 @@ _LOOPS_IN_A_FILE = 120  # so that the cores share the compiling evenly
 
 
 def instruction_sets(machine: str = platform.machine()) -> tuple[InstructionSet, ...]:
-    """Slowest first, as softfloat/core/dispatch.c numbers them."""
+    """Returns the machine's instruction sets, slowest first, as core/dispatch.c numbers them."""
     if machine.lower() in ("x86_64", "amd64"):
         return x86.Sse2(), x86.Avx2(), x86.Avx512()
     return (arm.Neon(),) if machine.lower() in ("aarch64", "arm64") else (Scalars(),)
@@ -25,7 +25,10 @@ def instruction_sets(machine: str = platform.machine()) -> tuple[InstructionSet,
 def write_sources(
     folder: Path, graphs: Iterable[Graph], sets: tuple[InstructionSet, ...]
 ) -> Iterator[Path]:
-    """One file after another, so that the first can be compiled while the next is made."""
+    """Writes the loops' C files, and yields the path of each as soon as it is written.
+
+    The caller can then compile one file while the next is made.
+    """
     distinct = {graph.key: graph for graph in graphs}
     keys, files = list(distinct), -(-len(distinct) // _LOOPS_IN_A_FILE)
     loops: list[dict[str, Loop]] = []
@@ -57,6 +60,7 @@ def _indented(lines: list[str]) -> str:
 
 
 def _index(keys: list[str], loops: list[dict[str, Loop]]) -> str:
+    """Returns the C table that gives, for each graph's key, its loop in each instruction set."""
     declarations = [f"{_heading(key, n)};\n" for n in range(len(loops)) for key in keys]
     rows = [
         f'{{"{key}", {{'

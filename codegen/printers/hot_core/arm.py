@@ -1,11 +1,11 @@
-"""What NEON adds to the portable vector loops."""
+"""Adds NEON's instructions to the portable vector loops."""
 
 from __future__ import annotations
 
 from softfloat.codegen.printers.hot_core.loops import FUSED_OPS, Vectors
 from softfloat.graph import Op
 
-# In the order of INTEGRAL_ROUNDINGS.
+# The ROUND macros are numbered in the order of INTEGRAL_ROUNDINGS.
 _PRELUDE = "#include <arm_neon.h>\n" + "".join(
     f"#define ROUND{mode}(suffix, x) vrnd{letter}q_##suffix(x)\n"
     for mode, letter in enumerate(("n", "m", "p", ""))

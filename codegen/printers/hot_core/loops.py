@@ -1,4 +1,4 @@
-"""Loops over scalars and over vectors, in the portable C of gcc and clang."""
+"""Prints loops over scalars and over vectors, in the C that gcc and clang share."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from softfloat.spec.formats import FLOAT_OF_WIDTH, Format
 
 FUSED_OPS = (Op.FMA, Op.FMULADD, Op.FRESIDUAL)
 _FORGET = '__asm__ volatile("" ::: "memory");'
-_SHORT = 24  # nodes: so few make a loop that is mostly overhead
+_SHORT = 24  # a loop of no more nodes than this is mostly overhead
 # real32(x) reads a word as a float, and bits32(x) reads it back.
 _FLOATS = {
     Op.FADD: "bits{w}(real{w}({0}) + real{w}({1}))",
@@ -28,22 +28,27 @@ _FLOATS = {
 
 class Loop(NamedTuple):
     lines: list[str]
-    step: int  # how many cases one turn takes
+    step: int  # how many cases one iteration computes
 
 
 class InstructionSet(ABC):
-    attribute = ""  # of each function
+    """The printer of loops for one instruction set."""
+
+    attribute = ""  # goes before each function
     prelude = ""
 
     @abstractmethod
-    def target(self, graph: Graph) -> Target: ...
+    def target(self, graph: Graph) -> Target:
+        """Returns the target that this graph is lowered to."""
 
     @abstractmethod
     def loop(self, graph: Graph) -> Loop:
-        """Statements that compute `count` cases of `arrays`, under `settings`."""
+        """Returns the statements that compute `count` cases of `arrays`, under `settings`."""
 
 
 class Scalars(InstructionSet):
+    """Prints loops that compute one case at a time, for any processor."""
+
     prelude = "".join(
         f"#define real{w}(x) (((union {{ uint{w}_t b; {fmt.spelling.c} r; }}){{.b = x}}).r)\n"
         f"#define bits{w}(x) (((union {{ uint{w}_t b; {fmt.spelling.c} r; }}){{.r = x}}).b)\n"
@@ -62,8 +67,17 @@ class Scalars(InstructionSet):
     }
 
     def target(self, graph: Graph) -> Target:
-        """One case at a time, integers reduce a remainder sooner than unfused floats do."""
-        return Target(self.templates, widest=64, is_host=True, expansions={Op.FMULADD: None})
+        """Returns a target that lacks FMULADD, so that remainders are reduced in integers.
+
+        One case at a time, integers do that faster than unfused floats.
+        """
+        return Target(
+            self.templates,
+            widest=64,
+            uses_floats=True,
+            runtime_settings=True,
+            expansions={Op.FMULADD: None},
+        )
 
     @staticmethod
     @cache
@@ -92,7 +106,10 @@ class Scalars(InstructionSet):
 
 
 class Vectors(InstructionSet):
-    """Each instruction set overrides what it does better, and adds what C cannot say."""
+    """Prints loops in the compilers' portable vector types.
+
+    Each instruction set overrides what it does better, and adds what C cannot say.
+    """
 
     bits: int
     any_lane: str
@@ -139,10 +156,20 @@ class Vectors(InstructionSet):
         return {"U": f"uint{w}_v", "S": f"int{w}_v", "F": f"real{w}_v", "M": mask, "w": w}
 
     def target(self, graph: Graph) -> Target:
-        """Lanes are as wide as the ports; a kernel's own words are split if over 32 bits too."""
+        """Returns a target whose lanes are as wide as the graph's widest word.
+
+        A word that is wider than both the ports and 32 bits does not count, and is split instead.
+        """
         ports = max(fmt.bits for fmt in graph.signature.formats)
-        w = min(max(with_forms(graph, on_host=True).widths), max(ports, 32))
-        return Target(self.ops(w), w, self.bits // w, True, self.expansions(w))
+        w = min(max(with_forms(graph, preferred=True).widths), max(ports, 32))
+        return Target(
+            self.ops(w),
+            widest=w,
+            lanes=self.bits // w,
+            uses_floats=True,
+            runtime_settings=True,
+            expansions=self.expansions(w),
+        )
 
     def loop(self, graph: Graph) -> Loop:
         target = self.target(graph)
@@ -168,7 +195,10 @@ class Vectors(InstructionSet):
     def special(
         self, graph: Graph, known: list[Bounds], node: Node, copy: int, args: list[str]
     ) -> str | None:
-        """What no template prints, or prints as well, given the bounds on each node."""
+        """Returns C for a node that has no template or can be printed better, or else None.
+
+        `known` has the bounds on each node.
+        """
         if node.op is Op.SELECT and self.mask_type == Vectors.mask_type:
             is_zero = [known[arg] == (0, 0) for arg in node.args]
             if is_zero[1] or is_zero[2]:
@@ -182,12 +212,13 @@ class Vectors(InstructionSet):
         return f"in{node.value} + i + {copy * self.bits // node.bits}"
 
     def widened(self, address: str, fmt: Format, w: int) -> str:
-        """A vector's worth of words from memory."""
+        """Returns C that loads one vector of operands, and extends each to `w` bits."""
         lanes, kind = self.bits // w, "int" if fmt.is_signed_integer else "uint"
         loaded = f"{_vector_of(kind, fmt.bits, lanes)} few; memcpy(&few, {address}, sizeof few);"
         return _converted(f"({{ {loaded} few; }})", kind, fmt.bits, w, lanes)
 
     def narrowed(self, value: str, w: int, bits: int) -> str:
+        """Returns C that truncates each lane of a vector from `w` bits to `bits`."""
         return _converted(value, "uint", w, bits, self.bits // w)
 
 
@@ -196,7 +227,10 @@ def _vector_of(kind: str, bits: int, lanes: int) -> str:
 
 
 def _converted(value: str, kind: str, bits: int, wanted: int, lanes: int) -> str:
-    """By doubling or halving, which compilers do better than the whole way at once."""
+    """Returns C that changes the lanes' width by repeated doubling or halving.
+
+    Compilers do that better than the whole conversion at once.
+    """
     while bits != wanted:
         bits = bits * 2 if bits < wanted else bits // 2
         value = f"__builtin_convertvector({value}, {_vector_of(kind, bits, lanes)})"
@@ -204,7 +238,11 @@ def _converted(value: str, kind: str, bits: int, wanted: int, lanes: int) -> str
 
 
 def _invariants(graph: Graph, w: int) -> Iterator[str]:
-    """Hidden from the compiler, which would build them afresh in each turn of a long loop."""
+    """Yields the declarations of the loop's constants and settings.
+
+    In a long loop their values are hidden from the compiler, which would otherwise build them
+    afresh in each iteration.
+    """
     for op, _, _, value in graph.nodes:
         if op in (Op.CONST, Op.SETTING):
             name = f"constant{value:x}" if op is Op.CONST else f"setting{value}"
@@ -215,9 +253,10 @@ def _invariants(graph: Graph, w: int) -> Iterator[str]:
 
 
 def _copies(graph: Graph, fused: int) -> int:
-    """Most graphs are a chain of dependent steps, and modular squarings a very long one.
+    """Returns how many vectors go through the graph side by side in one iteration.
 
-    A large graph gains too little to be worth compiling twice.
+    Copies keep the processor busy, since most graphs are a chain of dependent steps, and modular
+    squarings are a very long one. A large graph gains too little to be worth compiling twice.
     """
     size = len(graph.nodes)
     if size <= _SHORT or fused > 6:

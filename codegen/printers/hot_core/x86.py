@@ -1,4 +1,4 @@
-"""What x86-64's instruction sets add to the portable vector loops."""
+"""Adds x86-64's instructions to the portable vector loops."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _PRELUDE = """\
     __asm__("vpblendvb %3, %2, %1, %0" : "=x"(blended) : "x"(no), "xm"(yes), "x"(mask)); blended; })
 """
 _FUSED = "({U}){mm}_fmadd_{ps}(({F}){0}, ({F}){1}, ({F}){2})"
-# The first is taken if this comparison holds.
+# The result is argument {0} if the first of each pair is less than the second.
 _MIN_MAX_BY_COMPARISON = {Op.SMIN: ("{0}", "{1}"), Op.SMAX: ("{1}", "{0}")}
 _MIN_MAX = {
     Op.SMIN: "({U}){mm}_min_epi{w}(({I}){0}, ({I}){1})",
@@ -29,7 +29,11 @@ _MIN_MAX = {
 
 
 class _X86(Vectors):
-    """{mm} is the intrinsics' prefix, {ps} their suffix for floats, and {I} their integers."""
+    """The base of x86-64's instruction sets.
+
+    In a template, {mm} is the intrinsics' prefix, {ps} is their suffix for floats, and {I} is their
+    integer vector type.
+    """
 
     header = "immintrin.h"
     widest_min_max = 64
@@ -64,7 +68,10 @@ class _X86(Vectors):
     def special(
         self, graph: Graph, known: list[Bounds], node: Node, copy: int, args: list[str]
     ) -> str | None:
-        """On small numbers, the minimum or maximum of each part of a lane is that of the whole."""
+        """Uses a narrower minimum or maximum instruction where the numbers are known to be small.
+
+        For such numbers, taking each part of a lane by itself gives the same result.
+        """
         w, small = self.widest_min_max, 1 << (self.widest_min_max - 1)
         is_wider = node.op in _MIN_MAX_BY_COMPARISON and node.bits >= w
         if is_wider and all(known[arg].within(-small, small - 1) for arg in node.args):
@@ -122,7 +129,10 @@ class Sse2(_X86):
         return super().special(graph, known, node, copy, args)
 
     def loop(self, graph: Graph) -> Loop:
-        """Scalars are quicker at division, and at words that are wider than the lanes."""
+        """Returns a scalar loop if the graph divides or has words wider than the lanes.
+
+        Scalars are quicker at both. Any other graph gets a vector loop.
+        """
         target = self.target(graph)
         form = chosen(graph, target)
         if max(form.widths) > target.widest or any(node.op is Op.UDIV for node in form.nodes):
@@ -145,7 +155,7 @@ class _Avx(_X86):
         source, bits, w = graph.nodes[node.args[0]], node.value, node.bits
         vector, lanes = f"({self.narrowed(args[0], w, bits)})", self.bits // w
         if source.op is Op.INPUT and graph.signature.inputs[source.value].format.bits == bits:
-            vector = _read(self.address(source, copy), lanes * bits)  # which is quicker
+            vector = _read(self.address(source, copy), lanes * bits)  # loading again is quicker
         singles = f"{_mm(lanes * 32)}_cvtph_ps({vector})"
         singles = singles if bits == 16 else f"(__m{lanes * 32}){vector}"
         return f"(uint{w}_v)" + (f"_mm{self.bits}_cvtps_pd({singles})" if w == 64 else singles)
@@ -213,7 +223,7 @@ class Avx512(_Avx):
         return templates
 
     def expansions(self, w: int) -> dict[Op, Callable[..., Any]]:
-        """Its divider is no wider than AVX2's."""
+        """Also divides by a reciprocal, since AVX-512's divider is no wider than AVX2's."""
         return super().expansions(w) | {Op.FQUOTIENT: expansions.quotient_by_reciprocal}
 
     def narrowed(self, value: str, w: int, bits: int) -> str:
