@@ -1,4 +1,4 @@
-"""What the hot core is built from."""
+"""Lists the programs that the hot core is built from."""
 
 from __future__ import annotations
 
@@ -13,7 +13,10 @@ from softfloat.vectors.files import digest
 
 
 def compiled_programs(fpus: int = 1) -> Iterator[Program]:
-    """FPUs differ only in their settings, so the first brings the loops of all."""
+    """Yields every program that the hot core has a loop for, under the first `fpus` FPUs.
+
+    FPUs differ only in their settings, so the first one brings the loops of all.
+    """
     for operation in all_operations():
         for model in all_models(operation, [None, *list(FPUS)[:fpus]]):
             yield model.program

@@ -1,1 +1,1 @@
-"""The array functions, and the handling of their operands."""
+"""Provides the array functions, and handles their operands."""

@@ -1,4 +1,4 @@
-"""The arithmetic functions. They behave as NumPy's ufuncs do."""
+"""Provides the arithmetic functions, which behave as NumPy's ufuncs do."""
 
 from __future__ import annotations
 
@@ -16,68 +16,82 @@ if TYPE_CHECKING:
 
 _CLC = "profile='libclc', ftz=False, dtype=None, out=None, *, where=True"
 _EXACT = "ftz=False, fpu=None, profile='exact', dtype=None, out=None, where=True"
-_FMOD = "x - trunc(x/y) * y, with the sign of x."
-_REMAINDER = "x - n*y, with n the integer nearest x/y."
-_REMQUO = "The remainder, and the low 7 bits of its quotient, signed as x/y, as an int32."
+_QUIET = "Only a signalling NaN is invalid."
+_FMOD = "Returns x - trunc(x/y) * y, with the sign of x."
+_REMAINDER = "Returns x - n*y, with n the integer nearest x/y."
+_REMQUO = "Returns the remainder, and an int32 with the quotient's low 7 bits and its sign."
 
 
 def _exact(function: str, operands: str, doc: str, more: str = "") -> Any:
+    """Defines a public function that gives IEEE 754's bits by default."""
     parameters = f"{operands}, rounding='rte', flags=False, *{more}, {_EXACT}"
-    doc += "\n\nWith `flags`, also the IEEE exception flags of each case."
+    doc += "\n\nWith `flags`, it also returns the IEEE exception flags of each case."
     return define(function, function, parameters, doc)
 
 
 def _clc(function: str, operands: str, doc: str, more: str = "") -> Any:
-    """These give libclc's bits by default."""
+    """Defines a public function that gives libclc's bits by default."""
     return define(f"clc_{function}", function, f"{operands}, {_CLC}{more}", doc)
 
 
-add: types.Binary = _exact("add", "x, y", "x + y.")
-sub: types.Binary = _exact("sub", "x, y", "x - y.")
-mul: types.Binary = _exact("mul", "x, y", "x * y.")
-div: types.Binary = _exact("div", "x, y", "x / y.")
-fma: types.Ternary = _exact("fma", "a, b, c", "a*b + c with one rounding.")
-sqrt: types.Unary = _exact("sqrt", "x", "The square root of x.")
-rint: types.Unary = _exact("rint", "x", "x rounded to an integer, in its own type.")
-fmin: types.Binary = _exact("fmin", "x, y", "The lesser. A NaN is passed over, and -0 is below +0.")
+add: types.Binary = _exact("add", "x, y", "Returns x + y.")
+sub: types.Binary = _exact("sub", "x, y", "Returns x - y.")
+mul: types.Binary = _exact("mul", "x, y", "Returns x * y.")
+div: types.Binary = _exact("div", "x, y", "Returns x / y.")
+fma: types.Ternary = _exact("fma", "a, b, c", "Returns a*b + c, rounded once.")
+sqrt: types.Unary = _exact("sqrt", "x", "Returns the square root of x.")
+rint: types.Unary = _exact("rint", "x", "Returns x rounded to an integer, in its own type.")
+fmin: types.Binary = _exact(
+    "fmin", "x, y", "Returns the lesser operand. A NaN is ignored, and -0 is below +0."
+)
 fmax: types.Binary = _exact(
-    "fmax", "x, y", "The greater. A NaN is passed over, and +0 is above -0."
+    "fmax", "x, y", "Returns the greater operand. A NaN is ignored, and +0 is above -0."
 )
 fmod: types.Binary = _exact("fmod", "x, y", _FMOD)
 remainder: types.Binary = _exact("remainder", "x, y", _REMAINDER)
 remquo: types.Remquo = _exact("remquo", "x, y", _REMQUO)
-eq: types.Comparison = _exact("eq", "x, y", "x == y. Only a signalling NaN is invalid.")
-lt: types.Comparison = _exact("lt", "x, y", "x < y. Any NaN is invalid.")
-le: types.Comparison = _exact("le", "x, y", "x <= y. Any NaN is invalid.")
-eq_signaling: types.Comparison = _exact("eq_signaling", "x, y", "x == y. Any NaN is invalid.")
-lt_quiet: types.Comparison = _exact("lt_quiet", "x, y", "x < y. Only a signalling NaN is invalid.")
-le_quiet: types.Comparison = _exact("le_quiet", "x, y", "x <= y. Only a signalling NaN is invalid.")
+eq: types.Comparison = _exact("eq", "x, y", f"Tests x == y. {_QUIET}")
+lt: types.Comparison = _exact("lt", "x, y", "Tests x < y. Any NaN is invalid.")
+le: types.Comparison = _exact("le", "x, y", "Tests x <= y. Any NaN is invalid.")
+eq_signaling: types.Comparison = _exact("eq_signaling", "x, y", "Tests x == y. Any NaN is invalid.")
+lt_quiet: types.Comparison = _exact("lt_quiet", "x, y", f"Tests x < y. {_QUIET}")
+le_quiet: types.Comparison = _exact("le_quiet", "x, y", f"Tests x <= y. {_QUIET}")
 convert: types.Convert = _exact(
     "convert",
     "x, to",
-    "x in the type `to`; with `saturate`, clamped to its finite range. `dtype` is the type of x.",
+    "Converts x to the type `to`. With `saturate`, it clamps x to that type's finite range. "
+    "`dtype` is the type of x.",
     more=", saturate=False",
 )
 
 clc_fmod: types.ClcBinary = _clc("fmod", "x, y", _FMOD)
 clc_remainder: types.ClcBinary = _clc("remainder", "x, y", _REMAINDER)
 clc_remquo: types.ClcRemquo = _clc("remquo", "x, y", _REMQUO)
-clc_add_sat: types.ClcBinary = _clc("add_sat", "x, y", "x + y, clamped to the type's range.")
-clc_sub_sat: types.ClcBinary = _clc("sub_sat", "x, y", "x - y, clamped to the type's range.")
-clc_mad_sat: types.ClcMad = _clc("mad_sat", "x, y, z", "x*y + z, clamped to the type's range.")
+clc_add_sat: types.ClcBinary = _clc(
+    "add_sat", "x, y", "Returns x + y, clamped to the type's range."
+)
+clc_sub_sat: types.ClcBinary = _clc(
+    "sub_sat", "x, y", "Returns x - y, clamped to the type's range."
+)
+clc_mad_sat: types.ClcMad = _clc(
+    "mad_sat", "x, y, z", "Returns x*y + z, clamped to the type's range."
+)
 clc_fma: types.ClcFma = _clc(
     "fma",
     "a, b, c",
-    "a*b + c with one rounding. With `flags`, also the IEEE exception flags of each case.",
+    "Returns a*b + c, rounded once. With `flags`, it also returns each case's exception flags.",
     more=", rounding='rte', flags=False",
 )
 clc_convert_sat: types.ClcConvert = _clc(
     "convert_sat",
     "x, to, rounding='rtz'",
-    "x rounded to an integer and clamped to the type `to`. `dtype` is the type of x.",
+    "Returns x rounded to an integer and clamped to the type `to`. `dtype` is the type of x.",
 )
 spirv_fmod: types.ClcBinary = define(
-    "spirv_fmod", "spirv_fmod", f"x, y, {_CLC}", "OpFMod as SPIRV-LLVM-Translator lowers it."
+    "spirv_fmod",
+    "spirv_fmod",
+    f"x, y, {_CLC}",
+    "Computes OpFMod as SPIRV-LLVM-Translator lowers it.",
 )
 
 
@@ -97,7 +111,7 @@ def clc_sw_fma(
     *,
     where: Any = True,
 ) -> Any:
-    """libclc's `__clc_sw_fma`: `clc_fma` in binary32."""
+    """Computes libclc's `__clc_sw_fma`, which is `clc_fma` in binary32."""
     if dtype is not None and (fmt := format_of(dtype)) is not F32:
         raise OperandTypeError(f"clc_sw_fma is binary32 only, not {numpy_name(fmt)}")
     return clc_fma(a, b, c, profile, ftz, np.float32, out, where=where)

@@ -1,4 +1,4 @@
-"""From a call of a public function to the core, by the operation's signature."""
+"""Takes a call of a public function to the core, by way of the operation's signature."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ from softfloat.model.operations import FUNCTIONS, Function
 from softfloat.spec.formats import I64, Format
 from softfloat.spec.signature import Port
 
-# A call's types and options lead straight to its ufunc, once the first such call has been vetted.
+# A call's types and options lead straight to its ufunc, once the first such call has been checked.
 # Each parameter list is compiled from this text, since *args would double a small call's time.
 _SOURCE = """
 def make(name):
@@ -48,7 +48,10 @@ def make(name):
 
 
 def define(public_name: str, name: str, parameters: str, doc: str) -> Any:
-    """A public function. `parameters` has the operands, then `out`, `where` and `Call`'s fields."""
+    """Returns a new public function that computes the function `name` of the table.
+
+    `parameters` is its parameter list: the operands, and then `out`, `where` and fields of `Call`.
+    """
     row = FUNCTIONS[name]
     function = _maker(parameters, row.arity, row.conversion is not None)(name)
     function.__name__ = function.__qualname__ = public_name
@@ -58,6 +61,7 @@ def define(public_name: str, name: str, parameters: str, doc: str) -> Any:
 
 @cache
 def _maker(parameters: str, arity: int, converts: bool) -> Any:
+    """Compiles and returns a factory for public functions that have this parameter list."""
     names = [parameter.partition("=")[0] for parameter in parameters.split(", ")]
     operands = names[:arity]
     options = [option for option in names[arity:] if option not in ("*", "out", "where")]
@@ -156,7 +160,7 @@ class Call:
         return outs
 
     def _prepare(self, operands: Sequence[Any], outs: Sequence[Any]) -> Callable[..., Any]:
-        """What takes operands and outs like these, and gives the results."""
+        """Returns the function that computes this call for operands and outs of these types."""
         for option in ("profile", "rounding", "fpu"):
             if not isinstance(value := getattr(self, option), str | None):
                 raise OperandTypeError(f"{option} must be a name, not {type(value).__name__}")
@@ -173,7 +177,7 @@ class Call:
         return core.shortcuts[key]
 
     def _types(self, operands: Sequence[Any]) -> list[Format]:
-        """Those in the operation's name."""
+        """Returns the formats that the operation's name gives, for these operands."""
         function, conversion = self.function, self.function.conversion
         operand = common_format(operands, self.dtype)
         if operand is None and conversion:  # any type that holds them gives the same result
@@ -198,12 +202,12 @@ class Call:
 def _adapted(
     model: Model, flags: bool, operands: Sequence[Any], outs: Sequence[Any]
 ) -> Callable[..., Any]:
-    """The model's ufunc, with what it needs around it for operands and outs like these."""
+    """Returns the model's ufunc, wrapped in the conversions that such operands and outs need."""
     program = model.with_flags(flags).program
     ufunc, signature = core.function(program), program.signature
     pairs = zip(operands, signature.inputs, strict=True)
     steps = [converter(operand, port.format) for operand, port in pairs]
-    steps += [_vetted(out, port) for out, port in zip(outs, signature.outputs, strict=True)]
+    steps += [_out_converter(out, port) for out, port in zip(outs, signature.outputs, strict=True)]
     if any(steps):
         ufunc = _converting(ufunc, steps)
     # Operands that come as bits give bits, so that installing ml_dtypes changes no such call.
@@ -216,13 +220,17 @@ def _adapted(
 
 
 def _is_plain(operand: Any) -> bool:
+    """Tells whether the operand is a Python number, or a plain and typed NumPy array or scalar."""
     if type(operand) is np.ndarray or isinstance(operand, np.generic):
         return not is_untyped(operand)
     return type(operand) in NUMBERS
 
 
-def _vetted(out: Any, port: Port) -> Callable[[Any], Any] | None:
-    """What turns an `out` like this one into the port's storage."""
+def _out_converter(out: Any, port: Port) -> Callable[[Any], Any] | None:
+    """Checks an `out`, and returns the function that views it as the port's storage.
+
+    It returns None if there is no `out`, or it needs no such view.
+    """
     if out is None:
         return None
     if not (isinstance(out, np.ndarray) and holds(out.dtype, port.format)):
@@ -233,6 +241,7 @@ def _vetted(out: Any, port: Port) -> Callable[[Any], Any] | None:
 
 
 def _converting(ufunc: Callable[..., Any], steps: Sequence[Any]) -> Callable[..., Any]:
+    """Wraps the ufunc so that each argument first goes through its step, if it has one."""
     needed = [(position, step) for position, step in enumerate(steps) if step]
 
     def call(*given: Any) -> Any:
@@ -246,7 +255,7 @@ def _converting(ufunc: Callable[..., Any], steps: Sequence[Any]) -> Callable[...
 
 
 def _viewing(ufunc: Callable[..., Any], dtypes: Sequence[np.dtype[Any]]) -> Callable[..., Any]:
-    """Gives ml_dtypes arrays in place of the core's bits."""
+    """Wraps the ufunc so that it returns ml_dtypes arrays in place of the core's bits."""
 
     def one(*arrays: Any) -> Any:
         result = ufunc(*arrays)
@@ -260,7 +269,10 @@ def _viewing(ufunc: Callable[..., Any], dtypes: Sequence[np.dtype[Any]]) -> Call
 
 
 def _stored_where(where: Any, results: Sequence[Any], outs: Sequence[Any]) -> list[Any]:
-    """Computing every case and copying some is faster than a vector loop over scattered ones."""
+    """Copies the results into the outs, or into new zeros, wherever `where` is true.
+
+    Computing every case and copying some is faster than a vector loop over scattered ones.
+    """
     where = np.asarray(where, None if hasattr(where, "dtype") else bool)
     if where.dtype != bool:
         raise OperandTypeError(f"where must be an array of bool, not {where.dtype}")

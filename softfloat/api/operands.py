@@ -1,4 +1,4 @@
-"""From what callers pass to arrays of one format, with no silent change of any value's type."""
+"""Turns what callers pass into arrays of one format, and never silently changes a value's type."""
 
 from __future__ import annotations
 
@@ -30,12 +30,12 @@ _BY_NAME = _BY_NUMPY_NAME | {name: fmt for name, fmt in FORMATS.items() if name 
 
 @cache
 def _name(dtype: np.dtype[Any]) -> str:
-    """The same in either byte order. NumPy takes microseconds to spell it."""
+    """Returns the type's name, which ignores byte order. It is cached because NumPy is slow."""
     return dtype.name
 
 
 def format_of(dtype: Any) -> Format:
-    """The format of a NumPy type, or of one of our own names that NumPy lacks."""
+    """Returns the format for a NumPy type, or for one of our own names that NumPy lacks."""
     if isinstance(dtype, str) and dtype in _BY_NAME:
         return _BY_NAME[dtype]
     try:
@@ -48,7 +48,7 @@ def format_of(dtype: Any) -> Format:
 
 
 def target_format(to: Any) -> Format:
-    """As `format_of`, for the type to convert to, which no operand can confirm."""
+    """Returns the format to convert to. It refuses an ambiguous name, which no operand settles."""
     if to is None:
         raise OperandTypeError("to must be a type, such as np.int32, not None")
     if isinstance(to, str) and to in _AMBIGUOUS:
@@ -60,12 +60,15 @@ def target_format(to: Any) -> Format:
 
 
 def holds(dtype: np.dtype[Any], fmt: Format) -> bool:
-    """Whether such arrays hold the format, in either byte order: as bits, if NumPy lacks it."""
+    """Tells whether arrays of this type hold the format, in either byte order.
+
+    If NumPy lacks the format, an array of its bits counts too.
+    """
     return _name(dtype) in (numpy_name(fmt), _name(fmt.storage))
 
 
 def as_operand(given: Any) -> Any:
-    """A Python number, something with a dtype, or an object array of Python numbers."""
+    """Returns the argument as a Python number, a NumPy value, or an object array of numbers."""
     if type(given) in NUMBERS or isinstance(given, np.generic):
         return given
     if isinstance(given, _SEQUENCES):
@@ -77,7 +80,10 @@ def as_operand(given: Any) -> Any:
 
 
 def common_format(operands: Sequence[Any], dtype: Any) -> Format | None:
-    """The type that arrays and `dtype` agree on. None if there are only Python integers."""
+    """Returns the format that the arrays and `dtype` agree on.
+
+    Python numbers alone give binary64, or None if they are all integers.
+    """
     dtypes = [operand.dtype for operand in operands if not is_untyped(operand)]
     if dtype is not None:
         stated = format_of(dtype)
@@ -89,7 +95,7 @@ def common_format(operands: Sequence[Any], dtype: Any) -> Format | None:
 
 
 def integer_format(integers: Any) -> Format:
-    """A type that holds all these Python integers."""
+    """Returns int64 or uint64, whichever first holds all these Python integers."""
     objects = np.asarray(integers, object)
     for fmt in (I64, U64):
         if fmt.min <= objects.min() and objects.max() <= fmt.max:
@@ -98,11 +104,15 @@ def integer_format(integers: Any) -> Format:
 
 
 def is_untyped(operand: Any) -> bool:
+    """Tells whether the operand is a Python number, or an object array of them."""
     return type(operand) in NUMBERS or operand.dtype == object
 
 
 def converter(operand: Any, fmt: Format) -> Callable[[Any], Any] | None:
-    """What turns operands like this one into the format's storage; None if they are that."""
+    """Returns a function that turns such operands into the format's storage type.
+
+    It returns None if they have that type already.
+    """
     if type(operand) is float and isinstance(fmt, Float):
         return None if fmt is F64 else _narrowing(fmt)
     if type(operand) in NUMBERS:
@@ -113,7 +123,10 @@ def converter(operand: Any, fmt: Format) -> Callable[[Any], Any] | None:
 
 
 def storage_view(dtype: np.dtype[Any], fmt: Format) -> Callable[[Any], Any] | None:
-    """What shows an ml_dtypes array as its bits, which the core takes; None for NumPy's types."""
+    """Returns a function that views an ml_dtypes array as its bits, which the core takes.
+
+    It returns None for NumPy's own types.
+    """
     if dtype.name == fmt.storage.name:
         return None
     storage = fmt.storage if dtype.isnative else fmt.storage.newbyteorder()
@@ -129,7 +142,7 @@ def _only(formats: Iterable[Format]) -> Format:
 
 
 def _from_sequence(items: Sequence[Any]) -> Array:
-    """The Python numbers in a list take the type of the NumPy values beside them."""
+    """Makes an array of a list. Python numbers take the type of the NumPy values beside them."""
     dtypes = dict.fromkeys(_dtypes_in(items))
     fmt = _only(map(format_of, dtypes)) if dtypes else None
     try:
@@ -156,7 +169,7 @@ def _typed(fmt: Format, item: Any) -> Any:
 
 
 def _narrowing(fmt: Float) -> Callable[[Any], Any]:
-    """Rounds binary64 to nearest, whatever state the processor is in."""
+    """Returns a function that rounds binary64 to the format, whatever the processor's mode is."""
     if fmt is F64:
         return partial(np.asarray, dtype=np.float64)  # older NumPy's float64([x]) is a scalar
     if fmt not in core.shortcuts:
@@ -184,7 +197,7 @@ def _from_number(fmt: Format, number: Any) -> Any:
 
 
 def _require_held(fmt: Format, number: Any) -> None:
-    """A float is rounded to a float format, but an integer must fit exactly."""
+    """Refuses a number that the format cannot take. A float may be rounded, but not an integer."""
     if isinstance(fmt, Float) and type(number) in NUMBERS:
         fits = type(number) is float or _holds_integer(fmt, abs(number))
     elif isinstance(fmt, Integer) and type(number) is int:
@@ -200,7 +213,6 @@ def _require_held(fmt: Format, number: Any) -> None:
 def _holds_integer(fmt: Float, size: int) -> bool:
     dropped = max(size.bit_length() - fmt.precision, 0)
     # The leading one of the significand adds to the exponent field.
-    pattern = ((dropped + fmt.bias + fmt.fraction_bits - 1) << fmt.fraction_bits) + (
-        size >> dropped
-    )
+    field = dropped + fmt.bias + fmt.fraction_bits - 1
+    pattern = (field << fmt.fraction_bits) + (size >> dropped)
     return size % (1 << dropped) == 0 and pattern <= fmt.max_finite

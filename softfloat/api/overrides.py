@@ -1,4 +1,4 @@
-"""NumPy's two protocols for other kinds of array, followed for a function that is no real ufunc.
+"""Follows NumPy's two protocols for other kinds of array, though our functions are not ufuncs.
 
 pandas and xarray take the whole call, through `__array_ufunc__`, and make it again on plain arrays.
 Subclasses such as masked arrays wrap the result, through `__array_wrap__`.
@@ -17,7 +17,10 @@ _PLAIN = np.ndarray.__array_ufunc__
 
 
 def overriders(arguments: Sequence[Any]) -> list[Any]:
-    """The first argument of each type that takes over calls: left to right, subclasses first."""
+    """Returns the first argument of each type that takes over calls.
+
+    They come from left to right, except that a subclass goes before its base.
+    """
     found: list[Any] = []
     for argument in arguments:
         kind = type(argument)
@@ -28,6 +31,7 @@ def overriders(arguments: Sequence[Any]) -> list[Any]:
 
 
 def hand_over(takers: Sequence[Any], ufunc: Any, inputs: Sequence[Any], **keywords: Any) -> Any:
+    """Offers the call to each overriding argument in turn, and returns the first result."""
     if all(type(taker).__array_ufunc__ is not None for taker in takers):
         for taker in takers:
             result = taker.__array_ufunc__(ufunc, "__call__", *inputs, **keywords)
@@ -38,7 +42,7 @@ def hand_over(takers: Sequence[Any], ufunc: Any, inputs: Sequence[Any], **keywor
 
 
 def wrapped(ufunc: Any, inputs: Sequence[Any], outs: Sequence[Any], results: Sequence[Any]) -> Any:
-    """Each result as its `out`, or else as the kind of the input with the highest priority."""
+    """Returns each result as its `out`, or else in the class of the input of highest priority."""
     arrays = [x for x in inputs if hasattr(x, "__array_wrap__") and not isinstance(x, np.generic)]
     leader = max(arrays, key=_rank, default=None)
     finished = []

@@ -1,4 +1,4 @@
-"""The `softfloat` command. Each subcommand is a module with `configure` and `execute`."""
+"""Runs the `softfloat` command. Each subcommand is a module with `configure` and `execute`."""
 
 from __future__ import annotations
 
@@ -39,12 +39,15 @@ class _Parser(argparse.ArgumentParser):
         raise SoftfloatError(message)
 
     def _print_message(self, message: str, file: Any = None) -> None:
-        with writing("-"):  # argparse's own hides a failure
+        with writing("-"):  # argparse's own method hides a failure to write
             print(message, end="", file=file)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Python's own status for an exception is 1, which here is a verdict, so none may escape."""
+    """Runs the command, and returns its exit status.
+
+    No exception may escape, since Python would then exit with 1, which here means a mismatch.
+    """
     words = list(sys.argv[1:] if argv is None else argv)
     with unwinding_first(), redirect_stderr(sys.stderr or io.StringIO()):
         try:
@@ -62,6 +65,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _flushed(words: list[str]) -> int:
+    """Runs the subcommand, and then prints any JSON and flushes the output, even after an error."""
     if sys.stdout is None:
         raise SoftfloatError("cannot write standard output: it is closed")
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -84,6 +88,7 @@ def _flushed(words: list[str]) -> int:
 
 
 def _described(error: BaseException) -> str:
+    """Returns the message that tells the user about an exception."""
     if isinstance(error, KeyboardInterrupt):
         return "interrupted"
     if isinstance(error, SoftfloatError | OSError):
@@ -97,7 +102,10 @@ def _described(error: BaseException) -> str:
 
 
 def _drop_unwritable() -> None:
-    """Or Python would try it again as it exits, and change the status."""
+    """Discards output that cannot be written.
+
+    Otherwise Python would try to write it again as it exits, and change the exit status.
+    """
     for stream in filter(None, (sys.stdout, sys.stderr)):
         try:
             stream.flush()
@@ -109,7 +117,7 @@ def _dispatch(words: list[str]) -> int:
     name = _overview().parse_args(words[:1]).command
     # Only the chosen command is imported: llvmlite alone takes longer than a small check.
     command = import_module(f"{__name__}.{name}")
-    if name == "clspv":  # its words are another program's
+    if name == "clspv":  # its arguments are meant for clspv, so they are not parsed here
         return int(command.stand_in(words[1:]))
     parser = _Parser(f"softfloat {name}", description=command.__doc__, allow_abbrev=False)
     command.configure(parser)

@@ -1,4 +1,4 @@
-"""The options with which a command compiles OpenCL C."""
+"""Defines the options with which a command compiles OpenCL C."""
 
 from __future__ import annotations
 

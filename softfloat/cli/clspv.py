@@ -16,11 +16,12 @@ _OWN_OPTION = re.compile(r"--(all-ops|ftz|keep-fast)|--(profile|fmuladd|only)(=.
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """For a caller that takes one path, with no arguments."""
+    """Runs `softfloat clspv`, for a caller that can name a program but cannot add arguments."""
     return cli.main(["clspv", *(sys.argv[1:] if argv is None else argv)])
 
 
 def stand_in(words: Sequence[str]) -> int:
+    """Separates our own options from clspv's, compiles, and returns the exit status."""
     own, others, remaining = [], [], iter(clspv.expanded(words))
     for word in remaining:
         if not (match := _OWN_OPTION.fullmatch(word)):

@@ -1,4 +1,4 @@
-"""Options and output that several commands share."""
+"""Holds the options and the output that several commands share."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ def add_device_options(parser: argparse.ArgumentParser, rounding: bool = True) -
 
 
 def model_options(args: argparse.Namespace) -> dict[str, Any]:
-    """Those that were given."""
+    """Returns the model's options that the user gave, as keyword arguments."""
     options = {name: getattr(args, name, None) for name in ("profile", "ftz", "rounding", "fpu")}
     return {name: value for name, value in options.items() if value is not None}
 
@@ -102,7 +102,7 @@ def add_stream_options(parser: argparse.ArgumentParser, default: str) -> None:
 
 
 def count(text: str) -> int:
-    """A whole number, written as 4096, 6,133,248, 0x1000, 2.5e9 or 2^32."""
+    """Parses a whole number, written as 4096, 6,133,248, 0x1000, 2.5e9 or 2^32."""
     word = text.strip().lower().replace(",", "").replace("_", "")
     if power := re.fullmatch(r"2(?:\^|\*\*)(\d\d?)", word):
         return 1 << int(power[1])
@@ -120,7 +120,7 @@ def count(text: str) -> int:
 
 @contextmanager
 def progress_bar(total: int | None) -> Iterator[Callable[[int], object]]:
-    """Gives a function to call with each further count of cases. Shows only on a terminal."""
+    """Yields a function to call with each further count of cases. Only a terminal shows a bar."""
     if not sys.stderr.isatty():
         yield lambda cases: None
         return

@@ -1,4 +1,4 @@
-"""How commands print their reports and errors."""
+"""Prints the commands' reports and errors."""
 
 from __future__ import annotations
 
@@ -16,7 +16,10 @@ class Printable(Protocol):
 
 
 def show(result: Printable, as_json: bool, *outputs: PathLike | None) -> None:
-    """On standard error, if one of the command's `outputs` has taken standard output."""
+    """Prints a report, or keeps it for `print_json` if it is wanted as JSON.
+
+    It goes to standard error if one of the command's `outputs` has taken standard output.
+    """
     stream = sys.stderr if any(map(is_standard_output, outputs)) else sys.stdout
     if as_json:
         _documents.append((result.to_dict(), stream))
@@ -26,7 +29,10 @@ def show(result: Printable, as_json: bool, *outputs: PathLike | None) -> None:
 
 
 def print_json(error: str | None) -> None:
-    """When the command ends, so that an error after the report is part of the same document."""
+    """Prints the report that `show` kept, with the error if there was one.
+
+    It is called when the command ends, so that an error after the report joins the same document.
+    """
     document, stream = _documents.pop() if _documents else ({}, sys.stdout)
     if error is not None:
         document["error"] = error
@@ -35,5 +41,5 @@ def print_json(error: str | None) -> None:
 
 
 def printable(text: str) -> str:
-    """Users' text must not reach a terminal as control codes."""
+    """Returns the text with control codes escaped, so that users' text cannot drive a terminal."""
     return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)

@@ -65,7 +65,7 @@ def execute(args: argparse.Namespace) -> int:
 
 
 def _show_coverage(stream: Stream, numbers: range, as_json: bool) -> None:
-    from softfloat.vectors.coverage import Coverage  # which writing cases need not wait for
+    from softfloat.vectors.coverage import Coverage  # slow to import
 
     coverage = Coverage(stream.operation)
     with common.progress_bar(len(numbers)) as progress:

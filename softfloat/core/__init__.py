@@ -26,22 +26,23 @@ STALE = "the hot core is older than the kernels, so NumPy runs some of them: ins
 _built: Any = import_module(f"{__name__}._native") if find_spec(f"{__name__}._native") else None
 _chosen = os.environ.get("SOFTFLOAT_BACKEND")
 
-# What callers have looked up for the back end in use. Changing the back end empties it.
+# Callers cache here the functions that they have looked up. Changing the back end empties it.
 shortcuts: dict[Any, Callable[..., Any]] = {}
 
 
 def backends() -> tuple[str, ...]:
-    """The back ends that run here, slowest first."""
+    """Returns the names of the back ends that run on this machine, slowest first."""
     compiled = INSTRUCTION_SETS[: _built.lib.sf_best_instruction_set() + 1] if _built else ()
     return ("numpy", *compiled)
 
 
 def get_backend() -> str:
+    """Returns the name of the back end in use."""
     return _available(_chosen) if _chosen else backends()[-1]
 
 
 def set_backend(name: str) -> None:
-    """All back ends give the same bits; the fastest is the default."""
+    """Chooses a back end. All give the same bits, and the fastest is the default."""
     global _chosen
     _chosen = _available(name)
     shortcuts.clear()
@@ -54,20 +55,22 @@ def _available(name: str) -> str:
 
 
 def native() -> Any:
-    """The cffi module, with its `ffi` and `lib`; None if the back end is NumPy."""
+    """Returns the cffi module, with its `ffi` and `lib`, or None if the back end is NumPy."""
     return None if get_backend() == "numpy" else _built
 
 
 def cores() -> int:
+    """Returns how many cores this process may run on."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def get_threads() -> int:
+    """Returns how many threads one call may use on a large array."""
     return int(_built.lib.sf_threads) if native() else 1
 
 
 def set_threads(count: int) -> None:
-    """How many threads one call may use on a large array. The default is one for each core."""
+    """Sets how many threads one call may use on a large array. The default is one per core."""
     if count < 1:
         raise SoftfloatError(f"the number of threads must be at least 1, not {count}")
     if _built:
@@ -79,14 +82,17 @@ class StaleCoreWarning(UserWarning):
 
 
 def function(program: Program) -> Callable[..., Any]:
-    """A ufunc, or its like. It takes the inputs in their storage, and an `out` for each output."""
+    """Returns a ufunc that computes the program, or a function that is called like one.
+
+    It takes each input in its format's storage type, and then an `out` for each output.
+    """
     return _function(program, get_backend())
 
 
 def run(
     program: Program, patterns: Sequence[Array], outs: Sequence[Array | None] = ()
 ) -> tuple[Array, ...]:
-    """The same for arrays of bit patterns."""
+    """Runs the program on arrays of bit patterns, and returns one such array for each output."""
     inputs, outputs = ([port.format for port in ports] for ports in program.signature)
     arrays: list[Array | None] = [
         np.asarray(pattern, fmt.bits_dtype).view(fmt.storage)
@@ -101,7 +107,7 @@ def run(
 
 
 def is_compiled(program: Program) -> bool:
-    """Whether the hot core has a loop for the program's graph as it is now."""
+    """Tells whether the hot core has a loop for the program's current graph."""
     return _built is not None and _ufunc(program, 0) is not None
 
 
@@ -133,11 +139,11 @@ def _ufunc(program: Program, instruction_set: int) -> np.ufunc | None:
 
 
 def _with_numpy(graph: Graph, *arrays: Any) -> Any:
+    """Interprets the graph as a ufunc would run it, with broadcasting and optional outputs."""
     ports, count = graph.signature.ports, len(graph.signature.inputs)
-    modes: Any = [["readonly", "overlap_assume_elementwise"]] * count
-    modes += [["writeonly", "allocate", "no_broadcast", "overlap_assume_elementwise"]] * len(
-        graph.roots
-    )
+    input_mode = ["readonly", "overlap_assume_elementwise"]
+    output_mode = ["writeonly", "allocate", "no_broadcast", "overlap_assume_elementwise"]
+    modes: Any = [input_mode] * count + [output_mode] * len(graph.roots)
     with np.nditer(
         arrays,
         flags=["external_loop", "buffered", "zerosize_ok", "copy_if_overlap"],

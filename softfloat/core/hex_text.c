@@ -1,4 +1,4 @@
-/* Columns of bit patterns to and from lines of hexadecimal text. */
+/* Converts columns of bit patterns to and from lines of hexadecimal text. */
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -49,19 +49,19 @@ void sf_write_hex(char *text, size_t stride, const void *column, int size, size_
     }
 }
 
-/* One more than each digit's value. A table, because a branch on letters would be mispredicted. */
+/* Holds one more than each digit's value. A branch on letters would be mispredicted. */
 static const int8_t digit_values[256] = {
     ['0'] = 1, 2, 3, 4, 5, 6, 7, 8, 9, 10,
     ['A'] = 11, 12, 13, 14, 15, 16,
     ['a'] = 11, 12, 13, 14, 15, 16,
 };
 
-/* The top bit of each byte that lies in the range. A byte past ASCII can upset its neighbour. */
+/* Sets the top bit of each byte that lies in the range. A byte past ASCII can upset the next. */
 static uint64_t within(uint64_t bytes, int least, int most) {
     return (bytes + EACH_BYTE(0x80 - least)) & ~(bytes + EACH_BYTE(0x7f - most));
 }
 
-/* The value of eight characters, or -1 unless all are digits. */
+/* Returns the value of eight hexadecimal digits, or -1 if some character is not a digit. */
 static int64_t eight_digits_value(const char *text) {
     uint64_t bytes;
     memcpy(&bytes, text, 8);

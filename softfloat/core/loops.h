@@ -1,4 +1,4 @@
-/* What the generated arithmetic and the hand-written plumbing know of each other. */
+/* Declares the interface between the generated loops and the hand-written C that runs them. */
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-"""The basic operations of IEEE 754."""
+"""Computes IEEE 754's addition, subtraction, multiplication, division and square root."""
 
 from __future__ import annotations
 
@@ -26,22 +26,23 @@ def sub(rules: Rules[Float, Float], *patterns: Word) -> Result:
 
 
 def plus(rules: Rules[Float, Float], x: Fields, y: Fields, negated: bool = False) -> Result:
+    """Returns x + y, or x - y if `negated`, computed in integers."""
     fmt = rules.operand
     addend = Fields(fmt, y.pattern ^ y.pattern.setting(fmt.sign_bit if negated else 0))
     patterns = select(
         y.magnitude > x.magnitude, (addend.pattern, x.pattern), (x.pattern, addend.pattern)
     )
-    leader, follower = (Fields(fmt, pattern) for pattern in patterns)
-    (first, exponent), (second, lesser) = (v.unnormalized(SPARE + 1) for v in (leader, follower))
+    larger, smaller = (Fields(fmt, pattern) for pattern in patterns)
+    (first, exponent), (second, lesser) = (v.unnormalized(SPARE + 1) for v in (larger, smaller))
     second = second.shift_right_jam((exponent - lesser).at_most(first.bits - 1))
     agree = ((x.pattern ^ addend.pattern) & fmt.sign_bit) == 0
     total = select(agree, first + second, first - second)
-    result = Unrounded.of_integer(leader.sign, total, exponent + SPARE + 1, bounded=True)
+    result = Unrounded.of_integer(larger.sign, total, exponent + SPARE + 1, bounded=True)
 
-    is_nan = leader.is_nan | (follower.is_special & ~agree)
-    other = select(leader.is_special, leader.pattern, zero_sum(rules, x.sign, addend.sign))
+    is_nan = larger.is_nan | (smaller.is_special & ~agree)
+    other = select(larger.is_special, larger.pattern, zero_sum(rules, x.sign, addend.sign))
     irregular = select(is_nan, nan(rules, x, y), unflagged(other))
-    return branch(leader.is_special | (total == 0), irregular, result.rounded(rules))
+    return branch(larger.is_special | (total == 0), irregular, result.rounded(rules))
 
 
 def mul(rules: Rules[Float, Float], *patterns: Word) -> Result:
@@ -103,15 +104,16 @@ def sqrt(rules: Rules[Float, Float], pattern: Word) -> Result:
     sign = x.pattern.constant(0)
 
     square, exponent = x.scaled()
-    square = Real(
-        select(((exponent + fmt.bias) & 1) == 0, square.pattern, (square + square).pattern)
-    )
+    is_even = ((exponent + fmt.bias) & 1) == 0
+    square = Real(select(is_even, square.pattern, (square + square).pattern))
     nearest = square.sqrt()
     error = _error(x, nearest, nearest, square)
     in_floats = Unrounded.of_nearest(sign, nearest, error, (exponent + fmt.bias) >> 1)
 
     significand, exponent = x.seldom_normalized()
-    radicand = (significand | (1 << (sign.bits - 1))) >> (3 - ((exponent + fmt.bias) & 1))
+    nonzero = significand | (1 << (sign.bits - 1))  # even a zero must be safe to divide by
+    odd = (exponent + fmt.bias) & 1
+    radicand = nonzero >> (3 - odd)
     root, bits, rest = _integer_root(radicand, fmt.precision + 1)
     in_integers = _with_rest(sign, root, bits, rest, (exponent + fmt.bias) >> 1)
 
@@ -124,22 +126,26 @@ def sqrt(rules: Rules[Float, Float], pattern: Word) -> Result:
 
 
 def _error(x: Fields, nearest: Real, factor: Real, product: Real) -> Real:
-    """With the sign of what `nearest` lacks, if `nearest * factor` should be `product`.
+    """Returns a float with the sign of the error in `nearest`, the rounded `product / factor`.
 
     An inexact quotient or root of narrow numbers is more than half the carrier's ULP from every
-    number that matters to their rounding, so `nearest` rounds as it does.
+    number that matters to their rounding, so `nearest` rounds as the exact value does. Their error
+    is given as zero.
     """
     return nearest.constant(0) if x.is_narrow else -nearest.times_less(factor, product)
 
 
 def _with_rest(sign: Word, digits: Word, count: int, rest: Word, exponent: Word) -> Unrounded:
-    return Unrounded(
-        sign, (digits << (digits.bits - SPARE - count)) | (rest != 0).as_word(), exponent
-    )
+    """Returns the number that has these `count` leading bits, and more if `rest` is not zero."""
+    lined_up = digits << (digits.bits - SPARE - count)
+    return Unrounded(sign, lined_up | (rest != 0).as_word(), exponent)
 
 
 def _integer_root(radicand: Word, wanted: int) -> tuple[Word, int, Word]:
-    """For two or three leading zeros: the root's first bits, their count, and what they leave."""
+    """Returns at least `wanted` leading bits of the square root, their count, and the remainder.
+
+    The radicand must have two or three leading zeros.
+    """
     bits = radicand.bits // 2 - 1
     # A tangent lies above the root by at most 1/16 of it, and Newton's step squares that error.
     root = (radicand >> (bits + 1)) + (radicand >> (bits + 3)) + (radicand >> (bits + 4))

@@ -1,4 +1,4 @@
-"""Comparisons, which give 0 or 1, and the lesser and the greater of two numbers."""
+"""Computes comparisons, which give 0 or 1, and the lesser and the greater of two numbers."""
 
 from __future__ import annotations
 

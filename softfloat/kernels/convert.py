@@ -1,4 +1,4 @@
-"""Conversions between any two formats, and rounding to an integral value."""
+"""Converts between any two formats, and rounds to an integral value."""
 
 from __future__ import annotations
 
@@ -61,7 +61,10 @@ def rint(rules: Rules[Float, Float], pattern: Word) -> Result:
 
 
 def _rounded(rules: Rules[Any, Any], x: Fields, kept: Word, rest: Word) -> tuple[Word, Word]:
-    """What is kept, rounded, and what is dropped. Those given need only be right from 1 up."""
+    """Returns x's magnitude rounded to an integer, and the bits that were dropped.
+
+    `kept` and `rest` are its integer and fractional parts. They need only be right if |x| >= 1.
+    """
     significand, field = x.as_normal()
     is_fraction = field < x.format.bias
     under_one = select(field == x.format.bias - 1, significand, x.magnitude)  # else under a half
@@ -87,6 +90,7 @@ def _float_to_integer(rules: Rules[Float, Integer], x: Fields) -> Result:
 
 
 def _clamped_in_hardware(x: Fields, target: Integer, rounding: str) -> Word:
+    """Converts x to the integer type, saturating, with float instructions."""
     number = Real.of_operand(x.pattern, x.format)
     raised = number.at_least(target.min)
     if target.bits < number.format.precision:
@@ -142,4 +146,5 @@ def _float_to_float(rules: Rules[Float, Float], x: Fields, saturates: bool) -> R
 
 
 def _unless(is_zero: Bit, zero: Word, result: Result) -> Result:
+    """Returns `zero`, without flags, where `is_zero` holds, and `result` elsewhere."""
     return select(is_zero, unflagged(zero), result)

@@ -1,4 +1,4 @@
-"""What is left of |x| after taking whole multiples of |y| from it. That is always exact."""
+"""Computes |x| mod |y|, which fmod, remainder and remquo share. The result is always exact."""
 
 from __future__ import annotations
 
@@ -13,15 +13,16 @@ from softfloat.spec.formats import FLOAT_OF_WIDTH, Float
 
 
 def leftover(x: Fields, y: Fields, normal_divisor: bool = False) -> Word:
-    """The magnitude, for a finite x and a y that is neither zero nor a NaN."""
+    """Returns the pattern of |x| mod |y|, for a finite x and a y that is neither zero nor a NaN."""
     rest = prefer(_in_floats(x, y, normal_divisor), _in_integers(x, y, normal_divisor))
     return select(x.magnitude < y.magnitude, x.magnitude, rest)
 
 
 def leftover_by_division(x: Fields, y: Fields) -> tuple[Word, Bit]:
-    """The same on a host, for a normal y and a quotient well short of the significand.
+    """Returns |x| mod |y| by one float division, and whether that result is in doubt.
 
-    Also says which cases are not such, or are near enough to overflow for libclc to meet it.
+    It is right if y is normal and the quotient is well short of a whole significand. Cases that are
+    near enough to overflow for libclc to meet it are also in doubt.
     """
     dividend, divisor = (Real.of_operand(v.pattern, v.format).size() for v in (x, y))
     # The estimate's integer part is right, or one too large.
@@ -31,37 +32,45 @@ def leftover_by_division(x: Fields, y: Fields) -> tuple[Word, Bit]:
     far = dividend.pattern - divisor.pattern > ((fmt.precision - 3) << fmt.fraction_bits)
     # One signed comparison tests both ends of the range, once its low end is the least integer.
     offset, huge = fmt.sign_bit - fmt.min_normal, fmt.power_of_two(fmt.bias - fmt.precision)
-    return _in_format(rest, x.format), far | (
-        divisor.pattern + offset >= huge - fmt.min_normal - fmt.sign_bit
-    )
+    size = _in_format(rest, x.format)
+    is_extreme = divisor.pattern + offset >= huge - fmt.min_normal - fmt.sign_bit
+    return size, far | is_extreme
 
 
 def near_leftover(x: Fields, y: Fields) -> tuple[Word, Bit]:
-    """The same in integers, for a small quotient and a result that cannot be subnormal."""
+    """Returns |x| mod |y| by a short reduction in integers, and whether that result is in doubt.
+
+    It is right if the quotient is small and the result cannot be subnormal.
+    """
     fmt, bits = x.format, x.pattern.bits
     (sig_x, exp_x), (sig_y, exp_y), near = x.as_normal(), y.as_normal(), 2 * modular_step(bits)
     rest = significand_leftover(sig_x, exp_x - exp_y, near, sig_y)
     shift = rest.leading_zeros()
-    size = ((exp_y - shift - 1) << fmt.fraction_bits) + ((rest << shift) >> (bits - fmt.precision))
+    exponent_part = (exp_y - shift - 1) << fmt.fraction_bits
+    significand = (rest << shift) >> (bits - fmt.precision)
+    size = exponent_part + significand
     size = select(x.magnitude < y.magnitude, x.magnitude, select(rest == 0, 0, size))
     extreme = (exp_y < fmt.precision) | (exp_x.at_least(exp_y) >= fmt.max_field - 1)
     return size, extreme | (exp_x - exp_y > near)
 
 
 def shortcuts(x: Fields, y: Fields, general: Words, finish: Callable[[Word], Words]) -> Words:
-    """`general`, unless a quick way gives the magnitude that is left, for `finish` to make it."""
+    """Returns `finish(|x| mod |y|)` where a quick method is right, and `general` elsewhere."""
     forms = (leftover_by_division(x, y), near_leftover(x, y))
     return prefer(*(shortcut(doubtful, general, finish(quick)) for quick, doubtful in forms))
 
 
 def significand_leftover(x: Word, gap: Word, max_gap: int, y: Word) -> Word:
-    """x * 2**gap mod y, for significands at the top of the word. So is the result."""
+    """Returns x * 2**gap mod y. All three significands are at the top of their words."""
     spare = x.bits - FLOAT_OF_WIDTH[x.bits].precision
     return IntegerModulus(y >> spare).scale(x >> spare, gap, max_gap) << spare
 
 
 def pack_exact(fmt: Float, significand: Word, exponent: Word) -> Word:
-    """The magnitude of a number that needs no rounding. Its significand may have leading zeros."""
+    """Returns the magnitude's pattern, for a number that needs no rounding.
+
+    Its significand may have leading zeros.
+    """
     shift = significand.leading_zeros()
     field = (exponent - shift).at_least(1)
     dropped = field - (exponent - shift) + (significand.bits - fmt.precision)
@@ -70,7 +79,7 @@ def pack_exact(fmt: Float, significand: Word, exponent: Word) -> Word:
 
 
 def _widest_gap(fmt: Float) -> int:
-    """Between the exponents of the largest number and the least subnormal."""
+    """Returns the gap between the exponents of the largest number and the least subnormal."""
     return fmt.max_field - 2 + fmt.fraction_bits
 
 
@@ -102,17 +111,17 @@ def _in_floats(x: Fields, y: Fields, normal_divisor: bool) -> Word:
 
 
 def _lifted(x: Fields) -> Real:
+    """Returns |x|, multiplied by 2**(bias - 1) if x is subnormal."""
     fraction = Real(x.magnitude | x.format.one) - 1
     return Real(select(x.is_small, fraction.pattern, x.magnitude))
 
 
 def _in_format(size: Real, fmt: Float) -> Word:
-    """The bit pattern of a number that `fmt` holds exactly."""
+    """Returns the bit pattern of a number that `fmt` holds exactly."""
     wide = size.format
     if wide.bias == fmt.bias:
         return size.pattern >> (wide.bits - fmt.bits)
-    normal = (size.pattern - ((wide.bias - fmt.bias) << wide.fraction_bits)) >> (
-        wide.precision - fmt.precision
-    )
+    rebiased = size.pattern - ((wide.bias - fmt.bias) << wide.fraction_bits)
+    normal = rebiased >> (wide.precision - fmt.precision)
     subnormal = (size * 2.0 ** (fmt.bias - 1 + fmt.fraction_bits)).to_integer()
     return select(size < 2.0 ** (1 - fmt.bias), subnormal, normal)

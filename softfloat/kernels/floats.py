@@ -1,4 +1,4 @@
-"""Taking floats apart."""
+"""Takes traced floats apart into their signs, exponents and significands."""
 
 from __future__ import annotations
 
@@ -12,43 +12,46 @@ from softfloat.spec.profiles import Rules
 
 
 class Parts(NamedTuple):
+    """A float's significand and exponent."""
+
     significand: Word  # with the place of a normal number's leading one at the top of the word
     exponent: Word  # biased
 
 
 class Scaled(NamedTuple):
-    """A magnitude as `real * 2**(exponent - bias)`, so that floats stay in mid-range."""
+    """A magnitude written as `real * 2**(exponent - bias)`, which keeps `real` in mid-range."""
 
     real: Real
     exponent: Word
 
 
 def word_for(rules: Rules[Any, Any]) -> int:
-    """The width that floats are computed in."""
+    """Returns the width of the words in which this operation is computed."""
     bits: int = max(32, rules.operand.bits, rules.result.bits)
     return bits
 
 
 def operands(rules: Rules[Any, Any], *patterns: Word) -> list[Fields]:
+    """Returns the operands as they are given, in words of the operation's width."""
     return [Fields(rules.operand, pattern.resized(word_for(rules))) for pattern in patterns]
 
 
 def as_read(rules: Rules[Any, Any], *patterns: Word) -> list[Fields]:
-    """The operands, flushed if the device flushes them."""
+    """Returns the operands, with subnormals flushed if the device flushes them."""
     flushes = rules.ftz and rules.operand.may_flush
     return [x.flushed() if flushes else x for x in operands(rules, *patterns)]
 
 
 @dataclass(frozen=True)
 class Fields:
-    """A float's bit pattern. Only what a kernel uses of it reaches the graph."""
+    """A view of a float's bit pattern. Only the properties that a kernel uses reach the graph."""
 
     format: Float
     pattern: Word
 
     @property
     def carrier(self) -> Float:
-        """The float that is as wide as the word."""
+        """Returns the float format that is as wide as the word."""
         return FLOAT_OF_WIDTH[self.pattern.bits]
 
     @property
@@ -61,11 +64,12 @@ class Fields:
 
     @property
     def field(self) -> Word:
+        """Returns the exponent field."""
         return self.magnitude >> self.format.fraction_bits
 
     @property
     def significand(self) -> Word:
-        """A normal number's, as an integer."""
+        """Returns the significand as an integer, assuming that the number is normal."""
         return (self.pattern & (self.format.min_normal - 1)) | self.format.min_normal
 
     @property
@@ -74,7 +78,7 @@ class Fields:
 
     @property
     def is_small(self) -> Bit:
-        """Zero or subnormal."""
+        """Tells whether the number is zero or subnormal."""
         return self.field == 0
 
     @property
@@ -87,7 +91,7 @@ class Fields:
 
     @property
     def is_special(self) -> Bit:
-        """Infinite or a NaN."""
+        """Tells whether the number is infinite or a NaN."""
         return self.magnitude >= self.format.infinity
 
     @property
@@ -96,7 +100,7 @@ class Fields:
         return self.is_nan & (self.magnitude < fmt.quiet_nan) & (fmt.least_nan < fmt.quiet_nan)
 
     def sign_in(self, other: Float) -> Word:
-        """The sign, where another format has it."""
+        """Returns the sign bit, moved to the place that it has in the other format."""
         more = other.bits - self.format.bits
         return (self.sign << max(more, 0)) >> max(-more, 0)
 
@@ -104,42 +108,49 @@ class Fields:
         return Fields(self.format, select(self.is_small, self.sign, self.pattern))
 
     def as_normal(self) -> Parts:
-        """Right for a normal number."""
+        """Returns the significand and the exponent, assuming that the number is normal."""
         bits = self.pattern.bits
-        return Parts(
-            (self.pattern << (bits - self.format.precision)) | (1 << (bits - 1)), self.field
-        )
+        at_top = self.pattern << (bits - self.format.precision)
+        return Parts(at_top | (1 << (bits - 1)), self.field)
 
     def unnormalized(self, headroom: int = 0) -> Parts:
-        """For any finite number. A subnormal keeps its leading zeros, and `headroom` adds more."""
+        """Returns the significand and the exponent of any finite number.
+
+        A subnormal keeps its leading zeros, and `headroom` adds that many more to every number.
+        """
         exponent = self.field.at_least(1)
         significand = self.magnitude - ((exponent - 1) << self.format.fraction_bits)
-        return Parts(
-            significand << (self.pattern.bits - headroom - self.format.precision), exponent
-        )
+        shift = self.pattern.bits - headroom - self.format.precision
+        return Parts(significand << shift, exponent)
 
     def normalized(self) -> Parts:
-        """For any finite number but zero. A subnormal's exponent is below 1."""
+        """Returns the parts of any finite number but zero, with the leading one at the top.
+
+        A subnormal's exponent is then below 1.
+        """
         significand, exponent = self.unnormalized()
         shift = significand.leading_zeros()
         return Parts(significand << shift, exponent - shift)
 
     def seldom_normalized(self) -> Parts:
-        """The same, where one case at a time can skip the work."""
+        """Returns what `normalized` does, but lets scalar code skip the work for normal numbers."""
         return prefer(self.normalized(), branch(self.is_small, self.normalized(), self.as_normal()))
 
     @property
     def is_narrow(self) -> bool:
-        """Whether the carrier's significand holds a product of two, and two bits more."""
+        """Tells whether the carrier's significand holds a product of two, and two bits more."""
         return 2 * self.format.precision + 2 <= self.carrier.precision
 
     @property
     def needs_scaling(self) -> bool:
-        """Whether a product of three could leave the carrier's normal range."""
+        """Tells whether a product of three such numbers could leave the carrier's normal range."""
         return 3 * (self.format.bias + self.format.precision) >= self.carrier.bias
 
     def scaled(self) -> Scaled:
-        """For any finite number. If scaling is needed, `real` is below 2."""
+        """Returns the magnitude of any finite number as a mid-range float and an exponent.
+
+        If the format needs scaling, the float is below 2.
+        """
         fmt, carrier = self.format, self.carrier
         if not self.needs_scaling:
             return Scaled(Real.of_operand(self.pattern, fmt).size(), self.field.constant(fmt.bias))

@@ -1,4 +1,4 @@
-"""Fused multiply-add: an exact sum, then one rounding."""
+"""Computes the fused multiply-add: an exact sum, and then one rounding."""
 
 from __future__ import annotations
 
@@ -27,13 +27,13 @@ class _Sum(NamedTuple):
 def fma(rules: Rules[Float, Float], *patterns: Word) -> Result:
     a, b, c = operands(rules, *patterns)
     result = _general(rules, a, b, c)
-    on_host = result
+    preferred = result
     if rules.operand is a.carrier and is_plain(rules):
-        on_host = result._replace(pattern=_in_hardware(rules, a, b, c, result.pattern))
+        preferred = result._replace(pattern=_in_hardware(rules, a, b, c, result.pattern))
     if not a.is_narrow:
         quick, doubtful = _in_mid_range(rules, a, b, c)
         result = shortcut(doubtful | _may_misround(rules, a, b), result, quick)
-    return prefer(on_host, result)
+    return prefer(preferred, result)
 
 
 def _flushes_operands(rules: Rules[Float, Float]) -> bool:
@@ -41,6 +41,7 @@ def _flushes_operands(rules: Rules[Float, Float]) -> bool:
 
 
 def _lifts(rules: Rules[Float, Float]) -> bool:
+    """Tells whether a subnormal operand is misread as having a leading one."""
     return Fault.FMA_LIFTS_SUBNORMALS in rules and not _flushes_operands(rules)
 
 
@@ -53,12 +54,15 @@ def _reads_as_zero(rules: Rules[Float, Float], x: Fields) -> Bit:
 
 
 def _has_one_term(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields) -> Bit:
-    """Then libclc adds nothing: it returns c, or the device's own product."""
+    """Tells whether the product or c reads as zero.
+
+    Then libclc adds nothing: it returns c, or the device's own product.
+    """
     return _reads_as_zero(rules, a) | _reads_as_zero(rules, b) | _reads_as_zero(rules, c)
 
 
 def _in_hardware(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields, slow: Word) -> Word:
-    """The processor's own fma, except in the cases that a rule might touch."""
+    """Returns the processor's own fma, or `slow` where a fault or flushing might change it."""
     fmt = rules.operand
     x, y, z = (Real(_as_read(rules, v).pattern) for v in (a, b, c))
     fused = Fields(fmt, x.times_plus(y, z).pattern)
@@ -72,16 +76,23 @@ def _in_hardware(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields, sl
 
 
 def _may_misround(rules: Rules[Float, Float], a: Fields, b: Fields) -> Bit:
-    """A near-tie's product has 35 zeros or more, and below them a number under 2**13."""
-    return (((a.significand * b.significand - 1) >> 13) == 0) & (Fault.FMA_NEAR_TIE in rules)
+    """Tells whether the product is one that the fault FMA_NEAR_TIE could misround.
+
+    Such a product has a run of 35 zeros or more, and below them a number under 2**13.
+    """
+    low_word = a.significand * b.significand
+    has_small_tail = ((low_word - 1) >> 13) == 0
+    return has_small_tail & (Fault.FMA_NEAR_TIE in rules)
 
 
 def _in_mid_range(
     rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields
 ) -> tuple[Result, Bit]:
-    """For exponents in the middle quarter and terms within a word of each other; and which are not.
+    """Returns a quick fma in integers, and whether that result is in doubt.
 
-    Everyday operands are such. Random bits so seldom are that a GPU's lanes rarely part ways here.
+    It is right if the exponents are in the middle quarter of their range and the terms are within a
+    word of each other. Everyday operands are such. Random bits so seldom are that a GPU's lanes
+    rarely diverge here.
     """
     fmt, bits, wide = rules.operand, a.pattern.bits, 2 * a.pattern.bits
     # The product has `spare` bits below it, so that c needs no shift to the right.
@@ -103,10 +114,10 @@ def _in_mid_range(
     addend = sig_c.negated_if((product_sign ^ c.pattern).sign_mask()).resized(wide, signed=True)
     total = product + (addend << (place - down))
 
-    overtaken = total.sign_mask()
-    sign = (product_sign ^ overtaken.resized(bits)) & fmt.sign_bit
+    negative_mask = total.sign_mask()
+    sign = (product_sign ^ negative_mask.resized(bits)) & fmt.sign_bit
     top = exp_product + down + (wide - 1 - 2 * fmt.fraction_bits - spare)
-    size = total.negated_if(overtaken)
+    size = total.negated_if(negative_mask)
     zero = unflagged(zero_sum(rules, sign.constant(0), sign.constant(fmt.sign_bit)))
     cancelled = select(
         size == 0, zero, Unrounded.of_integer(sign, size, top).rounded_in_range(rules)
@@ -121,6 +132,7 @@ def _in_mid_range(
 
 
 def _general(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields) -> Result:
+    """Returns the fma of any operands, under any rules."""
     found = _sum_in_integers(rules, a, b, c)
     if not (Fault.FMA_NEAR_TIE in rules or _lifts(rules)):
         found = prefer(_sum_in_floats(rules, a, b, c), found)
@@ -139,7 +151,11 @@ def _general(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields) -> Res
 
 
 def _unpacked(rules: Rules[Float, Float], x: Fields, alone: Bit) -> Parts:
-    """A zero's exponent is so low that the other term leads."""
+    """Returns the significand and the exponent of an operand, as the rules read it.
+
+    A zero gets so low an exponent that the other term leads. `alone` is true where the sum has only
+    one term.
+    """
     parts = x.as_normal() if _flushes_operands(rules) else x.normalized()
     if _lifts(rules):
         parts = select(alone, parts, x.as_normal())
@@ -152,7 +168,7 @@ def _unpacked(rules: Rules[Float, Float], x: Fields, alone: Bit) -> Parts:
 
 
 def _sum_in_integers(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields) -> _Sum:
-    """a*b + c for finite operands."""
+    """Returns the unrounded a*b + c, for finite operands."""
     fmt, bits = rules.operand, a.pattern.bits
     (sig_a, exp_a), (sig_b, exp_b), (sig_c, exp_c) = (
         _unpacked(rules, x, _has_one_term(rules, a, b, c)) for x in (a, b, c)
@@ -171,21 +187,27 @@ def _sum_in_integers(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields
     follower = follower.shift_right_jam(gap)
 
     product_sign = a.pattern ^ b.pattern
-    opposed = ((product_sign ^ c.pattern) << (bits - fmt.bits)).sign_mask().resized(wide, True)
+    signs_differ = (product_sign ^ c.pattern) << (bits - fmt.bits)
+    opposed = signs_differ.sign_mask().resized(wide, signed=True)
     total = leader + follower.negated_if(opposed)
-    overtaken = total.sign_mask()
-    total = total.negated_if(overtaken)
+    negative_mask = total.sign_mask()
+    total = total.negated_if(negative_mask)
     if Fault.FMA_NEAR_TIE in rules:
-        # What the product lost in the shift counts for the sum, not against it.
+        # libclc adds the product's sticky bit where it should subtract it.
         total += select(addend_leads, follower & opposed & 1, 0) << 1
 
-    sign = (select(addend_leads, c.pattern, product_sign) ^ overtaken.resized(bits)) & fmt.sign_bit
+    sign = (
+        select(addend_leads, c.pattern, product_sign) ^ negative_mask.resized(bits)
+    ) & fmt.sign_bit
     number = Unrounded.of_integer(sign, total, exponent + 2)
     return _Sum(sign, number.significand, number.exponent, number.significand)
 
 
 def _sum_in_floats(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields) -> _Sum:
-    """The same from the nearest float to the sum, and its error. The product counts as positive."""
+    """Returns the unrounded a*b + c, from the nearest float to it and that float's error.
+
+    The sum is taken with a positive product, and the product's sign is applied afterwards.
+    """
     fmt, carrier = rules.operand, a.carrier
     (x, exp_x), (y, exp_y), (z, exp_z) = (_as_read(rules, v).scaled() for v in (a, b, c))
     product, exponent = x * y, exp_x + exp_y - fmt.bias
@@ -193,7 +215,8 @@ def _sum_in_floats(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields) 
         # A term that is further below the other than this is only a sticky bit, wherever it lies.
         above, below = 2 * carrier.precision + 3, 3 * carrier.precision + 1
         exponent = select(product.pattern == 0, exp_z, exponent).at_least(exp_z - above)
-        z *= Real(((exp_z - exponent).at_least(-below) + carrier.bias) << carrier.fraction_bits)
+        scale = (exp_z - exponent).at_least(-below)
+        z *= Real((scale + carrier.bias) << carrier.fraction_bits)
     product_sign, up = a.sign ^ b.sign, carrier.bits - fmt.bits
     z = Real(z.pattern | ((product_sign ^ c.sign) << up))
 
@@ -216,7 +239,10 @@ def _sum_in_floats(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields) 
 
 
 def _rounded_to_f32(total: Unrounded) -> Unrounded:
-    """Sums of binary16 terms are well inside binary32's range, so only the precision counts."""
+    """Rounds the sum to binary32's precision.
+
+    Sums of binary16 terms are well inside binary32's range, so the range needs no care.
+    """
     significand = total.significand
     below = significand.bits - SPARE - F32.precision
     kept = Rounder("rte", total.sign).rounded(significand >> below, significand << -below)
@@ -235,7 +261,10 @@ def _zero_sum(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields) -> Wo
 
 
 def _not_finite(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields) -> Result:
-    """Here only the device flushes."""
+    """Returns the fma of operands of which one is infinite or a NaN.
+
+    Only the device's flushing applies here, and not libclc's.
+    """
     fmt, fpu, word = rules.operand, rules.fpu, a.pattern
     smaller, larger = a.magnitude.at_most(b.magnitude), a.magnitude.at_least(b.magnitude)
     is_infinite, product = larger == fmt.infinity, (a.sign ^ b.sign) | fmt.infinity
@@ -243,7 +272,7 @@ def _not_finite(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields) -> 
     cancels = is_infinite & ((c.pattern ^ fmt.sign_bit) == product)
     is_nan = zero_times_infinity | cancels | (larger > fmt.infinity) | c.is_nan
 
-    # Where infinity times zero is invalid even so, a quiet NaN is no more than any other addend.
+    # Some FPUs find infinity times zero invalid even if c is a quiet NaN, and so ignore that c.
     ignored = zero_times_infinity & ~c.is_signalling & word.switch(fpu.invalid_with_nan_addend)
     addend = Fields(fmt, select(ignored, 0, c.pattern))
     made = nan(rules, a, b, addend)

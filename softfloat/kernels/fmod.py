@@ -1,4 +1,4 @@
-"""The truncated remainder, and SPIR-V's floored one."""
+"""Computes C's fmod, which truncates the quotient, and SPIR-V's OpFMod, which floors it."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def spirv_fmod(rules: Rules[Float, Float], dividend: Word, divisor: Word) -> Wor
 def with_nans(
     rules: Rules[Float, Float], x: Fields, y: Fields, result: Word, flushes: bool
 ) -> Result:
-    """`result`, except where dividing x by y gives a NaN."""
+    """Returns `result`, or a NaN for operands that have no remainder or make libclc overflow."""
     if rules.faults & _OVERFLOWS:
         in_top_binade = x.field == rules.operand.max_field - 1
         result = branch(in_top_binade, _with_overflows(rules, x, y, result), result)
@@ -44,7 +44,7 @@ def with_nans(
 
 
 def flushed_result(rules: Rules[Float, Float], x: Fields, magnitude: Word) -> Word:
-    """The magnitude with the sign of x, as the device returns it."""
+    """Returns the magnitude with the sign of x, flushed if the device flushes it."""
     if rules.ftz:
         flushed = magnitude < x.format.min_normal
         if Fault.FMOD_UNFLUSHED_DIVIDEND in rules:
@@ -54,13 +54,15 @@ def flushed_result(rules: Rules[Float, Float], x: Fields, magnitude: Word) -> Wo
 
 
 def _with_overflows(rules: Rules[Float, Float], x: Fields, y: Fields, result: Word) -> Word:
-    """For an x in the top binade: libclc scales y up by 53 bits at a time, which can overflow.
+    """Returns `result`, or a NaN where libclc overflows. x must be in the top binade.
+
+    libclc scales y up by 53 bits at a time, and a multiple of the scaled y can overflow.
 
     Let w be y scaled as far as it goes, 2**gap times below x's binade, and count in its ULPs: then
     w = `divisor`, and x = (2**53 - 1) * 2**gap lies `excess` under a multiple n * w, with n near
     2**gap. Floats there are 2**(gap - 52) apart, so x / w rounds up to n if excess / divisor is at
-    most half of that: excess <= divisor >> 53 - gap. The product n * w then rounds to infinity if
-    it is half an ULP of x above x: 2 * excess >= 2**gap.
+    most half of that: excess <= divisor >> (53 - gap). The product n * w then rounds to infinity
+    if it is half an ULP of x above x: 2 * excess >= 2**gap.
     """
     fmt = rules.operand
     sig_y, exp_y = y.normalized()
@@ -72,7 +74,9 @@ def _with_overflows(rules: Rules[Float, Float], x: Fields, y: Fields, result: Wo
         gap = distance - distance // 53 * 53 - subnormal
         rest = significand_leftover(x.as_normal().significand, gap, fmt.fraction_bits, sig_y)
         excess, divisor = (v >> (fmt.bits - fmt.precision) for v in (sig_y - rest, sig_y))
-        overflows = (excess <= (divisor >> (53 - gap))) & ((excess << 1) >= (1 << gap)) & (gap >= 0)
+        quotient_rounds_up = excess <= (divisor >> (53 - gap))
+        product_rounds_up = (excess << 1) >= (1 << gap)
+        overflows = quotient_rounds_up & product_rounds_up & (gap >= 0)
         is_largest = (x.magnitude == fmt.max_finite) & (y.magnitude < fmt.max_finite)
         result = select(is_largest & overflows, fmt.quiet_nan, result)
     return result

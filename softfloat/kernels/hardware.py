@@ -1,4 +1,4 @@
-"""The processor's own arithmetic, for a host that is asked for nothing but the nearest result."""
+"""Uses the processor's own arithmetic where only the nearest result is wanted."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from softfloat.spec.profiles import Rules
 
 
 def is_plain(rules: Rules[Any, Any]) -> bool:
+    """Tells whether the rules round to nearest even, name no FPU and want no flags."""
     return rules.rounding == "rte" and rules.fpu == NO_FPU and not rules.flags
 
 
@@ -27,8 +28,10 @@ def or_in_hardware(
     *operands: Fields,
     may_stall: bool = False,
 ) -> Result:
-    """A narrower format is rounded twice, which a basic operation bears if the first rounding
-    keeps two bits more than twice as many.
+    """Returns `general`, with the processor's `function` as its preferred form if rules allow.
+
+    A narrow format is then rounded twice. That is harmless for a basic operation if the first
+    rounding keeps at least 2p + 2 bits, where p is the format's precision.
 
     A function `may_stall` if Intel's processors take many times as long on a subnormal number.
     """
@@ -42,26 +45,30 @@ def or_in_hardware(
 
 
 def _is_extreme(x: Fields) -> Bit:
-    """Whether a product or a quotient of two such could be subnormal."""
+    """Tells whether x is so large or small that a product or a quotient could be subnormal."""
     least, most = (x.format.power_of_two(sign * (x.format.bias // 2)) for sign in (-1, 1))
     return ((x.magnitude < least) & ~x.is_zero) | (x.magnitude >= most)
 
 
 def _nearest(fmt: Float, real: Real) -> Word:
+    """Returns the pattern of the float rounded to nearest in `fmt`. A NaN becomes the default."""
     wide = Fields(real.format, real.pattern)
     carrier, dropped = real.format, real.format.precision - fmt.precision
     if fmt is carrier:
         pattern = real.pattern
     elif fmt.bias == carrier.bias:
-        pattern = (
-            real.pattern + (1 << (dropped - 1)) - 1 + ((real.pattern >> dropped) & 1)
-        ) >> dropped
+        half = 1 << (dropped - 1)
+        raised = real.pattern + half - 1
+        odd = (real.pattern >> dropped) & 1
+        pattern = (raised + odd) >> dropped
     else:
         # Added to a power of two that has the result's ULP, the number is rounded to that ULP.
         size = real.size().at_most(2.0 ** (fmt.max_field + 1 - fmt.bias))
         least = carrier.power_of_two(1 - fmt.bias)
         binade = Real(size.pattern & carrier.infinity).at_least(2.0 ** (1 - fmt.bias)).pattern
         addend = binade + (dropped << carrier.fraction_bits)
-        magnitude = ((binade - least) >> dropped) + ((size + Real(addend)).pattern - addend)
+        exponent_part = (binade - least) >> dropped
+        significand = (size + Real(addend)).pattern - addend
+        magnitude = exponent_part + significand
         pattern = wide.sign_in(fmt) | magnitude.at_most(fmt.infinity)
     return select(real >= real, pattern, fmt.quiet_nan)

@@ -1,4 +1,4 @@
-"""x * 2**gap modulo m, with no loop over the gap: 2**gap comes from a few modular squarings.
+"""Computes x * 2**gap modulo m with no loop over the gap, by a few modular squarings.
 
 Numbers are significands of the float that is as wide as the word, and m has its leading bit set.
 Between steps a residue is only nearly reduced.
@@ -14,42 +14,49 @@ from softfloat.spec.formats import FLOAT_OF_WIDTH
 
 
 def modular_step(bits: int) -> int:
-    """The longest shift that one reduction in integers of that width undoes."""
+    """Returns the longest shift that one reduction can undo, in integers of that width."""
     return bits // 2 - 3
 
 
 class Modulus(ABC):
+    """Arithmetic modulo one significand, m."""
+
     step: int  # the longest shift that one reduction undoes
 
     def __init__(self, m: Word) -> None:
         self.format = FLOAT_OF_WIDTH[m.bits]
 
     @abstractmethod
-    def power_of_two(self, exponent: Word) -> Word: ...
+    def power_of_two(self, exponent: Word) -> Word:
+        """Returns 2**exponent, in the form that residues have here."""
 
     @abstractmethod
-    def short_shift(self, x: Word, amount: Word) -> Word: ...
+    def short_shift(self, x: Word, amount: Word) -> Word:
+        """Returns a residue of x * 2**amount, for an amount of at most `step`."""
 
     @abstractmethod
-    def multiply(self, x: Word, y: Word) -> Word: ...
+    def multiply(self, x: Word, y: Word) -> Word:
+        """Returns a residue of x * y."""
 
     @abstractmethod
     def reduced(self, x: Word) -> Word:
-        """The residue in [0, m)."""
+        """Returns the residue in [0, m)."""
 
     def scale(self, x: Word, gap: Word, max_gap: int) -> Word:
-        """x * 2**gap mod m, for x < 2m and 0 <= gap <= max_gap."""
+        """Returns x * 2**gap mod m, for x < 2m and 0 <= gap <= max_gap."""
         if max_gap <= 3 * self.step:
             return self.reduced(self.shift(x, gap, max_gap))
         return self.reduced(self.times_power(x, gap, max_gap))
 
     def shift(self, x: Word, amount: Word, limit: int) -> Word:
+        """Returns a residue of x * 2**amount by short shifts, for an amount of at most `limit`."""
         if limit <= self.step:
             return self.short_shift(x, amount)
         first = amount.at_most(self.step)
         return self.shift(self.short_shift(x, first), amount - first, limit - self.step)
 
     def times_power(self, x: Word, gap: Word, max_gap: int) -> Word:
+        """Returns a residue of x * 2**gap, with most of the power found by squaring."""
         free = self.format.fraction_bits  # powers up to here are their own residues
         squarings = (max_gap // (free + self.step + 1)).bit_length()
         root = gap >> squarings
@@ -89,20 +96,21 @@ class IntegerModulus(Modulus):
         return 1 << exponent
 
     def _estimate(self, top: Word) -> Word:
-        """Of a number's quotient. `top` is the number over 2**(precision - 3), rounded down."""
+        """Estimates a number's quotient by m. `top` is floor(number / 2**(precision - 3))."""
         return (top * self.reciprocal) >> (self.half + 2)
 
     def _reduce(self, low: Word, top: Word) -> Word:
         return low - self._estimate(top) * self.m
 
     def _top(self, x: Word, amount: Word | int) -> Word:
+        """Returns the `top` that `_estimate` needs for x * 2**amount."""
         return (x << (x.bits - self.format.precision - 1)) >> (x.bits - 4 - amount)
 
     def short_shift(self, x: Word, amount: Word) -> Word:
         return self._reduce(x << amount, self._top(x, amount))
 
     def divide(self, x: Word, amount: int) -> tuple[Word, Word]:
-        """The quotient and the residue of x * 2**amount, for x < 2m."""
+        """Returns the quotient and the residue of x * 2**amount, for x < 2m."""
         quotient = x.constant(0)
         for done in range(0, amount, self.step):
             step = min(self.step, amount - done)
@@ -124,7 +132,7 @@ class IntegerModulus(Modulus):
 
 
 class FloatModulus(Modulus):
-    """All numbers are floats. Residues have either sign, at most (m + 1) / 2 in size.
+    """Reduction in floats. Residues have either sign, and are at most (m + 1) / 2 in size.
 
     The product of two is about m**2 / 4, so its quotient by m is under 2**(precision - 2), as is
     that of a number below 2m shifted by precision - 3 bits. The reciprocal is off by at most

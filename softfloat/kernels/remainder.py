@@ -1,10 +1,10 @@
-"""The IEEE 754 remainder: fmod's, or that less the divisor if it is nearer to zero."""
+"""Computes the IEEE 754 remainder: fmod's result, less the divisor if that is nearer to zero."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
-from softfloat.graph import Word, select
+from softfloat.graph import Bit, Word, select
 from softfloat.kernels.division import leftover, pack_exact, shortcuts
 from softfloat.kernels.floats import Fields, operands
 from softfloat.kernels.fmod import flushed_result, with_nans
@@ -54,6 +54,7 @@ def remquo(rules: Rules[Float, Float], dividend: Word, divisor: Word) -> tuple[W
 
 
 def _nearest(x: Fields, y: Fields, normal_divisor: bool) -> _Nearest:
+    """Returns the remainder and the quotient of |x| / |y|, with the quotient rounded to nearest."""
     fmt = x.format
     (size,) = shortcuts(x, y, (leftover(x, y, normal_divisor),), lambda quick: (quick,))
     (sig_x, exp_x), (sig_y, exp_y), (sig_rest, exp_rest) = (
@@ -62,7 +63,7 @@ def _nearest(x: Fields, y: Fields, normal_divisor: bool) -> _Nearest:
     sig_rest >>= exp_y - exp_rest
 
     # At a tie x is (2n + 1) * y/2, so n is odd just if their odd parts differ modulo 4.
-    is_odd = ((((sig_x & -sig_x) << 1) & sig_x) == 0) ^ ((((sig_y & -sig_y) << 1) & sig_y) == 0)
+    is_odd = _odd_part_is_1_mod_4(sig_x) ^ _odd_part_is_1_mod_4(sig_y)
     doubled = size + size.at_most(fmt.min_normal)
     goes_over = ((doubled > y.magnitude) | ((doubled == y.magnitude) & is_odd)) & ~y.is_special
     complement = pack_exact(fmt, sig_y - sig_rest, exp_y)
@@ -77,10 +78,18 @@ def _nearest(x: Fields, y: Fields, normal_divisor: bool) -> _Nearest:
     )
 
 
+def _odd_part_is_1_mod_4(x: Word) -> Bit:
+    lowest_one = x & -x
+    return ((lowest_one << 1) & x) == 0
+
+
 def _exact_quotient(multiple: Word, divisor: Word) -> Word:
-    """Right in its low 8 bits, which come from the low word of a multiple of the divisor."""
+    """Returns a word whose low 8 bits are those of multiple / divisor.
+
+    The division must be exact. Only the low word of the multiple is needed.
+    """
     twos = divisor.bits - 1 - (divisor & -divisor).leading_zeros()
     odd = divisor >> twos
-    inverse = ((odd << 1) + odd) ^ 2  # modulo 32, and Newton's step squares the modulus
+    inverse = ((odd << 1) + odd) ^ 2  # right modulo 32; Newton's step then squares the modulus
     inverse = inverse.multiply_halves(2 - odd.multiply_halves(inverse))
     return (multiple >> twos).multiply_halves(inverse)

@@ -1,4 +1,4 @@
-"""The one rounding step: from an unrounded number to any format in any mode, with its flags."""
+"""Rounds an unrounded number to any format in any mode, and gives its exception flags."""
 
 from __future__ import annotations
 
@@ -24,17 +24,18 @@ def unflagged(pattern: Word) -> Result:
 
 @dataclass(frozen=True)
 class Rounder:
-    """A mode, as settings. A magnitude goes up if the dropped bits exceed a threshold.
+    """A rounding mode, held in settings so that all modes share one graph.
 
-    To nearest even and to odd, the threshold is one less if the kept bits are odd. To odd it then
-    wraps from zero to the most.
+    A magnitude is rounded up if its dropped bits exceed a threshold. When rounding to nearest even
+    or to odd, the threshold is one less if the kept bits are odd. When rounding to odd, it then
+    wraps from zero to the largest word, which nothing exceeds.
     """
 
     mode: str
     sign: Word  # zero if the number is positive
 
     def _thresholds(self) -> tuple[int, int, int]:
-        """For a positive number and for a negative one, and what being odd takes from them."""
+        """Returns the thresholds for each sign, and how much odd kept bits lower them."""
         half, most = 1 << (self.sign.bits - 1), (1 << self.sign.bits) - 1
         return {
             "rte": (half, half, 1),
@@ -49,32 +50,41 @@ class Rounder:
         return select(self.sign == 0, self.sign.setting(positive), self.sign.setting(negative))
 
     def _if_odd(self) -> list[int]:
+        """Returns the thresholds for a positive and a negative number whose kept bits are odd."""
         *thresholds, odd = self._thresholds()
         return [(threshold - odd) % (1 << self.sign.bits) for threshold in thresholds]
 
     def rounded(self, kept: Word, rest: Word) -> Word:
-        """`rest` has the dropped bits at the top of a word."""
+        """Returns `kept`, rounded. `rest` has the dropped bits at the top of a word."""
         positive, negative, odd = self._thresholds()
         threshold = self._by_sign(positive, negative) - (kept & kept.setting(odd))
         return kept + rest.above(threshold).as_word()
 
     def without(self, number: Word, dropped: int) -> Word:
-        """The same for a fixed count of low bits, by adding what takes them past the threshold."""
+        """Returns the number with a fixed count of low bits rounded off.
+
+        It adds an amount that carries into the kept bits just if the dropped ones pass the
+        threshold.
+        """
         *thresholds, odd = self._thresholds()
         most, spare = (1 << dropped) - 1, number.bits - dropped
         even = (most - (threshold >> spare) for threshold in thresholds)
-        added = (self._by_sign(*even) + ((number >> dropped) & number.setting(odd))) & most
+        if_even = self._by_sign(*even)
+        parity = (number >> dropped) & number.setting(odd)
+        added = (if_even + parity) & most
         return (number + added) >> dropped
 
     def carries(self, number: Word, largest: int, dropped: int) -> Bit:
-        """Whether dropping that many bits rounds the number past `largest`, which is odd."""
+        """Tells whether dropping that many bits rounds the number past `largest`, which is odd."""
         spare = number.bits - dropped
-        return number > self._by_sign(
-            *((largest << dropped) | (t >> spare) for t in self._if_odd())
-        )
+        limits = ((largest << dropped) | (threshold >> spare) for threshold in self._if_odd())
+        return number > self._by_sign(*limits)
 
     def limit(self, largest: int) -> Word:
-        """What overflow gives: `largest`, or the next pattern if the mode leads away from zero."""
+        """Returns the magnitude that an overflow gives.
+
+        That is `largest`, or the next pattern if the mode can round away from zero.
+        """
         most = (1 << self.sign.bits) - 1
         return self._by_sign(*(largest + (threshold != most) for threshold in self._if_odd()))
 
@@ -88,9 +98,10 @@ class Unrounded(NamedTuple):
 
     @classmethod
     def of_integer(cls, sign: Word, size: Word, exponent: Word, bounded: bool = False) -> Unrounded:
-        """`exponent` is that of the top bit of `size`, which may be wider than the others.
+        """Returns the number whose magnitude is the integer `size`, normalized.
 
-        If it is `bounded`, its top SPARE bits are zeros.
+        `exponent` is that of the top bit of the word `size`, which may be wider than the other
+        words. `bounded` promises that the top SPARE bits of `size` are zeros.
         """
         bits, zeros = exponent.bits, size.leading_zeros()
         if bounded:
@@ -103,7 +114,7 @@ class Unrounded(NamedTuple):
     def of_nearest(
         cls, sign: Word, nearest: Real, error: Real, exponent: Word, tie: Bit | bool = False
     ) -> Unrounded:
-        """`(nearest + error) * 2**(exponent - bias)`, without the sign of `nearest`.
+        """Returns `(nearest + error) * 2**(exponent - bias)`, with `sign` in place of its own.
 
         Only the error's sign counts, unless `tie` says that it is exact, and so may be half an ULP.
         """
@@ -120,23 +131,26 @@ class Unrounded(NamedTuple):
         return cls(sign, kept | select(is_exact, 0, rest), exponent - fmt.bias + field)
 
     def exactly(self, fmt: Float) -> Word:
-        """For a number that is a normal one of the format."""
+        """Returns the bit pattern of a number that is exactly a normal number of the format."""
         kept = self.significand >> self._below(fmt)
         return self.sign | (((self.exponent - 1) << fmt.fraction_bits) + kept)
 
     def rounded_in_range(self, rules: Rules[Any, Any]) -> Result:
-        """For a number that is neither tiny nor able to overflow."""
+        """Rounds a number that is neither tiny nor able to overflow."""
         below, fraction_bits = self._below(rules.result), rules.result.fraction_bits
         kept = Rounder(rules.rounding, self.sign).without(self.significand, below)
-        flags = select((self.significand & ((1 << below) - 1)) == 0, 0, Flag.INEXACT)
+        rest = self.significand & ((1 << below) - 1)
+        flags = select(rest == 0, 0, Flag.INEXACT)
         return Result(self.sign + ((self.exponent - 1) << fraction_bits) + kept, flags)
 
     def rounded(self, rules: Rules[Any, Any], saturates: bool = False) -> Result:
+        """Rounds any number, and lets scalar code take a quicker path if it is in range."""
         anywhere = self.rounded_anywhere(rules, saturates)
         is_extreme = (self.exponent - 1).above(rules.result.max_field - 3)
         return prefer(anywhere, branch(is_extreme, anywhere, self.rounded_in_range(rules)))
 
     def rounded_anywhere(self, rules: Rules[Any, Any], saturates: bool = False) -> Result:
+        """Rounds any number, without a branch. If `saturates`, overflow gives a finite result."""
         fmt, below = rules.result, self._below(rules.result)
         is_tiny = self._is_tiny(rules)
         if rules.ftz and fmt.may_flush:
@@ -155,18 +169,21 @@ class Unrounded(NamedTuple):
         return Result(self.sign | size, flags)
 
     def _below(self, fmt: Float) -> int:
-        """How many bits lie below those that a normal number keeps."""
+        """Returns how many bits of the significand lie below those that a normal number keeps."""
         return self.significand.bits - SPARE - fmt.precision
 
     def _joined(self, rules: Rules[Any, Any], field: Word, dropped: Word | int) -> tuple[Word, Bit]:
-        """The magnitude, and whether it is inexact."""
+        """Returns the rounded magnitude with its exponent field, and whether it is inexact."""
         rest = self.significand << (field.bits - dropped)
         kept = Rounder(rules.rounding, self.sign).rounded(self.significand >> dropped, rest)
         # The leading one, and any carry out of the rounding, add to the exponent field.
         return ((field - 1) << rules.result.fraction_bits) + kept, rest != 0
 
     def _is_tiny(self, rules: Rules[Any, Any]) -> Bit:
-        """Before rounding is as rounding toward zero would have it."""
+        """Tells whether the number is below the normal range, as the FPU detects that.
+
+        Detecting tininess before rounding is the same as detecting it after rounding toward zero.
+        """
         fmt = rules.result
         rounder = Rounder("rtz" if rules.fpu.tiny_before_rounding else rules.rounding, self.sign)
         carries = rounder.carries(self.significand, (1 << fmt.precision) - 1, self._below(fmt))

@@ -1,4 +1,4 @@
-"""Saturating integer arithmetic."""
+"""Computes saturating integer arithmetic."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def mad_sat(rules: Rules[Integer, Integer], x: Word, y: Word, z: Word) -> Word:
         return prefer(*(total.resized(fmt.bits) for total in sums))
 
     def halves(wide: Word) -> tuple[Word, Word, Bit]:
-        """And whether the low one holds it all."""
+        """Returns the high half, the low half, and whether the low half holds the whole number."""
         high, low = (wide >> fmt.bits).resized(fmt.bits), wide.resized(fmt.bits)
         return high, low, high == (low.sign_mask() if fmt.signed else 0)
 
@@ -68,5 +68,5 @@ def clamp(x: Word, signed: bool, target: Integer) -> Word:
 
 
 def _bound(fmt: Integer, x: Word) -> Word:
-    """The bound on the side of x."""
+    """Returns the type's least value if x is negative, and its greatest otherwise."""
     return select(x < 0, fmt.min, fmt.max)

@@ -1,4 +1,4 @@
-"""The results that are not rounded numbers: zeros and NaNs."""
+"""Computes the results that are not rounded numbers: zeros and NaNs."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from softfloat.spec.profiles import Flag, Rules
 
 
 def zero_sum(rules: Rules[Any, Any], first_sign: Word, second_sign: Word) -> Word:
-    """Terms of unlike signs give +0, unless the rounding is downward."""
+    """Returns the zero that an exact sum gives. Unlike signs give +0, or -0 if rounding down."""
     unlike = first_sign.setting(-(rules.rounding == "rtn"))
     return (first_sign & second_sign) | ((first_sign ^ second_sign) & unlike)
 
@@ -29,7 +29,7 @@ def any_nan(operands: Sequence[Fields]) -> Bit:
 
 
 def nan(rules: Rules[Any, Any], *operands: Fields) -> Result:
-    """The NaN that operands give: from one of them, or else because the operation is invalid."""
+    """Returns the NaN that an operation gives when an operand is a NaN or it is invalid."""
     word, fpu = operands[0].pattern, rules.fpu
     default = chosen = word.setting(fpu.default_nan(rules.result))
     for x in reversed(operands):
@@ -43,9 +43,12 @@ def nan(rules: Rules[Any, Any], *operands: Fields) -> Result:
 
 
 def _quieted(rules: Rules[Any, Any], x: Fields) -> Word:
+    """Returns the NaN x, made quiet, in the result's format."""
     source: Float = x.format
     target: Float = rules.result
     if source is target:
         return x.pattern | target.quiet_nan
     fraction, more = x.pattern & (source.min_normal - 1), target.precision - source.precision
-    return x.sign_in(target) | target.quiet_nan | ((fraction << max(more, 0)) >> max(-more, 0))
+    empty_nan = x.sign_in(target) | target.quiet_nan
+    payload = (fraction << max(more, 0)) >> max(-more, 0)
+    return empty_nan | payload

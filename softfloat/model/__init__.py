@@ -1,1 +1,1 @@
-"""The functions, their typed operations, and the models that compute them."""
+"""Defines the functions, their typed operations, and the models that compute them."""

@@ -1,4 +1,4 @@
-"""The table of functions, which drives the API, the commands, the vectors and the tests."""
+"""Holds the table of functions, which drives the API, the commands, the vectors and the tests."""
 
 from __future__ import annotations
 
@@ -33,29 +33,32 @@ from softfloat.spec.signature import Port
 
 
 class Names(NamedTuple):
-    """What others call a function. {result} and {operand} stand for their names of its types."""
+    """The names that other languages and tools have for a function.
+
+    {result} and {operand} stand for their names of its types.
+    """
 
     opencl: str | None = None  # {rounding} stands for a suffix such as _rte
     c: str | None = None  # in the C library, for double
-    operator: str | None = None  # in both
+    operator: str | None = None  # in C and OpenCL C
     llvm: str | None = None  # an instruction or an intrinsic; {sign} stands for s or u
     testfloat: str | None = None
 
 
 class Conversion(NamedTuple):
-    """Of a function whose name also gives the type of its result."""
+    """The further facts about a function whose name also gives the type of its result."""
 
     targets: tuple[Format, ...]
-    exists: Callable[[Format, Format], bool]  # to and from
-    undefined: Callable[..., exact_conversions.Undefined]  # for given rules
-    saturates: bool = False  # then, to an integer type, it rounds toward zero by default
+    exists: Callable[[Format, Format], bool]  # tells whether it converts to one from the other
+    undefined: Callable[..., exact_conversions.Undefined]  # lists operands with no defined result
+    saturates: bool = False  # if so, it rounds to an integer type toward zero by default
 
 
 @dataclass(frozen=True, eq=False)
 class Function:
-    """One row: an operation, for all its types.
+    """One row of the table: a function, such as fma, for all its types.
 
-    Its reference and its kernel take the rules and the operands. They give the outputs, and then
+    Its reference and its kernel take the rules and the operands. They return the outputs, and then
     the exception flags if there are any.
     """
 
@@ -70,14 +73,15 @@ class Function:
     has_flags: bool = True
     roundings: tuple[str, ...] = ()  # the default first; none if the result is always exact
     quotient: str | None = None  # for a remainder: how x/y is rounded to an integer
-    result: Format | None = None  # if it is always of one type
+    result: Format | None = None  # the result's type, if that is always the same
     more_outputs: tuple[Port, ...] = ()  # after the result
-    shared_faults: frozenset[Fault] = frozenset()  # beside those of its own name
+    shared_faults: frozenset[Fault] = frozenset()  # other functions' faults that it has too
     conversion: Conversion | None = None
-    switched: tuple[Format, ...] = ()  # where libclc asks at run time if the device has it itself
+    switched: tuple[Format, ...] = ()  # the types for which libclc asks if the device has it
 
     @property
     def builtin(self) -> bool:
+        """Tells whether OpenCL C has a builtin for this function."""
         return self.names.opencl is not None
 
     def __reduce__(self) -> tuple[Callable[[str], Function], tuple[str]]:

@@ -1,4 +1,4 @@
-"""An operation under a profile: the one thing that every command computes with."""
+"""Defines the model, an operation under a profile, which every command computes with."""
 
 from __future__ import annotations
 
@@ -22,7 +22,10 @@ from softfloat.spec.signature import Signature
 
 @dataclass(frozen=True)
 class Model:
-    """Takes and gives bit patterns. Models that follow the same rules are equal."""
+    """An operation with its rules. It takes and returns bit patterns.
+
+    Models that follow the same rules are equal, whatever their profiles are called.
+    """
 
     operation: Operation
     rules: Rules[Any, Any]
@@ -37,6 +40,7 @@ class Model:
         rounding: str | None = None,
         fpu: str | None = None,
     ) -> Model:
+        """Returns the model for a user's options, and refuses options that do not go together."""
         operation = Operation.parse(operation)
         faults = faults_in(profile, operation.function.name)
         rounding = _rounding(operation, profile, rounding)
@@ -51,7 +55,7 @@ class Model:
 
     @property
     def label(self) -> str:
-        """The profile and the device, such as "clspv ftz"."""
+        """Returns the profile and the device's options as words, such as "clspv ftz"."""
         words = [self.profile, "ftz" if self.rules.ftz else None, self.rules.fpu.name]
         return " ".join(filter(None, words))
 
@@ -80,7 +84,7 @@ class Model:
             )
 
     def with_flags(self, flags: bool = True) -> Model:
-        """With the exception flags as its last output."""
+        """Returns this model with the exception flags as its last output, if `flags` is true."""
         if not flags:
             return self
         self.require_flags()
@@ -93,7 +97,7 @@ class Model:
         return Model.of(self.operation, self.profile, self.rules.ftz, self.rules.rounding, fpu)
 
     def other_roundings(self) -> list[Model]:
-        """The exact operation in each other rounding mode."""
+        """Returns the exact model of this operation in each other rounding mode."""
         rules = self.rules
         others = (mode for mode in self.operation.roundings if mode != rules.rounding)
         return [
@@ -101,7 +105,10 @@ class Model:
         ]
 
     def peers(self) -> list[Model]:
-        """This operation under each profile and device that has this rounding mode."""
+        """Returns this operation's model under each profile that has this rounding mode.
+
+        If flushing can matter, each profile comes both with and without it.
+        """
         operation, rounding, fpu = self.operation, self.rules.rounding, self.rules.fpu.name
         return [
             Model.of(operation, profile, ftz, rounding, fpu if profile == "exact" else None)
@@ -111,29 +118,33 @@ class Model:
         ]
 
     def __reduce__(self) -> tuple[type[Model], tuple[object, ...]]:
-        """Without the cached program, whose kernel may be a closure."""
+        """Pickles the model without its cached program, whose kernel may be a closure."""
         return Model, (self.operation, self.rules, self.profile)
 
     @cached_property
     def program(self) -> Program:
-        """The hot core has the profiles' sets of faults. Any other is interpreted."""
+        """Returns the program that computes this model.
+
+        The hot core has a loop only for each profile's set of faults. Any other set is interpreted.
+        """
         operation, rules = self.operation.scalar, self.rules
         in_profile = rules.faults in _profiles_faults(operation, rules.ftz)
         kernel = operation.function.kernel
         return Program(str(self.scalar), kernel, self.signature, (rules,), in_profile)
 
     def __call__(self, *operands: Array, out: Array | None = None) -> Array:
-        """The first output."""
+        """Computes the model on arrays of bit patterns, and returns the first output."""
         return core.run(self.program, operands, [out])[0]
 
     def results(self, *operands: Array, flags: bool = False) -> tuple[Array, ...]:
-        """An array for each output."""
+        """Computes the model on arrays of bit patterns, and returns an array for each output."""
         return core.run(self.with_flags(flags).program, operands)
 
     def flags(self, *operands: Array) -> Array:
         return self.results(*operands, flags=True)[-1]
 
     def reference_results(self, *operands: int, flags: bool = False) -> tuple[int, ...]:
+        """Computes one case with the exact reference, and returns each output."""
         made = self.operation.function.reference(self.rules, *operands)
         count = len(self.with_flags(flags).signature.outputs)
         return tuple(map(int, made[:count])) if isinstance(made, tuple) else (made,)
@@ -145,7 +156,7 @@ class Model:
         return self.reference_results(*operands, flags=True)[-1]
 
     def faults_at(self, *operands: Array) -> dict[Fault, Array]:
-        """For each of the model's faults, the cases whose outputs it is responsible for."""
+        """Returns, for each of the model's faults, a mask of the cases whose outputs it changes."""
 
         def differing(first: Iterable[Fault], second: tuple[Array, ...]) -> Array:
             pairs = zip(self.with_faults(first).results(*operands), second, strict=True)
@@ -162,25 +173,25 @@ class Model:
 
     @property
     def undefined_ranges(self) -> dict[Fault | None, list[range]]:
-        """The patterns of the first operand whose result is left to the device's plain cast.
+        """Returns the first operand's patterns whose result is left to the device's plain cast.
 
-        They come by the fault that leaves them, or under None if the operation itself does.
+        They are listed by the fault that leaves them, or under None if the operation itself does.
         """
         return _undefined_ranges(self.scalar)
 
     def undefined_by(self, *operands: Array) -> dict[Fault, Array]:
-        """The cases that each fault leaves undefined."""
+        """Returns, for each fault, a mask of the cases that it leaves undefined."""
         found = self.undefined_ranges.items()
         return {fault: _within(operands[0], spans) for fault, spans in found if fault}
 
     def undefined(self, *operands: Array) -> Array | None:
-        """All the undefined cases; None if the model can have none."""
+        """Returns a mask of all the undefined cases, or None if the model can have none."""
         spans = [span for spans in self.undefined_ranges.values() for span in spans]
         return _within(operands[0], spans) if spans else None
 
 
 def possible_faults(operation: Operation, ftz: bool = False) -> list[Fault]:
-    """The faults that some libclc build has in this operation."""
+    """Returns the faults that some libclc build has in this operation."""
     faults = faults_of(operation.function.name) | operation.function.shared_faults
     return [
         fault
@@ -193,7 +204,7 @@ def possible_faults(operation: Operation, ftz: bool = False) -> list[Fault]:
 
 
 def all_models(operation: Operation, fpus: Iterable[str | None] = (None,)) -> list[Model]:
-    """The distinct models of an operation, over profiles, devices and rounding modes."""
+    """Returns an operation's distinct models, over profiles, flushing, FPUs and rounding modes."""
     modes = operation.roundings
     exact = (Model.of(operation, rounding=mode, fpu=fpu) for fpu in fpus for mode in modes)
     return list(dict.fromkeys(peer for model in exact for peer in model.peers()))

@@ -1,4 +1,4 @@
-"""A function with its types."""
+"""Defines the operation, which is a function with its types, and parses its name."""
 
 from __future__ import annotations
 
@@ -54,18 +54,18 @@ class Operation:
 
     @cached_property
     def signature(self) -> Signature:
-        """Of one lane."""
+        """Returns the inputs and outputs of one lane."""
         inputs = tuple(Port(name, self.operand) for name in "abc"[: self.arity])
         return Signature(inputs, (Port("result", self.result), *self.function.more_outputs))
 
     @property
     def types(self) -> tuple[Format, ...]:
-        """Those that its name gives."""
+        """Returns the formats that the operation's name gives, in that order."""
         return (self.result, self.operand) if self.function.conversion else (self.operand,)
 
     @property
     def is_in_opencl(self) -> bool:
-        """Whether OpenCL C has its types."""
+        """Tells whether OpenCL C has all of this operation's types."""
         return all(fmt.spelling.in_opencl for fmt in self.types)
 
     @property
@@ -74,7 +74,7 @@ class Operation:
 
     @property
     def may_flush(self) -> bool:
-        """Whether a flushing device can give other results."""
+        """Tells whether a flushing device can give other results."""
         source, to = self.operand, self.result
         if not isinstance(source, Float):
             return False
@@ -84,6 +84,7 @@ class Operation:
 
     @cached_property
     def rounds(self) -> bool:
+        """Tells whether a result can be inexact, and so need rounding."""
         source, to = self.operand, self.result
         if to is not source and isinstance(to, Float):
             return not to.holds(source)
@@ -91,7 +92,7 @@ class Operation:
 
     @cached_property
     def roundings(self) -> tuple[str, ...]:
-        """The default first."""
+        """Returns the operation's rounding modes, with the default first."""
         if not self.rounds:
             return ("rte",)
         modes = self.function.roundings
@@ -101,7 +102,7 @@ class Operation:
 
     @cached_property
     def builtin_roundings(self) -> tuple[str, ...]:
-        """Those that OpenCL C, and so libclc, has a function for."""
+        """Returns the rounding modes that OpenCL C, and so libclc, has a function for."""
         if "{rounding}" in (self.function.names.opencl or ""):
             return tuple(mode for mode in self.roundings if mode in _OPENCL_ROUNDINGS)
         return self.roundings[:1]
@@ -129,7 +130,7 @@ def _parse_type(word: str, name: str, allowed: tuple[Format, ...]) -> tuple[Form
 
 
 def all_operations() -> list[Operation]:
-    """Every scalar operation."""
+    """Returns every scalar operation."""
     return [
         Operation(function, function.result or result, operand)
         for function in FUNCTIONS.values()

@@ -1,6 +1,6 @@
-"""Each operation in exact arithmetic, from bit patterns to bit patterns.
+"""Defines each operation in exact arithmetic, from bit patterns to bit patterns.
 
-This is the specification that the kernels are held against. It is never tuned. A reference takes
-`Rules` and the operands. It gives its outputs with the exception flags last, or the result alone if
-it has no flags.
+This is the specification that the kernels are tested against. It is never tuned. A reference takes
+`Rules` and the operands. It returns its outputs with the exception flags last, or the result alone
+if it has no flags.
 """

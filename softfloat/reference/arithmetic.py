@@ -1,4 +1,4 @@
-"""The basic operations of IEEE 754."""
+"""Defines IEEE 754's basic arithmetic operations, and rounding to an integral value."""
 
 from __future__ import annotations
 
@@ -25,6 +25,7 @@ def add(rules: Rules[Float, Float], x: int, y: int) -> Flagged:
 
 
 def is_negative_zero_sum(rules: Rules[Float, Float], x_negative: bool, y_negative: bool) -> bool:
+    """Tells whether terms of these signs give -0 when their sum is exactly zero."""
     return x_negative if x_negative == y_negative else rules.rounding == "rtn"
 
 
@@ -71,7 +72,7 @@ def sqrt(rules: Rules[Float, Float], x: int) -> Flagged:
 
 
 def square_root(number: Fraction, bits: int = 200) -> Fraction:
-    """The root if it has at most that many bits, or else a number that rounds as the root does."""
+    """Returns the root if it has at most that many bits, or else a number that rounds alike."""
     unit = TWO ** (exponent(number) // 2 - bits)
     root = math.isqrt(math.floor(number / unit**2)) * unit
     return root if root * root == number else root + unit / 2

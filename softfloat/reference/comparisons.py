@@ -1,4 +1,4 @@
-"""Comparisons, which give 0 or 1, and the lesser and the greater of two numbers."""
+"""Defines comparisons, which give 0 or 1, and the lesser and the greater of two numbers."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ Comparison = Callable[[Rules[Float, Any], int, int], Flagged]
 
 
 def _rank(fmt: Float, pattern: int) -> int:
-    """Magnitudes are in the order of their bit patterns. The two zeros are equal."""
+    """Returns an integer that sorts as the number does. The two zeros get the same one."""
     return int(-fmt.magnitude(pattern) if fmt.is_negative(pattern) else pattern)
 
 
@@ -46,7 +46,7 @@ def fmax(rules: Rules[Float, Float], x: int, y: int) -> Flagged:
 
 
 def _extreme(rules: Rules[Float, Float], choose: Callable[..., int], *operands: int) -> Flagged:
-    """IEEE 754's minimumNumber or maximumNumber: a NaN is passed over, and -0 is below +0."""
+    """Returns IEEE 754's minimumNumber or maximumNumber. A NaN is ignored, and -0 is below +0."""
     fmt, flags = rules.operand, signals(rules.operand, *operands)
     numbers = [x for x in as_read(rules, *operands) if not fmt.is_nan(x)]
     nan = propagated(rules, *operands)

@@ -1,4 +1,4 @@
-"""Conversions between any two formats, plain and saturating."""
+"""Defines the plain and the saturating conversions between any two formats."""
 
 from __future__ import annotations
 
@@ -20,12 +20,14 @@ Undefined = dict[Fault | None, list[range]]
 
 
 def convert(rules: Rules[Any, Any], x: int) -> Flagged:
-    """A number that an integer type cannot hold is invalid, and gives what the FPU says."""
+    """Converts x. A number that an integer type cannot hold is invalid, and the FPU says what it
+    gives.
+    """
     return _to_integer(rules, x) if isinstance(rules.result, Integer) else _to_float(rules, x)
 
 
 def convert_sat(rules: Rules[Any, Any], x: int) -> Flagged:
-    """What is out of range gives the nearest finite value. To an integer, a NaN gives 0."""
+    """Converts x, and clamps it to the finite range. A NaN converts to the integer 0."""
     source, target = rules.operand, rules.result
     if isinstance(target, Integer):
         saturating = replace(rules.fpu, invalid_integers=NO_FPU.invalid_integers)
@@ -37,7 +39,7 @@ def convert_sat(rules: Rules[Any, Any], x: int) -> Flagged:
 
 
 def undefined_casts(rules: Rules[Any, Any]) -> Undefined:
-    """What does not fit an integer type, unless an FPU says what that gives."""
+    """Returns the operands that do not fit the integer type, unless an FPU defines their result."""
     source = rules.operand
     if not isinstance(rules.result, Integer) or rules.fpu != NO_FPU:
         return {}
@@ -52,6 +54,7 @@ def undefined_casts(rules: Rules[Any, Any]) -> Undefined:
 
 
 def undefined_by_faults(rules: Rules[Any, Any]) -> Undefined:
+    """Returns, for each fault, the operands that it makes libclc hand to an undefined cast."""
     found: Undefined = {}
     if Fault.CONVERT_NAN_UNDEFINED in rules:
         found[Fault.CONVERT_NAN_UNDEFINED] = _from_up(
@@ -63,12 +66,12 @@ def undefined_by_faults(rules: Rules[Any, Any]) -> Undefined:
 
 
 def _from_up(fmt: Float, least: Callable[[int], int]) -> list[range]:
-    """For each sign bit, the patterns from its least magnitude up."""
+    """Returns, for each sign bit, the patterns whose magnitude is `least(sign)` or more."""
     return [range(sign | least(sign), sign + fmt.sign_bit) for sign in (0, fmt.sign_bit)]
 
 
 def undefined_bounds(rules: Rules[Format, Format]) -> list[int]:
-    """The operands, NaNs apart, that libclc hands to a cast whose result is undefined."""
+    """Returns the operands, NaNs apart, that libclc hands to a cast whose result is undefined."""
     source, target = rules.operand, rules.result
     if Fault.CONVERT_BOUND_UNDEFINED not in rules:
         return []

@@ -1,4 +1,4 @@
-"""Between bit patterns and exact values."""
+"""Converts between floats' bit patterns and exact values."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ TWO = Fraction(2)
 
 
 def value(fmt: Float, pattern: int) -> Fraction:
-    """The value of a finite bit pattern."""
+    """Returns the value of a finite bit pattern."""
     field, fraction = divmod(fmt.magnitude(pattern), fmt.min_normal)
     significand = fraction + fmt.min_normal if field else fraction
     size: Fraction = significand * TWO ** (max(field, 1) - fmt.bias - fmt.fraction_bits)
@@ -19,13 +19,13 @@ def value(fmt: Float, pattern: int) -> Fraction:
 
 
 def lifted(fmt: Float, pattern: int) -> Fraction:
-    """The value, with a zero or a subnormal misread as having a leading one."""
+    """Returns the value, with a zero or a subnormal misread as having a leading one."""
     is_normal = fmt.magnitude(pattern) >= fmt.min_normal
     return value(fmt, pattern) if is_normal else value(fmt, pattern | fmt.min_normal) / 2
 
 
 def exponent(number: Fraction) -> int:
-    """floor(log2 |number|)."""
+    """Returns floor(log2 |number|)."""
     guess = number.numerator.bit_length() - number.denominator.bit_length()
     return guess if abs(number) >= TWO**guess else guess - 1
 
@@ -43,13 +43,13 @@ def round_to_integer(number: Fraction, rounding: str) -> int:
 
 
 def round_to_precision(number: Fraction, precision: int, rounding: str = "rte") -> Fraction:
-    """Rounds with an unbounded exponent."""
+    """Rounds the number to that many significant bits, with an unbounded exponent."""
     ulp = TWO ** (exponent(number) - precision + 1)
     return round_to_integer(number / ulp, rounding) * ulp
 
 
 def is_tiny(fmt: Float, number: Fraction, rounding: str = "rte") -> bool:
-    """Tininess, judged after rounding."""
+    """Tells whether the number is below the normal range after rounding to the precision."""
     return abs(round_to_precision(number, fmt.precision, rounding)) < value(fmt, fmt.min_normal)
 
 
@@ -58,7 +58,7 @@ def zero(fmt: Float, negative: bool) -> int:
 
 
 def encode(fmt: Float, number: Fraction, rounding: str = "rte") -> int:
-    """Rounds once, as IEEE 754 does. An exact zero is positive."""
+    """Returns the pattern of the number, rounded once as IEEE 754 does. An exact zero is +0."""
     if number == 0:
         return 0
     field = max(exponent(number) + fmt.bias, 1)
@@ -69,6 +69,7 @@ def encode(fmt: Float, number: Fraction, rounding: str = "rte") -> int:
 
 
 def flush(fmt: Float, pattern: int) -> int:
+    """Returns the pattern, with a subnormal replaced by the zero of its sign."""
     return pattern & fmt.sign_bit if fmt.is_subnormal(pattern) else pattern
 
 

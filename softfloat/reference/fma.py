@@ -1,4 +1,4 @@
-"""Fused multiply-add."""
+"""Defines the fused multiply-add, with each of libclc's faults as a named condition."""
 
 from __future__ import annotations
 
@@ -62,7 +62,10 @@ def _is_negative_zero(rules: Rules[Float, Float], product_negative: bool, c: int
 def _misrounded_near_tie(
     rules: Rules[Float, Float], product: Fraction, addend: Fraction
 ) -> Fraction:
-    """The sum, or its neighbour above if the product pulls it just below a midpoint."""
+    """Returns the sum, or the next float away from zero where libclc misrounds it.
+
+    That happens if the product pulls the sum just below a midpoint between two floats.
+    """
     fmt, total = rules.operand, product + addend
     ulp = TWO ** (exponent(total) - fmt.fraction_bits)
     if Fault.FMA_FLUSHES_RESULT not in rules:

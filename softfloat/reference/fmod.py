@@ -1,4 +1,4 @@
-"""The truncated remainder, and SPIR-V's floored one."""
+"""Defines C's fmod, which truncates the quotient, and SPIR-V's OpFMod, which floors it."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ def fmod(rules: Rules[Float, Float], x: int, y: int) -> Flagged:
 
 
 def spirv_fmod(rules: Rules[Float, Float], x: int, y: int) -> int:
-    """OpFMod as SPIRV-LLVM-Translator lowers it: y is added to a result of the other sign."""
+    """Returns OpFMod as SPIRV-LLVM-Translator lowers it: fmod, plus y if their signs differ."""
     fmt = rules.operand
     rest, _ = fmod(rules, x, y)
     is_zero = fmt.is_zero(*as_read(rules, rest))
@@ -37,7 +37,7 @@ def spirv_fmod(rules: Rules[Float, Float], x: int, y: int) -> int:
 
 
 def nan_result(rules: Rules[Float, Float], x: int, y: int) -> Flagged | None:
-    """The NaN that dividing x by y gives, if it gives one."""
+    """Returns the NaN that a remainder of x by y gives, or None if it gives a number."""
     fmt = rules.operand
     if Fault.FMOD_NAN_DIVISOR in rules and fmt.is_finite(x) and fmt.is_nan(y):
         return y, 0

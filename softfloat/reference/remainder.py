@@ -1,4 +1,4 @@
-"""The IEEE 754 remainder, alone and with the low bits of its quotient."""
+"""Defines the IEEE 754 remainder, alone and with the low bits of its quotient."""
 
 from __future__ import annotations
 
@@ -23,7 +23,11 @@ def remainder(rules: Rules[Float, Float], x: int, y: int) -> Flagged:
 
 
 def remquo(rules: Rules[Float, Float], x: int, y: int) -> tuple[int, int, int]:
-    """The quotient is an i32: its low bits, with the sign of x/y. If invalid, it is 0."""
+    """Returns the remainder, the quotient and the flags.
+
+    The quotient is an i32 with the low bits of the true one and the sign of x/y. It is 0 if the
+    operation is invalid.
+    """
     fmt, dividend = rules.operand, x
     x, y = as_read(rules, x, y)
     if Fault.REMQUO_FLUSHES_OPERANDS in rules:

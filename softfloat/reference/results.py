@@ -1,4 +1,4 @@
-"""The steps that every float operation shares: reading operands, and making a result with flags."""
+"""Holds the steps that every float operation shares: reading operands, and making a result."""
 
 from __future__ import annotations
 
@@ -21,13 +21,16 @@ Flagged = tuple[int, int]  # a bit pattern, and the exception flags
 
 
 def as_read(rules: Rules[Float, Any], *operands: int) -> list[int]:
-    """The operands as the device sees them."""
+    """Returns the operands, with subnormals flushed if the device flushes them."""
     fmt = rules.operand
     return [flush(fmt, x) if rules.ftz and fmt.may_flush else x for x in operands]
 
 
 def rounded(rules: Rules[Any, Float], number: Fraction, negative_zero: bool = False) -> Flagged:
-    """The one rounding step. `negative_zero` is the sign of an exact zero."""
+    """Rounds an exact result, and returns its pattern and its exception flags.
+
+    `negative_zero` gives the sign of an exact zero.
+    """
     fmt, rounding = rules.result, rules.rounding
     if number == 0:
         return zero(fmt, negative_zero), 0
@@ -47,16 +50,17 @@ def infinity(fmt: Float, negative: bool) -> int:
 
 
 def invalid(rules: Rules[Any, Float]) -> Flagged:
+    """Returns the result and the flags of an invalid operation."""
     return rules.fpu.default_nan(rules.result), Flag.INVALID
 
 
 def signals(fmt: Float, *operands: int) -> int:
-    """The flags that reading these operands raises."""
+    """Returns the invalid flag if some operand is a signalling NaN, and otherwise no flags."""
     return Flag.INVALID if any(is_signalling(fmt, x) for x in operands) else 0
 
 
 def propagated(rules: Rules[Float, Float], *operands: int) -> Flagged | None:
-    """The result, if some operand is a NaN."""
+    """Returns the result and the flags if some operand is a NaN, and otherwise None."""
     source, target, fpu = rules.operand, rules.result, rules.fpu
     nans = [x for x in operands if source.is_nan(x)]
     if not nans:
@@ -66,5 +70,6 @@ def propagated(rules: Rules[Float, Float], *operands: int) -> Flagged | None:
         return fpu.default_nan(target), flags
     if fpu.signalling_first and flags:
         nans = [x for x in nans if is_signalling(source, x)]
-    payload = ((nans[0] % source.min_normal) << target.precision) >> source.precision
+    fraction = nans[0] % source.min_normal
+    payload = (fraction << target.precision) >> source.precision
     return zero(target, source.is_negative(nans[0])) | target.quiet_nan | payload, flags

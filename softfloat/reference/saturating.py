@@ -1,4 +1,4 @@
-"""Saturating integer arithmetic."""
+"""Defines saturating integer arithmetic."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""Formats, profiles, FPUs and signatures, as data, and numbers as text."""
+"""Describes formats, profiles, FPUs and signatures as data, and reads and prints numbers."""

@@ -1,4 +1,4 @@
-"""Number formats, as data."""
+"""Describes the number formats, as data."""
 
 from __future__ import annotations
 
@@ -15,7 +15,10 @@ Array = NDArray[Any]
 
 
 class Spelling(NamedTuple):
-    """What others call a format. A language that lacks it has the type that holds its bits."""
+    """The names that other languages and tools have for a format.
+
+    Where a language lacks the format, its name is that of the type that holds the bits.
+    """
 
     opencl: str
     llvm: str
@@ -23,7 +26,7 @@ class Spelling(NamedTuple):
     c: str
     testfloat: str | None = None
     ml_dtypes: str | None = None
-    extension: str | None = None  # that OpenCL C needs for it
+    extension: str | None = None  # the extension that OpenCL C needs for it
     in_opencl: bool = True
 
 
@@ -45,7 +48,10 @@ class Format:
 
     @cached_property
     def dtype(self) -> np.dtype[Any]:
-        """The type of an array of its values. Without ml_dtypes, some have only their bits."""
+        """Returns the type of an array of this format's values.
+
+        If ml_dtypes is not installed, a format that NumPy lacks gets the type of its bits.
+        """
         if self.spelling.ml_dtypes and find_spec("ml_dtypes"):
             scalar: type[np.generic] = getattr(import_module("ml_dtypes"), self.spelling.ml_dtypes)
             return np.dtype(scalar)
@@ -57,7 +63,7 @@ class Format:
 
     @cached_property
     def bits_dtype(self) -> np.dtype[Any]:
-        """The unsigned type that holds a bit pattern."""
+        """Returns the unsigned type that holds a bit pattern."""
         return np.dtype(f"u{self.bits // 8}")
 
     @property
@@ -70,6 +76,7 @@ class Format:
 
     @property
     def digits(self) -> int:
+        """Returns how many hexadecimal digits a bit pattern is written with."""
         return self.bits // 4
 
     def hex(self, pattern: int) -> str:
@@ -97,6 +104,7 @@ class Integer(Format):
         return self.min + self.mask
 
     def value(self, pattern: int) -> int:
+        """Returns the integer that a bit pattern stands for."""
         return pattern - (1 << self.bits) if pattern > self.max else pattern
 
 
@@ -126,7 +134,7 @@ class Float(Format):
 
     @property
     def is_interchange(self) -> bool:
-        """Whether it is IEEE 754's format of its width, which NumPy and processors have."""
+        """Tells whether this is IEEE 754's format of its width, as NumPy and processors have."""
         return self.storage.kind == "f"
 
     @property
@@ -135,7 +143,7 @@ class Float(Format):
 
     @property
     def max_field(self) -> int:
-        """The exponent field of infinities and NaNs."""
+        """Returns the exponent field of infinities and NaNs."""
         return (1 << (self.bits - self.precision)) - 1
 
     @property
@@ -156,7 +164,7 @@ class Float(Format):
 
     @property
     def infinity(self) -> int:
-        """What overflow gives: in a format with no infinity, its NaN."""
+        """Returns the pattern that an overflow gives: the NaN, in a format with no infinity."""
         return self.max_field << self.fraction_bits if self.has_infinity else self.sign_bit - 1
 
     @property
@@ -169,20 +177,20 @@ class Float(Format):
 
     @property
     def rounding_addend(self) -> float:
-        """A value, mid-way through the binade whose floats are the integers.
+        """Returns the value in the middle of the binade whose floats are the integers.
 
         Adding it rounds a smaller number to nearest, and leaves that integer in the low bits.
         """
         return 1.5 * self.min_normal
 
     def holds(self, other: Format) -> bool:
-        """Whether it has every finite value of the other format."""
+        """Tells whether this format has every finite value of the other."""
         if isinstance(other, Float):
             return other.precision <= self.precision and other.bias <= self.bias
         return other.bits - other.is_signed_integer <= self.precision
 
     def power_of_two(self, exponent: int) -> int:
-        """2**exponent, from the least subnormal up; infinity past the range."""
+        """Returns the pattern of 2**exponent: zero below the range, and infinity above it."""
         field = exponent + self.bias
         pattern = field << self.fraction_bits if field > 0 else self.min_normal >> (1 - field)
         return min(pattern, self.infinity)

@@ -1,4 +1,4 @@
-"""What IEEE 754 leaves open, and how each architecture settles it."""
+"""Describes what IEEE 754 leaves open, and how each architecture settles it."""
 
 from __future__ import annotations
 
@@ -8,16 +8,19 @@ from typing import Literal
 from softfloat.errors import SoftfloatError
 from softfloat.spec.formats import Float, Integer
 
-Bound = Literal["zero", "min", "max", "top"]  # top: the pattern of a signed MIN, an unsigned MAX
+Bound = Literal["zero", "min", "max", "top"]  # "top" is MIN if the type is signed, or else MAX
 
 
 @dataclass(frozen=True)
 class Fpu:
-    """The defaults are the model's own, with the flags that `testfloat_gen` gives by default."""
+    """One architecture's choices.
+
+    The defaults are the model's own, with the flags that `testfloat_gen` gives by default.
+    """
 
     name: str | None = None
-    negative_nan: bool = False  # the sign of the default NaN
-    propagates: bool = False  # whether a NaN operand, made quiet, is the result: the first such
+    negative_nan: bool = False  # whether the default NaN has its sign bit set
+    propagates: bool = False  # whether the result is the first NaN operand, made quiet
     signalling_first: bool = False  # whether a signalling NaN goes before a quiet one
     addend_first: bool = False  # in fma, whether the order is c, a, b
     invalid_with_nan_addend: bool = True  # whether infinity * 0 + a quiet NaN is invalid
@@ -30,7 +33,7 @@ class Fpu:
         return fmt.sign_bit | fmt.quiet_nan if self.negative_nan else fmt.quiet_nan
 
     def invalid_patterns(self, fmt: Integer) -> tuple[int, ...]:
-        """What a conversion gives for a NaN, for a number too low, and for one too high."""
+        """Returns what a conversion gives for a NaN, for a number too low, and for one too high."""
         top = fmt.min if fmt.signed else fmt.max
         bounds = {"zero": 0, "min": fmt.min, "max": fmt.max, "top": top}
         return tuple(bounds[bound] & fmt.mask for bound in self.invalid_integers)

@@ -1,4 +1,4 @@
-"""Numbers as people read and write them."""
+"""Prints and parses numbers as people write them."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _DECIMAL = re.compile(r"(\d+\.?\d*|\.\d+)(e[+-]?\d{1,4})?", re.ASCII)
 
 
 def show(fmt: Format, pattern: int) -> str:
-    """An integer in decimal, or a float as C's %a prints it."""
+    """Returns an integer in decimal, or a float as C's %a prints it."""
     if isinstance(fmt, Integer):
         return str(fmt.value(pattern))
     assert isinstance(fmt, Float)
@@ -30,7 +30,7 @@ def show_with_bits(fmt: Format, pattern: int) -> str:
 
 
 def hex_float(number: Fraction) -> str:
-    """All the digits of a number whose denominator is a power of two."""
+    """Returns a number whose denominator is a power of two as an exact hexadecimal float."""
     if number == 0:
         return "0x0p+0"
     power = exponent(number)
@@ -52,7 +52,10 @@ def distance(fmt: Format, got: int, expected: int) -> int | None:
 
 
 def parse(fmt: Format, text: str) -> int:
-    """The bit pattern of 0x bits, a hex float or a decimal. Floats are rounded to nearest."""
+    """Returns the bit pattern for text that is 0x bits, a hex float or a decimal.
+
+    A float is rounded to nearest.
+    """
     word = text.strip().rstrip(",").lower()
     if len(word) > MAX_LENGTH:
         raise SoftfloatError(f"an operand is longer than the limit of {MAX_LENGTH} characters")

@@ -1,4 +1,4 @@
-"""libclc's departures from the exact result, and which builds have which."""
+"""Lists libclc's departures from the exact result, and says which builds have which."""
 
 from __future__ import annotations
 
@@ -25,7 +25,10 @@ class Flag(IntFlag):
 
 
 class Fault(Enum):
-    """One named rule: its function, its operand types, and what it does."""
+    """One way in which libclc departs from the exact result.
+
+    Each gives its function, the operand types that it affects, and what it does.
+    """
 
     FMA_FLUSHES_OPERANDS = "fma", (F32,), "a subnormal operand is read as zero"
     FMA_LIFTS_SUBNORMALS = "fma", (F32,), "a subnormal operand is read with a leading one"
@@ -58,7 +61,7 @@ class Fault(Enum):
 
     @property
     def needs_ftz(self) -> bool:
-        """Whether only a flushing device shows it."""
+        """Tells whether only a flushing device shows this fault."""
         return self in (Fault.FMOD_UNFLUSHED_DIVIDEND, Fault.REMAINDER_UNFLUSHED)
 
     @property
@@ -91,7 +94,7 @@ _REWRITTEN = dict.fromkeys(("libclc23", "clspv23"), ("remainder", "remquo"))
 
 
 def faults_in(profile: str, function: str = "") -> frozenset[Fault]:
-    """A profile's faults, less those that it has elsewhere but has mended in this function."""
+    """Returns a profile's faults, less those that it has elsewhere but not in this function."""
     if profile not in PROFILES:
         raise SoftfloatError(f"unknown profile {profile!r}: choose from {', '.join(PROFILES)}")
     rewritten = function in _REWRITTEN.get(profile, ())
@@ -112,7 +115,7 @@ class Rules(Generic[Operand, Result]):
     ftz: bool = False
     rounding: str = "rte"
     fpu: Fpu = NO_FPU
-    flags: bool = False  # whether they are wanted: a kernel may be quicker without
+    flags: bool = False  # whether exception flags are wanted; a kernel may be quicker without
 
     def __contains__(self, fault: Fault) -> bool:
         return fault in self.faults

@@ -1,4 +1,4 @@
-"""What an operation takes and gives. The API, files, bodies, devices and reports all read it."""
+"""Describes an operation's inputs and outputs, for the API, files, bodies, devices and reports."""
 
 from __future__ import annotations
 
@@ -8,6 +8,8 @@ from softfloat.spec.formats import U8, UNSIGNED_OF_WIDTH, Format
 
 
 class Port(NamedTuple):
+    """One input or output of an operation."""
+
     name: str
     format: Format
 
@@ -25,14 +27,17 @@ class Signature(NamedTuple):
 
     @property
     def formats(self) -> tuple[Format, ...]:
-        """Each once."""
+        """Returns the distinct formats of the ports."""
         return tuple(dict.fromkeys(port.format for port in self.ports))
 
     def with_flags(self, flags: bool = True) -> Signature:
         return Signature(self.inputs, (*self.outputs, FLAGS)) if flags else self
 
     def portable(self) -> Signature:
-        """With bits in place of the formats that OpenCL lacks, which few devices can load."""
+        """Returns the signature with unsigned bits in place of the formats that OpenCL lacks.
+
+        Few devices can load those formats.
+        """
 
         def carried(port: Port) -> Port:
             fmt = port.format

@@ -1,1 +1,1 @@
-"""Reading and writing files safely, and handling signals."""
+"""Reads and writes files safely, and handles signals."""

@@ -1,4 +1,4 @@
-"""Opening inputs, and writing outputs whole or not at all. `-` is standard input or output."""
+"""Opens inputs, and writes outputs whole or not at all. `-` is standard input or output."""
 
 from __future__ import annotations
 
@@ -34,6 +34,7 @@ def open_input(path: PathLike) -> AbstractContextManager[BinaryIO]:
 
 
 def read_whole(path: PathLike, limit: int) -> bytes:
+    """Returns all the bytes of a file, and refuses one that has more than `limit`."""
     with open_input(path) as stream:
         too_large = path != "-" and Path(path).stat().st_size > limit
         data = b"" if too_large else b"".join(_blocks(stream, limit))
@@ -49,7 +50,10 @@ def _blocks(stream: BinaryIO, limit: int) -> Iterator[bytes]:
 
 
 def is_standard_output(path: PathLike | None) -> bool:
-    """Under any name. Nothing but the output itself may then be printed there."""
+    """Tells whether the path is standard output, under any name.
+
+    If so, nothing but the output itself may be printed there.
+    """
     return path is not None and _descriptor(path) == 1
 
 
@@ -70,6 +74,7 @@ def require_writable(path: PathLike, *inputs: PathLike | None) -> None:
 
 @contextmanager
 def open_output(path: PathLike) -> Iterator[BinaryIO]:
+    """Opens an output. A regular file is replaced only if the block finishes without error."""
     with writing(path):
         if (descriptor := _descriptor(path)) == 1:
             sys.stdout.flush()
@@ -92,7 +97,7 @@ def open_output(path: PathLike) -> Iterator[BinaryIO]:
 
 @contextmanager
 def writing(path: PathLike) -> Iterator[None]:
-    """Names the output in any error."""
+    """Turns an OSError in the block into an error that names the output. A closed pipe passes."""
     try:
         yield
     except BrokenPipeError:
@@ -104,6 +109,7 @@ def writing(path: PathLike) -> Iterator[None]:
 
 @contextmanager
 def _partial_file(path: PathLike) -> Iterator[Path]:
+    """Creates a temporary file beside the path, and removes it if it is still there at the end."""
     partial = Path(os.path.realpath(path)).with_name(f".softfloat-{os.urandom(6).hex()}.partial")
     with unwinding_first():
         try:
@@ -114,7 +120,10 @@ def _partial_file(path: PathLike) -> Iterator[Path]:
 
 
 def _is_replaceable(path: PathLike) -> bool:
-    """A device or a pipe is not, and is written in place."""
+    """Tells whether the path is new or a regular file, and refuses one that cannot be written.
+
+    A device or a pipe cannot be replaced, and is written in place.
+    """
     try:
         mode = Path(path).stat().st_mode
     except FileNotFoundError:
@@ -127,7 +136,7 @@ def _is_replaceable(path: PathLike) -> bool:
 
 
 def _descriptor(path: PathLike) -> int | None:
-    """The open descriptor that the path names, if any."""
+    """Returns the open file descriptor that the path names, or None."""
     if path == "-":
         return 1
     named = re.fullmatch(r"/(?:dev|proc/self)/fd/(\d{1,9})", os.fspath(path))
@@ -139,7 +148,10 @@ def _descriptor(path: PathLike) -> int | None:
 
 
 def _same_file(output: PathLike | int, source: PathLike) -> bool:
-    """One terminal or socket may well be both."""
+    """Tells whether the output and the source are one regular file.
+
+    A terminal or a socket does not count, since it may well be both.
+    """
     try:
         written, read = map(os.stat, (output, 0 if source == "-" else source))
     except OSError:
@@ -148,4 +160,5 @@ def _same_file(output: PathLike | int, source: PathLike) -> bool:
 
 
 def _same_new_file(first: PathLike, second: PathLike) -> bool:
+    """Tells whether two paths name the same file, and that file does not exist yet."""
     return not os.path.lexists(real := os.path.realpath(first)) and real == os.path.realpath(second)

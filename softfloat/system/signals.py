@@ -12,7 +12,7 @@ _ENDINGS = [number for number in signal.Signals if number.name in ("SIGTERM", "S
 
 @contextmanager
 def unwinding_first() -> Iterator[None]:
-    """SIGTERM or SIGHUP interrupts the block as Ctrl-C would, and then ends the process.
+    """Lets SIGTERM or SIGHUP interrupt the block as Ctrl-C would, and only then end the process.
 
     A signal that the program ignores or handles itself, as under nohup, is left to it.
     """
