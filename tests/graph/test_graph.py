@@ -46,7 +46,7 @@ def test_every_kind_of_node_has_a_row_and_a_sample():
 
 @pytest.mark.parametrize(
     "printed",
-    [llvm_bodies.BUILDERS, c_bodies.OpenCL.templates, c_bodies.PortableC.templates],
+    [llvm_bodies.BUILDERS, c_bodies.OpenCLC.templates, c_bodies.PortableC.templates],
     ids=["llvm", "opencl", "c"],
 )
 @pytest.mark.parametrize("bits", [8, 16, 32, 64])
@@ -185,7 +185,7 @@ def test_every_word_lies_within_its_bounds(word):
     operation = Operation.parse(word)
     operands = [x[:200] for x in Stream(operation).operands(range(4096))]
     whole = Model.of(operation, rounding="rtp").with_flags().program.graph
-    for graph in (lower(whole, NUMPY), lower(with_forms(whole, on_host=True), NUMPY)):
+    for graph in (lower(whole, NUMPY), lower(with_forms(whole, preferred=True), NUMPY)):
         known = [(i, span) for i, span in enumerate(bounds(graph)) if graph.nodes[i].bits > 1]
         ports = tuple(Port("", nodes.UNSIGNED_OF_WIDTH[graph.nodes[i].bits]) for i, _ in known)
         probed = graph._replace(
