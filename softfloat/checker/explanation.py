@@ -24,7 +24,9 @@ from softfloat.spec.formats import Array, Float, Format, Integer
 from softfloat.spec.fpus import FPUS
 from softfloat.spec.profiles import PROFILES, Fault
 from softfloat.spec.signature import Port
-from softfloat.tolerance import cts
+from softfloat.tolerance.allowances import cts_test
+from softfloat.tolerance.cts.base import CtsTest, flushed_attempts
+from softfloat.tolerance.numbers import signed_ulps
 
 _Group = tuple[tuple[int, ...] | None, bool, tuple[Fault, ...]]
 
@@ -106,12 +108,12 @@ class Explanation(Printed):
         ]
 
     @cached_property
-    def cts_test(self) -> cts.Test:
-        return family_of(self.exact.operation).cts_test(self.exact)
+    def cts_test(self) -> CtsTest:
+        return cts_test(self.exact)
 
     def accepts(self, results: Sequence[int], may_flush: bool) -> bool:
         got = one_case(self.exact.operation.signature.outputs, results)
-        return bool(self.cts_test.accepts(self.columns, got, cts.Device(may_flush))[0])
+        return bool(cts_test(self.exact, may_flush).accepts(self.columns, got)[0])
 
     def cts_verdict(self, results: Sequence[int] | None) -> str:
         if results is None:
@@ -123,10 +125,10 @@ class Explanation(Printed):
     def accepted(self, may_flush: bool) -> list[int]:
         """The first outputs that pass among the exact one, the zeros and those of flushing."""
         fmt = self.exact.operation.result
-        readings = cts.readings(self.exact, self.columns) if may_flush else ()
+        attempts = flushed_attempts(self.exact, self.columns) if may_flush else ()
         found = [
             self.results,
-            *(self.exact.reference_results(*(int(x[0]) for x in r.operands)) for r in readings),
+            *(self.exact.reference_results(*(int(x[0]) for x in a.operands)) for a in attempts),
         ]
         zeros = (0, fmt.sign_bit) if isinstance(fmt, Float) else (0,)
         found += [(zero, *more) for _, *more in found for zero in zeros]
@@ -139,7 +141,7 @@ class Explanation(Printed):
         return [x for x in self.accepted(may_flush=True) if x not in anyway]
 
     def _is_never_judged(self) -> bool:
-        return bool(self.cts_test.skips(self.columns, cts.Device())[0])
+        return bool(self.cts_test.skips(self.columns)[0])
 
     def _under(self, peer: Model) -> _Group:
         if (undefined := peer.undefined(*self.columns)) is not None and undefined[0]:
@@ -221,7 +223,7 @@ class Explanation(Printed):
         if results is None:
             return "undefined"
         operation = self.exact.operation
-        ulps = literals.distance(operation.result, results[0], self.result)
+        ulps = signed_ulps(operation.result, self.result, results[0])
         return shown_outputs(operation.signature.outputs, results) + (
             f", {ulps:+,} ulp" if ulps else ""
         )

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from itertools import combinations
 
 from softfloat.checker.suspects import Finding, Reach, Suspect, Trial
 from softfloat.model.models import Model
 from softfloat.spec.formats import Array, Float
-from softfloat.tolerance.numbers import flushed, is_subnormal, model_of, same_number
+from softfloat.tolerance.numbers import flushed, is_subnormal, is_tiny, same_number
 
 FLUSHED, KEPT = "subnormal flushed", "subnormal kept"
 
@@ -40,16 +40,6 @@ def toggled(model: Model) -> Model:
     """The same on a device that flushes if this one does not, and the other way round."""
     rules = model.rules
     return Model.of(model.operation, model.profile, not rules.ftz, rules.rounding, rules.fpu.name)
-
-
-def is_tiny(model: Model, operands: Sequence[Array]) -> Array:
-    """Whether the result is below the normal range before it is rounded. Zero is."""
-    fmt = model.operation.result
-    assert isinstance(fmt, Float)
-    if "rtz" in model.operation.roundings:
-        model = model_of(str(model.operation), "rtz")
-    tiny: Array = fmt.magnitude(model(*operands)) < fmt.min_normal
-    return tiny
 
 
 def _flushes_operand(position: int, trial: Trial) -> Finding:

@@ -11,10 +11,11 @@ from softfloat.checker.causes import ABSENT, NOT_DIAGNOSED
 from softfloat.checker.evidence import Evidence, Marks
 from softfloat.errors import SoftfloatError
 from softfloat.model.models import Model
-from softfloat.reports.sizes import Sizes
+from softfloat.reports.statistics import ErrorStatistics
 from softfloat.reports.wording import Printed, counted, shown_outputs
-from softfloat.spec.literals import distance, show, show_with_bits
+from softfloat.spec.literals import show, show_with_bits
 from softfloat.tolerance.grading import Tolerance
+from softfloat.tolerance.numbers import signed_ulps
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Mismatch:
         marks: Marks,
     ) -> Mismatch:
         expected = model.reference_results(*operands, flags=flags is not None)
-        ulps = None if _absence(marks) else distance(model.operation.result, got[0], expected[0])
+        ulps = None if _absence(marks) else signed_ulps(model.operation.result, expected[0], got[0])
         both_flags = () if flags is None else (expected[-1], flags)
         return cls(index, line, operands, expected[: len(got)], got, ulps, marks, *both_flags)
 
@@ -75,7 +76,7 @@ class Report(Printed):
     skipped_lines: int = 0  # titles and chatter
     gaps: list[range] = field(default_factory=list)  # the numbers of the cases between shards
     first: list[Mismatch] = field(default_factory=list)
-    sizes: Sizes = field(default_factory=Sizes)  # of the errors that were diagnosed
+    errors: ErrorStatistics = field(default_factory=ErrorStatistics)  # of diagnosed mismatches
     wrong_flags: int = 0  # among those, whatever their values
     has_flags: bool = False  # whether any were judged
     operands: str | None = field(default=None, compare=False)  # what tells them from others
@@ -129,7 +130,7 @@ class Report(Printed):
         }
         self.fpus = self.fpus and [fpu for fpu in self.fpus if fpu in (other.fpus or ())]
         self.first = sorted(self.first + other.first, key=lambda m: m.index)[: self.show]
-        self.sizes.add(other.sizes)
+        self.errors.add(other.errors)
         self.wrong_flags += other.wrong_flags
         self.has_flags |= other.has_flags
         self.notes += [note for note in other.notes if note not in self.notes]
@@ -158,10 +159,10 @@ class Report(Printed):
             "fpus": self.fpus,
             "first": [self._mismatch_dict(m) | {"cause": named[m.marks]} for m in self.first],
             "notes": self.notes,
-            "failing": self.sizes.failing(self.mismatches),
+            "failing": self.errors.failing(self.mismatches),
             "operands": self.operands,
             "flags": self.has_flags,
-            "measures": self.sizes.measures() | {"flags": {"wrong flags": self.wrong_flags}},
+            "measures": self.errors.measures() | {"flags": {"wrong flags": self.wrong_flags}},
         }
 
     def _mismatch_dict(self, m: Mismatch) -> dict[str, Any]:

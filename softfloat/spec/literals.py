@@ -40,17 +40,6 @@ def hex_float(number: Fraction) -> str:
     return f"{'-' if number < 0 else ''}0x1{digits}p{power:+d}"
 
 
-def distance(fmt: Format, got: int, expected: int) -> int | None:
-    """How many representable values `got` lies above `expected`; None if either is a NaN."""
-    if isinstance(fmt, Integer):
-        return fmt.value(got) - fmt.value(expected)
-    assert isinstance(fmt, Float)
-    if fmt.is_nan(got) or fmt.is_nan(expected):
-        return None
-    first, second = (-fmt.magnitude(x) if fmt.is_negative(x) else x for x in (got, expected))
-    return int(first - second)
-
-
 def parse(fmt: Format, text: str) -> int:
     """Returns the bit pattern for text that is 0x bits, a hex float or a decimal.
 

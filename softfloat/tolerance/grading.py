@@ -1,21 +1,34 @@
-"""Grades results against what a device may do."""
+"""Grades each result as exact, left open, allowed or wrong."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
 
 from softfloat.errors import SoftfloatError
+from softfloat.model.models import Model
+from softfloat.spec.formats import Array, Float, Format
+from softfloat.spec.fpus import NO_FPU
 from softfloat.spec.profiles import ACCEPTANCE
-from softfloat.tolerance.cts import Device
+from softfloat.tolerance.allowances import cts_test
+from softfloat.tolerance.choices import are_valid_flags, is_valid_choice
+from softfloat.tolerance.numbers import model_of, same, ulps
+
+_PIXEL_BITS = 16
 
 
 @dataclass(frozen=True)
 class Tolerance:
-    """What counts as a match."""
+    """A tolerance says how a device's results may differ from the model's."""
 
-    accept: str = "exact"
-    may_flush: bool = False  # under the CTS's rules
-    nan_bits: bool = False
+    accept: str = "exact"  # or "cts" or "cts-finite", for the rules of the OpenCL CTS
+    may_flush: bool = False  # whether the CTS's rules let the device flush subnormals
+    nan_bits: bool = False  # whether a NaN must have the expected sign and payload
+    ulps: float = 0  # an allowance for any finite float, counted from the expected one
+    covers_pixels: bool = False  # whether integers of 8 and 16 bits have that allowance too
 
     def __post_init__(self) -> None:
         if self.accept not in ACCEPTANCE:
@@ -28,6 +41,203 @@ class Tolerance:
     def is_cts(self) -> bool:
         return self.accept != "exact"
 
+    def model_for(self, model: Model) -> Model:
+        """Returns the model that results are held to. The CTS knows no profiles and no FPUs."""
+        return model_of(model.operation, model.rules.rounding) if self.is_cts else model
+
+    def grade(
+        self,
+        model: Model,
+        operands: Sequence[Array],
+        outputs: Sequence[Array],
+        flags: Array | None = None,
+    ) -> OperationGrades:
+        """Grades an operation's outputs, and its flags unless the model or the CTS has none."""
+        model, flags = self.model_for(model), None if self.is_cts else flags
+        return OperationGrades.of(self, model, operands, outputs, flags)
+
+    def grade_values(self, fmt: Format, expected: Array, got: Array) -> Grades:
+        """Grades bit patterns that come from no one operation, so that no CTS test applies."""
+        return Grades(self, fmt, [expected], [got])
+
+
+@dataclass(frozen=True, eq=False)
+class Grades:
+    """Each case is in exactly one of the masks `exact`, `left_open`, `allowed` and `wrong`.
+
+    A mask is computed when it is first read.
+    """
+
+    tolerance: Tolerance
+    format: Format  # of the first output
+    expected: Sequence[Array]  # a column for each output
+    got: Sequence[Array]
+
     @property
-    def device(self) -> Device:
-        return Device(self.may_flush, is_finite=self.accept == "cts-finite")
+    def exact(self) -> Array:
+        """Marks the cases that have the expected results."""
+        return ~(self.left_open | self.allowed | self.wrong)
+
+    @property
+    def left_open(self) -> Array:
+        """Marks the cases with several right answers, where the device need not give ours."""
+        return self._nowhere()
+
+    @cached_property
+    def allowed(self) -> Array:
+        """Marks the cases that differ, but by no more than the tolerance allows."""
+        if not self.tolerance.ulps:
+            return self._nowhere()
+        return self._in_doubt & self.is_measurable & (self.ulps() <= self.tolerance.ulps)
+
+    @cached_property
+    def wrong(self) -> Array:
+        """Marks the mismatches."""
+        return self._in_doubt & ~self.allowed
+
+    def ulps(self, rows: Array | slice = slice(None)) -> Array:
+        """Returns the errors of these cases in ULPs, as floats. A NaN for a number is infinite."""
+        return ulps(self.format, self.expected[0][rows], self.got[0][rows])
+
+    @cached_property
+    def is_same(self) -> Array:
+        """Marks the cases whose first output is the expected one, with all NaNs alike."""
+        equal: Array = self.got[0] == self.expected[0]
+        return equal if equal.all() else same(self.format, self.expected[0], self.got[0])
+
+    @cached_property
+    def is_measurable(self) -> Array:
+        """Marks the cases to which an allowance in ULPs can apply."""
+        fmt = self.format
+        if not isinstance(fmt, Float):
+            return self._nowhere() | (self.tolerance.covers_pixels and fmt.bits <= _PIXEL_BITS)
+        finite: Array = fmt.is_finite(self.expected[0]) & fmt.is_finite(self.got[0])
+        return finite
+
+    @cached_property
+    def _in_doubt(self) -> Array:
+        """Marks the cases that are wrong unless the tolerance allows them."""
+        return self.got[0] != self.expected[0] if self.tolerance.nan_bits else ~self.is_same
+
+    def _nowhere(self) -> Array:
+        return np.zeros(len(self.got[0]), bool)
+
+
+@dataclass(frozen=True, eq=False)
+class OperationGrades(Grades):
+    """These grades know the operation, and so what IEEE 754, the profile and the CTS permit.
+
+    If there are flags, the last column of `expected` holds the model's.
+    """
+
+    model: Model
+    operands: Sequence[Array]
+    flags: Array | None
+
+    @classmethod
+    def of(
+        cls,
+        tolerance: Tolerance,
+        model: Model,
+        operands: Sequence[Array],
+        got: Sequence[Array],
+        flags: Array | None,
+    ) -> OperationGrades:
+        """Grades against exactly this model, whatever model the tolerance would choose."""
+        flags = flags if model.has_flags else None
+        expected = model.results(*operands, flags=flags is not None)
+        return cls(tolerance, model.operation.result, expected, got, model, operands, flags)
+
+    def __getitem__(self, rows: Array) -> OperationGrades:
+        operands, expected, got = (
+            [x[rows] for x in columns] for columns in (self.operands, self.expected, self.got)
+        )
+        flags = None if self.flags is None else self.flags[rows]
+        return replace(self, operands=operands, expected=expected, got=got, flags=flags)
+
+    def against(self, model: Model) -> OperationGrades:
+        """Returns the grades of the same results against another model."""
+        return self.of(self.tolerance, model, self.operands, self.got, self.flags)
+
+    @property
+    def left_open(self) -> Array:
+        """Marks the undefined cases, and those with another of IEEE 754's choices than ours."""
+        chosen = ~self.is_same
+        if self.flags is not None:
+            chosen |= self.flags != self.expected[-1]
+        return (self.undefined | chosen) & ~self._in_doubt
+
+    @cached_property
+    def undefined(self) -> Array:
+        """Marks the cases whose result the profile leaves to the device, whatever that gave."""
+        undefined = self.model.undefined(*self.operands)
+        return self._nowhere() if undefined is None else undefined
+
+    @cached_property
+    def allowed(self) -> Array:
+        tolerance, allowed = self.tolerance, super().allowed
+        if tolerance.ulps:  # which covers the first output alone
+            allowed &= ~self._differs_in_more
+        if tolerance.is_cts and len(rows := np.flatnonzero(self._in_doubt)):
+            test = cts_test(self.model, tolerance.may_flush, tolerance.accept == "cts-finite")
+            operands, got = ([x[rows] for x in columns] for columns in (self.operands, self.got))
+            allowed[rows] |= test.accepts(operands, got)
+        return allowed
+
+    def ulps(self, rows: Array | slice = slice(None)) -> Array:
+        """Returns the errors of these cases in ULPs, each summed over the outputs."""
+        errors = super().ulps(rows)
+        if self.flags is not None:  # a case may be wrong in its flags alone
+            errors[(self.undefined | ~self.differs_in_result)[rows]] = 0
+        for i, port in enumerate(self.model.operation.signature.outputs[1:], 1):
+            errors += ulps(port.format, self.expected[i][rows], self.got[i][rows])
+        return errors
+
+    @cached_property
+    def differs(self) -> Array:
+        """Marks the cases that this model does not give, even where its profile is undefined."""
+        differs = self.differs_in_result | self._differs_in_more
+        if self.tolerance.nan_bits:
+            differs |= self.is_same & (self.got[0] != self.expected[0])
+        return differs
+
+    @cached_property
+    def differs_in_result(self) -> Array:
+        """Marks the cases whose first output is neither the model's nor another valid choice."""
+        differs = ~self.is_same
+        if self._has_choices and differs.any():
+            valid = is_valid_choice(self.model, self.operands, self.got[0])
+            return differs if valid is None else differs & ~valid
+        return differs
+
+    @cached_property
+    def differs_in_flags(self) -> Array:
+        """Marks the cases whose flags are neither the model's nor another valid choice."""
+        if self.flags is None:
+            return self._nowhere()
+        differs: Array = self.flags != self.expected[-1]
+        if self._has_choices and len(rows := np.flatnonzero(differs)):
+            operands = [x[rows] for x in self.operands]
+            differs[rows] = ~are_valid_flags(self.model, operands, self.flags[rows])
+        return differs
+
+    @property
+    def _differs_in_more(self) -> Array:
+        """Marks the cases that differ in their flags, or in an output after the first."""
+        differs = self.differs_in_flags
+        for got, expected in zip(self.got[1:], self.expected[1:], strict=False):
+            differs = differs | (got != expected)
+        return differs
+
+    @cached_property
+    def _in_doubt(self) -> Array:
+        # The CTS knows nothing of IEEE 754's choices, so its own test must pass them.
+        differs = self.differs | ~self.is_same if self.tolerance.is_cts else self.differs
+        if not self.model.undefined_ranges:
+            return differs
+        return (differs & ~self.undefined) | self.differs_in_flags
+
+    @property
+    def _has_choices(self) -> bool:
+        """Tells whether IEEE 754's choices are open, as they are unless the model names an FPU."""
+        return self.model.rules.fpu == NO_FPU

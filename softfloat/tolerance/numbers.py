@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from softfloat.model.models import Model
+from softfloat.model.operations import Operation
 from softfloat.spec.formats import F64, Array, Float, Format
 
 
@@ -35,14 +37,14 @@ def flushed(fmt: Format, x: Array) -> Array:
     if not isinstance(fmt, Float):
         return x
     size = fmt.magnitude(x)
-    zeroed: Array = x ^ size * (size < fmt.min_normal)
+    zeroed: Array = x ^ (size * (size < fmt.min_normal))
     return zeroed
 
 
 @cache
-def model_of(word: str, rounding: str | None = None, ftz: bool = False) -> Model:
+def model_of(operation: str | Operation, rounding: str | None = None, ftz: bool = False) -> Model:
     """An exact operation to compute with. Unlike NumPy's, it ignores the state of the host."""
-    return Model.of(word, ftz=ftz, rounding=rounding)
+    return Model.of(operation, ftz=ftz, rounding=rounding)
 
 
 def converted(to: Format, source: Format, x: Array, rounding: str = "rte") -> Array:
@@ -52,3 +54,54 @@ def converted(to: Format, source: Format, x: Array, rounding: str = "rte") -> Ar
 def values(fmt: Format, x: Array) -> Array:
     """As binary64, which holds every float exactly."""
     return converted(F64, fmt, x).view(np.float64)
+
+
+def is_tiny(model: Model, operands: Sequence[Array]) -> Array:
+    """Whether the result is below the normal range before it is rounded. Zero is."""
+    fmt = model.operation.result
+    assert isinstance(fmt, Float)
+    if "rtz" in model.operation.roundings:
+        model = model_of(model.operation, "rtz")
+    tiny: Array = fmt.magnitude(model(*operands)) < fmt.min_normal
+    return tiny
+
+
+def fma_through(wider: Float, fmt: Float, *operands: Array) -> Array:
+    wide = model_of(f"fma.{wider}")(*(converted(wider, fmt, x) for x in operands))
+    return converted(fmt, wider, wide)
+
+
+def _position(fmt: Format, x: Array) -> Array:
+    """Returns the place of each number in ascending order. Both zeros have the same place."""
+    if not isinstance(fmt, Float):
+        return x ^ fmt.sign_bit if fmt.is_signed_integer else x
+    # Negating a pattern that has its sign bit set subtracts its magnitude from that bit.
+    return np.where(fmt.is_negative(x), -x, x | fmt.sign_bit)
+
+
+def steps_between(fmt: Format, x: Array, y: Array) -> Array:
+    """Returns how many representable values apart two numbers are, as exact integers.
+
+    An infinity is one step past the greatest finite number. For a NaN the result means nothing.
+    """
+    first, second = _position(fmt, x), _position(fmt, y)
+    steps: Array = np.maximum(first, second) - np.minimum(first, second)
+    return steps
+
+
+def ulps(fmt: Format, expected: Array, got: Array) -> Array:
+    """Returns each error in ULPs: zero between two NaNs, infinite between a NaN and a number."""
+    errors = steps_between(fmt, expected, got).astype(float)
+    if isinstance(fmt, Float):
+        expects_nan, got_nan = fmt.is_nan(expected), fmt.is_nan(got)
+        errors[expects_nan] = 0
+        errors[expects_nan != got_nan] = np.inf
+    return errors
+
+
+def signed_ulps(fmt: Format, expected: int, got: int) -> int | None:
+    """Returns how many ULPs `got` lies above `expected`, or None if either is a NaN."""
+    if isinstance(fmt, Float) and (fmt.is_nan(expected) or fmt.is_nan(got)):
+        return None
+    start, end = _position(fmt, np.array([expected, got], fmt.bits_dtype)).tolist()
+    return int(end - start)

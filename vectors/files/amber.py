@@ -17,6 +17,7 @@ from softfloat.errors import SoftfloatError
 from softfloat.model.models import Model
 from softfloat.spec.formats import FORMATS, U32, U64, Array, Float, Format
 from softfloat.spec.signature import Port, Signature
+from softfloat.tolerance.choices import is_valid_choice
 from softfloat.vectors.files.lines import hex_lines
 from softfloat.vectors.files.table import Table
 
@@ -34,10 +35,8 @@ def write_amber(table: Table, output: BinaryIO) -> None:
             f"an Amber script holds at most {MAX_CASES:,} cases, not {table.count:,}"
         )
     (operands,) = table.operand_batches()
-    from softfloat.checker.families import family_of  # which other formats need not wait for
-
     # The script cannot pass over a case, so those with more than one right result take zeros.
-    allowed = family_of(model.operation).allows(model, operands, model(*operands))
+    allowed = is_valid_choice(model, operands, model(*operands))
     for is_open in (model.undefined(*operands), allowed):
         if is_open is not None:
             operands = tuple(column * ~is_open for column in operands)

@@ -15,7 +15,6 @@ from softfloat.model.models import Model
 from softfloat.model.operations import Operation
 from softfloat.spec.formats import Array, Float
 from softfloat.spec.profiles import Fault
-from softfloat.tolerance import cts
 from softfloat.tolerance.numbers import model_of
 
 DOUBLE_ROUNDING = "double rounding"
@@ -63,9 +62,6 @@ class Family:
         """A test for the cases that are exact ties and went the other way, if there can be any."""
         return None
 
-    def cts_test(self, exact: Model) -> cts.Test:
-        return (cts.MathTest if isinstance(exact.operation.operand, Float) else cts.Test)(exact)
-
     def shows(self, fault: Fault, trial: Trial) -> Array | None:
         """Which of these cases, each due to some libclc fault, are due to this one.
 
@@ -78,10 +74,6 @@ class Family:
     ) -> dict[str, Array]:
         """For a further output that is wrong while the first is right."""
         return {}
-
-    def allows(self, model: Model, operands: Sequence[Array], got: Array) -> Array | None:
-        """The cases whose result the standard allows, whether or not it is the model's."""
-        return None
 
     def is_up_to_fpu(self, model: Model, operands: Sequence[Array], expected: Array) -> Array:
         """The cases whose result can differ between FPUs."""

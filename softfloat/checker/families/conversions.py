@@ -11,8 +11,8 @@ from softfloat.checker.numbers import Dyadic
 from softfloat.checker.suspects import Finding, Kind, Reach, Suspect, Trial, computed, observed
 from softfloat.model.models import Model
 from softfloat.spec.formats import F64, FLOATS, Array, Float
-from softfloat.tolerance import cts
-from softfloat.tolerance.numbers import converted, is_subnormal, model_of, same
+from softfloat.tolerance.choices import is_valid_choice
+from softfloat.tolerance.numbers import converted, model_of
 
 
 class Conversions(RoundingFamily):
@@ -40,16 +40,9 @@ class Conversions(RoundingFamily):
     def exact_value(self, model: Model, *operands: Dyadic) -> Dyadic:
         return operands[0]
 
-    def allows(self, model: Model, operands: Sequence[Array], got: Array) -> Array | None:
-        """A plain cast may give anything for a number that does not fit."""
-        return model_of(str(model.operation), model.rules.rounding).undefined(*operands)
-
     def is_up_to_fpu(self, model: Model, operands: Sequence[Array], expected: Array) -> Array:
-        invalid = self.allows(model, operands, expected)
+        invalid = is_valid_choice(model, operands, expected)
         return super().is_up_to_fpu(model, operands, expected) if invalid is None else invalid
-
-    def cts_test(self, exact: Model) -> cts.Test:
-        return _TESTS.get(exact.operation.result.opencl, _Test)(exact)
 
 
 def _through(middle: Float, model: Model, x: Array) -> Array:
@@ -76,41 +69,3 @@ def _wraps(trial: Trial) -> Finding:
     fits = (results == trial.got) & ~F64.is_nan(number)
     is_sure = F64.magnitude(whole) < F64.power_of_two(max(31, target.bits))
     return Finding({WRAPPED: fits}, is_sure & ~fits & (results != trial.expected))
-
-
-_FLUSHABLE = {"half", "float"}  # it has no switch for a device that flushes doubles
-
-
-class _Test(cts.Test):
-    def accepts(
-        self, operands: Sequence[Array], results: Sequence[Array], device: cts.Device
-    ) -> Array:
-        source, target = self.exact.operation.operand, self.exact.operation.result
-        expected, got = self.exact(*operands), results[0]
-        accepted = same(target, got, expected) | self.skips(operands, device)
-        if device.flushes and _FLUSHABLE & {source.opencl, target.opencl}:
-            zero = expected & target.sign_bit if isinstance(target, Float) else 0
-            is_tiny = is_subnormal(source, operands[0]) | is_subnormal(target, expected)
-            accepted |= is_tiny & (got == zero)
-        return accepted
-
-    def skips(self, operands: Sequence[Array], device: cts.Device) -> Array:
-        source, target = self.exact.operation.operand, self.exact.operation.result
-        if isinstance(source, Float) and not isinstance(target, Float):
-            nans: Array = source.is_nan(operands[0])
-            invalid = self.exact.undefined(*operands)
-            return nans if invalid is None else invalid
-        return super().skips(operands, device)
-
-
-class _ToDoubleTest(_Test):
-    def accepts(
-        self, operands: Sequence[Array], results: Sequence[Array], device: cts.Device
-    ) -> Array:
-        """It takes an expected infinity for a NaN."""
-        fmt, accepted = self.exact.rules.result, super().accepts(operands, results, device)
-        accepted |= fmt.is_infinite(self.exact(*operands)) & fmt.is_nan(results[0])
-        return accepted
-
-
-_TESTS: dict[str, type[_Test]] = {"double": _ToDoubleTest}

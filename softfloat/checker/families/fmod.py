@@ -14,12 +14,11 @@ from softfloat.checker.suspects import Finding, Reach, Suspect, Trial, Way
 from softfloat.model.models import Model
 from softfloat.spec.formats import F32, Array, Float, Format
 from softfloat.spec.profiles import Fault
-from softfloat.tolerance import cts
+from softfloat.tolerance.cts.others import QUOTIENT_MASK
 from softfloat.tolerance.numbers import converted, model_of, same
 
 INEXACT_QUOTIENT = "inexact quotient"
 DIVISION_ERRORS = (1, -1, 2, -2, 3, -3)  # in ULPs: Vulkan and OpenCL allow 2.5
-QUOTIENT_MASK = 0x7F  # the bits of remquo's quotient that OpenCL asks for
 C_QUOTIENT_MASK = 0x7
 
 
@@ -51,11 +50,6 @@ class Remainders(Family):
 
     def ties(self, model: Model) -> Callable[[Trial], Array] | None:
         return _is_other_side_of_tie if model.operation.function.quotient == "rte" else None
-
-    def cts_test(self, exact: Model) -> cts.Test:
-        return (_QuotientTest if len(exact.operation.signature.outputs) > 1 else cts.MathTest)(
-            exact
-        )
 
 
 def _is_other_side_of_tie(trial: Trial) -> Array:
@@ -140,33 +134,3 @@ def _in_binary32(fmt: Float, way: Way, x: Array, y: Array) -> Array:
 
 def _plus_divisor(fmt: Float, way: Way, x: Array, y: Array) -> Array:
     return model_of(f"fma.{fmt}")(way(x, y), np.full_like(y, fmt.one), y)
-
-
-class _QuotientTest(cts.MathTest):
-    """remquo's."""
-
-    proviso = ", if the quotient is right modulo 128 or stands beside a NaN"
-
-    def accepts(
-        self, operands: Sequence[Array], results: Sequence[Array], device: cts.Device
-    ) -> Array:
-        """A retry asks whether the quotient is tiny, where it means the remainder."""
-        accepted = super().accepts(operands, results, device)
-        if device.flushes:
-            is_retried = self.format.is_subnormal(operands[0]) | self.format.is_subnormal(
-                operands[1]
-            )
-            is_zero = (
-                results[0] == 0 if self.format.opencl == "half" else self.format.is_zero(results[0])
-            )
-            accepted |= is_retried & is_zero & (self.exact.results(*operands)[1] | results[1] == 0)
-        return accepted
-
-    def passes(self, reading: cts.Reading, results: Sequence[Array], device: cts.Device) -> Array:
-        rest, quotient = self.exact.results(*reading.operands)
-        if reading.zeroed:  # a retry compares all the bits
-            agrees = results[1] == quotient
-        else:
-            agrees = ((results[1] ^ quotient) & QUOTIENT_MASK == 0) | self.format.is_nan(rest)
-        passed: Array = agrees & super().passes(reading, results, device)
-        return passed

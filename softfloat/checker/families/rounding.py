@@ -12,7 +12,6 @@ from softfloat.checker.numbers import Dyadic
 from softfloat.checker.suspects import Reach, Suspect, Trial, computed
 from softfloat.model.models import Model
 from softfloat.spec.formats import Array, Float
-from softfloat.tolerance import cts
 from softfloat.tolerance.numbers import model_of
 
 
@@ -30,9 +29,6 @@ class ToIntegral(RoundingFamily):
     def last_place(self, trial: Trial) -> int:
         return 0
 
-    def cts_test(self, exact: Model) -> cts.Test:
-        return _Test(exact)
-
 
 def _floor_of_half_more(fmt: Float, x: Array) -> Array:
     more = model_of(f"add.{fmt}")(x, np.full_like(x, fmt.power_of_two(-1)))
@@ -42,8 +38,3 @@ def _floor_of_half_more(fmt: Float, x: Array) -> Array:
 def _truncation_of_half_more(fmt: Float, x: Array) -> Array:
     result: Array = _floor_of_half_more(fmt, fmt.magnitude(x)) | x & fmt.sign_bit
     return result
-
-
-class _Test(cts.MathTest):
-    def allows_zero(self, reading: cts.Reading) -> Array:
-        return np.zeros(len(reading.rows), bool)  # no integer is subnormal

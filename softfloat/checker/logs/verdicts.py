@@ -11,7 +11,6 @@ import numpy as np
 
 from softfloat.checker.causes import FLAGS, UNEXPLAINED
 from softfloat.checker.checker import Checker
-from softfloat.checker.comparison import Comparison
 from softfloat.checker.explanation import Explanation, one_case
 from softfloat.checker.logs.failure import Failure, Skipped
 from softfloat.checker.logs.reading import entries
@@ -21,7 +20,7 @@ from softfloat.reports.wording import Printed, counted, flag_names, shown_output
 from softfloat.spec.formats import Array, Float
 from softfloat.spec.fpus import fpu_named
 from softfloat.spec.profiles import ROUNDINGS
-from softfloat.tolerance.grading import Tolerance
+from softfloat.tolerance.grading import OperationGrades, Tolerance
 from softfloat.tolerance.numbers import same
 from softfloat.vectors.cases import Cases
 
@@ -133,8 +132,8 @@ def explain_log(
 def _blame(explanation: Explanation, failure: Failure, ftz: bool) -> dict[str, str]:
     reference = f"{failure.suite} reference"
     got, expected = failure.got_results, failure.expected_results
-    got_right = not _compared(explanation, got, failure.got_flags).differs[0]
-    reference_right = not _compared(explanation, expected, failure.expected_flags).differs[0]
+    got_right = not _graded(explanation, got, failure.got_flags).differs[0]
+    reference_right = not _graded(explanation, expected, failure.expected_flags).differs[0]
     if not failure.strict:
         # An allowance in ULPs does not clear a device: the test that failed it was stricter.
         passes, is_exacting = (
@@ -155,18 +154,18 @@ def _blame(explanation: Explanation, failure: Failure, ftz: bool) -> dict[str, s
     return blame
 
 
-def _compared(
+def _graded(
     explanation: Explanation, results: Sequence[int], flags: int | None = None
-) -> Comparison:
+) -> OperationGrades:
     exact = explanation.exact
     column: Array | None = None if flags is None else np.array([flags], np.uint8)
     got = one_case(exact.operation.signature.outputs, results)
-    return Comparison(exact, explanation.columns, got, column)
+    return Tolerance().grade(exact, explanation.columns, got, column)
 
 
 def _wrong_flags(explanation: Explanation, results: Sequence[int], flags: int | None) -> str | None:
     """What is wrong with them, if the value is right."""
-    found = _compared(explanation, results, flags)
+    found = _graded(explanation, results, flags)
     if flags is None or found.differs_in_result[0]:
         return None
     right = int(found.expected[-1][0])
@@ -201,9 +200,9 @@ def _device_or_libclc(explanation: Explanation, failure: Failure) -> dict[str, s
 
 
 def _cause(explanation: Explanation, results: Sequence[int]) -> str:
-    found = _compared(explanation, results)
+    found = _graded(explanation, results)
     judge = Checker(found.model, Tolerance())
-    judge.add(Cases(tuple(found.operands), tuple(found.results)))
+    judge.add(Cases(tuple(found.operands), tuple(found.got)))
     judge.report.candidates.clear()  # one case is too few to prefer a whole model
     return next(iter(judge.report.causes), UNEXPLAINED)
 

@@ -160,7 +160,7 @@ def _measure(
     report.expected, report.got = (
         list(map(prepared.arrays(snapshot).get, range(len(names)))) for snapshot in (expected, got)
     )
-    report.unmodelled, report.ulp = prepared.module.unmodelled, prepared.gauge.ulp
+    report.unmodelled, report.ulp = prepared.module.unmodelled, prepared.gauge.tolerance.ulps
     if absent := [names[i] for i in inputs if i not in got]:
         report.notes.append(f"Not among the results, nor written by the model: {', '.join(absent)}")
     if report.mismatches and all(got[i] == inputs[i] for i in got):

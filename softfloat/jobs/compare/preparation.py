@@ -14,6 +14,7 @@ from softfloat.jobs.compare.differences import Gauge
 from softfloat.jobs.compare.oracle import Module
 from softfloat.jobs.compare.store import Snapshot, Store
 from softfloat.spec.formats import Array
+from softfloat.tolerance.grading import Tolerance
 
 
 class Prepared(NamedTuple):
@@ -42,7 +43,8 @@ class Prepared(NamedTuple):
             for name, v in zip(names, values, strict=True)
         ]
         buffers = {i: value for i, value in enumerate(values) if isinstance(value, Contents)}
-        gauge = Gauge(store, buffers, ulp, nan_bits, loose_pixels=bool(ulp and module.unmodelled))
+        pixels = bool(ulp and module.unmodelled)
+        gauge = Gauge(store, buffers, Tolerance(nan_bits=nan_bits, ulps=ulp, covers_pixels=pixels))
         return cls(module, names, values, Launch(store, stored, grid), gauge)
 
     def arrays(self, snapshot: Snapshot) -> dict[int, Array]:

@@ -4,25 +4,19 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from softfloat.codegen.rewriter import Site
-from softfloat.jobs.compare.differences import (
-    INTEGER,
-    NOT_FINITE,
-    SIGN_OF_ZERO,
-    Difference,
-    Mismatch,
-)
+from softfloat.jobs.compare.differences import Difference, WrongValue
 from softfloat.reports.checks import Check
+from softfloat.reports.statistics import INTEGER
 from softfloat.reports.wording import Printed, counted
 from softfloat.spec import literals
 from softfloat.spec.formats import Array, Float
+from softfloat.tolerance.numbers import signed_ulps
 
-_KINDS = {SIGN_OF_ZERO: "sign of zero", NOT_FINITE: "NaN or infinity", INTEGER: "integer"}
 _LEFT_OPEN = {
     r"^fpto[su]i|convert_u?(char|short|int|long)(?!\d*_sat)": "the cast of a float out of range",
     "min|max|clamp": "which of two zeros is the greater, and min, max and clamp of a NaN",
@@ -37,10 +31,7 @@ class BufferReport(NamedTuple):
 
     @property
     def spread(self) -> dict[str, int]:
-        counts: Counter[str] = Counter()
-        for key, count in sorted(self.difference.spread.items()):
-            counts[_KINDS.get(key) or _ulp_range(key)] += count
-        return dict(counts)
+        return self.difference.inexact.spread()
 
     def to_dict(self) -> dict[str, Any]:
         found = self.difference
@@ -63,12 +54,12 @@ class BufferReport(NamedTuple):
         head = f"  {self.name}: {_counted(found.values, found.mismatches)}"
         lines = [f"{head}, {found.tolerated:,} within the allowance" if found.tolerated else head]
         for _, place, fmt, expected, got in found.first:
-            error = literals.distance(fmt, got, expected) if isinstance(fmt, Float) else None
+            error = signed_ulps(fmt, expected, got) if isinstance(fmt, Float) else None
             lines.append(
                 f"    {self.name}{place}: expected {literals.show_with_bits(fmt, expected)}, "
                 f"got {literals.show_with_bits(fmt, got)}" + (f", {error:+,} ulp" if error else "")
             )
-        if found.spread.keys() - {INTEGER}:
+        if self.spread.keys() - {INTEGER}:
             spread = "; ".join(f"{kind}: {count:,}" for kind, count in self.spread.items())
             largest = f"; the largest is {found.largest:,} ulp" if found.largest > 2 else ""
             lines.append(f"    errors of {spread}{largest}")
@@ -145,9 +136,9 @@ class Comparison(Printed):
                 " ".join([self.entry, buffer.name, *self.settings]),
                 found.values,
                 found.mismatches,
-                failing=found.sizes.failing(found.mismatches),
+                failing=found.wrong.failing(found.mismatches),
                 operands=self.inputs,
-                measures=found.sizes.measures(),
+                measures=found.wrong.measures(),
                 error=self.problem,
                 text=None if not found.mismatches else str(self),
             )
@@ -211,17 +202,7 @@ def _counted(values: int, mismatches: int) -> str:
     return f"{counted(values, 'value')}, {counted(mismatches, 'mismatch', 'es')}{share}"
 
 
-def _ulp_range(power: int) -> str:
-    """Exact up to 2, and then by ever wider ranges."""
-    bounds = (0, 1, 2, 4, 16, 256, 65536)
-    above = max(bound for bound in bounds if bound < 1 << power)
-    if above == bounds[-1]:
-        return f"over {above:,} ulp"
-    most = bounds[bounds.index(above) + 1]
-    return f"{most} ulp" if most == above + 1 else f"{above + 1} to {most:,} ulp"
-
-
-def _mismatch_dict(mismatch: Mismatch) -> dict[str, Any]:
+def _mismatch_dict(mismatch: WrongValue) -> dict[str, Any]:
     offset, place, fmt, expected, got = mismatch
     return {
         "index": place,
@@ -230,5 +211,5 @@ def _mismatch_dict(mismatch: Mismatch) -> dict[str, Any]:
         "expected_value": literals.show(fmt, expected),
         "got": fmt.hex(got),
         "got_value": literals.show(fmt, got),
-        "ulps": literals.distance(fmt, got, expected),
+        "ulps": signed_ulps(fmt, expected, got),
     }

@@ -15,8 +15,8 @@ from softfloat.model.models import Model
 from softfloat.model.operations import Operation
 from softfloat.reports.checks import Check
 from softfloat.spec.formats import Array, Float
-from softfloat.spec.literals import distance
 from softfloat.tolerance.grading import Tolerance
+from softfloat.tolerance.numbers import is_subnormal, steps_between
 from softfloat.vectors.cases import Cases
 
 
@@ -59,17 +59,16 @@ def measured(
     probe: Probe, operands: tuple[Array, ...], results: tuple[Array, ...], unwritten: Array
 ) -> Reading:
     operation, model = probe.operation, Model.of(probe.operation)
-    judge = Checker(model, Tolerance(), show=3)
-    wrong = judge.add(Cases(operands, results), unwritten=unwritten)
-    report = judge.report
+    checker = Checker(model, Tolerance(), show=3)
+    wrong = checker.add(Cases(operands, results), unwritten=unwritten)
+    report = checker.report
     text = None if report.ok else str(report)
     check = replace(Check.of(report.to_dict()), text=text)
 
     def failures(may_flush: bool) -> int:
         if report.ok:
             return 0
-        cts = Checker(model, Tolerance("cts", may_flush))
-        return int(cts.verdicts(operands, results).wrong.sum())
+        return int(Tolerance("cts", may_flush).grade(model, operands, results).wrong.sum())
 
     reading = replace(
         probe.reading(check),
@@ -81,17 +80,17 @@ def measured(
     if not isinstance(fmt, Float) or operation.operand is not fmt:
         return reading
     expected, got = model(*operands), results[0]
-    subnormal = (fmt.magnitude(expected) < fmt.min_normal) & ~fmt.is_zero(expected)
+    subnormal = is_subnormal(fmt, expected)
     normal = np.all([_is_normal(fmt, x) for x in (*operands, expected)], axis=0)
     inexact = wrong[normal[wrong]]
-    ulps = (distance(fmt, int(got[row]), int(expected[row])) for row in inexact)
+    numbers = inexact[~fmt.is_nan(got[inexact])]
     return replace(
         reading,
         subnormals=int(subnormal.sum()),
         flushed=int((subnormal & fmt.is_zero(got)).sum()),
         normals=int(normal.sum()),
         inexact=len(inexact),
-        ulps=max((abs(x) for x in ulps if x is not None), default=0),
+        ulps=int(steps_between(fmt, expected[numbers], got[numbers]).max(initial=0)),
     )
 
 

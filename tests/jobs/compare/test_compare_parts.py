@@ -16,6 +16,7 @@ from softfloat.jobs.compare.report import BufferReport
 from softfloat.jobs.compare.search import fewest
 from softfloat.jobs.compare.store import Store
 from softfloat.jobs.compare.words import bind
+from softfloat.tolerance.grading import Tolerance
 
 F = np.float32
 MODULE = """
@@ -138,7 +139,7 @@ def test_results_are_all_there(results, message):
 
 def measured(tmp_path, position, expected, got, ulp=0):
     store = Store(tmp_path)
-    gauge = Gauge(store, {0: bound(position, expected)}, ulp, nan_bits=False)
+    gauge = Gauge(store, {0: bound(position, expected)}, Tolerance(ulps=ulp))
     return gauge.measure(0, store.put_array(expected), store.put_array(got), show=9)
 
 

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from softfloat.checker.families import family_of
 from softfloat.checker.report import Report
 from softfloat.devices.launcher import never_written, poison
 from softfloat.jobs.run.harness import Harness
@@ -15,7 +14,7 @@ from softfloat.jobs.run.on_device.buffers import DeviceBuffers
 from softfloat.jobs.run.on_device.kernels import NO_BIT
 from softfloat.model.models import Model
 from softfloat.spec.formats import Array, Format
-from softfloat.tolerance.numbers import same
+from softfloat.tolerance.choices import is_valid_choice
 from softfloat.vectors.cases import Cases
 from softfloat.vectors.stream import BATCH
 
@@ -33,7 +32,7 @@ class DeviceChecker:
         self._buffers = DeviceBuffers(job, harness, model)
         # Where a result that differs may still be allowed, the host must see every marked case.
         operands = job.stream.operands(range(1))
-        choices = family_of(model.operation).allows(model, operands, model(*operands))
+        choices = is_valid_choice(model, operands, model(*operands))
         self._marks_are_final = choices is None and not (
             job.tolerance.is_cts or model.undefined_ranges
         )
@@ -147,7 +146,7 @@ class DeviceChecker:
         return np.where(undefined, results[0] == self._poison(positions, operands)[0], marked)
 
     def _same(self, fmt: Format, x: Array, y: Array) -> Array:
-        return np.asarray(x == y) if self._job.tolerance.nan_bits else same(fmt, x, y)
+        return ~self._job.tolerance.grade_values(fmt, x, y).wrong
 
     def _noise(self, positions: Array) -> list[Array]:
         """Returns what the launcher would have poisoned each output with, at those positions."""

@@ -9,21 +9,13 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from softfloat.checker.flushing import is_tiny
 from softfloat.model.models import Model
 from softfloat.spec.formats import Array, Float
 from softfloat.spec.profiles import Flag
-from softfloat.tolerance.numbers import is_subnormal, same, same_number
+from softfloat.tolerance.numbers import is_subnormal, is_tiny, same, same_number
 
 
-class Device(NamedTuple):
-    """What a device tells the CTS that it lacks."""
-
-    flushes: bool = False
-    is_finite: bool = False  # it has no infinities and NaNs
-
-
-class Reading(NamedTuple):
+class Attempt(NamedTuple):
     """Some cases as a flushing device may read them."""
 
     rows: Array
@@ -32,22 +24,24 @@ class Reading(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Test:
+class CtsTest:
     """A test of integers, which must be exact."""
 
     exact: Model
-    ulps: float = 0
+    ulps: float  # the error that it allows, from the real value
+    may_flush: bool  # whether the device says that it lacks subnormals
+    is_finite_only: bool  # whether the device says that it lacks infinities and NaNs
     proviso: ClassVar[str] = ""  # what it asks of the other outputs
 
-    def accepts(self, operands: Sequence[Array], results: Sequence[Array], device: Device) -> Array:
+    def accepts(self, operands: Sequence[Array], results: Sequence[Array]) -> Array:
         return same(self.exact.operation.result, results[0], self.exact(*operands))
 
-    def skips(self, operands: Sequence[Array], device: Device) -> Array:
+    def skips(self, operands: Sequence[Array]) -> Array:
         """The cases whose result it never looks at."""
         return np.zeros(len(operands[0]), bool)
 
 
-class MathTest(Test):
+class MathTest(CtsTest):
     """A test of math_brute_force. If a flushing device fails, it tries each way to flush."""
 
     @property
@@ -56,25 +50,28 @@ class MathTest(Test):
         assert isinstance(fmt, Float)
         return fmt
 
-    def accepts(self, operands: Sequence[Array], results: Sequence[Array], device: Device) -> Array:
+    def accepts(self, operands: Sequence[Array], results: Sequence[Array]) -> Array:
         accepted = np.zeros(len(results[0]), bool)
-        as_given = Reading(np.arange(len(accepted)), operands)
-        for reading in [as_given, *(readings(self.exact, operands) if device.flushes else [])]:
-            got = [column[reading.rows] for column in results]
-            accepted[reading.rows] |= self.passes(reading, got, device)
+        as_given = Attempt(np.arange(len(accepted)), operands)
+        for attempt in [
+            as_given,
+            *(flushed_attempts(self.exact, operands) if self.may_flush else []),
+        ]:
+            got = [column[attempt.rows] for column in results]
+            accepted[attempt.rows] |= self.passes(attempt, got)
         return accepted
 
-    def passes(self, reading: Reading, results: Sequence[Array], device: Device) -> Array:
-        passed = self.is_close(reading, results[0]) | self.skips(reading.operands, device)
-        if device.flushes and isinstance(self.exact.operation.result, Float):
-            passed |= self.format.is_zero(results[0]) & self.allows_zero(reading)
+    def passes(self, attempt: Attempt, results: Sequence[Array]) -> Array:
+        passed = self.is_close(attempt, results[0]) | self.skips(attempt.operands)
+        if self.may_flush and isinstance(self.exact.operation.result, Float):
+            passed |= self.format.is_zero(results[0]) & self.allows_zero(attempt)
         return passed
 
-    def is_close(self, reading: Reading, got: Array) -> Array:
-        return same_number(self.exact.operation.result, got, self.exact(*reading.operands))
+    def is_close(self, attempt: Attempt, got: Array) -> Array:
+        return same_number(self.exact.operation.result, got, self.exact(*attempt.operands))
 
-    def allows_zero(self, reading: Reading) -> Array:
-        return is_tiny(self.exact, reading.operands)
+    def allows_zero(self, attempt: Attempt) -> Array:
+        return is_tiny(self.exact, attempt.operands)
 
     def is_not_finite(self, operands: Sequence[Array]) -> Array:
         """Whether there is an infinity, a NaN or an overflow anywhere in the case."""
@@ -98,12 +95,12 @@ class MathTest(Test):
 class DoubleTest(MathTest):
     """One whose reference is itself rounded to a double."""
 
-    def allows_zero(self, reading: Reading) -> Array:
-        subnormal: Array = self.format.is_subnormal(self.exact(*reading.operands))
+    def allows_zero(self, attempt: Attempt) -> Array:
+        subnormal: Array = self.format.is_subnormal(self.exact(*attempt.operands))
         return subnormal
 
 
-def readings(exact: Model, operands: Sequence[Array]) -> Iterator[Reading]:
+def flushed_attempts(exact: Model, operands: Sequence[Array]) -> Iterator[Attempt]:
     """The CTS makes a subnormal operand a zero, of either sign, only if those before it are too."""
     fmt = exact.operation.operand
     subnormal = [is_subnormal(fmt, x) for x in operands]
@@ -117,4 +114,4 @@ def readings(exact: Model, operands: Sequence[Array]) -> Iterator[Reading]:
                 x[rows] if zero is None else np.full(len(rows), zero, x.dtype)
                 for x, zero in zip(operands, zeros, strict=True)
             ]
-            yield Reading(rows, inputs, zeroed)
+            yield Attempt(rows, inputs, zeroed)

@@ -1,0 +1,89 @@
+"""Statistics of errors: how many there are, how large they are, and in which cases."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+
+from softfloat.reports.checks import MAX_FINGERPRINTS, packed
+from softfloat.spec.formats import Array
+
+# The kinds of error that have no size, in the order that reports list them.
+NOT_FINITE, INTEGER = "NaN or infinity", "integer"
+_SPREAD_BOUNDS = (0, 1, 2, 4, 16, 256, 65536)
+
+
+@dataclass
+class ErrorStatistics:
+    """These statistics sum up some errors in ULPs. Those of several parts of a job add up."""
+
+    largest: int = 0
+    # The count for each size. A size between two powers of two is kept as their mean, so the
+    # counts above and below any power of two are exact.
+    sizes: Counter[float] = field(default_factory=Counter)
+    unsized: Counter[str] = field(default_factory=Counter)  # the count for each kind
+    first: list[tuple[int, float]] = field(default_factory=list)  # fingerprints, with errors
+
+    @property
+    def count(self) -> int:
+        return self.sizes.total() + self.unsized.total()
+
+    @property
+    def room(self) -> int:
+        """Returns how many more fingerprints will be kept."""
+        return MAX_FINGERPRINTS - len(self.first)
+
+    def record(
+        self, errors: Array, fingerprints: Sequence[int] = (), kind: str = NOT_FINITE
+    ) -> None:
+        """Adds errors, with the fingerprints of the first. An infinite error counts as `kind`."""
+        self.first += zip(fingerprints, errors[: len(fingerprints)].tolist(), strict=True)
+        sized = errors[errors < np.inf]
+        self.unsized += Counter({kind: len(errors) - len(sized)})
+        self.largest = max(self.largest, int(sized.max(initial=0)))
+        fraction, exponent = np.frexp(sized)
+        for index, count in enumerate(np.bincount(2 * exponent + (fraction > 0.5)).tolist()):
+            if count:
+                power, is_between = divmod(index, 2)
+                self.sizes[(1 << power) // 2 * (1.5 if is_between else 1)] += count
+
+    def add(self, other: ErrorStatistics) -> None:
+        self.largest = max(self.largest, other.largest)
+        self.sizes += other.sizes
+        self.unsized += other.unsized
+        self.first += other.first[: self.room]
+
+    def failing(self, mismatches: int) -> str | None:
+        """Returns the packed fingerprints for a baseline, or None if some mismatch has none."""
+        return packed(self.first) if len(self.first) == mismatches else None
+
+    def measures(self) -> dict[str, dict[str, int]]:
+        """Returns the figures that a baseline holds, so that a gate sees known errors grow.
+
+        The counts are cumulative, so that an error that shrinks makes none of them grow.
+        """
+        powers = (1 << n for n in range(max(self.largest, 1).bit_length()))
+        counts = {
+            f"errors of {least:,} ulp or more": self.count - self._below(least) for least in powers
+        }
+        return {
+            "size": {"largest error in ulp": self.largest} | counts,
+            "kind": {"errors with no size, such as NaNs": self.unsized.total()},
+        }
+
+    def spread(self) -> dict[str, int]:
+        """Returns the counts by ever wider ranges of size, each under the name that reports use."""
+        counts = Counter({"sign of zero": self.sizes[0]})
+        for low, high in pairwise(_SPREAD_BOUNDS):
+            name = f"{high} ulp" if high == low + 1 else f"{low + 1} to {high:,} ulp"
+            counts[name] = sum(n for size, n in self.sizes.items() if low < size <= high)
+        counts[f"over {high:,} ulp"] = self.sizes.total() - counts.total()
+        counts.update({kind: self.unsized[kind] for kind in (NOT_FINITE, INTEGER)})
+        return dict(+counts)
+
+    def _below(self, bound: int) -> int:
+        return sum(count for size, count in self.sizes.items() if size < bound)

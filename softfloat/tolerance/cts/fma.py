@@ -1,0 +1,55 @@
+"""x"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from softfloat.spec.formats import F32, Array
+from softfloat.tolerance.cts.base import Attempt, DoubleTest, MathTest
+from softfloat.tolerance.numbers import (
+    fma_through,
+    same,
+    values,
+)
+
+
+class _FloatTest(MathTest):
+    def skips(self, operands: Sequence[Array]) -> Array:
+        return self.is_not_finite(operands) & self.is_finite_only
+
+    def allows_zero(self, attempt: Attempt) -> Array:
+        """Its reference leaves a zero addend to the host, which judges tininess after rounding."""
+        adds_zero = self.format.is_zero(attempt.operands[2])
+        once_rounded = self.is_tiny_once_rounded(attempt.operands)
+        return np.where(adds_zero, once_rounded, super().allows_zero(attempt))
+
+
+class _HalfTest(MathTest):
+    def skips(self, operands: Sequence[Array]) -> Array:
+        numbers = (*operands, self.exact(*operands))
+        skipped: Array = ~np.logical_and.reduce([self.format.is_finite(x) for x in numbers])
+        return skipped
+
+    def is_close(self, attempt: Attempt, got: Array) -> Array:
+        """It measures from the unrounded sum, so the other zero passes only if that is zero."""
+        result = self.exact(*attempt.operands)
+        if attempt.zeroed == (2,):  # here it takes the result's bits for the value to measure from
+            near = values(self.format, got) == result
+        else:
+            near = super().is_close(attempt, got) & self.is_exact(attempt.operands)
+        close: Array = same(self.format, got, result) | near
+        return close
+
+    def allows_zero(self, attempt: Attempt) -> Array:
+        """It rounds to binary32 first, and wants a result that is not zero itself."""
+        if self.exact.rules.rounding == "rte":
+            result = fma_through(F32, self.format, *attempt.operands)
+        else:
+            result = self.exact(*attempt.operands)
+        subnormal: Array = self.format.is_subnormal(result)
+        return subnormal
+
+
+TESTS = {"half": _HalfTest, "float": _FloatTest, "double": DoubleTest}
