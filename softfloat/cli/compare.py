@@ -11,7 +11,7 @@ import re
 
 from softfloat.cli import building, common, gate
 from softfloat.errors import SoftfloatError
-from softfloat.jobs.compare import words
+from softfloat.jobs.compare.binding import files_in
 from softfloat.jobs.compare.job import NotSaved, compare
 from softfloat.jobs.compare.oracle import FUSED, SPLIT
 
@@ -63,7 +63,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _sizes(text: str) -> tuple[int, ...]:
-    """4,096 is one number, and 64,128 two."""
+    """Parses the sizes of a range, where 4,096 is one number and 64,128 is two."""
     if re.fullmatch(r"\d+(,\d{3})*,0\d\d(,\d{3})*", text):
         return (common.count(text),)
     return tuple(map(common.count, re.split(r",|(?<!^0)x", text)))
@@ -73,7 +73,7 @@ def execute(args: argparse.Namespace) -> int:
     options = {k: v for k, v in vars(args).items() if v is not None and k not in gate.OPTIONS}
     options["options"] = building.options(args)
     del options["defines"], options["includes"]
-    files = words.files_in(args.kernel, args.arguments, args.results, args.save)
+    files = files_in(args.kernel, args.arguments, args.results, args.save)
     verdict = gate.Gate("compare", args, *files)
     try:
         report = compare(**options)

@@ -59,6 +59,7 @@ def execute(args: argparse.Namespace) -> int:
 
 
 def _probe(kind: str) -> dict[str, Any]:
+    """Returns the names of the devices of that kind, or the reason why there is none."""
     try:
         return {"found": [unit.name for unit in find_units(kind)], "problem": None}
     except SoftfloatError as error:

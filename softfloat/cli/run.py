@@ -86,7 +86,7 @@ def execute(args: argparse.Namespace) -> int:
 
 @dataclass(frozen=True)
 class _Partial:
-    """The report so far, which nobody may take for a finished one."""
+    """The report of a run that stopped, marked so that nobody takes it for a finished one."""
 
     stop: Unfinished
     resumable: bool

@@ -18,7 +18,10 @@ from softfloat.system.files import open_output
 def junit_error(
     command: str, words: Sequence[str], described: Callable[[BaseException], str]
 ) -> Iterator[None]:
-    """An earlier verdict goes at the start, since the command may be refused or killed."""
+    """Records in the JUnit file that the command failed, if the block writes no verdict there.
+
+    An earlier verdict is replaced at the start, since the command may be refused or killed.
+    """
 
     def document(problem: str) -> bytes:
         return junit(f"softfloat.{command}", [Check(command, error=problem)], None, problem)
@@ -37,13 +40,14 @@ def junit_error(
 
 
 def _named(words: Sequence[str]) -> Path | None:
+    """Returns the file that --junit names among the command's words, which are not parsed yet."""
     split = [part for w in words for part in (w.split("=", 1) if w.startswith("--") else [w])]
     names = [name for option, name in pairwise(split) if option == "--junit"]
     return Path(names[-1]) if names and not names[-1].startswith("-") else None
 
 
 def _is_junit(path: Path) -> bool:
-    """The command's inputs are not known yet, but none is JUnit XML."""
+    """Tells whether the file is JUnit XML. No input is, so such a file is safe to replace."""
     return bool(re.match(rb"(<\?xml.*?>)?\s*<testsuite", _head(path, 200)))
 
 

@@ -25,9 +25,9 @@ cached_device = cache(open_device)
 
 
 @lru_cache(maxsize=4)
-def cached_kernel(device: Device, source: Source) -> LoadedKernel:
-    """Returns the kernel as the device compiles it."""
-    return device.load(source)
+def cached_kernel(device: str, source: Source) -> LoadedKernel:
+    """Returns the kernel as the device of that name compiles it."""
+    return cached_device(device).load(source)
 
 
 class Memory(NamedTuple):

@@ -1,6 +1,13 @@
 """Runs any kernel on a device, and compares its buffers with the model's.
 
-`job` takes the steps in order. `preparation` makes the arguments, a `Bench` runs the kernel and
-keeps its buffers in a `Store`, `oracle` says what they must hold, `stability` looks for faults in
-the kernel itself, `differences` measures, and `judgement` and `blame` find the sites.
+Start at `job.compare`, which takes these steps in order:
+
+1. `workload` binds the arguments to the kernel (`binding`, `arguments`, `generated_values`).
+2. `oracle` runs the kernel with the model's arithmetic, which gives the expected buffers.
+   `kernel_checks` looks for faults of the kernel itself, such as a race.
+3. `runner` runs the kernel on the device, or `offline` reads results that were dumped elsewhere.
+4. `diagnosis` finds how the device fuses, and `blame` finds the sites that make it differ.
+5. `reporting` has `differences` count the mismatches, and fills in a `report.Comparison`.
+
+The verdict is `Comparison.ok`. Between the steps, `store` keeps the buffers in temporary files.
 """

@@ -19,7 +19,7 @@ MAX_LOCAL = 16 << 20
 
 
 class Contents(NamedTuple):
-    """What a buffer starts with."""
+    """The array that a buffer starts with."""
 
     array: Array
     element: DType  # as the kernel sees it
@@ -29,10 +29,12 @@ Value = Contents | Local | bytes
 
 
 def label(position: int, parameter: Parameter) -> str:
+    """Returns the parameter's name, or one made from its position."""
     return parameter.name or f"arg{position}"
 
 
 def fitted(value: Any, parameter: Parameter) -> Value:
+    """Returns the value as the parameter takes it, or raises an error that says what it needs."""
     if parameter.kind == BUFFER:
         return _contents(value, parameter)
     if parameter.kind == LOCAL:
@@ -70,7 +72,7 @@ def _contents(value: Any, parameter: Parameter) -> Contents:
 
 
 def typed(data: Array, element: DType | None) -> Array:
-    """Raw bytes as an array of the kernel's type. A vector's lanes make a row."""
+    """Returns raw bytes as an array of the kernel's type, with a row for each vector's lanes."""
     if element is None:
         return data
     _require_whole(data.nbytes, element)
@@ -101,7 +103,7 @@ def _local(value: Any, parameter: Parameter) -> Local:
 
 
 def _scalar(value: Any, wanted: DType) -> bytes:
-    """Python's numbers take the parameter's type. NumPy's must have it already."""
+    """Returns a scalar's bytes. Python's numbers are converted, but NumPy's must have its type."""
     own, data = fields(wanted), bytearray(wanted.itemsize)
     if isinstance(value, np.ndarray | np.generic):
         array = np.asarray(value).astype(value.dtype.newbyteorder("="))
@@ -134,6 +136,7 @@ def _bits(fmt: Format, number: Any) -> int:
 
 
 def _kind(value: Any) -> str:
+    """Returns what a message calls the value."""
     if isinstance(value, np.ndarray):
         return f"an array of {described(value.dtype)} with shape {value.shape}"
     if isinstance(value, np.generic):

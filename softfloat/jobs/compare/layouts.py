@@ -1,4 +1,4 @@
-"""The numbers inside an element of a buffer, be it a scalar, a vector or a struct."""
+"""Finds the numbers inside an element of a buffer, be it a scalar, a vector or a struct."""
 
 from __future__ import annotations
 
@@ -15,19 +15,21 @@ DType = np.dtype[Any]
 
 
 class Field(NamedTuple):
+    """One number in an element."""
+
     offset: int
     format: Format
     path: str = ""  # such as .mass or .position[2]
 
     def of(self, data: Array, itemsize: int) -> Array:
-        """A view of its bits in each element of these bytes."""
+        """Returns a view of this field's bits in each element of these bytes."""
         count = len(data) // itemsize
         return np.ndarray(count, self.format.bits_dtype, data, self.offset, (itemsize,))
 
 
 @cache
 def fields(dtype: DType) -> tuple[Field, ...]:
-    """Padding has none."""
+    """Returns every number in an element of that type, leaving out the padding."""
     return tuple(_fields(dtype, 0, ""))
 
 
@@ -52,7 +54,10 @@ def _format(dtype: DType) -> Format | None:
 
 
 def without_padding(wanted: DType, given: DType) -> DType:
-    """clang spells some of a struct's padding as arrays of bytes. The caller's type tells which."""
+    """Returns the kernel's struct without the byte arrays that only pad it.
+
+    clang spells some padding as such arrays. They are the ones that the caller's type lacks.
+    """
     if not given.names or given.itemsize != wanted.itemsize:
         return wanted
     present = {field.offset for field in fields(given) if field.format.bits == 8}
@@ -70,7 +75,7 @@ def without_padding(wanted: DType, given: DType) -> DType:
 
 
 def holds(given: DType, wanted: DType) -> bool:
-    """Whether an array of one type has a fitting number wherever an array of the other has one."""
+    """Tells whether an array of `given` has a fitting number wherever one of `wanted` has any."""
     if not fields(given):
         return False
     if given.names and len(fields(wanted)) > 1 and given.itemsize % wanted.itemsize:
@@ -84,7 +89,10 @@ def holds(given: DType, wanted: DType) -> bool:
 
 
 def _carries(given: Format, wanted: Format) -> bool:
-    """IR does not tell an integer's sign, and an unsigned integer may hold a float's bits."""
+    """Tells whether a number of one format may be passed as the other.
+
+    IR does not tell an integer's sign, and an unsigned integer may hold a float's bits.
+    """
     if given.bits != wanted.bits:
         return False
     if isinstance(wanted, Float):
@@ -93,6 +101,7 @@ def _carries(given: Format, wanted: Format) -> bool:
 
 
 def described(dtype: DType) -> str:
+    """Returns what a message calls the type."""
     if not dtype.names:
         return str(dtype)
     listed = [f"{field.format.opencl} at {field.offset}" for field in fields(dtype)]

@@ -11,7 +11,7 @@ from softfloat.codegen.ir.source import Source
 from softfloat.codegen.rewriter import Rewriter, Site
 from softfloat.codegen.rewriter.sites import Selectors
 from softfloat.devices.entry import Entry
-from softfloat.jobs.compare.bench import Bench, Launch
+from softfloat.jobs.compare.runner import KernelRunner, Launch
 from softfloat.jobs.compare.store import Snapshot
 
 FUSED, SPLIT = "fma", "split"
@@ -85,12 +85,12 @@ class Module:
 
 
 class Oracle:
-    def __init__(self, module: Module, bench: Bench, launch: Launch) -> None:
-        self._module, self._bench, self._launch = module, bench, launch
+    def __init__(self, module: Module, runner: KernelRunner, launch: Launch) -> None:
+        self._module, self._runner, self._launch = module, runner, launch
         self._known: dict[Fusing, Snapshot] = {}
 
     def expected(self, fusing: Fusing) -> Snapshot:
         if fusing not in self._known:
             kernel = self._module.modelled(fusing)
-            self._known[fusing] = self._bench.run(kernel, self._launch).snapshot
+            self._known[fusing] = self._runner.run(kernel, self._launch).snapshot
         return self._known[fusing]

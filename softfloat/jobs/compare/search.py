@@ -10,14 +10,14 @@ T = TypeVar("T")
 
 
 def fewest(tiers: Sequence[Sequence[T]], passes: Callable[[frozenset[T]], bool]) -> list[T] | None:
-    """Items that pass together, none of which can be left out. None if even all of them fail.
+    """Returns items that pass together, none of which can be left out, or None if even all fail.
 
     Each tier is added only if those before it are not enough. The empty set is taken to fail.
     """
     tried = cache(passes)
 
     def needed(others: list[T], items: list[T]) -> list[T]:
-        """Given that `others` pass with the items, and fail without them."""
+        """Returns the needed items, given that `others` pass with them all and fail with none."""
         if len(items) == 1:
             return items
         left, right = items[: len(items) // 2], items[len(items) // 2 :]

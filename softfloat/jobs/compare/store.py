@@ -1,4 +1,4 @@
-"""Buffers' contents in temporary files, so that memory holds none but the one on a device.
+"""Keeps buffers' contents in temporary files, so that memory holds only those on a device.
 
 A file is named by its digest. Equal contents are thus kept once, and compared by name.
 """
@@ -20,9 +20,12 @@ Snapshot = dict[int, str]  # the contents of each buffer, by its parameter's pos
 
 
 class Store(NamedTuple):
+    """A folder of buffers' contents, which the parent and its children share."""
+
     folder: str
 
     def put(self, chunks: Callable[[], Iterable[Array]]) -> str:
+        """Stores the contents, and returns their name. It calls `chunks` twice if they are new."""
         digest = hashlib.sha256()
         for chunk in chunks():
             digest.update(chunk.data)
@@ -35,6 +38,7 @@ class Store(NamedTuple):
         return path.name
 
     def put_array(self, array: Array) -> str:
+        """Stores an array's bytes, and returns their name."""
         step = max(CHUNK // array.itemsize, 1)
         flat = array.reshape(-1) if array.flags.c_contiguous else array.flat
         return self.put(
@@ -42,7 +46,7 @@ class Store(NamedTuple):
         )
 
     def chunks(self, name: str, itemsize: int = 1) -> Iterator[tuple[int, Array]]:
-        """Whole elements, and the byte at which they start."""
+        """Yields pieces of whole elements, each after the byte at which it starts."""
         step, start = max(CHUNK // itemsize, 1) * itemsize, 0
         with Path(self.folder, name).open("rb") as stream:
             while data := stream.read(step):
@@ -50,7 +54,7 @@ class Store(NamedTuple):
                 start += step
 
     def array(self, name: str, like: Array) -> Array:
-        """It outlives the store. A large one takes memory only as it is read."""
+        """Returns the contents as an array that outlives the store. A large one is only mapped."""
         path = Path(self.folder, name)
         if like.nbytes <= CHUNK:
             return np.fromfile(path, like.dtype).reshape(like.shape)

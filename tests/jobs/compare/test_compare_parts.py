@@ -10,12 +10,12 @@ from softfloat import SoftfloatError
 from softfloat.codegen.ir.source import Source
 from softfloat.devices.base import Local
 from softfloat.devices.entry import Entry
-from softfloat.jobs.compare import exchange
+from softfloat.jobs.compare import buffer_files
+from softfloat.jobs.compare.binding import bind
 from softfloat.jobs.compare.differences import Gauge
 from softfloat.jobs.compare.report import BufferReport
 from softfloat.jobs.compare.search import fewest
 from softfloat.jobs.compare.store import Store
-from softfloat.jobs.compare.words import bind
 from softfloat.tolerance.grading import Tolerance
 
 F = np.float32
@@ -134,7 +134,7 @@ def test_files(tmp_path):
 )
 def test_results_are_all_there(results, message):
     with pytest.raises(SoftfloatError, match=message):
-        list(exchange.dumped(results, ["a", "b", "c"], [0, 1]))
+        list(buffer_files.dumped(results, ["a", "b", "c"], [0, 1]))
 
 
 def measured(tmp_path, position, expected, got, ulp=0):

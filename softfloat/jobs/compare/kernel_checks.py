@@ -1,4 +1,4 @@
-"""Whether a kernel has one result to compare: it stays in its memory, and has no race."""
+"""Checks that a kernel has one result to compare: it stays in its memory, and has no race."""
 
 from __future__ import annotations
 
@@ -9,20 +9,21 @@ from softfloat.devices.base import Local
 from softfloat.devices.grid import Grid
 from softfloat.devices.guards import HUGE, HUGE_NEGATIVE, TINY, StrayWrite
 from softfloat.errors import SoftfloatError
-from softfloat.jobs.compare.bench import Bench, Ran
-from softfloat.jobs.compare.preparation import Prepared
 from softfloat.jobs.compare.probes import ALARM, mirrored, with_local_bounds
+from softfloat.jobs.compare.runner import KernelRunner, RunResult
 from softfloat.jobs.compare.store import Snapshot
+from softfloat.jobs.compare.workload import Workload
 
 REPEATS, REPEATS_IF_WRONG = 3, 6  # runs on the device, which must agree
-_GAP = 4096
-_MOST_GROUPS = 65535  # that every device allows
+_GAP = 4096  # bytes left after each piece of local memory
+_MOST_GROUPS = 65535  # along a dimension, which every device allows
 
 
-def require_local_bounds(prepared: Prepared, model: Bench, kernel: Source) -> None:
-    launch, given = prepared.launch, dict(enumerate(prepared.launch.arguments))
+def require_local_bounds(workload: Workload, model: KernelRunner, kernel: Source) -> None:
+    """Refuses a kernel that reaches outside its local memory, by running it with bounds checks."""
+    launch, given = workload.launch, dict(enumerate(workload.launch.arguments))
     sizes = {i: local.nbytes for i, local in given.items() if isinstance(local, Local)}
-    if not prepared.module.knows_its_group or not (checked := with_local_bounds(kernel, sizes)):
+    if not workload.module.knows_its_group or not (checked := with_local_bounds(kernel, sizes)):
         return
     # With room between them, running off one piece does not land in the next.
     roomy = given | {i: Local(size + _GAP) for i, size in sizes.items()}
@@ -39,19 +40,23 @@ def require_local_bounds(prepared: Prepared, model: Bench, kernel: Source) -> No
 
 
 def variation_of_model(
-    prepared: Prepared, model: Bench, forwards: Source, expected: Snapshot
+    workload: Workload, model: KernelRunner, forwards: Source, expected: Snapshot
 ) -> str | None:
-    """Tries the work-items backwards, and with other words around the buffers."""
-    backwards, same = forwards.with_ir(mirrored(forwards.text)), prepared.gauge.same
+    """Returns how the model's results vary, or None if they do not.
+
+    It runs the work-items backwards, and puts other guard words around the buffers. It refuses a
+    kernel whose results depend on those words.
+    """
+    backwards, same = forwards.with_ir(mirrored(forwards.text)), workload.gauge.same
 
     def result(kernel: Source, guards: int) -> Snapshot:
-        return model.run(kernel, prepared.launch, guards).snapshot
+        return model.run(kernel, workload.launch, guards).snapshot
 
     for kernel, guards in ((backwards, HUGE), (forwards, HUGE_NEGATIVE)):
         if same(expected, other := result(kernel, guards)):
             continue
         pairs = product([(expected, TINY), (other, guards)], [forwards, backwards])
-        if all(same(before, result(either, words)) for (before, words), either in pairs):
+        if all(same(before, result(either, around)) for (before, around), either in pairs):
             raise SoftfloatError(
                 f"{kernel.name} reads outside its buffers: its results change with what lies "
                 "there. A buffer may be too small for this range"
@@ -61,18 +66,19 @@ def variation_of_model(
 
 
 def variation_on_device(
-    prepared: Prepared, bench: Bench, kernel: Source, first: Ran, is_wrong: bool
+    workload: Workload, runner: KernelRunner, first: RunResult, is_wrong: bool
 ) -> tuple[str | None, float]:
-    """How its results vary, if they do, and its shortest time."""
-    launch, same, seconds = prepared.launch, prepared.gauge.same, first.seconds
+    """Runs the kernel again. Returns how its results vary, if they do, and its shortest time."""
+    kernel = workload.as_run
+    launch, same, seconds = workload.launch, workload.gauge.same, first.seconds
     for _ in range((REPEATS_IF_WRONG if is_wrong else REPEATS) - 1):
-        again = bench.run(kernel, launch)
+        again = runner.run(kernel, launch)
         seconds = min(seconds, again.seconds)
         if not same(first.snapshot, again.snapshot):
             return "between runs", seconds
     # Work-items that run in step can lose the same updates every time.
     pairs = launch._replace(grid=Grid.of(launch.grid.sizes[0], largest=2))
-    may_regroup = not prepared.module.knows_its_group and max(pairs.grid.groups) <= _MOST_GROUPS
-    if is_wrong and may_regroup and not same(first.snapshot, bench.run(kernel, pairs).snapshot):
+    may_regroup = not workload.module.knows_its_group and max(pairs.grid.groups) <= _MOST_GROUPS
+    if is_wrong and may_regroup and not same(first.snapshot, runner.run(kernel, pairs).snapshot):
         return "with the local size", seconds
     return None, seconds

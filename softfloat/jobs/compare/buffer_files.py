@@ -1,4 +1,4 @@
-"""Files of buffers: arguments, results that were dumped elsewhere, and what `save` writes."""
+"""Reads and writes files of buffers: arguments, dumped results, and what `save` writes."""
 
 from __future__ import annotations
 
@@ -22,13 +22,13 @@ _NPY = b"\x93NUMPY"
 Results = PathLike | Sequence[PathLike] | Mapping[Any, Any]
 
 
-class Raw(NamedTuple):
-    """Bytes with no type of their own."""
+class RawBytes(NamedTuple):
+    """The contents of a file that gives them no type."""
 
     data: Array
 
 
-class Saved(NamedTuple):
+class SavedArgument(NamedTuple):
     """An argument out of an archive, where the size of local memory is a number."""
 
     array: Array
@@ -44,8 +44,8 @@ def _reading(path: PathLike) -> Iterator[None]:
         raise SoftfloatError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
 
 
-def read_array(word: PathLike) -> Array | Raw:
-    """FILE.npy, FILE.npz:NAME, an .npz file of one array, or a raw file."""
+def read_array(word: PathLike) -> Array | RawBytes:
+    """Returns the array in FILE.npy, FILE.npz:NAME or an .npz of one array, or a file's bytes."""
     keyed = re.fullmatch(r"(.*\.npz):([^:]*)", os.fspath(word))
     path, key = keyed.groups() if keyed else (os.fspath(word), None)
     suffix = Path(path).suffix.lower()
@@ -62,7 +62,7 @@ def read_array(word: PathLike) -> Array | Raw:
             raise SoftfloatError(f"{path} is empty, or no regular file")
         data = np.memmap(path, np.uint8, "r")
         if suffix != ".npy" and data[:6].tobytes() != _NPY:
-            return Raw(data)
+            return RawBytes(data)
         array = np.lib.format.open_memmap(path, "r")
     if array.offset + array.nbytes != size:
         raise SoftfloatError(
@@ -85,30 +85,31 @@ def _member(path: PathLike, arrays: Mapping[str, Array], key: str) -> Array:
 
 
 def _position(key: Any, names: Sequence[str]) -> int | None:
-    """An array is known by its parameter's name, or its position: 2, arg2 or arr_2."""
+    """Returns the position that a key means: a parameter's name, or such as 2, arg2 or arr_2."""
     if key in names:
         return names.index(key)
     number = re.fullmatch(r"(?:arg|arr_)?(\d{1,4})", str(key))
     return int(number[1]) if number and int(number[1]) < len(names) else None
 
 
-def saved_arguments(path: PathLike, names: Sequence[str]) -> list[Saved]:
+def saved_arguments(path: PathLike, names: Sequence[str]) -> list[SavedArgument]:
+    """Returns an archive's array for each of the parameters with those names."""
     arrays = _archive(path)
     keys = [key for key in arrays if key in names or not key.startswith(EXPECTED)]
     if len(keys) == len(names) == 1:
-        return [Saved(_member(path, arrays, keys[0]))]
+        return [SavedArgument(_member(path, arrays, keys[0]))]
     found = {
         _position(key if key in names else key.removeprefix(INPUT), names): key for key in keys
     }
     if len(keys) != len(names) or set(found) != set(range(len(names))):
         raise SoftfloatError(f"{path} holds {', '.join(keys)}; the kernel takes {', '.join(names)}")
-    return [Saved(_member(path, arrays, found[i])) for i in range(len(names))]
+    return [SavedArgument(_member(path, arrays, found[i])) for i in range(len(names))]
 
 
 def dumped(
     results: Results, names: Sequence[str], changed: Sequence[int]
 ) -> Iterator[tuple[int, Any]]:
-    """Each result, with its parameter's position. `changed` are those that the model writes."""
+    """Yields each result after its parameter's position. Those at `changed` must be there."""
     seen = set()
     for key, value in _named(results, names):
         if key is None and len(changed) != 1:
@@ -128,7 +129,10 @@ def dumped(
 
 
 def _named(results: Results, names: Sequence[str]) -> Iterator[tuple[Any, Any]]:
-    """What `save` wrote is no result, so a folder or an archive may hold it too."""
+    """Yields each result after its key, or after None for a file that has no name given.
+
+    A folder or an archive may also hold what `save` wrote, which is passed over.
+    """
 
     def is_result(key: str) -> bool:
         return key in names or not (key.startswith((INPUT, EXPECTED, ".")) or key == "launch")
@@ -157,6 +161,7 @@ def _named(results: Results, names: Sequence[str]) -> Iterator[tuple[Any, Any]]:
 
 
 def require_savable(path: PathLike, inputs: Sequence[PathLike]) -> None:
+    """Refuses a path that is no .npz file or empty folder, or that would replace an input."""
     if _is_archive(path):
         require_writable(path, *inputs)
     elif Path(path).suffix or path == "-":
@@ -168,7 +173,7 @@ def require_savable(path: PathLike, inputs: Sequence[PathLike]) -> None:
 
 
 def save(path: PathLike, arrays: Mapping[str, Array], launch: Mapping[str, Any]) -> None:
-    """An archive; or a folder of raw files, in which launch.json comes last."""
+    """Writes the arrays as an archive, or as a folder of raw files with launch.json last."""
     if _is_archive(path):
         with open_output(path) as output:
             np.savez(output, allow_pickle=False, **arrays)

@@ -1,4 +1,4 @@
-"""For a device that softfloat cannot reach: what to take there, and what comes back."""
+"""Serves a device that softfloat cannot reach: saves a kernel's inputs, and reads its results."""
 
 from __future__ import annotations
 
@@ -9,29 +9,29 @@ import numpy as np
 
 from softfloat.devices.base import Local
 from softfloat.errors import SoftfloatError
-from softfloat.jobs.compare import exchange
+from softfloat.jobs.compare import buffer_files
 from softfloat.jobs.compare.arguments import Contents, fitted, typed
-from softfloat.jobs.compare.preparation import Prepared
 from softfloat.jobs.compare.store import Snapshot
+from softfloat.jobs.compare.workload import Workload
 from softfloat.spec.formats import Array
 from softfloat.system.files import PathLike
 
 
-def save(prepared: Prepared, expected: Sequence[Snapshot], path: PathLike) -> None:
-    """`expected` holds the fused results, and then any unfused ones."""
-    module, names, values, launch, _ = prepared
+def save(workload: Workload, expected: Sequence[Snapshot], path: PathLike) -> None:
+    """Writes the arguments and the expected buffers, first the fused and then any unfused ones."""
+    module, names, launch = workload.module, workload.names, workload.launch
     arrays: dict[str, Array] = {}
-    for name, value, parameter in zip(names, values, module.entry.parameters, strict=True):
+    for name, value, parameter in zip(names, workload.values, module.entry.parameters, strict=True):
         if isinstance(value, Contents):
             array = value.array
         elif isinstance(value, Local):
             array = np.array(value.nbytes, np.uint32)
         else:
             array = typed(np.frombuffer(value, np.uint8), parameter.dtype)
-        arrays[exchange.INPUT + name] = array
-    prefixes = (exchange.EXPECTED, exchange.UNFUSED)
+        arrays[buffer_files.INPUT + name] = array
+    prefixes = (buffer_files.EXPECTED, buffer_files.UNFUSED)
     for prefix, before, after in zip(prefixes, [launch.inputs, *expected], expected, strict=False):
-        changed = prepared.arrays({i: after[i] for i in after if after[i] != before[i]})
+        changed = workload.arrays({i: after[i] for i in after if after[i] != before[i]})
         arrays |= {prefix + names[i]: array for i, array in changed.items()}
     global_size, local_size = launch.grid.sizes
     description = {
@@ -42,29 +42,31 @@ def save(prepared: Prepared, expected: Sequence[Snapshot], path: PathLike) -> No
         "local_size": local_size,
         "profile": module.label,
     }
-    exchange.save(path, arrays, description)
+    buffer_files.save(path, arrays, description)
 
 
-def read(prepared: Prepared, expected: Snapshot, results: exchange.Results) -> Snapshot:
-    """It lacks only buffers that the model leaves alone."""
-    inputs, names, got = prepared.launch.inputs, prepared.names, {}
+def read(workload: Workload, expected: Snapshot, results: buffer_files.Results) -> Snapshot:
+    """Returns the buffers that were dumped. Only those that the model leaves alone may be
+    absent."""
+    inputs, names, got = workload.launch.inputs, workload.names, {}
     changed = [i for i in inputs if expected[i] != inputs[i]]
-    for position, value in exchange.dumped(results, names, changed):
+    for position, value in buffer_files.dumped(results, names, changed):
         try:
-            got[position] = prepared.launch.store.put_array(_fitting(prepared, position, value))
+            got[position] = workload.launch.store.put_array(_fitting(workload, position, value))
         except SoftfloatError as error:
             raise SoftfloatError(f"in the results, {names[position]} {error}") from None
     return got
 
 
-def _fitting(prepared: Prepared, position: int, value: Any) -> Array:
-    wanted = prepared.values[position]
+def _fitting(workload: Workload, position: int, value: Any) -> Array:
+    """Returns a dumped result as an array, or refuses one that does not fit its buffer."""
+    wanted = workload.values[position]
     if not isinstance(wanted, Contents):
         raise SoftfloatError("is no buffer")
-    if isinstance(value, exchange.Raw):
+    if isinstance(value, buffer_files.RawBytes):
         array = value.data
     else:
-        contents = fitted(value, prepared.module.entry.parameters[position])
+        contents = fitted(value, workload.module.entry.parameters[position])
         assert isinstance(contents, Contents)
         array = contents.array
     if array.nbytes != wanted.array.nbytes:

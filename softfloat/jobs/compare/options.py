@@ -1,0 +1,62 @@
+"""Groups the options of `compare`. Each group refuses the values that make no sense."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from softfloat.errors import SoftfloatError
+from softfloat.jobs.compare.oracle import FUSED, SPLIT
+from softfloat.spec.profiles import faults_in
+
+
+class KernelInputs(NamedTuple):
+    """The arguments and the range, as the caller gave them. Only the kernel can validate them."""
+
+    arguments: Sequence[Any]
+    global_size: int | Sequence[int]
+    local_size: int | Sequence[int] | None
+    seed: int  # for generated values
+
+
+@dataclass(frozen=True)
+class Matching:
+    """What the device's results must match, and how closely."""
+
+    profile: str
+    ftz: bool
+    nan_bits: bool
+    fmuladd: str | None
+    ulp: float
+
+    def __post_init__(self) -> None:
+        faults_in(self.profile)
+        if self.fmuladd not in (None, FUSED, SPLIT):
+            raise SoftfloatError(f"unknown fmuladd {self.fmuladd!r}: choose {FUSED} or {SPLIT}")
+
+    def settings(self) -> list[str]:
+        """Returns a word for each option that is not the default. They name a gate's checks."""
+        words = {
+            self.profile: self.profile != "exact",
+            "ftz": self.ftz,
+            "nan-bits": self.nan_bits,
+            f"fmuladd={self.fmuladd}": self.fmuladd,
+            f"ulp={self.ulp:g}": self.ulp,
+        }
+        return [word for word, is_set in words.items() if is_set]
+
+
+@dataclass(frozen=True)
+class RewriteRequest:
+    """The sites to replace with the model's bodies before the device runs the kernel."""
+
+    is_wanted: bool
+    all_ops: bool
+    only: str | None
+
+    def __post_init__(self) -> None:
+        if self.only is not None and not self.is_wanted:
+            raise SoftfloatError(
+                "only chooses among the sites of a rewrite: give --all-ops as well"
+            )

@@ -1,0 +1,140 @@
+"""Runs a comparison's kernels in a child process, with their buffers taken from the store."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from softfloat.codegen.ir.source import Source
+from softfloat.devices.base import Buffer, Local, Unsupported, device_class
+from softfloat.devices.grid import Grid
+from softfloat.devices.guards import TINY
+from softfloat.devices.launcher import Launcher, Memory, cached_device, cached_kernel
+from softfloat.devices.pool import Pool
+from softfloat.errors import SoftfloatError
+from softfloat.jobs.compare.store import CHUNK, Snapshot, Store
+from softfloat.spec.formats import Array
+
+
+class StoredBuffer(NamedTuple):
+    """A buffer argument, whose first contents are in the store."""
+
+    name: str
+    nbytes: int
+    contents: str  # its digest, by which the store knows it
+
+
+class Launch(NamedTuple):
+    """The arguments and the range that every run of a comparison starts from."""
+
+    store: Store
+    arguments: Sequence[StoredBuffer | Local | bytes]
+    grid: Grid
+
+    @property
+    def inputs(self) -> Snapshot:
+        """Returns the buffers as they are before the kernel runs."""
+        return {i: a.contents for i, a in enumerate(self.arguments) if isinstance(a, StoredBuffer)}
+
+    @property
+    def digest(self) -> str:
+        """Returns a digest of the arguments and the global size, by which a gate knows them."""
+        given = [a.contents if isinstance(a, StoredBuffer) else a for a in self.arguments]
+        return hashlib.sha256(repr((given, self.grid.sizes[0])).encode()).hexdigest()[:16]
+
+
+class RunResult(NamedTuple):
+    """The buffers after a run, and the run's time on the device's own timer."""
+
+    snapshot: Snapshot
+    seconds: float
+
+
+class KernelRunner:
+    """A device in a child process, on which kernels run. The child starts in the background.
+
+    `host` means this processor: the JIT, or an OpenCL driver for a kernel that the JIT cannot run.
+    `role` follows the device's name in the message about a crash.
+    """
+
+    def __init__(self, device: str, pool: Pool, role: str = "") -> None:
+        self.device, self._pool, self._role = device, pool, role
+        self.description = ""  # the device and its processor, once a kernel has been loaded
+        self._wait = pool.submit(Pool.call, f"the {device} driver", _open, device)
+
+    def start_loading(self, kernel: Source) -> None:
+        """Has the device compile the kernel in the background. Any error comes from `run`."""
+        earlier = self._wait
+        self._wait = self._pool.submit(lambda _: self._load(kernel, earlier))
+
+    def run(self, kernel: Source, launch: Launch, guards: int = TINY) -> RunResult:
+        """Runs the kernel on new buffers, and stores what it leaves in them."""
+        self._load(kernel, self._wait)
+        what = f"{kernel.name} or its driver, on {self.device}{self._role},"
+        return self._pool.call(what, _run, self.device, kernel, launch, guards)
+
+    def _load(self, kernel: Source, wait: Callable[[], None]) -> None:
+        """Compiles the kernel after `wait`. The first kernel settles which device `host` is."""
+        wait()
+        what = f"the {self.device} device's compiler or driver{self._role}"
+        self.device, name = self._pool.call(what, _load, self.device, kernel, not self.description)
+        self.description = f"{self.device}, {name}"
+
+
+# The functions below run in the child process.
+
+
+def _open(device: str) -> None:
+    cached_device(device)
+
+
+def _load(device: str, kernel: Source, may_move: bool) -> tuple[str, str]:
+    """Compiles the kernel, and returns the device that took it and its processor's name."""
+    try:
+        cached_kernel(device, kernel)
+    except Unsupported as lack:
+        if not (may_move and device.startswith("host")):
+            raise
+        need = f"{str(lack).partition('. ')[0]}. That is beyond the JIT"
+        device = _opencl_on_this_processor(need)
+        try:
+            cached_kernel(device, kernel)
+        except SoftfloatError as error:
+            raise SoftfloatError(f"{need}, and OpenCL on this processor failed: {error}") from None
+    return device, cached_device(device).unit.name
+
+
+def _opencl_on_this_processor(need: str) -> str:
+    """Returns an OpenCL device that is no GPU, and PoCL if possible. `need` says why."""
+    advice = f"{need}: install pyopencl and PoCL (Debian's pocl-opencl-icd)"
+    try:
+        units = device_class("opencl").units()
+    except SoftfloatError:
+        units = []
+    processors = [number for number, unit in enumerate(units) if not unit.is_gpu]
+    if not processors:
+        raise SoftfloatError(advice)
+    return f"opencl:{max(processors, key=lambda i: 'Portable Computing' in units[i].name)}"
+
+
+def _run(device: str, kernel: Source, launch: Launch, guards: int) -> RunResult:
+    loaded, store = cached_kernel(device, kernel), launch.store
+    if (count := len(loaded.parameters)) != len(launch.arguments):
+        raise SoftfloatError(f"as {device} compiles it, {kernel.name} takes {count} arguments")
+    arguments = [
+        Memory(a.name, a.nbytes, store.chunks(a.contents)) if isinstance(a, StoredBuffer) else a
+        for a in launch.arguments
+    ]
+    launcher = Launcher(cached_device(device), loaded, arguments, guards)
+    seconds = launcher.run(*launch.grid.sizes)
+    snapshot = {i: store.put(partial(_chunks, buffer)) for i, buffer in launcher.buffers.items()}
+    return RunResult(snapshot, seconds)
+
+
+def _chunks(buffer: Buffer) -> Iterator[Array]:
+    for start in range(0, buffer.nbytes, CHUNK):
+        yield buffer.read(np.uint8, start, min(CHUNK, buffer.nbytes - start))
