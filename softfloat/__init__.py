@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     )
     from softfloat.checker.checks import assert_matches, check, check_file
     from softfloat.checker.explanation import explain
-    from softfloat.checker.logs.verdicts import explain_log
+    from softfloat.checker.logs.blame import explain_log
     from softfloat.checker.report import Report
     from softfloat.codegen.printers.emitter import emit
     from softfloat.codegen.rewriter import Rewriter, rewrite
@@ -129,7 +129,7 @@ _HOMES = {
     "compare": "jobs.compare.job",
     "emit": "codegen.printers.emitter",
     "explain": "checker.explanation",
-    "explain_log": "checker.logs.verdicts",
+    "explain_log": "checker.logs.blame",
     "generate": "vectors.stream",
     "rewrite": "codegen.rewriter",
     "run": "jobs.run.runner",

@@ -1,1 +1,1 @@
-"""Judging results: `check`, its causes and reports, and `explain`."""
+"""Checks results against the model, finds the causes of mismatches, and explains single cases."""

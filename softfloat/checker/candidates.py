@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 
 from softfloat.checker.families import family_of
-from softfloat.checker.suspects import peers
+from softfloat.checker.hypotheses import peers
 from softfloat.model.models import Model
 from softfloat.spec.formats import Array, Integer
 from softfloat.spec.fpus import NO_FPU, Fpu

@@ -1,4 +1,4 @@
-"""Compares results with the model, a chunk at a time."""
+"""Grades results a chunk at a time, finds the causes of mismatches, and builds the report."""
 
 from __future__ import annotations
 
@@ -8,10 +8,10 @@ import numpy as np
 
 from softfloat.checker.candidates import candidates_for, counterexamples, matching_fpus
 from softfloat.checker.causes import FLAGS, NAN_BITS, NEVER_WRITTEN, UNKNOWN_BITS
-from softfloat.checker.evidence import MAX_WITNESSES, Evidence, Marks
+from softfloat.checker.evidence import MAX_CORRECT, Evidence, Observations
 from softfloat.checker.families import family_of
+from softfloat.checker.hypotheses import Sample
 from softfloat.checker.report import Mismatch, Report
-from softfloat.checker.suspects import Trial
 from softfloat.errors import SoftfloatError
 from softfloat.model.models import Model
 from softfloat.reports.checks import fingerprints
@@ -22,6 +22,8 @@ from softfloat.vectors.cases import Cases
 
 
 class Checker:
+    """A checker adds chunks of cases to one `report`."""
+
     def __init__(
         self,
         model: Model,
@@ -29,7 +31,7 @@ class Checker:
         show: int = 5,
         candidates: dict[str, Model] | None = None,
     ) -> None:
-        """Given `candidates`, it tries only those models, and names no FPUs."""
+        """Starts an empty report. Given `candidates`, it tries only those, and no FPUs."""
         if show < 0:
             raise SoftfloatError(f"cannot show {show} mismatches")
         model = tolerance.model_for(model)
@@ -48,10 +50,10 @@ class Checker:
     def add(
         self, cases: Cases, unknown: Array | None = None, unwritten: Array | None = None
     ) -> Array:
-        """Adds to the report, and gives the rows that mismatch.
+        """Adds cases to the report, with their causes, and returns the rows that mismatch.
 
-        `unknown` marks the rows with a simulator's x, z or U digits, and `unwritten` those that
-        the device left alone. They mismatch whatever their bits are.
+        `unknown` marks the rows with a simulator's x, z or U digits, and `unwritten` those that the
+        device left alone. They mismatch whatever their bits are.
         """
         report, grades, absent = self.report, self._grade(cases), _absent(unknown, unwritten)
         is_first = not report.cases
@@ -60,21 +62,22 @@ class Checker:
         decisive = self._narrow(grades)
         if len(rows := np.flatnonzero(wrong)):
             shown = rows[: report.show - len(report.first)].tolist()
-            marks = self._diagnose(grades, wrong, absent, shown)
-            report.first += [_mismatch(cases, grades, row, marks[row]) for row in shown]
+            observations = self._diagnose(grades, wrong, absent, shown)
+            report.first += [_mismatch(cases, grades, row, observations[row]) for row in shown]
             self._measure(grades, rows, absent)
         elif report.mismatches:
             right = grades if grades.is_same.all() else grades[grades.is_same]
-            report.evidence.hear_right_cases(right.operands, right.got[0])
+            report.evidence.test_on_correct(right.operands, right.got[0])
         else:
+            # Keep the correct cases that say most: the first, and those that ruled a profile out.
             if is_first:
-                decisive.append(np.arange(min(len(cases), MAX_WITNESSES // 2)))
+                decisive.append(np.arange(min(len(cases), MAX_CORRECT // 2)))
             for some in decisive:
-                report.evidence.keep_witnesses(grades[some[grades.is_same[some]]].operands)
+                report.evidence.keep_correct(grades[some[grades.is_same[some]]].operands)
         return rows
 
     def count(self, cases: Cases, unwritten: Array | None = None) -> Array:
-        """`add`, with no diagnosis."""
+        """Counts the cases without seeking causes, and returns the rows that mismatch."""
         grades = self._grade(cases)
         wrong = self._count(grades, _absent(None, unwritten))
         self._narrow(grades)
@@ -129,12 +132,34 @@ class Checker:
 
     def _diagnose(
         self, grades: OperationGrades, wrong: Array, absent: dict[str, Array], shown: list[int]
-    ) -> dict[int, Marks]:
-        """Suspects are tried on the first output. Where that is right, the cause is evident."""
+    ) -> dict[int, Observations]:
+        """Adds the mismatches to the evidence, and returns the observations of the `shown` rows.
+
+        Hypotheses are tested on the first output. Where that is right, the cause is evident.
+        """
         evidence = self.report.evidence
+        evident, rest = absent | self._evident_causes(grades), wrong
+        observations: dict[int, Observations] = {}
+        for cause, mask in evident.items():
+            if count := int(np.count_nonzero(cases := rest & mask)):
+                recorded = evidence.record_evident(cause, count)
+                observations |= {row: recorded for row in shown if cases[row]}
+                rest = rest & ~mask
+
+        # A result that is allowed, left open or absent is no evidence for or against a hypothesis.
+        sample = Sample(self.model, grades.operands, grades.expected[0], grades.got[0], rest)
+        shown = positions = [row for row in shown if row not in observations]
+        included = rest | grades.is_same
+        for mask in absent.values():
+            included &= ~mask
+        if not included.all():
+            sample, positions = sample[included], (np.cumsum(included)[shown] - 1).tolist()
+        return observations | dict(zip(shown, evidence.record(sample, positions), strict=True))
+
+    def _evident_causes(self, grades: OperationGrades) -> dict[str, Array]:
+        """Returns the causes of a mismatch whose first output is right, in order of precedence."""
         agrees = grades.is_same if self._tolerance.is_cts else ~grades.differs_in_result
-        evident, rest = dict(absent), wrong
-        marks: dict[int, Marks] = {}
+        evident: dict[str, Array] = {}
         family, ports = family_of(self.model.operation), self.model.operation.signature.outputs
         for port, got, expected in zip(
             ports[1:], grades.got[1:], grades.expected[1:], strict=False
@@ -143,33 +168,22 @@ class Checker:
             is_wrong = agrees & (got != expected)
             evident |= {cause: is_wrong & mask for cause, mask in causes.items()}
             evident[f"wrong {port.name}"] = is_wrong
-        evident |= {FLAGS: agrees & grades.differs_in_flags, NAN_BITS: agrees}
-        for cause, mask in evident.items():
-            if count := int(np.count_nonzero(cases := rest & mask)):
-                recorded = evidence.record_evident(cause, count)
-                marks |= {row: recorded for row in shown if cases[row]}
-                rest = rest & ~mask
-
-        trial = Trial(self.model, grades.operands, grades.expected[0], grades.got[0], rest)
-        shown = positions = [row for row in shown if row not in marks]
-        heard = rest | grades.is_same
-        for mask in absent.values():
-            heard &= ~mask
-        if not heard.all():
-            trial, positions = trial[heard], (np.cumsum(heard)[shown] - 1).tolist()
-        return marks | dict(zip(shown, evidence.record(trial, positions), strict=True))
+        return evident | {FLAGS: agrees & grades.differs_in_flags, NAN_BITS: agrees}
 
 
 def _absent(unknown: Array | None, unwritten: Array | None) -> dict[str, Array]:
+    """Returns the masks of the cases that have no result, by the cause to name."""
     marked = {UNKNOWN_BITS: unknown, NEVER_WRITTEN: unwritten}
     return {cause: mask for cause, mask in marked.items() if mask is not None and mask.any()}
 
 
-def _mismatch(cases: Cases, grades: OperationGrades, row: int, marks: Marks) -> Mismatch:
+def _mismatch(
+    cases: Cases, grades: OperationGrades, row: int, observations: Observations
+) -> Mismatch:
     operands, got = (tuple(int(x[row]) for x in part) for part in (grades.operands, grades.got))
     flags = None if grades.flags is None else int(grades.flags[row])
     made = Mismatch.of(
-        grades.model, cases.number(row), cases.line(row), operands, got, flags, marks
+        grades.model, cases.number(row), cases.line(row), operands, got, flags, observations
     )
     is_unknown = cases.unknown_operands is not None and cases.unknown_operands[row]
     return replace(made, has_operands=False) if is_unknown else made

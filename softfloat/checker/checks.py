@@ -1,4 +1,4 @@
-"""Checking arrays and files against the model."""
+"""The functions that check arrays and files against the model."""
 
 from __future__ import annotations
 
@@ -60,7 +60,7 @@ def check(
     count = arrays["result"].size
     _require_count("the arrays have", count, expect)
 
-    judge = Checker(model, Tolerance(accept, ftz, nan_bits), show)
+    checker = Checker(model, Tolerance(accept, ftz, nan_bits), show)
     masks = [np.ravel(np.ma.getmaskarray(x)) for x in arrays.values() if np.ma.is_masked(x)]
     flat = {name: np.asarray(np.ma.filled(x, 0)).reshape(-1) for name, x in arrays.items()}
     for start in range(0, count, CHUNK):
@@ -71,15 +71,16 @@ def check(
             kept = np.flatnonzero(~np.any([mask[rows] for mask in masks], axis=0))
             columns = [column[kept] for column in columns]
         if cases := Cases.of(model.operation, columns, start, offsets=kept):
-            judge.add(cases)
-    judge.report.masked = count - judge.report.cases
-    if not judge.report.cases:
+            checker.add(cases)
+    checker.report.masked = count - checker.report.cases
+    if not checker.report.cases:
         raise SoftfloatError("every case is masked" if count else "there are no cases to check")
-    judge.report.require_a_verdict()
-    return judge.report
+    checker.report.require_a_verdict()
+    return checker.report
 
 
 def _outputs(operation: Operation, result: Any) -> Sequence[ArrayLike]:
+    """Returns the array given for each of the operation's outputs."""
     names = [port.name for port in operation.signature.outputs]
     if len(names) == 1:
         return [result]
@@ -89,7 +90,7 @@ def _outputs(operation: Operation, result: Any) -> Sequence[ArrayLike]:
 
 
 def _require_same_labels(columns: dict[str, Any]) -> None:
-    """Cases are paired by position, where pandas and xarray would pair them by label."""
+    """Rejects columns that pandas or xarray would pair by label otherwise than by position."""
     seen: dict[tuple[str, int], tuple[str, Any]] = {}
     for name, given in columns.items():
         dims = getattr(given, "dims", ())
@@ -106,7 +107,7 @@ def _require_same_labels(columns: dict[str, Any]) -> None:
 
 
 def _array(given: Any, fmt: Format, name: str) -> Array:
-    """No number in a list is rounded on its way, as it could be by `np.asarray`."""
+    """Returns the column as an array, without rounding a list's numbers as `np.asarray` could."""
     if isinstance(given, np.ma.MaskedArray):
         return given
     if dtype := getattr(getattr(given, "dtype", None), "numpy_dtype", None):  # pandas' NA is a mask
@@ -137,7 +138,7 @@ def _require_count(subject: str, count: int, expected: int | None) -> None:
 def assert_matches(
     operation: str | Operation, operands: Sequence[ArrayLike], result: ArrayLike, **options: Any
 ) -> Report:
-    """`check`, but a mismatch raises AssertionError with the report as its message."""
+    """Runs `check`, and raises AssertionError with the report if anything mismatches."""
     __tracebackhide__ = True  # pytest then points at the caller
     report = check(operation, operands, result, **options)
     if not report.ok:
@@ -161,10 +162,10 @@ def check_file(
     progress: Callable[[int], object] = lambda cases: None,
     observe: Callable[[Sequence[Array]], object] = lambda operands: None,
 ) -> Report:
-    """Streams a file, or a buffer for each column. A softfloat header supplies the options.
+    """Checks a file, or a buffer for each column. A softfloat header supplies the options.
 
-    `observe` is given the operands of the cases that have results, a chunk at a time.
-    `identify` takes the digest of the operands that a baseline needs.
+    `observe` is given the operands of the cases that have results, a chunk at a time. With
+    `identify`, the report gets the digest of the operands that a baseline needs.
     """
     operation = Operation.parse(operation)
     model = Model.of(operation, profile or "exact", bool(ftz), rounding, fpu)
@@ -172,15 +173,15 @@ def check_file(
         if header := source.header:
             # Under the CTS's rules, ftz says what the device may do, not what the file holds.
             model = header.agreed_with(profile, ftz if accept == "exact" else None, rounding, fpu)
-        judge = Checker(model, Tolerance(accept, bool(ftz), nan_bits), show)
+        checker = Checker(model, Tolerance(accept, bool(ftz), nan_bits), show)
         for cases in source.cases:
-            judge.add(cases, cases.unknown)
+            checker.add(cases, cases.unknown)
             if identify:
-                judge.report.operands = digest(cases.operands, judge.report.operands)
+                checker.report.operands = digest(cases.operands, checker.report.operands)
             known = slice(None) if cases.unknown is None else ~cases.unknown
             observe([column[known] for column in cases.operands])
             progress(len(cases))
-    report = judge.report
+    report = checker.report
     _require_count(f"{display_name(paths[0])} has", report.cases, expect)
     report.require_a_verdict()
     report.skipped_lines, report.gaps = source.skipped_lines, source.gaps

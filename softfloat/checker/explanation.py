@@ -1,4 +1,4 @@
-"""One case under every profile."""
+"""Explains one case: its exact value, each profile's result, and what the CTS accepts."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from softfloat.checker.families import family_of
 from softfloat.checker.flushing import toggled
-from softfloat.checker.suspects import peers
+from softfloat.checker.hypotheses import peers
 from softfloat.errors import SoftfloatError
 from softfloat.model.models import Model
 from softfloat.model.operations import Operation
@@ -33,7 +33,7 @@ _Group = tuple[tuple[int, ...] | None, bool, tuple[Fault, ...]]
 
 @dataclass(frozen=True)
 class Answer:
-    """What some profiles give, and why."""
+    """An answer is a result that some profiles give, with the reasons that it is not exact."""
 
     results: tuple[int, ...] | None  # None where the device's undefined cast decides
     profiles: tuple[str, ...]
@@ -47,20 +47,21 @@ class Answer:
 
     @property
     def rules(self) -> list[str]:
+        """Returns the reasons, in words."""
         faults = [f"{fault.label}: {fault.summary}" for fault in self.faults]
         return ["the device flushes subnormals", *faults] if self.flushed else faults
 
 
 @dataclass(frozen=True, repr=False)
 class Explanation(Printed):
-    """Its numbers are bit patterns."""
+    """An explanation shows one case under every profile. Its numbers are bit patterns."""
 
     exact: Model
     operands: tuple[int, ...]
 
     @cached_property
     def results(self) -> tuple[int, ...]:
-        """One for each output."""
+        """Returns the exact result for each output."""
         return self.exact.reference_results(*self.operands)
 
     @property
@@ -69,15 +70,17 @@ class Explanation(Printed):
 
     @cached_property
     def columns(self) -> list[Array]:
+        """Returns the operands as arrays of one element."""
         return one_case(self.exact.operation.signature.inputs, self.operands)
 
     @property
     def value(self) -> Fraction | None:
-        """Before any rounding or clamping. None unless it is a rational number."""
+        """Returns the value before any rounding or clamping, or None if it is not rational."""
         operation, numbers = self.exact.operation, self._numbers()
         return family_of(operation).value(operation, *numbers) if numbers else None
 
     def _numbers(self) -> list[Fraction] | None:
+        """Returns the values of the operands, or None unless all are finite."""
         fmt = self.exact.rules.operand
         if isinstance(fmt, Integer):
             return [Fraction(fmt.value(x)) for x in self.operands]
@@ -86,7 +89,7 @@ class Explanation(Printed):
 
     @property
     def fpu_results(self) -> dict[str, int]:
-        """What each FPU gives, if that is not the same for all."""
+        """Returns what each FPU gives, or nothing if the choice of FPU does not matter."""
         if self.exact.rules.fpu.name or not self.exact.has_flags:
             return {}
         found = {name: self.exact.with_fpu(name).reference(*self.operands) for name in FPUS}
@@ -98,6 +101,7 @@ class Explanation(Printed):
 
     @cached_property
     def outcomes(self) -> list[Answer]:
+        """Returns the distinct answers that the profiles give."""
         groups: dict[_Group, list[str]] = {}
         under = cache(self._under)  # many profiles have the same rules
         for peer in peers(self.exact):
@@ -112,10 +116,12 @@ class Explanation(Printed):
         return cts_test(self.exact)
 
     def accepts(self, results: Sequence[int], may_flush: bool) -> bool:
+        """Tells whether the CTS's test accepts these outputs."""
         got = one_case(self.exact.operation.signature.outputs, results)
         return bool(cts_test(self.exact, may_flush).accepts(self.columns, got)[0])
 
     def cts_verdict(self, results: Sequence[int] | None) -> str:
+        """Says in words whether the CTS accepts these outputs. None is an undefined cast's."""
         if results is None:
             return "passes" if self._is_never_judged() else "fails unless the cast saturates"
         if self.accepts(results, may_flush=False):
@@ -123,7 +129,7 @@ class Explanation(Printed):
         return "passes only without subnormal support" if self.accepts(results, True) else "fails"
 
     def accepted(self, may_flush: bool) -> list[int]:
-        """The first outputs that pass among the exact one, the zeros and those of flushing."""
+        """Returns the first outputs that the CTS accepts, of the exact, flushed and zero ones."""
         fmt = self.exact.operation.result
         attempts = flushed_attempts(self.exact, self.columns) if may_flush else ()
         found = [
@@ -136,14 +142,16 @@ class Explanation(Printed):
 
     @property
     def flushed_results(self) -> list[int]:
-        """What else the CTS accepts from a device that may flush subnormals."""
+        """Returns what else the CTS accepts from a device that may flush subnormals."""
         anyway = self.accepted(may_flush=False)
         return [x for x in self.accepted(may_flush=True) if x not in anyway]
 
     def _is_never_judged(self) -> bool:
+        """Tells whether the CTS skips this case."""
         return bool(self.cts_test.skips(self.columns)[0])
 
     def _under(self, peer: Model) -> _Group:
+        """Returns a profile's results, whether flushing changes them, and the faults that do."""
         if (undefined := peer.undefined(*self.columns)) is not None and undefined[0]:
             return None, False, _applying(peer.undefined_by(*self.columns))
         results = peer.reference_results(*self.operands)
@@ -229,6 +237,7 @@ class Explanation(Printed):
         )
 
     def _allowance(self) -> str:
+        """Says in words what the CTS accepts."""
         if self._is_never_judged():
             return "anything"
         if self.cts_test.ulps and self.exact.rules.result.is_finite(self.result):
@@ -247,6 +256,7 @@ class Explanation(Printed):
 
 
 def one_case(ports: Sequence[Port], patterns: Sequence[int]) -> list[Array]:
+    """Returns each bit pattern as an array of one element, of its port's width."""
     return [np.array([x], port.format.bits_dtype) for port, x in zip(ports, patterns, strict=True)]
 
 
@@ -256,7 +266,7 @@ def explain(
     rounding: str | None = None,
     fpu: str | None = None,
 ) -> Explanation:
-    """Operands are numbers, or strings of 0x bits, hex floats or decimals."""
+    """Explains one case. Operands are numbers, or strings of 0x bits, hex floats or decimals."""
     exact = Model.of(operation, rounding=rounding, fpu=fpu)
     fmt, arity = exact.operation.operand, exact.operation.arity
     if len(operands) != arity:
@@ -275,10 +285,12 @@ def _pattern(fmt: Format, operand: Any) -> int:
 
 
 def _applying(cases: dict[Fault, Array]) -> tuple[Fault, ...]:
+    """Returns the faults whose mask marks the one case."""
     return tuple(fault for fault, applies in cases.items() if applies[0])
 
 
 def _exactly(fmt: Format, number: Fraction) -> str:
+    """Spells a rational number without rounding: a hex float, over an odd number if need be."""
     if not isinstance(fmt, Float):
         return str(number)
     odd = number.denominator // (number.denominator & -number.denominator)
@@ -286,7 +298,7 @@ def _exactly(fmt: Format, number: Fraction) -> str:
 
 
 def _profiles(labels: tuple[str, ...]) -> str:
-    """Names a profile once where the device makes no difference."""
+    """Lists the profiles, naming one only once where flushing makes no difference."""
     both = [name for name in PROFILES if name in labels and f"{name} ftz" in labels]
     rest = [label for label in labels if label.removesuffix(" ftz") not in both]
     either_way = f"{', '.join(both)}, with or without ftz" if both else ""

@@ -1,4 +1,4 @@
-"""Comparisons and measures of arrays of bit patterns."""
+"""Classes and exact values of arrays of bit patterns, for testing hypotheses."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from softfloat.spec.formats import Array, Float, Format
 
 
 class Classes(NamedTuple):
-    """Masks of an array's numbers. Integers are all finite, and none is tiny."""
+    """These masks sort an array's numbers. Integers are all finite, and none is tiny."""
 
     zero: Array
     tiny: Array  # subnormal, or it may have been before it was rounded
@@ -29,14 +29,14 @@ class Classes(NamedTuple):
 
 
 def last_place(fmt: Float, x: Array) -> Array:
-    """The exponent of the last bit of each significand."""
+    """Returns the exponent of the last bit of each significand."""
     field = (fmt.magnitude(x) >> fmt.fraction_bits).astype(np.int32)
     exponent: Array = np.maximum(field, 1) - (fmt.bias + fmt.fraction_bits)
     return exponent
 
 
 class Dyadic(NamedTuple):
-    """Finite numbers as digits * 2**exponent. Only the low 64 digits are kept."""
+    """A dyadic holds finite numbers as digits * 2**exponent, keeping only the low 64 bits."""
 
     digits: Array
     exponent: Array
@@ -46,17 +46,18 @@ class Dyadic(NamedTuple):
         if not isinstance(fmt, Float):
             return cls(x.view(fmt.storage).astype(np.int64), np.zeros(len(x), np.int32))
         size = fmt.magnitude(x).astype(np.int64)
-        digits = (size & fmt.min_normal - 1) | np.minimum(size, fmt.min_normal) & fmt.min_normal
+        hidden_bit = np.minimum(size, fmt.min_normal) & fmt.min_normal
+        digits = hidden_bit | (size & (fmt.min_normal - 1))
         return cls(digits * (1 - 2 * fmt.is_negative(x)), last_place(fmt, x))
 
     @property
     def lowest_bit(self) -> Array:
-        """The exponent of the lowest bit that is set. Zero's is above all others."""
+        """Returns the exponent of the lowest bit that is set. Zero's is above all others."""
         zeros = np.frexp(self.digits & -self.digits)[1] - 1
         return np.where(self.digits == 0, 1 << 20, self.exponent + zeros)
 
     def reduced(self) -> Dyadic:
-        """With odd digits."""
+        """Returns the same numbers with odd digits."""
         lowest = self.lowest_bit
         return Dyadic(self.digits >> np.minimum(lowest - self.exponent, 63), lowest)
 
@@ -67,5 +68,5 @@ class Dyadic(NamedTuple):
     def plus(self, other: Dyadic) -> Dyadic:
         x, y = self.reduced(), other.reduced()
         exponent = np.minimum(x.exponent, y.exponent)
-        first, second = (term.digits << term.exponent - exponent for term in (x, y))
+        first, second = (term.digits << (term.exponent - exponent) for term in (x, y))
         return Dyadic(first + second, exponent)

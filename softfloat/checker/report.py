@@ -1,4 +1,4 @@
-"""What a check found."""
+"""The report of a check, as text and as JSON."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from softfloat.checker.causes import ABSENT, NOT_DIAGNOSED
-from softfloat.checker.evidence import Evidence, Marks
+from softfloat.checker.evidence import Evidence, Observations
 from softfloat.errors import SoftfloatError
 from softfloat.model.models import Model
 from softfloat.reports.statistics import ErrorStatistics
@@ -20,18 +20,18 @@ from softfloat.tolerance.numbers import signed_ulps
 
 @dataclass(frozen=True)
 class Mismatch:
-    """One failing case. Its numbers are bit patterns."""
+    """A mismatch is one failing case. Its numbers are bit patterns."""
 
     index: int
     line: int | None
     operands: tuple[int, ...]
     expected_results: tuple[int, ...]  # one for each output
     got_results: tuple[int, ...]
-    ulps: int | None  # got less expected, in representable values; None unless both are numbers
-    marks: Marks = field(repr=False, compare=False)
+    ulps: int | None  # how far `got` lies above `expected`; None unless both are numbers
+    observations: Observations = field(repr=False, compare=False)
     expected_flags: int | None = None
     got_flags: int | None = None
-    has_operands: bool = True  # false if they were unknown too, and so mean nothing
+    has_operands: bool = True  # false if the operands had unknown digits too
 
     @classmethod
     def of(
@@ -42,12 +42,19 @@ class Mismatch:
         operands: tuple[int, ...],
         got: tuple[int, ...],
         flags: int | None,
-        marks: Marks,
+        observations: Observations,
     ) -> Mismatch:
+        """Returns the mismatch, with the expected results taken from the exact reference."""
         expected = model.reference_results(*operands, flags=flags is not None)
-        ulps = None if _absence(marks) else signed_ulps(model.operation.result, expected[0], got[0])
+        ulps = (
+            None
+            if _absence(observations)
+            else signed_ulps(model.operation.result, expected[0], got[0])
+        )
         both_flags = () if flags is None else (expected[-1], flags)
-        return cls(index, line, operands, expected[: len(got)], got, ulps, marks, *both_flags)
+        return cls(
+            index, line, operands, expected[: len(got)], got, ulps, observations, *both_flags
+        )
 
     @property
     def expected(self) -> int:
@@ -60,14 +67,14 @@ class Mismatch:
 
 @dataclass(repr=False)
 class Report(Printed):
-    """True if nothing mismatched. Reports on parts of the same job add up."""
+    """A report is true if nothing mismatched. Reports on parts of the same job add up."""
 
     model: Model
     tolerance: Tolerance
-    candidates: dict[str, Model]  # those that give every result
+    candidates: dict[str, Model]  # the models that give every result, by name
     evidence: Evidence = field(compare=False)
     show: int = 5  # how many mismatches to list in `first`
-    fpus: list[str] | None = None  # those that give every bit; None if the question does not arise
+    fpus: list[str] | None = None  # the FPUs that give every bit; None if none was tried
     cases: int = 0
     mismatches: int = 0
     undefined: int = 0  # cases that the profile leaves to the device
@@ -77,11 +84,11 @@ class Report(Printed):
     gaps: list[range] = field(default_factory=list)  # the numbers of the cases between shards
     first: list[Mismatch] = field(default_factory=list)
     errors: ErrorStatistics = field(default_factory=ErrorStatistics)  # of diagnosed mismatches
-    wrong_flags: int = 0  # among those, whatever their values
-    has_flags: bool = False  # whether any were judged
-    operands: str | None = field(default=None, compare=False)  # what tells them from others
+    wrong_flags: int = 0  # diagnosed mismatches with wrong flags, whatever their values
+    has_flags: bool = False  # whether any flags were compared
+    operands: str | None = field(default=None, compare=False)  # a digest, for a baseline
     notes: list[str] = field(default_factory=list)
-    device: str | None = None  # for a run
+    device: str | None = None  # the device that `run` used
 
     def __bool__(self) -> bool:
         return self.ok
@@ -91,6 +98,7 @@ class Report(Printed):
         return self.mismatches == 0
 
     def require_a_verdict(self) -> None:
+        """Raises an error if every case was undefined, so that nothing was checked."""
         if self.undefined == self.cases > 0 and not self.has_flags:
             raise SoftfloatError(
                 f"no result was judged: {self.model} leaves every case undefined, "
@@ -99,24 +107,27 @@ class Report(Printed):
 
     @property
     def profiles(self) -> list[str]:
-        """Those that give every result."""
+        """Returns the names of the profiles that give every result."""
         return [] if self.undefined == self.cases > 0 else list(self.candidates)
 
     @property
     def causes(self) -> dict[str, int]:
+        """Returns the number of mismatches for each cause, the commonest first."""
         counts = Counter[str]()
-        for marks, cause in self._named().items():
-            counts[cause] += self.evidence.tally[marks]
+        for observations, cause in self._named().items():
+            counts[cause] += self.evidence.tally[observations]
         counts[NOT_DIAGNOSED] = self.mismatches - counts.total()
         return dict(sorted((+counts).items(), key=lambda item: (-item[1], item[0])))
 
     def cause(self, mismatch: Mismatch) -> str:
-        return self._named()[mismatch.marks]
+        """Returns the cause of one of the mismatches in `first`."""
+        return self._named()[mismatch.observations]
 
-    def _named(self) -> dict[Marks, str]:
+    def _named(self) -> dict[Observations, str]:
         return self.evidence.causes(set(self.candidates.values()))
 
     def add(self, other: Report) -> None:
+        """Adds the report on another part of the same job."""
         self.device = other.device
         self.cases += other.cases
         self.mismatches += other.mismatches
@@ -124,9 +135,7 @@ class Report(Printed):
         self.tolerated += other.tolerated
         self.evidence.add(other.evidence)
         self.candidates = {
-            name: candidate
-            for name, candidate in self.candidates.items()
-            if name in other.candidates
+            name: model for name, model in self.candidates.items() if name in other.candidates
         }
         self.fpus = self.fpus and [fpu for fpu in self.fpus if fpu in (other.fpus or ())]
         self.first = sorted(self.first + other.first, key=lambda m: m.index)[: self.show]
@@ -136,7 +145,7 @@ class Report(Printed):
         self.notes += [note for note in other.notes if note not in self.notes]
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """Returns what `--json` prints."""
         named = self._named()
         return {
             "device": self.device,
@@ -157,7 +166,9 @@ class Report(Printed):
             "causes": self.causes,
             "profiles": self.profiles,
             "fpus": self.fpus,
-            "first": [self._mismatch_dict(m) | {"cause": named[m.marks]} for m in self.first],
+            "first": [
+                self._mismatch_dict(m) | {"cause": named[m.observations]} for m in self.first
+            ],
             "notes": self.notes,
             "failing": self.errors.failing(self.mismatches),
             "operands": self.operands,
@@ -175,7 +186,7 @@ class Report(Printed):
             "operand_values": [show(fmt, x) for fmt, x in operands] if m.has_operands else None,
         }
         for side, results in (("expected", m.expected_results), ("got", m.got_results)):
-            is_known = m.has_operands if side == "expected" else not _absence(m.marks)
+            is_known = m.has_operands if side == "expected" else not _absence(m.observations)
             keys = [side, *(f"{side}_{port.name}" for port in outputs[1:])]
             for key, (_, fmt), x in zip(keys, outputs, results, strict=True):
                 found[key] = fmt.hex(x) if is_known else None
@@ -194,7 +205,7 @@ class Report(Printed):
         yield from self.notes
         counts = f"{counted(self.cases, 'case')}, {counted(self.mismatches, 'mismatch', 'es')}"
         share = f" ({100 * self.mismatches / self.cases:.3g}%)" if self.mismatches else ""
-        yield f"{self._subject()}: {counts}{share}"
+        yield f"{self._title()}: {counts}{share}"
         for title, count in (
             ("Not judged, being undefined in this profile", self.undefined),
             ("Not judged, being masked", self.masked),
@@ -210,7 +221,7 @@ class Report(Printed):
             yield from ("", "First mismatches:")
             named = self._named()
             for mismatch in self.first:
-                yield from self._mismatch_lines(mismatch, named[mismatch.marks])
+                yield from self._mismatch_lines(mismatch, named[mismatch.observations])
         if self.mismatches:
             yield from ("", "Mismatches by cause:")
             width = len(f"{self.mismatches:,}") + 2
@@ -220,7 +231,7 @@ class Report(Printed):
             yield f"FPUs that match bit for bit: {', '.join(self.fpus) or 'none'}"
         yield f"Profiles that give every result: {', '.join(self.profiles) or 'none'}"
 
-    def _subject(self) -> str:
+    def _title(self) -> str:
         if not self.tolerance.is_cts:
             return str(self.model)
         flushing = " for a device that may flush" if self.tolerance.may_flush else ""
@@ -229,7 +240,7 @@ class Report(Printed):
     def _mismatch_lines(self, m: Mismatch, cause: str) -> Sequence[str]:
         inputs, outputs = self.model.operation.signature
         operands = (show_with_bits(p.format, x) for p, x in zip(inputs, m.operands, strict=True))
-        got = _absence(m.marks) or shown_outputs(outputs, m.got_results, m.got_flags)
+        got = _absence(m.observations) or shown_outputs(outputs, m.got_results, m.got_flags)
         heading = f"  {f'case {m.index}' if m.line is None else f'line {m.line}'}: {cause}"
         if not m.has_operands:
             return [heading, f"    operands  {got}"]
@@ -241,6 +252,6 @@ class Report(Printed):
         ]
 
 
-def _absence(marks: Marks) -> str | None:
-    """What to show for a result that is not there."""
-    return next((ABSENT[cause] for _, cause in marks if cause in ABSENT), None)
+def _absence(observations: Observations) -> str | None:
+    """Returns what to show in place of a result that is absent, or None if it is there."""
+    return next((ABSENT[cause] for _, cause in observations if cause in ABSENT), None)

@@ -33,7 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    verdict = gate.Gate("check", args, *args.files)
+    ci_gate = gate.Gate("check", args, *args.files)
     options = common.model_options(args) | common.report_options(args)
     if args.coverage:
         from softfloat.vectors.coverage import Coverage  # which a plain check need not wait for
@@ -50,11 +50,13 @@ def execute(args: argparse.Namespace) -> int:
             progress=progress,
             **options,
         )
-    return verdict.finish(_WithCoverage(report, coverage) if args.coverage else report)
+    return ci_gate.finish(_WithCoverage(report, coverage) if args.coverage else report)
 
 
 @dataclass(frozen=True)
 class _WithCoverage:
+    """This prints a check's report followed by what its cases cover."""
+
     report: Report
     coverage: common.Printable
 

@@ -6,7 +6,7 @@ import argparse
 from pathlib import Path
 
 from softfloat.checker.explanation import explain
-from softfloat.checker.logs.verdicts import explain_log
+from softfloat.checker.logs.blame import explain_log
 from softfloat.cli import common
 from softfloat.errors import SoftfloatError
 from softfloat.system.files import display_name, read_whole

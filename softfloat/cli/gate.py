@@ -1,4 +1,4 @@
-"""`--junit` and `--baseline`, for each command whose report is a verdict."""
+"""Handles `--junit` and `--baseline` for each command whose report passes or fails."""
 
 from __future__ import annotations
 
@@ -12,10 +12,10 @@ from softfloat.reports.baseline import Changes, changes, read_baseline
 from softfloat.reports.checks import checks_in
 from softfloat.system.files import PathLike, open_output, require_writable
 
-OPTIONS = ("json", "junit", "baseline")  # those that are not the job's
+OPTIONS = ("json", "junit", "baseline")  # the options that the gate takes, and the job does not
 
 
-class Judged(common.Printable, Protocol):
+class PassOrFail(common.Printable, Protocol):
     @property
     def ok(self) -> bool: ...
 
@@ -28,7 +28,11 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 class Gate:
-    """Made before the job, so that a bad option loses no work. `files` are those the job names."""
+    """A gate prints a job's report and decides its exit status.
+
+    It is made before the job runs, so that a bad option loses no work. `files` are those that the
+    job names, which the JUnit XML must not overwrite.
+    """
 
     def __init__(self, command: str, args: argparse.Namespace, *files: PathLike | None) -> None:
         self._suite, self._as_json, self._junit = f"softfloat.{command}", args.json, args.junit
@@ -38,8 +42,8 @@ class Gate:
             require_writable(args.junit, args.baseline, *files)
         self._baseline = None if args.baseline is None else read_baseline(args.baseline)
 
-    def finish(self, report: Judged, *outputs: PathLike | None) -> int:
-        """Prints the report, and gives the exit status. `outputs` are as for `common.show`."""
+    def finish(self, report: PassOrFail, *outputs: PathLike | None) -> int:
+        """Prints the report, and returns the exit status. `outputs` are as for `common.show`."""
         found = None
         if self._baseline is not None:
             try:
@@ -60,7 +64,9 @@ class Gate:
 
 @dataclass(frozen=True)
 class _Compared:
-    report: Judged
+    """This prints a report followed by its changes from the baseline."""
+
+    report: PassOrFail
     changes: Changes
 
     def to_dict(self) -> dict[str, Any]:

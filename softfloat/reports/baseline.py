@@ -1,4 +1,4 @@
-"""What got worse, and what got better, since an earlier report."""
+"""Finds what got worse, and what got better, since an earlier report."""
 
 from __future__ import annotations
 
@@ -16,12 +16,16 @@ MAX_BASELINE = 64 << 20
 
 
 class Change(NamedTuple):
+    """A change is one difference from the baseline, in words, with the name of its check."""
+
     check: str
     what: str
 
 
 @dataclass(frozen=True, repr=False)
 class Changes(Printed):
+    """These are all the differences between a report and its baseline."""
+
     worse: list[Change]
     better: list[Change]
 
@@ -41,6 +45,7 @@ class Changes(Printed):
 
 
 def read_baseline(path: PathLike) -> list[Check]:
+    """Returns the checks in a file that `--json` wrote."""
     name = display_name(path)
     try:
         report = json.loads(read_whole(path, MAX_BASELINE))
@@ -56,6 +61,7 @@ def read_baseline(path: PathLike) -> list[Check]:
 
 
 def changes(baseline: Sequence[Check], checks: Sequence[Check]) -> Changes:
+    """Compares each check with the baseline's check of the same name."""
     before, after = ({check.name: check for check in side} for side in (baseline, checks))
     if before and after and not before.keys() & after.keys():
         raise SoftfloatError(
@@ -70,7 +76,7 @@ def changes(baseline: Sequence[Check], checks: Sequence[Check]) -> Changes:
 
 
 def _changes(before: Check, after: Check) -> Iterator[tuple[bool, str]]:
-    """Each with whether it is for the worse."""
+    """Yields each change in one check, after a flag that tells whether it is for the worse."""
     was_judged = not (before.skipped or before.error)
     if after.skipped:
         if was_judged:
@@ -96,6 +102,7 @@ def _changes(before: Check, after: Check) -> Iterator[tuple[bool, str]]:
 
 
 def _changes_in_counts(before: Check, after: Check) -> Iterator[tuple[bool, str]]:
+    """Yields the changes in the number of mismatches, in the failing cases and in the causes."""
     growth = after.mismatches - before.mismatches
     if growth:
         yield (
@@ -117,7 +124,7 @@ def _changes_in_counts(before: Check, after: Check) -> Iterator[tuple[bool, str]
 
 
 def _changes_in_measures(before: Check, after: Check) -> Iterator[tuple[bool, str]]:
-    """For each group, the first that grew, or else the first that fell."""
+    """Yields, for each group of measures, the first that grew, or else the first that fell."""
     for group in {**after.measures, **before.measures}:
         old, now = before.measures.get(group, {}), after.measures.get(group, {})
         found = [

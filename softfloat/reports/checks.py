@@ -22,18 +22,21 @@ _FAILURE = np.dtype([("fingerprint", "<u4"), ("error", "<f8")])
 
 @dataclass(frozen=True)
 class Check:
-    name: str  # the same in the next run, and no other check's
+    """A check is one thing that passes or fails, such as an operation or a kernel's buffer."""
+
+    name: str  # unique in its report, and the same in the next run
     cases: int = 0
     mismatches: int = 0
     causes: Mapping[str, int] = field(default_factory=dict)
     failing: str | None = None  # the fingerprints of all the mismatches, packed with their errors
-    operands: str | None = None  # the same only for the same cases, or for more of one stream
+    operands: str | None = None  # identifies the cases, or the stream that they come from
     flags: bool = False  # whether exception flags were judged
-    # In groups, of which a report names one change. More is worse, and an absent one is zero.
+    # Figures come in groups, and a gate names one change for each group. More is worse, and an
+    # absent figure is zero.
     measures: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     skipped: str | None = None  # why it was not run
     error: str | None = None  # why it has no verdict
-    text: str | None = None  # to show if it fails
+    text: str | None = None  # what JUnit XML shows if the check fails
 
     def __post_init__(self) -> None:
         counts = [self.cases, self.mismatches, *self.causes.values()]
@@ -46,7 +49,7 @@ class Check:
 
     @classmethod
     def of(cls, report: Mapping[str, Any]) -> Check:
-        """From the JSON of `check` or `run`. Its name has the settings that bear on it."""
+        """Returns the check in the JSON of `check` or `run`, named with its settings."""
         words = [report["operation"], report["profile"], report["rounding"], report.get("fpu")]
         words += [
             setting.replace("_", "-") for setting in ("ftz", "nan_bits") if report.get(setting)
@@ -66,19 +69,20 @@ class Check:
 
 
 def checks_in(report: Mapping[str, Any]) -> list[Check]:
+    """Returns the checks in any command's JSON report."""
     if "checks" in report:
         return [Check(**check) for check in report["checks"]]
     return [Check.of(report)]
 
 
 def fingerprints(columns: Sequence[Array]) -> list[int]:
-    """32 bits that tell each row from nearly any other, wherever it stands in a file."""
+    """Returns 32 bits for each row that tell it from nearly any other, wherever it stands."""
     found: list[int] = _mixed(columns).astype(np.uint32).tolist()
     return found
 
 
 def digest(columns: Sequence[Array], so_far: str | None) -> str:
-    """Of these rows and the earlier ones, in any order."""
+    """Adds these rows to the digest of the earlier ones. The order of rows does not matter."""
     total = int(so_far or "0", 16)
     for start in range(0, len(columns[0]), _CACHED):
         mixed = _mixed([column[start : start + _CACHED] for column in columns])
@@ -87,6 +91,7 @@ def digest(columns: Sequence[Array], so_far: str | None) -> str:
 
 
 def _mixed(columns: Sequence[Array]) -> Array:
+    """Returns a 64-bit hash of each row."""
     mixed = np.full(len(columns[0]), _MIXER, np.uint64)
     for column in columns:
         mixed ^= column
@@ -96,9 +101,10 @@ def _mixed(columns: Sequence[Array]) -> Array:
 
 
 def packed(failures: Iterable[tuple[int, float]]) -> str:
+    """Returns pairs of a fingerprint and an error as base64 text."""
     return b64encode(np.array(sorted(failures), _FAILURE).tobytes()).decode()
 
 
 def unpacked(text: str) -> dict[int, float]:
-    """The largest error for each fingerprint."""
+    """Returns the largest error for each fingerprint in text from `packed`."""
     return dict(np.frombuffer(b64decode(text, validate=True), _FAILURE).tolist())

@@ -1,4 +1,4 @@
-"""JUnit XML, with a test case for each check."""
+"""Writes JUnit XML, with a test case for each check."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from softfloat.reports.wording import counted
 
 
 def junit(suite: str, checks: Sequence[Check], changes: Changes | None, text: str) -> bytes:
-    """Against a baseline, a known failure is a skip. `text` is the whole report."""
+    """Returns the XML, with the whole report as `text`. A baseline's known failure is a skip."""
     by_name = {check.name: check for check in checks}
     worse: dict[str, list[str]] = {}
     for name, what in changes.worse if changes else ():
@@ -35,6 +35,7 @@ def junit(suite: str, checks: Sequence[Check], changes: Changes | None, text: st
 
 
 def _verdict(check: Check, worse: list[str], has_baseline: bool) -> tuple[str, str] | None:
+    """Returns the tag and the message for a check, or None if it passed."""
     if worse:
         return "failure", "; ".join(worse)
     if check.ok:
@@ -46,5 +47,5 @@ def _verdict(check: Check, worse: list[str], has_baseline: bool) -> tuple[str, s
 
 
 def _legal(text: str) -> str:
-    """XML has no way to write most control codes."""
+    """Returns the text with escapes for control codes, most of which XML cannot hold."""
     return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)

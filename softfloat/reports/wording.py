@@ -10,18 +10,19 @@ from softfloat.spec.signature import Port
 
 
 class Printed:
-    """Shows as its text in the REPL and under pytest too. A dataclass needs `repr=False`."""
+    """This base class makes the REPL and pytest show the text. A dataclass needs `repr=False`."""
 
     def __repr__(self) -> str:
         return str(self)
 
 
 def counted(number: int, noun: str, plural: str = "s") -> str:
+    """Returns a number with its noun, such as "1 case" or "2,048 cases"."""
     return f"{number:,} {noun}{'' if number == 1 else plural}"
 
 
 def shown_outputs(outputs: Sequence[Port], results: Sequence[int], flags: int | None = None) -> str:
-    """The first goes unnamed."""
+    """Returns a case's outputs and flags as text. All but the first output are named."""
     first, *more = zip(outputs, results, strict=True)
     parts = [show_with_bits(first[0].format, first[1])]
     parts += [f"{port.name} {show_with_bits(port.format, x)}" for port, x in more]
@@ -31,4 +32,5 @@ def shown_outputs(outputs: Sequence[Port], results: Sequence[int], flags: int | 
 
 
 def flag_names(flags: int) -> str:
+    """Returns the names of the flags that are raised, such as "inexact, overflow"."""
     return ", ".join(str(flag.name).lower() for flag in Flag if flags & flag)

@@ -1,4 +1,4 @@
-"""Comparisons and measures of arrays of bit patterns."""
+"""Compares arrays of bit patterns, and measures the distances between them in ULPs."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from softfloat.spec.formats import F64, Array, Float, Format
 
 
 def same(fmt: Format, x: Any, y: Any) -> Array:
-    """Equal bits, or two NaNs."""
+    """Marks the pairs that have equal bits, or are two NaNs."""
     equal: Array = x == y
     if isinstance(fmt, Float) and np.any(nans := fmt.is_nan(x)):
         equal = equal | (nans & fmt.is_nan(y))
@@ -22,7 +22,7 @@ def same(fmt: Format, x: Any, y: Any) -> Array:
 
 
 def same_number(fmt: Format, x: Any, y: Any) -> Array:
-    """The same, or two zeros."""
+    """Marks the pairs that have equal bits, or are two NaNs or two zeros."""
     return same(fmt, x, y) | fmt.is_zero(x | y) if isinstance(fmt, Float) else same(fmt, x, y)
 
 
@@ -34,6 +34,7 @@ def is_subnormal(fmt: Format, x: Array) -> Array:
 
 
 def flushed(fmt: Format, x: Array) -> Array:
+    """Returns the numbers with each subnormal made a zero of its sign."""
     if not isinstance(fmt, Float):
         return x
     size = fmt.magnitude(x)
@@ -43,21 +44,22 @@ def flushed(fmt: Format, x: Array) -> Array:
 
 @cache
 def model_of(operation: str | Operation, rounding: str | None = None, ftz: bool = False) -> Model:
-    """An exact operation to compute with. Unlike NumPy's, it ignores the state of the host."""
+    """Returns an exact model to compute with. Unlike NumPy, it ignores the host's float state."""
     return Model.of(operation, ftz=ftz, rounding=rounding)
 
 
 def converted(to: Format, source: Format, x: Array, rounding: str = "rte") -> Array:
+    """Returns the numbers converted from the format `source` to the format `to`."""
     return x if to is source else model_of(f"convert.{to}.{source}", rounding)(x)
 
 
 def values(fmt: Format, x: Array) -> Array:
-    """As binary64, which holds every float exactly."""
+    """Returns the numbers as binary64, which holds every float exactly."""
     return converted(F64, fmt, x).view(np.float64)
 
 
 def is_tiny(model: Model, operands: Sequence[Array]) -> Array:
-    """Whether the result is below the normal range before it is rounded. Zero is."""
+    """Marks the results that are below the normal range before they are rounded, zero included."""
     fmt = model.operation.result
     assert isinstance(fmt, Float)
     if "rtz" in model.operation.roundings:
@@ -67,6 +69,7 @@ def is_tiny(model: Model, operands: Sequence[Array]) -> Array:
 
 
 def fma_through(wider: Float, fmt: Float, *operands: Array) -> Array:
+    """Returns a*b + c rounded first to the wider format, and then to the operands' own."""
     wide = model_of(f"fma.{wider}")(*(converted(wider, fmt, x) for x in operands))
     return converted(fmt, wider, wide)
 

@@ -135,13 +135,13 @@ def test_chance_fits_are_not_named(word):
 
 
 @pytest.mark.parametrize("place", [0, 100_000, 199_999])
-@pytest.mark.parametrize("witness", [1, 70_000, 150_000])
-def test_a_right_case_anywhere_contradicts_a_cause(place, witness):
+@pytest.mark.parametrize("correct_row", [1, 70_000, 150_000])
+def test_a_right_case_anywhere_contradicts_a_cause(place, correct_row):
     a, b, c = (np.full(200_000, x, np.float32) for x in (1.5, 2, 0))
     a[place], b[place] = 2.0**-100, 2.0**-30
     got = flushed(a * b)
     assert check("fma.f32", [a, b, c], got).causes == {"subnormal flushed": 1}
-    a[witness], b[witness], got[witness] = 2.0**-100, 2.0**-31, 2.0**-131
+    a[correct_row], b[correct_row], got[correct_row] = 2.0**-100, 2.0**-31, 2.0**-131
     assert check("fma.f32", [a, b, c], got).causes == {"result became zero": 1}
 
 

@@ -71,16 +71,19 @@ def write_amber(table: Table, output: BinaryIO) -> None:
 
 
 def _canonical(fmt: Format, patterns: Array) -> Array:
+    """Returns the patterns with every NaN made the default quiet NaN."""
     if isinstance(fmt, Float):
         return np.where(fmt.is_nan(patterns), fmt.quiet_nan, patterns)
     return patterns
 
 
 def _words(patterns: Array) -> Array:
+    """Returns the patterns as 32-bit words, two for each 64-bit pattern."""
     return patterns.astype(f"<u{max(patterns.itemsize, 4)}").view("<u4").astype(np.uint32)
 
 
 def _features(signature: Signature) -> list[str]:
+    """Returns the lines that ask for the Vulkan features that the types need."""
     needed = [_INTEGER_FEATURES.get(fmt.bits) for fmt in signature.formats]
     needed += [_FLOAT_FEATURES.get(fmt.bits) for fmt in signature.formats if isinstance(fmt, Float)]
     return [f"DEVICE_FEATURE {feature}" for feature in dict.fromkeys(needed) if feature]
@@ -95,7 +98,7 @@ def _shader(model: Model) -> list[str]:
 
 
 def _on_bits(model: Model) -> Iterator[str]:
-    """The builtin, as a function of the carriers."""
+    """Yields the lines of a function that calls the builtin on bits held in unsigned integers."""
     inputs, (result, *others) = model.operation.signature
     parameters = [f"{_carrier(port).format.opencl} {port.name}" for port in inputs]
     parameters += [f"{_carrier(port).format.opencl} *{port.name}_bits" for port in others]
@@ -109,6 +112,7 @@ def _on_bits(model: Model) -> Iterator[str]:
 
 
 def _expression(model: Model, arguments: list[str]) -> str:
+    """Returns the OpenCL C that computes the operation: a call, or else an operator."""
     operation = model.operation
     if has_builtin(model):
         return f"{builtin_name(model)}({', '.join(arguments)})"
@@ -119,6 +123,7 @@ def _expression(model: Model, arguments: list[str]) -> str:
 
 
 def _canonical_bits(port: Port) -> str:
+    """Returns the OpenCL C for the bits of an output, with any NaN made canonical."""
     name, fmt = port
     bits = f"as_{_bits(fmt)}({name})"
     if not isinstance(fmt, Float):
@@ -127,8 +132,10 @@ def _canonical_bits(port: Port) -> str:
 
 
 def _bits(fmt: Format) -> str:
+    """Returns the name of the unsigned OpenCL type that is as wide as the format."""
     return FORMATS[f"u{fmt.bits}"].opencl
 
 
 def _carrier(port: Port) -> Port:
+    """Returns the port with the unsigned type, of 32 or 64 bits, that its buffer holds."""
     return port._replace(format=U64 if port.format.bits > U32.bits else U32)

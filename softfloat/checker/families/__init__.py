@@ -1,4 +1,4 @@
-"""What the checker knows that is particular to a family of operations."""
+"""What the checker knows of each family of operations: its usual faults and its exact values."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Addition, multiplication, division and the square root."""
+"""The usual faults of addition, multiplication, division and the square root."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ from functools import partial
 import numpy as np
 
 from softfloat.checker.families.base import Family, RoundingFamily, rounding_mistakes
+from softfloat.checker.hypotheses import Hypothesis, Sample, Scope, computed, observed
 from softfloat.checker.numbers import Dyadic
-from softfloat.checker.suspects import Reach, Suspect, Trial, computed, observed
 from softfloat.model.models import Model
 from softfloat.model.operations import Operation
 from softfloat.spec.formats import Array
@@ -20,7 +20,7 @@ APPROXIMATE_ULPS = 4  # the most that OpenCL allows a division or a square root
 
 
 class _Operator(RoundingFamily):
-    def suspects(self, model: Model) -> Iterator[Suspect]:
+    def hypotheses(self, model: Model) -> Iterator[Hypothesis]:
         return rounding_mistakes(model)
 
 
@@ -36,9 +36,9 @@ class Multiplication(_Operator):
 
 
 class Quotient(_Operator):
-    def suspects(self, model: Model) -> Iterator[Suspect]:
-        yield from super().suspects(model)
-        yield computed("multiplied by the reciprocal", partial(_by_reciprocal, model), Reach.ALL)
+    def hypotheses(self, model: Model) -> Iterator[Hypothesis]:
+        yield from super().hypotheses(model)
+        yield computed("multiplied by the reciprocal", partial(_by_reciprocal, model), Scope.ALL)
         yield _APPROXIMATE
 
     def exact_value(self, model: Model, *operands: Dyadic) -> Dyadic:
@@ -48,7 +48,7 @@ class Quotient(_Operator):
 
 
 class Root(Family):
-    def suspects(self, model: Model) -> Iterator[Suspect]:
+    def hypotheses(self, model: Model) -> Iterator[Hypothesis]:
         yield from rounding_mistakes(model, np.sqrt)
         yield _APPROXIMATE
 
@@ -61,14 +61,18 @@ class Root(Family):
 
 
 def _by_reciprocal(model: Model, x: Array, y: Array) -> Array:
+    """Returns x times the rounded reciprocal of y."""
     fmt, rounding = model.rules.operand, model.rules.rounding
     reciprocal = model_of(f"div.{fmt}", rounding)(np.full_like(y, fmt.one), y)
     return model_of(f"mul.{fmt}", rounding)(x, reciprocal)
 
 
-def _is_approximate(trial: Trial) -> Array:
-    close = trial.got - trial.expected + APPROXIMATE_ULPS <= 2 * APPROXIMATE_ULPS
-    found: Array = close & trial.got_is.finite & trial.expected_is.finite & ~trial.expected_is.zero
+def _is_approximate(sample: Sample) -> Array:
+    """Marks the finite results that are within a few ULPs of a nonzero expected one."""
+    close = sample.got - sample.expected + APPROXIMATE_ULPS <= 2 * APPROXIMATE_ULPS
+    found: Array = (
+        close & sample.got_is.finite & sample.expected_is.finite & ~sample.expected_is.zero
+    )
     return found
 
 

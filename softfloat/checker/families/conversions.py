@@ -1,4 +1,4 @@
-"""Conversions from one type to another."""
+"""The usual faults of conversions from one type to another."""
 
 from __future__ import annotations
 
@@ -7,8 +7,16 @@ from functools import partial
 
 from softfloat.checker.families.base import DOUBLE_ROUNDING, RoundingFamily
 from softfloat.checker.families.saturating import WRAPPED, WRONG_BOUND, Saturating, has_wrong_bound
+from softfloat.checker.hypotheses import (
+    Finding,
+    Hypothesis,
+    Kind,
+    Sample,
+    Scope,
+    computed,
+    observed,
+)
 from softfloat.checker.numbers import Dyadic
-from softfloat.checker.suspects import Finding, Kind, Reach, Suspect, Trial, computed, observed
 from softfloat.model.models import Model
 from softfloat.spec.formats import F64, FLOATS, Array, Float
 from softfloat.tolerance.choices import is_valid_choice
@@ -16,7 +24,7 @@ from softfloat.tolerance.numbers import converted, model_of
 
 
 class Conversions(RoundingFamily):
-    def suspects(self, model: Model) -> Iterator[Suspect]:
+    def hypotheses(self, model: Model) -> Iterator[Hypothesis]:
         source, target = model.operation.operand, model.operation.result
         if isinstance(target, Float):
             for middle in FLOATS:
@@ -25,16 +33,16 @@ class Conversions(RoundingFamily):
                     and middle.precision > target.precision
                     and not middle.holds(source)
                 ):
-                    yield computed(DOUBLE_ROUNDING, partial(_through, middle, model), Reach.NEAR)
+                    yield computed(DOUBLE_ROUNDING, partial(_through, middle, model), Scope.NEAR)
         elif not isinstance(source, Float):
-            yield from Saturating().suspects(model)
+            yield from Saturating().hypotheses(model)
         elif (conversion := model.operation.function.conversion) and not conversion.saturates:
             yield observed(
-                "invalid conversion", lambda t: self.is_up_to_fpu(model, t.operands, t.expected)
+                "invalid conversion", lambda s: self.is_up_to_fpu(model, s.operands, s.expected)
             )
         else:
-            yield Suspect(WRAPPED, _wraps)
-            yield observed(WRONG_BOUND, lambda t: has_wrong_bound(t) & ~_is_of_nan(t), Kind.SYMPTOM)
+            yield Hypothesis(WRAPPED, _wraps)
+            yield observed(WRONG_BOUND, lambda s: has_wrong_bound(s) & ~_is_of_nan(s), Kind.SYMPTOM)
             yield observed("NaN did not become zero", _is_of_nan)
 
     def exact_value(self, model: Model, *operands: Dyadic) -> Dyadic:
@@ -46,26 +54,30 @@ class Conversions(RoundingFamily):
 
 
 def _through(middle: Float, model: Model, x: Array) -> Array:
+    """Returns the results of converting first to the format `middle`, and then to the target."""
     operation = model.operation
     rest = model_of(f"{operation.function.name}.{operation.result}.{middle}", model.rules.rounding)
     return rest(converted(middle, operation.operand, x))
 
 
-def _is_of_nan(trial: Trial) -> Array:
-    nans: Array = trial.model.rules.operand.is_nan(trial.operands[0])
+def _is_of_nan(sample: Sample) -> Array:
+    nans: Array = sample.model.rules.operand.is_nan(sample.operands[0])
     return nans
 
 
-def _wraps(trial: Trial) -> Finding:
-    """A plain cast may go through an int, and give anything for what that cannot hold."""
-    source, target = trial.model.rules.operand, trial.model.rules.result
-    expected = trial.expected.view(target.storage)
+def _wraps(sample: Sample) -> Finding:
+    """Tests whether a float out of range wraps round, where it should saturate.
+
+    A plain cast may go through an int, and give anything for a number that an int cannot hold.
+    """
+    source, target = sample.model.rules.operand, sample.model.rules.result
+    expected = sample.expected.view(target.storage)
     if not ((expected == target.min) | (expected == target.max)).any():
         return Finding({})
-    number = converted(F64, source, trial.operands[0])
-    whole = model_of("rint.f64", trial.model.rules.rounding)(number)
+    number = converted(F64, source, sample.operands[0])
+    whole = model_of("rint.f64", sample.model.rules.rounding)(number)
     digits, exponent = Dyadic.of(F64, whole).reduced()
     results = (digits << exponent).astype(target.bits_dtype)
-    fits = (results == trial.got) & ~F64.is_nan(number)
+    fits = (results == sample.got) & ~F64.is_nan(number)
     is_sure = F64.magnitude(whole) < F64.power_of_two(max(31, target.bits))
-    return Finding({WRAPPED: fits}, is_sure & ~fits & (results != trial.expected))
+    return Finding({WRAPPED: fits}, is_sure & ~fits & (results != sample.expected))

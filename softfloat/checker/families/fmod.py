@@ -1,4 +1,4 @@
-"""The remainders of a division."""
+"""The usual faults of fmod and the other remainders of a division."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from softfloat.checker.families.base import Family
 from softfloat.checker.families.fma import unfused
-from softfloat.checker.suspects import Finding, Reach, Suspect, Trial, Way
+from softfloat.checker.hypotheses import Algorithm, Finding, Hypothesis, Sample, Scope
 from softfloat.model.models import Model
 from softfloat.spec.formats import F32, Array, Float, Format
 from softfloat.spec.profiles import Fault
@@ -19,28 +19,28 @@ from softfloat.tolerance.numbers import converted, model_of, same
 
 INEXACT_QUOTIENT = "inexact quotient"
 DIVISION_ERRORS = (1, -1, 2, -2, 3, -3)  # in ULPs: Vulkan and OpenCL allow 2.5
-C_QUOTIENT_MASK = 0x7
+C_QUOTIENT_MASK = 0x7  # the bits of remquo's quotient that C asks for
 
 
 class Remainders(Family):
-    def reach(self, model: Model) -> Reach:
-        return Reach.ALL
+    def scope(self, model: Model) -> Scope:
+        return Scope.ALL
 
-    def suspects(self, model: Model) -> Iterator[Suspect]:
-        yield Suspect(INEXACT_QUOTIENT, _has_inexact_quotient)
+    def hypotheses(self, model: Model) -> Iterator[Hypothesis]:
+        yield Hypothesis(INEXACT_QUOTIENT, _has_inexact_quotient)
 
-    def shows(self, fault: Fault, trial: Trial) -> Array | None:
-        dividend, divisor = trial.subnormal_operands
+    def shows(self, fault: Fault, sample: Sample) -> Array | None:
+        dividend, divisor = sample.subnormal_operands
         return {
             Fault.FMOD_SUBNORMAL_DIVISOR: divisor,
             Fault.FMOD_UNFLUSHED_DIVIDEND: dividend,
-            Fault.REMQUO_FLUSHES_OPERANDS: trial.has_subnormal_operand,
+            Fault.REMQUO_FLUSHES_OPERANDS: sample.has_subnormal_operand,
         }.get(fault)
 
     def output_causes(
         self, model: Model, expected: Sequence[Array], got: Array
     ) -> dict[str, Array]:
-        """C asks less of the quotient than OpenCL does, and OpenCL less than libclc gives."""
+        """Sorts out wrong quotients: C asks for fewer bits than OpenCL, and libclc gives more."""
         changed = got ^ expected[1]
         return {
             "quotient not 0 beside a NaN": model.rules.result.is_nan(expected[0]),
@@ -48,42 +48,49 @@ class Remainders(Family):
             "quotient right only modulo 8": changed & C_QUOTIENT_MASK == 0,
         }
 
-    def ties(self, model: Model) -> Callable[[Trial], Array] | None:
+    def ties(self, model: Model) -> Callable[[Sample], Array] | None:
         return _is_other_side_of_tie if model.operation.function.quotient == "rte" else None
 
 
-def _is_other_side_of_tie(trial: Trial) -> Array:
-    """At a tie the remainder is half of y, with either sign."""
-    fmt = trial.model.rules.operand
-    size = fmt.magnitude(trial.expected)
+def _is_other_side_of_tie(sample: Sample) -> Array:
+    """Marks the ties with the wrong sign. At a tie the remainder is half of y, with either sign."""
+    fmt = sample.model.rules.operand
+    size = fmt.magnitude(sample.expected)
     doubled = size + np.minimum(size, fmt.min_normal)
-    is_tie = (doubled == fmt.magnitude(trial.operands[1])) & (doubled < fmt.infinity)
-    other_side: Array = is_tie & (trial.got ^ trial.expected == fmt.sign_bit)
+    is_tie = (doubled == fmt.magnitude(sample.operands[1])) & (doubled < fmt.infinity)
+    other_side: Array = is_tie & (sample.got ^ sample.expected == fmt.sign_bit)
     return other_side
 
 
-def _has_inexact_quotient(trial: Trial) -> Finding:
-    """x - y*n, with n from a division. Devices differ in how they give the result its sign."""
-    fmt, rounding = trial.model.rules.operand, trial.model.operation.function.quotient
+def _has_inexact_quotient(sample: Sample) -> Finding:
+    """Tests whether the device computes x - y*n, with n from a rounded division.
+
+    Devices differ in how they give the result its sign, so mostly the magnitudes are compared.
+    """
+    fmt, rounding = sample.model.rules.operand, sample.model.operation.function.quotient
     assert rounding
-    ways = _ways(fmt, rounding)
-    given = trial.is_given_by(ways, _same_size)
-    only_negated = (trial.got ^ trial.expected == fmt.sign_bit) & ~fmt.is_zero(trial.got)
+    algorithms = _algorithms(fmt, rounding)
+    given = sample.is_given_by(algorithms, _same_size)
+    only_negated = (sample.got ^ sample.expected == fmt.sign_bit) & ~fmt.is_zero(sample.got)
 
-    def would_be_wrong(cases: Trial) -> Array:
-        return ~_same_size(fmt, cases.results_of(ways[0]), cases.expected)
+    def would_be_wrong(cases: Sample) -> Array:
+        return ~_same_size(fmt, cases.results_of(algorithms[0]), cases.expected)
 
-    misses = trial.among(~given & _is_ordinary(fmt, *trial.operands), would_be_wrong)
-    with_that_sign = trial.among(only_negated & given, lambda cases: cases.is_given_by(ways[:2]))
+    misses = sample.among(~given & _is_ordinary(fmt, *sample.operands), would_be_wrong)
+    with_that_sign = sample.among(
+        only_negated & given, lambda cases: cases.is_given_by(algorithms[:2])
+    )
     return Finding({INEXACT_QUOTIENT: (given & ~only_negated) | with_that_sign}, misses)
 
 
 def _same_size(fmt: Format, x: Array, y: Array) -> Array:
-    return same(fmt, x & fmt.mask >> 1, y & fmt.mask >> 1)
+    """Marks the pairs that are the same but for their signs."""
+    unsigned = fmt.mask >> 1
+    return same(fmt, x & unsigned, y & unsigned)
 
 
 def _is_ordinary(fmt: Float, x: Array, y: Array) -> Array:
-    """Away from the ends of the range, where a device may have special cases."""
+    """Marks the operands far from the ends of the range, where a device may have special cases."""
     least, most = fmt.power_of_two(-fmt.bias // 2), fmt.power_of_two(fmt.bias // 2)
     sizes = fmt.magnitude(x), fmt.magnitude(y)
     ordinary: Array = (np.minimum(*sizes) >= least) & (np.maximum(*sizes) < most)
@@ -91,19 +98,24 @@ def _is_ordinary(fmt: Float, x: Array, y: Array) -> Array:
 
 
 @cache
-def _ways(fmt: Float, rounding: str) -> list[Way]:
-    ways: list[Way] = [
+def _algorithms(fmt: Float, rounding: str) -> list[Algorithm]:
+    """Returns the ways to compute a remainder from a quotient, the likeliest first."""
+    algorithms: list[Algorithm] = [
         partial(from_quotient, fmt, rounding, error=error, fused=fused, flushes=flushes)
         for error, flushes, fused in product(
             (0, None, *DIVISION_ERRORS), {False, fmt.may_flush}, (False, True)
         )
     ]
     if fmt.bits < F32.bits:
-        ways += [partial(_in_binary32, fmt, way) for way in _ways(F32, rounding)]
+        algorithms += [
+            partial(_in_binary32, fmt, algorithm) for algorithm in _algorithms(F32, rounding)
+        ]
     if rounding == "rtn":  # a device may add y to a truncated remainder
-        truncated = _ways(fmt, "rtz")
-        ways += truncated + [partial(_plus_divisor, fmt, way) for way in truncated]
-    return ways
+        truncated = _algorithms(fmt, "rtz")
+        algorithms += truncated + [
+            partial(_plus_divisor, fmt, algorithm) for algorithm in truncated
+        ]
+    return algorithms
 
 
 def from_quotient(
@@ -115,7 +127,10 @@ def from_quotient(
     fused: bool = False,
     flushes: bool = False,
 ) -> Array:
-    """With a division that is `error` ULPs off. None is a product with a flushed reciprocal."""
+    """Returns x - y*n, where n comes from a division that is `error` ULPs off.
+
+    An `error` of None stands for a product with a reciprocal that may have been flushed.
+    """
     fma = model_of(f"fma.{fmt}", ftz=flushes)
     quotient = model_of(f"div.{fmt}", ftz=flushes)(x, y)
     if error is None:
@@ -128,9 +143,9 @@ def from_quotient(
     return fma(times, y, x) if fused else unfused(fma, times, y, x)
 
 
-def _in_binary32(fmt: Float, way: Way, x: Array, y: Array) -> Array:
-    return converted(fmt, F32, way(converted(F32, fmt, x), converted(F32, fmt, y)))
+def _in_binary32(fmt: Float, algorithm: Algorithm, x: Array, y: Array) -> Array:
+    return converted(fmt, F32, algorithm(converted(F32, fmt, x), converted(F32, fmt, y)))
 
 
-def _plus_divisor(fmt: Float, way: Way, x: Array, y: Array) -> Array:
-    return model_of(f"fma.{fmt}")(way(x, y), np.full_like(y, fmt.one), y)
+def _plus_divisor(fmt: Float, algorithm: Algorithm, x: Array, y: Array) -> Array:
+    return model_of(f"fma.{fmt}")(algorithm(x, y), np.full_like(y, fmt.one), y)

@@ -1,4 +1,4 @@
-"""Comparisons, and the lesser and the greater of two numbers."""
+"""The usual faults of comparisons, and of the minimum and maximum of two numbers."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from softfloat.checker.families.base import Family
-from softfloat.checker.suspects import Finding, Suspect, Trial, observed
+from softfloat.checker.hypotheses import Finding, Hypothesis, Sample, observed
 from softfloat.model.models import Model
 from softfloat.spec.formats import Array, Float
 
@@ -15,11 +15,11 @@ AS_INTEGERS = "compared as integers"
 
 
 class Ordering(Family):
-    def suspects(self, model: Model) -> Iterator[Suspect]:
+    def hypotheses(self, model: Model) -> Iterator[Hypothesis]:
         fmt = model.rules.operand
-        yield Suspect(AS_INTEGERS, _compares_bits)
-        yield observed("NaN operand mishandled", lambda t: _has_nan(fmt, t.operands))
-        yield observed("zeros told apart", lambda t: fmt.is_zero(t.operands[0] | t.operands[1]))
+        yield Hypothesis(AS_INTEGERS, _compares_bits)
+        yield observed("NaN operand mishandled", lambda s: _has_nan(fmt, s.operands))
+        yield observed("zeros told apart", lambda s: fmt.is_zero(s.operands[0] | s.operands[1]))
 
     def is_up_to_fpu(self, model: Model, operands: Sequence[Array], expected: Array) -> Array:
         return _has_nan(model.rules.operand, operands)
@@ -30,12 +30,17 @@ def _has_nan(fmt: Float, operands: Sequence[Array]) -> Array:
     return found
 
 
-def _compares_bits(trial: Trial) -> Finding:
-    """Which puts negative numbers in the wrong order. It may well see to NaNs and zeros."""
-    fmt, formula = trial.model.rules.operand, trial.model.operation.function.formula
-    x, y = (v.view(f"i{v.itemsize}") for v in trial.operands)
-    if isinstance(trial.format, Float):
+def _compares_bits(sample: Sample) -> Finding:
+    """Tests whether the device compares floats as integers, which misorders negative numbers.
+
+    Such a device may well treat NaNs and zeros apart, so those cases are left out.
+    """
+    fmt, formula = sample.model.rules.operand, sample.model.operation.function.formula
+    x, y = (v.view(f"i{v.itemsize}") for v in sample.operands)
+    if isinstance(sample.format, Float):
         formula = np.minimum if formula(0, 1) == 0 else np.maximum
-    fits, misses = trial.held_against(formula(x, y).view(trial.got.dtype))
-    is_plain = ~_has_nan(fmt, trial.operands) & ~fmt.is_zero(trial.operands[0] | trial.operands[1])
+    fits, misses = sample.fits_and_misses(formula(x, y).view(sample.got.dtype))
+    is_plain = ~_has_nan(fmt, sample.operands) & ~fmt.is_zero(
+        sample.operands[0] | sample.operands[1]
+    )
     return Finding({AS_INTEGERS: fits & is_plain}, misses & is_plain)

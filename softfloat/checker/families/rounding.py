@@ -1,4 +1,4 @@
-"""Rounding to an integer in the same format."""
+"""The usual faults of rounding to an integer in the same format."""
 
 from __future__ import annotations
 
@@ -8,25 +8,27 @@ from functools import partial
 import numpy as np
 
 from softfloat.checker.families.base import RoundingFamily
+from softfloat.checker.hypotheses import Hypothesis, Sample, Scope, computed
 from softfloat.checker.numbers import Dyadic
-from softfloat.checker.suspects import Reach, Suspect, Trial, computed
 from softfloat.model.models import Model
 from softfloat.spec.formats import Array, Float
 from softfloat.tolerance.numbers import model_of
 
 
 class ToIntegral(RoundingFamily):
-    def reach(self, model: Model) -> Reach:
-        return Reach.ALL
+    def scope(self, model: Model) -> Scope:
+        return Scope.ALL
 
-    def suspects(self, model: Model) -> Iterator[Suspect]:
-        for way in (_floor_of_half_more, _truncation_of_half_more):
-            yield computed("rounded by adding a half", partial(way, model.rules.operand), Reach.ALL)
+    def hypotheses(self, model: Model) -> Iterator[Hypothesis]:
+        for algorithm in (_floor_of_half_more, _truncation_of_half_more):
+            yield computed(
+                "rounded by adding a half", partial(algorithm, model.rules.operand), Scope.ALL
+            )
 
     def exact_value(self, model: Model, *operands: Dyadic) -> Dyadic:
         return operands[0]
 
-    def last_place(self, trial: Trial) -> int:
+    def last_place(self, sample: Sample) -> int:
         return 0
 
 
@@ -36,5 +38,5 @@ def _floor_of_half_more(fmt: Float, x: Array) -> Array:
 
 
 def _truncation_of_half_more(fmt: Float, x: Array) -> Array:
-    result: Array = _floor_of_half_more(fmt, fmt.magnitude(x)) | x & fmt.sign_bit
+    result: Array = _floor_of_half_more(fmt, fmt.magnitude(x)) | (x & fmt.sign_bit)
     return result

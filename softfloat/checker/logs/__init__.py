@@ -1,1 +1,1 @@
-"""Reading the failure logs of other test suites, and saying who is at fault."""
+"""Reads the failure logs of other test suites, and says who is at fault."""

@@ -50,7 +50,7 @@ _STARTS = re.compile(r"error: \w+: \S+ ulp|failure for \w+\(|error for vector si
 
 
 class CtsReader:
-    """Half-precision, mad_sat and conversion failures need later lines, and wait here for them."""
+    """This reader holds half-precision, mad_sat and conversion failures until their last line."""
 
     def __init__(self) -> None:
         self._half: tuple[int, re.Match[str], str] | None = None
@@ -111,7 +111,7 @@ class CtsReader:
 
 
 def _math(number: int, match: re.Match[str], tail: str) -> Failure:
-    """A line of math_brute_force, with the two that follow it in the tests of halves."""
+    """Reads a failure of math_brute_force. For halves, `tail` comes from the next two lines."""
     operands = _VALUE.findall(match[2])
     listed = _BITS.match(tail.strip())  # some tests list the operands' bits apart
     if listed and len(bits := re.findall(_HEX, listed[0])) == len(operands):
@@ -125,6 +125,7 @@ def _math(number: int, match: re.Match[str], tail: str) -> Failure:
 
 
 def _float_type(operands: Sequence[tuple[str, str]], tail: str, is_padded: bool) -> str:
+    """Infers from the shape of a line whether it is about halves, floats or doubles."""
     digits = {len(bits) - 2 for _, bits in operands if bits}
     if "actual:" in tail or (is_padded and digits == {4}):
         return "half"
@@ -137,6 +138,7 @@ def _float_type(operands: Sequence[tuple[str, str]], tail: str, is_padded: bool)
 
 
 def _tested(test: str, operand: str) -> Operation:
+    """Returns the operation that a test of this name checks."""
     name = test.rstrip("0123456789").removesuffix("_cr")
     if name.endswith("d") and (stem := name[:-1]) in {*_OPERATORS, *FUNCTIONS}:
         name, operand = stem, "double"
@@ -144,7 +146,7 @@ def _tested(test: str, operand: str) -> Operation:
 
 
 def _results(operation: Operation, tail: str) -> Sequence[tuple[int, ...]]:
-    """The expected and the device's."""
+    """Returns the expected outputs and the device's."""
     sides = re.split(r"\*|vs\.|expected:|actual:", tail)[1:]
     fmt, more = operation.result, operation.signature.outputs[1:]
     results: list[tuple[int, ...]]
@@ -163,7 +165,10 @@ def _results(operation: Operation, tail: str) -> Sequence[tuple[int, ...]]:
 
 
 def _spelled_twice(fmt: Format, value: str, bits: str) -> int:
-    """The bits keep a NaN's payload, and a subnormal that the host flushed as it printed."""
+    """Returns the pattern of a number that is printed as a value, and perhaps as bits too.
+
+    The bits keep a NaN's payload, and a subnormal that the host flushed as it printed.
+    """
     assert isinstance(fmt, Float)
     printed = literals.parse_float(fmt, value)
     pattern = int(bits, 16) if bits else printed
@@ -178,6 +183,7 @@ def _spelled_twice(fmt: Format, value: str, bits: str) -> int:
 
 
 def _edge(number: int, match: re.Match[str]) -> Failure:
+    """Reads a failure of the test of edge cases, which prints only bits."""
     fields = re.findall(_HEX, match[2])
     digits = max(len(x) - 2 for x in [*fields, match[4]])
     operation, _ = builtin(match[1], next(t for n, t in _TYPE_OF_DIGITS.items() if digits <= n))
@@ -190,7 +196,10 @@ def _edge(number: int, match: re.Match[str]) -> Failure:
 
 
 def _mad_sat(number: int, words: Sequence[str], fmt: Format | None = None) -> Entry:
-    """Other tests print the same line, so one of its two results must be mad_sat's."""
+    """Reads a failure of mad_sat.
+
+    Other tests print the same line, so one of its results must be mad_sat's.
+    """
     bits = 4 * (max(map(len, words)) - 2)
     formats = [fmt] if fmt else [SIGNED_OF_WIDTH.get(bits), UNSIGNED_OF_WIDTH.get(bits)]
     for candidate in formats:
@@ -205,6 +214,7 @@ def _mad_sat(number: int, words: Sequence[str], fmt: Format | None = None) -> En
 
 
 def _conversion(match: re.Match[str], number: int, expected: str, got: str) -> Entry:
+    """Reads a failure of a conversion, from its line of results and its line of input."""
     operand, name, suffixes, source = match.groups()
     try:
         operation, rounding = builtin(name + suffixes, source)

@@ -1,4 +1,4 @@
-"""A failure as a log reports it."""
+"""What the readers of all the suites' logs have in common."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ CUT_SHORT = "the line is cut short, or has a shape that the suite does not print
 
 @dataclass(frozen=True)
 class Failure:
-    """Its numbers are bit patterns."""
+    """A failure is one case as a log reports it. Its numbers are bit patterns."""
 
     line: int
     operation: Operation
@@ -41,6 +41,8 @@ class Failure:
 
 @dataclass(frozen=True)
 class Skipped:
+    """This is a line that reports a failure, with the reason that it cannot be explained."""
+
     line: int
     reason: str
 
@@ -49,17 +51,19 @@ Entry = Failure | Skipped
 
 
 class Reader(Protocol):
+    """A reader finds one suite's failures in a log, a line at a time."""
+
     def read(self, number: int, line: str) -> list[Entry] | None:
-        """What this line, in lower case, completes. None if the line is not this suite's."""
+        """Returns the entries that a lower-case line completes, or None for another suite's."""
 
     def unfinished(self) -> Iterator[Entry]:
-        """What waits for lines that will not come."""
+        """Yields the entries that still wait for more lines when the log ends."""
 
 
 def builtin(name: str, operand: str) -> tuple[Operation, str | None]:
-    """The operation of an OpenCL C function or operator on a type such as "float".
+    """Returns the operation of an OpenCL C function or operator on a type such as "float".
 
-    With it comes its rounding, unless that is the device's own.
+    With it comes its rounding mode, or None if that is the device's own.
     """
     if (name, operand) not in _builtins():
         which = f" for {operand}" if any(name == known for known, _ in _builtins()) else ""

@@ -29,7 +29,7 @@ class PoclReader:
         formats = operation.operand, operation.result, operation.result
         if len(words[2]) < len(words[1]) and words[2].startswith("0x"):
             raise SoftfloatError(CUT_SHORT)
-        operands, expected, got = map(_readings, formats, words)
+        operands, expected, got = map(_patterns, formats, words)
         model = Model.of(operation, rounding=rounding)
         if len({model.reference(x) for x in operands}) > 1 or len(expected + got) > 2:
             raise SoftfloatError("its decimals have too few digits to tell which floats they are")
@@ -41,8 +41,8 @@ class PoclReader:
         return iter(())
 
 
-def _readings(fmt: Format, word: str) -> tuple[int, ...]:
-    """The bit patterns that print as this word, the nearest first."""
+def _patterns(fmt: Format, word: str) -> tuple[int, ...]:
+    """Returns the bit patterns that print as this word, the nearest first."""
     if not isinstance(fmt, Float):
         if not re.fullmatch("0x[0-9a-f]{1,16}|0+", word):
             raise SoftfloatError(f"{word} is not how PoCL prints {fmt}")

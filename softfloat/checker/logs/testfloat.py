@@ -86,6 +86,8 @@ class TestFloatReader:
 
 @cache
 def _operations() -> dict[str, Operation]:
+    """Returns the operations by their names in TestFloat, in lower case."""
+
     def name(fmt: Format) -> str:
         return fmt.spelling.testfloat or fmt.name
 
@@ -99,7 +101,7 @@ def _operations() -> dict[str, Operation]:
 
 
 def _pattern(fmt: Format, word: str) -> int:
-    """A float is its sign, its exponent field, a dot and its fraction."""
+    """Returns a word's bits. A float is printed as sign, exponent field, a dot and fraction."""
     if not isinstance(fmt, Float):
         if re.fullmatch(f"[0-9a-f]{{{fmt.digits}}}", word):
             return int(word, 16)
@@ -108,7 +110,8 @@ def _pattern(fmt: Format, word: str) -> int:
     ):
         field, fraction = int(fields[2], 16), int(fields[3], 16)
         if field <= fmt.max_field and fraction < fmt.min_normal:
-            return (fmt.sign_bit if fields[1] == "-" else 0) | field << fmt.fraction_bits | fraction
+            sign = fmt.sign_bit if fields[1] == "-" else 0
+            return sign | (field << fmt.fraction_bits) | fraction
     raise SoftfloatError(f"{word} is not how TestFloat prints {fmt}")
 
 

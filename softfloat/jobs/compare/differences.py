@@ -1,4 +1,4 @@
-"""How one state of the buffers differs from another."""
+"""Measures how one state of a kernel's buffers differs from another."""
 
 from __future__ import annotations
 
@@ -18,6 +18,8 @@ from softfloat.tolerance.grading import Grades, Tolerance
 
 
 class WrongValue(NamedTuple):
+    """This is one number in a buffer that mismatches. Its values are bit patterns."""
+
     offset: int  # in bytes
     place: str  # such as [3, 17] or [5].mass
     format: Format
@@ -51,22 +53,27 @@ class Difference:
 
 @dataclass(frozen=True)
 class Gauge:
+    """This compares snapshots of a kernel's buffers under a tolerance."""
+
     store: Store
     buffers: Mapping[int, Contents]
     tolerance: Tolerance
 
     def agree(self, expected: Snapshot, got: Snapshot) -> bool:
+        """Tells whether no number in any buffer is wrong."""
         graded = (grades for i in got for _, grades in self._graded(i, expected[i], got[i]))
         return not any(grades.wrong.any() for grades in graded)
 
     def same(self, first: Snapshot, second: Snapshot) -> bool:
-        """With no allowance."""
+        """Tells whether two snapshots agree with no allowance in ULPs."""
         return replace(self, tolerance=replace(self.tolerance, ulps=0)).agree(first, second)
 
     def count(self, expected: Snapshot, got: Snapshot) -> int:
+        """Returns the number of mismatches in all the buffers."""
         return sum(self.measure(i, expected[i], got[i]).mismatches for i in got)
 
     def measure(self, position: int, expected: str, got: str, show: int = 0) -> Difference:
+        """Sums up how one buffer differs, and lists its first `show` mismatches."""
         array, element = self.buffers[position]
         found = Difference(array.nbytes // element.itemsize * len(fields(element)))
         for offsets, grades in self._graded(position, expected, got):
@@ -102,7 +109,7 @@ class Gauge:
 
 
 def _place(array: Array, offset: int) -> str:
-    """As the caller's array is indexed."""
+    """Returns the index and field at a byte offset, as the caller would index the array."""
     number, within = divmod(offset, array.itemsize)
     index = ", ".join(map(str, np.unravel_index(number, array.shape)))
     return f"[{index}]" + next((f.path for f in fields(array.dtype) if f.offset == within), "")

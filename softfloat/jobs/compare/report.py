@@ -1,4 +1,4 @@
-"""What a comparison found."""
+"""The report of `compare`, as text and as JSON."""
 
 from __future__ import annotations
 
@@ -24,6 +24,8 @@ _LEFT_OPEN = {
 
 
 class BufferReport(NamedTuple):
+    """This is the part of a comparison's report that concerns one buffer."""
+
     position: int
     name: str
     changed: bool  # by the model or by the device
@@ -31,6 +33,7 @@ class BufferReport(NamedTuple):
 
     @property
     def spread(self) -> dict[str, int]:
+        """Returns how many values differ by each range of ULPs, allowed ones included."""
         return self.difference.inexact.spread()
 
     def to_dict(self) -> dict[str, Any]:
@@ -68,27 +71,27 @@ class BufferReport(NamedTuple):
 
 @dataclass(repr=False)
 class Comparison(Printed):
-    """True if the kernel changed a buffer, the same way each time, and nothing mismatched."""
+    """A comparison is true if the kernel changed a buffer, the same way each time, and rightly."""
 
     kernel: str
     entry: str
     device: str
     model: str  # the profile, and where it ran
     buffers: list[BufferReport] = field(default_factory=list)
-    expected: list[Array | None] = field(default_factory=list)  # None but for a buffer
+    expected: list[Array | None] = field(default_factory=list)  # None for a scalar or a Local
     got: list[Array | None] = field(default_factory=list)
     ulp: float = 0  # the allowance
-    settings: list[str] = field(default_factory=list)  # that bear on what matches
+    settings: list[str] = field(default_factory=list)  # the options that affect what matches
     inputs: str | None = None  # a digest of the arguments and the range
     varies: str | None = None  # how its results were seen to vary
     fmuladd: str | None = None  # fused, unfused, mixed or either; None if that is not known
     unmodelled: list[Site] = field(default_factory=list)
-    sites: list[Site] = field(default_factory=list)  # those to blame
-    instructions: dict[int, str] = field(default_factory=dict)  # of those with no source, by number
-    rewrite_options: list[str] = field(default_factory=list)  # that make the device match
+    sites: list[Site] = field(default_factory=list)  # the sites to blame
+    instructions: dict[int, str] = field(default_factory=dict)  # of sites with no source line
+    rewrite_options: list[str] = field(default_factory=list)  # these make the device match
     remainder: int = 0  # the mismatches that no rewrite mends
     slowdown: float | None = None  # of that rewrite, by the device's timer
-    runs: int = 0  # that the blame took
+    runs: int = 0  # how many launches it took to find the sites
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -97,7 +100,7 @@ class Comparison(Printed):
 
     @property
     def problem(self) -> str | None:
-        """Why there is no verdict on the device."""
+        """Says why there is no verdict on the device, or returns None if there is one."""
         if self.varies:
             return f"the results vary {self.varies}: look for a race or for atomics"
         if not any(buffer.changed for buffer in self.buffers):
@@ -112,7 +115,7 @@ class Comparison(Printed):
         return self.ok
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """Returns what `--json` prints."""
         plain = ("kernel", "entry", "device", "model", "ok", "problem", "mismatches", "fmuladd")
         return {name: getattr(self, name) for name in plain} | {
             "varies": self.varies is not None,
@@ -129,7 +132,7 @@ class Comparison(Printed):
         }
 
     def _checks(self) -> Iterator[Check]:
-        """For a gate in CI, one for each buffer."""
+        """Yields a check for each buffer, for a gate in CI."""
         for buffer in self.buffers:
             found = buffer.difference
             yield Check(
@@ -148,6 +151,7 @@ class Comparison(Printed):
         return f"  {named(site)}\n      {shown[:200]}" if shown else f"  {named(site)}"
 
     def _about_builtins(self) -> Iterator[str]:
+        """Yields the lines about the builtins that the model does not define."""
         lines: dict[str, dict[int, None]] = {}
         for site in self.unmodelled:
             lines.setdefault(site.operation, {})[site.line] = None
@@ -192,6 +196,7 @@ class Comparison(Printed):
 
 
 def named(site: Site) -> str:
+    """Returns a site's place in the source and its operation, as reports show them."""
     where = f"{site.file}:{site.line}:{site.column}" if site.file else f"line {site.line}"
     spelled = "" if site.what == site.operation else f" ({site.what})"
     return f"{where}, in {site.function}: {site.operation}{spelled}"

@@ -1,4 +1,4 @@
-"""What a survey measures of one operation on a device."""
+"""Measures the results of one operation in a survey."""
 
 from __future__ import annotations
 
@@ -21,36 +21,41 @@ from softfloat.vectors.cases import Cases
 
 
 class Route(Enum):
-    """The value follows the operation in a check's name."""
+    """A route is how an operation is called. Its value follows the operation in a check's name."""
 
     NATIVE = ""
-    BUILTIN = "builtin"  # where the native form is LLVM's instruction
+    BUILTIN = "builtin"  # the builtin too, where the native form is LLVM's instruction
 
 
 @dataclass(frozen=True)
 class Reading:
+    """A measurement is all that a survey found of one operation, by one route."""
+
     order: int
     operation: Operation
     route: Route
     check: Check
-    profiles: Sequence[str] = ()  # those that give every result
+    profiles: Sequence[str] = ()  # the profiles that give every result
     cts_failures: int = 0
-    cts_failures_flushing: int = 0  # if the device need not have subnormals
-    subnormals: int = 0  # results that should be
+    cts_failures_flushing: int = 0  # the same, if the device need not have subnormals
+    subnormals: int = 0  # results that should be subnormal
     flushed: int = 0  # those of them that are zeros
     normals: int = 0  # cases whose operands and result are all normal
     inexact: int = 0  # those of them that mismatch
     ulps: int = 0  # their greatest distance from the correctly rounded result
-    differs_among_others: bool = False  # in a kernel with other operations
+    differs_among_others: bool = False  # whether a kernel with other operations differed
 
 
 class Probe(NamedTuple):
+    """A probe is one operation to run by one route, with its place in the survey's order."""
+
     order: int
     operation: Operation
     route: Route
     native: Native
 
     def reading(self, check: Check) -> Reading:
+        """Returns a measurement that has only this check, under the probe's name."""
         name = " ".join(filter(None, [str(self.operation), self.route.value]))
         return Reading(self.order, self.operation, self.route, replace(check, name=name))
 
@@ -58,6 +63,7 @@ class Probe(NamedTuple):
 def measured(
     probe: Probe, operands: tuple[Array, ...], results: tuple[Array, ...], unwritten: Array
 ) -> Reading:
+    """Checks a probe's results, and counts its flushed, inexact and CTS-failing ones."""
     operation, model = probe.operation, Model.of(probe.operation)
     checker = Checker(model, Tolerance(), show=3)
     wrong = checker.add(Cases(operands, results), unwritten=unwritten)
@@ -95,6 +101,7 @@ def measured(
 
 
 def _is_normal(fmt: Float, patterns: Array) -> Array:
+    """Marks the normal numbers but for the least, which may be a tiny result rounded up."""
     magnitude = fmt.magnitude(patterns)
     normal: Array = (magnitude > fmt.min_normal) & (magnitude < fmt.infinity)
-    return normal  # but for the least, which may be a tiny result rounded up
+    return normal

@@ -1,4 +1,4 @@
-"""What a survey's readings say about the device."""
+"""Sums up what a survey's measurements say about the device."""
 
 from __future__ import annotations
 
@@ -20,18 +20,21 @@ _LISTED = 6  # operations of one function, before the rest are only counted
 
 
 def _flushing(reading: Reading) -> str:
+    """Says whether the operation keeps subnormal results."""
     if reading.flushed == reading.subnormals:
         return "flushed"
     return "some flushed" if reading.flushed else "kept"
 
 
 def _fusing(reading: Reading) -> str:
+    """Says whether fma is fused, and else how it rounds."""
     if not reading.inexact:
         return "fused"
     return "unfused" if "unfused" in reading.check.causes else _rounding(reading)
 
 
 def _rounding(reading: Reading) -> str:
+    """Says how the operation rounds, or how often and how far it is off."""
     if not reading.inexact:
         return "exact only on normals" if reading.check.mismatches else "correctly rounded"
     for profile in reading.profiles:
@@ -51,7 +54,7 @@ _QUESTIONS: dict[str, tuple[str, Callable[[Reading], str]]] = {
 
 @dataclass(frozen=True, repr=False)
 class Survey(Printed):
-    """True if every operation that ran gave the exact results."""
+    """A survey is true if every operation that ran gave the exact results."""
 
     device: str
     readings: Sequence[Reading]
@@ -65,12 +68,12 @@ class Survey(Printed):
 
     @property
     def errors(self) -> dict[str, str]:
-        """The operations that crashed, hung or did not compile."""
+        """Returns the error of each operation that crashed, hung or did not compile."""
         return {r.check.name: r.check.error for r in self.readings if r.check.error}
 
     @property
     def floats(self) -> dict[str, dict[str, str]]:
-        """For each float type that the device has, the answer to each question."""
+        """Returns, for each float type that the device has, the answer to each question."""
         table = {
             str(fmt): {
                 question: answer(reading)
@@ -83,7 +86,7 @@ class Survey(Printed):
 
     @property
     def libclc(self) -> dict[str, list[str]]:
-        """For each operation with a fault of libclc's, the profiles that give all its results."""
+        """Returns, for each operation with a libclc fault, the profiles that give its results."""
         found = {}
         for reading in self._inexact:
             names = {profile.split()[0] for profile in reading.profiles}
@@ -93,7 +96,7 @@ class Survey(Printed):
 
     @property
     def cts_failures(self) -> list[Reading]:
-        """OpenCL lets a device do without subnormals in types of up to 32 bits."""
+        """Returns the operations that fail the CTS. Types of up to 32 bits may lack subnormals."""
         tried = (
             self._reading(_QUESTIONS["subnormals"][0], fmt) for fmt in FLOATS if fmt.bits <= 32
         )
@@ -109,13 +112,13 @@ class Survey(Printed):
 
     @property
     def rewrite_options(self) -> list[str] | None:
-        """Those that replace every inexact operation. None if there is nothing to replace."""
+        """Returns the options that replace every inexact operation, or None if none is inexact."""
         if not (functions := {reading.operation.function.name for reading in self._inexact}):
             return None
         return [] if functions <= BY_DEFAULT else ["--all-ops"]
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """Returns what `--json` prints."""
         return {
             "device": self.device,
             "floats": self.floats,
@@ -190,7 +193,7 @@ class Survey(Printed):
 
 
 def _gated(reading: Reading) -> Check:
-    """With what only a survey measures."""
+    """Returns the measurement's check, with the figures added that only a survey measures."""
     cts = {
         "CTS failures": reading.cts_failures,
         "CTS failures even if it may flush": reading.cts_failures_flushing,
@@ -200,7 +203,7 @@ def _gated(reading: Reading) -> Check:
 
 
 def _listed(readings: Iterable[Reading]) -> str:
-    """Such as "fma: f16, f32; div: f32"."""
+    """Lists operations by their functions, as in "fma: f16, f32; div: f32"."""
     types = defaultdict(list)
     for reading in readings:
         function, _, rest = reading.check.name.partition(".")

@@ -1,4 +1,4 @@
-"""x"""
+"""The CTS's tests of the arithmetic operators, and of functions with an allowance in ULPs."""
 
 from __future__ import annotations
 
@@ -8,22 +8,18 @@ import numpy as np
 
 from softfloat.spec.formats import F32, F64, Array, Float
 from softfloat.tolerance.cts.base import Attempt, DoubleTest, MathTest
-from softfloat.tolerance.numbers import (
-    converted,
-    flushed,
-    model_of,
-    same,
-    values,
-)
+from softfloat.tolerance.numbers import converted, flushed, model_of, same, values
 
 
 class MeasuringTest(MathTest):
-    """One that measures the error from a result in a wider format."""
+    """Such a test measures the error from a result that is computed in a wider format."""
 
     def reference(self, operands: Sequence[Array]) -> Array:
+        """Returns the values that the error is measured from."""
         return self.computed_in(F64, operands)
 
     def computed_in(self, wider: Float, operands: Sequence[Array], rounding: str = "rte") -> Array:
+        """Returns the operation's results in a wider format, as binary64 values."""
         model = model_of(f"{self.exact.operation.function.name}.{wider}", rounding)
         return values(wider, model(*(converted(wider, self.format, x) for x in operands)))
 
@@ -36,7 +32,10 @@ class MeasuringTest(MathTest):
         )
 
     def is_within_ulps(self, got: Array, reference: Array) -> Array:
-        """An infinity counts as the next power of two, and a power of two has the ULP below it."""
+        """Marks the results within the allowance, measuring from the reference as the CTS does.
+
+        An infinity counts as the next power of two, and a power of two has the ULP below it.
+        """
         fmt, value = self.format, values(self.format, got)
         with np.errstate(all="ignore"):
             fraction, exponent = np.frexp(reference)
@@ -59,7 +58,7 @@ class _HalfOperatorTest(MeasuringTest):
         return self.computed_in(F32, operands, self.exact.rules.rounding)
 
     def passes(self, attempt: Attempt, results: Sequence[Array]) -> Array:
-        """As it stops the host flushing, it also sets it back to round to nearest."""
+        """Also tries rounding to nearest, which the CTS restores as it stops flushing."""
         passed = super().passes(attempt, results)
         if self.may_flush:
             passed |= self.is_within_ulps(results[0], self.computed_in(F32, attempt.operands))
@@ -72,7 +71,10 @@ class _HalfOperatorTest(MeasuringTest):
 
 
 class _FloatOperatorTest(MeasuringTest):
-    """Its first reference has the device's modes. It then measures from one that has not."""
+    """This test first compares with a reference that rounds and flushes as the device does.
+
+    It then measures the error from a reference that does neither.
+    """
 
     def reference(self, operands: Sequence[Array]) -> Array:
         return self.computed_in(F64 if self.ulps else F32, operands)

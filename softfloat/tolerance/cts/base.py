@@ -1,4 +1,4 @@
-"""What the OpenCL Conformance Test Suite accepts. Each family adds the quirks of its own tests."""
+"""The rules that most of the CTS's tests share. Each other module adds some tests' quirks."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from softfloat.tolerance.numbers import is_subnormal, is_tiny, same, same_number
 
 
 class Attempt(NamedTuple):
-    """Some cases as a flushing device may read them."""
+    """An attempt is some cases with their operands as given, or as a flushing device reads them."""
 
     rows: Array
     operands: Sequence[Array]
@@ -25,24 +25,25 @@ class Attempt(NamedTuple):
 
 @dataclass(frozen=True)
 class CtsTest:
-    """A test of integers, which must be exact."""
+    """This is the CTS's test of one operation on one device. The base class wants exact results."""
 
     exact: Model
     ulps: float  # the error that it allows, from the real value
     may_flush: bool  # whether the device says that it lacks subnormals
     is_finite_only: bool  # whether the device says that it lacks infinities and NaNs
-    proviso: ClassVar[str] = ""  # what it asks of the other outputs
+    proviso: ClassVar[str] = ""  # what it asks of the other outputs, in words
 
     def accepts(self, operands: Sequence[Array], results: Sequence[Array]) -> Array:
+        """Marks the cases that pass the test."""
         return same(self.exact.operation.result, results[0], self.exact(*operands))
 
     def skips(self, operands: Sequence[Array]) -> Array:
-        """The cases whose result it never looks at."""
+        """Marks the cases whose result the test never looks at."""
         return np.zeros(len(operands[0]), bool)
 
 
 class MathTest(CtsTest):
-    """A test of math_brute_force. If a flushing device fails, it tries each way to flush."""
+    """This is a test of math_brute_force. It retries a flushing device's failures."""
 
     @property
     def format(self) -> Float:
@@ -62,38 +63,42 @@ class MathTest(CtsTest):
         return accepted
 
     def passes(self, attempt: Attempt, results: Sequence[Array]) -> Array:
+        """Marks the cases that pass in one attempt."""
         passed = self.is_close(attempt, results[0]) | self.skips(attempt.operands)
         if self.may_flush and isinstance(self.exact.operation.result, Float):
             passed |= self.format.is_zero(results[0]) & self.allows_zero(attempt)
         return passed
 
     def is_close(self, attempt: Attempt, got: Array) -> Array:
+        """Marks the results that are near enough to the test's reference."""
         return same_number(self.exact.operation.result, got, self.exact(*attempt.operands))
 
     def allows_zero(self, attempt: Attempt) -> Array:
+        """Marks the cases for which a flushing device may give zero."""
         return is_tiny(self.exact, attempt.operands)
 
     def is_not_finite(self, operands: Sequence[Array]) -> Array:
-        """Whether there is an infinity, a NaN or an overflow anywhere in the case."""
+        """Marks the cases with an infinity, a NaN or an overflow anywhere in them."""
         result, flags = self.exact.results(*operands, flags=True)
         finite = np.logical_and.reduce([self.format.is_finite(x) for x in (*operands, result)])
-        found: Array = ~finite | (flags & Flag.OVERFLOW.value != 0)
+        found: Array = ~finite | ((flags & Flag.OVERFLOW.value) != 0)
         return found
 
     def is_tiny_once_rounded(self, operands: Sequence[Array]) -> Array:
-        """As x86 decides whether to flush: after rounding as if exponents had no bound."""
+        """Marks the results that x86 flushes: those that are tiny at full precision."""
         result, flags = self.exact.results(*operands, flags=True)
-        underflows = flags & Flag.UNDERFLOW.value != 0
+        underflows = (flags & Flag.UNDERFLOW.value) != 0
         tiny: Array = (self.format.magnitude(result) < self.format.min_normal) | underflows
         return tiny
 
     def is_exact(self, operands: Sequence[Array]) -> Array:
-        exact: Array = self.exact.results(*operands, flags=True)[-1] & Flag.INEXACT.value == 0
+        """Marks the cases whose result needs no rounding."""
+        exact: Array = (self.exact.flags(*operands) & Flag.INEXACT.value) == 0
         return exact
 
 
 class DoubleTest(MathTest):
-    """One whose reference is itself rounded to a double."""
+    """The reference of such a test is itself rounded to a double."""
 
     def allows_zero(self, attempt: Attempt) -> Array:
         subnormal: Array = self.format.is_subnormal(self.exact(*attempt.operands))
@@ -101,7 +106,10 @@ class DoubleTest(MathTest):
 
 
 def flushed_attempts(exact: Model, operands: Sequence[Array]) -> Iterator[Attempt]:
-    """The CTS makes a subnormal operand a zero, of either sign, only if those before it are too."""
+    """Yields each way in which the CTS retries cases, with subnormal operands made zeros.
+
+    It makes a subnormal operand a zero, of either sign, only if those before it become zeros too.
+    """
     fmt = exact.operation.operand
     subnormal = [is_subnormal(fmt, x) for x in operands]
     for zeros in product((None, 0, fmt.sign_bit), repeat=len(operands)):

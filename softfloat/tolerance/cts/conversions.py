@@ -1,4 +1,4 @@
-"""x"""
+"""The CTS's tests of conversions."""
 
 from __future__ import annotations
 
@@ -6,15 +6,14 @@ from collections.abc import Sequence
 
 from softfloat.spec.formats import Array, Float
 from softfloat.tolerance.cts.base import CtsTest
-from softfloat.tolerance.numbers import (
-    is_subnormal,
-    same,
-)
+from softfloat.tolerance.numbers import is_subnormal, same
 
 _FLUSHABLE = {"half", "float"}  # the test has no switch for a device that flushes doubles
 
 
 class ConversionTest(CtsTest):
+    """This test wants exact results, but skips invalid casts and lets a device flush."""
+
     def accepts(self, operands: Sequence[Array], results: Sequence[Array]) -> Array:
         source, target = self.exact.operation.operand, self.exact.operation.result
         expected, got = self.exact(*operands), results[0]
@@ -36,7 +35,7 @@ class ConversionTest(CtsTest):
 
 class ToDoubleTest(ConversionTest):
     def accepts(self, operands: Sequence[Array], results: Sequence[Array]) -> Array:
-        """It takes an expected infinity for a NaN."""
+        """Also accepts a NaN for an infinity, which this test mistakes for a NaN."""
         fmt, accepted = self.exact.rules.result, super().accepts(operands, results)
         accepted |= fmt.is_infinite(self.exact(*operands)) & fmt.is_nan(results[0])
         return accepted

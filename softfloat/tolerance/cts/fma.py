@@ -1,4 +1,4 @@
-"""x"""
+"""The CTS's tests of fused multiply-add."""
 
 from __future__ import annotations
 
@@ -8,11 +8,7 @@ import numpy as np
 
 from softfloat.spec.formats import F32, Array
 from softfloat.tolerance.cts.base import Attempt, DoubleTest, MathTest
-from softfloat.tolerance.numbers import (
-    fma_through,
-    same,
-    values,
-)
+from softfloat.tolerance.numbers import fma_through, same, values
 
 
 class _FloatTest(MathTest):
@@ -20,7 +16,7 @@ class _FloatTest(MathTest):
         return self.is_not_finite(operands) & self.is_finite_only
 
     def allows_zero(self, attempt: Attempt) -> Array:
-        """Its reference leaves a zero addend to the host, which judges tininess after rounding."""
+        """Marks the tiny results. With a zero addend, the host judges that after rounding."""
         adds_zero = self.format.is_zero(attempt.operands[2])
         once_rounded = self.is_tiny_once_rounded(attempt.operands)
         return np.where(adds_zero, once_rounded, super().allows_zero(attempt))
@@ -33,7 +29,7 @@ class _HalfTest(MathTest):
         return skipped
 
     def is_close(self, attempt: Attempt, got: Array) -> Array:
-        """It measures from the unrounded sum, so the other zero passes only if that is zero."""
+        """Measures from the unrounded sum, so the other zero passes only if the sum is zero."""
         result = self.exact(*attempt.operands)
         if attempt.zeroed == (2,):  # here it takes the result's bits for the value to measure from
             near = values(self.format, got) == result
@@ -43,7 +39,7 @@ class _HalfTest(MathTest):
         return close
 
     def allows_zero(self, attempt: Attempt) -> Array:
-        """It rounds to binary32 first, and wants a result that is not zero itself."""
+        """Marks the results that are subnormal, and not zero, if first rounded to binary32."""
         if self.exact.rules.rounding == "rte":
             result = fma_through(F32, self.format, *attempt.operands)
         else:

@@ -21,6 +21,7 @@ _COUNTS = re.compile(r"\bfailed (\d+ of \d+|(sub-)?tests?\b)|\b(0|no) (\w+ )?(fa
 
 
 def entries(log: str) -> Iterator[Entry]:
+    """Yields each failure in a log, and each other line that seems to report one."""
     readers: list[Reader] = [CtsReader(), PoclReader(), TestFloatReader()]
     reported: set[str] = set()  # the words of the failure lines that "NAME FAILED" may sum up
     for number, text in _lines(log):
@@ -43,6 +44,7 @@ def entries(log: str) -> Iterator[Entry]:
 
 
 def _reports_more(line: str, reported: set[str]) -> bool:
+    """Tells whether a line that no reader knows reports a failure that is not yet listed."""
     if _COUNTS.search(line):
         return False
     if _REPORTS.search(line):
@@ -52,6 +54,6 @@ def _reports_more(line: str, reported: set[str]) -> bool:
 
 
 def _lines(log: str) -> Iterator[tuple[int, str]]:
-    """Numbered as an editor would. A progress counter ends with a bare carriage return."""
+    """Yields the lines, numbered as in an editor, and split at a progress counter's returns."""
     for number, line in enumerate(log.split("\n"), 1):
         yield from ((number, part) for part in line.split("\r") if part)

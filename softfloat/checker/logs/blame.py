@@ -12,8 +12,8 @@ import numpy as np
 from softfloat.checker.causes import FLAGS, UNEXPLAINED
 from softfloat.checker.checker import Checker
 from softfloat.checker.explanation import Explanation, one_case
+from softfloat.checker.logs.entries import entries
 from softfloat.checker.logs.failure import Failure, Skipped
-from softfloat.checker.logs.reading import entries
 from softfloat.errors import SoftfloatError
 from softfloat.model.models import Model
 from softfloat.reports.wording import Printed, counted, flag_names, shown_outputs
@@ -28,10 +28,12 @@ MAX_FAILURES = 2000
 
 
 @dataclass(frozen=True, repr=False)
-class Verdict(Printed):
+class ExplainedFailure(Printed):
+    """This is one failure in a log, with its explanation and who is at fault."""
+
     failure: Failure
     explanation: Explanation
-    blame: dict[str, str]  # from "device", "libclc" or a suite's reference to the reason
+    blame: dict[str, str]  # a reason for each party: "device", "libclc" or a suite's reference
 
     def to_dict(self) -> dict[str, Any]:
         failure, fmt = self.failure, self.failure.operation.result
@@ -61,7 +63,9 @@ class Verdict(Printed):
 
 @dataclass(frozen=True, repr=False)
 class LogExplanation(Printed):
-    verdicts: list[Verdict]
+    """This holds a log's explained failures, and the lines that could not be explained."""
+
+    verdicts: list[ExplainedFailure]
     skipped: list[Skipped]
 
     def to_dict(self) -> dict[str, Any]:
@@ -75,6 +79,7 @@ class LogExplanation(Printed):
         return "\n\n".join(filter(None, [*map(str, self.verdicts), skipped, self._tally()]))
 
     def _tally(self) -> str:
+        """Returns a table of the failures by who is at fault, if there are several."""
         if len(self.verdicts) + len(self.skipped) < 2:
             return ""
         counts = Counter(
@@ -93,7 +98,7 @@ class LogExplanation(Printed):
 def explain_log(
     text: str, *, ftz: bool = False, rounding: str | None = None, fpu: str | None = None
 ) -> LogExplanation:
-    """The options describe the device, where the log does not."""
+    """Explains each failure in a log. The options describe the device, where the log does not."""
     if rounding not in (None, *ROUNDINGS):
         raise SoftfloatError(f"unknown rounding {rounding!r}: choose from {', '.join(ROUNDINGS)}")
     fpu_named(fpu)
@@ -119,7 +124,9 @@ def explain_log(
         except SoftfloatError as error:
             skipped.append(Skipped(failure.line, str(error)))
         else:
-            verdicts.append(Verdict(failure, explanation, _blame(explanation, failure, ftz)))
+            verdicts.append(
+                ExplainedFailure(failure, explanation, _blame(explanation, failure, ftz))
+            )
     log = LogExplanation(verdicts, sorted(skipped, key=lambda item: item.line))
     if not verdicts:
         reasons = "".join(f"\n  line {item.line}: {item.reason}" for item in log.skipped)
@@ -130,21 +137,20 @@ def explain_log(
 
 
 def _blame(explanation: Explanation, failure: Failure, ftz: bool) -> dict[str, str]:
+    """Returns each party that is at fault for a failure, with the reason."""
     reference = f"{failure.suite} reference"
     got, expected = failure.got_results, failure.expected_results
     got_right = not _graded(explanation, got, failure.got_flags).differs[0]
     reference_right = not _graded(explanation, expected, failure.expected_flags).differs[0]
     if not failure.strict:
         # An allowance in ULPs does not clear a device: the test that failed it was stricter.
-        passes, is_exacting = (
-            explanation.accepts(got, may_flush=False),
-            not explanation.cts_test.ulps,
-        )
-        got_right = passes and (got_right or is_exacting)
+        passes = explanation.accepts(got, may_flush=False)
+        has_no_allowance = not explanation.cts_test.ulps
+        got_right = passes and (got_right or has_no_allowance)
         if ftz and not passes and explanation.accepts(got, may_flush=True):
             return {reference: "its own rules accept this from a device without subnormal support"}
         # Some tests have a flushing reference, which is no fault while the device is wrong too.
-        if is_exacting or not explanation.accepts(expected, may_flush=False):
+        if has_no_allowance or not explanation.accepts(expected, may_flush=False):
             reference_right |= explanation.accepts(expected, may_flush=not got_right)
     blame = {} if got_right else _device_or_libclc(explanation, failure)
     if not reference_right:
@@ -157,6 +163,7 @@ def _blame(explanation: Explanation, failure: Failure, ftz: bool) -> dict[str, s
 def _graded(
     explanation: Explanation, results: Sequence[int], flags: int | None = None
 ) -> OperationGrades:
+    """Grades the outputs of the one case against the exact model, with no allowance."""
     exact = explanation.exact
     column: Array | None = None if flags is None else np.array([flags], np.uint8)
     got = one_case(exact.operation.signature.outputs, results)
@@ -164,7 +171,7 @@ def _graded(
 
 
 def _wrong_flags(explanation: Explanation, results: Sequence[int], flags: int | None) -> str | None:
-    """What is wrong with them, if the value is right."""
+    """Says what is wrong with the flags. Returns None if there are none, or the value is wrong."""
     found = _graded(explanation, results, flags)
     if flags is None or found.differs_in_result[0]:
         return None
@@ -175,6 +182,7 @@ def _wrong_flags(explanation: Explanation, results: Sequence[int], flags: int | 
 
 
 def _device_or_libclc(explanation: Explanation, failure: Failure) -> dict[str, str]:
+    """Blames libclc for a wrong result that one of its faults gives, and else the device."""
     got, allowed = failure.got_results, ""
     if flags := _wrong_flags(explanation, got, failure.got_flags):
         return {"device": flags}
@@ -200,15 +208,19 @@ def _device_or_libclc(explanation: Explanation, failure: Failure) -> dict[str, s
 
 
 def _cause(explanation: Explanation, results: Sequence[int]) -> str:
+    """Returns the cause that `check` would name for this one case."""
     found = _graded(explanation, results)
-    judge = Checker(found.model, Tolerance())
-    judge.add(Cases(tuple(found.operands), tuple(found.got)))
-    judge.report.candidates.clear()  # one case is too few to prefer a whole model
-    return next(iter(judge.report.causes), UNEXPLAINED)
+    checker = Checker(found.model, Tolerance())
+    checker.add(Cases(tuple(found.operands), tuple(found.got)))
+    checker.report.candidates.clear()  # one case is too few to prefer a whole model
+    return next(iter(checker.report.causes), UNEXPLAINED)
 
 
 def _rounding_modes(explanation: Explanation, failure: Failure, results: Sequence[int]) -> str:
-    """A device that rounds toward zero gets a reference that does."""
+    """Returns a hint if the result is right in a rounding mode that the device may have.
+
+    The CTS gives a device that rounds toward zero a reference that does so too.
+    """
     exact = explanation.exact
     if isinstance(exact.operation.result, Float) and not failure.rounding:
         for other in exact.other_roundings():
