@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 from softfloat.jobs.survey import Survey
-from softfloat.jobs.survey.probes import Reading, Route
+from softfloat.jobs.survey.probes import Measurement, Route
 from softfloat.model.operations import Operation
 from softfloat.reports.baseline import changes
 from softfloat.reports.checks import Check, checks_in
@@ -213,8 +213,10 @@ def test_a_file_with_no_judged_result_is_an_error(cli, tmp_path):
 
 def test_a_survey_is_held_to_its_cts_failures_and_its_ulps():
     def checks(**found):
-        reading = Reading(0, Operation.parse("div.f32"), Route.NATIVE, Check("div", 9, 5), **found)
-        return checks_in(Survey("host", [reading]).to_dict())
+        measurement = Measurement(
+            0, Operation.parse("div.f32"), Route.NATIVE, Check("div", 9, 5), **found
+        )
+        return checks_in(Survey("host", [measurement]).to_dict())
 
     for name in ("cts_failures", "cts_failures_flushing", "ulps"):
         [change] = changes(checks(**{name: 2}), checks(**{name: 3})).worse

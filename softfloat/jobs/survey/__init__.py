@@ -10,8 +10,8 @@ from softfloat.devices.base import parse_device
 from softfloat.devices.isolation import require_timeout
 from softfloat.devices.pool import Pool
 from softfloat.errors import SoftfloatError
+from softfloat.jobs.survey.measurements import Measurement, Probe
 from softfloat.jobs.survey.probes import by_halves, measure, plan
-from softfloat.jobs.survey.readings import Probe, Reading
 from softfloat.jobs.survey.summary import Survey
 from softfloat.vectors.stream import DEFAULT_COUNT, PLANNED
 
@@ -35,21 +35,23 @@ def survey(
         raise SoftfloatError(f"a survey takes {DEFAULT_COUNT:,} to {PLANNED:,} cases an operation")
     require_timeout(timeout)
     with Pool(core.cores(), timeout) as pool:
-        name, probes, readings = pool.call(f"the {device} driver", plan, device)
+        name, probes, measurements = pool.call(f"the {device} driver", plan, device)
         groups = [
             alike[start : start + TOGETHER]
             for alike in ([p for p in probes if p.native.form == form] for form in ("cl", "ll"))
             for start in range(0, len(alike), TOGETHER)
         ]
         for found in pool.map(partial(_measure_in_child, device, int(count)), groups, len(groups)):
-            readings += found
-            progress(sum(reading.check.cases for reading in found))
-    return Survey(f"{device}, {name}", sorted(readings, key=lambda reading: reading.order))
+            measurements += found
+            progress(sum(measurement.check.cases for measurement in found))
+    return Survey(
+        f"{device}, {name}", sorted(measurements, key=lambda measurement: measurement.order)
+    )
 
 
 def _measure_in_child(
     device: str, count: int, pool: Pool, probes: Sequence[Probe]
-) -> list[Reading]:
+) -> list[Measurement]:
     """Measures a group of operations. If the child crashes or hangs, it tries each half."""
     try:
         return pool.call("the compiler or driver", measure, device, count, probes)

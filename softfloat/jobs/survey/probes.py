@@ -21,7 +21,7 @@ from softfloat.devices.launcher import Column, Launcher, Memory, cached_device
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.native import native_function
 from softfloat.jobs.run.harness import GROUP
-from softfloat.jobs.survey.readings import Probe, Reading, Route, measured
+from softfloat.jobs.survey.measurements import Measurement, Probe, Route, measured
 from softfloat.model.models import Model
 from softfloat.model.operations import Operation, all_operations
 from softfloat.reports.checks import Check
@@ -31,14 +31,14 @@ from softfloat.spec.signature import Port
 from softfloat.vectors.stream import Stream
 
 
-def plan(name: str) -> tuple[str, list[Probe], list[Reading]]:
+def plan(name: str) -> tuple[str, list[Probe], list[Measurement]]:
     """Returns the device's name, the probes that can run there, and those that must be skipped."""
     device, probes, skips = cached_device(name), [], []
     for number, operation in enumerate(all_operations()):
         found = list(_probes(device, 2 * number, operation))
         if lacking := [fmt for fmt in operation.signature.formats if not device.supports(fmt)]:
             check = Check("", skipped=f"this device does not support {lacking[0]}")
-            skips += [probe.reading(check) for probe in found]
+            skips += [probe.measurement(check) for probe in found]
         else:
             probes += found
     return device.unit.name, probes, skips
@@ -57,19 +57,19 @@ def _probes(device: Device, order: int, operation: Operation) -> Iterator[Probe]
 
 
 def by_halves(
-    measure: Callable[[Sequence[Probe]], list[Reading]],
+    measure: Callable[[Sequence[Probe]], list[Measurement]],
     probes: Sequence[Probe],
     error: SoftfloatError,
-) -> list[Reading]:
+) -> list[Measurement]:
     """Measures each half of a group that failed, or reports the error of a single operation."""
     if half := len(probes) // 2:
         return measure(probes[:half]) + measure(probes[half:])
     if isinstance(error, Unsupported):
-        return [probes[0].reading(Check("", skipped=str(error)))]
-    return [probes[0].reading(Check("", error=str(error)))]
+        return [probes[0].measurement(Check("", skipped=str(error)))]
+    return [probes[0].measurement(Check("", error=str(error)))]
 
 
-def measure(name: str, count: int, probes: Sequence[Probe]) -> list[Reading]:
+def measure(name: str, count: int, probes: Sequence[Probe]) -> list[Measurement]:
     """Runs a group of probes on their first `count` cases, and returns what each one showed."""
     core.set_threads(1)
     numbers = range(count + -count % GROUP)
@@ -78,29 +78,29 @@ def measure(name: str, count: int, probes: Sequence[Probe]) -> list[Reading]:
         results = _launched(cached_device(name), probes, operands)
     except SoftfloatError as error:
         return by_halves(partial(measure, name, count), probes, error)
-    readings = [
+    measurements = [
         measured(probe, _first(count, given), _first(count, own), missing[:count])
         for probe, given, (own, missing) in zip(probes, operands, results, strict=True)
     ]
     if len(probes) == 1:
-        return readings
-    pairs = zip(probes, readings, strict=True)
-    return [_confirmed(name, count, probe, reading) for probe, reading in pairs]
+        return measurements
+    pairs = zip(probes, measurements, strict=True)
+    return [_confirmed(name, count, probe, measurement) for probe, measurement in pairs]
 
 
 def _first(count: int, columns: Sequence[Array]) -> tuple[Array, ...]:
     return tuple(column[:count] for column in columns)
 
 
-def _confirmed(name: str, count: int, probe: Probe, reading: Reading) -> Reading:
+def _confirmed(name: str, count: int, probe: Probe, measurement: Measurement) -> Measurement:
     """Runs a failing operation alone, since a driver may garble it only in a large kernel.
 
     There is no need if a profile gives every one of its results.
     """
-    if reading.check.ok or reading.profiles:
-        return reading
+    if measurement.check.ok or measurement.profiles:
+        return measurement
     [alone] = measure(name, count, [probe])
-    return replace(alone, differs_among_others=alone.check != reading.check)
+    return replace(alone, differs_among_others=alone.check != measurement.check)
 
 
 def _launched(

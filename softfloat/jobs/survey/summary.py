@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from softfloat.codegen.rewriter.builtins import BY_DEFAULT
-from softfloat.jobs.survey.readings import Reading, Route
+from softfloat.jobs.survey.measurements import Measurement, Route
 from softfloat.reports.checks import Check
 from softfloat.reports.wording import Printed, counted
 from softfloat.spec.formats import FLOATS, Format
@@ -19,32 +19,32 @@ WIDTH = 100
 _LISTED = 6  # operations of one function, before the rest are only counted
 
 
-def _flushing(reading: Reading) -> str:
+def _flushing(m: Measurement) -> str:
     """Says whether the operation keeps subnormal results."""
-    if reading.flushed == reading.subnormals:
+    if m.flushed == m.subnormals:
         return "flushed"
-    return "some flushed" if reading.flushed else "kept"
+    return "some flushed" if m.flushed else "kept"
 
 
-def _fusing(reading: Reading) -> str:
+def _fusing(m: Measurement) -> str:
     """Says whether fma is fused, and else how it rounds."""
-    if not reading.inexact:
+    if not m.inexact:
         return "fused"
-    return "unfused" if "unfused" in reading.check.causes else _rounding(reading)
+    return "unfused" if "unfused" in m.check.causes else _rounding(m)
 
 
-def _rounding(reading: Reading) -> str:
+def _rounding(m: Measurement) -> str:
     """Says how the operation rounds, or how often and how far it is off."""
-    if not reading.inexact:
-        return "exact only on normals" if reading.check.mismatches else "correctly rounded"
-    for profile in reading.profiles:
+    if not m.inexact:
+        return "exact only on normals" if m.check.mismatches else "correctly rounded"
+    for profile in m.profiles:
         if profile.startswith("exact"):
             return f"rounded {profile.split()[-1]}"
-    return f"{reading.inexact / reading.normals:.1%} off, to {reading.ulps:.3g} ulp"
+    return f"{m.inexact / m.normals:.1%} off, to {m.ulps:.3g} ulp"
 
 
-# A row of the table: the function whose readings answer it, and how.
-_QUESTIONS: dict[str, tuple[str, Callable[[Reading], str]]] = {
+# A row of the table: the function whose measurements answer it, and how.
+_QUESTIONS: dict[str, tuple[str, Callable[[Measurement], str]]] = {
     "subnormals": ("mul", _flushing),
     "fma": ("fma", _fusing),
     "div": ("div", _rounding),
@@ -57,28 +57,28 @@ class Survey(Printed):
     """A survey is true if every operation that ran gave the exact results."""
 
     device: str
-    readings: Sequence[Reading]
+    measurements: Sequence[Measurement]
 
     def __bool__(self) -> bool:
         return self.ok
 
     @property
     def ok(self) -> bool:
-        return all(reading.check.ok for reading in self.readings)
+        return all(m.check.ok for m in self.measurements)
 
     @property
     def errors(self) -> dict[str, str]:
         """Returns the error of each operation that crashed, hung or did not compile."""
-        return {r.check.name: r.check.error for r in self.readings if r.check.error}
+        return {m.check.name: m.check.error for m in self.measurements if m.check.error}
 
     @property
     def floats(self) -> dict[str, dict[str, str]]:
         """Returns, for each float type that the device has, the answer to each question."""
         table = {
             str(fmt): {
-                question: answer(reading)
+                question: answer(m)
                 for question, (function, answer) in _QUESTIONS.items()
-                if (reading := self._reading(function, fmt))
+                if (m := self._measurement(function, fmt))
             }
             for fmt in FLOATS
         }
@@ -88,32 +88,32 @@ class Survey(Printed):
     def libclc(self) -> dict[str, list[str]]:
         """Returns, for each operation with a libclc fault, the profiles that give its results."""
         found = {}
-        for reading in self._inexact:
-            names = {profile.split()[0] for profile in reading.profiles}
+        for m in self._inexact:
+            names = {profile.split()[0] for profile in m.profiles}
             if names and "exact" not in names:
-                found[reading.check.name] = [name for name in PROFILES if name in names]
+                found[m.check.name] = [name for name in PROFILES if name in names]
         return found
 
     @property
-    def cts_failures(self) -> list[Reading]:
+    def cts_failures(self) -> list[Measurement]:
         """Returns the operations that fail the CTS. Types of up to 32 bits may lack subnormals."""
         tried = (
-            self._reading(_QUESTIONS["subnormals"][0], fmt) for fmt in FLOATS if fmt.bits <= 32
+            self._measurement(_QUESTIONS["subnormals"][0], fmt) for fmt in FLOATS if fmt.bits <= 32
         )
-        flushing = {r.operation.result for r in tried if r and r.flushed}
+        flushing = {m.operation.result for m in tried if m and m.flushed}
         # The CTS calls builtins, and so never meets the instruction beside one.
-        called = {r.operation for r in self.readings if r.route is Route.BUILTIN}
+        called = {m.operation for m in self.measurements if m.route is Route.BUILTIN}
         return [
-            r
-            for r in self._inexact
-            if r.route is Route.BUILTIN or r.operation not in called
-            if (r.cts_failures_flushing if flushing & {*r.operation.types} else r.cts_failures)
+            m
+            for m in self._inexact
+            if m.route is Route.BUILTIN or m.operation not in called
+            if (m.cts_failures_flushing if flushing & {*m.operation.types} else m.cts_failures)
         ]
 
     @property
     def rewrite_options(self) -> list[str] | None:
         """Returns the options that replace every inexact operation, or None if none is inexact."""
-        if not (functions := {reading.operation.function.name for reading in self._inexact}):
+        if not (functions := {m.operation.function.name for m in self._inexact}):
             return None
         return [] if functions <= BY_DEFAULT else ["--all-ops"]
 
@@ -122,30 +122,32 @@ class Survey(Printed):
         return {
             "device": self.device,
             "floats": self.floats,
-            "ulps": {r.check.name: r.ulps for r in self.readings if r.normals},
+            "ulps": {m.check.name: m.ulps for m in self.measurements if m.normals},
             "libclc": self.libclc,
-            "cts_failures": [reading.check.name for reading in self.cts_failures],
-            "differs_among_others": [r.check.name for r in self.readings if r.differs_among_others],
+            "cts_failures": [m.check.name for m in self.cts_failures],
+            "differs_among_others": [
+                m.check.name for m in self.measurements if m.differs_among_others
+            ],
             "rewrite_options": self.rewrite_options,
-            "checks": [_gated(reading).to_dict() for reading in self.readings],
+            "checks": [_gated(m).to_dict() for m in self.measurements],
         }
 
     def __str__(self) -> str:
-        ran = [reading for reading in self.readings if reading.check.cases]
-        skipped = sum(bool(reading.check.skipped) for reading in self.readings)
+        ran = [m for m in self.measurements if m.check.cases]
+        skipped = sum(bool(m.check.skipped) for m in self.measurements)
         options = self.rewrite_options
         remedy = "nothing" if options is None else " ".join(["softfloat rewrite", *options])
         findings = {
             "Faults of libclc": self._libclc_in_words(),
             "Not exact": _listed(self._inexact),
-            "Mostly wrong": _listed(r for r in ran if 2 * r.check.mismatches > r.check.cases),
+            "Mostly wrong": _listed(m for m in ran if 2 * m.check.mismatches > m.check.cases),
             "Fails the CTS": _listed(self.cts_failures),
             "Needed to be exact": remedy,
         }
-        if garbled := [reading for reading in self.readings if reading.differs_among_others]:
+        if garbled := [m for m in self.measurements if m.differs_among_others]:
             findings["Differs among others"] = _listed(garbled)
         if self.errors:
-            findings["Did not run"] = _listed(r for r in self.readings if r.check.error)
+            findings["Did not run"] = _listed(m for m in self.measurements if m.check.error)
         lines = [
             f"Device: {self.device}",
             f"{counted(len(ran), 'operation')} ran: {len(ran) - len(self._inexact)} exact, "
@@ -167,12 +169,12 @@ class Survey(Printed):
         return "\n".join(lines)
 
     @property
-    def _inexact(self) -> list[Reading]:
-        return [reading for reading in self.readings if reading.check.mismatches]
+    def _inexact(self) -> list[Measurement]:
+        return [m for m in self.measurements if m.check.mismatches]
 
-    def _reading(self, function: str, fmt: Format) -> Reading | None:
+    def _measurement(self, function: str, fmt: Format) -> Measurement | None:
         name = f"{function}.{fmt}"
-        return next((r for r in self.readings if r.check.name == name and r.check.cases), None)
+        return next((m for m in self.measurements if m.check.name == name and m.check.cases), None)
 
     def _table(self) -> Iterator[str]:
         columns = [["", *_QUESTIONS]]
@@ -192,21 +194,21 @@ class Survey(Printed):
         return "; ".join([builds, *others])
 
 
-def _gated(reading: Reading) -> Check:
+def _gated(m: Measurement) -> Check:
     """Returns the measurement's check, with the figures added that only a survey measures."""
     cts = {
-        "CTS failures": reading.cts_failures,
-        "CTS failures even if it may flush": reading.cts_failures_flushing,
+        "CTS failures": m.cts_failures,
+        "CTS failures even if it may flush": m.cts_failures_flushing,
     }
-    own = {"cts": cts, "normal": {"largest error in ulp on normal numbers": reading.ulps}}
-    return replace(reading.check, measures={**reading.check.measures, **own})
+    own = {"cts": cts, "normal": {"largest error in ulp on normal numbers": m.ulps}}
+    return replace(m.check, measures={**m.check.measures, **own})
 
 
-def _listed(readings: Iterable[Reading]) -> str:
+def _listed(measurements: Iterable[Measurement]) -> str:
     """Lists operations by their functions, as in "fma: f16, f32; div: f32"."""
     types = defaultdict(list)
-    for reading in readings:
-        function, _, rest = reading.check.name.partition(".")
+    for m in measurements:
+        function, _, rest = m.check.name.partition(".")
         types[function].append(rest)
     for names in types.values():
         if len(names) > _LISTED:

@@ -120,8 +120,8 @@ def test_an_operation_is_judged_alone(monkeypatch):
 def test_a_result_that_was_never_written_is_a_mismatch(few, monkeypatch):
     """A byte of noise is sometimes the right answer, and zero often is."""
     monkeypatch.setattr(probes.LLVMScript, "store", lambda *_: None)
-    for reading in probes.measure("host", 4096, probes.plan("host")[1]):
-        assert reading.check.causes == {"never written": 4096}
+    for measurement in probes.measure("host", 4096, probes.plan("host")[1]):
+        assert measurement.check.causes == {"never written": 4096}
 
 
 def test_a_write_outside_the_buffers_is_an_error(few, monkeypatch):
@@ -129,5 +129,5 @@ def test_a_write_outside_the_buffers_is_an_error(few, monkeypatch):
     monkeypatch.setattr(
         probes, "_kernel", lambda group, items, read: kernel(group, items + 1, read)
     )
-    [reading] = probes.measure("host", 4096, probes.plan("host")[1][:1])
-    assert "wrote past the end of the buffer of 32-bit values" in reading.check.error
+    [measurement] = probes.measure("host", 4096, probes.plan("host")[1][:1])
+    assert "wrote past the end of the buffer of 32-bit values" in measurement.check.error

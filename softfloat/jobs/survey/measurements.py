@@ -28,7 +28,7 @@ class Route(Enum):
 
 
 @dataclass(frozen=True)
-class Reading:
+class Measurement:
     """A measurement is all that a survey found of one operation, by one route."""
 
     order: int
@@ -54,15 +54,15 @@ class Probe(NamedTuple):
     route: Route
     native: Native
 
-    def reading(self, check: Check) -> Reading:
+    def measurement(self, check: Check) -> Measurement:
         """Returns a measurement that has only this check, under the probe's name."""
         name = " ".join(filter(None, [str(self.operation), self.route.value]))
-        return Reading(self.order, self.operation, self.route, replace(check, name=name))
+        return Measurement(self.order, self.operation, self.route, replace(check, name=name))
 
 
 def measured(
     probe: Probe, operands: tuple[Array, ...], results: tuple[Array, ...], unwritten: Array
-) -> Reading:
+) -> Measurement:
     """Checks a probe's results, and counts its flushed, inexact and CTS-failing ones."""
     operation, model = probe.operation, Model.of(probe.operation)
     checker = Checker(model, Tolerance(), show=3)
@@ -76,22 +76,22 @@ def measured(
             return 0
         return int(Tolerance("cts", may_flush).grade(model, operands, results).wrong.sum())
 
-    reading = replace(
-        probe.reading(check),
+    measurement = replace(
+        probe.measurement(check),
         profiles=report.profiles,
         cts_failures=failures(False),
         cts_failures_flushing=failures(True),
     )
     fmt = operation.result
     if not isinstance(fmt, Float) or operation.operand is not fmt:
-        return reading
+        return measurement
     expected, got = model(*operands), results[0]
     subnormal = is_subnormal(fmt, expected)
     normal = np.all([_is_normal(fmt, x) for x in (*operands, expected)], axis=0)
     inexact = wrong[normal[wrong]]
     numbers = inexact[~fmt.is_nan(got[inexact])]
     return replace(
-        reading,
+        measurement,
         subnormals=int(subnormal.sum()),
         flushed=int((subnormal & fmt.is_zero(got)).sum()),
         normals=int(normal.sum()),
