@@ -1,1 +1,1 @@
-"""Golden vectors."""
+"""Generates, writes and reads test vectors."""

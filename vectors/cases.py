@@ -1,4 +1,4 @@
-"""Cases in memory, as columns of bit patterns."""
+"""Holds cases in memory, as columns of bit patterns."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ CHUNK = 1 << 16  # cases read at a time
 
 @dataclass(frozen=True)
 class Cases:
-    """Columns of bit patterns."""
+    """Some cases of one operation, as a column of bit patterns for each operand and output."""
 
     operands: tuple[Array, ...]
     outputs: tuple[Array, ...]  # without the flags
@@ -26,12 +26,12 @@ class Cases:
     start: int = 0  # the number of the first case
     lines: list[tuple[int, int]] = field(default_factory=list)  # (row, line) of each unbroken run
     unknown: Array | None = None  # marks the rows whose outputs had a simulator's x, z or U
-    unknown_operands: Array | None = None  # those of them whose operands did too, and are zeros
-    offsets: Array | None = None  # of each row from `start`, if cases between were left out
+    unknown_operands: Array | None = None  # marks those whose operands did too, and read as zeros
+    offsets: Array | None = None  # each row's distance from `start`, if cases were left out
 
     @classmethod
     def of(cls, operation: Operation, columns: Sequence[Array], start: int, **more: Any) -> Cases:
-        """From columns in the order of `column_formats`."""
+        """Returns the cases whose columns these are, in the order of `column_formats`."""
         arity, width = operation.arity, len(column_formats(operation))
         flags = columns[width] if len(columns) > width else None
         return cls(tuple(columns[:arity]), tuple(columns[arity:width]), flags, start, **more)
@@ -48,9 +48,11 @@ class Cases:
         return [*self.operands, *self.outputs, *([] if self.flags is None else [self.flags])]
 
     def number(self, row: int) -> int:
+        """Returns the case number of a row."""
         return self.start + (row if self.offsets is None else int(self.offsets[row]))
 
     def line(self, row: int) -> int | None:
+        """Returns the line of the file that a row came from, or None if it was not text."""
         if not self.lines:
             return None
         first_row, first_line = self.lines[bisect_right(self.lines, row, key=lambda x: x[0]) - 1]
@@ -58,11 +60,15 @@ class Cases:
 
 
 def column_formats(operation: Operation, flags: bool = False) -> dict[str, Format]:
+    """Returns the name and the format of each column: the operands, and then the outputs."""
     return dict(operation.signature.with_flags(flags).ports)
 
 
 def as_patterns(array: Array, fmt: Format, place: str, start: int = 0) -> Array:
-    """Takes values of the format, or unsigned integers that hold their bits."""
+    """Returns an array as bit patterns of the format, or refuses it with an error at `place`.
+
+    The array may hold values of the format, or unsigned integers that are their bits.
+    """
     array = array.astype(array.dtype.newbyteorder("="), copy=False)
     kind, width = array.dtype.kind, 8 * array.itemsize
     saved = fmt.spelling.ml_dtypes and array.dtype == f"V{fmt.bits // 8}"  # as NumPy saves those

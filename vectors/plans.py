@@ -1,4 +1,4 @@
-"""The stored choice of the cases that open each subject's stream."""
+"""Loads the plans, which are the stored choices of the cases that open each stream."""
 
 from __future__ import annotations
 
@@ -9,19 +9,25 @@ from typing import NamedTuple
 import numpy as np
 
 from softfloat.spec.formats import Array
-from softfloat.vectors.subject import Subject
+from softfloat.vectors.stream_spec import StreamSpec
 
 
 class Plan(NamedTuple):
-    """The numbers of candidates, in order. A negative one, ~n, stands for column n of `edited`."""
+    """The cases that open a stream, given by their numbers as candidates, in order.
+
+    A negative number, ~n, stands for column n of `edited`.
+    """
 
     numbers: Array
     edited: Array  # operands for tasks that the search found by editing
 
-    def arrays(self, subject: Subject) -> dict[str, Array]:
-        """As they are stored. Numbers mostly rise, so the bytes of their steps compress well."""
+    def arrays(self, spec: StreamSpec) -> dict[str, Array]:
+        """Returns the arrays that store the plan, by their names in its file.
+
+        The numbers mostly rise, so the bytes of the steps between them compress well.
+        """
         steps = np.diff(self.numbers, prepend=0).astype("<i4").view(np.uint8).reshape(-1, 4)
-        return {f"{subject} steps": steps.T.copy(), f"{subject} edited": self.edited}
+        return {f"{spec} steps": steps.T.copy(), f"{spec} edited": self.edited}
 
 
 def plan_file(family: str) -> Path:
@@ -29,7 +35,7 @@ def plan_file(family: str) -> Path:
 
 
 @cache
-def plan_of(subject: Subject) -> Plan:
-    with np.load(plan_file(subject.family)) as stored:
-        steps = stored[f"{subject} steps"].T.copy().view("<i4")
-        return Plan(np.cumsum(steps, dtype=np.int64), stored[f"{subject} edited"])
+def plan_of(spec: StreamSpec) -> Plan:
+    with np.load(plan_file(spec.family)) as stored:
+        steps = stored[f"{spec} steps"].T.copy().view("<i4")
+        return Plan(np.cumsum(steps, dtype=np.int64), stored[f"{spec} edited"])

@@ -1,7 +1,8 @@
-"""The numbered cases of an operation. Case i depends only on the operation, the seed and i.
+"""Generates an operation's numbered cases. Case i depends only on the operation, the seed and i.
 
-Blocks of cases come from each program of a cycle in turn. A plan takes the place of the first ones:
-candidates from the same programs, chosen to cover the coverage model, the most useful first.
+Blocks of cases come from each program of a cycle in turn. The first cases follow a plan instead.
+They are candidates from the same programs, chosen to cover the coverage model, with the most useful
+first.
 """
 
 from __future__ import annotations
@@ -23,7 +24,7 @@ from softfloat.spec.formats import Array
 from softfloat.vectors import families
 from softfloat.vectors.cases import Cases
 from softfloat.vectors.plans import plan_of
-from softfloat.vectors.subject import Subject
+from softfloat.vectors.stream_spec import StreamSpec
 
 DEFAULT_COUNT = 4096
 PLANNED = 1 << 16  # no plan is longer
@@ -36,12 +37,14 @@ _PIECE = 1 << 17
 
 @dataclass(frozen=True)
 class Stream:
+    """The numbered cases of one operation, for one seed."""
+
     operation: Operation
     seed: int = 0
     exhaustive: bool = False  # then case i is the operands' bits, joined
 
     def span(self, start: int, count: int | None) -> range:
-        """The numbers of the cases that a user asks for."""
+        """Returns the numbers of the cases that a user asks for, and refuses a bad request."""
         bits = self.operation.arity * self.operation.operand.bits
         if self.exhaustive and bits > MAX_EXHAUSTIVE_BITS:
             raise SoftfloatError(
@@ -66,31 +69,34 @@ class Stream:
         return range(int(start), int(start) + int(count))
 
     @cached_property
-    def subject(self) -> Subject:
-        return Subject.of(self.operation)
+    def spec(self) -> StreamSpec:
+        return StreamSpec.of(self.operation)
 
     @property
     def cycle(self) -> tuple[Program, ...]:
-        """From PLANNED on, case i is `cycle[i // BLOCK % len(cycle)](low, high, *arguments)`.
+        """Returns the programs that take turns to make the blocks of cases.
 
-        All are 32-bit words, and the first two are the halves of i.
+        From PLANNED on, case i is `cycle[i // BLOCK % len(cycle)](low, high, *arguments)`.
+
+        All the inputs are 32-bit words, and `low` and `high` are the halves of i.
         """
         if self.exhaustive:
-            return (families.enumeration(self.subject),)
-        return families.cycle(self.subject)
+            return (families.enumeration(self.spec),)
+        return families.cycle(self.spec)
 
     @property
     def arguments(self) -> tuple[int, ...]:
-        return _arguments(self.subject, self.seed, in_plan=False)
+        """Returns the two keys that the cycle's programs take after the case's number."""
+        return _arguments(self.spec, self.seed, in_plan=False)
 
     def operands(self, numbers: range) -> tuple[Array, ...]:
-        """The operands of consecutive cases."""
+        """Returns the operands of consecutive cases."""
         columns = _consecutive(self.cycle, numbers, self.arguments)
         self._follow_plan(columns, np.arange(numbers.start, min(numbers.stop, PLANNED)))
         return columns
 
     def at(self, numbers: Array) -> tuple[Array, ...]:
-        """The operands of these cases, in any order."""
+        """Returns the operands of the cases with these numbers, which may be in any order."""
         numbers = numbers.astype(np.int64, copy=False)
         columns = _scattered(self.cycle, numbers, self.arguments)
         self._follow_plan(columns, numbers)
@@ -100,41 +106,45 @@ class Stream:
         """Overwrites the planned cases. The numbers are those of the columns' first rows."""
         if self.exhaustive or numbers.min(initial=PLANNED) >= PLANNED:
             return
-        rows = np.flatnonzero(numbers < len(plan_of(self.subject).numbers))
-        made = planned(self.subject, numbers[rows], self.seed)
+        rows = np.flatnonzero(numbers < len(plan_of(self.spec).numbers))
+        made = planned(self.spec, numbers[rows], self.seed)
         for column, values in zip(columns, made, strict=True):
             column[rows] = values
 
     def hard(self, count: int) -> tuple[Array, ...]:
-        """That many cases from the start, leaving out the blocks of random bits."""
+        """Returns the operands of the first `count` cases that are not plain random bits."""
         numbers = np.arange(2 * count + BLOCK)
-        in_plan = numbers < len(plan_of(self.subject).numbers)
+        in_plan = numbers < len(plan_of(self.spec).numbers)
         constructed = numbers // BLOCK % len(self.cycle) != families.RANDOM_TURN
         return self.at(numbers[in_plan | constructed][:count])
 
     def everyday(self, count: int) -> tuple[Array, ...]:
-        """Floats between 2^-10 and 2^10 in size, or integers of every length."""
-        return _scattered([families.everyday(self.subject)], np.arange(count), self.arguments)
+        """Returns everyday operands: floats from 2^-10 to 2^10, or integers of any length."""
+        return _scattered([families.everyday(self.spec)], np.arange(count), self.arguments)
 
 
-def candidates(subject: Subject, numbers: Array, seed: int = 0) -> tuple[Array, ...]:
-    """What plans choose from. Every seed gives these the same choices, with other noise."""
-    return _scattered(families.cycle(subject), numbers, _arguments(subject, seed, in_plan=True))
+def candidates(spec: StreamSpec, numbers: Array, seed: int = 0) -> tuple[Array, ...]:
+    """Returns the operands of these candidates, which are the cases that a plan chooses from.
+
+    Every seed gives a candidate the same choices, with different noise.
+    """
+    return _scattered(families.cycle(spec), numbers, _arguments(spec, seed, in_plan=True))
 
 
-def planned(subject: Subject, numbers: Array, seed: int = 0) -> tuple[Array, ...]:
-    """Those cases of the subject's plan."""
-    plan = plan_of(subject)
+def planned(spec: StreamSpec, numbers: Array, seed: int = 0) -> tuple[Array, ...]:
+    """Returns the operands of the cases that are at these positions in the plan."""
+    plan = plan_of(spec)
     chosen = plan.numbers[numbers]
-    columns = candidates(subject, chosen, seed)
+    columns = candidates(spec, chosen, seed)
     for column, edited in zip(columns, plan.edited, strict=True):
         column[chosen < 0] = edited[~chosen[chosen < 0]]
     return columns
 
 
-def _arguments(subject: Subject, seed: int, in_plan: bool) -> tuple[int, ...]:
+def _arguments(spec: StreamSpec, seed: int, in_plan: bool) -> tuple[int, ...]:
+    """Returns the task key and the noise key for a seed."""
     # Published cases must never change, and fmod's are drawn from the word "division".
-    salt = str(subject).replace("fmod", "division")
+    salt = str(spec).replace("fmod", "division")
     digest = hashlib.blake2b(f"{salt} {int(seed)}".encode(), digest_size=8).digest()
     task_key, noise_key = divmod(int.from_bytes(digest, "little"), 1 << 32)
     return 0 if in_plan else task_key, noise_key
@@ -145,6 +155,7 @@ def _columns(program: Program, count: int) -> tuple[Array, ...]:
 
 
 def _scattered(cycle: Sequence[Program], numbers: Array, keys: Sequence[int]) -> tuple[Array, ...]:
+    """Returns the operands of the cases with these numbers, each from its program of the cycle."""
     columns, turns = _columns(cycle[0], len(numbers)), numbers // BLOCK % len(cycle)
     for program in set(cycle):
         rows = np.flatnonzero(np.array([other == program for other in cycle])[turns])
@@ -159,15 +170,17 @@ def _scattered(cycle: Sequence[Program], numbers: Array, keys: Sequence[int]) ->
 def _consecutive(
     cycle: Sequence[Program], numbers: range, keys: Sequence[int]
 ) -> tuple[Array, ...]:
-    """Makes whole cycles, in aligned pieces that stay in cache and never straddle 2**32."""
+    """Returns the operands of consecutive cases, faster than `_scattered` would.
+
+    It makes whole cycles, in aligned pieces that stay in cache and never straddle 2**32.
+    """
     period = BLOCK * len(cycle)
     start, stop = numbers.start // period * period, -(-numbers.stop // period) * period
     columns = _columns(cycle[0], stop - start)
     offsets = np.arange(min(_PIECE, stop - start), dtype=np.uint32).reshape(-1, len(cycle), BLOCK)
     offsets = offsets.swapaxes(0, 1).copy()
-    for first, last in pairwise(
-        [start, *range(start // _PIECE * _PIECE + _PIECE, stop, _PIECE), stop]
-    ):
+    boundaries = range(start // _PIECE * _PIECE + _PIECE, stop, _PIECE)
+    for first, last in pairwise([start, *boundaries, stop]):
         high, low = divmod(first, 1 << 32)
         pieces = [x[first - start : last - start].reshape(-1, len(cycle), BLOCK) for x in columns]
         for turn, program in enumerate(cycle):
@@ -183,6 +196,7 @@ def batches(numbers: range) -> Iterator[range]:
 
 
 def with_results(model: Model, operands: tuple[Array, ...], start: int, flags: bool) -> Cases:
+    """Returns the cases that have these operands and the model's results."""
     return Cases.of(model.operation, [*operands, *model.results(*operands, flags=flags)], start)
 
 
@@ -199,7 +213,7 @@ def generate(
     fpu: str | None = None,
     flags: bool = False,
 ) -> Cases:
-    """Golden vectors in memory: `operands`, `result` and `flags`, as arrays of bit patterns."""
+    """Returns golden vectors in memory, with `operands`, `result` and `flags` as bit patterns."""
     model = Model.of(operation, profile, ftz, rounding, fpu=fpu)
     stream = Stream(model.operation, seed, exhaustive)
     numbers = stream.span(start, count)

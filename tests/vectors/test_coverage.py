@@ -20,7 +20,7 @@ from softfloat.vectors.coverage.models import tasks_of
 from softfloat.vectors.coverage.report import PAIRS
 from softfloat.vectors.plans import plan_of
 from softfloat.vectors.stream import DEFAULT_COUNT, PLANNED, Stream, candidates
-from softfloat.vectors.subject import Range, Subject, all_subjects
+from softfloat.vectors.stream_spec import Range, StreamSpec, all_stream_specs
 
 ONE_OF_EACH = [
     *("fma.f32", "sub.f16", "mul.f64", "div.bf16", "sqrt.f32", "rint.f64", "lt.f32"),
@@ -37,7 +37,7 @@ def old_python():
 
 def features_of(word, operands):
     """For each feature, its value in each case, or None."""
-    found = tasks_of(Subject.of(Operation.parse(word))).features(operands)
+    found = tasks_of(StreamSpec.of(Operation.parse(word))).features(operands)
     return {
         name: [None if code < 0 else feature.values[code] for code in feature.codes.tolist()]
         for name, feature in found.items()
@@ -98,9 +98,9 @@ def test_the_classifier_reads_a_known_case():
     assert {name: features[name][0] for name in wanted} == wanted
 
 
-def test_every_subject_has_a_plan_within_the_limit():
-    for subject in all_subjects():
-        assert 0 < len(plan_of(subject).numbers) <= PLANNED, subject
+def test_every_stream_has_a_plan_within_the_limit():
+    for spec in all_stream_specs():
+        assert 0 < len(plan_of(spec).numbers) <= PLANNED, spec
 
 
 @pytest.mark.parametrize("word", ONE_OF_EACH)
@@ -117,7 +117,7 @@ def test_the_default_set_has_every_pair_and_later_cases_add_almost_nothing(word)
 @pytest.mark.parametrize("word", ["sqrt.f16", "rint.bf16", "convert.e4m3.f16", "convert_sat.i8.bf16", "convert.f16.u16", "add_sat.i8", "sub_sat.u8"])  # fmt: skip
 def test_the_plan_has_every_task_that_any_input_has(word):
     planned, every = Coverage(word), Coverage(word)
-    planned.add(generate(word, len(plan_of(Subject.of(planned.operation)).numbers)).operands)
+    planned.add(generate(word, len(plan_of(StreamSpec.of(planned.operation)).numbers)).operands)
     every.add(generate(word, exhaustive=True).operands)
     assert planned.rows() == every.rows()
 
@@ -125,9 +125,9 @@ def test_the_plan_has_every_task_that_any_input_has(word):
 @pytest.mark.filterwarnings("ignore:the hot core is older")  # no operation has these programs
 @pytest.mark.parametrize("family", ["addition", "multiplication", "quotient", "fmod"])
 def test_the_planner_finds_every_task_of_a_format_that_can_be_enumerated(family):
-    subject = Subject(family, ("a", "b"), E5M2, E5M2)
-    plan, tasks = planner.plan(subject, 1 << 16), tasks_of(subject)
-    operands = np.hstack([candidates(subject, plan.numbers[plan.numbers >= 0]), plan.edited])
+    spec = StreamSpec(family, ("a", "b"), E5M2, E5M2)
+    plan, tasks = planner.plan(spec, 1 << 16), tasks_of(spec)
+    operands = np.hstack([candidates(spec, plan.numbers[plan.numbers >= 0]), plan.edited])
     every = np.indices((256, 256), np.uint8).reshape(2, -1)
     assert np.array_equal(
         *(np.flatnonzero(np.bincount(tasks.of(x).ravel())) for x in (operands, every))

@@ -1,4 +1,4 @@
-"""The coverage models, their classifier, and a report of what some cases cover."""
+"""Defines the coverage models, classifies cases by them, and reports what the cases cover."""
 
 from softfloat.vectors.coverage.report import Coverage
 

@@ -1,4 +1,4 @@
-"""The models of the operations that round one exact result."""
+"""Defines the coverage models of the operations that round one exact result."""
 
 from __future__ import annotations
 
@@ -19,19 +19,23 @@ from softfloat.vectors.coverage.features import (
     fraction_shape,
 )
 from softfloat.vectors.coverage.rounding import Cut, rounded, size_class
-from softfloat.vectors.coverage.tasks import Model
-from softfloat.vectors.subject import Range, Subject
+from softfloat.vectors.coverage.tasks import CoverageModel
+from softfloat.vectors.stream_spec import Range, StreamSpec
 
 
-def floats_of(subject: Subject, *operands: Array) -> tuple[Float, list[Exact]]:
-    assert isinstance(subject.operand, Float)
-    return subject.operand, [Exact.of(subject.operand, x) for x in operands]
+def floats_of(spec: StreamSpec, *operands: Array) -> tuple[Float, list[Exact]]:
+    """Returns the operands' float format, and each operand as exact numbers."""
+    assert isinstance(spec.operand, Float)
+    return spec.operand, [Exact.of(spec.operand, x) for x in operands]
 
 
-def _normality(subject: Subject, result: Features, *operands: Array) -> Features:
-    """An overflow hides any error in rounding, so crosses that leave out the range name these."""
-    fmt, _ = floats_of(subject)
-    which = {name: fmt.is_subnormal(x) for name, x in zip(subject.names, operands, strict=True)}
+def _normality(spec: StreamSpec, result: Features, *operands: Array) -> Features:
+    """Returns the features that say whether the operands and the result are normal.
+
+    An overflow hides any error in rounding, so the crosses that leave out the range use these.
+    """
+    fmt, _ = floats_of(spec)
+    which = {name: fmt.is_subnormal(x) for name, x in zip(spec.names, operands, strict=True)}
     subnormal, normal = first_of(which, fine=True), result["range"].has("normal")
     return {
         "subnormal operand": subnormal,
@@ -42,7 +46,10 @@ def _normality(subject: Subject, result: Features, *operands: Array) -> Features
 
 
 def sum_features(fmt: Float, x: Exact, y: Exact, level: Array, terms: int) -> tuple[Cut, Features]:
-    """`level` is x's exponent as an adder sees it, and x has as many bits as `terms` floats."""
+    """Returns the sum x + y cut at its rounding place, and the features of that sum.
+
+    `level` is x's exponent as an adder sees it, and x has as many bits as `terms` floats.
+    """
     p, tiniest, highest = Range.of(fmt)
     total, both = x.plus(y), x.is_ordinary & y.is_ordinary
     gap = y.exponent - level
@@ -61,8 +68,8 @@ def sum_features(fmt: Float, x: Exact, y: Exact, level: Array, terms: int) -> tu
     return cut, features | {n: f.where(both) for n, f in (of_terms | {"far distance": far}).items()}
 
 
-def _fma(subject: Subject, *operands: Array) -> Features:
-    fmt, (a, b, c) = floats_of(subject, *operands)
+def _fma(spec: StreamSpec, *operands: Array) -> Features:
+    fmt, (a, b, c) = floats_of(spec, *operands)
     product, p = a.times(b), fmt.precision
     cut, features = sum_features(fmt, product, c, a.exponent + b.exponent, terms=2)
     # Further out, only a factorisation puts a lone one or a run there without c's help.
@@ -71,10 +78,10 @@ def _fma(subject: Subject, *operands: Array) -> Features:
     return {
         **features,
         **cut.features(p, 2 * p + 2, solvable),
-        **_normality(subject, features, *operands),
+        **_normality(spec, features, *operands),
         **{
             f"{name} fraction": fraction_shape(fmt, x)._replace(fine=True)
-            for name, x in zip(subject.names, operands, strict=True)
+            for name, x in zip(spec.names, operands, strict=True)
         },
         "NaN operands": each(np.sum([fmt.is_nan(x) for x in operands], axis=0), 0, 3),
         "product": size_class(fmt, product),
@@ -82,54 +89,55 @@ def _fma(subject: Subject, *operands: Array) -> Features:
     }
 
 
-def _addition(subject: Subject, *operands: Array) -> Features:
-    fmt, (a, b) = floats_of(subject, *operands)
-    cut, features = sum_features(fmt, a, b.negated() if subject.subtracts else b, a.exponent, 1)
+def _addition(spec: StreamSpec, *operands: Array) -> Features:
+    fmt, (a, b) = floats_of(spec, *operands)
+    cut, features = sum_features(fmt, a, b.negated() if spec.subtracts else b, a.exponent, 1)
     tail = cut.features(fmt.precision, 2 * fmt.precision + 2)
-    return features | tail | _normality(subject, features, *operands)
+    return features | tail | _normality(spec, features, *operands)
 
 
-def _one_result(subject: Subject, result: Exact, reach: int, *operands: Array) -> Features:
-    fmt, _ = floats_of(subject)
+def _one_result(spec: StreamSpec, result: Exact, reach: int, *operands: Array) -> Features:
+    """Returns the features that a product, a quotient and a square root have in common."""
+    fmt, _ = floats_of(spec)
     cut, features = rounded(fmt, result)
     _, tiniest, highest = Range.of(fmt)
-    for name, x in zip(subject.names, operands, strict=True):
+    for name, x in zip(spec.names, operands, strict=True):
         features[f"{name} fraction"] = fraction_shape(fmt, x)
     exponent = each(result.exponent, 2 * tiniest, highest - tiniest).where(result.is_ordinary)
     tail = cut.features(fmt.precision, reach)
-    return features | tail | _normality(subject, features, *operands) | {"exponent": exponent}
+    return features | tail | _normality(spec, features, *operands) | {"exponent": exponent}
 
 
-def _multiplication(subject: Subject, *operands: Array) -> Features:
-    fmt, (a, b) = floats_of(subject, *operands)
+def _multiplication(spec: StreamSpec, *operands: Array) -> Features:
+    fmt, (a, b) = floats_of(spec, *operands)
     product = a.times(b)
     carry = either(product.exponent > a.exponent + b.exponent).where(product.is_ordinary)
-    return _one_result(subject, product, fmt.precision - 1, *operands) | {"carry": carry}
+    return _one_result(spec, product, fmt.precision - 1, *operands) | {"carry": carry}
 
 
-def _quotient(subject: Subject, *operands: Array) -> Features:
-    fmt, (a, b) = floats_of(subject, *operands)
+def _quotient(spec: StreamSpec, *operands: Array) -> Features:
+    fmt, (a, b) = floats_of(spec, *operands)
     quotient = a.over(b, 4 * fmt.precision)
     borrow = either(quotient.exponent < a.exponent - b.exponent).where(quotient.is_ordinary)
-    return _one_result(subject, quotient, fmt.precision - 1, *operands) | {"borrow": borrow}
+    return _one_result(spec, quotient, fmt.precision - 1, *operands) | {"borrow": borrow}
 
 
-def _root(subject: Subject, *operands: Array) -> Features:
-    fmt, (a,) = floats_of(subject, *operands)
+def _root(spec: StreamSpec, *operands: Array) -> Features:
+    fmt, (a,) = floats_of(spec, *operands)
     places = 8 * fmt.precision + a.scale % 2
     square = a.size << big(places)
     size = np.array([math.isqrt(x) for x in square], object)
     size = (size << 1) | big((size * size != square).astype(int))
     root = Exact(a.negative, size, (a.scale - places) // 2 - 1, a.finite & ~a.negative)
     parity = either(a.exponent % 2, "even", "odd").where(root.is_ordinary)
-    return _one_result(subject, root, fmt.precision + 2, *operands) | {"exponent parity": parity}
+    return _one_result(spec, root, fmt.precision + 2, *operands) | {"exponent parity": parity}
 
 
 _ROUNDING = "last bit x guard bit x tail"
 _EDGES = f"kept bits x sign x {_ROUNDING}"
 _NEXT_TO_EDGES = "kept bits x guard bit x next bit x tail"  # which decides tininess after rounding
 
-FMA = Model(
+FMA = CoverageModel(
     _fma,
     first=(
         "a x b x c",
@@ -174,7 +182,7 @@ FMA = Model(
         _EDGES,
     ),
 )
-ADDITION = Model(
+ADDITION = CoverageModel(
     _addition,
     first=(
         "a sign x a class x b sign x b class",
@@ -215,17 +223,17 @@ _TWO_OPERANDS_LATER = (
     "{each} leading zeros x range x guard bit",
     "exponent",
 )
-MULTIPLICATION = Model(
+MULTIPLICATION = CoverageModel(
     _multiplication,
     first=(*_TWO_OPERANDS, "all normal x carry x guard bit x tail x sticky distance"),
     later=(*_TWO_OPERANDS_LATER, f"range x carry x {_ROUNDING} x sticky distance"),
 )
-QUOTIENT = Model(
+QUOTIENT = CoverageModel(
     _quotient,
     first=(*_TWO_OPERANDS, "all normal x borrow x guard bit x side x distance"),
     later=(*_TWO_OPERANDS_LATER, f"range x borrow x {_ROUNDING}"),
 )
-ROOT = Model(
+ROOT = CoverageModel(
     _root,
     first=(
         "a sign x a landmark",

@@ -1,4 +1,4 @@
-"""The models of conversions, and of rounding to a whole number."""
+"""Defines the coverage models of conversions, and of rounding to a whole number."""
 
 from __future__ import annotations
 
@@ -16,20 +16,20 @@ from softfloat.vectors.coverage.features import (
 )
 from softfloat.vectors.coverage.rounding import Cut, rounded
 from softfloat.vectors.coverage.saturation import bound_features
-from softfloat.vectors.coverage.tasks import Model
-from softfloat.vectors.subject import Range, Subject
+from softfloat.vectors.coverage.tasks import CoverageModel
+from softfloat.vectors.stream_spec import Range, StreamSpec
 
 _REACH = 160  # each exponent to here is a task: past binary32's, and far past any integer's
 
 
-def _conversion(subject: Subject, patterns: Array) -> Features:
-    source, result = subject.operand, subject.result
+def _conversion(spec: StreamSpec, patterns: Array) -> Features:
+    source, result = spec.operand, spec.result
     number, (p, tiniest, highest) = Exact.of(source, patterns), Range.of(source)
-    if isinstance(result, Float) and not subject.whole:
+    if isinstance(result, Float) and not spec.whole:
         cut, features = rounded(result, number)
     else:
         cut = Cut(number, np.zeros_like(number.scale))
-        features = _whole_number(cut, subject.target)
+        features = _whole_number(cut, spec.target)
         if isinstance(result, Integer):
             values = np.where(number.negative, -cut.kept, cut.kept)
             features["kept bits"] = bound_features(result, values)["result"].where(number.finite)
@@ -44,7 +44,7 @@ def _conversion(subject: Subject, patterns: Array) -> Features:
         **cut.features(p, p + 1),
         "shape": shape,
         "exponent": exponent.where(number.is_ordinary),
-        "end exponent": _end_exponent(subject, number.exponent).where(number.is_ordinary),
+        "end exponent": _end_exponent(spec, number.exponent).where(number.is_ordinary),
         "byte": each(patterns.astype(np.int64), 0, 255).where(np.asarray(source.bits == 8)),
     }
 
@@ -58,9 +58,12 @@ def _integer_shape(size: Array) -> Feature:
     return first_of(shapes, "other")
 
 
-def _end_exponent(subject: Subject, exponent: Array) -> Feature:
-    """Among the target's subnormals or whole numbers, or beside the top of its range."""
-    source, target = Range.of(subject.operand), subject.target
+def _end_exponent(spec: StreamSpec, exponent: Array) -> Feature:
+    """Returns the exponent as a feature, where it is near an end of the target's range.
+
+    The low end takes in the target's subnormals, or all its whole numbers.
+    """
+    source, target = Range.of(spec.operand), spec.target
     least = max(target.tiniest - 3, source.tiniest)
     low = exponent <= least + target.precision + 3
     if least >= -3:
@@ -102,7 +105,7 @@ _LATER = (
     "range x sign x last bit x guard bit x tail x sticky distance",
     "end exponent x sign x last bit x guard bit x tail",
 )
-FROM_INTEGER = Model(_conversion, _FIRST, _LATER)
-FROM_FLOAT = Model(
+FROM_INTEGER = CoverageModel(_conversion, _FIRST, _LATER)
+FROM_FLOAT = CoverageModel(
     _conversion, ("a landmark x a sign", "a leading zeros x sign", "NaN length", *_FIRST), _LATER
 )

@@ -1,4 +1,4 @@
-"""Features of many cases at once, and the exact numbers that they are read from.
+"""Computes features of many cases at once, from the cases' exact values.
 
 Nothing here knows how a case was made. Numbers are Python integers in arrays, so that no width
 limits them.
@@ -13,22 +13,28 @@ from typing import NamedTuple
 import numpy as np
 
 from softfloat.spec.formats import Array, Float, Format, Integer
-from softfloat.vectors.subject import Range
+from softfloat.vectors.stream_spec import Range
 
 ABSENT = -1
 
 
 class Feature(NamedTuple):
-    """For each case, the position of its value, or ABSENT where the feature does not apply."""
+    """One property of many cases.
+
+    `codes` has, for each case, the position of its value in `values`, or ABSENT where the feature
+    does not apply.
+    """
 
     values: Sequence[object]
     codes: Array
-    fine: bool = False  # too many values to pair with all others; a coarse feature stands for it
+    fine: bool = False  # if so, it is left out of the pairs; a coarse feature stands for it
 
     def where(self, applies: Array) -> Feature:
+        """Returns this feature, made absent in the cases to which it does not apply."""
         return self._replace(codes=np.where(applies, self.codes, ABSENT))
 
     def has(self, *values: object) -> Array:
+        """Returns a mask of the cases that have one of these values."""
         return np.isin(self.codes, [self.values.index(value) for value in values])
 
 
@@ -38,21 +44,25 @@ Features = dict[str, Feature]
 def first_of(
     conditions: dict[str, Array], otherwise: str | None = None, fine: bool = False
 ) -> Feature:
+    """Returns a feature whose value is the name of the first condition that holds."""
     rest = ABSENT if otherwise is None else len(conditions)
     codes = np.select(list(conditions.values()), range(len(conditions)), rest)
     return Feature([*conditions, *filter(None, [otherwise])], codes, fine)
 
 
 def either(condition: Array, no: object = 0, yes: object = 1) -> Feature:
+    """Returns a feature with one value where the condition holds, and another elsewhere."""
     return Feature((no, yes), condition.astype(np.int64))
 
 
 def each(numbers: Array, least: int, most: int) -> Feature:
+    """Returns a fine feature with a value for each number from `least` to `most`."""
     feature = Feature(range(least, most + 1), numbers - least, fine=True)
     return feature.where((numbers >= least) & (numbers <= most))
 
 
 def bands(numbers: Array, *starts: int) -> Feature:
+    """Returns a feature that groups the numbers into bands, which begin at `starts`."""
     edges = sorted(set(starts))
     names = [f"{a} to {b - 1}" if b > a + 1 else f"{a}" for a, b in pairwise(edges)]
     names = [f"under {edges[0]}", *names, f"{edges[-1]} or more"]
@@ -68,11 +78,12 @@ def bit_count(integers: Array) -> Array:
 
 
 def big(integers: Array) -> Array:
+    """Returns the array as Python integers, which cannot overflow."""
     return integers.astype(object)
 
 
 class Exact(NamedTuple):
-    """size * 2**scale, where `finite`."""
+    """Many exact numbers. Each has the magnitude size * 2**scale, if it is `finite`."""
 
     negative: Array
     size: Array
@@ -96,12 +107,12 @@ class Exact(NamedTuple):
 
     @property
     def exponent(self) -> Array:
-        """Of the leading bit."""
+        """Returns the exponent of each number's leading bit."""
         return np.asarray(self.scale + bit_length(self.size) - 1)
 
     @property
     def is_ordinary(self) -> Array:
-        """Finite, and not zero."""
+        """Returns a mask of the numbers that are finite and not zero."""
         return np.asarray(self.finite & self.size.astype(bool))
 
     def negated(self) -> Exact:
@@ -118,14 +129,16 @@ class Exact(NamedTuple):
         return Exact(self.negative ^ (total < 0), abs(total), scale, self.finite & other.finite)
 
     def over(self, other: Exact, places: Array | int) -> Exact:
-        """To that many more places, and then a last bit that says if anything is left."""
+        """Divides to that many more places, and appends a sticky bit for any remainder."""
         divisor, dividend = np.maximum(other.size, 1), self.size << big(np.asarray(places))
-        size = ((dividend // divisor) << 1) | big((dividend % divisor).astype(bool).astype(int))
+        sticky = big((dividend % divisor).astype(bool).astype(int))
+        size = ((dividend // divisor) << 1) | sticky
         scale = self.scale - other.scale - places - 1
         return Exact(self.negative ^ other.negative, size, scale, self.finite & other.is_ordinary)
 
 
 def operand_features(name: str, fmt: Format, patterns: Array) -> Features:
+    """Returns the features of one operand by itself, such as its sign and its class."""
     if isinstance(fmt, Float):
         return _float_features(name, fmt, patterns)
     assert isinstance(fmt, Integer)

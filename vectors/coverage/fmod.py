@@ -1,4 +1,4 @@
-"""The model of the remainders: the quotient, cut to a whole number."""
+"""Defines the coverage model of the remainders, from the quotient cut to a whole number."""
 
 from __future__ import annotations
 
@@ -15,12 +15,12 @@ from softfloat.vectors.coverage.features import (
     fraction_shape,
 )
 from softfloat.vectors.coverage.rounding import Cut
-from softfloat.vectors.coverage.tasks import Model
-from softfloat.vectors.subject import Range, Subject
+from softfloat.vectors.coverage.tasks import CoverageModel
+from softfloat.vectors.stream_spec import Range, StreamSpec
 
 
-def _division(subject: Subject, *operands: Array) -> Features:
-    fmt, (a, b) = floats_of(subject, *operands)
+def _remainder(spec: StreamSpec, *operands: Array) -> Features:
+    fmt, (a, b) = floats_of(spec, *operands)
     p, tiniest, highest = Range.of(fmt)
     quotient = a.over(b, np.maximum(a.scale - b.scale, 0) + 3 * p)
     cut, gap = Cut(quotient, np.zeros_like(a.scale)), a.exponent - b.exponent
@@ -48,18 +48,18 @@ def _division(subject: Subject, *operands: Array) -> Features:
     return features | cut.features(p, p - 1)
 
 
-def _rounded_division(subject: Subject, *operands: Array) -> Features:
-    """A small a of the other sign gives a + b, which is rounded."""
-    fmt, (a, b) = floats_of(subject, *operands)
+def _rounded_remainder(spec: StreamSpec, *operands: Array) -> Features:
+    """Adds the features of a + b, which OpFMod rounds if a is small and has the other sign."""
+    fmt, (a, b) = floats_of(spec, *operands)
     cut, features = sum_features(fmt, b, a, b.exponent, terms=1)
     features |= cut.features(fmt.precision, 2 * fmt.precision + 2)
     summed = (a.negative != b.negative) & (a.exponent <= b.exponent)
     of_sum = {f"sum's {name}": f.where(summed)._replace(fine=True) for name, f in features.items()}
-    return _division(subject, *operands) | of_sum
+    return _remainder(spec, *operands) | of_sum
 
 
-FMOD = Model(
-    _division,
+FMOD = CoverageModel(
+    _remainder,
     first=(
         "a sign x a class x b sign x b class",
         "a landmark x b landmark",
@@ -82,8 +82,8 @@ FMOD = Model(
         "a leading zeros x guard bit",
     ),
 )
-ROUNDED_FMOD = Model(
-    _rounded_division,
+ROUNDED_FMOD = CoverageModel(
+    _rounded_remainder,
     first=(
         *FMOD.first,
         "sum's near tie x sum's sticky distance",

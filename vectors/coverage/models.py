@@ -1,4 +1,4 @@
-"""Which coverage model each family has."""
+"""Says which coverage model each family has."""
 
 from __future__ import annotations
 
@@ -7,23 +7,23 @@ from functools import cache
 from softfloat.spec.formats import Float
 from softfloat.vectors.coverage import arithmetic, conversions, fmod, ordering, saturation
 from softfloat.vectors.coverage.tasks import Tasks
-from softfloat.vectors.subject import Subject
+from softfloat.vectors.stream_spec import StreamSpec
 
 
 @cache
-def tasks_of(subject: Subject) -> Tasks:
-    from_float = isinstance(subject.operand, Float)
+def tasks_of(spec: StreamSpec) -> Tasks:
+    from_float = isinstance(spec.operand, Float)
     models = {
         "fma": arithmetic.FMA,
         "addition": arithmetic.ADDITION,
         "multiplication": arithmetic.MULTIPLICATION,
         "quotient": arithmetic.QUOTIENT,
         "root": arithmetic.ROOT,
-        "fmod": fmod.ROUNDED_FMOD if subject.rounds else fmod.FMOD,
+        "fmod": fmod.ROUNDED_FMOD if spec.rounds else fmod.FMOD,
         "ordering": ordering.ORDERING,
         "rounding": conversions.FROM_FLOAT,
         "conversions": conversions.FROM_FLOAT if from_float else conversions.FROM_INTEGER,
         "sums": saturation.SUMS,
         "products": saturation.PRODUCTS,
     }
-    return Tasks(subject, models[subject.family])
+    return Tasks(spec, models[spec.family])

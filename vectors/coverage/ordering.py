@@ -1,16 +1,16 @@
-"""The model of the comparisons, fmin and fmax."""
+"""Defines the coverage model of the comparisons, fmin and fmax."""
 
 from __future__ import annotations
 
 from softfloat.spec.formats import Array
 from softfloat.vectors.coverage.arithmetic import floats_of
 from softfloat.vectors.coverage.features import Features, bit_length, each, first_of
-from softfloat.vectors.coverage.tasks import Model
-from softfloat.vectors.subject import Subject
+from softfloat.vectors.coverage.tasks import CoverageModel
+from softfloat.vectors.stream_spec import StreamSpec
 
 
-def _ordering(subject: Subject, *operands: Array) -> Features:
-    fmt, _ = floats_of(subject)
+def _ordering(spec: StreamSpec, *operands: Array) -> Features:
+    fmt, _ = floats_of(spec)
     a, b = map(fmt.magnitude, operands)
     sizes = {"equal": a == b, "a step less": a + 1 == b, "a step more": a == b + 1, "less": a < b}
     return {
@@ -19,7 +19,7 @@ def _ordering(subject: Subject, *operands: Array) -> Features:
     }
 
 
-ORDERING = Model(
+ORDERING = CoverageModel(
     _ordering,
     first=(
         "a landmark x b landmark x a sign x b sign",

@@ -1,4 +1,4 @@
-"""How much of an operation's coverage model some cases cover."""
+"""Reports how much of an operation's coverage model some cases cover."""
 
 from __future__ import annotations
 
@@ -17,11 +17,13 @@ _CHUNK = 1 << 14  # cases classified at a time
 PAIRS = "every pair of coarse features"
 
 
-class Row(NamedTuple):
+class CrossCoverage(NamedTuple):
+    """How many of one cross's tasks are covered."""
+
     cross: str
     covered: int
     feasible: int
-    missed: dict[str, object] | None  # one such task
+    missed: dict[str, object] | None  # one feasible task that is not covered
     case: int | None  # the first case of the stream that has it
 
 
@@ -35,18 +37,18 @@ class Coverage:
         self.operation = Operation.parse(operation).scalar
         self.cases = 0
         self._stream = Stream(self.operation)
-        self._tasks = tasks_of(self._stream.subject)
+        self._tasks = tasks_of(self._stream.spec)
         self._covered = np.zeros(self._tasks.count + 1, bool)
 
     def add(self, operands: Sequence[Array]) -> None:
-        """Takes a column of bit patterns for each operand."""
+        """Counts more cases, given as a column of bit patterns for each operand."""
         for start in range(0, len(operands[0]), _CHUNK):
             self._covered[self._tasks.of([x[start : start + _CHUNK] for x in operands])] = True
         self.cases += len(operands[0])
 
-    def rows(self) -> list[Row]:
-        """The pairs together, and then each stated cross."""
-        tasks, planned = self._tasks, len(plan_of(self._stream.subject).numbers)
+    def rows(self) -> list[CrossCoverage]:
+        """Returns one row for all the pairs of features, and then one for each named cross."""
+        tasks, planned = self._tasks, len(plan_of(self._stream.spec).numbers)
         found = tasks.of(self._stream.operands(range(planned)))
         first_case = np.full(tasks.count + 1, planned)
         for row in found:
@@ -57,7 +59,9 @@ class Coverage:
         for name, span in {PAIRS: pairs, **stated}.items():
             covered, cases = (x[span.start : span.stop] for x in (self._covered, first_case))
             missed = np.flatnonzero(~covered & (cases < planned))
-            row = Row(name, int(covered.sum()), int(covered.sum()) + len(missed), None, None)
+            row = CrossCoverage(
+                name, int(covered.sum()), int(covered.sum()) + len(missed), None, None
+            )
             if len(missed):
                 task = int(missed[cases[missed].argmin()])
                 row = row._replace(missed=tasks.describe(span[task]), case=int(cases[task]))

@@ -1,4 +1,4 @@
-"""The features of an exact result that rounding depends on."""
+"""Computes the features of an exact result that its rounding depends on."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from softfloat.vectors.coverage.features import (
     either,
     first_of,
 )
-from softfloat.vectors.subject import Range
+from softfloat.vectors.stream_spec import Range
 
 
 class Cut:
@@ -36,18 +36,19 @@ class Cut:
         tail = size & mask
         self.kept = head >> 1
         self.last, self.guard = (((head & 3).astype(np.int64) & bit) > 0 for bit in (2, 1))
-        count, zeros, ones = (
-            bit_count(tail),
-            width - bit_length(tail),
-            width - bit_length(tail ^ mask),
-        )
+        count = bit_count(tail)
+        zeros, ones = width - bit_length(tail), width - bit_length(tail ^ mask)
         self.inexact, self.lone = count > 0, count == 1
         self.from_below = (ones > 0) & ~self.lone
         self.run = self.from_below & (count == ones)
         self.distance = np.where(self.from_below, ones, zeros + 1)
 
     def features(self, precision: int, reach: int, solvable: Array | bool = True) -> Features:
-        """Each distance up to `reach` is a value. A lone one or a run counts where `solvable`."""
+        """Returns the features of the bits around the cut.
+
+        Each distance up to `reach` is a value of its own. A lone one or a run of ones has a sticky
+        distance only where `solvable`.
+        """
         p, inexact = precision, self.inexact
         plain = (self.lone | self.run) & solvable
         tails = {"none": ~inexact, "lone one": self.lone, "run of ones": self.run}
@@ -75,7 +76,7 @@ class Cut:
 
 
 def rounded(fmt: Float, number: Exact) -> tuple[Cut, Features]:
-    """The cut for this format, and where in its range the number lies before it is rounded."""
+    """Returns the number cut for this format, and the features of where it lies in the range."""
     p, tiniest, highest = Range.of(fmt)
     exponent, lowest = number.exponent, tiniest + p - 1
     cut = Cut(number, np.maximum(exponent - p + 1, tiniest))
@@ -106,7 +107,7 @@ def rounded(fmt: Float, number: Exact) -> tuple[Cut, Features]:
 
 
 def size_class(fmt: Float, number: Exact) -> Feature:
-    """Of an intermediate that is never rounded."""
+    """Returns a feature that says if an intermediate value would underflow or overflow."""
     p, tiniest, highest = Range.of(fmt)
     exponent = number.exponent
     classes = {

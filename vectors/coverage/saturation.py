@@ -1,4 +1,4 @@
-"""The models of the saturating operations on integers."""
+"""Defines the coverage models of the saturating operations on integers."""
 
 from __future__ import annotations
 
@@ -6,12 +6,12 @@ import numpy as np
 
 from softfloat.spec.formats import Array, Integer
 from softfloat.vectors.coverage.features import Feature, Features, big, bit_length, each, first_of
-from softfloat.vectors.coverage.tasks import Model
-from softfloat.vectors.subject import Subject
+from softfloat.vectors.coverage.tasks import CoverageModel
+from softfloat.vectors.stream_spec import StreamSpec
 
 
 def bound_features(fmt: Integer, values: Array, name: str = "result") -> Features:
-    """Where exact values lie against the type's bounds."""
+    """Returns the features that say where exact values lie against the type's bounds."""
     steps = {
         f"{label}{step:+}" if step else label: values == bound + step
         for label, bound in (("MIN", fmt.min), ("MAX", fmt.max), ("0", 0))
@@ -33,14 +33,14 @@ def bound_features(fmt: Integer, values: Array, name: str = "result") -> Feature
     }
 
 
-def _values(subject: Subject, *operands: Array) -> tuple[Integer, list[Array]]:
-    assert isinstance(subject.operand, Integer)
-    return subject.operand, [big(x.view(subject.operand.storage)) for x in operands]
+def _values(spec: StreamSpec, *operands: Array) -> tuple[Integer, list[Array]]:
+    assert isinstance(spec.operand, Integer)
+    return spec.operand, [big(x.view(spec.operand.storage)) for x in operands]
 
 
-def _sums(subject: Subject, *operands: Array) -> Features:
-    fmt, (a, b) = _values(subject, *operands)
-    total = a - b if subject.subtracts else a + b
+def _sums(spec: StreamSpec, *operands: Array) -> Features:
+    fmt, (a, b) = _values(spec, *operands)
+    total = a - b if spec.subtracts else a + b
     carries, longest = ((a ^ b ^ total) >> 1) & fmt.mask, np.zeros(len(a), np.int64)
     carries = carries.astype(np.uint64)
     while carries.any():
@@ -50,7 +50,7 @@ def _sums(subject: Subject, *operands: Array) -> Features:
 
 
 def _partial_products(fmt: Integer, x: Array, y: Array) -> Feature:
-    """The first step of a multiplication by halves that reaches the high word."""
+    """Returns a feature: the first step of a multiplication by halves to reach the high word."""
     half = 1 << (fmt.bits // 2)
     (x1, x0), (y1, y0) = ((n // half, n % half) for n in (x, y))
     steps = {
@@ -61,8 +61,8 @@ def _partial_products(fmt: Integer, x: Array, y: Array) -> Feature:
     return first_of(steps, "none", fine=True)
 
 
-def _products(subject: Subject, *operands: Array) -> Features:
-    fmt, (a, b, c) = _values(subject, *operands)
+def _products(spec: StreamSpec, *operands: Array) -> Features:
+    fmt, (a, b, c) = _values(spec, *operands)
     product = a * b
     low_carry = (product & fmt.mask) + (c & fmt.mask) > fmt.mask
     half = 1 << (fmt.bits // 2)
@@ -78,7 +78,7 @@ def _products(subject: Subject, *operands: Array) -> Features:
     }
 
 
-SUMS = Model(
+SUMS = CoverageModel(
     _sums,
     first=(
         "a x b x result",
@@ -87,7 +87,7 @@ SUMS = Model(
         "{each} length x result",
     ),
 )
-PRODUCTS = Model(
+PRODUCTS = CoverageModel(
     _products,
     first=(
         "a x b x c",

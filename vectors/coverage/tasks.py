@@ -1,4 +1,8 @@
-"""A coverage model: features, and the crosses of them whose combinations are its tasks."""
+"""Defines a coverage model, and numbers its tasks.
+
+A feature is a property of a case, such as its guard bit. A cross is a list of features, and each
+combination of their values is a task.
+"""
 
 from __future__ import annotations
 
@@ -11,11 +15,14 @@ import numpy as np
 
 from softfloat.spec.formats import Array
 from softfloat.vectors.coverage.features import ABSENT, Features, operand_features
-from softfloat.vectors.subject import Subject
+from softfloat.vectors.stream_spec import StreamSpec
 
 
-class Model(NamedTuple):
-    """Crosses name their features with " x " between them. {each} is each operand in turn."""
+class CoverageModel(NamedTuple):
+    """The function that computes a family's features, and the crosses of them to cover.
+
+    A cross names its features with " x " between them. {each} stands for each operand in turn.
+    """
 
     features: Callable[..., Features]
     first: Sequence[str]  # the default set takes these next after the pairs
@@ -29,11 +36,11 @@ class Cross(NamedTuple):
 
 
 class Tasks:
-    """Numbers the tasks of one subject's model, feasible or not."""
+    """Numbers all the tasks of one coverage model, whether they are feasible or not."""
 
-    def __init__(self, subject: Subject, model: Model) -> None:
-        self.subject, self._model = subject, model
-        self._values = self.features([np.zeros(0, subject.operand.bits_dtype)] * subject.arity)
+    def __init__(self, spec: StreamSpec, model: CoverageModel) -> None:
+        self.spec, self._model = spec, model
+        self._values = self.features([np.zeros(0, spec.operand.bits_dtype)] * spec.arity)
         coarse = [name for name, feature in self._values.items() if not feature.fine]
         ranks: list[Sequence[tuple[str, ...]]] = [
             list(combinations(coarse, 2)),
@@ -47,7 +54,7 @@ class Tasks:
                 self.crosses.append(Cross(names, rank, range(start, self.count)))
 
     def _spelled(self, crosses: Sequence[str]) -> list[tuple[str, ...]]:
-        texts = (cross.format(each=name) for cross in crosses for name in self.subject.names)
+        texts = (cross.format(each=name) for cross in crosses for name in self.spec.names)
         return [tuple(text.split(" x ")) for text in dict.fromkeys(texts)]
 
     def _shape(self, names: Sequence[str]) -> list[int]:
@@ -55,12 +62,12 @@ class Tasks:
 
     def features(self, operands: Sequence[Array]) -> Features:
         found: Features = {}
-        for name, patterns in zip(self.subject.names, operands, strict=True):
-            found |= operand_features(name, self.subject.operand, patterns)
-        return found | self._model.features(self.subject, *operands)
+        for name, patterns in zip(self.spec.names, operands, strict=True):
+            found |= operand_features(name, self.spec.operand, patterns)
+        return found | self._model.features(self.spec, *operands)
 
     def of(self, operands: Sequence[Array]) -> Array:
-        """For each cross and each case, its task, or `count` if it has none."""
+        """Returns each case's task in each cross, or `count` where it has none."""
         # An absent feature makes any number that it is part of negative.
         codes = {
             name: np.where(feature.codes == ABSENT, -self.count, feature.codes)
@@ -75,6 +82,7 @@ class Tasks:
         return tasks
 
     def describe(self, task: int) -> dict[str, object]:
+        """Returns the value that a task gives to each feature of its cross."""
         cross = next(cross for cross in self.crosses if task in cross.tasks)
         codes = map(int, np.unravel_index(task - cross.tasks.start, self._shape(cross.names)))
         return {n: self._values[n].values[code] for n, code in zip(cross.names, codes, strict=True)}

@@ -1,7 +1,7 @@
-"""Constructors of cases: traced programs from a case's number and two keys to its operands.
+"""Constructs hard cases, with traced programs from a case's number and two keys to its operands.
 
-Each chooses a task of the coverage model at random, and solves for operands that have it or a near
-one. None has a loop, a table or a division.
+Each constructor chooses a task of the coverage model at random, and solves for operands that have
+that task or a near one. None has a loop, a table or a division.
 """
 
 from __future__ import annotations
@@ -27,7 +27,7 @@ from softfloat.vectors.families import (
     quotient,
     root,
 )
-from softfloat.vectors.subject import Subject, all_subjects
+from softfloat.vectors.stream_spec import StreamSpec, all_stream_specs
 
 RANDOM_TURN = 1  # the place in a cycle of the program that constructs nothing
 _INPUTS = tuple(Port(name, U32) for name in ("low", "high", "task_key", "noise_key"))
@@ -35,9 +35,13 @@ Constructor = Callable[..., Any]
 
 
 @cache
-def cycle(subject: Subject) -> tuple[Program, ...]:
-    """The family's constructor, random bits, the constructor again, and crossed classes."""
-    fmt, names = subject.operand, subject.names
+def cycle(spec: StreamSpec) -> tuple[Program, ...]:
+    """Returns the four programs that take turns to make a stream's blocks.
+
+    They are the family's constructor, random bits, the constructor again, and operands whose
+    classes (zero, subnormal, NaN and so on) are drawn independently.
+    """
+    fmt, names = spec.operand, spec.names
     is_float, bits = isinstance(fmt, Float), UNSIGNED_OF_WIDTH[fmt.bits]
     converter = conversions.from_float if is_float else conversions.from_integer
     constructors: dict[str, tuple[Any, ...]] = {
@@ -48,38 +52,41 @@ def cycle(subject: Subject) -> tuple[Program, ...]:
         "root": (root.construct, fmt),
         "fmod": (fmod.construct, fmt),
         "ordering": (ordering.construct, fmt),
-        "rounding": (converter, fmt, subject.target),
-        "conversions": (converter, fmt if is_float else bits, subject.target),
-        "sums": (integers.differences if subject.subtracts else integers.sums, fmt),
+        "rounding": (converter, fmt, spec.target),
+        "conversions": (converter, fmt if is_float else bits, spec.target),
+        "sums": (integers.differences if spec.subtracts else integers.sums, fmt),
         "products": (integers.products, fmt),
     }
-    first = _drawing(names, *constructors[subject.family])
-    second = _drawing(names, addition.reversed_terms, fmt) if subject.rounds else first
+    first = _drawing(names, *constructors[spec.family])
+    second = _drawing(names, addition.reversed_terms, fmt) if spec.rounds else first
     classes = (fmt, floats.classes) if is_float else (bits, integers.classes)
-    noise = _drawing(names, _each, bits, _noise, subject.arity)
-    return first, noise, second, _drawing(names, _each, *classes, subject.arity)
+    noise = _drawing(names, _each, bits, _noise, spec.arity)
+    return first, noise, second, _drawing(names, _each, *classes, spec.arity)
 
 
-def everyday(subject: Subject) -> Program:
-    """Only tests and benchmarks take these, so the hot core does not have them."""
-    fmt, names = subject.operand, subject.names
+def everyday(spec: StreamSpec) -> Program:
+    """Returns the program that draws everyday operands.
+
+    Only tests and benchmarks use it, so the hot core does not have it.
+    """
+    fmt, names = spec.operand, spec.names
     operand = floats.everyday if isinstance(fmt, Float) else integers.everyday
-    arguments = _each, fmt, (operand, subject.arity)
+    arguments = _each, fmt, (operand, spec.arity)
     return Program(f"everyday {fmt}", _drawn, _signature(fmt, names), arguments, is_compiled=False)
 
 
-def enumeration(subject: Subject) -> Program:
-    """Splits a case's number into its operands, the first of them highest."""
-    bits, arity = subject.operand.bits, subject.arity
-    signature = _signature(subject.operand, subject.names)
+def enumeration(spec: StreamSpec) -> Program:
+    """Returns the program that splits a case's number into operands, with the first highest."""
+    bits, arity = spec.operand.bits, spec.arity
+    signature = _signature(spec.operand, spec.names)
     return Program(f"every input {arity} x {bits}", _enumerated, signature, (bits, arity))
 
 
 def all_programs() -> Iterator[Program]:
-    for subject in all_subjects():
-        yield from cycle(subject)
-        if subject.arity * subject.operand.bits < 64:
-            yield enumeration(subject)
+    for spec in all_stream_specs():
+        yield from cycle(spec)
+        if spec.arity * spec.operand.bits < 64:
+            yield enumeration(spec)
 
 
 def _signature(fmt: Format, names: tuple[str, ...]) -> Signature:
@@ -90,6 +97,7 @@ def _signature(fmt: Format, names: tuple[str, ...]) -> Signature:
 def _drawing(
     names: tuple[str, ...], constructor: Constructor, fmt: Format, *more: Hashable
 ) -> Program:
+    """Returns the program that calls the constructor with a `Draw`, the format and `more`."""
     name = f"cases {constructor.__module__.rpartition('.')[2]} {constructor.__name__} {fmt}"
     return Program(name, _drawn, _signature(fmt, names), (constructor, fmt, more))
 

@@ -1,4 +1,4 @@
-"""Sums and differences with a chosen gap, depth of cancellation, range and tail."""
+"""Constructs sums and differences with a chosen gap, depth of cancellation, range and tail."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ def construct(draw: Draw, fmt: Float) -> tuple[Word, Word]:
 
 
 def terms(draw: Draw, fmt: Float) -> tuple[Word, Word]:
-    """The one with the larger exponent comes first."""
+    """Draws the two terms of a sum. The one with the larger exponent comes first."""
     floats, p = Floats(draw, fmt), fmt.precision
     subtracts, mirrors = draw.chance(), draw.chance(4)
     gap = draw.within((0, 2), (0, p + 2), (p - 2, 2 * p + 4), (0, floats.highest - floats.tiniest))
@@ -25,9 +25,8 @@ def terms(draw: Draw, fmt: Float) -> tuple[Word, Word]:
 
     # A mirror image cancels the smaller term to a depth, or fills it up to a power of two.
     depth = draw.within((1, p), (p - 2, p))
-    mirror = negated_if(~subtracts, small >> gap) + draw.signed(
-        shifted_right(draw.sticky(p), depth)
-    )
+    image = negated_if(~subtracts, small >> gap)
+    mirror = image + draw.signed(shifted_right(draw.sticky(p), depth))
     large = select(mirrors, floats.with_fraction(mirror), floats.significand())
     exponent = floats.result_exponent() + select(mirrors & subtracts & (gap < 2), depth, 0)
     exponent = clamped(exponent, gap + floats.tiniest, floats.highest)

@@ -1,4 +1,4 @@
-"""Numbers at each rounding place and each end of a target's range.
+"""Constructs numbers at each rounding place, and at each end of a conversion's range.
 
 The target's range is in settings, so that one loop serves all the conversions from a type.
 """
@@ -9,7 +9,7 @@ from softfloat.graph import Word, select
 from softfloat.spec.formats import Float, Integer
 from softfloat.vectors.draw import Draw, clamped, negated_if
 from softfloat.vectors.families.floats import Floats
-from softfloat.vectors.subject import Range
+from softfloat.vectors.stream_spec import Range
 
 
 def from_float(draw: Draw, fmt: Float, target: Range) -> tuple[Word]:
@@ -20,14 +20,18 @@ def from_float(draw: Draw, fmt: Float, target: Range) -> tuple[Word]:
 
 
 def from_integer(draw: Draw, fmt: Integer, target: Range) -> tuple[Word]:
-    """Whether it is signed or not, since the bits of either's bounds are among them."""
+    """Draws an integer to convert. It serves signed and unsigned types alike.
+
+    The bit patterns of the bounds of both are among those that it draws.
+    """
     significand, exponent = _number(draw, Range(fmt.bits, 0, fmt.bits - 1), target)
-    size = ((significand | fmt.sign_bit) & fmt.mask) >> (fmt.bits - 1 - exponent)
+    full_length = (significand | fmt.sign_bit) & fmt.mask
+    size = full_length >> (fmt.bits - 1 - exponent)
     return (negated_if(draw.chance(), size + draw.one_of(0, 0, 0, 0, 0, 0, 1, -1)),)
 
 
 def _number(draw: Draw, source: Range, target: Range) -> tuple[Word, Word]:
-    """A significand and its exponent."""
+    """Draws a significand and an exponent that are hard to round to the target."""
     precision, places, highest = map(
         draw.setting, (target.precision, -target.tiniest, target.highest)
     )

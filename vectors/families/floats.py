@@ -1,11 +1,14 @@
-"""What the floating-point constructors share. An exponent is that of a number's leading bit."""
+"""Holds what the floating-point constructors share.
+
+Here an exponent is unbiased, and is that of a number's leading bit.
+"""
 
 from __future__ import annotations
 
 from softfloat.graph import Bit, Word, select
 from softfloat.spec.formats import Float
 from softfloat.vectors.draw import Draw, clamped, shifted_right
-from softfloat.vectors.subject import Range
+from softfloat.vectors.stream_spec import Range
 
 
 class Floats:
@@ -21,14 +24,15 @@ class Floats:
         return self.draw.pattern(self.format.fraction_bits) | self.format.min_normal
 
     def with_fraction(self, bits: Word) -> Word:
+        """Returns the significand whose fraction is the low bits of this word."""
         return (bits & (self.format.min_normal - 1)) | self.format.min_normal
 
     def normalized(self, integer: Word) -> Word:
-        """The significand that starts with this integer's bits."""
+        """Returns the significand that starts with this integer's bits."""
         return (integer << integer.leading_zeros()) >> (integer.bits - self.precision)
 
     def result_exponent(self) -> Word:
-        """Normal, subnormal or vanishing, barely normal, or about to overflow."""
+        """Draws a result's exponent: normal, subnormal, vanishing, barely normal or overflowing."""
         low, high = self.lowest, self.highest
         normal, subnormal = (low, high), (self.tiniest - 3, low - 1)
         above = (low, min(low + 2 * self.precision, high))
@@ -36,11 +40,14 @@ class Floats:
         return self.draw.within(normal, normal, subnormal, subnormal, above, *edges)
 
     def leading_zeros(self) -> Word:
-        """Those of a subnormal operand, or more often none."""
+        """Draws an operand's count of leading zeros. Most have none; the rest are subnormal."""
         return select(self.draw.chance(4), self.draw.between(1, self.precision - 1), 0)
 
     def build(self, significand: Word, exponent: Word) -> Word:
-        """Cuts what a subnormal cannot hold, and stops at the top binade."""
+        """Returns the pattern of a positive float with this significand and exponent.
+
+        It drops the bits that a subnormal cannot hold, and clamps the exponent to the top binade.
+        """
         field = clamped(exponent, self.lowest, self.highest) - self.lowest
         kept = shifted_right(significand, (self.lowest - exponent).at_least(0))
         return (field << self.format.fraction_bits) + kept
@@ -51,13 +58,17 @@ class Floats:
     def any_sign(self, size: Word) -> Word:
         return self.negated_if(self.draw.chance(), size)
 
+    def signed(self, significand: Word, exponent: Word) -> Word:
+        """Returns the float that `build` gives, with a random sign."""
+        return self.any_sign(self.build(significand, exponent))
+
     def either_order(self, x: Word, y: Word) -> tuple[Word, Word]:
         swap = self.draw.chance()
         return select(swap, y, x), select(swap, x, y)
 
 
 def classes(draw: Draw, fmt: Float) -> Word:
-    """Zero, infinity, a NaN, an end of a range, one, or any subnormal or normal number."""
+    """Draws a zero, an infinity, a NaN, an end of a range, one, or any other number."""
     noise = draw.noise() & (fmt.sign_bit - 1)
     fraction = (noise & (fmt.min_normal - 1)) >> draw.below(fmt.fraction_bits)
     size = draw.one_of(
@@ -69,7 +80,7 @@ def classes(draw: Draw, fmt: Float) -> Word:
 
 
 def everyday(draw: Draw, fmt: Float) -> Word:
-    """Between 2^-10 and 2^10 in size."""
+    """Draws a number between 2^-10 and 2^10 in size."""
     floats = Floats(draw, fmt)
     size = floats.build(floats.with_fraction(draw.noise()), draw.between(-10, 9))
     return floats.any_sign(size.at_most(fmt.max_finite))

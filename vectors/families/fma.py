@@ -1,7 +1,7 @@
-"""Sums a*b + c with a chosen gap, depth of cancellation, range and tail.
+"""Constructs sums a*b + c with a chosen gap, depth of cancellation, range and tail.
 
 Places count from the last bit of the product of two significands. The sum is made to miss a
-multiple of its guard bit by a chosen amount: b supplies that where it can, and c below there.
+multiple of its guard bit by a chosen amount: b supplies that where it can, and c does lower down.
 """
 
 from __future__ import annotations
@@ -34,9 +34,9 @@ def construct(draw: Draw, fmt: Float) -> tuple[Word, Word, Word]:
     def miss_from(place: Word) -> Word:
         return negated_if(short, shifted_right(miss, place - miss_place + p - 1))
 
-    # c keeps no bits that b cannot answer, or that it would lose as a subnormal.
-    unanswered = (zeros - addend_place).at_least(floats.lowest - exponent - gap)
-    kept = select(draw.chance(8), -1, ~ones(clamped(unanswered, 0, p - 1)))
+    # c keeps no bits that b cannot make up for, or that it would lose as a subnormal.
+    cleared = (zeros - addend_place).at_least(floats.lowest - exponent - gap)
+    kept = select(draw.chance(8), -1, ~ones(clamped(cleared, 0, p - 1)))
     addend = floats.significand() & kept
     overlap = _shifted(addend, addend_place - zeros)
     a, b = factors.significands(miss_from(zeros) - negated_if(subtracts, overlap))
@@ -52,7 +52,7 @@ def construct(draw: Draw, fmt: Float) -> tuple[Word, Word, Word]:
 
 
 def _gap(floats: Floats) -> Word:
-    """c's exponent, less those of a and b."""
+    """Draws the exponent of c, less the exponents of a and b."""
     p, tiniest, highest = floats.precision, floats.tiniest, floats.highest
     level, overlapping, near = (-2, 2), (-p - 3, p + 3), (-2 * p - 4, 2 * p + 4)
     below, at_the_guard = (-3 * p - 4, -p), (p - 1, p + 2)
@@ -63,11 +63,12 @@ def _gap(floats: Floats) -> Word:
 
 
 def _shifted(x: Word, left: Word) -> Word:
+    """Returns x shifted left by that many places, or right if the count is negative."""
     return select(left.below(x.bits), x << left, shifted_right(x, -left))
 
 
 def _mirror(floats: Floats, a: Word, b: Word, gap: Word, subtracts: Bit, depth: Word) -> Word:
-    """An addend that cancels the product to this depth, or fills it up to a power of two."""
+    """Returns an addend that cancels the product to this depth, or fills it to a power of two."""
     draw, p = floats.draw, floats.precision
     spare = draw.width - p
     halves = (a << spare).multiply_high(b << spare) >> (gap + spare - 2)

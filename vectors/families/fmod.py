@@ -1,4 +1,4 @@
-"""For the remainders: quotients of every length, on or near a whole number or a half."""
+"""Constructs remainders whose quotients have every length, on or near a whole number or a half."""
 
 from __future__ import annotations
 
@@ -21,6 +21,4 @@ def construct(draw: Draw, fmt: Float) -> tuple[Word, Word]:
     anywhere = draw.between(most.at_most(floats.lowest), most, span.bit_length())
     normal = draw.one_of(anywhere, anywhere, most, draw.between(0, p) + floats.lowest)
     exponent = select(zeros == 0, normal, floats.lowest - zeros).at_most(most)
-    return floats.any_sign(floats.build(x, exponent + gap)), floats.any_sign(
-        floats.build(y, exponent)
-    )
+    return floats.signed(x, exponent + gap), floats.signed(y, exponent)

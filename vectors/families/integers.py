@@ -1,4 +1,7 @@
-"""Operands of the saturating operations. Values wrap, and are cut to the type at the end."""
+"""Constructs operands of the saturating operations.
+
+Values may wrap here, and are truncated to the type at the end.
+"""
 
 from __future__ import annotations
 
@@ -8,13 +11,16 @@ from softfloat.vectors.draw import Draw, clamped, negated_if, shifted_right
 
 
 def classes(draw: Draw, fmt: Integer) -> Word:
-    """Within two of zero or of the middle of the bits' range, where all bounds are; or any."""
+    """Draws an integer that is usually within two of zero or of the sign bit.
+
+    The bounds of both signed and unsigned types lie there.
+    """
     special = draw.one_of(0, fmt.sign_bit) + draw.between(-2, 2)
     return select(draw.chance(4), draw.pattern(fmt.bits), special)
 
 
 def everyday(draw: Draw, fmt: Integer) -> Word:
-    """Of every length."""
+    """Draws an integer of a random bit length."""
     size = shifted_right(draw.noise() & fmt.max, draw.between(0, fmt.max.bit_length()))
     return size ^ draw.one_of(0, -1) if fmt.signed else size
 
@@ -30,7 +36,10 @@ def differences(draw: Draw, fmt: Integer) -> tuple[Word, Word]:
 
 
 def products(draw: Draw, fmt: Integer) -> tuple[Word, Word, Word]:
-    """Factors whose product is about as long as the type, or any, and z to take it to a bound."""
+    """Draws x, y and z for mad_sat.
+
+    The product is often about as long as the type, and z often takes it to a bound.
+    """
     length = draw.within((fmt.bits - 2, fmt.bits + 2), (2, 2 * fmt.bits))
     first = draw.between((length - fmt.bits).at_least(1), (length - 1).at_most(fmt.bits))
     x, y = _of_length(draw, fmt, first), _of_length(draw, fmt, length - first)
@@ -39,11 +48,10 @@ def products(draw: Draw, fmt: Integer) -> tuple[Word, Word, Word]:
 
 
 def _result(draw: Draw, fmt: Integer) -> Word:
-    """On a bound or zero, or any distance from one."""
+    """Draws a result that is on a bound or zero, or at any distance from one of them."""
     distance = shifted_right(draw.sticky(fmt.bits), draw.between(0, fmt.bits - 1))
-    return draw.one_of(0, fmt.min) + select(
-        draw.chance(), draw.signed(distance), draw.between(-3, 2)
-    )
+    bound = draw.one_of(0, fmt.min)
+    return bound + select(draw.chance(), draw.signed(distance), draw.between(-3, 2))
 
 
 def _result_and_term(draw: Draw, fmt: Integer) -> tuple[Word, Word]:

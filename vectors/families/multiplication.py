@@ -1,4 +1,4 @@
-"""Products with a chosen tail."""
+"""Constructs products with a chosen tail, which is the bits below the guard bit."""
 
 from __future__ import annotations
 
@@ -24,30 +24,34 @@ class Factors:
         self.zeros = (self.place - fraction_bits).at_least(spare).at_least(self._leading_zeros)
 
     def significands(self, tail: Word) -> tuple[Word, Word]:
-        """`tail` is what the product has after its zeros. Some are twins instead."""
+        """Returns two significands whose product has the bits `tail` just above its low zeros.
+
+        One time in eight, it returns the pair from `_twins` instead.
+        """
         floats = self.floats
         odd = (floats.significand() >> self.zeros) | 1
         settled = ones((self.place - self.zeros).at_least(0))
-        second = (floats.significand() & ~settled) | (
-            (tail * inverse(odd, floats.precision)) & settled
-        )
+        free_bits = floats.significand() & ~settled
+        solved_bits = (tail * inverse(odd, floats.precision)) & settled
+        second = free_bits | solved_bits
         twins, above, below = floats.draw.chance(8), *self._twins()
         return select(twins, above, odd << self.zeros), select(twins, below, second)
 
     def _twins(self) -> tuple[Word, Word]:
-        """They miss a power of two by less than solving for one factor can reach.
+        """Returns two significands whose product is very near to a power of two.
+
+        It is nearer than solving for one factor can bring it.
 
         (1 + u)(1 - u) is 1 - u^2, and with u^2/2 added to each it is 1 + u^4/4.
         """
         draw, p, one = self.floats.draw, self.floats.precision, self.floats.format.min_normal
-        u = (draw.sticky(p) & ~ones(draw.within((0, p - 1), (p - 4, p - 2)))) >> draw.between(
-            2, p - 1
-        )
+        short = draw.sticky(p) & ~ones(draw.within((0, p - 1), (p - 4, p - 2)))
+        u = short >> draw.between(2, p - 1)
         half_square = select(draw.chance(), u.multiply_high(u << (draw.width - p)), 0)
         return half_square + u + one, (half_square - u + one) << 1
 
     def build(self, first: Word, second: Word, exponent: Word) -> tuple[Word, Word]:
-        """Floats with these significands, whose exponents add up to `exponent`."""
+        """Returns two floats with these significands, whose exponents add up to `exponent`."""
         floats, lowest, highest = self.floats, self.floats.lowest, self.floats.highest
         least = (exponent - highest).at_least(lowest)
         most = (exponent - lowest).at_most(highest).at_least(least)

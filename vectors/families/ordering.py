@@ -1,4 +1,4 @@
-"""Pairs that first differ at a chosen bit, or are a step apart across a carry, or are equal."""
+"""Constructs pairs that first differ at a chosen bit, are one step apart, or are equal."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Quotients at a chosen distance from a short number."""
+"""Constructs quotients at a chosen distance from a number that has few bits."""
 
 from __future__ import annotations
 
@@ -9,10 +9,12 @@ from softfloat.vectors.families.floats import Floats
 
 
 def near_quotient(floats: Floats, places: Word, zeros: Word) -> tuple[Word, Word]:
-    """Significands x and y, with x/y on or near a number of that many places, or of one fewer.
+    """Returns significands x and y whose quotient is on or near a short number.
 
-    y ends in at least `zeros`. For an odd y and any small r, one q below 2**places makes q*y - r
-    a multiple of 2**places, and that multiple is x. The places are from 1 to the word size.
+    That number has `places` bits, or one fewer.
+
+    y has `zeros` low zeros or more. For an odd y and any small r, one q below 2**places makes q*y -
+    r a multiple of 2**places, and that multiple is x. The places are from 1 to the word size.
     """
     draw, p = floats.draw, floats.precision
     exact = draw.chance(4)
@@ -26,9 +28,8 @@ def near_quotient(floats: Floats, places: Word, zeros: Word) -> tuple[Word, Word
     multiple = odd * (other >> (p - 1 - zeros))
     x = floats.normalized(select(exact, multiple, near).at_least(1))
     y = odd << zeros
-    beside = floats.with_fraction(
-        y + draw.signed(shifted_right(draw.sticky(p), draw.between(1, p)))
-    )
+    offset = draw.signed(shifted_right(draw.sticky(p), draw.between(1, p)))
+    beside = floats.with_fraction(y + offset)
     return draw.one_of(x, x, x, x, x, x, beside, other), y
 
 
@@ -46,6 +47,4 @@ def construct(draw: Draw, fmt: Float) -> tuple[Word, Word]:
     small_x = floats.lowest - draw.between(1, p - 1) - gap
     exponent = select(zeros == 0, select(draw.chance(8), small_x, normal), floats.lowest - zeros)
     exponent = clamped(exponent, (-gap).at_least(0) + floats.tiniest, most)
-    return floats.any_sign(floats.build(x, exponent + gap)), floats.any_sign(
-        floats.build(y, exponent)
-    )
+    return floats.signed(x, exponent + gap), floats.signed(y, exponent)

@@ -1,4 +1,4 @@
-"""Square roots at a chosen distance from a short number."""
+"""Constructs square roots at a chosen distance from a number that has few bits."""
 
 from __future__ import annotations
 
@@ -9,11 +9,17 @@ from softfloat.vectors.families.floats import Floats
 
 
 def construct(draw: Draw, fmt: Float) -> tuple[Word]:
-    """A root whose square is a small residue modulo a power of two, squared and rounded."""
+    """Draws an operand whose root is very near to a float, or to a midpoint between two.
+
+    It solves for a root whose square is a small residue modulo a power of two, and then squares and
+    rounds that root.
+    """
     floats, p = Floats(draw, fmt), fmt.precision
-    residue = (draw.signed((draw.noise() >> (draw.width - p - 2)) >> draw.between(0, p)) & ~7) | 1
+    noise = draw.noise() >> (draw.width - p - 2)
+    residue = (draw.signed(noise >> draw.between(0, p)) & ~7) | 1  # an odd square is 1 modulo 8
     length = draw.one_of(p, p + 1)  # of the root, which is near a float or near a midpoint
-    root = (draw.signed(_modular_root(residue, p + 2)) & ones(length)) | (1 << (length - 1))
+    low_bits = draw.signed(_modular_root(residue, p + 2)) & ones(length)
+    root = low_bits | (1 << (length - 1))
     short = floats.significand() >> draw.between((p + 1) // 2, p - 1)
     root = select(draw.chance(8), short, root)
     root <<= root.leading_zeros()
@@ -28,7 +34,10 @@ def construct(draw: Draw, fmt: Float) -> tuple[Word]:
 
 
 def _modular_root(square: Word, bits: int) -> Word:
-    """Of a number that is 1 modulo 8, by Newton's method for its reciprocal."""
+    """Returns a square root modulo 2**bits of a number that is 1 modulo 8.
+
+    It finds the root's reciprocal by Newton's method.
+    """
     reciprocal, right = (3 - square).shift_right_signed(1), 4
     while right <= bits:
         reciprocal *= (3 - square * reciprocal * reciprocal).shift_right_signed(1)

@@ -1,1 +1,1 @@
-"""Readers and writers of vector files."""
+"""Reads and writes vector files."""

@@ -62,7 +62,7 @@ class _Column:
 
 
 class BinaryReader:
-    """One .npz or two-dimensional .npy file, or one raw or .npy file for each column."""
+    """Reads one .npz or two-dimensional .npy file, or one raw or .npy file for each column."""
 
     def __init__(
         self, paths: Sequence[PathLike], kind: str, operation: Operation, files: ExitStack
@@ -174,7 +174,7 @@ class BinaryReader:
         return [columns[layout.ports.index(port)] for port in layout.formats]
 
     def _take_header(self, column: _Column) -> None:
-        """An archive of joined shards may hold each one's header."""
+        """Reads the archive's array of headers, which has one for each shard that was joined."""
         while len(lines := column.read(1)):
             with _naming(column.name):
                 line = str(lines.astype(str)[0])
@@ -185,7 +185,7 @@ class BinaryReader:
 
 
 def _require_one_archive(archive: zipfile.ZipFile, stream: IO[bytes], name: str) -> None:
-    """zipfile passes over whatever comes before or after the last archive in a file."""
+    """Refuses a file with anything before or after its archive, which zipfile would ignore."""
     stream.seek(-22 - len(archive.comment), os.SEEK_END)
     start = min((member.header_offset for member in archive.infolist()), default=0)
     if start or stream.read(len(_ZIP_END)) != _ZIP_END:
@@ -222,7 +222,7 @@ def _require_alike(columns: list[_Column]) -> None:
 
 @contextmanager
 def _naming(name: str) -> Iterator[None]:
-    """What NumPy and zipfile raise on a damaged file."""
+    """Turns what NumPy and zipfile raise on a damaged file into an error that names the file."""
     try:
         yield
     except SoftfloatError:

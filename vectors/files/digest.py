@@ -39,18 +39,19 @@ def _program(widths: tuple[int, ...]) -> Program:
 
 
 def programs() -> Iterator[Program]:
+    """Yields the fingerprint programs that the hot core needs, one for each shape of operands."""
     shapes = (tuple(port.format.bits for port in o.signature.inputs) for o in all_operations())
     return map(_program, dict.fromkeys(shapes))
 
 
 def fingerprints(operands: Sequence[Array]) -> Array:
-    """A well-mixed 64-bit number for each case."""
+    """Returns a well-mixed 64-bit hash of each case's operands."""
     return core.run(_program(tuple(8 * column.itemsize for column in operands)), operands)[0]
 
 
 @dataclass
 class Digest:
-    """The sum of the cases' fingerprints. That of joined shards is the sum of theirs."""
+    """The sum of the cases' fingerprints, so that the digests of joined shards add up."""
 
     total: int = 0
 

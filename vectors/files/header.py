@@ -1,4 +1,4 @@
-"""The line that says what a vector file holds."""
+"""Prints and parses the header, which is the line that says what a vector file holds."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ class Header:
 
     @classmethod
     def parse(cls, line: str) -> Header | None:
-        """None if this is some other line."""
+        """Returns the header that a line holds, or None if it is some other line."""
         if (fields := _fields(line, "format")) is None:
             return None
         if (version := fields.get("format", "")) not in map(str, VERSIONS):
@@ -67,7 +67,7 @@ class Header:
 
     @property
     def numbers(self) -> range | None:
-        """Those of the cases, if they are a stretch of a stream."""
+        """Returns the numbers of the cases, or None if they are not a stretch of a stream."""
         if self.cases is None or (self.seed is None and not self.exhaustive):
             return None
         return range(self.start, self.start + self.cases)
@@ -79,7 +79,7 @@ class Header:
     def agreed_with(
         self, profile: str | None, ftz: bool | None, rounding: str | None, fpu: str | None
     ) -> Model:
-        """The header's model, unless an option that was given contradicts it."""
+        """Returns the header's model, and refuses any given option that contradicts it."""
         recorded = self.model if self.model.rules.fpu.name else self.model.with_fpu(fpu)
         asked = Model.of(recorded.operation, profile or "exact", bool(ftz), rounding, fpu)
         for option, given, wanted, found in (
@@ -101,6 +101,7 @@ def closing_line(digest: str) -> str:
 
 
 def closing_digest(line: str) -> str | None:
+    """Returns the digest that a closing line holds, or None if it is some other line."""
     return (_fields(line, "digest") or {}).get("digest")
 
 

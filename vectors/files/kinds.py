@@ -1,4 +1,4 @@
-"""Which format a file's name stands for."""
+"""Tells a file's format from its name."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ _SUFFIXES = {
 
 
 def format_for(path: PathLike, given: str | None, known: Sequence[str], verb: str) -> str:
+    """Returns the format that was given, or else the suffix's, or else hex. It must be `known`."""
     chosen = given or _SUFFIXES.get(Path(path).suffix.lower(), "hex")
     if chosen not in known:
         raise SoftfloatError(

@@ -15,7 +15,10 @@ ROWS = 1 << 13  # at a time, so that the text stays in cache
 def hex_lines(
     template: str, columns: Sequence[Array], formats: Iterable[Format], upper: bool = False
 ) -> Iterator[memoryview]:
-    """Each `{}` of the template takes a column's digits. Use each piece before taking the next."""
+    """Yields the text of the cases in pieces. Each `{}` of the template takes a column's digits.
+
+    The pieces share one buffer, so use each before taking the next.
+    """
     line, places = b"", []
     *fixed, ending = template.encode().split(b"{}")
     for before, fmt in zip(fixed, formats, strict=True):

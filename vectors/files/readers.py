@@ -1,4 +1,4 @@
-"""Which format a file has, and its reader."""
+"""Opens a vector file with the reader for its format."""
 
 from __future__ import annotations
 
@@ -23,7 +23,10 @@ _TEXT = re.compile(rb"[^\0-\x08\x0e-\x1f]{64,}|[\t\r -~]{5,}\n[\t\r\n -~]*|\w+(?
 
 
 class OpenedCases:
-    """At least one chunk of cases. What was left out is known once they have all been taken."""
+    """An open file that is known to have at least one case.
+
+    Its gaps, notes and skipped lines are complete only once all of `cases` have been taken.
+    """
 
     def __init__(self, reader: TextReader | BinaryReader, name: str) -> None:
         self._reader = reader
@@ -51,6 +54,7 @@ class OpenedCases:
 def reading(
     operation: Operation, paths: Sequence[PathLike], format: str | None = None
 ) -> Iterator[OpenedCases]:
+    """Opens the files that hold an operation's cases, and closes them after the block."""
     if not paths:
         raise SoftfloatError("there is no file to read")
     name, kind = display_name(paths[0]), format_for(paths[0], format, READABLE, "read")

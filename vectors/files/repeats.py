@@ -33,7 +33,8 @@ class Repeats:
         if self._rows <= _MOST_KEPT:
             self._kept.append(added)
 
-    def fault(self) -> str | None:
+    def problem(self) -> str | None:
+        """Returns what is wrong with the rows so far, or None if they repeat no more than usual."""
         rows = self._rows
         if self._histogram.max() >= (16 + rows / 2 if self._unary else 6 + rows / 8):
             return "many rows have the same operands, as if stuck or zeroed"

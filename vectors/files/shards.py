@@ -1,4 +1,4 @@
-"""Holds a file's cases against its headers. Each header starts a shard."""
+"""Checks a file's cases against its headers. Each header starts a shard."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class _Shard:
     line: int | None
     rows: int = 0
     digest: Digest = field(default_factory=Digest)
-    fault: str | None = None
+    problem: str | None = None
 
     @property
     def described(self) -> str:
@@ -35,7 +35,10 @@ class _Shard:
 
 
 class Shards:
-    """Rows may have been sorted or shuffled, even from one shard to another."""
+    """Counts and digests a file's rows, to check them against its headers.
+
+    The rows may have been sorted or shuffled, even from one shard to another.
+    """
 
     def __init__(self, operation: Operation, name: str) -> None:
         self._operation, self._name = operation, name
@@ -46,7 +49,7 @@ class Shards:
 
     @property
     def header(self) -> Header | None:
-        """The first. They all have its model."""
+        """Returns the file's first header. All the others have the same model."""
         return self._shards[0].header if self._shards else None
 
     def begin(self, header: Header, line: int | None = None) -> None:
@@ -86,11 +89,11 @@ class Shards:
 
     def _end_shard(self) -> None:
         if self._repeats and (shard := self._shards[-1]).rows == shard.header.cases:
-            shard.fault = self._repeats.fault()
+            shard.problem = self._repeats.problem()
         self._repeats = None
 
     def verify(self) -> list[range]:
-        """Once all is read. Gives the gaps between the shards."""
+        """Checks the counts and digests once all is read, and returns the gaps between shards."""
         self._end_shard()
         gaps = list(self._gaps())
         counted = [shard for shard in self._shards if shard.header.cases is not None]
@@ -141,14 +144,15 @@ class Shards:
                 return
         for shard, digest in zip(shards, wanted, strict=True):
             if digest not in (None, str(shard.digest)):
-                shard.fault = "rows are stuck, zeroed, repeated or altered"
-            if shard.fault:
+                shard.problem = "rows are stuck, zeroed, repeated or altered"
+            if shard.problem:
                 raise SoftfloatError(
                     f"{self._name} does not hold its header's {shard.described}: "
-                    f"{shard.fault} {_ON_PURPOSE}"
+                    f"{shard.problem} {_ON_PURPOSE}"
                 )
 
     def _wanted(self, shard: _Shard) -> str | None:
+        """Returns the digest that a shard should have, or None if that is not known."""
         header = shard.header
         if header.digest == LATER:
             raise SoftfloatError(
@@ -174,7 +178,10 @@ def _span(numbers: range) -> str:
 
 
 def _absent(spans: Sequence[tuple[int, int, int | None]]) -> str:
-    """The first gap, since a shard that comes twice often stands in for another."""
+    """Returns a clause that names the first gap, or nothing if there is none.
+
+    A shard that comes twice has often taken the place of another.
+    """
     (_, reached, _), *others = sorted(spans)
     for start, stop, _ in others:
         if start > reached:

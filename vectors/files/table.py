@@ -1,4 +1,4 @@
-"""What the writers take."""
+"""Defines the table of cases that the writers take."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ class Table:
     header: Header
     batches: Callable[[], Iterable[Cases]]
     flags: bool = False
-    operands: Callable[[], Iterable[tuple[Array, ...]]] | None = None  # if quicker on their own
+    operands: Callable[[], Iterable[tuple[Array, ...]]] | None = None  # skips the results
 
     def operand_batches(self) -> Iterable[tuple[Array, ...]]:
         return self.operands() if self.operands else (cases.operands for cases in self.batches())

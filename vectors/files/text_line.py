@@ -1,4 +1,4 @@
-"""One line of a text file: its fields, its comment, and what it looks like."""
+"""Splits one line of a text file into fields and a comment, and tells what it looks like."""
 
 from __future__ import annotations
 
@@ -57,7 +57,7 @@ class TextLine:
 
     @cached_property
     def cells(self) -> list[str]:
-        """As a spreadsheet has them: some may be empty or have spaces, but not the last."""
+        """Returns the cells as a spreadsheet has them, without any empty ones at the end."""
         cell = f"((?:{_IN_A_CELL}|[^{self._delimiter}])*){self._delimiter}"
         found = re.findall(cell, f"{self.data}{self._delimiter}")
         cells = [cell.strip().strip("\"'").strip() for cell in found]
@@ -67,7 +67,10 @@ class TextLine:
 
     @property
     def has_gap(self) -> bool:
-        """An empty cell between two others. Several tabs may only be lining columns up."""
+        """Tells whether an empty cell lies between two others.
+
+        Several tabs in a row do not count, since they may only be lining columns up.
+        """
         return bool(_GAP.search(self.data.strip(",;\"' \t\r")))
 
     @cached_property
@@ -79,23 +82,26 @@ class TextLine:
 
     @property
     def unlabelled_comment(self) -> TextLine:
-        """Without a start such as `columns:`."""
+        """Returns the comment as a line of its own, without a label such as `columns:`."""
         return TextLine.of(self.comment.rpartition(":")[2].encode())
 
     @property
     def is_words(self) -> bool:
-        """So that a damaged case is never taken for titles and skipped."""
+        """Tells whether every title is a word and none could be a number of two digits or more.
+
+        It is strict, so that a damaged case is never taken for titles and skipped.
+        """
         titles = [title for title in self.titles if title]
         long_numbers = (len(title) > 1 and _HEX.fullmatch(title) for title in titles)
         return bool(titles) and all(map(_WORD.fullmatch, titles)) and not any(long_numbers)
 
     @property
     def is_digits(self) -> bool:
-        """Known or not."""
+        """Tells whether every field is hexadecimal digits, or a simulator's unknown digits."""
         return all(map(_is_digits, self.fields))
 
     @property
-    def is_simulators(self) -> bool:
+    def is_simulator_message(self) -> bool:
         return bool(_SIMULATOR.search(self.data)) and not _HEX.fullmatch(self.fields[0])
 
     @property
@@ -109,14 +115,20 @@ class TextLine:
         return bool(is_word) and not any(map(_HEX.fullmatch, [first, *second]))
 
     def holds_a_pattern(self, operand: Format) -> bool:
-        """Even as in `a=3c00`. A short number on its own may be a year or a count."""
+        """Tells whether the line has an operand's bit pattern anywhere, even as in `a=3c00`.
+
+        A short number on its own does not count, since it may be a year or a count.
+        """
         return any(
             len(found["digits"]) >= max(operand.digits, 0 if found["named"] else 8)
             for found in _PATTERN.finditer(self.data)
         )
 
     def refuse_spreadsheet_errors(self, width: int) -> None:
-        """They start with # in any language, so a row with one first looks like a comment."""
+        """Refuses a row that has a spreadsheet's error, such as #NUM!, in place of a value.
+
+        Such errors start with # in every language, so the row could pass for a comment.
+        """
         fields = _FIELD.findall(self.text)
         if len(fields) < width or not any(map(str.isalnum, self.text)):
             return
@@ -133,7 +145,10 @@ def _is_digits(field: str) -> bool:
 
 
 def value(field: str, column: str, fmt: Format, prefixed: bool) -> int | None:
-    """None if it has unknown digits. On a line that is not `prefixed`, 0x may be two of those."""
+    """Returns the bit pattern in a field, or None if it has unknown digits.
+
+    On a line that is not `prefixed`, a leading 0x may be a zero and an unknown digit.
+    """
     match = _HEX.fullmatch(field)
     if match and (prefixed or match[1] == field or len(field) != fmt.digits):
         if len(match[1]) > fmt.bits // 4:

@@ -12,7 +12,7 @@ Values = list[int | None]  # in the order of the ports; None stands for unknown 
 
 
 class TextParser:
-    """Takes the lines in order, though it need not see every plain case."""
+    """Parses a file's lines in order. It need not see every plain case."""
 
     def __init__(self, operation: Operation, flags: bool) -> None:
         self.layout = Layout.untitled(operation, flags)
@@ -24,11 +24,11 @@ class TextParser:
         self._words: TextLine | None = None  # titles, if the next case has as many columns
 
     def take(self, line: TextLine) -> Values | None:
-        """None unless it is a case."""
+        """Parses the next line, and returns its values if it is a case, and otherwise None."""
         if not line.fields:
             self._take_comment(line)
             return None
-        if line.is_simulators or self._took_words(line):
+        if line.is_simulator_message or self._took_words(line):
             self.skipped_lines += 1
             return None
         if not self.is_settled:
@@ -40,7 +40,7 @@ class TextParser:
         return self._values(fields, prefixed=line.fields[0].lower().startswith("0x"))
 
     def require_whole(self, line: TextLine) -> None:
-        """For a last case that has no newline."""
+        """Refuses a last case that has no newline, if its last field was cut short."""
         port, last = self.layout.ports[-1], line.fields[-1]
         ends_there = len(line.fields) == len(self.layout.ports)
         if port and ends_there and is_short(last, self.layout.formats[port]):
@@ -61,6 +61,7 @@ class TextParser:
             self._words, self.is_settled = comment, False
 
     def _took_words(self, line: TextLine) -> bool:
+        """Handles a line of titles or prose, and tells whether the line was one."""
         if line.holds_a_pattern(self._operation.operand):
             return False
         if not line.is_words:
@@ -83,7 +84,10 @@ class TextParser:
         self.layout, self._words, self.is_settled = layout, None, False
 
     def _settle_layout(self, case: TextLine) -> None:
-        """Words between spaces may be a sentence, so they decide only if they leave no doubt."""
+        """Decides, at the first case after a line of words, whether those words were titles.
+
+        Words between spaces may be a sentence, so they count only if they leave no doubt.
+        """
         if words := self._words:
             naming, order = Naming.of(self._operation, words.titles), " ".join(self.layout.titles)
             fits, quoted = len(words.titles) == len(case.fields), repr(words.data.strip()[:80])
@@ -100,7 +104,7 @@ class TextParser:
         self.notes |= dict.fromkeys(self.layout.notes)
 
     def _fields(self, line: TextLine) -> list[str]:
-        """One for each column. Only a column that is not read may be empty."""
+        """Returns a field for each column. Only a column that is not read may be empty."""
         layout, width = self.layout, len(self.layout.ports)
         if layout.reads_all:
             if line.has_gap:

@@ -25,7 +25,7 @@ BLOCK = 1 << 20
 
 
 class TextReader:
-    """Iterating gives the cases."""
+    """Reads a text file a block at a time. Iterating over it yields the cases."""
 
     def __init__(self, stream: BinaryIO, name: str, operation: Operation, flags: bool) -> None:
         self.shards = Shards(operation, name)
@@ -109,7 +109,7 @@ class _Rows:
             self._sizes = ffi.new("int[]", [column.itemsize for column in self._in_file])
 
     def read_plain(self, offset: int, line: int) -> tuple[int, int]:
-        """Gives the offset and the number of the first line that is not plain."""
+        """Reads plain lines in the hot core, and returns the offset and number of the next line."""
         self._runs.append((self._row - self._taken, line))
         self._offset[0], before = offset, self._row
         columns = self._pointers, self._sizes, len(self._in_file)
@@ -127,7 +127,7 @@ class _Rows:
         self._row += 1
 
     def take(self, start: int) -> Cases:
-        """Those read since the last call."""
+        """Returns the cases that have been read since the last call."""
         rows, runs = slice(self._taken, self._row), self._runs
         self._taken, self._runs = self._row, []
         unknown, operands = (mask if mask.any() else None for mask in self._unknown[:, rows])

@@ -1,4 +1,4 @@
-"""What each column holds, from its title. The names of an archive's arrays are titles too."""
+"""Tells what each column holds from its title. The names of an archive's arrays are titles too."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ _OPERAND_NAMES = (
 
 @dataclass(frozen=True)
 class Layout:
-    """For each column of a file, its title and the port that it holds, if any."""
+    """The title of each column of a file, and the port that the column holds, if any."""
 
     titles: tuple[str, ...]
     ports: tuple[str | None, ...]
@@ -52,7 +52,7 @@ class Layout:
 
     @classmethod
     def titled(cls, operation: Operation, titles: Sequence[str]) -> Layout:
-        """Titles that say nothing take the ports that are left, in order."""
+        """Returns the layout for these titles. Unknown titles take the remaining ports in order."""
         if len(titles) == 1 or not _REMARKS.fullmatch(titles[-1]):
             return cls._of(operation, titles, "column", lambda title: True)
         layout = cls.titled(operation, titles[:-1])
@@ -61,7 +61,10 @@ class Layout:
 
     @classmethod
     def of_arrays(cls, operation: Operation, names: Sequence[str]) -> Layout:
-        """Only unnamed arrays are taken in order, since an archive's order means little."""
+        """Returns the layout for an archive's arrays.
+
+        Only unnamed arrays take ports by their position, since an archive's order means little.
+        """
         return cls._of(operation, names, "array", lambda name: name.startswith("arr_"))
 
     @classmethod
@@ -102,9 +105,9 @@ class Layout:
 
 
 class Naming(NamedTuple):
-    """How far some words look like titles, and not like a sentence with an "a" in it."""
+    """The evidence that some words are titles, and not a sentence with an "a" in it."""
 
-    has_operands: bool  # all of them, and something more
+    has_operands: bool  # whether they name every operand, and have some other word too
     opens_with_operands: bool
     has_result: bool
     has_misplaced_result: bool
@@ -125,7 +128,7 @@ class Naming(NamedTuple):
 
 
 def _meanings(operation: Operation, titles: Sequence[str]) -> list[str | None]:
-    """Each is a port, "expected PORT", "bookkeeping" or None."""
+    """Returns what each title means: a port, "expected PORT", "bookkeeping" or None."""
     inputs, outputs = ([port.name for port in ports] for ports in operation.signature)
     words = [{word.lower() for word in _WORD.findall(title)} - _FILLER for title in titles]
     names = {name: port for row in _OPERAND_NAMES for name, port in zip(row, inputs, strict=False)}

@@ -75,7 +75,7 @@ def write_vectors(
 
 
 def write_cases(model: Model, cases: Cases, path: PathLike, format: str) -> None:
-    """For cases that are no stretch of a stream, such as a run's failures."""
+    """Writes cases that are not a stretch of a stream, such as a run's failures."""
     header = Header(model, cases=len(cases))
     write_table(Table(header, lambda: [cases], cases.flags is not None), path, format)
 
@@ -98,7 +98,11 @@ def _spaced(table: Table, separator: str = " ") -> str:
 
 
 def _under_header(table: Table, output: BinaryIO, mark: str, legend: str, template: str) -> None:
-    """The header comes first, but its digest is known only after the last case."""
+    """Writes the header and then the cases, although the header's digest depends on the cases.
+
+    It rewinds to fill the digest in. If the output cannot rewind, it makes the operands twice, or,
+    if they are too many, writes the digest on a closing line.
+    """
 
     def heading(digest: object) -> bytes:
         return f"{mark} {replace(table.header, digest=str(digest))}\n{mark} {legend}\n".encode()
@@ -140,7 +144,7 @@ def _testfloat(table: Table, output: BinaryIO) -> None:
 
 
 def _memh(table: Table, output: BinaryIO) -> None:
-    """One word a case. $readmemh passes over underscores."""
+    """Writes each case as one word for Verilog's $readmemh, which ignores the underscores."""
     width = sum(4 * fmt.digits for fmt in table.formats.values())
     memory = f"reg [{width - 1}:0] cases [0:{table.count - 1}];"
     legend = f"{memory} each {{{', '.join(table.formats)}}}"
@@ -148,12 +152,15 @@ def _memh(table: Table, output: BinaryIO) -> None:
 
 
 def _jsonl(table: Table, output: BinaryIO) -> None:
-    """Bits are strings, since JSON readers round large numbers."""
+    """Writes each case as a JSON object. Bits are strings, since readers round large numbers."""
     _lines(table, output, "{" + ", ".join(f'"{name}": "0x{{}}"' for name in table.formats) + "}\n")
 
 
 def _c_header(table: Table, output: BinaryIO) -> None:
-    """Its names tell it from any other. The first header of a model also gets short ones."""
+    """Writes the cases as an array in a C header, under names that no other set of cases has.
+
+    The first such header that is included for a model also defines short names.
+    """
     header = table.header
     short = "softfloat_" + str(header.model).replace(".", "_").replace(" ", "_")
     stream = "all" if header.exhaustive else f"seed{header.seed}"
@@ -173,7 +180,7 @@ def _c_header(table: Table, output: BinaryIO) -> None:
 
 
 def _npz(table: Table, output: BinaryIO) -> None:
-    """An archive is written one array after another, so each takes its own pass."""
+    """Writes a NumPy archive. Its arrays come one after another, so each takes its own pass."""
     digest = Digest()
     with zipfile.ZipFile(output, "w") as archive:
         for position, (name, fmt) in enumerate(table.formats.items()):

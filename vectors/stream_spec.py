@@ -1,4 +1,4 @@
-"""What cases and coverage need to know of an operation."""
+"""Reduces an operation to the facts that its cases and its coverage model depend on."""
 
 from __future__ import annotations
 
@@ -9,7 +9,11 @@ from softfloat.spec.formats import Float, Format, Integer
 
 
 class Range(NamedTuple):
-    """The numbers that a result is rounded to. Both exponents are those of a single bit."""
+    """The numbers that a format holds.
+
+    `tiniest` is the exponent of its least number above zero, and `highest` is that of the leading
+    bit of its greatest.
+    """
 
     precision: int
     tiniest: int
@@ -28,7 +32,7 @@ class Traits(NamedTuple):
     """How the operations of one family may differ, beside their types."""
 
     adds_terms: bool = False  # then the formula says whether the last is subtracted
-    rounds_a_sum: bool = False  # in those that have a rounding mode
+    rounds_a_sum: bool = False  # true only of those that have a rounding mode
     gives_whole_numbers: bool = False
 
 
@@ -40,8 +44,8 @@ _TRAITS = {
 }
 
 
-class Subject(NamedTuple):
-    """Operations with the same subject have the same cases."""
+class StreamSpec(NamedTuple):
+    """The facts that decide an operation's cases. Operations that share them share a stream."""
 
     family: str
     names: tuple[str, ...]  # of the operands
@@ -52,7 +56,7 @@ class Subject(NamedTuple):
     whole: bool = False  # whether a float result is a whole number
 
     @classmethod
-    def of(cls, operation: Operation) -> Subject:
+    def of(cls, operation: Operation) -> StreamSpec:
         function = operation.function
         traits = _TRAITS.get(function.family, Traits())
         return cls(
@@ -71,15 +75,17 @@ class Subject(NamedTuple):
 
     @property
     def target(self) -> Range:
+        """Returns the range of numbers that a result is rounded to."""
         result = Range.of(self.result)
         return Range(result.precision, 0, result.precision - 1) if self.whole else result
 
     def __str__(self) -> str:
+        """Returns the name that keys the stored plan and seeds the stream. It must never change."""
         variants = [name for name in ("subtracts", "rounds") if getattr(self, name)]
         return ".".join(
             [self.family, *dict.fromkeys(map(str, (self.result, self.operand))), *variants]
         )
 
 
-def all_subjects() -> list[Subject]:
-    return list(dict.fromkeys(map(Subject.of, all_operations())))
+def all_stream_specs() -> list[StreamSpec]:
+    return list(dict.fromkeys(map(StreamSpec.of, all_operations())))
