@@ -192,6 +192,7 @@ def _consecutive(
 
 
 def batches(numbers: range) -> Iterator[range]:
+    """Splits the case numbers into ranges that are small enough to make at once."""
     return (numbers[offset : offset + BATCH] for offset in range(0, len(numbers), BATCH))
 
 

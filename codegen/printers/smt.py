@@ -106,6 +106,7 @@ def low_bits(term: str, count: int) -> str:
 
 
 def to_float(fmt: Float) -> str:
+    """Returns SMT-LIB's operator that makes a float of this format."""
     return f"(_ to_fp {fmt.bits - fmt.precision} {fmt.precision})"
 
 

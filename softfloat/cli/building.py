@@ -15,6 +15,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def options(args: argparse.Namespace) -> list[str]:
+    """Returns the compiler options that --options, -D and -I add up to."""
     return [
         *build_options(args.options),
         *(f"-D{macro}" for macro in args.defines),

@@ -2,7 +2,7 @@
 
 from softfloat.graph.nodes import Graph, Node, Op
 from softfloat.graph.tracing import inline, trace
-from softfloat.graph.values import Bit, Word, branch, lookup, prefer, select, shortcut
+from softfloat.graph.values import Bit, Word, branch, prefer, select, shortcut
 
 __all__ = [
     "Bit",
@@ -12,7 +12,6 @@ __all__ = [
     "Word",
     "branch",
     "inline",
-    "lookup",
     "prefer",
     "select",
     "shortcut",

@@ -21,7 +21,8 @@ def multiply_high(x: Word, y: Word) -> Word:
     half = x.bits // 2
     inner = (x >> half).multiply_halves(y)
     outer = x.multiply_halves(y >> half) + low_half(inner) + (~(x * y) >> half)
-    return (x >> half).multiply_halves(y >> half) + (inner >> half) + (outer >> half)
+    highs = (x >> half).multiply_halves(y >> half)
+    return highs + (inner >> half) + (outer >> half)
 
 
 def shift_right_jam(x: Word, amount: Word) -> Word:

@@ -22,6 +22,7 @@ def filled(number: int, bits: int) -> Array:
 
 
 def signed(x: Array) -> Array:
+    """Returns a view of the words as signed integers."""
     return x.view(f"i{x.itemsize}")
 
 

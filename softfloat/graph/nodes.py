@@ -14,6 +14,8 @@ INTEGRAL_ROUNDINGS = ("rte", "rtn", "rtp", "rtz")  # the `value` of an FROUND is
 
 
 class Op(StrEnum):
+    """The kinds of node."""
+
     INPUT = auto()  # `value` is the port's position
     CONST = auto()
     SETTING = auto()  # a constant that can be given at run time; `value` is its position
@@ -74,6 +76,8 @@ SHIFTS = (Op.SHL, Op.LSHR, Op.ASHR)
 
 
 class Node(NamedTuple):
+    """One operation in a graph, with the width of its result in `bits`."""
+
     op: Op
     bits: int
     args: tuple[int, ...] = ()  # positions in the graph

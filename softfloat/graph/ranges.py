@@ -9,6 +9,8 @@ from softfloat.graph.nodes import BRANCHES, Graph, Node, Op
 
 
 class Bounds(NamedTuple):
+    """The least and the greatest value that a word can have."""
+
     least: int
     most: int
 

@@ -12,6 +12,8 @@ from softfloat.graph.values import Bit, Word, select
 
 
 class Pair(NamedTuple):
+    """The two halves of a word that has been split."""
+
     high: Word
     low: Word
 

@@ -50,36 +50,33 @@ class Traced:
         raise TypeError("data cannot decide a Python branch: use select")
 
 
+_Kind = TypeVar("_Kind", bound=Traced)
+
+
+def _operator(op: Op) -> Callable[[_Kind, _Kind | int], _Kind]:
+    """Returns a method that records `op` on two words, or on two truth values."""
+
+    def method(self: _Kind, other: _Kind | int) -> _Kind:
+        made: _Kind = self.apply(op, other)
+        return made
+
+    return method
+
+
 class Bit(Traced):
     """A traced truth value."""
 
+    __and__ = _operator(Op.AND)
+    __or__ = _operator(Op.OR)
+    __xor__ = _operator(Op.XOR)
+
     def __invert__(self) -> Bit:
-        return self._bit(Op.NOT)
-
-    def __and__(self, other: Bit | bool) -> Bit:
-        return self._bit(Op.AND, other)
-
-    def __or__(self, other: Bit | bool) -> Bit:
-        return self._bit(Op.OR, other)
-
-    def __xor__(self, other: Bit | bool) -> Bit:
-        return self._bit(Op.XOR, other)
-
-    def _bit(self, op: Op, *others: Bit | bool) -> Bit:
-        made: Bit = self.apply(op, *others)
+        made: Bit = self.apply(Op.NOT)
         return made
 
     def as_word(self, bits: int | None = None) -> Word:
         """Returns 1 or 0, in a word that is by default as wide as those that were compared."""
         return select(self, self.trace.constant(1, bits or self.word_bits), 0)
-
-
-def _word(op: Op) -> Callable[[Word, WordLike], Word]:
-    def method(self: Word, other: WordLike) -> Word:
-        made: Word = self.apply(op, other)
-        return made
-
-    return method
 
 
 def _shift(op: Op) -> Callable[[Word, WordLike], Word]:
@@ -94,22 +91,22 @@ def _shift(op: Op) -> Callable[[Word, WordLike], Word]:
 class Word(Traced):
     """A traced integer of 8 to 128 bits. Comparisons are signed, and `>>` shifts zeros in."""
 
-    __add__ = __radd__ = _word(Op.ADD)
-    __sub__ = _word(Op.SUB)
-    __mul__ = __rmul__ = _word(Op.MUL)
-    __floordiv__ = _word(Op.UDIV)
-    __and__ = __rand__ = _word(Op.AND)
-    __or__ = __ror__ = _word(Op.OR)
-    __xor__ = __rxor__ = _word(Op.XOR)
+    __add__ = __radd__ = _operator(Op.ADD)
+    __sub__ = _operator(Op.SUB)
+    __mul__ = __rmul__ = _operator(Op.MUL)
+    __floordiv__ = _operator(Op.UDIV)
+    __and__ = __rand__ = _operator(Op.AND)
+    __or__ = __ror__ = _operator(Op.OR)
+    __xor__ = __rxor__ = _operator(Op.XOR)
     __lshift__ = _shift(Op.SHL)
     __rshift__ = _shift(Op.LSHR)
     shift_right_signed = _shift(Op.ASHR)
     shift_right_jam = _shift(Op.JAM)
-    multiply_high = _word(Op.MUL_HIGH)
-    multiply_halves = _word(Op.MUL_HALVES)
-    at_most = _word(Op.SMIN)
-    at_least = _word(Op.SMAX)
-    at_most_unsigned = _word(Op.UMIN)
+    multiply_high = _operator(Op.MUL_HIGH)
+    multiply_halves = _operator(Op.MUL_HALVES)
+    at_most = _operator(Op.SMIN)
+    at_least = _operator(Op.SMAX)
+    at_most_unsigned = _operator(Op.UMIN)
 
     def __rsub__(self, other: int) -> Word:
         return self.constant(other) - self
@@ -275,12 +272,3 @@ def prefer(preferred: Any, in_integers: Any) -> Any:
     if isinstance(preferred, tuple):
         return _like(preferred, [prefer(x, y) for x, y in zip(preferred, in_integers, strict=True)])
     return preferred.apply(Op.PREFER, in_integers)
-
-
-def lookup(index: Word, entries: Sequence[WordLike]) -> Word:
-    """Returns `entries[index]`. The index must be in range."""
-    if len(entries) == 1:
-        return index.constant(entries[0]) if isinstance(entries[0], int) else entries[0]
-    index_bits = (len(entries) - 1).bit_length()
-    half = 1 << (index_bits - 1)
-    return select((index & half) == 0, lookup(index, entries[:half]), lookup(index, entries[half:]))

@@ -156,6 +156,7 @@ def _integer_root(radicand: Word, wanted: int) -> tuple[Word, int, Word]:
     if (more := wanted - bits) <= 0:
         return root, bits, radicand - root * root
     # One step of long division is at most one too large, and what it leaves fits the low word.
-    root = (root << more) + ((radicand - root * root) << (more - 1)) // root
+    known_bits = root << more
+    root = known_bits + ((radicand - root * root) << (more - 1)) // root
     rest = (radicand << (2 * more)) - root * root
     return root - (rest < 0).as_word(), wanted, rest

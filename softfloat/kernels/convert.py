@@ -91,7 +91,7 @@ def _float_to_integer(rules: Rules[Float, Integer], x: Fields) -> Result:
 
 def _clamped_in_hardware(x: Fields, target: Integer, rounding: str) -> Word:
     """Converts x to the integer type, saturating, with float instructions."""
-    number = Real.of_operand(x.pattern, x.format)
+    number = x.real()
     raised = number.at_least(target.min)
     if target.bits < number.format.precision:
         integral, clamped = number.format.rounding_addend, raised.at_most(target.max)
@@ -139,7 +139,7 @@ def _float_to_float(rules: Rules[Float, Float], x: Fields, saturates: bool) -> R
     special = select(x.is_nan, nan(rules, x), infinite)
     result = _unless(x.is_zero, sign, result)
     if target is x.carrier and Real.holds(source) and not rules.ftz:
-        widened = Real.of_operand(x.pattern, source).pattern
+        widened = x.real().pattern
         quick = branch(x.is_nan, nan(rules, x), unflagged(widened))
         return prefer(quick, branch(x.is_special, special, result))
     return branch(x.is_special, special, result)

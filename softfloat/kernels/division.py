@@ -24,7 +24,7 @@ def leftover_by_division(x: Fields, y: Fields) -> tuple[Word, Bit]:
     It is right if y is normal and the quotient is well short of a whole significand. Cases that are
     near enough to overflow for libclc to meet it are also in doubt.
     """
-    dividend, divisor = (Real.of_operand(v.pattern, v.format).size() for v in (x, y))
+    dividend, divisor = x.real().size(), y.real().size()
     # The estimate's integer part is right, or one too large.
     rest = (-dividend.overestimated_quotient(divisor).rounded("rtz")).times_plus(divisor, dividend)
     rest += Real(select(rest < 0, divisor.pattern, 0))
@@ -91,7 +91,7 @@ def _in_integers(x: Fields, y: Fields, normal_divisor: bool) -> Word:
 
 
 def _in_floats(x: Fields, y: Fields, normal_divisor: bool) -> Word:
-    dividend, divisor = (Real.of_operand(v.pattern, v.format).size() for v in (x, y))
+    dividend, divisor = x.real().size(), y.real().size()
     fmt = divisor.format
     gap = dividend.field - divisor.field
     lifts = not normal_divisor and fmt.bias == x.format.bias
@@ -102,7 +102,7 @@ def _in_floats(x: Fields, y: Fields, normal_divisor: bool) -> Word:
         gap = dividend.field - divisor.field + lift
 
     integral = fmt.power_of_two(fmt.fraction_bits)
-    sig_x, sig_y = ((v.pattern & (fmt.min_normal - 1)) | integral for v in (dividend, divisor))
+    sig_x, sig_y = (Fields(fmt, v.pattern).fraction | integral for v in (dividend, divisor))
     rest = Real(FloatModulus(sig_y).scale(sig_x, gap.at_least(0), _widest_gap(x.format)))
     rest = rest * 2.0**-fmt.fraction_bits * Real(divisor.pattern & fmt.infinity)
     if lifts:

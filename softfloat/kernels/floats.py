@@ -68,9 +68,13 @@ class Fields:
         return self.magnitude >> self.format.fraction_bits
 
     @property
+    def fraction(self) -> Word:
+        return self.pattern & (self.format.min_normal - 1)
+
+    @property
     def significand(self) -> Word:
         """Returns the significand as an integer, assuming that the number is normal."""
-        return (self.pattern & (self.format.min_normal - 1)) | self.format.min_normal
+        return self.fraction | self.format.min_normal
 
     @property
     def is_zero(self) -> Bit:
@@ -103,6 +107,10 @@ class Fields:
         """Returns the sign bit, moved to the place that it has in the other format."""
         more = other.bits - self.format.bits
         return (self.sign << max(more, 0)) >> max(-more, 0)
+
+    def real(self) -> Real:
+        """Returns the number in the carrier's format. `Real.holds` must be true of its own."""
+        return Real.of_operand(self.pattern, self.format)
 
     def flushed(self) -> Fields:
         return Fields(self.format, select(self.is_small, self.sign, self.pattern))
@@ -153,7 +161,7 @@ class Fields:
         """
         fmt, carrier = self.format, self.carrier
         if not self.needs_scaling:
-            return Scaled(Real.of_operand(self.pattern, fmt).size(), self.field.constant(fmt.bias))
-        fraction = (self.pattern & (fmt.min_normal - 1)) << (carrier.precision - fmt.precision)
+            return Scaled(self.real().size(), self.field.constant(fmt.bias))
+        fraction = self.fraction << (carrier.precision - fmt.precision)
         real = Real(fraction | carrier.one) - Real(select(self.is_small, carrier.one, 0))
         return Scaled(real, self.field.at_least(1))

@@ -37,7 +37,7 @@ def or_in_hardware(
     """
     if not is_plain(rules) or rules.ftz or not Real.holds(rules.operand):
         return general
-    real = function(*(Real.of_operand(x.pattern, x.format) for x in operands))
+    real = function(*(x.real() for x in operands))
     quick = _nearest(rules.result, real)
     if may_stall and operands[0].needs_scaling:
         quick = shortcut(reduce(or_, map(_is_extreme, operands)), general.pattern, quick)

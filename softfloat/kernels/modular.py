@@ -104,7 +104,8 @@ class IntegerModulus(Modulus):
 
     def _top(self, x: Word, amount: Word | int) -> Word:
         """Returns the `top` that `_estimate` needs for x * 2**amount."""
-        return (x << (x.bits - self.format.precision - 1)) >> (x.bits - 4 - amount)
+        at_top = x << (x.bits - self.format.precision - 1)
+        return at_top >> (x.bits - 4 - amount)
 
     def short_shift(self, x: Word, amount: Word) -> Word:
         return self._reduce(x << amount, self._top(x, amount))

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from softfloat.graph import Bit, Word, branch, prefer, select
 from softfloat.graph.reals import Real
+from softfloat.kernels.floats import Fields
 from softfloat.spec.formats import Float
 from softfloat.spec.profiles import Flag, Rules
 
@@ -14,11 +15,14 @@ SPARE = 2  # bits above a significand's leading one, so that a shift can take it
 
 
 class Result(NamedTuple):
+    """A kernel's result, as a bit pattern, with its exception flags."""
+
     pattern: Word
     flags: Word
 
 
 def unflagged(pattern: Word) -> Result:
+    """Returns the pattern as a result that raises no exception flag."""
     return Result(pattern, pattern.constant(0))
 
 
@@ -126,7 +130,7 @@ class Unrounded(NamedTuple):
         below = fmt.bits - SPARE - fmt.precision
         half = 1 << (below - 1)
         rest = select((size == half_ulp) & tie, half, select(is_under, half + 1, 1))
-        kept = ((truncated & (fmt.min_normal - 1)) | fmt.min_normal) << below
+        kept = Fields(fmt, truncated).significand << below
         field = truncated >> fmt.fraction_bits
         return cls(sign, kept | select(is_exact, 0, rest), exponent - fmt.bias + field)
 

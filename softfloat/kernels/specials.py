@@ -48,7 +48,7 @@ def _quieted(rules: Rules[Any, Any], x: Fields) -> Word:
     target: Float = rules.result
     if source is target:
         return x.pattern | target.quiet_nan
-    fraction, more = x.pattern & (source.min_normal - 1), target.precision - source.precision
+    fraction, more = x.fraction, target.precision - source.precision
     empty_nan = x.sign_in(target) | target.quiet_nan
     payload = (fraction << max(more, 0)) >> max(-more, 0)
     return empty_nan | payload

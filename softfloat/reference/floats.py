@@ -54,6 +54,7 @@ def is_tiny(fmt: Float, number: Fraction, rounding: str = "rte") -> bool:
 
 
 def zero(fmt: Float, negative: bool) -> int:
+    """Returns the pattern of +0 or -0."""
     return fmt.sign_bit if negative else 0
 
 

@@ -26,6 +26,7 @@ def show(fmt: Format, pattern: int) -> str:
 
 
 def show_with_bits(fmt: Format, pattern: int) -> str:
+    """Returns the bit pattern in hexadecimal, followed by its value in parentheses."""
     return f"{fmt.hex(pattern)} ({show(fmt, pattern)})"
 
 
@@ -60,6 +61,7 @@ def parse(fmt: Format, text: str) -> int:
 
 
 def parse_float(fmt: Float, word: str) -> int:
+    """Returns the pattern nearest to a lower-case decimal, hex float, `inf` or `nan`."""
     sign, size = zero(fmt, word.startswith("-")), re.sub("^[+-]", "", word)
     if size == "nan":
         return sign | fmt.quiet_nan

@@ -70,6 +70,7 @@ class Fault(Enum):
 
 
 def faults_of(function: str) -> frozenset[Fault]:
+    """Returns the faults that are listed under this function's name."""
     return frozenset(fault for fault in Fault if fault.function == function)
 
 

@@ -18,6 +18,8 @@ FLAGS = Port("flags", U8)
 
 
 class Signature(NamedTuple):
+    """The inputs and the outputs of an operation or a graph."""
+
     inputs: tuple[Port, ...]
     outputs: tuple[Port, ...]
 

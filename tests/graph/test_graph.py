@@ -9,7 +9,7 @@ from oracles import nodes
 from softfloat.codegen.printers import c_bodies, llvm_bodies
 from softfloat.codegen.printers.device_form import for_device
 from softfloat.codegen.printers.hot_core import instruction_sets
-from softfloat.graph import Op, inline, lookup, prefer, shortcut, trace
+from softfloat.graph import Op, inline, prefer, shortcut, trace
 from softfloat.graph.interpreter import NUMPY, interpret
 from softfloat.graph.lowering import Target, lower, with_forms, without_shortcuts
 from softfloat.graph.meanings import signed
@@ -161,11 +161,6 @@ def test_the_interpreter_takes_the_general_side_of_a_shortcut():
     assert Op.SHORTCUT in ops_in(lower(graph, Target(TABLE, 64)))
     assert lower(graph, NUMPY) == without_shortcuts(graph)
     assert ops_in(lower(graph, NUMPY)) == {Op.INPUT, Op.MUL}
-
-
-def test_a_lookup():
-    graph = trace(lambda i: lookup(i, [3, 1, 4, 1, 5]), signature(U32, U32))
-    assert run(graph, [np.arange(5, dtype=np.uint32)]).tolist() == [3, 1, 4, 1, 5]
 
 
 def test_inlined_graphs_keep_their_own_settings():

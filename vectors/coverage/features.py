@@ -188,6 +188,7 @@ def _float_features(name: str, fmt: Float, patterns: Array) -> Features:
 
 
 def fraction_shape(fmt: Float, patterns: Array) -> Feature:
+    """Returns a feature that says if the fraction field is all zeros, all ones, or near either."""
     fraction, full = patterns & (fmt.min_normal - 1), fmt.min_normal - 1
     near = fmt.min_normal >> max(fmt.precision // 3, 3)
     shapes = {

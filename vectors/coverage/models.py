@@ -12,6 +12,7 @@ from softfloat.vectors.stream_spec import StreamSpec
 
 @cache
 def tasks_of(spec: StreamSpec) -> Tasks:
+    """Returns the numbered tasks of the coverage model that these operations have."""
     from_float = isinstance(spec.operand, Float)
     models = {
         "fma": arithmetic.FMA,

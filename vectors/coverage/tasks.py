@@ -30,6 +30,8 @@ class CoverageModel(NamedTuple):
 
 
 class Cross(NamedTuple):
+    """Some features that are covered in combination, and the numbers of their tasks."""
+
     names: tuple[str, ...]
     rank: int  # 0 for a pair of coarse features, then 1 and 2 for a model's first and later
     tasks: range

@@ -9,8 +9,7 @@ from softfloat.vectors.families.floats import Floats
 
 
 def construct(draw: Draw, fmt: Float) -> tuple[Word, Word]:
-    larger, smaller = terms(draw, fmt)
-    return Floats(draw, fmt).either_order(larger, smaller)
+    return Floats(draw, fmt).either_order(*terms(draw, fmt))
 
 
 def terms(draw: Draw, fmt: Float) -> tuple[Word, Word]:
@@ -36,5 +35,6 @@ def terms(draw: Draw, fmt: Float) -> tuple[Word, Word]:
 
 
 def reversed_terms(draw: Draw, fmt: Float) -> tuple[Word, Word]:
+    """Draws the two terms of a sum, with the smaller first, as OpFMod's final addition needs."""
     larger, smaller = terms(draw, fmt)
     return smaller, larger

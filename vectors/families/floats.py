@@ -63,8 +63,7 @@ class Floats:
         return self.any_sign(self.build(significand, exponent))
 
     def either_order(self, x: Word, y: Word) -> tuple[Word, Word]:
-        swap = self.draw.chance()
-        return select(swap, y, x), select(swap, x, y)
+        return select(self.draw.chance(), (y, x), (x, y))
 
 
 def classes(draw: Draw, fmt: Float) -> Word:

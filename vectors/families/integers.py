@@ -26,11 +26,13 @@ def everyday(draw: Draw, fmt: Integer) -> Word:
 
 
 def sums(draw: Draw, fmt: Integer) -> tuple[Word, Word]:
+    """Draws two terms whose sum is at a chosen distance from a bound or from zero."""
     result, y = _result_and_term(draw, fmt)
     return result - y, y
 
 
 def differences(draw: Draw, fmt: Integer) -> tuple[Word, Word]:
+    """Draws two terms whose difference is at a chosen distance from a bound or from zero."""
     result, y = _result_and_term(draw, fmt)
     return result + y, y
 

@@ -17,6 +17,8 @@ _SWITCH = {"0": False, "1": True}
 
 @dataclass(frozen=True)
 class Header:
+    """What a file says about its cases: their model, and which cases of a stream they are."""
+
     model: Model
     seed: int | None = None
     start: int = 0
@@ -97,6 +99,7 @@ class Header:
 
 
 def closing_line(digest: str) -> str:
+    """Returns the line that gives a digest after the cases."""
     return f"softfloat digest={digest}"
 
 

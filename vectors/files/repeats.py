@@ -19,6 +19,8 @@ _MOST_KEPT = 1 << 20  # past this many rows, only stuck ones are looked for
 
 
 class Repeats:
+    """Counts how often the rows of one shard have the same operands."""
+
     def __init__(self, operation: Operation) -> None:
         self._unary = operation.arity == 1
         self._bits = operation.arity * operation.operand.bits

@@ -26,6 +26,8 @@ _SIMULATOR = re.compile(r"\$(?:finish|stop)\b|^(?:VCD|FST|LXT2?) info:")
 
 @dataclass(frozen=True)
 class TextLine:
+    """One line of text, split into the data before any comment and the comment itself."""
+
     text: str
     data: str
     comment: str
@@ -164,5 +166,6 @@ def value(field: str, column: str, fmt: Format, prefixed: bool) -> int | None:
 
 
 def is_short(field: str, fmt: Format) -> bool:
+    """Tells whether the field is a number with fewer digits than the format has."""
     match = _HEX.fullmatch(field)
     return match is not None and len(match[1]) < fmt.digits != len(field)

@@ -27,6 +27,8 @@ _FLOATS = {
 
 
 class Loop(NamedTuple):
+    """The C statements of one loop."""
+
     lines: list[str]
     step: int  # how many cases one iteration computes
 

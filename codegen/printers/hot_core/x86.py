@@ -223,7 +223,7 @@ class Avx512(_Avx):
         return templates
 
     def expansions(self, w: int) -> dict[Op, Callable[..., Any]]:
-        """Also divides by a reciprocal, since AVX-512's divider is no wider than AVX2's."""
+        """Adds division by a reciprocal, since AVX-512's divider is no wider than AVX2's."""
         return super().expansions(w) | {Op.FQUOTIENT: expansions.quotient_by_reciprocal}
 
     def narrowed(self, value: str, w: int, bits: int) -> str:
