@@ -27,9 +27,10 @@ def candidates_for(model: Model) -> dict[str, Model]:
 
 
 def counterexamples(candidates: dict[str, Model], grades: OperationGrades) -> dict[Model, Array]:
-    """Returns, for each candidate, a few rows that it does not give. It has none if it fits."""
+    """Returns the candidates that do not give every result, each with a few rows that show it."""
     differing = _first_few(grades.differs)
-    return {x: _rows_against(x, grades, differing) for x in dict.fromkeys(candidates.values())}
+    distinct = dict.fromkeys(candidates.values())
+    return {x: rows for x in distinct if len(rows := _rows_against(x, grades, differing))}
 
 
 def _rows_against(candidate: Model, grades: OperationGrades, differing: Array) -> Array:
@@ -66,7 +67,9 @@ def _giving_every_bit(fpus: list[str], grades: OperationGrades) -> list[str]:
         expected = (grades if is_known else grades.against(model)).expected
         return all(map(np.array_equal, given, expected))
 
-    return [fpu for fpu in fpus if matches(fpu_models(grades.model)[fpu])]
+    return [
+        fpu for fpu, model in fpu_models(grades.model).items() if fpu in fpus and matches(model)
+    ]
 
 
 @cache

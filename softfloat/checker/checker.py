@@ -73,7 +73,8 @@ class Checker:
             if is_first:
                 decisive.append(np.arange(min(len(cases), MAX_CORRECT // 2)))
             for some in decisive:
-                report.evidence.keep_correct(grades[some[grades.is_same[some]]].operands)
+                correct = some[grades.is_same[some]]
+                report.evidence.keep_correct([x[correct] for x in grades.operands])
         return rows
 
     def count(self, cases: Cases, unwritten: Array | None = None) -> Array:
@@ -104,7 +105,7 @@ class Checker:
         report.mismatches += int(np.count_nonzero(wrong))
         if self.model.undefined_ranges:
             report.undefined += int(np.count_nonzero(grades.undefined & ~wrong))
-        if grades.allowed.any():
+        if not self._tolerance.is_strict:
             report.tolerated += int(np.count_nonzero(grades.allowed & ~wrong))
         return wrong
 
@@ -118,8 +119,9 @@ class Checker:
         if grades.flags is not None and grades.differs_in_flags.any():
             report.candidates = {n: m for n, m in report.candidates.items() if m.has_flags}
         against = counterexamples(report.candidates, grades)
-        report.candidates = {n: m for n, m in report.candidates.items() if not len(against[m])}
-        return [rows for rows in against.values() if len(rows)]
+        if against:
+            report.candidates = {n: m for n, m in report.candidates.items() if m not in against}
+        return list(against.values())
 
     def _measure(self, grades: OperationGrades, rows: Array, absent: dict[str, Array]) -> None:
         """Adds the errors of these rows to the report. A result that is absent has no size."""

@@ -10,11 +10,12 @@ from itertools import pairwise
 import numpy as np
 
 from softfloat.reports.checks import MAX_FINGERPRINTS, packed
-from softfloat.spec.formats import Array
+from softfloat.spec.formats import F64, Array
 
 # The kinds of error that have no size, in the order that reports list them.
 NOT_FINITE, INTEGER = "NaN or infinity", "integer"
 _SPREAD_BOUNDS = (0, 1, 2, 4, 16, 256, 65536)
+_INFINITE = 2 * F64.max_field  # the bin of an infinite error
 
 
 @dataclass
@@ -24,7 +25,7 @@ class ErrorStatistics:
     largest: int = 0
     # The count for each size. A size between two powers of two is kept as their mean, so the
     # counts above and below any power of two are exact.
-    sizes: Counter[float] = field(default_factory=Counter)
+    sizes: Counter[int] = field(default_factory=Counter)
     unsized: Counter[str] = field(default_factory=Counter)  # the count for each kind
     first: list[tuple[int, float]] = field(default_factory=list)  # fingerprints, with errors
 
@@ -42,14 +43,19 @@ class ErrorStatistics:
     ) -> None:
         """Adds errors, with the fingerprints of the first. An infinite error counts as `kind`."""
         self.first += zip(fingerprints, errors[: len(fingerprints)].tolist(), strict=True)
-        sized = errors[errors < np.inf]
-        self.unsized += Counter({kind: len(errors) - len(sized)})
-        self.largest = max(self.largest, int(sized.max(initial=0)))
-        fraction, exponent = np.frexp(sized)
-        for index, count in enumerate(np.bincount(2 * exponent + (fraction > 0.5)).tolist()):
-            if count:
-                power, is_between = divmod(index, 2)
-                self.sizes[(1 << power) // 2 * (1.5 if is_between else 1)] += count
+        # Rounding an error down and up to powers of two gives two exponent fields. Their sum is
+        # the error's bin, and integer operations find it much faster than logarithms do.
+        bits = errors.view(np.int64)
+        bins = (bits >> F64.fraction_bits) + ((bits + (F64.min_normal - 1)) >> F64.fraction_bits)
+        counts = np.bincount(bins, minlength=_INFINITE + 1)
+        for index in np.flatnonzero(counts[:_INFINITE]).tolist():
+            exponent, is_between = divmod(index, 2)
+            size = 2.0 ** (exponent - F64.bias) * (1.5 if is_between else 1)
+            self.sizes[int(size)] += int(counts[index])
+        if unsized := int(counts[_INFINITE]):
+            self.unsized[kind] += unsized
+            errors = errors[bins < _INFINITE]
+        self.largest = max(self.largest, int(errors.max(initial=0)))
 
     def add(self, other: ErrorStatistics) -> None:
         self.largest = max(self.largest, other.largest)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -40,6 +40,11 @@ class Tolerance:
     @property
     def is_cts(self) -> bool:
         return self.accept != "exact"
+
+    @property
+    def is_strict(self) -> bool:
+        """Tells whether no result that differs is ever allowed."""
+        return not (self.is_cts or self.ulps)
 
     def model_for(self, model: Model) -> Model:
         """Returns the model that results are held to. The CTS knows no profiles and no FPUs."""
@@ -93,7 +98,7 @@ class Grades:
     @cached_property
     def wrong(self) -> Array:
         """Marks the mismatches."""
-        return self._in_doubt & ~self.allowed
+        return self._in_doubt if self.tolerance.is_strict else self._in_doubt & ~self.allowed
 
     def ulps(self, rows: Array | slice = slice(None)) -> Array:
         """Returns the errors of these cases in ULPs, as floats. A NaN for a number is infinite."""
@@ -176,8 +181,8 @@ class OperationGrades(Grades):
     @cached_property
     def allowed(self) -> Array:
         tolerance, allowed = self.tolerance, super().allowed
-        if tolerance.ulps:  # which covers the first output alone
-            allowed &= ~self._differs_in_more
+        for differs in self._further_differences():  # the allowance covers only the first output
+            allowed &= ~differs
         if tolerance.is_cts and len(rows := np.flatnonzero(self._in_doubt)):
             test = cts_test(self.model, tolerance.may_flush, tolerance.accept == "cts-finite")
             operands, got = ([x[rows] for x in columns] for columns in (self.operands, self.got))
@@ -196,9 +201,9 @@ class OperationGrades(Grades):
     @cached_property
     def differs(self) -> Array:
         """Marks the cases that this model does not give, even where its profile is undefined."""
-        differs = self.differs_in_result | self._differs_in_more
+        differs = reduce(np.logical_or, self._further_differences(), self.differs_in_result)
         if self.tolerance.nan_bits:
-            differs |= self.is_same & (self.got[0] != self.expected[0])
+            differs = differs | (self.is_same & (self.got[0] != self.expected[0]))
         return differs
 
     @cached_property
@@ -221,13 +226,11 @@ class OperationGrades(Grades):
             differs[rows] = ~are_valid_flags(self.model, operands, self.flags[rows])
         return differs
 
-    @property
-    def _differs_in_more(self) -> Array:
-        """Marks the cases that differ in their flags, or in an output after the first."""
-        differs = self.differs_in_flags
-        for got, expected in zip(self.got[1:], self.expected[1:], strict=False):
-            differs = differs | (got != expected)
-        return differs
+    def _further_differences(self) -> Iterator[Array]:
+        """Yields the cases that differ in each output after the first, and in the flags."""
+        yield from map(np.not_equal, self.got[1:], self.expected[1:])
+        if self.flags is not None:
+            yield self.differs_in_flags
 
     @cached_property
     def _in_doubt(self) -> Array:

@@ -78,8 +78,9 @@ def _position(fmt: Format, x: Array) -> Array:
     """Returns the place of each number in ascending order. Both zeros have the same place."""
     if not isinstance(fmt, Float):
         return x ^ fmt.sign_bit if fmt.is_signed_integer else x
-    # Negating a pattern that has its sign bit set subtracts its magnitude from that bit.
-    return np.where(fmt.is_negative(x), -x, x | fmt.sign_bit)
+    sign = 1 - 2 * (x >> (fmt.bits - 1))  # unsigned, so -1 wraps round and the product wraps back
+    position: Array = fmt.sign_bit + sign * fmt.magnitude(x)
+    return position
 
 
 def steps_between(fmt: Format, x: Array, y: Array) -> Array:
