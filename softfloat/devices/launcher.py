@@ -7,7 +7,7 @@ kernel never wrote. The launcher knows nothing of operations, nor of what the bu
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
@@ -40,18 +40,18 @@ class Memory(NamedTuple):
 
 @dataclass(frozen=True)
 class Column:
-    """A run of consecutive values in a buffer."""
+    """Consecutive values in one of a kernel's buffers. A subclass may lay them out otherwise."""
 
-    buffer: Buffer
+    position: int  # of the buffer's parameter
     dtype: np.dtype[Any]
     count: int
     offset: int = 0  # in bytes
 
-    def write(self, values: Array) -> None:
-        self.buffer.write(values, self.offset)
+    def write(self, buffer: Buffer, values: Array) -> None:
+        buffer.write(values, self.offset)
 
-    def read(self) -> Array:
-        return self.buffer.read(self.dtype, self.offset, self.count)
+    def read(self, buffer: Buffer) -> Array:
+        return buffer.read(self.dtype, self.offset, self.count)
 
 
 class Launcher:
@@ -96,7 +96,7 @@ class Launcher:
     def run_poisoned(
         self,
         outputs: Sequence[Column],
-        inputs: Sequence[tuple[Column, Array]],
+        inputs: Mapping[Column, Array],
         global_size: Sizes,
         local_size: Sizes | None = None,
     ) -> tuple[list[Array], list[Array], float]:
@@ -106,10 +106,10 @@ class Launcher:
         """
 
         def run_from(starts: Iterable[Array]) -> tuple[list[Array], float]:
-            for column, values in (*zip(outputs, starts, strict=True), *inputs):
-                column.write(values)
+            for column, values in (*zip(outputs, starts, strict=True), *inputs.items()):
+                column.write(self.buffers[column.position], values)
             seconds = self.run(global_size, local_size)
-            return [column.read() for column in outputs], seconds
+            return [column.read(self.buffers[column.position]) for column in outputs], seconds
 
         poisons = [poison(column.dtype, column.count) for column in outputs]
         results, seconds = run_from(poisons)

@@ -13,7 +13,7 @@ import numpy as np
 from softfloat.codegen.ir.mangling import opencl_type
 from softfloat.codegen.ir.source import Source
 from softfloat.codegen.printers import wrapper
-from softfloat.devices.base import Device, Unsupported
+from softfloat.devices.base import Buffer, Device, Unsupported
 from softfloat.devices.grid import PORTABLE_GROUP, Sizes
 from softfloat.devices.launcher import Column, Launcher, Memory
 from softfloat.devices.parameters import BUFFER, Parameter, room_for
@@ -43,14 +43,14 @@ class _LaneColumn(Column):
     lanes: int
     shape: tuple[int, int]
 
-    def write(self, values: Array) -> None:
+    def write(self, buffer: Buffer, values: Array) -> None:
         if self.count != math.prod(self.shape):
             cases, values = values, np.zeros(self.shape, values.dtype)
             values[:, : self.lanes].flat[: self.count] = cases
-        self.buffer.write(values)
+        buffer.write(values)
 
-    def read(self) -> Array:
-        rows = self.buffer.read(self.dtype).reshape(self.shape)
+    def read(self, buffer: Buffer) -> Array:
+        rows = buffer.read(self.dtype).reshape(self.shape)
         return rows[:, : self.lanes].reshape(-1)[: self.count]
 
 
@@ -115,14 +115,12 @@ class Harness:
         count, lanes = len(operands[0]), self._operation.lanes
         if (items := self.items_for(count)) != self._items:
             self._items, self._launcher = items, self.launcher(items)
-        columns = [
-            _LaneColumn(buffer, fmt.bits_dtype, count, lanes=lanes, shape=(items, stride))
-            for buffer, (_, fmt), stride in zip(
-                self._launcher.buffers.values(), self.ports, self.strides, strict=False
-            )
+        columns: list[Column] = [
+            _LaneColumn(i, fmt.bits_dtype, count, lanes=lanes, shape=(items, self.strides[i]))
+            for i, (_, fmt) in enumerate(self.ports)
         ]
         outputs = columns[: -len(operands)]
-        inputs = list(zip(columns[len(outputs) :], operands, strict=True))
+        inputs = dict(zip(columns[len(outputs) :], operands, strict=True))
         results, masks, seconds = self._launcher.run_poisoned(outputs, inputs, *self.sizes(items))
         return Launched(tuple(results), reduce(np.logical_or, masks), seconds)
 

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import chain
+from itertools import accumulate, chain, pairwise
 
 import numpy as np
 
@@ -105,56 +104,34 @@ def _confirmed(name: str, count: int, probe: Probe, measurement: Measurement) ->
 
 def _launched(
     device: Device, probes: Sequence[Probe], operands: Sequence[Sequence[Array]]
-) -> list[tuple[Sequence[Array], Array]]:
-    """Runs the probes in one kernel. Returns each one's results, and its cases never written."""
-    items, given = len(operands[0][0]), defaultdict(list)
-    for column in chain.from_iterable(operands):
-        given[8 * column.itemsize].append(column)
-    output_widths = [[port.format.bits for port in p.operation.signature.outputs] for p in probes]
-    made = Counter(chain.from_iterable(output_widths))
-    read = {bits: len(given[bits]) for bits in sorted({*given, *made})}
-    memory = [
-        Memory(f"the buffer of {bits}-bit values", (count + made[bits]) * items * bits // 8)
-        for bits, count in read.items()
-    ]
-    launcher = Launcher(device, device.load(_kernel(probes, items, read)), memory)
+) -> list[tuple[list[Array], Array]]:
+    """Runs the probes in one kernel. Returns each one's results, and its cases never written.
 
-    inputs, outputs = [], {}
-    for bits, buffer in zip(read, launcher.buffers.values(), strict=True):
-        dtype, count = UNSIGNED_OF_WIDTH[bits].bits_dtype, read[bits] * items
-        if count:
-            inputs.append((Column(buffer, dtype, count), np.concatenate(given[bits])))
-        if made[bits]:
-            outputs[bits] = Column(buffer, dtype, made[bits] * items, count * dtype.itemsize)
-    results, masks, _ = launcher.run_poisoned(list(outputs.values()), inputs, (items,))
-
-    columns = {
-        bits: zip(result.reshape(-1, items), mask.reshape(-1, items), strict=True)
-        for bits, result, mask in zip(outputs, results, masks, strict=True)
-    }
-    taken = (zip(*(next(columns[bits]) for bits in own), strict=True) for own in output_widths)
-    return [(own, np.any(unwritten, axis=0)) for own, unwritten in taken]
-
-
-def _kernel(probes: Sequence[Probe], items: int, read: dict[int, int]) -> Source:
-    """Returns a kernel that runs every probe. `read` counts the operands of each width.
-
-    A kernel can have few buffers, so all the columns of one width share one: first the operands,
-    and then the results, each in the order of the probes.
+    A kernel can have few buffers, so all the columns of one width share one.
     """
     script = (LLVMScript if probes[0].native.form == "ll" else OpenCLScript)(False)
-    buffers = {bits: script.buffer(UNSIGNED_OF_WIDTH[bits]) for bits in read}
-    loaded, stored = Counter[int](), Counter(read)
+    widths = sorted({fmt.bits for probe in probes for fmt in probe.operation.signature.formats})
+    buffers = {bits: script.buffer(UNSIGNED_OF_WIDTH[bits]) for bits in widths}
+    items, nbytes = len(operands[0][0]), dict.fromkeys(widths, 0)
+    inputs, outputs = list[Column](), list[Column]()
 
-    def next_column(used: Counter[int], fmt: Format) -> tuple[Port, Port]:
-        start = used[fmt.bits] * items
-        used[fmt.bits] += 1
-        return buffers[fmt.bits], script.word(lambda item: item + start, script.item)
+    def add_column(columns: list[Column], fmt: Format) -> tuple[Port, Port]:
+        """Makes room for a column, and returns the buffer and the index of a work-item's value."""
+        size, offset = fmt.bits // 8, nbytes[fmt.bits]
+        columns.append(Column(widths.index(fmt.bits), fmt.bits_dtype, items, offset))
+        nbytes[fmt.bits] += items * size
+        return buffers[fmt.bits], script.word(lambda item: item + offset // size, script.item)
 
     for probe in probes:
         signature, (form, text, declarations) = probe.operation.signature.portable(), probe.native
-        inputs = [script.load(*next_column(loaded, port.format)) for port in signature.inputs]
+        given = [script.load(*add_column(inputs, port.format)) for port in signature.inputs]
         prelude = opencl_pragmas(signature.formats) if form == "cl" else declarations
-        for value in script.call_defined(f"native{probe.order}", signature, inputs, *prelude, text):
-            script.store(*next_column(stored, value.format), value)
-    return Source(script.form, script.text().encode(), "its kernel", wrapper.ENTRY)
+        for value in script.call_defined(f"native{probe.order}", signature, given, *prelude, text):
+            script.store(*add_column(outputs, value.format), value)
+
+    kernel = device.load(Source(script.form, script.text().encode(), "its kernel", wrapper.ENTRY))
+    memory = [Memory(f"the buffer of {bits}-bit values", nbytes[bits]) for bits in widths]
+    filled = dict(zip(inputs, chain.from_iterable(operands), strict=True))
+    results, masks, _ = Launcher(device, kernel, memory).run_poisoned(outputs, filled, (items,))
+    ends = accumulate((len(probe.operation.signature.outputs) for probe in probes), initial=0)
+    return [(results[i:j], np.any(masks[i:j], axis=0)) for i, j in pairwise(ends)]

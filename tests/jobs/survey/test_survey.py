@@ -125,9 +125,7 @@ def test_a_result_that_was_never_written_is_a_mismatch(few, monkeypatch):
 
 
 def test_a_write_outside_the_buffers_is_an_error(few, monkeypatch):
-    kernel = probes._kernel
-    monkeypatch.setattr(
-        probes, "_kernel", lambda group, items, read: kernel(group, items + 1, read)
-    )
-    [measurement] = probes.measure("host", 4096, probes.plan("host")[1][:1])
-    assert "wrote past the end of the buffer of 32-bit values" in measurement.check.error
+    launch = probes.Launcher.run
+    monkeypatch.setattr(probes.Launcher, "run", lambda self, *_: launch(self, (4097,)))
+    [reading] = probes.measure("host", 4096, probes.plan("host")[1][:1])
+    assert "wrote past the end of the buffer of 32-bit values" in reading.check.error
