@@ -10,7 +10,7 @@ from softfloat.checker.report import Report
 from softfloat.codegen.ir.source import Source
 from softfloat.codegen.rewriter import rewrite as rewrite_module
 from softfloat.errors import SoftfloatError
-from softfloat.jobs.run.functions.base import rounding_notes, user_function
+from softfloat.jobs.run.functions.lookup import rounding_notes, user_function
 from softfloat.jobs.run.job import Job
 from softfloat.jobs.run.options import CaseSelection, Execution, Implementation
 from softfloat.jobs.run.sweep import Sweep

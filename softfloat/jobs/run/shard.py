@@ -32,7 +32,7 @@ def run_in_child(job: Job, pool: Pool, shard: Shard) -> Findings:
             try:
                 child.call("its compiler or driver", _prepare_device_checker, job, shard)
             except SoftfloatError as error:
-                raise Unreliable(f"the device cannot run the judge: {error}") from None
+                raise Unreliable(f"the device cannot run the checks: {error}") from None
         what, cases = job.function.name if job.function else "the kernel or its driver", shard.cases
         doing = f"{what}, on the {len(cases):,} cases from number {cases.start},"
         return child.call(doing, run_shard, job, shard)

@@ -127,5 +127,5 @@ def test_a_result_that_was_never_written_is_a_mismatch(few, monkeypatch):
 def test_a_write_outside_the_buffers_is_an_error(few, monkeypatch):
     launch = probes.Launcher.run
     monkeypatch.setattr(probes.Launcher, "run", lambda self, *_: launch(self, (4097,)))
-    [reading] = probes.measure("host", 4096, probes.plan("host")[1][:1])
-    assert "wrote past the end of the buffer of 32-bit values" in reading.check.error
+    [measurement] = probes.measure("host", 4096, probes.plan("host")[1][:1])
+    assert "wrote past the end of the buffer of 32-bit values" in measurement.check.error

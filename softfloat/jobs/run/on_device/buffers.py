@@ -196,6 +196,6 @@ class DeviceBuffers:
         if (key := (write, *arguments)) not in self._kernels:
             script = (LLVMScript if self._device.takes_ir else OpenCLScript)(self._int64)
             write(script, *arguments)
-            kernel = Source(script.form, script.text().encode(), "the judge", wrapper.ENTRY)
+            kernel = Source(script.form, script.text().encode(), "the checks", wrapper.ENTRY)
             self._kernels[key] = self._device.load(kernel)
         return self._kernels[key]
