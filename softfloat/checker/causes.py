@@ -11,8 +11,8 @@ from softfloat.checker.hypotheses import (
     Finding,
     Hypothesis,
     Kind,
+    Region,
     Sample,
-    Scope,
     computed,
     observed,
     peers,
@@ -38,20 +38,20 @@ def hypotheses(model: Model) -> tuple[Hypothesis, ...]:
 
 def _hypotheses(model: Model) -> Iterator[Hypothesis]:
     fmt, family = model.operation.result, family_of(model.operation)
-    scope = family.scope(model)
+    region = family.region(model)
     yield from flushing.hypotheses(model)
     for peer in dict.fromkeys(peers(model)):
         if peer.rules.faults != model.rules.faults:
-            yield Hypothesis("libclc", partial(_is_peer, peer), Kind.LIBCLC, scope, peer)
+            yield Hypothesis("libclc", partial(_is_peer, peer), Kind.LIBCLC, region, peer)
     others = {other.rules.rounding: other for other in model.other_roundings()}
     if ties := family.ties(model):
         other_nearest = others.pop("rna", None) or others.pop("rte", None)
         yield observed(TIE, ties, Kind.SYMPTOM)._replace(
-            scope=scope, model=other_nearest, rounds=True
+            region=region, model=other_nearest, rounds=True
         )
     if isinstance(fmt, Float):
         yield observed(ZERO_SIGN, lambda sample: sample.got_is.zero & sample.expected_is.zero)
-    yield from (computed(ROUNDING, other, scope) for other in others.values())
+    yield from (computed(ROUNDING, other, region) for other in others.values())
     yield from _siblings(model)
     yield from family.hypotheses(model)
     if isinstance(fmt, Float):
@@ -66,7 +66,7 @@ def _siblings(model: Model) -> Iterator[Hypothesis]:
         if is_alike and other != own:
             sibling = Model.of(other, rounding=model.rules.rounding)
             if not sibling.undefined_ranges and not model.undefined_ranges:
-                yield computed(f"computes {other.function.name} instead", sibling, Scope.ALL)
+                yield computed(f"computes {other.function.name} instead", sibling, Region.ALL)
 
 
 _DESCRIPTIONS: dict[str, Callable[[Sample], Array]] = {

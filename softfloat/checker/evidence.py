@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from softfloat.checker.causes import ABSENT, FLAGS, STUCK, TIE, UNEXPLAINED, ZERO_SIGN, hypotheses
-from softfloat.checker.hypotheses import Kind, Sample, Scope
+from softfloat.checker.hypotheses import Kind, Region, Sample
 from softfloat.model.models import Model
 from softfloat.spec.formats import Array, Float
 
@@ -133,7 +133,7 @@ class Evidence:
         # Testing a hypothesis on a few cases costs nearly as much as on many, so those few wait.
         self.waiting.append(sample[np.flatnonzero(sample.is_near)])
         numbers = (
-            n for n, hypothesis in enumerate(all_hypotheses) if hypothesis.scope is Scope.ALL
+            n for n, hypothesis in enumerate(all_hypotheses) if hypothesis.region is Region.ALL
         )
         self._record(sample, numbers, ~sample.is_near)
         if sum(map(len, self.waiting)) > MAX_WAITING:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import combinations
 
-from softfloat.checker.hypotheses import Finding, Hypothesis, Sample, Scope
+from softfloat.checker.hypotheses import Finding, Hypothesis, Region, Sample
 from softfloat.model.models import Model
 from softfloat.spec.formats import Array, Float
 from softfloat.tolerance.numbers import flushed, is_subnormal, is_tiny, same_number
@@ -23,7 +23,7 @@ def hypotheses(model: Model) -> Iterator[Hypothesis]:
         yield Hypothesis(
             KEPT,
             lambda sample: Finding({KEPT: sample.is_given_by([other])}),
-            scope=Scope.SPECIAL,
+            region=Region.SPECIAL,
             model=other,
         )
         return
@@ -31,10 +31,10 @@ def hypotheses(model: Model) -> Iterator[Hypothesis]:
     if isinstance(operation.operand, Float):
         for position in range(operation.arity):
             yield Hypothesis(
-                FLUSHED, partial(_flushes_operand, position), scope=Scope.SPECIAL, model=candidate
+                FLUSHED, partial(_flushes_operand, position), region=Region.SPECIAL, model=candidate
             )
     if isinstance(operation.result, Float):
-        yield Hypothesis(FLUSHED, _flushes_result, scope=Scope.SPECIAL, model=candidate)
+        yield Hypothesis(FLUSHED, _flushes_result, region=Region.SPECIAL, model=candidate)
 
 
 def toggled(model: Model) -> Model:

@@ -18,8 +18,8 @@ from softfloat.tolerance.numbers import flushed, is_subnormal, same, same_number
 Algorithm = Callable[..., Array]  # computes a result from the operands
 
 
-class Scope(Enum):
-    """A scope is the cases that a hypothesis is tested on. It applies only to float results."""
+class Region(Enum):
+    """A region is the cases that a hypothesis is tested on. It applies only to float results."""
 
     SPECIAL = auto()  # the cases with a subnormal operand or a tiny result
     NEAR = auto()  # the special cases, and any that is within one ULP
@@ -35,7 +35,7 @@ class Sample:
     expected: Array
     got: Array
     wrong: Array
-    _parts: dict[Scope, tuple[Array, Sample | None]] = field(default_factory=dict)
+    _parts: dict[Region, tuple[Array, Sample | None]] = field(default_factory=dict)
     _results: dict[Algorithm, Array] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -91,7 +91,7 @@ class Sample:
 
     @cached_property
     def is_near(self) -> Array:
-        """Marks the cases in `Scope.NEAR`."""
+        """Marks the cases in `Region.NEAR`."""
         near: Array = self.is_special | self.is_adjacent
         return near
 
@@ -113,13 +113,13 @@ class Sample:
         return differs & given, differs & ~given
 
     def examine(self, hypothesis: Hypothesis) -> Finding:
-        """Tests a hypothesis on the cases in its scope."""
-        if hypothesis.scope is Scope.ALL or not isinstance(self.format, Float):
+        """Tests a hypothesis on the cases in its region."""
+        if hypothesis.region is Region.ALL or not isinstance(self.format, Float):
             return hypothesis.test(self)
-        if hypothesis.scope not in self._parts:
-            cases = self.is_near if hypothesis.scope is Scope.NEAR else self.is_special
-            self._parts[hypothesis.scope] = self._part(cases)
-        where, part = self._parts[hypothesis.scope]
+        if hypothesis.region not in self._parts:
+            cases = self.is_near if hypothesis.region is Region.NEAR else self.is_special
+            self._parts[hypothesis.region] = self._part(cases)
+        where, part = self._parts[hypothesis.region]
         if not len(where):
             return Finding({})
         fits, misses = hypothesis.test(part or self)
@@ -189,7 +189,7 @@ class Hypothesis(NamedTuple):
     cause: str
     test: Callable[[Sample], Finding]
     kind: Kind = Kind.MECHANISM
-    scope: Scope = Scope.ALL
+    region: Region = Region.ALL
     model: Model | None = None  # the candidate model that has this fault, if there is one
     rounds: bool = False  # whether it is a way to round, of which a device has only one
 
@@ -205,7 +205,7 @@ def observed(cause: str, test: Callable[[Sample], Array], kind: Kind = Kind.FACT
 
 
 def computed(
-    cause: str, algorithm: Algorithm, scope: Scope, with_flushing: Algorithm | None = None
+    cause: str, algorithm: Algorithm, region: Region, with_flushing: Algorithm | None = None
 ) -> Hypothesis:
     """Returns the hypothesis that the device uses an algorithm, and perhaps flushes as well.
 
@@ -221,7 +221,7 @@ def computed(
 
     def find(sample: Sample) -> Finding:
         fits, misses = sample.fits_and_misses(sample.results_of(algorithm))
-        if scope is Scope.NEAR:  # it must account for every error of one ULP
+        if region is Region.NEAR:  # it must account for every error of one ULP
             misses = misses | (sample.wrong & ~fits & sample.is_adjacent)
         may_flush = misses | (sample.wrong & ~fits)
         if not with_flushing:
@@ -233,7 +233,7 @@ def computed(
     return Hypothesis(
         cause,
         find,
-        scope=scope,
+        region=region,
         model=algorithm if isinstance(algorithm, Model) else None,
         rounds=True,
     )

@@ -160,9 +160,9 @@ def test_shards_add_up_to_the_whole():
     got[::500] ^= 0x40
     total = Checker(model, Tolerance()).report
     for start in range(0, 9000, 1000):
-        judge, rows = Checker(model, Tolerance()), slice(start, start + 1000)
-        judge.add(Cases(tuple(x[rows] for x in operands), (got[rows],), start=start))
-        total.add(pickle.loads(pickle.dumps(judge.report)))
+        checker, rows = Checker(model, Tolerance()), slice(start, start + 1000)
+        checker.add(Cases(tuple(x[rows] for x in operands), (got[rows],), start=start))
+        total.add(pickle.loads(pickle.dumps(checker.report)))
     assert total.to_dict() == check("fma.f32", operands, got).to_dict()
 
 
@@ -237,9 +237,9 @@ def test_another_rounding_mode_accounts_for_its_flags_too():
 
 def test_results_that_are_not_there_mismatch_whatever_their_bits():
     x = np.uint8([1, 2, 3])
-    judge = Checker(Model.of("add_sat.u8"), Tolerance("cts"))
-    judge.add(Cases((x, x), (x + x,)), unknown=x == 1, unwritten=x == 3)
-    report = judge.report
+    checker = Checker(Model.of("add_sat.u8"), Tolerance("cts"))
+    checker.add(Cases((x, x), (x + x,)), unknown=x == 1, unwritten=x == 3)
+    report = checker.report
     assert (report.causes, report.profiles) == ({"never written": 1, "unknown bits": 1}, [])
     assert report.to_dict()["first"][0]["got"] is None
 

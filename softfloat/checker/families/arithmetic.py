@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from softfloat.checker.families.base import Family, RoundingFamily, rounding_mistakes
-from softfloat.checker.hypotheses import Hypothesis, Sample, Scope, computed, observed
+from softfloat.checker.hypotheses import Hypothesis, Region, Sample, computed, observed
 from softfloat.checker.numbers import Dyadic
 from softfloat.model.models import Model
 from softfloat.model.operations import Operation
@@ -38,7 +38,7 @@ class Multiplication(_Operator):
 class Quotient(_Operator):
     def hypotheses(self, model: Model) -> Iterator[Hypothesis]:
         yield from super().hypotheses(model)
-        yield computed("multiplied by the reciprocal", partial(_by_reciprocal, model), Scope.ALL)
+        yield computed("multiplied by the reciprocal", partial(_by_reciprocal, model), Region.ALL)
         yield _APPROXIMATE
 
     def exact_value(self, model: Model, *operands: Dyadic) -> Dyadic:

@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from softfloat.checker.hypotheses import Algorithm, Hypothesis, Sample, Scope, computed
+from softfloat.checker.hypotheses import Algorithm, Hypothesis, Region, Sample, computed
 from softfloat.checker.numbers import Dyadic, last_place
 from softfloat.model.models import Model
 from softfloat.model.operations import Operation
@@ -28,12 +28,12 @@ def rounding_mistakes(model: Model, formula: Algorithm | None = None) -> Iterato
     """
     fmt, rounding = model.rules.result, model.rules.rounding
     if rounding in ("rte", "rtp", "rtn"):
-        yield computed("sticky bit lost", partial(_without_sticky_bit, model), Scope.NEAR)
+        yield computed("sticky bit lost", partial(_without_sticky_bit, model), Region.NEAR)
     # Rounding twice does no harm if the first keeps more than twice the bits.
     if rounding == "rte" and np.finfo(np.longdouble).nmant + 1 == X87_BITS <= 2 * fmt.precision:
         algorithm = partial(_on_x87, formula or model.operation.function.formula)
         yield computed(
-            DOUBLE_ROUNDING, algorithm, Scope.NEAR if model.operation.arity < 3 else Scope.ALL
+            DOUBLE_ROUNDING, algorithm, Region.NEAR if model.operation.arity < 3 else Region.ALL
         )
 
 
@@ -58,9 +58,9 @@ def _on_x87(formula: Algorithm, *operands: Array) -> Array:
 class Family:
     """A family answers the checker's questions. These defaults suit one with nothing special."""
 
-    def scope(self, model: Model) -> Scope:
+    def region(self, model: Model) -> Region:
         """Returns the cases that a wrong rounding can affect."""
-        return Scope.NEAR
+        return Region.NEAR
 
     def hypotheses(self, model: Model) -> Iterator[Hypothesis]:
         """Yields the mistakes that devices make in this family alone."""

@@ -11,8 +11,8 @@ from softfloat.checker.hypotheses import (
     Finding,
     Hypothesis,
     Kind,
+    Region,
     Sample,
-    Scope,
     computed,
     observed,
 )
@@ -33,7 +33,7 @@ class Conversions(RoundingFamily):
                     and middle.precision > target.precision
                     and not middle.holds(source)
                 ):
-                    yield computed(DOUBLE_ROUNDING, partial(_through, middle, model), Scope.NEAR)
+                    yield computed(DOUBLE_ROUNDING, partial(_through, middle, model), Region.NEAR)
         elif not isinstance(source, Float):
             yield from Saturating().hypotheses(model)
         elif (conversion := model.operation.function.conversion) and not conversion.saturates:

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from softfloat.checker.families.base import DOUBLE_ROUNDING, RoundingFamily, rounding_mistakes
-from softfloat.checker.hypotheses import Hypothesis, Sample, Scope, computed
+from softfloat.checker.hypotheses import Hypothesis, Region, Sample, computed
 from softfloat.checker.numbers import Dyadic
 from softfloat.model.models import Model
 from softfloat.spec.formats import FLOAT_OF_WIDTH, Array
@@ -20,12 +20,12 @@ class Fma(RoundingFamily):
     def hypotheses(self, model: Model) -> Iterator[Hypothesis]:
         exact = Model.of(model.operation, rounding=model.rules.rounding)
         yield computed(
-            "unfused", partial(unfused, exact), Scope.ALL, partial(unfused, exact, flushes=True)
+            "unfused", partial(unfused, exact), Region.ALL, partial(unfused, exact, flushes=True)
         )
         fmt = exact.rules.operand
         for wider in FLOAT_OF_WIDTH.values():
             if wider.bits > fmt.bits and model.rules.rounding == "rte":
-                yield computed(DOUBLE_ROUNDING, partial(fma_through, wider, fmt), Scope.NEAR)
+                yield computed(DOUBLE_ROUNDING, partial(fma_through, wider, fmt), Region.NEAR)
         yield from rounding_mistakes(model)
 
     def shows(self, fault: Fault, sample: Sample) -> Array | None:

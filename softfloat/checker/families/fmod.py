@@ -10,7 +10,7 @@ import numpy as np
 
 from softfloat.checker.families.base import Family
 from softfloat.checker.families.fma import unfused
-from softfloat.checker.hypotheses import Algorithm, Finding, Hypothesis, Sample, Scope
+from softfloat.checker.hypotheses import Algorithm, Finding, Hypothesis, Region, Sample
 from softfloat.model.models import Model
 from softfloat.spec.formats import F32, Array, Float, Format
 from softfloat.spec.profiles import Fault
@@ -23,8 +23,8 @@ C_QUOTIENT_MASK = 0x7  # the bits of remquo's quotient that C asks for
 
 
 class Remainders(Family):
-    def scope(self, model: Model) -> Scope:
-        return Scope.ALL
+    def region(self, model: Model) -> Region:
+        return Region.ALL
 
     def hypotheses(self, model: Model) -> Iterator[Hypothesis]:
         yield Hypothesis(INEXACT_QUOTIENT, _has_inexact_quotient)

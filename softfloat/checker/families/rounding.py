@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from softfloat.checker.families.base import RoundingFamily
-from softfloat.checker.hypotheses import Hypothesis, Sample, Scope, computed
+from softfloat.checker.hypotheses import Hypothesis, Region, Sample, computed
 from softfloat.checker.numbers import Dyadic
 from softfloat.model.models import Model
 from softfloat.spec.formats import Array, Float
@@ -16,13 +16,13 @@ from softfloat.tolerance.numbers import model_of
 
 
 class ToIntegral(RoundingFamily):
-    def scope(self, model: Model) -> Scope:
-        return Scope.ALL
+    def region(self, model: Model) -> Region:
+        return Region.ALL
 
     def hypotheses(self, model: Model) -> Iterator[Hypothesis]:
         for algorithm in (_floor_of_half_more, _truncation_of_half_more):
             yield computed(
-                "rounded by adding a half", partial(algorithm, model.rules.operand), Scope.ALL
+                "rounded by adding a half", partial(algorithm, model.rules.operand), Region.ALL
             )
 
     def exact_value(self, model: Model, *operands: Dyadic) -> Dyadic:

@@ -9,8 +9,8 @@ from softfloat.checker.hypotheses import (
     Finding,
     Hypothesis,
     Kind,
+    Region,
     Sample,
-    Scope,
     computed,
     observed,
 )
@@ -32,9 +32,9 @@ class Products(Saturating):
         yield from super().hypotheses(model)
         add_sat = model_of(f"add_sat.{model.operation.result}")
         exact = model_of(str(model.operation))
-        yield computed("product wrapped", lambda x, y, z: add_sat(x * y, z), Scope.ALL)
+        yield computed("product wrapped", lambda x, y, z: add_sat(x * y, z), Region.ALL)
         yield computed(
-            "product saturated", lambda x, y, z: add_sat(exact(x, y, z * 0), z), Scope.ALL
+            "product saturated", lambda x, y, z: add_sat(exact(x, y, z * 0), z), Region.ALL
         )
 
 

@@ -45,7 +45,7 @@ class BlameSearch:
         got: Snapshot,
         fusings: Sequence[Fusing],
     ) -> None:
-        self._workload, self._module, self._gauge = workload, workload.module, workload.gauge
+        self._workload, self._module, self._comparer = workload, workload.module, workload.comparer
         self._oracle, self._runner, self._got = oracle, runner, got
         self._targets = {fusing: oracle.expected(fusing) for fusing in fusings}
         # A fusing has exceptions if some fmuladd was replaced already, and that stays as it is.
@@ -97,7 +97,9 @@ class BlameSearch:
         mixed = blame.fusing._replace(exceptions=muladds | blame.fusing.exceptions)
         others = [site for site in blame.sites if site not in muladds]
         target = (self._run_modelled if blame.remainder else self._oracle.expected)(mixed)
-        if self._gauge.agree(target, self._run_replacing(others).snapshot if others else self._got):
+        if self._comparer.agree(
+            target, self._run_replacing(others).snapshot if others else self._got
+        ):
             blame.fusing, blame.sites = mixed, others
 
     def _device_compiles_source(self) -> bool:
@@ -106,12 +108,12 @@ class BlameSearch:
         return has_compiler and self._workload.as_run.form == "cl"
 
     def _mismatches(self, snapshot: Snapshot) -> int:
-        return self._gauge.count(self._targets[self._blame.fusing], snapshot)
+        return self._comparer.count(self._targets[self._blame.fusing], snapshot)
 
     def _match(self, snapshot: Snapshot) -> Fusing | None:
         """Returns the first fusing whose target the snapshot matches, if there is one."""
         targets = self._targets.items()
-        return next((f for f, target in targets if self._gauge.agree(target, snapshot)), None)
+        return next((f for f, target in targets if self._comparer.agree(target, snapshot)), None)
 
     def _match_with(self, sites: frozenset[Site]) -> Fusing | None:
         """Runs the kernel with those sites replaced, and returns the fusing that then matches."""

@@ -41,7 +41,7 @@ def diagnose(
     """Returns the diagnosis. Without a runner, or if the results vary, no site is blamed."""
 
     def mismatches(fusing: Fusing) -> int:
-        return workload.gauge.count(oracle.expected(fusing), observed.got)
+        return workload.comparer.count(oracle.expected(fusing), observed.got)
 
     counts = {fusing: mismatches(fusing) for fusing in workload.fusings}
     fusings = sorted(counts, key=counts.__getitem__)

@@ -52,8 +52,8 @@ class Difference:
 
 
 @dataclass(frozen=True)
-class Gauge:
-    """This compares snapshots of a kernel's buffers under a tolerance."""
+class Comparer:
+    """A comparer compares snapshots of a kernel's buffers under a tolerance."""
 
     store: Store
     buffers: Mapping[int, Contents]

@@ -133,7 +133,7 @@ def _run_device(
 ) -> Observation:
     """Runs the kernel on the device, and then a few times more to see whether its results vary."""
     first = runner.run(workload.as_run, workload.launch)
-    is_wrong = not any(workload.gauge.agree(expected, first.snapshot) for expected in allowed)
+    is_wrong = not any(workload.comparer.agree(expected, first.snapshot) for expected in allowed)
     varies, seconds = kernel_checks.variation_on_device(workload, runner, first, is_wrong)
     return Observation(runner.description, first.snapshot, seconds, varies or model_varies)
 

@@ -47,7 +47,7 @@ def variation_of_model(
     It runs the work-items backwards, and puts other guard words around the buffers. It refuses a
     kernel whose results depend on those words.
     """
-    backwards, same = forwards.with_ir(mirrored(forwards.text)), workload.gauge.same
+    backwards, same = forwards.with_ir(mirrored(forwards.text)), workload.comparer.same
 
     def result(kernel: Source, guards: int) -> Snapshot:
         return model.run(kernel, workload.launch, guards).snapshot
@@ -70,7 +70,7 @@ def variation_on_device(
 ) -> tuple[str | None, float]:
     """Runs the kernel again. Returns how its results vary, if they do, and its shortest time."""
     kernel = workload.as_run
-    launch, same, seconds = workload.launch, workload.gauge.same, first.seconds
+    launch, same, seconds = workload.launch, workload.comparer.same, first.seconds
     for _ in range((REPEATS_IF_WRONG if is_wrong else REPEATS) - 1):
         again = runner.run(kernel, launch)
         seconds = min(seconds, again.seconds)

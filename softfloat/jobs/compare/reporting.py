@@ -66,7 +66,7 @@ def _add_buffers(
     """Counts each buffer's mismatches, which decide the verdict."""
     inputs, names = workload.launch.inputs, workload.names
     for i in sorted(got):
-        difference = workload.gauge.measure(i, expected[i], got[i], show)
+        difference = workload.comparer.measure(i, expected[i], got[i], show)
         changed = not inputs[i] == expected[i] == got[i]
         report.buffers.append(BufferReport(i, names[i], changed, difference))
     report.expected, report.got = (

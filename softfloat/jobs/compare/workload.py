@@ -9,7 +9,7 @@ from softfloat.codegen.ir.source import Source
 from softfloat.devices.grid import Grid
 from softfloat.jobs.compare.arguments import Contents, label
 from softfloat.jobs.compare.binding import bind
-from softfloat.jobs.compare.differences import Gauge
+from softfloat.jobs.compare.differences import Comparer
 from softfloat.jobs.compare.options import KernelInputs, Matching, RewriteRequest
 from softfloat.jobs.compare.oracle import Module
 from softfloat.jobs.compare.runner import Launch, StoredBuffer
@@ -47,7 +47,7 @@ class Workload:
 
         pixels = bool(matching.ulp and module.unmodelled)
         tolerance = Tolerance(nan_bits=matching.nan_bits, ulps=matching.ulp, covers_pixels=pixels)
-        self.gauge = Gauge(store, buffers, tolerance)
+        self.comparer = Comparer(store, buffers, tolerance)
 
         # The device runs `as_run`, in which the model's bodies stand at the `replaced` sites.
         # It may treat the fmuladd sites that are left in any of the ways in `fusings`.
@@ -59,5 +59,5 @@ class Workload:
 
     def arrays(self, snapshot: Snapshot) -> dict[int, Array]:
         """Returns the snapshot's buffers, each with the type and shape that its argument has."""
-        store, buffers = self.launch.store, self.gauge.buffers
+        store, buffers = self.launch.store, self.comparer.buffers
         return {i: store.array(digest, buffers[i].array) for i, digest in snapshot.items()}

@@ -12,7 +12,7 @@ from softfloat.devices.base import Local
 from softfloat.devices.entry import Entry
 from softfloat.jobs.compare import buffer_files
 from softfloat.jobs.compare.binding import bind
-from softfloat.jobs.compare.differences import Gauge
+from softfloat.jobs.compare.differences import Comparer
 from softfloat.jobs.compare.report import BufferReport
 from softfloat.jobs.compare.search import fewest
 from softfloat.jobs.compare.store import Store
@@ -139,8 +139,8 @@ def test_results_are_all_there(results, message):
 
 def measured(tmp_path, position, expected, got, ulp=0):
     store = Store(tmp_path)
-    gauge = Gauge(store, {0: bound(position, expected)}, Tolerance(ulps=ulp))
-    return gauge.measure(0, store.put_array(expected), store.put_array(got), show=9)
+    comparer = Comparer(store, {0: bound(position, expected)}, Tolerance(ulps=ulp))
+    return comparer.measure(0, store.put_array(expected), store.put_array(got), show=9)
 
 
 def test_errors_are_counted_by_size(tmp_path):
