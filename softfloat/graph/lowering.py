@@ -102,7 +102,7 @@ def without_shortcuts(graph: Graph, drops: Callable[[Node], bool] = lambda _: Tr
     def rule(_recording: Trace, node: Node, args: list[Any]) -> Any:
         return args[1] if node.op is Op.SHORTCUT and drops(node) else None
 
-    return rewritten(graph, rule)
+    return rewritten(graph, rule) if any(node.op is Op.SHORTCUT for node in graph.nodes) else graph
 
 
 def _expanded(graph: Graph, expansion: Callable[[Node], Callable[..., Any] | None]) -> Graph:
