@@ -7,12 +7,11 @@ from functools import cache
 
 import numpy as np
 
-from softfloat.checker.families import family_of
 from softfloat.checker.hypotheses import peers
 from softfloat.model.models import Model
 from softfloat.spec.formats import Array, Integer
 from softfloat.spec.fpus import NO_FPU, Fpu
-from softfloat.tolerance.choices import fpu_models
+from softfloat.tolerance.choices import fpu_models, is_up_to_fpu
 from softfloat.tolerance.grading import OperationGrades
 
 _FEW = 256  # this many differing cases are enough to rule out most candidates
@@ -50,8 +49,7 @@ def matching_fpus(fpus: list[str], grades: OperationGrades) -> list[str]:
     if len(differing := _first_few(grades.differs)):
         fpus = _giving_every_bit(fpus, grades[differing])
     elif grades.flags is None and grades.is_same.all():
-        family = family_of(grades.model.operation)
-        decisive = family.is_up_to_fpu(grades.model, grades.operands, grades.expected[0])
+        decisive = is_up_to_fpu(grades.model, grades.operands, grades.expected[0])
         if not (count := np.count_nonzero(decisive)):
             return fpus
         if count * _SPARSE < len(decisive):

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 from softfloat.checker.candidates import candidates_for, counterexamples, matching_fpus
@@ -11,13 +9,14 @@ from softfloat.checker.causes import FLAGS, NAN_BITS, NEVER_WRITTEN, UNKNOWN_BIT
 from softfloat.checker.evidence import MAX_CORRECT, Evidence, Observations
 from softfloat.checker.families import family_of
 from softfloat.checker.hypotheses import Sample
-from softfloat.checker.report import Mismatch, Report
+from softfloat.checker.report import Mismatch, Report, absence
 from softfloat.errors import SoftfloatError
 from softfloat.model.models import Model
 from softfloat.reports.checks import fingerprints
 from softfloat.spec.formats import Array
 from softfloat.spec.fpus import FPUS
 from softfloat.tolerance.grading import OperationGrades, Tolerance
+from softfloat.tolerance.numbers import signed_ulps
 from softfloat.vectors.cases import Cases
 
 
@@ -179,13 +178,19 @@ def _absent(unknown: Array | None, unwritten: Array | None) -> dict[str, Array]:
     return {cause: mask for cause, mask in marked.items() if mask is not None and mask.any()}
 
 
-def _mismatch(
-    cases: Cases, grades: OperationGrades, row: int, observations: Observations
-) -> Mismatch:
+def _mismatch(cases: Cases, grades: OperationGrades, row: int, seen: Observations) -> Mismatch:
+    """Returns one row as a mismatch, with its expected results taken from the exact reference."""
     operands, got = (tuple(int(x[row]) for x in part) for part in (grades.operands, grades.got))
-    flags = None if grades.flags is None else int(grades.flags[row])
-    made = Mismatch.of(
-        grades.model, cases.number(row), cases.line(row), operands, got, flags, observations
+    expected = grades.model.reference_results(*operands, flags=grades.flags is not None)
+    return Mismatch(
+        cases.number(row),
+        cases.line(row),
+        operands,
+        expected[: len(got)],
+        got,
+        None if absence(seen) else signed_ulps(grades.format, expected[0], got[0]),
+        seen,
+        expected_flags=None if grades.flags is None else expected[-1],
+        got_flags=None if grades.flags is None else int(grades.flags[row]),
+        has_operands=cases.unknown_operands is None or not cases.unknown_operands[row],
     )
-    is_unknown = cases.unknown_operands is not None and cases.unknown_operands[row]
-    return replace(made, has_operands=False) if is_unknown else made

@@ -21,10 +21,10 @@ from softfloat.reference.floats import value
 from softfloat.reports.wording import Printed, flag_names, shown_outputs
 from softfloat.spec import literals
 from softfloat.spec.formats import Array, Float, Format, Integer
-from softfloat.spec.fpus import FPUS
 from softfloat.spec.profiles import PROFILES, Fault
 from softfloat.spec.signature import Port
 from softfloat.tolerance.allowances import cts_test
+from softfloat.tolerance.choices import fpu_models
 from softfloat.tolerance.cts.base import CtsTest, flushed_attempts
 from softfloat.tolerance.numbers import signed_ulps
 
@@ -92,7 +92,7 @@ class Explanation(Printed):
         """Returns what each FPU gives, or nothing if the choice of FPU does not matter."""
         if self.exact.rules.fpu.name or not self.exact.has_flags:
             return {}
-        found = {name: self.exact.with_fpu(name).reference(*self.operands) for name in FPUS}
+        found = {name: x.reference(*self.operands) for name, x in fpu_models(self.exact).items()}
         return found if len(set(found.values())) > 1 or self.outcomes[0].results is None else {}
 
     @property

@@ -12,10 +12,9 @@ from softfloat.checker.evidence import Evidence, Observations
 from softfloat.errors import SoftfloatError
 from softfloat.model.models import Model
 from softfloat.reports.statistics import ErrorStatistics
-from softfloat.reports.wording import Printed, counted, shown_outputs
+from softfloat.reports.wording import Printed, shown_outputs, summary_counts
 from softfloat.spec.literals import show, show_with_bits
 from softfloat.tolerance.grading import Tolerance
-from softfloat.tolerance.numbers import signed_ulps
 
 
 @dataclass(frozen=True)
@@ -32,29 +31,6 @@ class Mismatch:
     expected_flags: int | None = None
     got_flags: int | None = None
     has_operands: bool = True  # false if the operands had unknown digits too
-
-    @classmethod
-    def of(
-        cls,
-        model: Model,
-        index: int,
-        line: int | None,
-        operands: tuple[int, ...],
-        got: tuple[int, ...],
-        flags: int | None,
-        observations: Observations,
-    ) -> Mismatch:
-        """Returns the mismatch, with the expected results taken from the exact reference."""
-        expected = model.reference_results(*operands, flags=flags is not None)
-        ulps = (
-            None
-            if _absence(observations)
-            else signed_ulps(model.operation.result, expected[0], got[0])
-        )
-        both_flags = () if flags is None else (expected[-1], flags)
-        return cls(
-            index, line, operands, expected[: len(got)], got, ulps, observations, *both_flags
-        )
 
     @property
     def expected(self) -> int:
@@ -186,7 +162,7 @@ class Report(Printed):
             "operand_values": [show(fmt, x) for fmt, x in operands] if m.has_operands else None,
         }
         for side, results in (("expected", m.expected_results), ("got", m.got_results)):
-            is_known = m.has_operands if side == "expected" else not _absence(m.observations)
+            is_known = m.has_operands if side == "expected" else not absence(m.observations)
             keys = [side, *(f"{side}_{port.name}" for port in outputs[1:])]
             for key, (_, fmt), x in zip(keys, outputs, results, strict=True):
                 found[key] = fmt.hex(x) if is_known else None
@@ -203,9 +179,7 @@ class Report(Printed):
         if self.device:
             yield f"Device: {self.device}"
         yield from self.notes
-        counts = f"{counted(self.cases, 'case')}, {counted(self.mismatches, 'mismatch', 'es')}"
-        share = f" ({100 * self.mismatches / self.cases:.3g}%)" if self.mismatches else ""
-        yield f"{self._title()}: {counts}{share}"
+        yield f"{self._title()}: {summary_counts(self.cases, 'case', self.mismatches)}"
         for title, count in (
             ("Not judged, being undefined in this profile", self.undefined),
             ("Not judged, being masked", self.masked),
@@ -240,7 +214,7 @@ class Report(Printed):
     def _mismatch_lines(self, m: Mismatch, cause: str) -> Sequence[str]:
         inputs, outputs = self.model.operation.signature
         operands = (show_with_bits(p.format, x) for p, x in zip(inputs, m.operands, strict=True))
-        got = _absence(m.observations) or shown_outputs(outputs, m.got_results, m.got_flags)
+        got = absence(m.observations) or shown_outputs(outputs, m.got_results, m.got_flags)
         heading = f"  {f'case {m.index}' if m.line is None else f'line {m.line}'}: {cause}"
         if not m.has_operands:
             return [heading, f"    operands  {got}"]
@@ -252,6 +226,6 @@ class Report(Printed):
         ]
 
 
-def _absence(observations: Observations) -> str | None:
+def absence(observations: Observations) -> str | None:
     """Returns what to show in place of a result that is absent, or None if it is there."""
     return next((ABSENT[cause] for _, cause in observations if cause in ABSENT), None)

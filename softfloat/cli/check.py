@@ -3,11 +3,8 @@
 from __future__ import annotations
 
 import argparse
-from dataclasses import dataclass
-from typing import Any
 
 from softfloat.checker.checks import check_file
-from softfloat.checker.report import Report
 from softfloat.cli import common, gate
 from softfloat.vectors.files.readers import READABLE
 
@@ -50,22 +47,6 @@ def execute(args: argparse.Namespace) -> int:
             progress=progress,
             **options,
         )
-    return ci_gate.finish(_WithCoverage(report, coverage) if args.coverage else report)
-
-
-@dataclass(frozen=True)
-class _WithCoverage:
-    """This prints a check's report followed by what its cases cover."""
-
-    report: Report
-    coverage: common.Printable
-
-    @property
-    def ok(self) -> bool:
-        return self.report.ok
-
-    def to_dict(self) -> dict[str, Any]:
-        return self.report.to_dict() | {"coverage": self.coverage.to_dict()}
-
-    def __str__(self) -> str:
-        return f"{self.report}\n\n{self.coverage}"
+    return ci_gate.finish(
+        gate.WithSection(report, "coverage", coverage) if args.coverage else report
+    )

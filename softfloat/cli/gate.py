@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from softfloat.cli import common
 from softfloat.errors import SoftfloatError
-from softfloat.reports.baseline import Changes, changes, read_baseline
+from softfloat.reports.baseline import changes, read_baseline
 from softfloat.reports.checks import checks_in
 from softfloat.system.files import PathLike, open_output, require_writable
 
@@ -51,7 +51,7 @@ class Gate:
             except SoftfloatError:
                 common.show(report, self._as_json, self._junit, *outputs)
                 raise
-        shown = _Compared(report, found) if found else report
+        shown = WithSection(report, "baseline", found) if found else report
         common.show(shown, self._as_json, self._junit, *outputs)
         if self._junit is not None:
             from softfloat.reports.junit import junit  # slow to import
@@ -63,14 +63,19 @@ class Gate:
 
 
 @dataclass(frozen=True)
-class _Compared:
-    """This prints a report followed by its changes from the baseline."""
+class WithSection:
+    """This is a report with one more section, which its JSON has under `key`."""
 
     report: PassOrFail
-    changes: Changes
+    key: str
+    section: common.Printable
+
+    @property
+    def ok(self) -> bool:
+        return self.report.ok
 
     def to_dict(self) -> dict[str, Any]:
-        return self.report.to_dict() | {"baseline": self.changes.to_dict()}
+        return self.report.to_dict() | {self.key: self.section.to_dict()}
 
     def __str__(self) -> str:
-        return f"{self.report}\n\n{self.changes}"
+        return f"{self.report}\n\n{self.section}"

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from softfloat.errors import SoftfloatError
 from softfloat.reports.checks import Check, checks_in, unpacked
-from softfloat.reports.wording import Printed, counted
+from softfloat.reports.wording import Printed, counted, counted_mismatches
 from softfloat.system.files import PathLike, display_name, read_whole
 
 MAX_BASELINE = 64 << 20
@@ -85,7 +85,7 @@ def _changes(before: Check, after: Check) -> Iterator[tuple[bool, str]]:
         if not before.error:
             yield True, after.error
     elif not was_judged:
-        yield not after.ok, f"now checked, with {counted(after.mismatches, 'mismatch', 'es')}"
+        yield not after.ok, f"now checked, with {counted_mismatches(after.mismatches)}"
     elif after.cases < before.cases:
         yield True, f"only {counted(after.cases, 'case')}, from {before.cases:,}"
     elif before.operands and after.operands != before.operands:
@@ -107,7 +107,7 @@ def _changes_in_counts(before: Check, after: Check) -> Iterator[tuple[bool, str]
     if growth:
         yield (
             growth > 0,
-            f"{counted(after.mismatches, 'mismatch', 'es')}, from {before.mismatches:,}",
+            f"{counted_mismatches(after.mismatches)}, from {before.mismatches:,}",
         )
     by_case = before.failing is not None and after.failing is not None
     if by_case:

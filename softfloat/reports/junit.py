@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from softfloat.reports.baseline import Changes
 from softfloat.reports.checks import Check
-from softfloat.reports.wording import counted
+from softfloat.reports.wording import counted, counted_mismatches
 
 
 def junit(suite: str, checks: Sequence[Check], changes: Changes | None, text: str) -> bytes:
@@ -40,7 +40,7 @@ def _verdict(check: Check, worse: list[str], has_baseline: bool) -> tuple[str, s
         return "failure", "; ".join(worse)
     if check.ok:
         return ("skipped", check.skipped) if check.skipped else None
-    counts = f"{counted(check.mismatches, 'mismatch', 'es')} in {counted(check.cases, 'case')}"
+    counts = f"{counted_mismatches(check.mismatches)} in {counted(check.cases, 'case')}"
     if has_baseline:
         return "skipped", f"no worse than the baseline: {check.error or counts}"
     return ("error", check.error) if check.error else ("failure", counts)

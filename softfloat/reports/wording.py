@@ -21,6 +21,16 @@ def counted(number: int, noun: str, plural: str = "s") -> str:
     return f"{number:,} {noun}{'' if number == 1 else plural}"
 
 
+def counted_mismatches(number: int) -> str:
+    return counted(number, "mismatch", "es")
+
+
+def summary_counts(total: int, noun: str, mismatches: int) -> str:
+    """Returns a report's headline figures, such as "8 cases, 2 mismatches (25%)"."""
+    share = f" ({100 * mismatches / total:.3g}%)" if mismatches else ""
+    return f"{counted(total, noun)}, {counted_mismatches(mismatches)}{share}"
+
+
 def shown_outputs(outputs: Sequence[Port], results: Sequence[int], flags: int | None = None) -> str:
     """Returns a case's outputs and flags as text. All but the first output are named."""
     first, *more = zip(outputs, results, strict=True)

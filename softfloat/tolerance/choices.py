@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, reduce
 
 import numpy as np
 
@@ -35,6 +35,16 @@ def are_valid_flags(model: Model, operands: Sequence[Array], flags: Array) -> Ar
     """Marks the flags that some FPU raises. Between them, the FPUs make every valid choice."""
     valid: Array = np.any([fpu.flags(*operands) == flags for fpu in fpu_models(model).values()], 0)
     return valid
+
+
+def is_up_to_fpu(model: Model, operands: Sequence[Array], expected: Array) -> Array:
+    """Marks the cases whose result can differ in its bits from one FPU to another."""
+    fmt = model.operation.result
+    if model.operation.function.family == "ordering":
+        return reduce(np.logical_or, map(model.rules.operand.is_nan, operands))
+    if (invalid_casts := is_valid_choice(model, operands, expected)) is not None:
+        return invalid_casts
+    return fmt.is_nan(expected) if isinstance(fmt, Float) else np.zeros(len(expected), bool)
 
 
 @cache

@@ -58,8 +58,12 @@ class Tolerance:
         flags: Array | None = None,
     ) -> OperationGrades:
         """Grades an operation's outputs, and its flags unless the model or the CTS has none."""
-        model, flags = self.model_for(model), None if self.is_cts else flags
-        return OperationGrades.of(self, model, operands, outputs, flags)
+        model = self.model_for(model)
+        flags = flags if model.has_flags and not self.is_cts else None
+        expected = model.results(*operands, flags=flags is not None)
+        return OperationGrades(
+            self, model.operation.result, expected, outputs, model, operands, flags
+        )
 
     def grade_values(self, fmt: Format, expected: Array, got: Array) -> Grades:
         """Grades bit patterns that come from no one operation, so that no CTS test applies."""
@@ -139,20 +143,6 @@ class OperationGrades(Grades):
     operands: Sequence[Array]
     flags: Array | None
 
-    @classmethod
-    def of(
-        cls,
-        tolerance: Tolerance,
-        model: Model,
-        operands: Sequence[Array],
-        got: Sequence[Array],
-        flags: Array | None,
-    ) -> OperationGrades:
-        """Grades against exactly this model, whatever model the tolerance would choose."""
-        flags = flags if model.has_flags else None
-        expected = model.results(*operands, flags=flags is not None)
-        return cls(tolerance, model.operation.result, expected, got, model, operands, flags)
-
     def __getitem__(self, rows: Array) -> OperationGrades:
         operands, expected, got = (
             [x[rows] for x in columns] for columns in (self.operands, self.expected, self.got)
@@ -161,8 +151,10 @@ class OperationGrades(Grades):
         return replace(self, operands=operands, expected=expected, got=got, flags=flags)
 
     def against(self, model: Model) -> OperationGrades:
-        """Returns the grades of the same results against another model."""
-        return self.of(self.tolerance, model, self.operands, self.got, self.flags)
+        """Returns the grades of the same results against another model, with no allowance."""
+        return Tolerance(nan_bits=self.tolerance.nan_bits).grade(
+            model, self.operands, self.got, self.flags
+        )
 
     @property
     def left_open(self) -> Array:

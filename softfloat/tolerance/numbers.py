@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
@@ -68,10 +68,9 @@ def is_tiny(model: Model, operands: Sequence[Array]) -> Array:
     return tiny
 
 
-def fma_through(wider: Float, fmt: Float, *operands: Array) -> Array:
-    """Returns a*b + c rounded first to the wider format, and then to the operands' own."""
-    wide = model_of(f"fma.{wider}")(*(converted(wider, fmt, x) for x in operands))
-    return converted(fmt, wider, wide)
+def through(wider: Float, fmt: Float, algorithm: Callable[..., Array], *operands: Array) -> Array:
+    """Returns the results of an algorithm for a wider format, rounded back to the operands' own."""
+    return converted(fmt, wider, algorithm(*(converted(wider, fmt, x) for x in operands)))
 
 
 def _position(fmt: Format, x: Array) -> Array:

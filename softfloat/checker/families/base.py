@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from functools import partial
@@ -83,11 +82,6 @@ class Family:
         """Returns, by cause, the cases that fit a wrong second output beside a right first."""
         return {}
 
-    def is_up_to_fpu(self, model: Model, operands: Sequence[Array], expected: Array) -> Array:
-        """Marks the cases whose result can differ between FPUs."""
-        fmt = model.operation.result
-        return fmt.is_nan(expected) if isinstance(fmt, Float) else np.zeros(len(expected), bool)
-
     def estimate(self, operation: Operation, *operands: Fraction) -> Fraction | None:
         """Returns the exact value, or a number very near it if it is irrational."""
         return self.value(operation, *operands)
@@ -100,12 +94,12 @@ class Family:
             return None
 
 
-class RoundingFamily(Family, ABC):
+class RoundingFamily(Family):
     """The operations of such a family round an exact value once, so they can have ties."""
 
-    @abstractmethod
     def exact_value(self, model: Model, *operands: Dyadic) -> Dyadic:
         """Returns the value before rounding. Only its lowest set bit needs to be right."""
+        return operands[0]  # as for an operation that only rounds
 
     def last_place(self, sample: Sample) -> Array | int:
         """Returns the exponent of the step between the expected result and the device's."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 
 from softfloat.checker.families.base import DOUBLE_ROUNDING, RoundingFamily
@@ -19,7 +19,7 @@ from softfloat.checker.hypotheses import (
 from softfloat.checker.numbers import Dyadic
 from softfloat.model.models import Model
 from softfloat.spec.formats import F64, FLOATS, Array, Float
-from softfloat.tolerance.choices import is_valid_choice
+from softfloat.tolerance.choices import is_up_to_fpu
 from softfloat.tolerance.numbers import converted, model_of
 
 
@@ -38,19 +38,12 @@ class Conversions(RoundingFamily):
             yield from Saturating().hypotheses(model)
         elif (conversion := model.operation.function.conversion) and not conversion.saturates:
             yield observed(
-                "invalid conversion", lambda s: self.is_up_to_fpu(model, s.operands, s.expected)
+                "invalid conversion", lambda s: is_up_to_fpu(model, s.operands, s.expected)
             )
         else:
             yield Hypothesis(WRAPPED, _wraps)
             yield observed(WRONG_BOUND, lambda s: has_wrong_bound(s) & ~_is_of_nan(s), Kind.SYMPTOM)
             yield observed("NaN did not become zero", _is_of_nan)
-
-    def exact_value(self, model: Model, *operands: Dyadic) -> Dyadic:
-        return operands[0]
-
-    def is_up_to_fpu(self, model: Model, operands: Sequence[Array], expected: Array) -> Array:
-        invalid = is_valid_choice(model, operands, expected)
-        return super().is_up_to_fpu(model, operands, expected) if invalid is None else invalid
 
 
 def _through(middle: Float, model: Model, x: Array) -> Array:

@@ -13,7 +13,7 @@ from softfloat.checker.numbers import Dyadic
 from softfloat.model.models import Model
 from softfloat.spec.formats import FLOAT_OF_WIDTH, Array
 from softfloat.spec.profiles import Fault
-from softfloat.tolerance.numbers import flushed, fma_through, model_of, same_number
+from softfloat.tolerance.numbers import flushed, model_of, same_number, through
 
 
 class Fma(RoundingFamily):
@@ -25,7 +25,11 @@ class Fma(RoundingFamily):
         fmt = exact.rules.operand
         for wider in FLOAT_OF_WIDTH.values():
             if wider.bits > fmt.bits and model.rules.rounding == "rte":
-                yield computed(DOUBLE_ROUNDING, partial(fma_through, wider, fmt), Region.NEAR)
+                yield computed(
+                    DOUBLE_ROUNDING,
+                    partial(through, wider, fmt, model_of(f"fma.{wider}")),
+                    Region.NEAR,
+                )
         yield from rounding_mistakes(model)
 
     def shows(self, fault: Fault, sample: Sample) -> Array | None:

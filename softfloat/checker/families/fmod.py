@@ -15,7 +15,7 @@ from softfloat.model.models import Model
 from softfloat.spec.formats import F32, Array, Float, Format
 from softfloat.spec.profiles import Fault
 from softfloat.tolerance.cts.others import QUOTIENT_MASK
-from softfloat.tolerance.numbers import converted, model_of, same
+from softfloat.tolerance.numbers import model_of, same, through
 
 INEXACT_QUOTIENT = "inexact quotient"
 DIVISION_ERRORS = (1, -1, 2, -2, 3, -3)  # in ULPs: Vulkan and OpenCL allow 2.5
@@ -108,7 +108,7 @@ def _algorithms(fmt: Float, rounding: str) -> list[Algorithm]:
     ]
     if fmt.bits < F32.bits:
         algorithms += [
-            partial(_in_binary32, fmt, algorithm) for algorithm in _algorithms(F32, rounding)
+            partial(through, F32, fmt, algorithm) for algorithm in _algorithms(F32, rounding)
         ]
     if rounding == "rtn":  # a device may add y to a truncated remainder
         truncated = _algorithms(fmt, "rtz")
@@ -141,10 +141,6 @@ def from_quotient(
         quotient = np.where(has_room, quotient + (error & fmt.mask), quotient)
     times = model_of(f"rint.{fmt}", rounding)(quotient) ^ fmt.sign_bit
     return fma(times, y, x) if fused else unfused(fma, times, y, x)
-
-
-def _in_binary32(fmt: Float, algorithm: Algorithm, x: Array, y: Array) -> Array:
-    return converted(fmt, F32, algorithm(converted(F32, fmt, x), converted(F32, fmt, y)))
 
 
 def _plus_divisor(fmt: Float, algorithm: Algorithm, x: Array, y: Array) -> Array:

@@ -21,9 +21,6 @@ class Ordering(Family):
         yield observed("NaN operand mishandled", lambda s: _has_nan(fmt, s.operands))
         yield observed("zeros told apart", lambda s: fmt.is_zero(s.operands[0] | s.operands[1]))
 
-    def is_up_to_fpu(self, model: Model, operands: Sequence[Array], expected: Array) -> Array:
-        return _has_nan(model.rules.operand, operands)
-
 
 def _has_nan(fmt: Float, operands: Sequence[Array]) -> Array:
     found: Array = fmt.is_nan(operands[0]) | fmt.is_nan(operands[1])

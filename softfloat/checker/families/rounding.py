@@ -9,7 +9,6 @@ import numpy as np
 
 from softfloat.checker.families.base import RoundingFamily
 from softfloat.checker.hypotheses import Hypothesis, Region, Sample, computed
-from softfloat.checker.numbers import Dyadic
 from softfloat.model.models import Model
 from softfloat.spec.formats import Array, Float
 from softfloat.tolerance.numbers import model_of
@@ -24,9 +23,6 @@ class ToIntegral(RoundingFamily):
             yield computed(
                 "rounded by adding a half", partial(algorithm, model.rules.operand), Region.ALL
             )
-
-    def exact_value(self, model: Model, *operands: Dyadic) -> Dyadic:
-        return operands[0]
 
     def last_place(self, sample: Sample) -> int:
         return 0

@@ -38,7 +38,8 @@ class ExplainedFailure(Printed):
     def to_dict(self) -> dict[str, Any]:
         failure, fmt = self.failure, self.failure.operation.result
         found = {"line": failure.line, "suite": failure.suite, **self.explanation.to_dict()}
-        found |= {"cts_expected": fmt.hex(failure.expected), "got": fmt.hex(failure.got)}
+        found["cts_expected"] = fmt.hex(failure.expected_results[0])
+        found["got"] = fmt.hex(failure.got_results[0])
         for position, (name, fmt) in enumerate(failure.operation.signature.outputs[1:], 1):
             found[f"expected_{name}"] = fmt.hex(failure.expected_results[position])
             found[f"got_{name}"] = fmt.hex(failure.got_results[position])
@@ -209,9 +210,9 @@ def _device_or_libclc(explanation: Explanation, failure: Failure) -> dict[str, s
 
 def _cause(explanation: Explanation, results: Sequence[int]) -> str:
     """Returns the cause that `check` would name for this one case."""
-    found = _graded(explanation, results)
-    checker = Checker(found.model, Tolerance())
-    checker.add(Cases(tuple(found.operands), tuple(found.got)))
+    checker = Checker(explanation.exact, Tolerance())
+    got = one_case(explanation.exact.operation.signature.outputs, results)
+    checker.add(Cases(tuple(explanation.columns), tuple(got)))
     checker.report.candidates.clear()  # one case is too few to prefer a whole model
     return next(iter(checker.report.causes), UNEXPLAINED)
 

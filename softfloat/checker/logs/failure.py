@@ -30,14 +30,6 @@ class Failure:
     got_flags: int | None = None
     caveat: str | None = None
 
-    @property
-    def expected(self) -> int:
-        return self.expected_results[0]
-
-    @property
-    def got(self) -> int:
-        return self.got_results[0]
-
 
 @dataclass(frozen=True)
 class Skipped:

@@ -12,7 +12,7 @@ from softfloat.codegen.rewriter import Site
 from softfloat.jobs.compare.differences import Difference, WrongValue
 from softfloat.reports.checks import Check
 from softfloat.reports.statistics import INTEGER
-from softfloat.reports.wording import Printed, counted
+from softfloat.reports.wording import Printed, summary_counts
 from softfloat.spec import literals
 from softfloat.spec.formats import Array, Float
 from softfloat.tolerance.numbers import signed_ulps
@@ -54,7 +54,7 @@ class BufferReport(NamedTuple):
         found = self.difference
         if not self.changed:
             return [f"  {self.name}: unchanged"]
-        head = f"  {self.name}: {_counted(found.values, found.mismatches)}"
+        head = f"  {self.name}: {summary_counts(found.values, 'value', found.mismatches)}"
         lines = [f"{head}, {found.tolerated:,} within the allowance" if found.tolerated else head]
         for _, place, fmt, expected, got in found.first:
             error = signed_ulps(fmt, expected, got) if isinstance(fmt, Float) else None
@@ -173,7 +173,7 @@ class Comparison(Printed):
         lines = [
             f"Device: {self.device}",
             f"Model: {self.model}",
-            f"{self.kernel}, {self.entry}: {_counted(values, self.mismatches)}",
+            f"{self.kernel}, {self.entry}: {summary_counts(values, 'value', self.mismatches)}",
             *(line for buffer in self.buffers for line in buffer.lines()),
             *self.notes,
             *self._about_builtins(),
@@ -200,11 +200,6 @@ def named(site: Site) -> str:
     where = f"{site.file}:{site.line}:{site.column}" if site.file else f"line {site.line}"
     spelled = "" if site.what == site.operation else f" ({site.what})"
     return f"{where}, in {site.function}: {site.operation}{spelled}"
-
-
-def _counted(values: int, mismatches: int) -> str:
-    share = f" ({100 * mismatches / values:.3g}%)" if mismatches else ""
-    return f"{counted(values, 'value')}, {counted(mismatches, 'mismatch', 'es')}{share}"
 
 
 def _mismatch_dict(mismatch: WrongValue) -> dict[str, Any]:

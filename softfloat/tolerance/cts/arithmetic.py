@@ -65,8 +65,8 @@ class _HalfOperatorTest(MeasuringTest):
         return passed
 
     def skips(self, operands: Sequence[Array]) -> Array:
-        finite = [np.isfinite(self.reference(operands)), *map(self.format.is_finite, operands)]
-        skipped: Array = ~np.logical_and.reduce(finite) & self.is_finite_only
+        finite = np.isfinite(self.reference(operands)) & self.all_finite(*operands)
+        skipped: Array = ~finite & self.is_finite_only
         return skipped
 
 

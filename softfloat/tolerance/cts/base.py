@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import product
 from typing import ClassVar, NamedTuple
 
@@ -53,11 +54,8 @@ class MathTest(CtsTest):
 
     def accepts(self, operands: Sequence[Array], results: Sequence[Array]) -> Array:
         accepted = np.zeros(len(results[0]), bool)
-        as_given = Attempt(np.arange(len(accepted)), operands)
-        for attempt in [
-            as_given,
-            *(flushed_attempts(self.exact, operands) if self.may_flush else []),
-        ]:
+        retries = flushed_attempts(self.exact, operands) if self.may_flush else ()
+        for attempt in (Attempt(np.arange(len(accepted)), operands), *retries):
             got = [column[attempt.rows] for column in results]
             accepted[attempt.rows] |= self.passes(attempt, got)
         return accepted
@@ -77,11 +75,14 @@ class MathTest(CtsTest):
         """Marks the cases for which a flushing device may give zero."""
         return is_tiny(self.exact, attempt.operands)
 
+    def all_finite(self, *columns: Array) -> Array:
+        """Marks the cases that are finite in each of these columns."""
+        return reduce(np.logical_and, map(self.format.is_finite, columns))
+
     def is_not_finite(self, operands: Sequence[Array]) -> Array:
         """Marks the cases with an infinity, a NaN or an overflow anywhere in them."""
         result, flags = self.exact.results(*operands, flags=True)
-        finite = np.logical_and.reduce([self.format.is_finite(x) for x in (*operands, result)])
-        found: Array = ~finite | ((flags & Flag.OVERFLOW.value) != 0)
+        found: Array = ~self.all_finite(*operands, result) | ((flags & Flag.OVERFLOW.value) != 0)
         return found
 
     def is_tiny_once_rounded(self, operands: Sequence[Array]) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 
 from softfloat.spec.formats import F32, Array
 from softfloat.tolerance.cts.base import Attempt, DoubleTest, MathTest
-from softfloat.tolerance.numbers import fma_through, same, values
+from softfloat.tolerance.numbers import model_of, same, through, values
 
 
 class _FloatTest(MathTest):
@@ -24,9 +24,7 @@ class _FloatTest(MathTest):
 
 class _HalfTest(MathTest):
     def skips(self, operands: Sequence[Array]) -> Array:
-        numbers = (*operands, self.exact(*operands))
-        skipped: Array = ~np.logical_and.reduce([self.format.is_finite(x) for x in numbers])
-        return skipped
+        return ~self.all_finite(*operands, self.exact(*operands))
 
     def is_close(self, attempt: Attempt, got: Array) -> Array:
         """Measures from the unrounded sum, so the other zero passes only if the sum is zero."""
@@ -41,7 +39,7 @@ class _HalfTest(MathTest):
     def allows_zero(self, attempt: Attempt) -> Array:
         """Marks the results that are subnormal, and not zero, if first rounded to binary32."""
         if self.exact.rules.rounding == "rte":
-            result = fma_through(F32, self.format, *attempt.operands)
+            result = through(F32, self.format, model_of("fma.f32"), *attempt.operands)
         else:
             result = self.exact(*attempt.operands)
         subnormal: Array = self.format.is_subnormal(result)
