@@ -38,7 +38,7 @@ def hypotheses(model: Model) -> tuple[Hypothesis, ...]:
 
 def _hypotheses(model: Model) -> Iterator[Hypothesis]:
     fmt, family = model.operation.result, family_of(model.operation)
-    region = family.region(model)
+    region = family.region
     yield from flushing.hypotheses(model)
     for peer in dict.fromkeys(peers(model)):
         if peer.rules.faults != model.rules.faults:

@@ -80,8 +80,7 @@ class Sample:
     @cached_property
     def is_special(self) -> Array:
         """Marks the cases with a subnormal operand or a tiny expected result."""
-        special: Array = self.has_subnormal_operand | self.expected_is.tiny
-        return special
+        return self.has_subnormal_operand | self.expected_is.tiny
 
     @cached_property
     def is_adjacent(self) -> Array:
@@ -92,8 +91,7 @@ class Sample:
     @cached_property
     def is_near(self) -> Array:
         """Marks the cases in `Region.NEAR`."""
-        near: Array = self.is_special | self.is_adjacent
-        return near
+        return self.is_special | self.is_adjacent
 
     def results_of(self, algorithm: Algorithm) -> Array:
         """Returns what an algorithm gives for these operands, computing it only once."""
@@ -146,8 +144,7 @@ class Sample:
     def _spread(self, found: Array, where: Array) -> Array:
         """Turns a mask that was found for a `_part` into a mask of the whole sample."""
         if where.dtype == bool:
-            masked: Array = found & where
-            return masked
+            return found & where
         spread = self.nowhere()
         spread[where] = found
         return spread

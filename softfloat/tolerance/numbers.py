@@ -88,8 +88,7 @@ def steps_between(fmt: Format, x: Array, y: Array) -> Array:
     An infinity is one step past the greatest finite number. For a NaN the result means nothing.
     """
     first, second = _position(fmt, x), _position(fmt, y)
-    steps: Array = np.maximum(first, second) - np.minimum(first, second)
-    return steps
+    return np.maximum(first, second) - np.minimum(first, second)
 
 
 def ulps(fmt: Format, expected: Array, got: Array) -> Array:

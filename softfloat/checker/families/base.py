@@ -57,9 +57,7 @@ def _on_x87(formula: Algorithm, *operands: Array) -> Array:
 class Family:
     """A family answers the checker's questions. These defaults suit one with nothing special."""
 
-    def region(self, model: Model) -> Region:
-        """Returns the cases that a wrong rounding can affect."""
-        return Region.NEAR
+    region = Region.NEAR  # the cases that a wrong rounding can affect
 
     def hypotheses(self, model: Model) -> Iterator[Hypothesis]:
         """Yields the mistakes that devices make in this family alone."""

@@ -23,8 +23,7 @@ C_QUOTIENT_MASK = 0x7  # the bits of remquo's quotient that C asks for
 
 
 class Remainders(Family):
-    def region(self, model: Model) -> Region:
-        return Region.ALL
+    region = Region.ALL
 
     def hypotheses(self, model: Model) -> Iterator[Hypothesis]:
         yield Hypothesis(INEXACT_QUOTIENT, _has_inexact_quotient)

@@ -15,8 +15,7 @@ from softfloat.tolerance.numbers import model_of
 
 
 class ToIntegral(RoundingFamily):
-    def region(self, model: Model) -> Region:
-        return Region.ALL
+    region = Region.ALL
 
     def hypotheses(self, model: Model) -> Iterator[Hypothesis]:
         for algorithm in (_floor_of_half_more, _truncation_of_half_more):

@@ -49,8 +49,7 @@ class MeasuringTest(MathTest):
     def allows_zero(self, attempt: Attempt) -> Array:
         least = 2.0 ** (1 - self.format.bias)
         allowance = self.ulps * least / self.format.min_normal
-        tiny: Array = np.abs(self.reference(attempt.operands)) - allowance < least
-        return tiny
+        return np.abs(self.reference(attempt.operands)) - allowance < least
 
 
 class _HalfOperatorTest(MeasuringTest):
@@ -66,8 +65,7 @@ class _HalfOperatorTest(MeasuringTest):
 
     def skips(self, operands: Sequence[Array]) -> Array:
         finite = np.isfinite(self.reference(operands)) & self.all_finite(*operands)
-        skipped: Array = ~finite & self.is_finite_only
-        return skipped
+        return ~finite & self.is_finite_only
 
 
 class _FloatOperatorTest(MeasuringTest):
@@ -81,8 +79,7 @@ class _FloatOperatorTest(MeasuringTest):
 
     def skips(self, operands: Sequence[Array]) -> Array:
         overflows = np.isinf(self.computed_in(F32, operands))
-        skipped: Array = (self.is_not_finite(operands) | overflows) & self.is_finite_only
-        return skipped
+        return (self.is_not_finite(operands) | overflows) & self.is_finite_only
 
     def passes(self, attempt: Attempt, results: Sequence[Array]) -> Array:
         passed = super().passes(attempt, results)
