@@ -119,7 +119,8 @@ class Device(ABC):
         return True
 
     @abstractmethod
-    def load(self, kernel: Source) -> LoadedKernel: ...
+    def load(self, kernel: Source) -> LoadedKernel:
+        """Compiles the kernel, or raises `Unsupported` if it needs what this device lacks."""
 
     def buffer(self, nbytes: int, margin: int = 0) -> Buffer:
         """Returns a new buffer. The margin must be a multiple of 4,096, which aligns any type."""

@@ -27,6 +27,7 @@ _SETTINGS = {
 
 
 def require_timeout(seconds: float) -> None:
+    """Refuses a time limit that a child cannot be given."""
     if not 0 < seconds < 1e9:
         raise SoftfloatError("the timeout must be positive")
 
@@ -87,6 +88,7 @@ class Child:
                 os.killpg(self._process.pid, signal.SIGKILL)
 
     def close(self) -> None:
+        """Kills the child, waits for it, and releases its pipes and its log."""
         self.kill()
         with suppress(BrokenPipeError), self._process:
             self._log.close()

@@ -1,1 +1,1 @@
-"""What is done with devices: running operations, sweeping their inputs, comparing kernels."""
+"""Holds the jobs that use a device: `run` with its sweeps, `survey` and `compare`."""

@@ -61,6 +61,7 @@ class Store(NamedTuple):
         return np.asarray(np.memmap(path, like.dtype, "c", shape=like.shape))
 
     def names(self) -> set[str]:
+        """Returns the names of all the contents that are stored."""
         return {path.name for path in Path(self.folder).iterdir()}
 
     def discard(self, names: Iterable[str]) -> None:
