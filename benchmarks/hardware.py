@@ -15,7 +15,8 @@ from pathlib import Path
 import softfloat
 from benchmarks import common
 from oracles import libclc
-from softfloat.codegen.ir.source import Source, compiled, mangling
+from softfloat.codegen.ir import mangling
+from softfloat.codegen.ir.source import Source, compiled
 from softfloat.codegen.printers import wrapper
 from softfloat.codegen.printers.c_bodies import OpenCLC
 from softfloat.codegen.printers.emitter import c_source, llvm_source
