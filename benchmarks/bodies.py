@@ -4,13 +4,10 @@ The method is that of `hardware`, on everyday operands. The native one may be wr
 """
 
 import json
-import re
 
 from benchmarks import common, hardware
-from softfloat.codegen.ir import mangling
-from softfloat.codegen.printers import wrapper
-from softfloat.codegen.printers.emitter import llvm_source
-from softfloat.codegen.printers.llvm_bodies import Bodies
+from softfloat.codegen.printers.emitter import llvm_functions
+from softfloat.codegen.printers.llvm_bodies import BodyPrinter
 from softfloat.devices.base import Unsupported, open_device
 from softfloat.jobs.native import native_function
 from softfloat.jobs.run.harness import Harness
@@ -27,10 +24,9 @@ PATTERNS = [
 ]
 
 
-def rate(device, model, callee, definitions, convention=""):
+def rate(device, model, callee):
     repeats, count = hardware.size_for(device)
-    call = wrapper.llvm_call(model.signature.portable(), callee, convention=convention)
-    kernel = hardware.repeated_ir(model, call, definitions, repeats)
+    kernel = hardware.repeated_ir(model, callee, repeats)
     harness, operands = (
         Harness(device, kernel, model.operation),
         common.inputs(model.operation, "everyday", count),
@@ -40,13 +36,12 @@ def rate(device, model, callee, definitions, convention=""):
 
 def measure(device, triple, word):
     model = Model.of(word)
-    body = re.sub(r"(?m)^target .*", "", llvm_source([model], Bodies(triple), portable=True))
-    ours = rate(device, model, mangling.body_name(model), body)
+    ours = rate(device, model, *llvm_functions([model], BodyPrinter(triple), portable=True))
     try:
-        _, text, declarations = native_function(model, "own", as_ir=True, has_builtins=False)
+        own = native_function(model, "own", as_ir=True, has_builtins=False)
     except Unsupported:
         return f"{ours:,.0f}" if ours >= 10 else f"{ours:.2f}"
-    native = rate(device, model, "own", "\n".join([*declarations, text]), "spir_func")
+    native = rate(device, model, own.callee)
     return " / ".join(f"{x:,.0f}" if x >= 10 else f"{x:.2f}" for x in (ours, native))
 
 

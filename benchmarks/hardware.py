@@ -7,7 +7,6 @@ operands that the compiler cannot know to be the same, so that memory is not the
 
 import json
 import os
-import re
 import shutil
 from functools import partial
 from pathlib import Path
@@ -15,12 +14,12 @@ from pathlib import Path
 import softfloat
 from benchmarks import common
 from oracles import libclc
-from softfloat.codegen.ir import mangling
-from softfloat.codegen.ir.source import Source, compiled
-from softfloat.codegen.printers import wrapper
+from softfloat.codegen.ir.builder import Callee
+from softfloat.codegen.ir.source import Source, compiled, mangling
+from softfloat.codegen.ir.types import holding
 from softfloat.codegen.printers.c_bodies import OpenCLC
-from softfloat.codegen.printers.emitter import c_source, llvm_source
-from softfloat.codegen.printers.llvm_bodies import Bodies
+from softfloat.codegen.printers.emitter import c_source, llvm_functions
+from softfloat.codegen.printers.llvm_bodies import BodyPrinter
 from softfloat.devices.base import KINDS, find_units, open_device
 from softfloat.devices.isolation import Child
 from softfloat.jobs.native import native_function
@@ -56,9 +55,9 @@ static {kind} repeated({", ".join(f"{kind} {x}" for x in inputs)}) {{
     )
 
 
-def repeated_ir(model, computation, definitions, repeats):
+def repeated_ir(model, callee, repeats):
     if repeats == 1:
-        return own_kernels.ir_kernel(model.operation, computation, definitions)
+        return own_kernels.ir_kernel(model.operation, callee)
     signature = model.signature.portable()
     inputs, fmt, result = (
         [x for x, _ in signature.inputs],
@@ -87,7 +86,7 @@ loop:
   %zero = phi {bits} [0, %start], [%zero.next, %loop]
   %all = phi {sum_bits} [0, %start], [%all.next, %loop]
   {hidden}
-  {computation}
+  %result = call {callee.convention} {returned} @{callee.name}({", ".join(f"{kind} %{x}" for x in inputs)}) alwaysinline
   %result.bits = bitcast {returned} %result to {sum_bits}
   %all.next = xor {sum_bits} %all, %result.bits
   %zero.next = add {bits} %zero, %step
@@ -99,8 +98,10 @@ done:
   ret {returned} %final
 }}
 !9000 = distinct !{{!9000, !{{!"llvm.loop.unroll.disable"}}}}"""
-    call = wrapper.llvm_call(signature, "repeated")
-    return own_kernels.ir_kernel(model.operation, call, definitions + loop)
+    definitions = {**callee.definitions, "repeated": loop}
+    return own_kernels.ir_kernel(
+        model.operation, Callee("repeated", callee.result, "", definitions)
+    )
 
 
 def cuda_library(model, repeats):
@@ -136,27 +137,16 @@ def kernel_for(kind, implementation, word, repeats):
         partial(repeated_source, model, repeats=repeats),
         partial(repeated_ir, model, repeats=repeats),
     )
+    if implementation.startswith("our") and as_source:
+        return in_source(mangling.body_name(model), c_source([model], OpenCLC()))
     if implementation.startswith("our"):
-        body = (
-            c_source([model], OpenCLC())
-            if as_source
-            else llvm_source([model], Bodies(TRIPLES[kind]))
-        )
-        body = re.sub(r"(?m)^target .*", "", body)  # the kernel around it has its own
-        callee = mangling.body_name(model)
-        return (
-            in_source(callee, body)
-            if as_source
-            else in_ir(wrapper.llvm_call(model.operation.signature, callee), body)
-        )
+        return in_ir(*llvm_functions([model], BodyPrinter(TRIPLES[kind])))
     if implementation == "native" and as_source:
         return in_source(
             name if kind == "opencl" else f"__builtin_{name}{'f' if fmt.bits == 32 else ''}", ""
         )
     if implementation == "native":
-        _, text, declarations = native_function(model, "own", as_ir=True, has_builtins=False)
-        call = wrapper.llvm_call(model.operation.signature, "own", convention="spir_func")
-        return in_ir(call, "\n".join([*declarations, text]))
+        return in_ir(native_function(model, "own", as_ir=True, has_builtins=False).callee)
     if implementation == "CUDA's library":
         return cuda_library(model, repeats) if kind == "cuda" and shutil.which("nvcc") else None
     if kind == "vulkan":  # clspv links its own copy of libclc
@@ -165,10 +155,7 @@ def kernel_for(kind, implementation, word, repeats):
         return None
     symbol = mangling.builtin_symbol(model)
     definitions = libclc.extract(22, libclc.library_of(model.operation, kind == "cuda"), {symbol})
-    return in_ir(
-        wrapper.llvm_call(model.operation.signature, symbol) + " alwaysinline",
-        definitions,
-    )
+    return in_ir(Callee(symbol, holding(fmt), definitions={symbol: definitions}))
 
 
 def measure(name, implementation, word):

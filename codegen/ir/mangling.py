@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from softfloat.model.models import Model
 from softfloat.spec.formats import F16, FORMATS, I8, I64, OPENCL_TYPES, U64, Float, Format
@@ -11,18 +12,17 @@ from softfloat.spec.formats import F16, FORMATS, I8, I64, OPENCL_TYPES, U64, Flo
 _OTHER_CODES = {"a": I8, "x": I64, "y": U64, "DF16_": F16}  # as C++ spells them
 _FORMATS = {fmt.spelling.mangled: fmt for fmt in reversed(FORMATS.values())}
 _FORMATS |= {fmt.spelling.mangled: fmt for fmt in OPENCL_TYPES.values()} | _OTHER_CODES
+_FIRST_PARAMETER = re.compile(
+    rf"(?P<pointer>P(?:U3AS\d|V|K)*)?(?:Dv(?P<lanes>\d{{1,4}})_)?(?P<number>{'|'.join(_FORMATS)})"
+)
 
 
 def opencl_type(fmt: Format, lanes: int = 1) -> str:
     return f"{fmt.opencl}{lanes}" if lanes > 1 else fmt.opencl
 
 
-def llvm_type(fmt: Format, lanes: int = 1) -> str:
-    return f"<{lanes} x {fmt.spelling.llvm}>" if lanes > 1 else fmt.spelling.llvm
-
-
 def mangle(name: str, operand: Format, lanes: int, arity: int) -> str:
-    """A repeated vector type is abbreviated; a scalar repeats in full."""
+    """Returns a builtin's symbol. A repeated vector type is abbreviated, and a scalar is not."""
     code = type_code(operand, lanes)
     return f"_Z{len(name)}{name}{code}{('S_' if lanes > 1 else code) * (arity - 1)}"
 
@@ -31,18 +31,33 @@ def type_code(fmt: Format, lanes: int) -> str:
     return f"Dv{lanes}_{fmt.spelling.mangled}" if lanes > 1 else fmt.spelling.mangled
 
 
-def demangle(symbol: str) -> tuple[str, Format, int] | None:
-    """The name, and the first parameter's format and lanes. None if that is no OpenCL number."""
+class Demangled(NamedTuple):
+    """A function's plain name, and its first parameter if that is a number or points to one."""
+
+    name: str
+    operand: Format | None = None
+    lanes: int = 1
+    pointee: Format | None = None
+
+
+def demangle(symbol: str) -> Demangled | None:
+    """Returns None for a symbol that is not mangled."""
     if not (length := re.match(r"_Z(\d{1,3})", symbol)):
         return None
     end = length.end() + int(length[1])
-    if not (first := re.match(rf"(?:Dv(\d{{1,4}})_)?({'|'.join(_FORMATS)})", symbol[end:])):
-        return None
-    return symbol[length.end() : end], _FORMATS[first[2]], int(first[1] or 1)
+    name, first = symbol[length.end() : end], _FIRST_PARAMETER.match(symbol, end)
+    if not first:
+        return Demangled(name)
+    fmt = _FORMATS[first["number"]]
+    return (
+        Demangled(name, pointee=fmt)
+        if first["pointer"]
+        else Demangled(name, fmt, int(first["lanes"] or 1))
+    )
 
 
 def builtin_name(model: Model) -> str:
-    """Such as fmod, or convert_uchar4_sat_rte."""
+    """Returns OpenCL's name for a model, such as fmod or convert_uchar4_sat_rte."""
     operation, rounding = model.operation, model.rules.rounding
     default = "rte" if isinstance(operation.result, Float) else "rtz"
     suffix = f"_{rounding}" if operation.rounds and rounding != default else ""
@@ -51,7 +66,7 @@ def builtin_name(model: Model) -> str:
 
 
 def body_name(model: Model) -> str:
-    """Such as softfloat_fmod_v4f32, or softfloat_fma_f32_clspv_ftz."""
+    """Returns the name of a model's body, such as softfloat_fma_v4f32_clspv_ftz."""
     words = [str(model.operation), *model.label.split(), model.rules.rounding]
     words += ["flags"] if model.rules.flags else []
     defaults = ("exact", model.operation.roundings[0])
@@ -65,7 +80,7 @@ def has_builtin(model: Model) -> bool:
 
 
 def builtin_symbol(model: Model) -> str:
-    """Further outputs go through private pointers."""
+    """Returns the mangled name of a model's builtin. Further outputs go through private pointers."""
     operation, lanes = model.operation, model.operation.lanes
     pointers = (f"P{type_code(port.format, lanes)}" for port in operation.signature.outputs[1:])
     return "".join(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import shlex
 import shutil
 import tempfile
@@ -110,8 +109,7 @@ class Source:
         clang = _oldest("clang", f"compile {self.name}")
         typed = ["-Xclang", "-no-opaque-pointers"] if clang.endswith("-15") else []
         command = [clang, *_CLANG.split(), *typed, "-I", self.folder, *self.options]
-        text = compiled(command, _named(self.data, self.name), "cl", self.name)
-        return re.sub(rb'(?<=["\'])[^"\'\n]*/softfloat-\w+/(?=kernel\.cl["\'])', b"", text)
+        return compiled(command, _named(self.data, self.name), "cl", self.name, gives_text=True)
 
     def _translated(self) -> bytes:
         if not spirv.Shader(self.data, self.name).is_for_opencl:
@@ -123,29 +121,21 @@ class Source:
         return compiled([translator, "-r"], self.data, "spv", self.name)
 
 
-def without_line_tables(text: str) -> str:
-    """Of clang's text. The translator makes invalid SPIR-V of them."""
-    node = r"(?m)^(!\d+) = (?:distinct )?!DI.*\n"
-    nodes = set(re.findall(node, text))
-    text = re.sub(node + r'|^!llvm\.dbg\.cu = .*\n|("[^"]*")|,? !dbg !\d+', r"\2", text)
-    lists = r"(?m)^!\d+ = (?:distinct )?!\{.*"
-    return re.sub(
-        lists,
-        lambda line: re.sub(r", (!\d+)", lambda m: "" if m[1] in nodes else m[0], line[0]),
-        text,
-    )
-
-
 def build_options(options: str | Sequence[str]) -> tuple[str, ...]:
-    """One string is split as a shell would."""
+    """Returns build options as words. One string is split as a shell would split it."""
     try:
         return tuple(shlex.split(options) if isinstance(options, str) else options)
     except ValueError as error:
         raise SoftfloatError(f"cannot read the build options {options!r}: {error}") from None
 
 
-def compiled(command: Sequence[str], data: bytes, suffix: str, name: str) -> bytes:
-    """What a compiler makes of `data`, which messages call `name`."""
+def compiled(
+    command: Sequence[str], data: bytes, suffix: str, name: str, gives_text: bool = False
+) -> bytes:
+    """Returns what a compiler makes of `data`, which messages call `name`.
+
+    If that is text, it comes without the temporary folder's name, so it is the same each time.
+    """
     with tempfile.TemporaryDirectory(prefix="softfloat-") as folder:
         source, output = Path(folder, f"kernel.{suffix}"), Path(folder, "output")
         source.write_bytes(data)
@@ -156,17 +146,18 @@ def compiled(command: Sequence[str], data: bytes, suffix: str, name: str) -> byt
             raise SoftfloatError(str(error).replace(str(source), name)) from None
         if not output.exists():
             raise SoftfloatError(f"{failure}: with these options it writes nothing")
-        return output.read_bytes()
+        made = output.read_bytes()
+        return made.replace(f"{folder}/".encode(), b"") if gives_text else made
 
 
 def _named(source: bytes, name: str) -> bytes:
-    """So that debug information names the user's file, and not the temporary one."""
+    """Adds a #line, so that debug information names the user's file and not the temporary one."""
     escaped = "".join(f"\\{byte:03o}" for byte in name.encode(errors="replace"))
     return f'#line 1 "{escaped}"\n'.encode() + source
 
 
 def _oldest(tool: str, purpose: str) -> str:
-    """Every consumer reads its output."""
+    """Returns the oldest version of a tool on PATH, since every consumer reads its output."""
     for name in [*(f"{tool}-{version}" for version in range(15, llvm_tools.VERSION + 1)), tool]:
         if path := shutil.which(name):
             return path

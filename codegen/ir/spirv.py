@@ -46,7 +46,7 @@ class Shader:
             raise SoftfloatError(f"{name} is not SPIR-V")
         self.name = name
         self._words: list[int] = np.frombuffer(data, "<u4").tolist()
-        self.version = self._words[1] >> 16, self._words[1] >> 8 & 0xFF
+        self.version = self._words[1] >> 16, (self._words[1] >> 8) & 0xFF
         self.by_op: defaultdict[int, list[list[int]]] = defaultdict(list)
         for op, operands in self.instructions():
             self.by_op[op].append(operands)
@@ -75,7 +75,7 @@ class Shader:
 
     @property
     def entries(self) -> dict[str, int]:
-        """The function of each."""
+        """Returns the id of each entry point's function, by the entry point's name."""
         return {string(operands[2:]): operands[1] for operands in self.by_op[Opcode.ENTRY_POINT]}
 
     def decorations(self, kind: int) -> dict[int, int]:
@@ -86,7 +86,7 @@ class Shader:
         return {name for name, *text in imported if string(text).startswith(prefix)}
 
     def without_reflection(self) -> bytes:
-        """clspv's notes need an extension that drivers may lack."""
+        """Returns the module without clspv's notes, which need an extension that drivers may lack."""
         notes, words = self.imports("NonSemantic."), self._words[:_HEADER_WORDS]
         for op, operands in self.instructions():
             if not (
@@ -94,7 +94,7 @@ class Shader:
                 or (op == Opcode.EXT_INST_IMPORT and operands[0] in notes)
                 or (op == Opcode.EXT_INST and operands[2] in notes)
             ):
-                words += [len(operands) + 1 << 16 | op, *operands]
+                words += [((len(operands) + 1) << 16) | op, *operands]
         return np.array(words, "<u4").tobytes()
 
 

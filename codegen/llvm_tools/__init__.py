@@ -1,4 +1,4 @@
-"""LLVM as a referee, and as a translator between text and bitcode."""
+"""Has LLVM verify modules, and translate between text and bitcode."""
 
 from softfloat.codegen.llvm_tools.reading import MAX_MODULE, is_bitcode, parse, text_of
 from softfloat.codegen.llvm_tools.toolchain import (

@@ -10,6 +10,7 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
+from softfloat.codegen.ir.module import KERNEL_CONVENTIONS, Module
 from softfloat.codegen.llvm_tools.toolchain import (
     VERSION,
     bitcode_version,
@@ -36,7 +37,7 @@ _LLVM_23 = re.compile(r" (?:f0x[0-9A-Fa-f]+|[-+](?:inf|[qs]?nan))\b| denormal_fp
 
 
 def text_of(module: str | bytes, name: str) -> tuple[str, int | None, list[str]]:
-    """A module's text, its LLVM version if bitcode tells, and notes for the user."""
+    """Returns a module's text, its LLVM version if bitcode tells it, and notes for the user."""
     if len(module) > MAX_MODULE:
         raise SoftfloatError(f"{name} is larger than the limit of {MAX_MODULE >> 20} MiB")
     if not module.strip():
@@ -63,20 +64,21 @@ def disassemble(data: bytes, name: str, version: int) -> str:
     tool = find_tool("llvm-dis", version)
     command = [tool, "-o", "-"] if tool else in_a_child("str(llvm.parse_bitcode(data)).encode()")
     printed = run_tool(command, f"cannot read the bitcode in {name}", data)
-    if not tool:  # llvmlite adds this attribute to intrinsics, and LLVM 22.0 and older reject it
-        added = rb"(?m)^((?:attributes |; Function Attrs:).*) nocreateundeforpoison"
-        printed = re.sub(added, rb"\1", printed)
-    return printed.decode(errors="surrogateescape")
+    text = printed.decode(errors="surrogateescape")
+    # llvmlite adds this attribute to intrinsics, and LLVM 22.0 and older reject it.
+    return text if tool else str(Module.parse(text).without(["nocreateundeforpoison"]))
 
 
 def parse(text: str, name: str) -> Any:
-    """The module, if this LLVM or one on PATH accepts it.
+    """Returns llvmlite's module for the text, if its LLVM or one on PATH accepts that.
 
     A kernel's call of another, which only older LLVMs allow, comes back as a `spir_func` call.
     """
     if "\0" in text:
         raise SoftfloatError(f"{name} is neither LLVM bitcode nor LLVM text in UTF-8")
-    readable = re.sub("call (?:spir|amdgpu|ptx)_kernel ", "call spir_func   ", made_readable(text))
+    readable = made_readable(text)
+    for convention in KERNEL_CONVENTIONS:
+        readable = readable.replace(f"call {convention} ", "call spir_func   ")
     try:
         return verified(readable, name)
     except SoftfloatError as error:

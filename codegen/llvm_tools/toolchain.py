@@ -31,18 +31,18 @@ except RuntimeError as error:
 
 
 def bitcode_version(data: bytes) -> int | None:
-    """Bitcode starts with its producer, such as LLVM15.0.6, in 6-bit characters."""
+    """Returns the LLVM that wrote bitcode, whose start names it in 6-bit characters."""
     alphabet = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._"
     bits = int.from_bytes(data[:64], "little")
     for offset in range(6):
-        characters = "".join(alphabet[bits >> at & 63] for at in range(offset, 512, 6))
+        characters = "".join(alphabet[(bits >> at) & 63] for at in range(offset, 512, 6))
         if match := re.search(r"LLVM(\d+)\.", characters):
             return int(match[1])
     return None
 
 
 def text_version(text: str) -> int | None:
-    """As far as the text tells: clang signs its work, and typed pointers ended with LLVM 15."""
+    """Returns the LLVM that wrote text, if clang signed it or it has LLVM 15's typed pointers."""
     if match := re.search(r"clang version (\d{1,3})\.", text):
         return int(match[1])
     typed = re.search(r"^[ \t]*(define|%\S+ =) [^\"\n;]*[\w)>\]]\*", text, re.MULTILINE)
@@ -50,7 +50,7 @@ def text_version(text: str) -> int | None:
 
 
 def find_tool(name: str, version: int | None) -> str | None:
-    """None for llvmlite's own version, which needs no tool."""
+    """Returns the path of one version of a tool. llvmlite's own version needs none."""
     if version is None or version == VERSION:
         return None
     return _on_path(name, os.getenv("PATH")).get(version)
@@ -61,12 +61,13 @@ def can_assemble(version: int | None) -> bool:
 
 
 def versions_from(tool: str, writer: int | None) -> list[int]:
-    """Those on PATH from the writer's up, and then llvmlite's."""
+    """Returns a tool's versions on PATH from the writer's up, and then llvmlite's."""
     older = [n for n in sorted(_on_path(tool, os.getenv("PATH"))) if (writer or 0) <= n < VERSION]
     return [*older, writer if writer and writer > VERSION and find_tool(tool, writer) else VERSION]
 
 
 def by_the_oldest(tool: str, writer: int | None, job: Callable[[int], T]) -> tuple[int, T]:
+    """Does a job with the oldest version of a tool that can, and returns that version too."""
     *older, newest = versions_from(tool, writer)
     for version in older:
         with suppress(SoftfloatError):
@@ -86,7 +87,7 @@ def _on_path(tool: str, path: str | None) -> dict[int, str]:
 
 
 def in_a_child(expression: str) -> list[str]:
-    """A command that writes what llvmlite makes of `data`, where a crash does no harm."""
+    """Returns a command that prints an expression of llvmlite's, where a crash does no harm."""
     return [sys.executable, "-P", "-c", _CHILD.format(expression)]
 
 

@@ -1,8 +1,7 @@
-"""llvmlite's own LLVM as a referee, and the wording of its complaints."""
+"""Verifies a module with llvmlite's own LLVM, and words its complaints."""
 
 from __future__ import annotations
 
-import re
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,6 +9,7 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
+from softfloat.codegen.ir.module import Module
 from softfloat.codegen.llvm_tools.toolchain import (
     in_a_child,
     run_tool,
@@ -21,20 +21,19 @@ llvm.set_option("softfloat", "-disable-auto-upgrade-debug-info")
 
 
 def made_readable(text: str) -> str:
+    """Returns text that means the same, and that llvmlite reads, in linear time."""
     # LLVM 22 has dropped this name, but reads its number.
     text = text.replace("DW_CC_LLVM_OpenCLKernel", "199".ljust(23))
     # For each instruction LLVM looks back for its line's start. A CR ends that search, and is not
     # counted as a line.
     if any(len(line) > 4096 and line.count("=") > 100 for line in text.split("\n")):
-        text = re.sub(
-            r'"[^"]*"|;[^\r\n]*|/\*(?s:.*?)\*/|([^";/]+)',
-            lambda piece: re.sub("[ \t]", "\r", piece[1]) if piece[1] else piece[0],
-            text,
-        )
+        statements = Module.parse(text).statements
+        text = "".join(f"{statement}\r" for statement in statements)
     return text.encode(errors="replace").decode()
 
 
 def verified(text: str, name: str) -> Any:
+    """Returns llvmlite's module for valid text, and raises LLVM's complaint for any other."""
     try:
         module = in_own_context(llvm.parse_assembly, text)
     except (RuntimeError, UnicodeDecodeError) as error:
@@ -49,7 +48,7 @@ def verified(text: str, name: str) -> Any:
 
 
 def without_bad_debug_information(readable: str) -> bytes | None:
-    """The bitcode, if nothing else is wrong with the module. A child drops it as llvm-as does."""
+    """Drops invalid debug information as llvm-as does, and returns bitcode if the rest is valid."""
     if "Debug Info Version" in readable:
         with suppress(SoftfloatError, RuntimeError):
             bitcode = run_tool(
@@ -61,7 +60,7 @@ def without_bad_debug_information(readable: str) -> bytes | None:
 
 
 def in_own_context(reader: Callable[..., Any], data: str | bytes) -> Any:
-    """In a context of its own, so that the module's type names are not changed."""
+    """Reads a module in a context of its own, so that its types keep their names."""
     context = llvm.create_context()
     module = reader(data, context)
     # Keeps the garbage collector from destroying the context before its module.
@@ -81,7 +80,7 @@ def named_in_utf8(module: Any, name: str) -> Any:
 
 
 def _said(error: Exception) -> str:
-    """LLVM's message, which llvmlite fails to decode if it quotes bytes that are not UTF-8."""
+    """Returns LLVM's message, which llvmlite cannot decode if it quotes bytes that are not UTF-8."""
     return (
         error.object.decode(errors="replace")
         if isinstance(error, UnicodeDecodeError)
@@ -90,7 +89,7 @@ def _said(error: Exception) -> str:
 
 
 def _line_of(message: str, text: str) -> str:
-    """The verifier names no line, but quotes instructions, which may occur only once."""
+    """Returns ":LINE" if an instruction that the verifier quotes occurs just once, and else ""."""
     for quoted in filter(None, map(str.strip, message.splitlines()[1:])):
         before, *after = text.split(quoted.split(", !")[0].split(" #")[0])
         if len(after) == 1:

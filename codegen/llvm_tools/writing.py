@@ -37,7 +37,7 @@ def output_format(
 
 
 def oldest_reader(text: str, writer: int | None) -> int:
-    """The oldest LLVM at hand that reads the text, of those no older than its writer."""
+    """Returns the oldest LLVM at hand that reads the text, and is no older than its writer."""
     versions = versions_from("llvm-as", writer)
     if versions[0] in (writer, VERSION):
         return versions[0]

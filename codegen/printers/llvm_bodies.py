@@ -2,64 +2,35 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
-from typing import Any
+from dataclasses import dataclass
 
-from llvmlite import ir
-
+from softfloat.codegen.ir.builder import Builder, Callee, constant, declared
+from softfloat.codegen.ir.types import TRUTH, VOID, Type, Value, holding, pointer
 from softfloat.codegen.printers.device_form import Switch, for_device
 from softfloat.codegen.printers.schedule import Fork, Step, schedule
 from softfloat.graph import Graph, Node, Op
 from softfloat.graph.lowering import without_shortcuts
-from softfloat.spec.formats import Float, Format, Integer
+from softfloat.spec.formats import Format, Integer
 from softfloat.spec.signature import Signature
 
-# Each takes the builder and the arguments; a change of width also takes the new type.
-BUILDERS: dict[Op, Callable[..., Any]] = {
-    Op.ADD: ir.IRBuilder.add,
-    Op.SUB: ir.IRBuilder.sub,
-    Op.MUL: ir.IRBuilder.mul,
-    Op.UDIV: ir.IRBuilder.udiv,
-    Op.AND: ir.IRBuilder.and_,
-    Op.OR: ir.IRBuilder.or_,
-    Op.XOR: ir.IRBuilder.xor,
-    Op.NOT: ir.IRBuilder.not_,
-    Op.SHL: ir.IRBuilder.shl,
-    Op.LSHR: ir.IRBuilder.lshr,
-    Op.ASHR: ir.IRBuilder.ashr,
-    Op.CLZ: lambda builder, x: builder.ctlz(x, ir.Constant(ir.IntType(1), False)),
-    Op.EQ: lambda builder, x, y: builder.icmp_unsigned("==", x, y),
-    Op.SLT: lambda builder, x, y: builder.icmp_signed("<", x, y),
-    Op.ULT: lambda builder, x, y: builder.icmp_unsigned("<", x, y),
-    Op.ZEXT: ir.IRBuilder.zext,
-    Op.SEXT: ir.IRBuilder.sext,
-    Op.TRUNC: ir.IRBuilder.trunc,
-    Op.SELECT: ir.IRBuilder.select,
+# LLVM's opcode for each of these nodes is the node's own name.
+_BINARY = (Op.ADD, Op.SUB, Op.MUL, Op.UDIV, Op.AND, Op.OR, Op.XOR, Op.SHL, Op.LSHR, Op.ASHR)
+_COMPARISONS, _CASTS = (Op.EQ, Op.SLT, Op.ULT), (Op.ZEXT, Op.SEXT, Op.TRUNC)
+_OTHERS: dict[Op, Callable[..., Value]] = {
+    Op.NOT: lambda builder, x: builder.binary("xor", x, -1),
+    Op.CLZ: Builder.leading_zeros,
+    Op.SELECT: Builder.select,
 }
+OPS = (*_BINARY, *_COMPARISONS, *_CASTS, *_OTHERS)
+NO_FLOAT = "noimplicitfloat"  # stops LLVM from making fabs or fcmp of bit operations
 # A SPIR consumer may lack 64-bit integers, whatever the size of its pointers.
 _GPUS = ("nvptx", "amdgcn")
 _CPUS = ("x86_64", "aarch64", "arm64", "riscv64", "powerpc64")
 
 
-class _Spelled(ir.Type):  # type: ignore[misc]
-    """A type by its name, since llvmlite lacks some."""
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-
-    def _to_string(self) -> str:
-        return self.name
-
-    def __eq__(self, other: object) -> bool:
-        return str(self) == str(other)
-
-    def __hash__(self) -> int:
-        return hash(self.name)
-
-
 def calling_convention(triple: str) -> str:
-    """A call that disagrees with its callee about this is optimised into `unreachable`."""
+    """Returns a target's convention. A call that has another is optimised into `unreachable`."""
     return "spir_func" if triple.startswith("spir") else ""
 
 
@@ -67,128 +38,106 @@ def has_int64(triple: str) -> bool:
     return triple.startswith(_GPUS + _CPUS)
 
 
-def extension(fmt: Format, lanes: int) -> str:
-    """How a caller expects a narrow scalar to fill its register."""
-    if isinstance(fmt, Integer) and fmt.bits < 32 and lanes == 1:
+def extension(fmt: Format | None, lanes: int = 1) -> str:
+    """Returns the attribute that says how a narrow scalar fills its register, if it is one."""
+    if isinstance(fmt, Integer) and fmt.bits < 32 and lanes <= 1:
         return "signext" if fmt.signed else "zeroext"
     return ""
 
 
-def ir_type(fmt: Format, lanes: int = 1) -> Any:
-    scalar = _Spelled(fmt.spelling.llvm) if isinstance(fmt, Float) else ir.IntType(fmt.bits)
-    return ir.VectorType(scalar, lanes) if lanes > 1 else scalar
-
-
-class Bodies:
-    """A module that grows by one function at a time.
+@dataclass(frozen=True)
+class BodyPrinter:
+    """Prints functions for one target.
 
     Several outputs are returned as a struct or, with `pointers`, as OpenCL's builtins give them:
     the first is returned, and the others are stored through parameters that follow the inputs.
     """
 
-    def __init__(self, triple: str = "", int64: bool | None = None, pointers: bool = False) -> None:
-        self.module = ir.Module("softfloat")
-        self.module.triple = triple
-        self._convention, self._pointers = calling_convention(triple), pointers
-        self._int64 = has_int64(triple) if int64 is None else int64
+    triple: str = ""
+    int64: bool | None = None  # by default, whether the triple's targets are sure to have it
+    pointers: bool = False
+    attributes: tuple[str, ...] = ()  # for each function
 
-    def __str__(self) -> str:
-        return re.sub(r'^target \w+ = ""\n', "", str(self.module), flags=re.MULTILINE)
-
-    def scalar(self, graph: Graph, name: str, internal: bool, switch: Switch | None = None) -> Any:
-        function = self._function(graph.signature, 1, name, internal, pure=not switch)
-        builder = ir.IRBuilder(function.append_basic_block("entry"))
+    def scalar(
+        self, graph: Graph, name: str, internal: bool, switch: Switch | None = None
+    ) -> Callee:
+        builder = Builder()
+        inputs = [builder.parameter(holding(fmt), name=x) for x, fmt in graph.signature.inputs]
         if switch:
-            self._switch(builder, function, switch)
-        # This attribute does what hiding does, at no cost, but it also keeps loops from being
-        # vectorised and does not survive a translation to SPIR-V.
-        is_marked = self.module.triple.startswith(_GPUS)
-        if is_marked:
-            function.attributes.add("noimplicitfloat")
-        if self.module.triple.startswith(_CPUS):  # LLVM vectorises the loops that call it
+            self._switch(builder, inputs, switch)
+        # This attribute does what hiding the bits does, at no cost, but it also keeps loops from
+        # being vectorised and does not survive a translation to SPIR-V.
+        is_marked = self.triple.startswith(_GPUS)
+        if self.triple.startswith(_CPUS):  # LLVM vectorises the loops that call it
             graph = without_shortcuts(graph)
-        graph = for_device(graph, BUILDERS, self._int64, hides=not is_marked)
-        values = _Printer(graph, builder, function.args).run(schedule(graph), {})
+        int64 = has_int64(self.triple) if self.int64 is None else self.int64
+        graph = for_device(graph, OPS, int64, hides=not is_marked)
+        values = _NodePrinter(graph, builder, inputs).run(schedule(graph), {})
         outputs = [
-            builder.bitcast(builder.trunc(values[root], ir.IntType(fmt.bits)), ir_type(fmt))
+            builder.cast("bitcast", builder.resized(values[root], _word(fmt.bits)), holding(fmt))
             for root, (_, fmt) in zip(graph.roots, graph.signature.outputs, strict=True)
         ]
-        self._finish(builder, outputs)
-        return function
+        builder.uses_memory |= switch is not None
+        return self._define(builder, graph.signature, outputs, name, internal, is_marked)
 
-    def vector(self, signature: Signature, lanes: int, name: str, scalar: Any) -> None:
-        """Calls the scalar function for each lane."""
-        function = self._function(signature, lanes, name, False, "readnone" in scalar.attributes)
-        builder = ir.IRBuilder(function.append_basic_block("entry"))
-        kinds = [ir_type(port.format) for port in signature.outputs]
-        slots = [self._slot(builder, kind) for kind in kinds[1:] if self._pointers]
-        outputs = [ir.Constant(ir.VectorType(kind, lanes), None) for kind in kinds]
-        for lane in map(ir.IntType(32), range(lanes)):
-            inputs = [
-                builder.extract_element(x, lane) for x in function.args[: len(signature.inputs)]
-            ]
-            values = [builder.call(scalar, [*inputs, *slots])]
-            if self._pointers:
-                values += [builder.load(s, typ=k) for s, k in zip(slots, kinds[1:], strict=True)]
-            elif len(kinds) > 1:
-                values = [builder.extract_value(values[0], i) for i in range(len(kinds))]
-            pairs = zip(outputs, values, strict=True)
-            outputs = [builder.insert_element(vector, value, lane) for vector, value in pairs]
-        self._finish(builder, outputs)
+    def vector(self, signature: Signature, lanes: int, name: str, scalar: Callee) -> Callee:
+        """Prints a function that calls the scalar one for each lane."""
+        builder, kinds = Builder(), [holding(port.format) for port in signature.outputs]
+        inputs = [builder.parameter(holding(fmt, lanes), name=x) for x, fmt in signature.inputs]
+        results = [
+            builder.call_for_outputs(scalar, operands, kinds[1:])
+            if self.pointers
+            else builder.members(builder.call(scalar, operands), kinds)
+            for operands in zip(*map(builder.lanes, inputs), strict=True)
+        ]
+        outputs = [builder.gathered(column, lanes) for column in zip(*results, strict=True)]
+        builder.uses_memory |= "readnone" not in scalar.definitions[scalar.name]
+        return self._define(builder, signature, outputs, name)
 
-    def _function(
-        self, signature: Signature, lanes: int, name: str, internal: bool, pure: bool
-    ) -> Any:
-        parameters, outputs = ([ir_type(f, lanes) for _, f in ports] for ports in signature)
-        ports, stored = signature.inputs, signature.outputs[1:] if self._pointers else ()
-        several = len(outputs) > 1 and not stored
-        returned = ir.LiteralStructType(outputs) if several else outputs[0]
-        parameters += [ir.PointerType() for _ in stored]
-        function = ir.Function(self.module, ir.FunctionType(returned, parameters), name)
-        function.calling_convention = self._convention
-        function.linkage = "internal" if internal else ""
-        for argument, port in zip(function.args, (*ports, *stored), strict=True):
-            argument.name = port.name
-        function.attributes.add("nounwind")
-        if pure and not stored:
-            function.attributes.add("readnone")
-        if not several and (extended := extension(signature.outputs[0].format, lanes)):
-            function.return_value.add_attribute(extended)
-        return function
-
-    @staticmethod
-    def _slot(builder: Any, kind: Any) -> Any:
-        slot = builder.alloca(kind)
-        slot.type = ir.PointerType()
-        return slot
-
-    def _finish(self, builder: Any, outputs: Sequence[Any]) -> None:
+    def _define(
+        self,
+        builder: Builder,
+        signature: Signature,
+        outputs: Sequence[Value],
+        name: str,
+        internal: bool = False,
+        is_marked: bool = False,
+    ) -> Callee:
         returned, *others = outputs
-        if self._pointers:
-            for value, pointer in zip(
-                reversed(others), reversed(builder.function.args), strict=False
-            ):
-                builder.store(value, pointer)
+        extended = extension(signature.outputs[0].format, returned.type.lanes)
+        if self.pointers:
+            for value, port in zip(others, signature.outputs[1:], strict=True):
+                builder.store(value, builder.parameter(pointer(), name=port.name))
         elif others:
-            returned = ir.Constant(builder.function.return_value.type, None)
-            for position, value in enumerate(outputs):
-                returned = builder.insert_value(returned, value, position)
-        builder.ret(returned)
+            returned, extended = builder.struct(outputs), ""
+        words = [NO_FLOAT] if is_marked else []
+        words += ["nounwind"] if builder.uses_memory else ["nounwind", "readnone"]
+        attributes = " ".join(dict.fromkeys([*words, *self.attributes]))
+        convention, linkage = calling_convention(self.triple), "internal" if internal else ""
+        return builder.define(name, returned, convention, linkage, attributes, extended)
 
-    def _switch(self, builder: Any, function: Any, switch: Switch) -> None:
-        question = ir.Function(self.module, ir.FunctionType(ir.IntType(1), []), switch.question)
-        question.calling_convention = self._convention
-        question.return_value.add_attribute("zeroext")
-        own = ir.Function(self.module, function.ftype, switch.function)
-        with builder.if_then(builder.call(question, [])):
-            builder.ret(builder.call(own, function.args))
+    def _switch(self, builder: Builder, inputs: Sequence[Value], switch: Switch) -> None:
+        """Starts a body by leaving the work to the device, if the device says that it can."""
+        convention = calling_convention(self.triple)
+        question = declared(switch.question, TRUTH, [], convention, extension="zeroext")
+        function = declared(switch.function, inputs[0].type, [x.type for x in inputs])
+        hardware, software = builder.label("hardware"), builder.label("software")
+        builder.branch(builder.call(question, []), hardware, software)
+        builder.begin(hardware)
+        builder.emit(VOID, f"ret {builder.call(function, inputs)}")
+        builder.begin(software)
 
 
-class _Printer:
-    def __init__(self, graph: Graph, builder: Any, arguments: Any) -> None:
-        self._graph, self._builder, self._arguments = graph, builder, arguments
+def _word(bits: int) -> Type:
+    return Type(f"i{bits}")
 
-    def run(self, steps: list[Step], known: dict[int, Any]) -> dict[int, Any]:
+
+class _NodePrinter:
+    def __init__(self, graph: Graph, builder: Builder, inputs: Sequence[Value]) -> None:
+        self._graph, self._builder, self._inputs = graph, builder, inputs
+
+    def run(self, steps: list[Step], known: dict[int, Value]) -> dict[int, Value]:
+        """Prints the steps, and returns the value of each node so far."""
         values = dict(known)
         for step in steps:
             if isinstance(step, Fork):
@@ -197,36 +146,34 @@ class _Printer:
                 values[step] = self._node(self._graph.nodes[step], values)
         return values
 
-    def _node(self, node: Node, values: dict[int, Any]) -> Any:
-        builder, kind = self._builder, ir.IntType(node.bits)
+    def _node(self, node: Node, values: dict[int, Value]) -> Value:
+        builder, kind, args = self._builder, _word(node.bits), [values[arg] for arg in node.args]
         if node.op is Op.CONST:
-            return kind(node.value - (node.value >> node.bits - 1 << node.bits))
+            is_negative = node.value >> (node.bits - 1)
+            return constant(kind, node.value - (is_negative << node.bits))
         if node.op is Op.INPUT:
             fmt = self._graph.signature.inputs[node.value].format
-            bits = builder.bitcast(self._arguments[node.value], ir.IntType(fmt.bits))
-            return (builder.sext if fmt.is_signed_integer else builder.zext)(bits, kind)
-        args = [values[arg] for arg in node.args]
-        return BUILDERS[node.op](builder, *args, *([kind] if node.value else []))
+            bits = builder.cast("bitcast", self._inputs[node.value], _word(fmt.bits))
+            return builder.resized(bits, kind, fmt.is_signed_integer)
+        if node.op in _CASTS:
+            return builder.cast(node.op, args[0], kind)
+        if node.op in _OTHERS:
+            return _OTHERS[node.op](builder, *args)
+        return builder.binary(f"icmp {node.op}" if node.op in _COMPARISONS else node.op, *args)
 
-    def _fork(self, fork: Fork, values: dict[int, Any]) -> dict[int, Any]:
+    def _fork(self, fork: Fork, values: dict[int, Value]) -> dict[int, Value]:
         builder, nodes = self._builder, [self._graph.nodes[i] for i in fork.positions]
-        rare, usual, joined = (builder.append_basic_block(n) for n in ("rare", "usual", "joined"))
-        builder.cbranch(values[nodes[0].args[0]], rare, usual)
-        sides = []
-        for block, steps in ((rare, fork.rare), (usual, fork.usual)):
-            _continue_in(builder, block)
+        rare, usual, joined = map(builder.label, ("rare", "usual", "joined"))
+        builder.branch(values[nodes[0].args[0]], rare, usual)
+        sides = []  # what each computed, and the block in which it ended
+        for label, steps in ((rare, fork.rare), (usual, fork.usual)):
+            builder.begin(label)
             sides.append((self.run(steps, values), builder.block))
-            builder.branch(joined)
-        _continue_in(builder, joined)
-        phis = [builder.phi(ir.IntType(node.bits)) for node in nodes]
-        for phi, node in zip(phis, nodes, strict=True):
-            for (computed, block), arg in zip(sides, node.args[1:], strict=True):
-                phi.add_incoming(computed[arg], block)
-        return dict(zip(fork.positions, phis, strict=True))
-
-
-def _continue_in(builder: Any, block: Any) -> None:
-    """Moves the block to the end: SPIR-V wants every block after those that dominate it."""
-    builder.function.blocks.remove(block)
-    builder.function.blocks.append(block)
-    builder.position_at_end(block)
+            builder.jump(joined)
+        builder.begin(joined)
+        return {
+            position: builder.phi(
+                {block: side[arg] for (side, block), arg in zip(sides, node.args[1:], strict=True)}
+            )
+            for position, node in zip(fork.positions, nodes, strict=True)
+        }

@@ -6,10 +6,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from softfloat.codegen.ir.mangling import llvm_type
+from softfloat.codegen.ir.builder import Builder, Callee, definitions_of
+from softfloat.codegen.ir.types import Value, holding, pointer
 from softfloat.codegen.printers import wrapper
 from softfloat.codegen.printers.c_bodies import OpenCLC
-from softfloat.codegen.printers.llvm_bodies import Bodies
+from softfloat.codegen.printers.llvm_bodies import BodyPrinter
 from softfloat.graph import Graph, trace
 from softfloat.graph.lowering import without_shortcuts
 from softfloat.spec.formats import U32, UNSIGNED_OF_WIDTH, Format
@@ -17,7 +18,7 @@ from softfloat.spec.signature import Port, Signature
 
 
 class Script(ABC):
-    """Its buffers and values are ports of unsigned integers, named as in the text."""
+    """Writes one kernel. Its buffers and values are ports of unsigned integers."""
 
     form: str
     item = Port("item", U32)  # the work-item's number
@@ -25,50 +26,49 @@ class Script(ABC):
     def __init__(self, int64: bool) -> None:
         self._int64 = int64
         self._buffers: list[Port] = []
-        self._lines: list[str] = []
-        self._functions: dict[Graph, str] = {}
-        self._definitions: dict[str, None] = {}
+        self._functions: dict[Graph, Callee] = {}
         self._values = 0
 
     def buffer(self, fmt: Format) -> Port:
-        """The kernel's next parameter."""
+        """Adds the kernel's next parameter, and returns it."""
         self._buffers.append(Port(f"p{len(self._buffers)}", UNSIGNED_OF_WIDTH[fmt.bits]))
         return self._buffers[-1]
 
     def load(self, buffer: Port, index: Port | int) -> Port:
         value = self._value(buffer.format)
-        self._lines.append(self._load(value, buffer, index))
+        self._load(value, buffer, index)
         return value
 
     def store(self, buffer: Port, index: Port, value: Port) -> None:
-        self._lines.append(self._store(value, buffer, index))
+        self._store(value, buffer, index)
 
     def call(self, code: Callable[..., Any], inputs: Sequence[Port], *made: Format) -> list[Port]:
-        """`code` takes a word for each input, and gives one of each format."""
+        """Traces and calls `code`, which takes a word for each input and gives one of each format."""
         outputs = [self._value(fmt) for fmt in made]
         graph = without_shortcuts(
             trace(code, Signature(_renamed("x", inputs), _renamed("y", outputs)))
         )
-        name = self._functions.setdefault(graph, f"f{len(self._functions)}")
-        self._lines.append(self._call(name, Signature(tuple(inputs), tuple(outputs))))
+        if graph not in self._functions:
+            self._functions[graph] = self._printed(graph, f"f{len(self._functions)}")
+        self._call(self._functions[graph], Signature(tuple(inputs), tuple(outputs)))
         return outputs
 
     def call_defined(
-        self, name: str, signature: Signature, inputs: Sequence[Port], *definitions: str
+        self, callee: Callee, signature: Signature, inputs: Sequence[Port]
     ) -> list[Port]:
-        """Calls a function that is given as text, and that may take and give floats."""
-        self._definitions |= dict.fromkeys(definitions)
+        """Calls a function in the script's language, which may take and give floats."""
         arguments = map(self._cast, inputs, (port.format for port in signature.inputs))
         made = tuple(self._value(fmt)._replace(format=fmt) for _, fmt in signature.outputs)
-        self._lines.append(self._call(name, Signature(tuple(arguments), made)))
+        self._call(callee, Signature(tuple(arguments), made))
         return [self._cast(value, UNSIGNED_OF_WIDTH[value.format.bits]) for value in made]
 
     def _cast(self, value: Port, fmt: Format) -> Port:
         cast = self._value(fmt)._replace(format=fmt)
-        self._lines.append(self._reinterpret(cast, value))
+        self._reinterpret(cast, value)
         return cast
 
     def word(self, code: Callable[..., Any], *inputs: Port) -> Port:
+        """Calls traced code that gives one 32-bit word."""
         return self.call(code, inputs, U32)[0]
 
     def _value(self, fmt: Format) -> Port:
@@ -76,16 +76,19 @@ class Script(ABC):
         return Port(f"v{self._values}", UNSIGNED_OF_WIDTH[fmt.bits])
 
     @abstractmethod
-    def _load(self, value: Port, buffer: Port, index: Port | int) -> str: ...
+    def _load(self, value: Port, buffer: Port, index: Port | int) -> None: ...
 
     @abstractmethod
-    def _store(self, value: Port, buffer: Port, index: Port) -> str: ...
+    def _store(self, value: Port, buffer: Port, index: Port) -> None: ...
 
     @abstractmethod
-    def _reinterpret(self, cast: Port, value: Port) -> str: ...
+    def _reinterpret(self, cast: Port, value: Port) -> None: ...
 
     @abstractmethod
-    def _call(self, name: str, signature: Signature) -> str: ...
+    def _call(self, callee: Callee, signature: Signature) -> None: ...
+
+    @abstractmethod
+    def _printed(self, graph: Graph, name: str) -> Callee: ...
 
     @abstractmethod
     def text(self) -> str: ...
@@ -98,30 +101,38 @@ def _renamed(letter: str, ports: Sequence[Port]) -> tuple[Port, ...]:
 class OpenCLScript(Script):
     form = "cl"
 
-    def _load(self, value: Port, buffer: Port, index: Port | int) -> str:
-        place = index.name if isinstance(index, Port) else index
-        return f"{value.format.opencl} {value.name} = {buffer.name}[{place}];"
+    def __init__(self, int64: bool) -> None:
+        super().__init__(int64)
+        self._lines: list[str] = []
+        self._callees: list[Callee] = []
 
-    def _store(self, value: Port, buffer: Port, index: Port) -> str:
-        return f"{buffer.name}[{index.name}] = {value.name};"
+    def _load(self, value: Port, buffer: Port, index: Port | int) -> None:
+        self._assign(value, f"{buffer.name}[{index.name if isinstance(index, Port) else index}]")
 
-    def _reinterpret(self, cast: Port, value: Port) -> str:
-        return f"{cast.format.opencl} {cast.name} = as_{cast.format.opencl}({value.name});"
+    def _store(self, value: Port, buffer: Port, index: Port) -> None:
+        self._lines.append(f"{buffer.name}[{index.name}] = {value.name};")
 
-    def _call(self, name: str, signature: Signature) -> str:
+    def _reinterpret(self, cast: Port, value: Port) -> None:
+        self._assign(cast, f"as_{cast.format.opencl}({value.name})")
+
+    def _call(self, callee: Callee, signature: Signature) -> None:
         first, *others = signature.outputs
         arguments = [x.name for x in signature.inputs] + [f"&{y.name}" for y in others]
-        declared = "".join(f"{y.format.opencl} {y.name}; " for y in signature.outputs)
-        return f"{declared}{first.name} = {name}({', '.join(arguments)});"
+        self._callees.append(callee)
+        self._lines += [f"{y.format.opencl} {y.name};" for y in others]
+        self._assign(first, f"{callee.name}({', '.join(arguments)})")
+
+    def _assign(self, value: Port, expression: str) -> None:
+        self._lines.append(f"{value.format.opencl} {value.name} = {expression};")
+
+    def _printed(self, graph: Graph, name: str) -> Callee:
+        text = OpenCLC().scalar(graph, name, OpenCLC.internal, int64=self._int64)
+        return Callee(name, definitions={name: text})
 
     def text(self) -> str:
         parameters = (f"global {fmt.opencl} *restrict {name}" for name, fmt in self._buffers)
         lines = [
-            *self._definitions,
-            *(
-                OpenCLC().scalar(graph, name, OpenCLC.internal, int64=self._int64)
-                for graph, name in self._functions.items()
-            ),
+            definitions_of(self._callees),
             f"kernel void {wrapper.ENTRY}({', '.join(parameters)}) {{",
             f"uint {self.item.name} = get_global_id(0);",
         ]
@@ -130,43 +141,40 @@ class OpenCLScript(Script):
 
 class LLVMScript(Script):
     form = "ll"
-    _POINTER = "ptr addrspace(1)"
 
-    def _place(self, buffer: Port, index: Port | int) -> tuple[str, str]:
-        """The instruction that finds it, and the operand that names it."""
-        name, offset = (
-            f"%at{len(self._lines)}",
-            f"%{index.name}" if isinstance(index, Port) else index,
+    def __init__(self, int64: bool) -> None:
+        super().__init__(int64)
+        self._builder = Builder()
+        self._of = {self.item: wrapper.global_id(self._builder)}  # the value of each port
+
+    def buffer(self, fmt: Format) -> Port:
+        self._of[buffer := super().buffer(fmt)] = self._builder.parameter(pointer(1), "noalias")
+        return buffer
+
+    def _place(self, buffer: Port, index: Port | int) -> Value:
+        offset = self._of[index] if isinstance(index, Port) else index
+        return self._builder.address(
+            holding(buffer.format), self._of[buffer], offset, inbounds=True
         )
-        element = f"i{buffer.format.bits}, {self._POINTER} %{buffer.name}, i32 {offset}"
-        return f"{name} = getelementptr inbounds {element}", f"{self._POINTER} {name}"
 
-    def _load(self, value: Port, buffer: Port, index: Port | int) -> str:
-        finding, place = self._place(buffer, index)
-        return f"{finding}\n%{value.name} = load i{value.format.bits}, {place}"
+    def _load(self, value: Port, buffer: Port, index: Port | int) -> None:
+        self._of[value] = self._builder.load(holding(value.format), self._place(buffer, index))
 
-    def _store(self, value: Port, buffer: Port, index: Port) -> str:
-        finding, place = self._place(buffer, index)
-        return f"{finding}\nstore i{value.format.bits} %{value.name}, {place}"
+    def _store(self, value: Port, buffer: Port, index: Port) -> None:
+        self._builder.store(self._of[value], self._place(buffer, index))
 
-    def _reinterpret(self, cast: Port, value: Port) -> str:
-        source, target = (llvm_type(port.format, 1) for port in (value, cast))
-        return f"%{cast.name} = bitcast {source} %{value.name} to {target}"
+    def _reinterpret(self, cast: Port, value: Port) -> None:
+        self._of[cast] = self._builder.cast("bitcast", self._of[value], holding(cast.format))
 
-    def _call(self, name: str, signature: Signature) -> str:
-        return wrapper.llvm_call(signature, name, convention="spir_func")
+    def _call(self, callee: Callee, signature: Signature) -> None:
+        arguments = [self._of[port] for port in signature.inputs]
+        others = [holding(port.format) for port in signature.outputs[1:]]
+        made = self._builder.call_for_outputs(callee, arguments, others)
+        self._of.update(zip(signature.outputs, made, strict=True))
+
+    def _printed(self, graph: Graph, name: str) -> Callee:
+        printer = BodyPrinter("spir", self._int64, pointers=True, attributes=("alwaysinline",))
+        return printer.scalar(graph, name, internal=True)
 
     def text(self) -> str:
-        bodies = Bodies("spir", self._int64, pointers=True)
-        for graph, name in self._functions.items():
-            bodies.scalar(graph, name, internal=True).attributes.add("alwaysinline")
-        parameters = (f"{self._POINTER} noalias %{buffer.name}" for buffer in self._buffers)
-        lines = [
-            f'target datalayout = "{wrapper.SPIR_LAYOUT}"',
-            str(bodies),
-            *self._definitions,
-            "declare spir_func i32 @_Z13get_global_idj(i32) nounwind readnone",
-            f"define spir_kernel void @{wrapper.ENTRY}({', '.join(parameters)}) {{",
-            f"%{self.item.name} = call spir_func i32 @_Z13get_global_idj(i32 0)",
-        ]
-        return "\n".join([*lines, *self._lines, "ret void", "}\n"])
+        return wrapper.spir_module(self._builder)

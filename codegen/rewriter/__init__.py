@@ -1,10 +1,10 @@
-"""Rewrites an LLVM module by editing its own text, with LLVM as the referee.
+"""Replaces a module's arithmetic with calls of the model's bodies, and has LLVM verify the result.
 
-The scanner finds sites, the policy decides each by what `builtins` says that it means, `bodies`
-supplies the functions, and `rewriting` puts the calls in.
+The `scanner` finds the sites, the `policy` decides each by the table of builtins, `bodies` supplies
+the functions, and `rewriting` puts the calls in.
 """
 
-from softfloat.codegen.rewriter.policy import FMULADD_CHOICES
+from softfloat.codegen.rewriter.options import FMULADD_CHOICES
 from softfloat.codegen.rewriter.rewriting import Rewriter, rewrite
 from softfloat.codegen.rewriter.sites import Site
 from softfloat.codegen.rewriter.summary import Rewritten

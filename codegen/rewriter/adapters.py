@@ -7,10 +7,11 @@ from functools import partial, reduce
 from inspect import signature
 from typing import NamedTuple, Protocol
 
-from softfloat.codegen.rewriter.builtins import CAST, Meaning, Shape
-from softfloat.codegen.rewriter.lane import TRUTH, Lane, Value, Writer
-from softfloat.codegen.rewriter.recipes import CLASS_MASK, RECIPES
-from softfloat.codegen.rewriter.types import Type
+from softfloat.codegen.builtins.recipes import Arithmetic, Recipe
+from softfloat.codegen.builtins.spellings import Meaning, Shape
+from softfloat.codegen.builtins.table import BUILTINS, CAST
+from softfloat.codegen.ir.builder import Builder
+from softfloat.codegen.ir.types import INT, LONG, NOTHING, TRUTH, Type, Value
 from softfloat.errors import SoftfloatError
 from softfloat.model.functions import FUNCTIONS
 from softfloat.spec.formats import Float
@@ -18,120 +19,125 @@ from softfloat.spec.formats import Float
 _HALF = Type("half")
 
 
-class Misfit(SoftfloatError):
+class WrongSignature(SoftfloatError):
     def __init__(self, meaning: Meaning) -> None:
         super().__init__(f"its signature is not that of {meaning.function}")
 
 
 class Caller(Protocol):
     def __call__(self, meaning: Meaning, operands: Sequence[Value], result: Type) -> list[Value]:
-        """The outputs of a row's body. `result` counts only where the row has a choice."""
+        """Calls an operation's body, and returns its outputs. `result` counts in a conversion."""
 
 
 class Adapter(NamedTuple):
-    writer: Writer
+    """Writes one adapter, lane by lane."""
+
+    builder: Builder
     call: Caller
     meaning: Meaning
     result: Type
 
     def build(self, parameters: Sequence[Value]) -> Value:
-        """Writes the instructions, and gives what to return."""
+        """Writes the instructions, and returns the adapter's result."""
         returned = _SHAPES[self.meaning.shape](self, *parameters)
         self.require(returned.type == self.result)
         return returned
 
     def require(self, fits: object) -> None:
         if not fits:
-            raise Misfit(self.meaning)
+            raise WrongSignature(self.meaning)
 
     def lane(self, operands: Sequence[Value], result: Type) -> list[Value]:
-        if self.meaning.function in RECIPES:
-            return [self._by_recipe(operands)]
+        """Computes one lane, and returns its outputs."""
+        if callable(recipe := BUILTINS[self.meaning.function].meaning):
+            return [self._by_recipe(recipe, operands)]
         if self.meaning.function == CAST:
             return [self._converted(operands[0], result)]
         return self.call(self.meaning, operands, result)
 
-    def _by_recipe(self, operands: Sequence[Value]) -> Value:
+    def _by_recipe(self, recipe: Recipe, operands: Sequence[Value]) -> Value:
         kind = operands[0].type
         fmt = kind.require_format(signed=True)
-        if not isinstance(fmt, Float) or not {x.type for x in operands} <= {kind, CLASS_MASK}:
-            raise Misfit(self.meaning)
+        if not isinstance(fmt, Float) or not {x.type for x in operands} <= {kind, INT}:
+            raise WrongSignature(self.meaning)
 
         def apply(function: str, values: Sequence[Value]) -> Value:
             return self.call(self.meaning._replace(function=function), values, kind)[0]
 
-        return RECIPES[self.meaning.function](Lane(self.writer, fmt, apply), *operands)
+        return recipe(Arithmetic(self.builder, kind, fmt, apply), *operands)
 
     def _converted(self, operand: Value, result: Type) -> Value:
-        """LLVM also casts integers of odd widths, and OpenCL a type to itself."""
+        """Converts one lane. LLVM also casts integers of odd widths, and OpenCL a type to itself."""
         if operand.type == result:
             return operand
-        operand = self.writer.resized(operand, _whole(operand.type), self.meaning.operand_signed)
+        operand = self.builder.resized(operand, _whole(operand.type), self.meaning.operand_signed)
         (converted,) = self.call(self.meaning, [operand], _whole(result))
-        return self.writer.resized(converted, result, self.meaning.result_signed)
+        return self.builder.resized(converted, result, self.meaning.result_signed)
 
 
 def _whole(kind: Type) -> Type:
-    bits = kind.integer_bits
-    return (
-        Type("i32" if bits < 32 else "i64")
-        if bits and bits < 64 and not kind.format(True)
-        else kind
-    )
+    """Returns a type of the model's that holds an integer of an odd width. Others stay."""
+    if kind.is_integer and kind.bits < 64 and not kind.format(signed=True):
+        return INT if kind.bits < 32 else LONG
+    return kind
 
 
 def _lane_by_lane(adapter: Adapter, *parameters: Value) -> Value:
-    """Further outputs are stored through the last parameters."""
-    writer, _, meaning, result = adapter
-    row = FUNCTIONS.get(meaning.function)
-    arity = row.arity if row else len(signature(RECIPES[meaning.function]).parameters) - 1
+    """Computes each lane apart. Further outputs are stored through the last parameters."""
+    builder, _, meaning, result = adapter
+    recipe = BUILTINS[meaning.function].meaning
+    arity = (
+        len(signature(recipe).parameters) - 1
+        if callable(recipe)
+        else FUNCTIONS[meaning.function].arity
+    )
     operands, pointers = parameters[:arity], parameters[arity:]
     adapter.require(
         len(operands) == arity and {x.type.lanes for x in operands} | {0} == {result.lanes, 0}
     )
     lanes = []
     for lane in range(result.lanes or 1):
-        first, *others = adapter.lane([writer.extracted(x, lane) for x in operands], result.lane)
-        if first.type == TRUTH and result.integer_bits:  # in OpenCL's vectors, truth is -1
-            first = writer.resized(first, result.lane, signed=result.lanes > 0)
+        first, *others = adapter.lane([builder.lane(x, lane) for x in operands], result.lane)
+        if first.type == TRUTH and result.is_integer:  # in OpenCL's vectors, truth is -1
+            first = builder.resized(first, result.lane, signed=result.lanes > 0)
         lanes.append([first, *others])
-    returned, *stored = (writer.gathered(x, result.lanes) for x in zip(*lanes, strict=True))
+    returned, *stored = (builder.gathered(x, result.lanes) for x in zip(*lanes, strict=True))
     adapter.require(len(stored) == len(pointers))
     for value, pointer in zip(stored, pointers, strict=True):
         adapter.require(pointer.type.points_to(value.type))
-        writer.store(value, pointer)
+        builder.store(value, pointer)
     return returned
 
 
 def _reduction(adapter: Adapter, *parameters: Value) -> Value:
-    """From left to right, after any starting value."""
-    lanes = [adapter.writer.extracted(x, i) for x in parameters for i in range(x.type.lanes or 1)]
+    """Combines the lanes from left to right, after any starting value."""
+    lanes = [lane for x in parameters for lane in adapter.builder.lanes(x)]
     return reduce(lambda x, y: adapter.lane([x, y], x.type)[0], lanes)
 
 
 def _load_halves(aligned: bool, adapter: Adapter, *parameters: Value) -> Value:
-    writer, result = adapter.writer, adapter.result
+    builder, result = adapter.builder, adapter.result
     places = _places(adapter, parameters, result.lanes, aligned)
-    lanes = [adapter.lane([writer.load(_HALF, at)], result.lane)[0] for at in places]
-    return writer.gathered(lanes, result.lanes)
+    lanes = [adapter.lane([builder.load(_HALF, at)], result.lane)[0] for at in places]
+    return builder.gathered(lanes, result.lanes)
 
 
 def _store_halves(aligned: bool, adapter: Adapter, data: Value, *parameters: Value) -> Value:
-    writer = adapter.writer
+    builder = adapter.builder
     for lane, at in enumerate(_places(adapter, parameters, data.type.lanes, aligned)):
-        writer.store(adapter.lane([writer.extracted(data, lane)], _HALF)[0], at)
-    return Value(Type("void"), "")
+        builder.store(adapter.lane([builder.lane(data, lane)], _HALF)[0], at)
+    return NOTHING
 
 
 def _places(
     adapter: Adapter, parameters: Sequence[Value], lanes: int, aligned: bool
 ) -> list[Value]:
+    """Returns the address of each half that vload_half or vstore_half touches."""
     adapter.require(len(parameters) == 2)
-    writer, (offset, pointer), count = adapter.writer, parameters, lanes or 1
-    adapter.require(offset.type.integer_bits and pointer.type.points_to(_HALF))
-    first = writer.binary("mul", offset, 4 if aligned and count == 3 else count)
-    indices = [writer.binary("add", first, lane) for lane in range(count)]
-    return [writer.emit(pointer.type, f"getelementptr {_HALF}, {pointer}, {i}") for i in indices]
+    builder, (offset, pointer), count = adapter.builder, parameters, lanes or 1
+    adapter.require(offset.type.is_integer and pointer.type.points_to(_HALF))
+    first = builder.binary("mul", offset, 4 if aligned and count == 3 else count)
+    return [builder.address(_HALF, pointer, builder.binary("add", first, i)) for i in range(count)]
 
 
 _SHAPES: dict[Shape, Callable[..., Value]] = {

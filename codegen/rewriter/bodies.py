@@ -8,13 +8,15 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
 
+from softfloat.codegen.builtins import native
+from softfloat.codegen.builtins.spellings import Meaning, Shape
+from softfloat.codegen.builtins.table import BY_DEFAULT
 from softfloat.codegen.ir import mangling
-from softfloat.codegen.printers.llvm_bodies import Bodies, calling_convention
-from softfloat.codegen.rewriter.adapters import Adapter, Misfit
-from softfloat.codegen.rewriter.builtins import BY_DEFAULT, Meaning, Shape
-from softfloat.codegen.rewriter.lane import TRUTH, Value, Writer
-from softfloat.codegen.rewriter.metadata import Abi
-from softfloat.codegen.rewriter.types import Type, holding
+from softfloat.codegen.ir.builder import Builder, Callee
+from softfloat.codegen.ir.types import TRUTH, Type, Value, holding
+from softfloat.codegen.printers.llvm_bodies import BodyPrinter, calling_convention
+from softfloat.codegen.rewriter.adapters import Adapter, WrongSignature
+from softfloat.codegen.rewriter.scanner import Abi
 from softfloat.errors import SoftfloatError
 from softfloat.model.functions import FUNCTIONS
 from softfloat.model.models import Model
@@ -23,36 +25,39 @@ from softfloat.spec.formats import BOOL, Format
 
 
 class Request(NamedTuple):
-    """A function of this type, with this meaning."""
+    """Asks for a function of this type, with this meaning."""
 
     meaning: Meaning
     result: Type
     operands: tuple[Type, ...]
     abi: Abi
-    native: frozenset[str] = frozenset()  # the rows that it leaves to the device
-
-
-class Supplied(NamedTuple):
-    name: str
-    texts: dict[str, str]  # its definition and all that it needs, by symbol
-    functions: frozenset[str]  # the rows whose bodies it computes with
+    native: frozenset[str] = frozenset()  # the operations that it leaves to the device
 
 
 class Library:
     """Makes each function once, under a name that the module does not use."""
 
     def __init__(
-        self, triple: str, taken: Collection[str], profile: str, ftz: bool, attributes: str
+        self,
+        triple: str,
+        taken: Collection[str],
+        profile: str,
+        ftz: bool,
+        attributes: tuple[str, ...],
     ) -> None:
         self.convention = calling_convention(triple)
         self._triple, self._attributes = triple, attributes
-        self._profile, self._ftz = profile, ftz
-        self._taken, self._given = taken, set[str]()
+        self._profile, self._ftz, self._taken = profile, ftz, set(taken)
+        self._operation_of: dict[str, str] = {}  # each body, by its name
         self.supply = cache(self._supply)
         self._body = cache(self._make_body)
 
-    def model(self, meaning: Meaning, operand: Type, result: Type) -> Model | None:
-        """Of one lane. None unless a row has just that."""
+    def operations_in(self, callee: Callee) -> set[str]:
+        """Returns the names of the operations whose bodies a supplied function computes with."""
+        return {self._operation_of[x] for x in callee.definitions if x in self._operation_of}
+
+    def _model(self, meaning: Meaning, operand: Type, result: Type) -> Model | None:
+        """Returns the model of one lane, or None unless one operation does just that."""
         key = meaning.function, operand.format(meaning.operand_signed)
         operation = _operations().get((*key, None))
         operation = operation or _operations().get((*key, result.format(meaning.result_signed)))
@@ -63,81 +68,51 @@ class Library:
         profile = self._profile if meaning.function in BY_DEFAULT else "exact"
         return Model.of(operation, profile, self._ftz or meaning.ftz, meaning.rounding)
 
-    def _supply(self, request: Request) -> Supplied:
+    def _supply(self, request: Request) -> Callee:
         meaning, result, operands, abi, _ = request
-        model = self.model(meaning, operands[0], result) if meaning.shape is Shape.LANES else None
+        model = self._model(meaning, operands[0], result) if meaning.shape is Shape.LANES else None
         if model and _type_of(model) == (operands, (result,)):
             return self._body(model, abi.scalars)
 
-        writer, used = Writer(), list[Supplied]()
-        parameters = [Value(kind, f"%p{i}") for i, kind in enumerate(operands)]
-        call = partial(self._call, request, writer, used)
-        returned = Adapter(writer, call, meaning, result).build(parameters)
-        name = self._new_name(_adapter_name(request, model))
-        attributes = f"nounwind{'' if writer.uses_memory else ' readnone'}{self._attributes}"
+        builder = Builder()
+        adapter = Adapter(builder, partial(self._call, request, builder), meaning, result)
+        returned = adapter.build([*map(builder.parameter, operands)])
         has_vectors = any(kind.lanes for kind in (result, *operands))
-        attributes += abi.scalars + (abi.vectors if has_vectors else "")
-        head = " ".join(filter(None, ["define internal", self.convention, str(result)]))
-        head += f' @"{name}"({", ".join(map(str, parameters))}) {attributes} {{'
-        text = "\n  ".join([head, *writer.lines, f"ret {returned}".strip()]) + "\n}\n"
-        texts = {symbol: text for body in used for symbol, text in body.texts.items()}
-        functions = frozenset(function for body in used for function in body.functions)
-        return Supplied(name, texts | {name: text}, functions)
+        attributes = ["nounwind"] if builder.uses_memory else ["nounwind", "readnone"]
+        attributes += self._attributes + abi.scalars + (abi.vectors if has_vectors else ())
+        name = self._new_name(_adapter_name(request, model))
+        return builder.define(name, returned, self.convention, "internal", " ".join(attributes))
 
     def _call(
         self,
         request: Request,
-        writer: Writer,
-        used: list[Supplied],
+        builder: Builder,
         meaning: Meaning,
         operands: Sequence[Value],
         result: Type,
     ) -> list[Value]:
+        """Computes one operation on scalars, and returns its outputs."""
         for kind in (operands[0].type, result) if result != TRUTH else (operands[0].type,):
             kind.require_format(signed=True)
-        model = self.model(meaning, operands[0].type, result)
+        model = self._model(meaning, operands[0].type, result)
         if model is None or _type_of(model)[0] != tuple(x.type for x in operands):
-            raise Misfit(request.meaning)
+            raise WrongSignature(request.meaning)
         if meaning.function in request.native and meaning.rounding in (None, "rte"):
-            return [self._native(writer, used, model.operation, operands)]
-        used.append(body := self._body(model, request.abi.scalars))
-        first, *others = _type_of(model)[1]
-        whole = Type(f"{{{', '.join(map(str, [first, *others]))}}}") if others else first
-        returned = writer.call(self.convention, whole, body.name, operands)
-        if others:
-            return [
-                writer.emit(kind, f"extractvalue {returned}, {i}")
-                for i, kind in enumerate([first, *others])
-            ]
-        return [
-            writer.cast("trunc", returned, TRUTH) if model.operation.result is BOOL else returned
-        ]
+            return [native.instruction(builder, meaning, operands, result)]
+        returned = builder.call(self._body(model, request.abi.scalars), operands)
+        if model.operation.result is BOOL:
+            return [builder.cast("trunc", returned, TRUTH)]
+        return builder.members(returned, _type_of(model)[1])
 
-    def _native(
-        self, writer: Writer, used: list[Supplied], operation: Operation, operands: Sequence[Value]
-    ) -> Value:
-        spelled, kind = str(operation.function.names.llvm), operands[0].type
-        if not spelled.startswith("llvm."):
-            return writer.binary(spelled, *operands)
-        symbol = f"{spelled}.{operation.operand.name}"
-        declaration = f"declare {kind} @{symbol}({', '.join(str(x.type) for x in operands)})\n"
-        used.append(Supplied(symbol, self._absent({symbol: declaration}), frozenset()))
-        return writer.call("", kind, symbol, operands)
-
-    def _make_body(self, model: Model, attributes: str) -> Supplied:
+    def _make_body(self, model: Model, abi: tuple[str, ...]) -> Callee:
         name = self._new_name(mangling.body_name(model))
-        texts = self._absent(_printed(model, name, self._triple))
-        head, _, rest = texts[name].partition("\n{")
-        texts[name] = f"{head}{self._attributes}{attributes}\n{{{rest}"
-        return Supplied(name, texts, frozenset({model.operation.function.name}))
-
-    def _absent(self, texts: dict[str, str]) -> dict[str, str]:
-        return {symbol: text for symbol, text in texts.items() if symbol not in self._taken}
+        self._operation_of[name] = model.operation.function.name
+        return _printed(model, name, self._triple, self._attributes + abi)
 
     def _new_name(self, name: str) -> str:
-        while name in self._taken or name in self._given:
+        while name in self._taken:
             name += "_"
-        self._given.add(name)
+        self._taken.add(name)
         return name
 
 
@@ -149,11 +124,12 @@ def _adapter_name(request: Request, model: Model | None) -> str:
         return mangling.body_name(replace(model, operation=operation)) + pointers
     shape = "" if meaning.shape is Shape.LANES else meaning.shape.name.lower()
     types = [result, operands[0]] if meaning.function in FUNCTIONS else operands[:1]
-    words = [shape, meaning.function, *(kind.word for kind in types), meaning.rounding or ""]
+    words = [shape, meaning.function, *(kind.suffix for kind in types), meaning.rounding or ""]
     return re.sub(r"\W", "_", "_".join(filter(None, ["softfloat", *words]))) + pointers
 
 
 def _type_of(model: Model) -> tuple[tuple[Type, ...], ...]:
+    """Returns the types of a model's inputs, and those of its outputs."""
     return tuple(
         tuple(holding(port.format) for port in ports) for ports in model.operation.signature
     )
@@ -161,7 +137,7 @@ def _type_of(model: Model) -> tuple[tuple[Type, ...], ...]:
 
 @cache
 def _operations() -> dict[tuple[str, Format | None, Format | None], Operation]:
-    """By name and operand, and by result where there is a choice of that."""
+    """Returns the operations by name and operand, and by result where there is a choice of that."""
     return {
         (o.function.name, o.operand, o.result if len(o.types) > 1 else None): o
         for o in all_operations()
@@ -169,8 +145,6 @@ def _operations() -> dict[tuple[str, Format | None, Format | None], Operation]:
 
 
 @cache
-def _printed(model: Model, name: str, triple: str) -> dict[str, str]:
-    """The function, and the intrinsics that it uses."""
-    bodies = Bodies(triple)
-    bodies.scalar(model.program.graph, name, internal=True)
-    return {function.name: str(function) for function in bodies.module.functions}
+def _printed(model: Model, name: str, triple: str, attributes: tuple[str, ...]) -> Callee:
+    printer = BodyPrinter(triple, attributes=attributes)
+    return printer.scalar(model.program.graph, name, internal=True)

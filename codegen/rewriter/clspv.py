@@ -7,18 +7,21 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from itertools import takewhile
+from itertools import product, takewhile
 from pathlib import Path
 from typing import Any
 
+from softfloat.codegen.builtins.spellings import is_builtin
 from softfloat.codegen.ir.source import build_options
 from softfloat.codegen.llvm_tools import MAX_MODULE
-from softfloat.codegen.rewriter import Rewriter, Rewritten, builtins
+from softfloat.codegen.rewriter import Rewriter, Rewritten
 from softfloat.errors import SoftfloatError
 from softfloat.model.functions import FUNCTIONS
+from softfloat.model.operations import VECTOR_LANES
+from softfloat.spec.formats import OPENCL_TYPES
 from softfloat.system.files import display_name, read_whole
 
-# Those already called. A script named clspv may be this command, and must not call itself.
+# This variable lists the programs already called. A script named clspv may be this command, and must not call itself.
 _CALLED = "SOFTFLOAT_CLSPV_CALLED"
 _NATIVE = "use-native-builtins"
 _TAKE_A_VALUE = ("o", "x", "I", "D", "samplermap", "descriptormap", _NATIVE)
@@ -31,7 +34,7 @@ def compile_rewritten(
     fmuladd: str | None,
     **options: Any,
 ) -> int:
-    """Gives clspv's status. `options` are the rewriter's."""
+    """Rewrites the inputs, runs clspv, and returns its status. `options` are the rewriter's."""
 
     def rewritten(data: bytes, path: str) -> Rewritten:
         rewriter = Rewriter(data, name=display_name(path), **options)
@@ -95,7 +98,7 @@ def _call(clspv: str, arguments: Sequence[str], stdin: bytes | None = None) -> i
 
 
 def expanded(words: Sequence[str]) -> list[str]:
-    """With the words of each @FILE in its place, as LLVM's tools read them."""
+    """Returns the words, with those of each @FILE in its place, as LLVM's tools read them."""
     whole: list[str] = []
     for word in words:
         if word[:1] == "@" and Path(word[1:]).is_file():
@@ -107,7 +110,7 @@ def expanded(words: Sequence[str]) -> list[str]:
 
 
 def _positions(arguments: Sequence[str], option: str | None) -> Iterator[int]:
-    """Of the words that end in the option's value or, for None, that are no option's."""
+    """Yields the position of each value of an option or, for None, of each input file."""
     pending = None
     for at, word in enumerate(arguments):
         name, equals, _ = word.lstrip("-").partition("=")
@@ -123,7 +126,7 @@ def _positions(arguments: Sequence[str], option: str | None) -> Iterator[int]:
 
 
 def _split(word: str) -> tuple[str, str]:
-    """`-o=FILE` or `FILE`, as what precedes the value and the value."""
+    """Splits `-o=FILE` or `FILE` into what precedes the value, and the value."""
     name, equals, value = word.partition("=") if word[:1] == "-" else ("", "", word)
     return (name + equals, value) if equals else ("", word)
 
@@ -147,15 +150,16 @@ def _with_output(arguments: Sequence[str], path: str) -> list[str]:
 
 
 def _take_native_builtins(arguments: list[str], all_ops: bool) -> list[str]:
-    """The names that the rewriter knows. Those that only it knows leave the arguments."""
+    """Returns the native builtins, and removes from the arguments those that clspv would refuse."""
     listed = takewhile(bool, _last(arguments, _NATIVE).split(","))
     names = [name.removeprefix("__clc_") for name in listed]
-    own = {name for name in FUNCTIONS if all_ops and not builtins.is_builtin(name)}
+    own = {name for name in FUNCTIONS if all_ops and not is_builtin(name)}
     for at in list(_positions(arguments, _NATIVE)):
         option, value = _split(arguments[at])
         arguments[at] = option + ",".join(name for name in value.split(",") if name not in own)
     if any(name.startswith("convert_") for name in names):  # to clspv they are one builtin
-        names += builtins.conversion_names()
+        lanes, roundings = ("", *map(str, VECTOR_LANES)), ("", "_rte", "_rtz", "_rtp", "_rtn")
+        names += map("".join, product(["convert_"], OPENCL_TYPES, lanes, ("", "_sat"), roundings))
     if {"-cl-native-math", "--cl-native-math"} & set(arguments):
         names += ["fma", "fmod"]
-    return [name for name in names if name in own or builtins.is_builtin(name)]
+    return [name for name in names if name in own or is_builtin(name)]

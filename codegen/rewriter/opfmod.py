@@ -12,116 +12,97 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import groupby
-from typing import NamedTuple
 
-from softfloat.codegen.rewriter.lexer import Cursor, keywords, local_names, unquoted
-from softfloat.codegen.rewriter.metadata import Metadata
+from softfloat.codegen.ir import syntax
+from softfloat.codegen.ir.module import Function
+from softfloat.codegen.ir.statements import Statement
+from softfloat.codegen.ir.types import Value
 from softfloat.codegen.rewriter.policy import OP_FMOD, meaning_of
-from softfloat.codegen.rewriter.scanner import FAST_MATH, Form, Found
+from softfloat.codegen.rewriter.scanner import Found
 
-_RESULT = re.compile(r'(%[-\w.$]+|%"[^"]*")\s*=\s*(?:(?:no)?tail\s+)?$', re.ASCII)
 _NUMBER = re.compile(r"(?<![\w.])(?:0x([HR]?)([0-9A-Fa-f]+)|([-+]?)\d+\.)")
 
 
-class _Part(NamedTuple):
-    found: Found
-    start: int  # of its result's name
-    token: str
-
-
-def joined(text: str, metadata: Metadata, sites: Iterable[Found]) -> Iterator[Found]:
-    for _, group in groupby(sites, lambda site: site.function):
+def joined(sites: Iterable[Found]) -> Iterator[Found]:
+    """Yields the sites, with one for each whole OpFMod in the place of its parts."""
+    for function, group in groupby(sites, lambda site: site.function):
         members = list(group)
         whats = {site.form.what for site in members}
         may_have = "fadd" in whats and not whats.isdisjoint(("fcmp one", "fcmp ueq"))
-        yield from _Function(text, metadata, members).joined() if may_have else members
+        yield from _Matcher(function, members).joined() if function and may_have else members
 
 
-class _Function:
-    def __init__(self, text: str, metadata: Metadata, sites: list[Found]) -> None:
-        self._text, self._metadata, self._sites = text, metadata, sites
-        self._start = sites[0].function.start
-        following = next(keywords(text, ["define"], start=self._start), None)
-        self._body = text[self._start : following.start() if following else None]
-        self._parts = {}
-        for site in sites:
-            if result := _RESULT.search(text, max(site.start - 256, 0), site.start):
-                self._parts[unquoted(result[1])] = _Part(site, result.start(), result[1])
+class _Matcher:
+    """Follows the operands of each select in one function."""
+
+    def __init__(self, function: Function, sites: list[Found]) -> None:
+        self._function, self._sites = function, sites
+        self._site_at = {site.statement: site for site in sites if not site.form.obstacle}
 
     def joined(self) -> list[Found]:
-        mentions = Counter(local_names(self._body))
-        wholes, gone = [], set()
-        for select in keywords(self._body, ["select"]):
-            if not (match := self._match(self._start + select.start())):
+        body = self._function.body
+        uses = Counter(name for statement in body for name in statement.uses)
+        wholes, gone = [], set[Statement]()
+        for select in (statement for statement in body if statement.opcode == "select"):
+            if not (parts := self._parts(*select.parts.operands)):
                 continue
-            whole, parts = match
-            mentions.update(unquoted(value) for value in whole.values if value[0] == "%")
-            mentions.subtract(unquoted(part.token) for part in parts[:3])
-            spans = []
-            for part in parts:  # each comes before those that it uses
-                if mentions[unquoted(part.token)] == 1 and part.found.start not in gone:
-                    mentions.subtract(unquoted(v) for v in part.found.values if v[0] == "%")
-                    gone.add(part.found.start)
-                    spans.append(self._removal(part))
-            wholes.append(whole._replace(parts=tuple(spans)))
-        others = [site for site in self._sites if site.start not in gone]
-        return sorted([*wholes, *others], key=lambda site: site.start)
+            rest = parts[-1]
+            uses.update(name for x in rest.arguments for name in syntax.names(x.name))
+            uses.subtract(select.uses)
+            absorbed = []
+            for part in (part.statement for part in parts):  # each comes before those it uses
+                if not uses[syntax.names(part.name)[0]] and part not in gone:
+                    uses.subtract(part.uses)
+                    absorbed.append(part)
+            gone.update(absorbed)
+            form = rest.form._replace(what=OP_FMOD, is_call=False, words=(*rest.form.flags,))
+            wholes.append(rest._replace(form=form, statement=select, absorbed=absorbed))
+        others = [site for site in self._sites if site.statement not in gone]
+        positions = {statement: position for position, statement in enumerate(body)}
+        return sorted([*wholes, *others], key=lambda site: positions.get(site.statement, -1))
 
-    def _match(self, start: int) -> tuple[Found, list[_Part]] | None:
-        cursor = Cursor(self._text, start)
-        cursor.advance()
-        cursor.take_while(FAST_MATH)
-        values = []
-        for separator in (",", ",", None):
-            cursor.take_type()
-            values.append(cursor.take_value())
-            if separator and cursor.take() != separator:
-                return None
-        test = self._part(values[0], "fcmp one") or self._part(values[0], "fcmp ueq")
-        if test is None:
-            return None
-        added, signed = values[1:] if test.found.form.what == "fcmp one" else values[:0:-1]
-        others = [value for value in test.found.values if value != signed]
-        addition, rest = self._part(added, "fadd"), self._part("".join(others), "fmod")
-        if not addition or not rest or len(others) != 1 or len(rest.found.values) != 2:
-            return None
-        divisor = rest.found.values[1]
-        signing = self._signing(signed, others[0], divisor)
-        if not signing or sorted(addition.found.values) != sorted([others[0], divisor]):
-            return None
-        old = rest.found.form
-        form = Form(OP_FMOD, False, old.flags, old.result, old.operands, abi=old.abi)
-        whole = rest.found._replace(form=form, start=start, end=cursor.end, keyword="call")
-        return whole, [test, addition, *signing, rest]
+    def _parts(self, condition: Value, if_true: Value, if_false: Value) -> list[Found]:
+        """Returns the test, the addition, the signing and the frem, or none for another select."""
+        if not (test := self._part(condition, "fcmp one") or self._part(condition, "fcmp ueq")):
+            return []
+        added, signed = (if_true, if_false) if test.form.what == "fcmp one" else (if_false, if_true)
+        others = [x for x in test.arguments if x.name != signed.name]
+        addition = self._part(added, "fadd")
+        rest = self._part(others[0], "fmod") if len(others) == 1 else None
+        if not addition or not rest or len(rest.arguments) != 2:
+            return []
+        remainder, divisor = others[0].name, rest.arguments[1].name
+        signing = self._signing(signed, remainder, divisor)
+        if not signing or sorted(_names(addition)) != sorted([remainder, divisor]):
+            return []
+        return [test, addition, *signing, rest]
 
-    def _signing(self, signed: str, rest: str, divisor: str) -> list[_Part]:
-        """The copysign, or what it has become for a constant divisor."""
-        if (copy := self._part(signed, "copysign")) and copy.found.values == (rest, divisor):
+    def _signing(self, signed: Value, remainder: str, divisor: str) -> list[Found]:
+        """Returns the copysign, or the fabs and fneg that it becomes for a constant divisor."""
+        if (copy := self._part(signed, "copysign")) and _names(copy) == [remainder, divisor]:
             return [copy]
         negation = self._part(signed, "fneg")
-        magnitude = self._part(negation.found.values[0] if negation else signed, "fabs")
-        if magnitude and magnitude.found.values == (rest,) and _signs(divisor) == {bool(negation)}:
+        magnitude = self._part(negation.arguments[0] if negation else signed, "fabs")
+        if magnitude and _names(magnitude) == [remainder] and _signs(divisor) == {bool(negation)}:
             return [negation, magnitude] if negation else [magnitude]
         return []
 
-    def _part(self, value: str, wanted: str) -> _Part | None:
-        part = self._parts.get(unquoted(value)) if value[:1] == "%" else None
-        if part is None or part.found.form.obstacle or part.found.keyword != "call":
+    def _part(self, value: Value, wanted: str) -> Found | None:
+        """Returns the site that makes a value, if it is of the wanted opcode or function."""
+        statement = self._function.definition(value)
+        part = self._site_at.get(statement) if statement else None
+        if part is None or part.statement.opcode == "invoke" or part.form.decorations.rounding:
             return None
-        form, meaning = part.found.form, meaning_of(part.found.form)
-        is_plain = not form.decorations.rounding
-        return part if is_plain and wanted in (form.what, meaning and meaning.function) else None
+        meaning = meaning_of(part.form)
+        return part if wanted in (part.form.what, meaning and meaning.function) else None
 
-    def _removal(self, part: _Part) -> tuple[int, int, str]:
-        """Numbered values must stay in sequence."""
-        kind = part.found.form.result
-        filler = f"{part.token} = bitcast {kind} zeroinitializer to {kind}"
-        end = self._metadata.instruction_end(part.found.end)
-        return part.start, end, filler if part.token[1].isdigit() else ""
+
+def _names(site: Found) -> list[str]:
+    return [argument.name for argument in site.arguments]
 
 
 def _signs(constant: str) -> set[bool]:
-    """For each lane, whether it is negative."""
+    """Returns whether each lane of a constant is negative. A variable has no known signs."""
     return {
         sign == "-" or (len(digits) == (4 if narrow else 16) and int(digits[0], 16) >= 8)
         for narrow, digits, sign in _NUMBER.findall(constant if constant[0] != "%" else "")

@@ -3,60 +3,37 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from softfloat.codegen.builtins import spellings
+from softfloat.codegen.builtins.spellings import Meaning
+from softfloat.codegen.builtins.table import BY_DEFAULT, CAST, MULADD, SATURATING_CAST
 from softfloat.codegen.ir import mangling
-from softfloat.codegen.printers.llvm_bodies import extension
-from softfloat.codegen.rewriter import builtins
+from softfloat.codegen.ir.builder import Callee, declared
+from softfloat.codegen.ir.module import Module
+from softfloat.codegen.ir.types import Type, Value
+from softfloat.codegen.printers.llvm_bodies import NO_FLOAT, extension
 from softfloat.codegen.rewriter.bodies import Library, Request
-from softfloat.codegen.rewriter.builtins import BY_DEFAULT, CAST, MULADD, Meaning
-from softfloat.codegen.rewriter.scanner import FAST_MATH, Form
-from softfloat.codegen.rewriter.types import Type
+from softfloat.codegen.rewriter.options import Options
+from softfloat.codegen.rewriter.scanner import Form
 from softfloat.errors import SoftfloatError
 from softfloat.model.functions import FUNCTIONS
 from softfloat.model.operations import VECTOR_LANES
-from softfloat.spec.profiles import faults_in
 
 REWRITTEN, KEPT, UNHANDLED, LEFT = "rewritten", "kept", "unhandled", "left alone"
-FMULADD_CHOICES = ("keep", "mad", "fma", "split")
-NO_FLOAT = " noimplicitfloat"  # stops LLVM from making fabs or fcmp of bit operations
 OP_FMOD = "OpFMod"
+_CONVENTIONS = ("spir_func", "fastcc", "ptx_device")
 
 
-@dataclass(frozen=True)
-class Options:
-    profile: str
-    ftz: bool
-    calls: bool
-    native: frozenset[str]
-    keep_fast: bool
-    vector_conversions: bool
-    all_ops: bool
+class Decision(NamedTuple):
+    """What becomes of a site."""
 
-    def __post_init__(self) -> None:
-        faults_in(self.profile)  # even if the module has no site
-        if self.calls and (self.profile != "exact" or self.ftz or self.all_ops):
-            raise SoftfloatError(
-                "calls leave the bits to the consumer's libclc, "
-                "so they take no profile, ftz or all-ops"
-            )
-
-
-@dataclass(frozen=True)
-class Decision:
     status: str
     detail: str  # the new callee, or the reason
     head: str = ""  # of the new call, between its keyword and its arguments
-    arity: int = 0
-    texts: dict[str, str] = field(default_factory=dict)  # what it needs defined, by symbol
-
-
-class _Callee(NamedTuple):
-    name: str
-    convention: str
-    texts: dict[str, str]
+    arity: int = 0  # how many of the site's operands the new call takes
+    callee: Callee | None = None
 
 
 _NATIVE = Decision(KEPT, "it is a native builtin")
@@ -64,50 +41,47 @@ _NATIVE = Decision(KEPT, "it is a native builtin")
 
 @cache
 def meaning_of(form: Form) -> Meaning | None:
-    """With all that the site's metadata adds to its name."""
+    """Returns a site's meaning, with all that its metadata adds to its name."""
     if form.what == OP_FMOD and not form.is_call:
         return Meaning("spirv_fmod")
-    meaning = (builtins.meaning_of if form.is_call else builtins.instruction)(form.what)
+    meaning = (spellings.meaning_of if form.is_call else spellings.of_instruction)(form.what)
     if meaning is None or (meaning.needs_float and form.operands and not form.has_float):
         return None
-    if meaning.function == "fcmp":
-        meaning = meaning._replace(function=" ".join(["fcmp", *form.modes[:1]]))
+    if meaning.function == "fcmp" and form.modes:
+        meaning = meaning._replace(function=f"fcmp {form.modes[0]}")
     if form.decorations.saturates and meaning.function == CAST and not form.result.has_float:
-        meaning = meaning._replace(function=builtins.SATURATING_CAST)
+        meaning = meaning._replace(function=SATURATING_CAST)
         if form.what == "trunc":
             meaning = meaning._replace(obstacle="a saturated trunc does not say if it is signed")
     rounding = meaning.rounding or form.decorations.rounding
     for mode in form.modes if meaning.constrained and not rounding else ():
-        rounding = builtins.CONSTRAINED_ROUNDINGS.get(mode, rounding)
+        rounding = spellings.CONSTRAINED_ROUNDINGS.get(mode, rounding)
         row = FUNCTIONS.get(meaning.function)
         if mode == "round.dynamic" and (row is None or row.roundings):
             meaning = meaning._replace(obstacle="its rounding mode is only known at run time")
-    if meaning.function == CAST and form.result.integer_bits:
+    if meaning.function == CAST and form.result.is_integer:
         rounding = rounding or "rtz"
     return meaning._replace(rounding=rounding)
 
 
 class Policy:
-    def __init__(self, module: Any, options: Options) -> None:
-        self._options = options
-        self._functions = {function.name: function for function in module.functions}
-        self._defined = {name for name, f in self._functions.items() if not f.is_declaration}
-        self.printed = str(module)
-        taken = {*self._functions, *re.findall(r"\n@(softfloat_\w+) =", self.printed)}
-        attributes = NO_FLOAT if options.all_ops else ""
-        self._library = Library(module.triple, taken, options.profile, options.ftz, attributes)
+    """Decides for one module. `is_site` and `decide` work out each form only once."""
+
+    def __init__(self, module: Module, options: Options) -> None:
+        self._options, self._functions = options, module.functions
+        attributes = (NO_FLOAT,) if options.all_ops else ()
+        self._library = Library(
+            module.triple, module.symbols, options.profile, options.ftz, attributes
+        )
         self.decide = cache(self._decide)
         self.is_site = cache(self._is_site)
 
-    @property
-    def symbols(self) -> set[str]:
-        return set(self._functions)
+    def _is_defined(self, name: str) -> bool:
+        return name in self._functions and self._functions[name].is_defined
 
     def _is_site(self, form: Form) -> bool:
         meaning = meaning_of(form)
-        if form.is_call and not form.operands and form.what not in self._functions:
-            return False  # a variable with a builtin's name
-        if form.is_call and form.what in self._defined:
+        if form.is_call and self._is_defined(form.what):
             return meaning is not None and meaning.function in BY_DEFAULT
         if meaning is None:
             return form.has_float
@@ -117,7 +91,7 @@ class Policy:
 
     def _converts_vectors(self, form: Form) -> bool:
         is_vector = form.result.lanes > 0 or form.result.element.startswith("<")
-        return self._options.vector_conversions and form.what in builtins.CASTS and is_vector
+        return self._options.vector_conversions and form.what in spellings.CASTS and is_vector
 
     def _decide(self, form: Form, fmuladd: str) -> Decision:
         meaning, options = meaning_of(form), self._options
@@ -128,12 +102,12 @@ class Policy:
                 return Decision(LEFT, "a device may fuse it or not")
             # With all-ops even a native fma is named, or the device might not fuse after all.
             is_named = fmuladd == "fma" and options.all_ops and "fma" in options.native
-            meaning = meaning._replace(function="fused" if is_named else fmuladd)
+            meaning = meaning._replace(function="fused" if is_named else fmuladd, builtin="mad")
         elif not (
             meaning.function in BY_DEFAULT or self._converts_vectors(form) or options.all_ops
         ):
             return Decision(LEFT, "only --all-ops replaces it")
-        if form.is_call and form.what in self._defined:
+        if form.is_call and self._is_defined(form.what):
             return Decision(KEPT, "the module defines it")
         if options.calls and form.what.startswith("_Z") and not re.match(r"_Z\d+__", form.what):
             return Decision(KEPT, "it calls the builtin already")
@@ -157,23 +131,19 @@ class Policy:
             request = request._replace(native=self._options.native)
         elif self._options.native and _builtin_name(request) in self._options.native:
             return _NATIVE
-        if has_body:
-            supplied = self._library.supply(request)
-            if supplied.functions and supplied.functions <= self._options.native:
-                return _NATIVE
-            callee = _Callee(supplied.name, self._library.convention, supplied.texts)
-        else:
-            callee = self._builtin(request)
+        callee = self._library.supply(request) if has_body else self._builtin(request)
+        if (
+            operations := self._library.operations_in(callee)
+        ) and operations <= self._options.native:
+            return _NATIVE
         # With all-ops the model decides every bit, so promises such as nnan are dropped.
-        promises = form.result.has_float and not self._options.all_ops
-        flags = [flag for flag in form.flags if flag in FAST_MATH and promises]
-        attributes = "" if self._options.all_ops else form.attributes
-        words = [*flags, callee.convention, f"{attributes}{form.result}", f"@{callee.name}"]
-        head = " ".join(filter(None, words))
-        return Decision(REWRITTEN, callee.name, head, len(request.operands), callee.texts)
+        flags, promises = ([], []) if self._options.all_ops else (form.flags, form.promises)
+        words = [*(flags if form.result.has_float else ()), callee.convention, *promises]
+        head = " ".join(filter(None, [*words, str(form.result), f"@{callee.name}"]))
+        return Decision(REWRITTEN, callee.name, head, len(request.operands), callee)
 
-    def _builtin(self, request: Request) -> _Callee:
-        """OpenCL's own function, which the consumer supplies."""
+    def _builtin(self, request: Request) -> Callee:
+        """Returns OpenCL's own function for a request, which the module's consumer supplies."""
         meaning, result, operands, *_ = request
         name, operand = _builtin_name(request), operands[0].format(meaning.operand_signed)
         if name is None or operand is None:
@@ -189,36 +159,41 @@ class Policy:
             mangling.mangle(name, operand, result.lanes, operands.count(operands[0])) + pointers
         )
 
-        if (existing := self._functions.get(symbol)) is not None:
-            if not existing.is_declaration:
-                raise SoftfloatError(f"the module has its own {symbol}")
-            declared = str(existing.global_value_type)
-            if not pointers and declared != f"{result} ({', '.join(map(str, operands))})":
-                raise SoftfloatError(f"the module declares {symbol} with another type")
-            conventions = ("spir_func", "fastcc", "ptx_device")
-            return _Callee(
-                symbol, next((c for c in conventions if f" {c} " in str(existing)), ""), {}
+        if (existing := self._functions.get(symbol)) is None:
+            extended = [(_extension(kind, meaning.operand_signed),) for kind in operands]
+            parameters = [
+                Value(kind, "", words) for kind, words in zip(operands, extended, strict=True)
+            ]
+            attributes = "nounwind" if pointers else "nounwind readnone"
+            convention, returned = (
+                self._library.convention,
+                _extension(result, meaning.result_signed),
             )
-        convention = self._library.convention
-        parameters = (f"{kind} {_extension(kind, meaning.operand_signed)}" for kind in operands)
-        words = ["declare", convention, _extension(result, meaning.result_signed), str(result)]
-        words += [f"@{symbol}({', '.join(map(str.strip, parameters))})", "nounwind"]
-        text = " ".join(filter(None, [*words, "" if pointers else "readnone"]))
-        return _Callee(symbol, convention, {symbol: f"{text}\n"})
+            return declared(symbol, result, parameters, convention, attributes, returned)
+        if existing.is_defined:
+            raise SoftfloatError(f"the module has its own {symbol}")
+        header = existing.header.parts
+        if not pointers and (header.type, *(x.type for x in header.operands)) != (
+            result,
+            *operands,
+        ):
+            raise SoftfloatError(f"the module declares {symbol} with another type")
+        return Callee(symbol, result, next((w for w in header.words if w in _CONVENTIONS), ""))
 
 
 def _request(form: Form, meaning: Meaning) -> Request:
+    """Returns what a site needs of the library, or raises the reason why it is unhandled."""
     if obstacle := form.obstacle or meaning.obstacle:
         raise SoftfloatError(obstacle)
     operands = form.operands[: len(form.operands) - meaning.spare_operands]
     if not operands or (
-        meaning.operand_shape not in (None, (operands[0].element, operands[0].lanes or 1))
+        meaning.operand_type not in (None, operands[0])
         or meaning.result_element not in (None, form.result.element)
     ):
         raise SoftfloatError("its signature is not what its name says; the ABI may have packed it")
     if form.result.element.startswith("<") or operands[0].element.startswith("<"):
         raise SoftfloatError(f"the model has no type {operands[0]} for it")
-    # Only what can change the function, so that sites share it.
+    # The request has only what can change the function, so that sites share it.
     essence = Meaning(
         meaning.function,
         result_signed=meaning.result_signed or form.result.has_float,
@@ -231,7 +206,7 @@ def _request(form: Form, meaning: Meaning) -> Request:
 
 
 def _builtin_name(request: Request) -> str | None:
-    """None if OpenCL C has none for these types and this rounding."""
+    """Returns OpenCL's name for a request, or None if it has none for its types and rounding."""
     meaning, result, operands, *_ = request
     formats = result.format(meaning.result_signed), operands[0].format(meaning.operand_signed)
     to, source = (fmt if fmt and fmt.spelling.in_opencl else None for fmt in formats)
@@ -249,5 +224,4 @@ def _builtin_name(request: Request) -> str | None:
 
 
 def _extension(kind: Type, signed: bool) -> str:
-    fmt = kind.format(signed)
-    return extension(fmt, kind.lanes or 1) if fmt else ""
+    return extension(kind.format(signed), kind.lanes)

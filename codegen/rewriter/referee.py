@@ -6,21 +6,29 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from softfloat.codegen.rewriter import builtins
+from softfloat.codegen import llvm_tools
+from softfloat.codegen.builtins import spellings
 from softfloat.codegen.rewriter.scanner import Found
 
 
-def disagreement(
-    found: Sequence[Found], printed: str, opcodes: Collection[str], symbols: Collection[str]
-) -> str | None:
-    """`printed` is from LLVM's printer, which walks every instruction and has one spelling for it.
+def read(text: str, name: str) -> tuple[str, set[str]]:
+    """Has LLVM verify a module, and returns its print of it and the names of its functions."""
+    module = llvm_tools.parse(text, name)
+    return str(module), {function.name for function in module.functions}
 
-    Stepping through the instructions from Python instead takes several times as long as parsing.
+
+def disagreement(
+    found: Sequence[Found], opcodes: Collection[str], printed: str, symbols: set[str]
+) -> str | None:
+    """Returns how the scanner's count differs from LLVM's, or None if they agree.
+
+    `printed` is from LLVM's printer, which has one spelling for each instruction. Stepping
+    through the instructions from Python instead takes several times as long as parsing.
     """
     scanned = Counter(site.form[:2] for site in found)
     callees = {what for what, is_call in scanned if is_call and what.startswith("llvm.")}
     # LLVM makes instructions of some old intrinsics and constant expressions.
-    if not callees <= set(symbols) or "%constexpr" in printed:
+    if not callees <= symbols or "%constexpr" in printed:
         counted, opcodes = Counter[str](), ()
     else:
         shapes = rf'\n  %(?:[^" ]++|"[^"]*") = ({"|".join(opcodes)}) '
@@ -28,7 +36,7 @@ def disagreement(
     expected = Counter[str]()
     for (what, is_call), count in scanned.items():
         expected[f"@{what}" if is_call else what.split()[0]] += count
-    named = [s for s in symbols if re.fullmatch(r"(?!llvm\.)[\w.]+", s) and builtins.meaning_of(s)]
+    named = [s for s in symbols if re.fullmatch(r"(?!llvm\.)[\w.]+", s) and spellings.meaning_of(s)]
     if named:  # each is named once where it is declared, and then once by each use
         counted.update(re.findall(r'"[^"]*"|(@[-\w.$]+)', printed))
         counted.subtract(f"@{symbol}" for symbol in named)

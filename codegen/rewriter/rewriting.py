@@ -1,4 +1,4 @@
-"""Reads a module once, and splices calls into its text at any choice of its sites."""
+"""Reads a module once, and puts calls in the place of any choice of its sites."""
 
 from __future__ import annotations
 
@@ -7,33 +7,40 @@ import re
 import shlex
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import cache, cached_property
 
 from softfloat.codegen import llvm_tools
-from softfloat.codegen.ir.source import Source, without_line_tables
-from softfloat.codegen.rewriter import builtins, opfmod, referee
-from softfloat.codegen.rewriter.metadata import DECORATIONS, Metadata
+from softfloat.codegen.builtins import spellings
+from softfloat.codegen.builtins.table import BUILTINS, BY_DEFAULT
+from softfloat.codegen.ir.metadata import DECORATIONS, Metadata, without_line_tables
+from softfloat.codegen.ir.module import Module
+from softfloat.codegen.ir.source import Source
+from softfloat.codegen.ir.statements import Statement
+from softfloat.codegen.printers.llvm_bodies import NO_FLOAT
+from softfloat.codegen.rewriter import opfmod, referee
+from softfloat.codegen.rewriter.options import Options, native_builtins
 from softfloat.codegen.rewriter.policy import (
-    FMULADD_CHOICES,
     KEPT,
     LEFT,
-    NO_FLOAT,
     REWRITTEN,
     UNHANDLED,
     Decision,
-    Options,
     Policy,
     meaning_of,
 )
-from softfloat.codegen.rewriter.recipes import RECIPES
-from softfloat.codegen.rewriter.scanner import Form, Scanner
+from softfloat.codegen.rewriter.scanner import Form, Found, scan
 from softfloat.codegen.rewriter.sites import Selectors, Site
 from softfloat.codegen.rewriter.summary import Rewritten
 from softfloat.errors import SoftfloatError
-from softfloat.model.functions import FUNCTIONS
 
-Module = str | bytes | Source | os.PathLike[str]
+Given = str | bytes | Source | os.PathLike[str]
 Only = str | Iterable[str | int | Site] | None
+_EXECUTION_MODES = {
+    "4460": "the module asks for DenormFlushToZero; the bodies flush only with --ftz",
+    "4463": "the module asks for RoundingModeRTZ, which the bodies do not follow",
+}
+_MAY_FLUSH = re.compile(r'"denormal-fp-math(-f32)?"="p')
 _NOT_CHOSEN = Decision(KEPT, "it is not among the chosen sites")
 
 
@@ -42,7 +49,7 @@ class Rewriter:
 
     def __init__(
         self,
-        module: Module,
+        module: Given,
         *,
         profile: str = "exact",
         ftz: bool = False,
@@ -54,68 +61,65 @@ class Rewriter:
         options: str | Sequence[str] = (),
         name: str | None = None,
     ) -> None:
-        native = builtins.native_builtins(use_native_builtins or (), all_ops)
+        native = native_builtins(use_native_builtins or (), all_ops)
         self._options = Options(profile, ftz, calls, native, keep_fast, vector_conversions, all_ops)
         self._given = given = _as_source(module, options, name)
-        name = given.name
-        self._source, self._version, self._notes = given.llvm_text()
-        self._metadata = Metadata(self._source)
-
-        opcodes: Sequence[str] = builtins.FLOAT_OPCODES
-        if vector_conversions or self._metadata.has_decorations:
-            opcodes = [*opcodes, *builtins.INTEGER_OPCODES]
-        scanner = Scanner(self._source, self._metadata)
-        with ThreadPoolExecutor(1) as pool:  # LLVM reads the text while the scanner does
-            reading = pool.submit(
-                lambda: Policy(llvm_tools.parse(self._source, name), self._options)
-            )
-            found = list(scanner.scan(opcodes))
-            self._policy = policy = reading.result()
-        self._attribute_places = scanner.attribute_places
-        if problem := referee.disagreement(found, policy.printed, opcodes, policy.symbols):
-            raise SoftfloatError(f"{name}: {problem}; please report this")
-        self._found = [site for site in found if policy.is_site(site.form)]
+        text, self._version, self._notes = given.llvm_text()
+        opcodes: Sequence[str] = spellings.FLOAT_OPCODES
+        if vector_conversions or DECORATIONS in text:
+            opcodes = [*opcodes, *spellings.INTEGER_OPCODES]
+        with ThreadPoolExecutor(1) as pool:  # LLVM reads the text while our parser does
+            verifying = pool.submit(referee.read, text, given.name)
+            try:
+                self._module = Module.parse(text)
+                self._metadata = Metadata(self._module)
+                found = list(scan(self._module, self._metadata, frozenset(opcodes)))
+            finally:  # if the text is invalid, LLVM's error replaces any of ours
+                as_llvm_sees_it = verifying.result()
+        if problem := referee.disagreement(found, opcodes, *as_llvm_sees_it):
+            raise SoftfloatError(f"{given.name}: {problem}; please report this")
+        self._policy = Policy(self._module, self._options)
+        self._found = [site for site in found if self._policy.is_site(site.form)]
         if not calls and "fmod" not in native:  # OpenCL has no builtin for the whole
-            self._found = list(opfmod.joined(self._source, self._metadata, self._found))
+            self._found = list(opfmod.joined(self._found))
 
     @cached_property
     def sites(self) -> list[Site]:
-        """Those that it can replace."""
-        return self._with_status(self._default_fmuladd, REWRITTEN)
+        """Returns the sites that it can replace."""
+        return self._with_status(None, REWRITTEN)
 
     @cached_property
     def default_sites(self) -> list[Site]:
-        """Those of them that it replaces without `all_ops` too."""
-        return [site for site in self.sites if site.operation in builtins.BY_DEFAULT]
+        """Returns the sites that it replaces even without `all_ops`."""
+        return [site for site in self.sites if site.operation in BY_DEFAULT]
 
     @cached_property
     def unmodelled(self) -> list[Site]:
-        """The floating-point arithmetic that it cannot replace, with these options."""
-        return self._with_status(self._default_fmuladd, LEFT, UNHANDLED)
+        """Returns the floating-point arithmetic that it cannot replace, with these options."""
+        return self._with_status(None, LEFT, UNHANDLED)
 
     def text(self, only: Only = None, fmuladd: str | None = None) -> str:
-        """The module, with just those sites replaced. Quick, since LLVM does not see it."""
-        return self._spliced(self._decisions(only, fmuladd))
+        """Returns the module with just those sites replaced. It is quick, as LLVM does not check it."""
+        return str(self._edited(self._decisions(only, fmuladd)))
 
     def rewrite(self, only: Only = None, fmuladd: str | None = None) -> Rewritten:
+        """Replaces those sites, has LLVM verify the result, and says what became of each site."""
         decisions = self._decisions(only, fmuladd)
-        text, notes = self._spliced(decisions), list(self._notes)
-        is_changed = text != self._source
-        if self._given.gains_line_tables:
-            text = without_line_tables(text)
-        if is_changed:
+        module, notes = self._edited(decisions), list(self._notes)
+        text = str(without_line_tables(module) if self._given.gains_line_tables else module)
+        if module is not self._module:
             llvm_tools.parse(text, f"{self._given.name}, once rewritten")
-            notes += self._metadata.modes(self._options.ftz)
+            notes += self._ignored_modes()
         decided = [(site.form.what, d) for site, d in zip(self._found, decisions, strict=True)]
         return Rewritten(text, self._version, decided, lambda: self._described, notes)
 
     def present(self, only: str, fmuladd: str | None = None) -> list[str]:
-        """Of a list that is meant for many modules, the items that name sites of this one."""
-        known = {_word(name) for name in (*FUNCTIONS, *RECIPES, builtins.MULADD)}
-        return self._selectors(fmuladd or self._default_fmuladd).present(only, known)
+        """Takes a list that is meant for many modules, and returns the items that name sites here."""
+        known = {_word(name) for name in (row.function for row in BUILTINS.values() if row.meaning)}
+        return self._selectors(fmuladd).present(only, known)
 
     def options(self, only: Only = None, fmuladd: str | None = None) -> list[str]:
-        """The words that make `softfloat rewrite` do the same."""
+        """Returns the options that make `softfloat rewrite` do the same."""
         options = self._options
         switches = ("all_ops", "ftz", "calls", "keep_fast", "vector_conversions")
         words = [f"--{name.replace('_', '-')}" for name in switches if getattr(options, name)]
@@ -125,25 +129,15 @@ class Rewriter:
             words.append(f"--options={shlex.join(self._given.options)}")
         if options.native:
             words.append(f"--use-native-builtins={','.join(sorted(options.native))}")
-        if fmuladd not in (None, self._default_fmuladd):
+        if fmuladd not in (None, options.fmuladd()):
             words += ["--fmuladd", str(fmuladd)]
         if only is not None:
-            selectors = self._selectors(fmuladd or self._default_fmuladd)
+            selectors = self._selectors(fmuladd)
             words += ["--only", ",".join(selectors.naming(selectors.numbers(only)))]
         return words
 
-    @property
-    def _default_fmuladd(self) -> str:
-        return "fma" if self._options.all_ops else "keep"
-
     def _decisions(self, only: Only, fmuladd: str | None) -> list[Decision]:
-        fmuladd = fmuladd or self._default_fmuladd
-        if fmuladd not in FMULADD_CHOICES:
-            raise SoftfloatError(
-                f"unknown fmuladd {fmuladd!r}: choose from {', '.join(FMULADD_CHOICES)}"
-            )
-        if fmuladd == "split" and self._options.calls:
-            raise SoftfloatError("OpenCL has no builtins to split fmuladd into, so calls cannot")
+        fmuladd = self._options.fmuladd(fmuladd)
         decisions = [self._policy.decide(site.form, fmuladd) for site in self._found]
         if only is None:
             return decisions
@@ -153,54 +147,73 @@ class Rewriter:
             for number, decision in enumerate(decisions, 1)
         ]
 
-    def _selectors(self, fmuladd: str) -> Selectors:
+    def _selectors(self, fmuladd: str | None) -> Selectors:
         return Selectors(
             self._with_status(fmuladd, REWRITTEN, UNHANDLED), self._with_status(fmuladd, KEPT, LEFT)
         )
 
-    def _with_status(self, fmuladd: str, *statuses: str) -> list[Site]:
+    def _with_status(self, fmuladd: str | None, *statuses: str) -> list[Site]:
         pairs = zip(self._described, self._decisions(None, fmuladd), strict=True)
         return [site for (site, _), decision in pairs if decision.status in statuses]
 
     @cached_property
     def _described(self) -> list[tuple[Site, int]]:
-        """Each site, and its line in the module."""
-        described, line, position = [], 1, 0
-        for number, found in enumerate(self._found, 1):
-            line, position = line + self._source.count("\n", position, found.start), found.start
-            site = Site(number, found.function.name, line, found.form.what, _operation(found.form))
-            if source := self._metadata.location(found.end):
+        """Returns each site as users name it, and its line in the module."""
+        lines, described = self._module.lines(), []
+        for number, (form, function, statement, *_) in enumerate(self._found, 1):
+            name, line = function.name if function else "", lines[statement]
+            site = Site(number, name, line, form.what, _operation(form))
+            if source := self._metadata.location(statement):
                 site = site._replace(file=source.file, line=source.line, column=source.column)
             described.append((site, line))
         return described
 
-    def _spliced(self, decisions: Sequence[Decision]) -> str:
-        edits, added = [], {}
+    def _edited(self, decisions: Sequence[Decision]) -> Module:
+        changes: dict[Statement, list[Statement]] = {}
+        callees = {}
         for site, decision in zip(self._found, decisions, strict=True):
-            if decision.status != REWRITTEN:
-                continue
-            arguments = ", ".join(site.arguments[: decision.arity])
-            edits += [(site.start, site.end, f"{site.keyword} {decision.head}({arguments})")]
-            edits += site.parts
-            # They are invalid on a call, and the callee now does what they say.
-            if any(site.form.decorations) and (
-                old := self._metadata.attachment(site.end, DECORATIONS)
-            ):
-                edits.append((old.start, old.end, ""))
-            added.update(decision.texts)
-        if edits and self._options.all_ops:  # clspv's inliner would drop it from the bodies
-            edits += [(place, place, NO_FLOAT) for place in self._attribute_places]
-        pieces, position = [], 0
-        for start, end, replacement in sorted(edits):
-            pieces += [self._source[position:start], replacement]
-            position = end
-        definitions = "".join(f"\n{text}" for text in added.values())
-        if "\r\n" in self._source[:4096]:
-            definitions = definitions.replace("\n", "\r\n")
-        return "".join([*pieces, self._source[position:], definitions])
+            if decision.callee:
+                changes[site.statement] = [_as_call(site, decision)]
+                changes.update((part, [_removed(part)]) for part in site.absorbed)
+                callees[decision.detail] = decision.callee
+        if not changes:
+            return self._module
+        if self._options.all_ops:  # clspv's inliner would drop the attribute from the bodies
+            defined = (f for f in self._module.functions.values() if f.is_defined)
+            changes.update((f.header, [f.with_attribute(NO_FLOAT)]) for f in defined)
+        return self._module.extended(callees.values()).replaced(changes)
+
+    def _ignored_modes(self) -> list[str]:
+        """Returns notes on the floating-point modes that the module sets, and bodies ignore."""
+        metadata, functions = self._metadata, self._module.functions.values()
+        modes = {metadata.values(mode)[1] for mode in metadata.values("!spirv.ExecutionMode")}
+        notes = [note for mode, note in _EXECUTION_MODES.items() if mode in modes]
+        attributes = (word for function in functions for word in metadata.attributes(function))
+        if not self._options.ftz and any(map(_MAY_FLUSH.match, attributes)):
+            notes.append("denormal-fp-math allows flushing; the bodies flush only with --ftz")
+        return notes
 
 
-def _as_source(module: Module, options: str | Sequence[str], name: str | None) -> Source:
+def _as_call(site: Found, decision: Decision) -> Statement:
+    old, arguments = site.statement, ", ".join(map(str, site.arguments[: decision.arity]))
+    opcode = "invoke" if old.opcode == "invoke" else "call"
+    rest = f" {decision.head}({arguments}){old.parts.tail}"
+    call = Statement(old.gap, old.prefix, old.name, opcode, rest)
+    # Decorations are invalid on a call, and the callee now does what they say.
+    return call.without_attachment(DECORATIONS) if any(site.form.decorations) else call
+
+
+def _removed(part: Statement) -> Statement:
+    """Returns what stays of an instruction that is no longer needed: its place in the text."""
+    if not part.name[1].isdigit():
+        return Statement(part.gap)
+    kind = part.parts.type  # numbered values must stay in sequence
+    return replace(part, prefix=f"{part.name} = ").with_text(
+        f"bitcast {kind} zeroinitializer to {kind}"
+    )
+
+
+def _as_source(module: Given, options: str | Sequence[str], name: str | None) -> Source:
     if isinstance(module, Source):
         return module
     if isinstance(module, os.PathLike):
@@ -214,17 +227,17 @@ def _as_source(module: Module, options: str | Sequence[str], name: str | None) -
 @cache
 def _operation(form: Form) -> str:
     meaning = meaning_of(form)
-    name = meaning.function if meaning else builtins.plain_name(form.what).split()[0]
+    name = meaning.function if meaning else spellings.plain_name(form.what).split()[0]
     return _word(name)
 
 
 def _word(name: str) -> str:
-    """Which needs no quotes in a shell."""
+    """Returns an operation's name as one word, which needs no quotes in a shell."""
     return re.sub(r"\W", "_", re.sub(r"^(llvm\.|__spirv_(ocl_)?)", "", name))
 
 
 def rewrite(
-    module: Module,
+    module: Given,
     *,
     profile: str = "exact",
     ftz: bool = False,
@@ -238,8 +251,9 @@ def rewrite(
     options: str | Sequence[str] = (),
     name: str | None = None,
 ) -> Rewritten:
-    """`module` is LLVM text, bitcode or OpenCL's SPIR-V, or the Path of one or of a .cl file.
+    """Replaces a module's arithmetic with calls of bodies that give the model's bits.
 
+    `module` is LLVM text, bitcode or OpenCL's SPIR-V, or the Path of one or of a .cl file.
     `options` are those to build OpenCL C with, and `name` is what messages call the module.
     """
     rewriter = Rewriter(

@@ -1,22 +1,27 @@
-"""Finds the instructions and calls that may need rewriting, and how to splice a call into each."""
+"""Finds the instructions and calls that may need rewriting."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from softfloat.codegen.rewriter import builtins
-from softfloat.codegen.rewriter.lexer import Cursor, keywords, unquoted
-from softfloat.codegen.rewriter.metadata import Abi, Decorations, Metadata
-from softfloat.codegen.rewriter.types import Type, type_of
+from softfloat.codegen.builtins import spellings
+from softfloat.codegen.ir import syntax
+from softfloat.codegen.ir.metadata import Decorations, Metadata
+from softfloat.codegen.ir.module import Function, Module
+from softfloat.codegen.ir.statements import CALLS, HEADERS, Statement
+from softfloat.codegen.ir.types import VOID, Type, Value
 
-FAST_MATH = frozenset({"fast", "nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc"})
-_FLAGS = FAST_MATH | {"nuw", "nsw", "nneg", "volatile"}
-_INDIRECT = {"bitcast", "addrspacecast", "inttoptr", "null", "undef", "poison", "asm"}
-_TYPE = re.compile(r"[<{\[].*|i\d+|half|bfloat|float|double|\w*fp\d+|void|ptr|target", re.DOTALL)
-_VARIABLES = ("global", "constant", "alias")
-_NOTHING = Type("void")
+_PROMISES = ("noundef", "nofpclass", "range")  # of a result, which hold of the new call's too
+_PASSING_SCALARS = ('"target-cpu"', '"target-features"', '"use-soft-float"')
+_PASSING_VECTORS = ('"min-legal-vector-width"', '"prefer-vector-width"')
+
+
+class Abi(NamedTuple):
+    """The attributes of a function that decide how it passes values, which a callee must share."""
+
+    scalars: tuple[str, ...] = ()
+    vectors: tuple[str, ...] = ()
 
 
 class Form(NamedTuple):
@@ -24,12 +29,11 @@ class Form(NamedTuple):
 
     what: str  # the opcode, or the callee
     is_call: bool = False
-    flags: tuple[str, ...] = ()
-    result: Type = _NOTHING
+    words: tuple[str, ...] = ()  # its flags, and the attributes of its result
+    result: Type = VOID
     operands: tuple[Type, ...] = ()
-    attributes: str = ""  # of the result
     modes: tuple[str, ...] = ()  # an intrinsic's metadata, such as round.upward
-    obstacle: str | None = None  # why no call can be spliced in
+    obstacle: str | None = None  # why no call can take its place
     abi: Abi = Abi()
     decorations: Decorations = Decorations()
 
@@ -37,169 +41,77 @@ class Form(NamedTuple):
     def has_float(self) -> bool:
         return any(kind.has_float for kind in (self.result, *self.operands))
 
+    @property
+    def flags(self) -> list[str]:
+        return [word for word in self.words if word in syntax.FAST_MATH]
 
-class Scope(NamedTuple):
-    name: str
-    start: int
-    abi: Abi
+    @property
+    def promises(self) -> list[str]:
+        return [word for word in self.words if word.startswith(_PROMISES)]
 
 
 class Found(NamedTuple):
-    """The text from `start` to `end` can become a call with these arguments."""
+    """A statement that can become a call with these arguments."""
 
     form: Form
-    function: Scope
-    start: int
-    end: int
-    keyword: str = "call"
-    arguments: tuple[str, ...] = ()
-    values: tuple[str, ...] = ()  # the arguments without their types and attributes
-    parts: tuple[tuple[int, int, str], ...] = ()  # other spans that go, each with what stays
+    function: Function | None
+    statement: Statement
+    arguments: Sequence[Value] = ()
+    absorbed: Sequence[Statement] = ()  # other instructions whose work that call does
 
 
-class Scanner:
-    def __init__(self, text: str, metadata: Metadata) -> None:
-        self._text, self._metadata = text, metadata
-        self._function = Scope("", 0, Abi())
-        self.attribute_places: list[int] = []  # where each definition can take one more
-        self._understood = -1  # the last global name or opcode that was part of something
+def scan(module: Module, metadata: Metadata, opcodes: Collection[str]) -> Iterator[Found]:
+    """Yields those instructions, each call that may compute, and other uses of the builtins."""
+    builtins = {f"@{name}" for name in module.functions if spellings.meaning_of(name)}
+    for function, statements in module.walk():
+        abi = _abi(list(metadata.attributes(function))) if function else Abi()
+        for statement in statements:
+            opcode = statement.opcode
+            is_call = opcode in CALLS
+            if is_call or opcode in opcodes or opcode == "atomicrmw":
+                found = _found(function, statement, is_call, abi, metadata.decorations(statement))
+                yield from filter(None, [found])
+            # The first symbol of a header is its own, and that of a direct call is the callee.
+            is_named = opcode in HEADERS or (is_call and statement.parts.callee is not None)
+            if statement.rest.count("@") > is_named:
+                symbols = [name for name in statement.uses if name[0] == "@"]
+                for symbol in filter(builtins.__contains__, symbols[is_named:]):
+                    form = Form(symbol[1:], True, obstacle="it is not called directly")
+                    yield Found(form, function, statement)
 
-    def scan(self, opcodes: Collection[str]) -> Iterator[Found]:
-        """Those instructions, every call that may compute, and other uses of the builtins."""
-        words = ["define", "declare", "call", "invoke", "atomicrmw", *_VARIABLES, *opcodes]
-        for match in keywords(self._text, words, symbols=""):
-            word, start = match[0], match.start()
-            if start == self._understood:
-                continue
-            if word[0] == "@":
-                if builtins.meaning_of(name := unquoted(word)):
-                    form = Form(name, True, obstacle="it is not called directly")
-                    yield Found(form, self._function, start, match.end())
-                continue
-            if word in _VARIABLES:
-                self._function = Scope("", start, Abi())
-                continue
-            cursor = Cursor(self._text, match.end())
-            if word in ("define", "declare"):
-                self._header(cursor, word)
-                continue
-            flags = tuple(cursor.take_while(_FLAGS))
-            if word in ("call", "invoke"):
-                found = self._call(cursor, word, flags, start)
-            elif word == "atomicrmw":
-                found = self._atomic(cursor, start)
-            else:
-                found = self._instruction(cursor, word, flags, start)
-            if found:
-                yield found
 
-    def _header(self, cursor: Cursor, word: str) -> None:
-        while cursor.token[:1] not in ("@", ""):
-            cursor.advance()
-        self._understood = start = cursor.start
-        name, attributes = unquoted(cursor.take()), []
-        if word == "define":
-            cursor.take()
-            while cursor.token in ("unnamed_addr", "local_unnamed_addr", "addrspace", "("):
-                cursor.take()
-            self.attribute_places.append(cursor.end)
-            while cursor.token not in ("{", ""):
-                attributes.append(cursor.take())
-            abi = self._metadata.abi(" ".join(a for a in attributes if a[0] in '#"='))
-            self._function = Scope(name, start, abi)
-
-    def _instruction(
-        self, cursor: Cursor, opcode: str, flags: tuple[str, ...], start: int
-    ) -> Found | None:
-        what = f"fcmp {cursor.take()}" if opcode == "fcmp" else opcode
-        if cursor.token == "(":  # a constant expression
+def _found(
+    function: Function | None,
+    statement: Statement,
+    is_call: bool,
+    abi: Abi,
+    decorations: Decorations,
+) -> Found | None:
+    (words, result, arguments, _, callee), what = statement.parts, statement.opcode
+    modes: tuple[str, ...] = ()
+    obstacle = None
+    if is_call:
+        if callee is None or not spellings.may_compute(callee):
             return None
-        text, first = self._text, cursor.start
-        kind = result = type_of(cursor.take())
-        spelled = text[first : cursor.end]
-        values = [cursor.take_value()]
-        arguments = [text[first : cursor.end]]
-        if opcode in builtins.CASTS:
-            cursor.advance()
-            result = type_of(cursor.take())
-        elif opcode != "fneg":
-            cursor.advance()
-            second = cursor.start
-            values.append(cursor.take_value())
-            arguments.append(f"{spelled} {text[second : cursor.end]}")
-        if opcode == "fcmp":
-            result = Type("i1", kind.lanes)
-        abi, decorations = self._function.abi, self._metadata.decorations(cursor.end)
-        operands = (kind,) * len(values)
-        form = Form(what, False, flags, result, operands, "", (), None, abi, decorations)
-        return Found(form, self._function, start, cursor.end, "call", (*arguments,), (*values,))
-
-    def _atomic(self, cursor: Cursor, start: int) -> Found | None:
-        self._understood = cursor.start
-        if not (operation := cursor.take()).startswith("f"):
+        what, modes = callee, tuple([syntax.unquoted(x.name) for x in arguments if _is_mode(x)])
+        arguments = [x for x in arguments if not _is_mode(x)] if modes else arguments
+        obstacle = "it is a musttail call" if "musttail" in statement.prefix else None
+    elif what in ("fcmp", "atomicrmw"):
+        what = f"{what} {words[-1]}"
+        if statement.opcode == "atomicrmw" and not words[-1].startswith("f"):
             return None
-        cursor.take_type()
-        cursor.take_value()
-        cursor.advance()
-        kind = type_of(cursor.take())
-        cursor.take_value()
-        while cursor.token not in ("monotonic", "acquire", "release", "acq_rel", "seq_cst", ""):
-            cursor.take()
-        cursor.advance()
-        return Found(Form(f"atomicrmw {operation}", result=kind), self._function, start, cursor.end)
+    types = tuple([x.type for x in arguments])
+    form = Form(what, is_call, (*words,), result or VOID, types, modes, obstacle, abi, decorations)
+    return Found(form, function, statement, arguments)
 
-    def _call(
-        self, cursor: Cursor, keyword: str, flags: tuple[str, ...], start: int
-    ) -> Found | None:
-        attributes, result = self._up_to_callee(cursor)
-        if cursor.token == "asm":
-            callee = "inline assembly"
-            while cursor.token not in ("(", ""):
-                cursor.advance()
-        elif cursor.token[:1] == "@" and builtins.may_compute(callee := unquoted(cursor.token)):
-            self._understood = cursor.start
-            cursor.advance()
-        else:
-            return None
-        operands, arguments, values, modes = self._arguments(cursor)
-        is_forced = "musttail" in self._text[max(start - 12, 0) : start]
-        obstacle = "it is a musttail call" if is_forced else None
-        abi, decorations = self._function.abi, self._metadata.decorations(cursor.end)
-        form = Form(
-            callee, True, flags, result, operands, attributes, modes, obstacle, abi, decorations
-        )
-        return Found(form, self._function, start, cursor.end, keyword, arguments, values)
 
-    def _up_to_callee(self, cursor: Cursor) -> tuple[str, Type]:
-        """The result's attributes that still hold of the new call, and its type."""
-        attributes, result = "", ""
-        while cursor.token[:1] not in ("@", '"', "") and cursor.token not in _INDIRECT:
-            start, word = cursor.start, cursor.token
-            if word[0] == "%" and result:
-                break
-            if word[0] == "%" or _TYPE.fullmatch(word):
-                result = cursor.take_type()
-            elif cursor.take() == "noundef" or (word in ("nofpclass", "range") and cursor.take()):
-                attributes += self._text[start : cursor.end] + " "
-        return attributes, type_of(result)
+def _is_mode(argument: Value) -> bool:
+    return argument.type.element == "metadata"
 
-    def _arguments(
-        self, cursor: Cursor
-    ) -> tuple[tuple[Type, ...], tuple[str, ...], tuple[str, ...], tuple[str, ...]]:
-        """Their types, text and values, and apart from them the strings of metadata."""
-        operands, arguments, values, modes = [], [], [], []
-        while cursor.token in ("(", ","):
-            cursor.advance()
-            if cursor.token == ")":
-                break
-            start, kind, value = cursor.start, cursor.take_type(), ""
-            while cursor.token not in (",", ")", ""):
-                value = cursor.take()
-            if kind == "metadata":
-                modes.append(value.strip('"'))
-            else:
-                operands.append(type_of(kind))
-                arguments.append(self._text[start : cursor.end])
-                values.append(value)
-        cursor.advance()
-        return (*operands,), (*arguments,), (*values,), (*modes,)
+
+def _abi(attributes: list[str]) -> Abi:
+    scalars, vectors = (
+        tuple(attribute for attribute in attributes if attribute.startswith(keys))
+        for keys in (_PASSING_SCALARS, _PASSING_VECTORS)
+    )
+    return Abi(scalars, vectors)

@@ -12,6 +12,8 @@ from softfloat.errors import SoftfloatError
 
 
 class Site(NamedTuple):
+    """An instruction or a call that computes with floats, or that the model defines."""
+
     number: int  # from 1, in the module's order
     function: str
     line: int  # of the source, if there is debug information, and else of the module
@@ -22,7 +24,7 @@ class Site(NamedTuple):
 
     @property
     def selector(self) -> str:
-        """Names this site, and the copies that a compiler has made of it."""
+        """Returns the word for --only that names this site and any copies that a compiler made."""
         return f"{self.operation}@{self.line}" + (f":{self.column}" if self.column else "")
 
     @property
@@ -35,7 +37,7 @@ class Site(NamedTuple):
 
 
 class Selectors:
-    """Each is a number, a range of numbers, or [OPERATION][@LINE[:COLUMN] | @FUNCTION]."""
+    """Reads and writes --only: numbers, ranges, and [OPERATION][@LINE[:COLUMN] | @FUNCTION]."""
 
     def __init__(self, sites: Sequence[Site], others: Sequence[Site] = ()) -> None:
         self._sites, self._others = sites, others  # the others cannot be chosen
@@ -50,7 +52,7 @@ class Selectors:
         return chosen
 
     def present(self, only: str, operations: Collection[str]) -> list[str]:
-        """The items that name sites. Others may be meant for other modules, if they can be."""
+        """Returns the items that name sites here. It refuses one that could name none anywhere."""
         words = [word.strip() for word in only.split(",")]
         for word in words:
             is_possible = word[:1] in "@123456789" or word.split("@")[0] in operations
@@ -70,7 +72,7 @@ class Selectors:
         return SoftfloatError(f"{word!r} names no site that this rewrite replaces: {advice}")
 
     def naming(self, numbers: Collection[int]) -> list[str]:
-        """Few words for just those sites."""
+        """Returns a short list of items that name just those sites."""
         wanted, words = set(numbers), []
         named: set[int] = set()
         for site in self._sites:

@@ -30,6 +30,8 @@ class Outcome(_Fields):
 
 @dataclass(repr=False)
 class Rewritten:
+    """The text of a rewritten module, and what became of each of its sites."""
+
     text: str
     llvm: int | None  # the version whose dialect it is in, if that is known
     _decided: Sequence[tuple[str, Decision]]
@@ -46,12 +48,12 @@ class Rewritten:
 
     @cached_property
     def sites(self) -> list[Outcome]:
-        """Those that the options ask to be replaced."""
+        """Returns the outcome of each site that the options ask to be replaced."""
         return [outcome for outcome in self._outcomes if outcome.status != LEFT]
 
     @property
     def left_alone(self) -> list[Outcome]:
-        """All other floating-point arithmetic, whose results can differ between devices."""
+        """Returns all other floating-point arithmetic, whose results can differ between devices."""
         return [outcome for outcome in self._outcomes if outcome.status == LEFT]
 
     @property
@@ -59,7 +61,7 @@ class Rewritten:
         return [s for s in self.sites if s.status == UNHANDLED] if self.totals[UNHANDLED] else []
 
     def bitcode(self, llvm: int | None = None) -> bytes:
-        """For LLVM `llvm`; by default for the one that wrote the input, or the oldest at hand."""
+        """Returns bitcode for that LLVM, or by default for the input's or the oldest at hand."""
         if llvm:
             return llvm_tools.assemble(self.text, llvm)
         writer = self.llvm or llvm_tools.text_version(self.text)
@@ -73,7 +75,7 @@ class Rewritten:
         return llvm_tools.assemble(self.text, version)
 
     def save(self, path: PathLike, format: str | None = None, llvm: int | None = None) -> None:
-        """The format, "ll" or "bc", follows from the suffix unless it is given."""
+        """Writes the module as "ll" or "bc". By default the path's suffix says which."""
         binary = llvm_tools.output_format(path, format, ("ll", "bc"), llvm) == "bc"
         data = self.bitcode(llvm) if binary else self.text.encode(errors="surrogateescape")
         with open_output(path) as output:

@@ -16,6 +16,7 @@ _ALWAYS = ("-long-vector", "-runtime-check-per-loop-load-elim=0")
 
 
 def to_shader(kernel: Source) -> Shader:
+    """Returns a Vulkan shader with all of a source's kernels, compiling it if need be."""
     return _of_module(replace(kernel, entry=None))
 
 

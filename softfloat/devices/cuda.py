@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from cuda.bindings import driver
 
+from softfloat.codegen.builtins.stand_ins import DIMENSIONS
 from softfloat.codegen.ir.source import Source
 from softfloat.devices.base import Argument, Buffer, Device, LoadedKernel, Local, Unit
 from softfloat.devices.grid import Grid
 from softfloat.devices.ptx import LOCAL_ALIGNMENT, to_ptx
-from softfloat.devices.retarget import DIMENSIONS
 from softfloat.errors import SoftfloatError
 from softfloat.spec.formats import Array
 
@@ -56,8 +56,8 @@ class CudaKernel(LoadedKernel):
         self.largest_group = _call("cuFuncGetAttribute", most, self._function)
         self._events = [_call("cuEventCreate", 0) for _ in range(2)]
         self._dimensions = None
-        if ptx.text.count(DIMENSIONS) > 1:  # it is read, and not only defined
-            self._dimensions = _call("cuModuleGetGlobal", module, DIMENSIONS.encode())
+        if ptx.text.count(variable := DIMENSIONS.name[1:]) > 1:  # it is read, and not only defined
+            self._dimensions = _call("cuModuleGetGlobal", module, variable.encode())
 
     def _launch(self, arguments: Sequence[Argument], grid: Grid) -> float:
         values: list[Array] = []

@@ -10,16 +10,16 @@ import llvmlite.binding as llvm
 import numpy as np
 
 from softfloat.codegen import llvm_tools
+from softfloat.codegen.ir import syntax
+from softfloat.codegen.ir.metadata import Metadata
+from softfloat.codegen.ir.module import KERNEL_CONVENTIONS, Module
 from softfloat.codegen.ir.source import Source
-from softfloat.codegen.rewriter.lexer import unquoted
-from softfloat.devices.calls import reachable
+from softfloat.codegen.ir.types import VOID
 from softfloat.devices.grid import Sizes
 from softfloat.devices.parameters import BUFFER, LOCAL, SCALAR, Parameter, vector_dtype
 from softfloat.spec.formats import FORMATS
 
-KERNEL_CONVENTIONS = ("spir_kernel", "ptx_kernel", "amdgpu_kernel")
 _LOCAL_SPACE = 3
-_GLOBAL = r'@(?:"[^"]*"|[-\w.$]+)'
 _HANDLES = re.compile(r"(image\w+|sampler|queue|clk_event)_t|pipe\b.*|target\(.*")
 _NUMBERS = {fmt.spelling.llvm: fmt.storage for fmt in reversed(FORMATS.values())} | {
     f"i{bits}": np.dtype(f"i{bits // 8}") for bits in (8, 16, 32, 64)
@@ -27,20 +27,23 @@ _NUMBERS = {fmt.spelling.llvm: fmt.storage for fmt in reversed(FORMATS.values())
 
 
 class Entry:
+    """The kernel of a module. `verified` is llvmlite's module, and `module` its print, parsed."""
+
     def __init__(self, kernel: Source, text: str | None = None) -> None:
         """`text` is the kernel's IR, if that is at hand."""
-        self.module = llvm_tools.parse(text or kernel.as_ir(), kernel.name)
-        defined = [function for function in self.module.functions if not function.is_declaration]
-        headings = {f.name: _heading(f) for f in defined if _returns_void(f)}
-        marked = [n for n, h in headings.items() if any(f" {c} " in h for c in KERNEL_CONVENTIONS)]
-        self.name = kernel.choose_entry(marked or list(headings))
-        self.function, self.heading = self.module.get_function(self.name), headings[self.name]
-        self._printed = str(self.module)
-        self._sizes = llvm.create_target_data(self.module.data_layout or "e-i64:64")
+        self.verified = llvm_tools.parse(text or kernel.as_ir(), kernel.name)
+        self.module = Module.parse(str(self.verified))
+        defined = (f.header.parts for f in self.module.functions.values() if f.is_defined)
+        words = {header.callee or "": header.words for header in defined if header.type == VOID}
+        marked = [name for name in words if KERNEL_CONVENTIONS.intersection(words[name])]
+        self.name = kernel.choose_entry(marked or list(words))
+        self.function = self.module.functions[self.name]
+        self._llvm_function = self.verified.get_function(self.name)
+        self._sizes = llvm.create_target_data(self.verified.data_layout or "e-i64:64")
 
     @cached_property
     def parameters(self) -> list[Parameter]:
-        """clang records OpenCL's types. Without them, what the kernel loads and stores tells."""
+        """Returns the parameters, typed by clang's records or else by what the kernel accesses."""
         types, names, spaces = (
             dict(enumerate(self._metadata(f"kernel_arg_{kind}")))
             for kind in ("base_type", "name", "addr_space")
@@ -49,36 +52,25 @@ class Entry:
             self._parameter(argument, types.get(i), spaces.get(i))._replace(
                 name=names.get(i, argument.name)
             )
-            for i, argument in enumerate(self.function.arguments)
+            for i, argument in enumerate(self._llvm_function.arguments)
         ]
 
     @property
     def required_group(self) -> Sizes | None:
         return tuple(map(int, self._metadata("reqd_work_group_size"))) or None
 
-    def reached(self) -> set[str]:
-        """The names of the entry and of all that it can call."""
-        uses = {}
-        for body in re.findall(r"^define .*?^}", self._printed, re.MULTILINE | re.DOTALL):
-            own, *others = map(unquoted, re.findall(_GLOBAL, body))
-            uses[own] = others
-        return reachable(uses, self.name)
-
     def local_arrays(self) -> dict[str, int]:
-        """The bytes of each local variable of the entry, by its name in the IR."""
-        used = set(re.findall(_GLOBAL, str(self.function)))
-        arrays = (v for v in self.module.global_variables if "addrspace(3)" in str(v.type))
+        """Returns the bytes of each local variable of the kernel, by its name in the IR."""
+        used = {name for statement in self.function.body for name in statement.uses}
+        arrays = (v for v in self.verified.global_variables if "addrspace(3)" in str(v.type))
         sizes = {str(v).split()[0]: self._sizes.get_abi_size(v.global_value_type) for v in arrays}
-        return {name: size for name, size in sizes.items() if name in used}
+        return {name: size for name, size in sizes.items() if used.issuperset(syntax.names(name))}
 
     def _metadata(self, kind: str) -> list[str]:
-        # Printed alone, a function numbers its metadata as the module does.
-        node = re.search(rf"!{kind} (!\d+)", self.heading)
-        listed = node and re.search(rf"^{node[1]} = (.*)", self._printed, re.MULTILINE)
-        return [a or b for a, b in re.findall(r'!"([^"]*)"|i32 (\d+)', listed[1] if listed else "")]
+        return Metadata(self.module).values(self.function.header.attachment(f"!{kind}"))
 
     def _parameter(self, argument: Any, recorded: str | None, space: str | None) -> Parameter:
-        spelled, struct = recorded or str(argument.type), by_value(argument)
+        spelled, struct = recorded or str(argument.type), _by_value(argument)
         if _HANDLES.fullmatch(spelled):
             return Parameter("an image or another handle", spelled)
         if struct:
@@ -95,7 +87,7 @@ class Entry:
         return parameter._replace(layout=self._accessed(argument), is_guess=True)
 
     def _struct(self, name: str) -> np.dtype[Any] | None:
-        return next((self._dtype(t) for t in self.module.struct_types if t.name == name), None)
+        return next((self._dtype(t) for t in self.verified.struct_types if t.name == name), None)
 
     def _dtype(self, kind: Any) -> np.dtype[Any] | None:
         if kind.is_struct and kind.is_opaque_struct:
@@ -113,9 +105,9 @@ class Entry:
         return np.dtype({"names": names, "formats": parts, "offsets": offsets, "itemsize": size})
 
     def _accessed(self, argument: Any) -> np.dtype[Any] | None:
-        """The one type that is loaded or stored through it, if there is only one."""
+        """Returns the type that is loaded or stored through an argument, if there is only one."""
         pointers, types = {argument}, set()
-        for instruction in (i for block in self.function.blocks for i in block.instructions):
+        for instruction in (i for block in self._llvm_function.blocks for i in block.instructions):
             if (opcode := instruction.opcode) not in ("getelementptr", "load", "store"):
                 continue
             operands = list(instruction.operands)
@@ -128,15 +120,7 @@ class Entry:
         return types.pop() if len(types) == 1 else None
 
 
-def by_value(argument: Any) -> str | None:
-    """The type of a struct that is passed as a pointer to a copy."""
+def _by_value(argument: Any) -> str | None:
+    """Returns the type of a struct that is passed as a pointer to a copy, or else None."""
     found = re.search(rb"byval\((.*)\)", b"\n".join(argument.attributes))
     return found[1].decode().partition(" = type")[0] if found else None
-
-
-def _returns_void(function: Any) -> bool:
-    return str(function.global_value_type).startswith("void")
-
-
-def _heading(function: Any) -> str:
-    return next(line for line in str(function).splitlines() if line.startswith("define"))

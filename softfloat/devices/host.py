@@ -8,63 +8,62 @@ import os
 import re
 import time
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from functools import partial
 from typing import Any
 
 import llvmlite.binding as llvm
 import numpy as np
 
+from softfloat.codegen.builtins.stand_ins import DIMENSIONS, Platform
+from softfloat.codegen.builtins.table import QUERIES
+from softfloat.codegen.ir.builder import Builder, Callee
+from softfloat.codegen.ir.metadata import Metadata
 from softfloat.codegen.ir.source import Source
-from softfloat.devices import builtins
+from softfloat.codegen.ir.types import INT, Value, pointer
+from softfloat.codegen.printers.llvm_bodies import NO_FLOAT
 from softfloat.devices.base import Argument, Buffer, Device, LoadedKernel, Local, Unit, Unsupported
 from softfloat.devices.entry import Entry
 from softfloat.devices.grid import Grid
-from softfloat.devices.retarget import DIMENSIONS, optimise, retargeted
+from softfloat.devices.retarget import DRIVER, KernelCall, optimise, retargeted
 from softfloat.spec.formats import Array
 
 _FENCE = 64 << 20  # of address space on each side of a buffer, where any access is a crash
-_TARGET = builtins.Target(lambda name, axis: f"%{axis} = load i32, ptr @{name}.{axis}", library="")
+_SMALL = 16  # instructions: a function this short is always worth inlining
+# The driver keeps the answer of each work-item function in a variable.
+_ANSWERS = {
+    (query, axis): Value(pointer(), f"@softfloat.{query}.{axis}")
+    for query in QUERIES
+    for axis in "xyz"
+}
+_PLATFORM = Platform(lambda builder, query, axis: builder.load(INT, _ANSWERS[query, axis]))
 
 
-def _driver(parameters: int) -> str:
-    """The function `k`. Its first argument holds the fields of a `Grid`, in order."""
-    names = [f"{query}.{axis}" for query in builtins.QUERIES for axis in "xyz"]
-    lines = [
-        *(f"@{name} = internal global i32 0" for name in names),
-        f"@{DIMENSIONS} = internal addrspace(1) global i32 0",
-        f"define void @k(ptr %grid{''.join(f', ptr noalias %p{i}' for i in range(parameters))}) {{",
-        "start:",
-    ]
-    fields = [f"{size}.{axis}" for size in ("global_size", "local_size") for axis in "xyz"]
-    for i, field in enumerate([*fields, "dimensions"]):
-        lines += [
-            f"%at{i} = getelementptr i32, ptr %grid, i32 {i}",
-            f"%{field} = load i32, ptr %at{i}, !range !{{i32 1, i32 -2147483648}}",
-        ]
-    lines += [f"store i32 %dimensions, ptr addrspace(1) @{DIMENSIONS}", "br label %loop.z"]
-    for axis, outer, inner in (
-        ("z", "start", "loop.y"),
-        ("y", "loop.z", "loop.x"),
-        ("x", "loop.y", "item"),
-    ):
-        lines += [
-            f"loop.{axis}:",
-            f"%global_id.{axis} = phi i32 [0, %{outer}], [%next.{axis}, %end.{axis}]",
-            f"%local_id.{axis} = urem i32 %global_id.{axis}, %local_size.{axis}",
-            f"%group_id.{axis} = udiv i32 %global_id.{axis}, %local_size.{axis}",
-            f"%num_groups.{axis} = udiv i32 %global_size.{axis}, %local_size.{axis}",
-            f"br label %{inner}",
-        ]
-    lines += ["item:", *(f"store i32 %{name}, ptr @{name}" for name in names), "{call}"]
-    lines.append("br label %end.x")
-    for axis, after in (("x", "end.y"), ("y", "end.z"), ("z", "done")):
-        lines += [
-            f"end.{axis}:",
-            f"%next.{axis} = add nuw nsw i32 %global_id.{axis}, 1",
-            f"%more.{axis} = icmp ult i32 %next.{axis}, %global_size.{axis}",
-            f"br i1 %more.{axis}, label %loop.{axis}, label %{after}",
-        ]
-    return "\n".join([*lines, "done:", "ret void", "}"])
+def _driver(parameters: int, call: KernelCall) -> Callee:
+    """Writes the loops over a range. The first argument holds the fields of a `Grid`, in order."""
+    builder, positive = Builder(), ", !range !{i32 1, i32 -2147483648}"
+    grid = builder.parameter(pointer())
+    places = [builder.parameter(pointer(), "noalias") for _ in range(parameters)]
+    fields = [builder.load(INT, builder.address(INT, grid, i), positive) for i in range(7)]
+    builder.store(fields[6], DIMENSIONS)
+    answers: dict[tuple[str, str], Value] = {}
+    with ExitStack() as loops:
+        for axis, size, group in reversed([*zip("xyz", fields[:3], fields[3:6], strict=True)]):
+            item = loops.enter_context(builder.loop(size))
+            answers |= {
+                ("global_id", axis): item,
+                ("local_id", axis): builder.binary("urem", item, group),
+                ("group_id", axis): builder.binary("udiv", item, group),
+                ("global_size", axis): size,
+                ("local_size", axis): group,
+                ("num_groups", axis): builder.binary("udiv", size, group),
+            }
+        for question, answer in answers.items():
+            builder.store(answer, _ANSWERS[question])
+        call(builder, places)
+    for variable in (*_ANSWERS.values(), DIMENSIONS):
+        builder.variable(variable, "internal", "i32 0")
+    return builder.define(DRIVER)
 
 
 def host_machine(level: int = 3) -> Any:
@@ -77,8 +76,11 @@ def host_machine(level: int = 3) -> Any:
 
 
 def jit(module: Any, machine: Any) -> Any:
-    """LLVM turns some instructions into calls of the compiler's library, and the JIT would crash
-    on one that it cannot find."""
+    """Compiles a module, and returns the engine that holds its code.
+
+    LLVM turns some instructions into calls of the compiler's library. The JIT would crash on one
+    that it cannot find, so this looks for them first.
+    """
     with suppress(OSError):
         ctypes.CDLL("libgcc_s.so.1", ctypes.RTLD_GLOBAL)
     code = machine.emit_object(module)
@@ -99,7 +101,7 @@ class HostBuffer(Buffer):
         whole = np.frombuffer(mapping, np.uint8)
         protect = ctypes.CDLL(None).mprotect
         protect.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
-        for start in (0, _FENCE + size + -size % mmap.PAGESIZE):
+        for start in (0, _FENCE + size + (-size) % mmap.PAGESIZE):
             protect(whole.ctypes.data + start, len(whole[start : start + _FENCE]), 0)
         self._memory = whole[_FENCE : _FENCE + size]
         self.address: int = self._memory.ctypes.data + margin
@@ -115,20 +117,26 @@ class HostKernel(LoadedKernel):
     largest_group = 4096
 
     def __init__(self, kernel: Source) -> None:
-        # LLVM vectorises no loop that calls such a function, so inlining it only costs time.
-        text, scalars = re.subn(
-            r"(?m)^(define .* noimplicitfloat)$", r"\1 noinline", kernel.as_ir()
-        )
-        entry, machine = Entry(kernel, text), host_machine(1 if scalars else 3)
+        entry = Entry(kernel)
         self.name, self.parameters = kernel.name, entry.parameters
         self.required_group = entry.required_group
-        module = retargeted(entry, kernel.name, machine, _TARGET, _driver(len(self.parameters)))
+        # LLVM vectorises no loop that calls a body of --all-ops, so inlining it only costs time.
+        scalars = [
+            function
+            for name, function in entry.module.functions.items()
+            if name.startswith("softfloat_")
+            and NO_FLOAT in Metadata(entry.module).attributes(function)
+        ]
+        for function in (function for function in scalars if len(function.body) > _SMALL):
+            entry.verified.get_function(function.name).add_function_attribute("noinline")
+        machine, driver = host_machine(1 if scalars else 3), partial(_driver, len(self.parameters))
+        module = retargeted(entry, kernel.name, machine, _PLATFORM, driver)
         # The first round removes what keeps the loop from being vectorised.
         for level in (1,) if scalars else (3, 3):
             optimise(module, machine, level)
         self._engine = jit(module, machine)
         prototype = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * (1 + len(self.parameters)))
-        self._function = prototype(self._engine.get_function_address("k"))
+        self._function = prototype(self._engine.get_function_address(DRIVER))
 
     def _launch(self, arguments: Sequence[Argument], grid: Grid) -> float:
         fields = np.array([*grid.global_size, *grid.local_size, grid.dimensions], np.int32)

@@ -129,7 +129,7 @@ class OpenCL(Device):
             raise SoftfloatError(f"{self.unit.name} cannot compile {kernel.name}: {log}") from None
 
     def _takes_bitcode(self) -> bool:
-        """SPIR-V needs no tool, so it serves a driver that takes both if llvm-as is missing."""
+        """Tells whether to give it SPIR. If llvm-as is missing, SPIR-V is better: it needs no tool."""
         takes_spirv = "cl_khr_il_program" in self._extensions
         return "cl_khr_spir" in self._extensions and (spir.can_assemble() or not takes_spirv)
 

@@ -4,21 +4,26 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
 
+from softfloat.codegen.builtins.stand_ins import DIMENSIONS, Platform
+from softfloat.codegen.builtins.table import NVVM_REGISTERS
+from softfloat.codegen.ir.builder import Builder, Callee, declared
 from softfloat.codegen.ir.source import Source
-from softfloat.devices import builtins
+from softfloat.codegen.ir.types import BYTE, INT, Value, pointer
 from softfloat.devices.base import Unsupported
 from softfloat.devices.entry import Entry
 from softfloat.devices.grid import Sizes
 from softfloat.devices.parameters import BUFFER, LOCAL, SCALAR, Parameter
-from softfloat.devices.retarget import DIMENSIONS, optimise, retargeted
+from softfloat.devices.retarget import DRIVER, KernelCall, optimise, retargeted
 from softfloat.errors import SoftfloatError
 
 LOCAL_ALIGNMENT = 128  # the largest vector's
+_LOCAL_MEMORY = Value(pointer(3), "@softfloat_local")
 _OLDEST_GPU = "sm_60"  # the driver compiles it for any later one
 
 
@@ -29,48 +34,42 @@ class Ptx(NamedTuple):
     required_group: Sizes | None = None
 
 
-def _query(name: str, axis: str) -> str:
-    def read(query: str, result: str) -> str:
-        register = builtins.NVVM_REGISTERS[query]
-        return f"%{result} = call i32 @llvm.nvvm.read.ptx.sreg.{register}.{axis}()"
+def _query(builder: Builder, name: str, axis: str) -> Value:
+    def read(query: str) -> Value:
+        register = f"llvm.nvvm.read.ptx.sreg.{NVVM_REGISTERS[query]}.{axis}"
+        return builder.call(declared(register, INT, []), [])
 
-    if name in builtins.NVVM_REGISTERS:
-        return read(name, axis)
-    lines = [read(query, f"{query}.{axis}") for query in builtins.NVVM_REGISTERS]
+    if name in NVVM_REGISTERS:
+        return read(name)
     if name == "global_size":
-        return "\n".join([*lines, f"%{axis} = mul i32 %num_groups.{axis}, %local_size.{axis}"])
-    lines.append(f"%before.{axis} = mul i32 %group_id.{axis}, %local_size.{axis}")
-    return "\n".join([*lines, f"%{axis} = add i32 %before.{axis}, %local_id.{axis}"])
+        return builder.binary("mul", read("num_groups"), read("local_size"))
+    before = builder.binary("mul", read("group_id"), read("local_size"))
+    return builder.binary("add", before, read("local_id"))
 
 
-_TARGET = builtins.Target(_query, library="__nv_", barrier="call void @llvm.nvvm.barrier0()")
+_PLATFORM = Platform(_query, library="__nv_", barrier="llvm.nvvm.barrier0")
 
 
-def _driver(parameters: Sequence[Parameter]) -> str:
-    declared, lines = [], []
-    for i, parameter in enumerate(parameters):
+def _driver(parameters: Sequence[Parameter], call: KernelCall) -> Callee:
+    """Writes the kernel that CUDA launches. It takes each piece of local memory as an offset."""
+    builder, places = Builder(), []
+    for parameter in parameters:
         if parameter.kind == LOCAL:
-            declared.append(f"i32 %offset{i}")
-            lines += [
-                f"%local{i} = getelementptr i8, ptr addrspace(3) @softfloat_local, i32 %offset{i}",
-                f"%p{i} = addrspacecast ptr addrspace(3) %local{i} to ptr",
-            ]
+            piece = builder.address(BYTE, _LOCAL_MEMORY, builder.parameter(INT))
+            places.append(builder.cast("addrspacecast", piece, pointer()))
         elif parameter.kind == SCALAR and parameter.dtype is not None:
-            declared.append(f"ptr byval([{parameter.dtype.itemsize} x i8]) align 16 %p{i}")
+            copy = f"byval([{parameter.dtype.itemsize} x i8]) align 16"
+            places.append(builder.parameter(pointer(), copy))
         else:
-            declared.append(f"ptr %p{i}")
-    return "\n".join(
-        [
-            f"@softfloat_local = external addrspace(3) global [0 x i8], align {LOCAL_ALIGNMENT}",
-            f"@{DIMENSIONS} = addrspace(1) externally_initialized global i32 1",
-            f"define ptx_kernel void @k({', '.join(declared)}) {{",
-            *lines,
-            "{call}\nret void\n}",
-        ]
-    )
+            places.append(builder.parameter(pointer()))
+    call(builder, places)
+    builder.variable(_LOCAL_MEMORY, "external", f"[0 x i8], align {LOCAL_ALIGNMENT}")
+    builder.variable(DIMENSIONS, "", "i32 1", "externally_initialized global")
+    return builder.define(DRIVER, convention="ptx_kernel")
 
 
 def to_ptx(kernel: Source) -> Ptx:
+    """Compiles a kernel with LLVM's NVPTX back end, unless it is PTX already."""
     if kernel.form == "ptx":
         return _inspected(kernel)
     llvm.initialize_all_targets()
@@ -80,11 +79,11 @@ def to_ptx(kernel: Source) -> Ptx:
     )
     entry = Entry(kernel)
     parameters, group = entry.parameters, entry.required_group
-    module = retargeted(entry, kernel.name, machine, _TARGET, _driver(parameters))
-    if needed := [f.name for f in module.functions if f.name.startswith(_TARGET.library)]:
+    module = retargeted(entry, kernel.name, machine, _PLATFORM, partial(_driver, parameters))
+    if needed := [f.name for f in module.functions if f.name.startswith(_PLATFORM.library)]:
         _link_libdevice(module, f"{kernel.name} needs {', '.join(needed)}")
     optimise(module, machine)
-    return Ptx(machine.emit_assembly(module), "k", parameters, group)
+    return Ptx(machine.emit_assembly(module), DRIVER, parameters, group)
 
 
 def _link_libdevice(module: Any, need: str) -> None:
@@ -100,11 +99,12 @@ def _link_libdevice(module: Any, need: str) -> None:
     library.triple, library.data_layout = module.triple, module.data_layout
     module.link_in(library)
     for function in module.functions:
-        if not function.is_declaration and function.name != "k":
+        if not function.is_declaration and function.name != DRIVER:
             function.linkage = "internal"
 
 
 def _inspected(kernel: Source) -> Ptx:
+    """Returns a user's own PTX, with the parameters that its entry declares."""
     text = re.sub(r"//.*|/\*(?s:.*?)\*/", "", kernel.text)
     entries = dict(re.findall(r"\.entry\s+([\w$%]+)\s*\(([^)]*)\)", text))
     entry = kernel.choose_entry(list(entries))

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from softfloat.codegen.ir.module import reachable
 from softfloat.codegen.ir.spirv import Opcode, Shader, string
-from softfloat.devices.calls import reachable
 from softfloat.devices.grid import Sizes
 from softfloat.devices.parameters import BUFFER, LOCAL, SCALAR, Parameter
 from softfloat.errors import SoftfloatError
@@ -129,7 +129,7 @@ class Reflection:
                 function = operands[1]
             elif op in (*chains, Opcode.LOAD, Opcode.ARRAY_LENGTH, Opcode.FUNCTION_CALL):
                 uses[function].update(operands[2:] if op == Opcode.FUNCTION_CALL else operands[2:3])
-        reached = reachable(uses, self._function)
+        reached = reachable(uses.__getitem__, self._function)
 
         sets, bindings = shader.decorations(_DESCRIPTOR_SET), shader.decorations(_BINDING)
         strides, old_style = shader.decorations(_ARRAY_STRIDE), shader.decorations(_BUFFER_BLOCK)

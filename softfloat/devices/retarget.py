@@ -1,73 +1,155 @@
-"""Turns an OpenCL kernel's IR into a module for a target that LLVM compiles for directly."""
+"""Moves one function of a module, with all that it needs, to a target that LLVM compiles for."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import llvmlite.binding as llvm
 
 from softfloat.codegen import llvm_tools
-from softfloat.codegen.rewriter.lexer import keywords
-from softfloat.devices import builtins
+from softfloat.codegen.builtins import native
+from softfloat.codegen.builtins.spellings import plain_name
+from softfloat.codegen.builtins.stand_ins import Platform
+from softfloat.codegen.ir import syntax
+from softfloat.codegen.ir.builder import Builder, Callee
+from softfloat.codegen.ir.module import KERNEL_CONVENTIONS, Module
+from softfloat.codegen.ir.types import VOID, Value, pointer, type_of
 from softfloat.devices.base import Unsupported
-from softfloat.devices.entry import KERNEL_CONVENTIONS, Entry, by_value
+from softfloat.devices.entry import Entry
 from softfloat.devices.parameters import BUFFER, LOCAL, SCALAR
 
-DIMENSIONS = "softfloat_dimensions"  # a global, which the driver defines
+MOVED = "softfloat.moved"  # the function's name in the new module
+DRIVER = "k"  # the function that a device launches, which calls a moved kernel
+_OF_THE_OLD_TARGET = (
+    *(*KERNEL_CONVENTIONS, "spir_func", "ptx_device"),
+    *('"target-cpu"', '"target-features"', '"tune-cpu"'),
+)
+_GPU_INTRINSICS = ("llvm.amdgcn.", "llvm.r600.", "llvm.spv.", "llvm.nvvm.")
+
+# Writes the kernel's call into a driver. It takes a pointer to each buffer, to each piece of local
+# memory, and to each scalar's bytes.
+KernelCall = Callable[[Builder, Sequence[Value]], None]
 
 
-def retargeted(entry: Entry, name: str, machine: Any, target: builtins.Target, driver: str) -> Any:
-    """A module whose one public function is the driver's, named `k`. It uses `entry` up.
+def extracted(verified: Any, function: str, space: Callable[[int], int] | None = None) -> Module:
+    """Returns one function of llvmlite's module and what it uses, for no target in particular.
 
-    In `driver`, {call} calls the kernel. There %p0, %p1 and so on point to each buffer, to each
-    piece of local memory, and to each scalar's bytes.
+    That module is used up. `space` gives the new address space for each old one.
     """
-    module, call = entry.module, _call(entry, name)
-    is_spir, supplied, symbols = module.triple.startswith("spir"), {}, set()
-    for number, value in enumerate([*module.functions, *module.global_variables]):
-        if not value.is_declaration:
+    moved = verified.get_function(function)
+    # New names keep LLVM from taking a function for libm's, or calling it for an instruction.
+    for number, value in enumerate([*verified.functions, *verified.global_variables]):
+        if not value.is_declaration and not value.name.startswith("llvm."):
             value.name, value.linkage = f"given.{number}", "internal"
-        elif value.is_function and (found := _builtin(value, f"supplied.{number}", target)):
-            value.name = f"supplied.{number}"
-            supplied[value.name] = found[0]
-            symbols |= found[1]
-    entry.function.name = "softfloat.kernel"
-    declared = {function.name for function in module.functions}
-    library = {re.findall(r"@(\w+)", line)[0]: line for line in sorted(symbols)}
-    parts = [
-        _plain(str(module)),
-        *supplied.values(),
-        *(line for symbol, line in library.items() if symbol not in declared),
-        driver.replace("{call}", call),
+    moved.name, moved.linkage = MOVED, "external"
+    strip(verified, unused=True)
+    module = Module.parse(str(verified)).without(_OF_THE_OLD_TARGET)
+    module = module.replaced({s: [] for s in module.statements if s.opcode == "target"})
+    return module.respelled(partial(_in_spaces, space), ["addrspace"]) if space else module
+
+
+def for_machine(text: str, name: str, machine: Any) -> Any:
+    """Returns llvmlite's module of an extracted function, for that machine."""
+    verified = llvm_tools.parse(text, name)
+    verified.triple, verified.data_layout = machine.triple, str(machine.target_data)
+    return verified
+
+
+def unresolved(module: Module, is_supplied: Callable[[str], bool]) -> list[str]:
+    """Returns the symbols that an extracted module declares, and its new target lacks."""
+    external = [name for name, function in module.functions.items() if not function.is_defined]
+    variables = (s for name, s in module.named.items() if name[0] == "@")
+    external += [syntax.unquoted(s.name) for s in variables if s.opcode.startswith("extern")]
+    return [
+        name
+        for name in external
+        if (name.startswith(_GPU_INTRINSICS) or not name.startswith("llvm."))
+        and not is_supplied(name)
     ]
-    text = "\n".join(parts)
-    module = llvm_tools.parse(_in_cuda_spaces(text) if is_spir and target.barrier else text, name)
-    module.triple, module.data_layout = machine.triple, str(machine.target_data)
-
-    strip(module, unused=True)
-    own = ("softfloat_local", "llvm.nvvm.") if "nvptx" in machine.triple else ()
-    _require_resolved(module, name, lambda symbol: symbol in library or symbol.startswith(own))
-    return module
 
 
-def _require_resolved(module: Any, name: str, is_known: Callable[[str], bool]) -> None:
-    generic = re.compile(r"llvm\.(?!amdgcn\.|r600\.|spv\.|nvvm\.)")
-    missing = [
-        builtins.builtin_name(value.name)[0] or value.name
-        for value in (*module.functions, *module.global_variables)
-        if value.is_declaration and not generic.match(value.name) and not is_known(value.name)
-    ]
+def retargeted(
+    entry: Entry,
+    name: str,
+    machine: Any,
+    platform: Platform,
+    driver: Callable[[KernelCall], Callee],
+) -> Any:
+    """Returns llvmlite's module of a kernel, with stand-ins for its builtins, inside a driver."""
+    for parameter in entry.parameters:
+        if parameter.kind not in (BUFFER, LOCAL, SCALAR):
+            raise Unsupported(f"{name} takes {parameter.kind}, which softfloat cannot pass")
+    is_cuda = "nvptx" in machine.triple
+    moves_spaces = is_cuda and entry.verified.triple.startswith("spir")
+    module = extracted(entry.verified, entry.name, _cuda_space if moves_spaces else None)
+    # The work-item functions will read memory, so calls of them may no longer claim not to.
+    module = module.without(["memory"])
+    stand_ins = _stand_ins(module, platform)
+    missing = unresolved(module, lambda x: x in stand_ins or (is_cuda and "llvm.nvvm." in x))
     if missing:
         raise Unsupported(
-            f"{name} has unresolved symbols: {', '.join(dict.fromkeys(missing))}. "
+            f"{name} has unresolved symbols: {', '.join(dict.fromkeys(map(plain_name, missing)))}. "
             "This device supplies only the work-item functions and simple builtins; "
             "--rewrite supplies the modelled ones"
         )
+    call = partial(_call, module.functions[MOVED].parameters)
+    module = module.replaced({module.functions[symbol].header: [] for symbol in stand_ins})
+    module = module.renamed({f"@{symbol}": f"@{x.name}" for symbol, x in stand_ins.items()})
+    verified = for_machine(str(module.extended([*stand_ins.values(), driver(call)])), name, machine)
+    verified.get_function(MOVED).linkage = "internal"
+    return verified
 
 
-def strip(module: Any, unused: bool = False) -> None:
+def _stand_ins(module: Module, platform: Platform) -> dict[str, Callee]:
+    """Returns a function to take the place of each declared builtin that has a native form."""
+    found = {}
+    for number, (symbol, function) in enumerate(module.functions.items()):
+        result, types = function.header.parts.type or VOID, [x.type for x in function.parameters]
+        if stand_in := native.stand_in(symbol, f"stand_in.{number}", result, types, platform):
+            found[symbol] = stand_in
+    return found
+
+
+def _call(parameters: Sequence[Value], builder: Builder, places: Sequence[Value]) -> None:
+    arguments = []
+    for (kind, _, attributes), place in zip(parameters, places, strict=True):
+        if kind.address_space is None:
+            argument = builder.load(kind, place, ", align 1")
+        else:
+            argument = builder.cast("addrspacecast", place, kind)
+        passing = tuple(x for x in attributes if x.startswith(("signext", "zeroext", "byval")))
+        arguments.append(argument._replace(attributes=passing))
+    builder.call(Callee(MOVED, VOID), arguments, "alwaysinline")
+
+
+def _cuda_space(space: int) -> int:
+    """Makes SPIR's constant memory global, and its generic pointers NVPTX's."""
+    return {2: 1, 4: 0}.get(space, space)
+
+
+def _in_spaces(space: Callable[[int], int], items: list[str]) -> list[str]:
+    """Respells each address space, and then any cast that no longer changes one."""
+    respelled = []
+    for item in items:
+        opening, inside, _ = syntax.opened(item)
+        if opening.endswith("addrspace("):  # of a pointer type, a variable or an alloca
+            new = space(int(inside))
+            item = str(pointer(new)) if item.startswith("ptr") else f"addrspace({new})"
+        elif opening.startswith("addrspacecast") and _casts_to_itself(syntax.items(inside)):
+            item = f"bitcast ({inside})"
+        respelled.append(item)
+    if items[:1] == ["addrspacecast"] and _casts_to_itself(respelled[1:]):
+        respelled[0] = "bitcast"
+    return respelled
+
+
+def _casts_to_itself(operands: list[str]) -> bool:
+    return type_of(operands[0]) == type_of(operands[operands.index("to") + 1])
+
+
+def strip(verified: Any, unused: bool = False) -> None:
     """Removes debug information and internal names, and on request all that nothing uses."""
     passes = llvm.create_new_module_pass_manager()
     if unused:
@@ -75,57 +157,11 @@ def strip(module: Any, unused: bool = False) -> None:
     passes.add_strip_symbols_pass()
     llvm.initialize_native_target()
     machine = llvm.Target.from_default_triple().create_target_machine()
-    passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+    passes.run(verified, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
 
 
-def optimise(module: Any, machine: Any, level: int = 3) -> None:
+def optimise(verified: Any, machine: Any, level: int = 3) -> None:
     tuning = llvm.create_pipeline_tuning_options(speed_level=level)
     tuning.loop_vectorization = level > 0
     builder = llvm.create_pass_builder(machine, tuning)
-    builder.getModulePassManager().run(module, builder)
-
-
-def _call(entry: Entry, name: str) -> str:
-    lines, arguments = [], []
-    pairs = zip(entry.parameters, entry.function.arguments, strict=True)
-    for i, (parameter, argument) in enumerate(pairs):
-        if parameter.kind not in (BUFFER, LOCAL, SCALAR):
-            raise Unsupported(f"{name} takes {parameter.kind}, which softfloat cannot pass")
-        kind = str(argument.type)
-        if argument.type.is_pointer:
-            cast = "bitcast" if kind == "ptr" else "addrspacecast"
-            lines.append(f"%argument{i} = {cast} ptr %p{i} to {kind}")
-        else:
-            kind = kind.partition(" = type")[0]
-            lines.append(f"%argument{i} = load {kind}, ptr %p{i}, align 1")
-        passing = [a.decode() for a in argument.attributes if a in (b"signext", b"zeroext")]
-        if struct := by_value(argument):
-            passing.append(f"byval({struct})")
-        arguments.append(" ".join([kind, *passing, f"%argument{i}"]))
-    return "\n  ".join(
-        [*lines, f"call void @softfloat.kernel({', '.join(arguments)}) alwaysinline"]
-    )
-
-
-def _builtin(function: Any, name: str, target: builtins.Target) -> tuple[str, set[str]] | None:
-    result = str(function.global_value_type.get_function_return())
-    types = [str(argument.type) for argument in function.arguments]
-    return builtins.definition(function.name, name, result, types, target)
-
-
-def _plain(text: str) -> str:
-    """Without the old target's calling conventions and features, or the supplied declarations."""
-    pieces, position = [], 0
-    for match in keywords(text, [*KERNEL_CONVENTIONS, "spir_func"]):
-        pieces.append(text[position : match.start()])
-        position = match.end()
-    unwanted = r'^target .*|^declare .*@supplied\.\d+\(.*| "(target-cpu|target-features)"="[^"]*"'
-    text = re.sub(unwanted, "", "".join([*pieces, text[position:]]), flags=re.MULTILINE)
-    # The work-item functions now read memory, so calls of them may no longer claim not to.
-    return re.sub(r"^(attributes .*) memory\([^)]*\)", r"\1 nounwind", text, flags=re.MULTILINE)
-
-
-def _in_cuda_spaces(text: str) -> str:
-    """SPIR's constant memory becomes global, and its generic pointers become NVPTX's."""
-    text = text.replace("addrspace(2)", "addrspace(1)").replace(" addrspace(4)", "")
-    return re.sub(r"addrspacecast( \(?ptr [^ ]+ to ptr(?! addrspace))", r"bitcast\1", text)
+    builder.getModulePassManager().run(verified, builder)

@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
-import re
+from collections.abc import Iterator
 from typing import Any
 
 import llvmlite.binding as llvm
 
 from softfloat.codegen import llvm_tools
+from softfloat.codegen.ir import syntax
+from softfloat.codegen.ir.module import Module
+from softfloat.codegen.ir.syntax import FAST_MATH
+from softfloat.codegen.ir.types import type_of
 from softfloat.devices.retarget import strip
 
 _OLDEST = 15
+# Later LLVMs write these, which only permit optimisations.
 _HINTS = (
-    r"(?:captures|range|nofpclass|memory|initializes|denormal_fpenv)\((?:[^()]|\([^()]*\))*\)"
-    r"|nneg|disjoint|samesign|writable|dead_on_\w+|nocreateundeforpoison|nodivergencesource"
+    *("captures", "range", "nofpclass", "memory", "initializes", "denormal_fpenv", "nneg"),
+    *("disjoint", "samesign", "writable", "dead_on_unwind", "dead_on_return"),
+    *("nocreateundeforpoison", "nodivergencesource"),
 )
-_DROPPED = re.compile(
-    rf'("[^"]*")| (?:{_HINTS})(?![\w.:])'
-    r"|(?<![\w.%@])(getelementptr(?: inbounds)?|trunc)(?: nusw| nuw| nsw)+"
-    r"|(?<![\w.%@])(fpext|fptrunc)(?: fast| nnan| ninf| nsz| arcp| contract| afn| reassoc)+"
-)
+_WITH_NEW_FLAGS = ("getelementptr", "trunc", "fpext", "fptrunc")
+_NEW_FLAGS = FAST_MATH | {"nusw", "nuw", "nsw"}
 
 
 def is_old(bitcode: bytes) -> bool:
@@ -31,7 +34,7 @@ def can_assemble() -> bool:
 
 
 def as_bitcode(text: str, module: Any) -> bytes:
-    """A driver reads no bitcode newer than its own LLVM's."""
+    """Returns bitcode of the oldest LLVM, since a driver reads none newer than its own LLVM's."""
     version = llvm_tools.text_version(text)
     if version == _OLDEST or not can_assemble():
         return llvm_tools.assemble(text, version)
@@ -39,7 +42,7 @@ def as_bitcode(text: str, module: Any) -> bytes:
 
 
 def as_spirv(module: Any) -> bytes:
-    """By LLVM's own back end."""
+    """Returns OpenCL's SPIR-V for a module, from LLVM's own back end."""
     _strip_debug_information(module)
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
@@ -58,20 +61,28 @@ def _strip_debug_information(module: Any) -> None:
         value.name = name
 
 
-def _respelled(module: Any) -> str:
-    """For the oldest LLVM, without the hints that only permit optimisations."""
-    _strip_debug_information(module)
-    text = re.sub(r"(?m)^.*@llvm\.lifetime\..*\n", "", str(module))
-    text = _DROPPED.sub(r"\1\2\3", text)
-    text = re.sub(r"(?m)^(attributes #\d+ = \{) \}", r"\1 nounwind }", text)
-    return re.sub(r"(?m)^.*\bsplat \(.*", lambda line: _without_splats(line[0]), text)
+def _respelled(verified: Any) -> str:
+    """Returns the module's text in the dialect of the oldest LLVM."""
+    _strip_debug_information(verified)
+    module = Module.parse(str(verified)).without(_HINTS)
+    module = module.replaced({s: [] for s in module.statements if "@llvm.lifetime." in s.rest})
+    module = module.respelled(_without_new_flags, _WITH_NEW_FLAGS)
+    return str(module.respelled(_without_splats, ["splat ("]))
 
 
-def _without_splats(line: str) -> str:
-    """The type of `splat (float 2.0)` is the last vector type before it."""
+def _without_new_flags(items: list[str]) -> Iterator[str]:
+    follows_opcode = False
+    for item in items:
+        word = syntax.keyword(item)  # in a constant expression, the last flag opens the bracket
+        is_dropped = follows_opcode and word in _NEW_FLAGS
+        yield item.removeprefix(word) if is_dropped else item
+        follows_opcode = is_dropped or item in (*_WITH_NEW_FLAGS, "inbounds")
 
-    def listed(splat: re.Match[str]) -> str:
-        lanes = int(re.findall(r"<(\d+) x ", line[: splat.start()])[-1])
-        return f"<{', '.join([splat[1]] * lanes)}>"
 
-    return re.sub(r"\bsplat \(([^()]*)\)", listed, line)
+def _without_splats(items: list[str]) -> Iterator[str]:
+    """Spells out each `splat (float 2.0)`, whose type is the last vector type before it."""
+    lanes = 0
+    for item in items:
+        opening, lane, _ = syntax.opened(item)
+        lanes = (opening == "<" and type_of(item).lanes) or lanes
+        yield f"<{', '.join([lane] * lanes)}>" if opening == "splat (" else item

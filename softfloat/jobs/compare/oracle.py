@@ -15,14 +15,14 @@ from softfloat.jobs.compare.runner import KernelRunner, Launch
 from softfloat.jobs.compare.store import Snapshot
 
 FUSED, SPLIT = "fma", "split"
-_LICENCE = re.compile(r"-cl-(mad-enable|denorms-are-zero|no-signed-zeros|.*math.*)")
+_RELAXING_OPTION = re.compile(r"-cl-(mad-enable|denorms-are-zero|no-signed-zeros|.*math.*)")
 _KNOWS_ITS_GROUP = re.compile(
     r"addrspace\(3\)|^declare [^@]*@.*(local_(id|size)|localinv|group|barrier|nvvm)", re.M | re.I
 )
 
 
 class Fusing(NamedTuple):
-    """What is done with fmuladd, which a device may fuse or not."""
+    """Says what is done at each fmuladd, which a device may fuse or not."""
 
     usual: str = FUSED
     exceptions: frozenset[Site] = frozenset()
@@ -32,7 +32,7 @@ class Fusing(NamedTuple):
         return SPLIT if self.usual == FUSED else FUSED
 
 
-class Module:
+class ModelledKernel:
     """A kernel's IR, and the sites that its entry reaches."""
 
     def __init__(self, kernel: Source, profile: str, ftz: bool) -> None:
@@ -40,15 +40,15 @@ class Module:
         self.entry = entry = Entry(kernel, text)
         self.kernel, self._profile, self._ftz = replace(kernel, entry=entry.name), profile, ftz
         self.label = f"{profile} ftz" if ftz else profile
-        self.rewriter, reached = self._rewriter(text), entry.reached()
+        self.rewriter, reached = self._rewriter(text), entry.module.reached(entry.name)
         self.sites = [site for site in self.rewriter.sites if site.function in reached]
         self.unmodelled = [site for site in self.rewriter.unmodelled if site.function in reached]
         self.knows_its_group = bool(entry.required_group or _KNOWS_ITS_GROUP.search(text))
-        self.is_relaxed = any(map(_LICENCE.fullmatch, kernel.options))
+        self.is_relaxed = any(map(_RELAXING_OPTION.fullmatch, kernel.options))
         self.muladds = [site for site in self.sites if site.operation == "fmuladd"]
 
     def chosen(self, all_ops: bool, only: str | None) -> list[Site]:
-        """The sites that `rewrite` replaces with those options."""
+        """Returns the sites that `rewrite` replaces with those options."""
         offered = self.sites if all_ops else self.rewriter.default_sites
         numbers = {site.number for site in offered}
         sites = [site for site in self.sites if site.number in numbers]
@@ -56,24 +56,28 @@ class Module:
         return [site for site in sites if site.number in numbers]
 
     def choices(self, replaced: Collection[Site], fmuladd: str | None) -> list[Fusing]:
-        """A device may fuse every fmuladd that is left to it, or none."""
+        """Returns the fusings to try first: of every fmuladd that is left to the device, or of none."""
         fixed = frozenset(self.muladds).intersection(replaced)
         if fmuladd or len(fixed) == len(self.muladds):
             return [Fusing(fmuladd or FUSED)]
         return [Fusing(FUSED), Fusing(SPLIT, fixed)]
 
     def instruction(self, site: Site) -> str:
-        """Of a site with no debug information, whose line is the module's."""
+        """Returns the text of a site that has no debug information, so that its line is the module's."""
         return self._text.split("\n")[site.line - 1].strip()
 
     def replacing(self, sites: Collection[Site], fmuladd: str) -> Source:
+        """Returns the kernel for the device, with the model's bodies at just those sites."""
         return self.for_device(self.kernel.with_ir(self.rewriter.text(sites, fmuladd)))
 
     def for_device(self, rewritten: Source) -> Source:
-        """Its compiler is given the same licence as for the source."""
-        return replace(rewritten, options=tuple(filter(_LICENCE.fullmatch, self.kernel.options)))
+        """Gives a rewritten kernel the source's options that relax its arithmetic."""
+        return replace(
+            rewritten, options=tuple(filter(_RELAXING_OPTION.fullmatch, self.kernel.options))
+        )
 
     def modelled(self, fusing: Fusing) -> Source:
+        """Returns the kernel with the model's bodies at every site."""
         if not fusing.exceptions:
             return self.kernel.with_ir(self.rewriter.text(self.sites, fusing.usual))
         text = self.rewriter.text(fusing.exceptions, fusing.other)
@@ -85,7 +89,9 @@ class Module:
 
 
 class Oracle:
-    def __init__(self, module: Module, runner: KernelRunner, launch: Launch) -> None:
+    """Runs the modelled kernel on this processor, once for each fusing that is asked for."""
+
+    def __init__(self, module: ModelledKernel, runner: KernelRunner, launch: Launch) -> None:
         self._module, self._runner, self._launch = module, runner, launch
         self._known: dict[Fusing, Snapshot] = {}
 

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
-from itertools import count
+from collections.abc import Iterable, Mapping
 
+from softfloat.codegen.ir import syntax
+from softfloat.codegen.ir.builder import Builder, Callee, constant, declared
+from softfloat.codegen.ir.module import Function, Module
 from softfloat.codegen.ir.source import Source
+from softfloat.codegen.ir.types import BYTE, INT, LONG, NOTHING, TRUTH, VOID, pointer
 from softfloat.devices.entry import Entry
 from softfloat.devices.guards import MARGIN
 
 ALARM = 3 - MARGIN  # the byte that is cleared, among the guard words before a buffer
+_CHECKED = "softfloat.checked"
 _SIZES = {
     "_Z13get_global_idj": "_Z15get_global_sizej",
     "_Z12get_local_idj": "_Z14get_local_sizej",
@@ -19,84 +23,75 @@ _SIZES = {
     "_Z32__spirv_BuiltInLocalInvocationIdi": "_Z28__spirv_BuiltInWorkgroupSizei",
     "_Z26__spirv_BuiltInWorkgroupIdi": "_Z28__spirv_BuiltInNumWorkgroupsi",
 }
-_KNOWS_THE_ORDER = re.compile(
-    r"^declare .*(linear_id|sub_?group|group_(scan|broadcast)|Index)", re.M
-)
-_LOCAL_ACCESS = re.compile(
-    r"^(  (?:store|\S+ = load) .*, ptr addrspace\(3\) )(%[-\w.$]+)(, align.*)", re.M
-)
-_ALARM = f"""
-define internal spir_func void @softfloat.require(i1 %holds, ptr addrspace(1) %buffer) {{
-  br i1 %holds, label %done, label %alarm
-alarm:
-  %at = getelementptr i8, ptr addrspace(1) %buffer, i32 {ALARM}
-  store volatile i8 0, ptr addrspace(1) %at
-  br label %done
-done:
-  ret void
-}}
-"""
+_KNOWS_THE_ORDER = re.compile(r"linear_id|sub_?group|group_(scan|broadcast)|Index")
 
 
 def mirrored(text: str) -> str:
-    """The module with each work-item's ids counted from the far end of the range."""
-    if _KNOWS_THE_ORDER.search(text):
+    """Returns the module with each work-item's ids counted from the far end of the range."""
+    module = Module.parse(text)
+    declarations = {name: f for name, f in module.functions.items() if not f.is_defined}
+    if any(map(_KNOWS_THE_ORDER.search, declarations)):
         return text
-    for query, size in _SIZES.items():
-        declared = re.search(
-            rf"^declare .*?(spir_func )?(?:noundef )?(i32|i64) @{query}\(", text, re.M
-        )
-        if not declared:
-            continue
-        head, kind = f"{declared[1] or ''}{declared[2]}", declared[2]
-        text = re.sub(rf"(\bcall .*)@{query}\(", rf"\1@mirrored.{query}(", text)
-        if f"@{size}(" not in text:
-            text += f"\ndeclare {head} @{size}(i32)"
-        text += f"""
-define internal {head} @mirrored.{query}(i32 %dimension) {{
-  %id = call {head} @{query}(i32 %dimension)
-  %size = call {head} @{size}(i32 %dimension)
-  %last = sub {kind} %size, 1
-  %mirrored = sub {kind} %last, %id
-  ret {kind} %mirrored
-}}
-"""
-    return text
+    mirrors = {name: _mirror(declarations[name]) for name in _SIZES if name in declarations}
+    module = module.replaced({declarations[name].header: [] for name in mirrors})
+    module = module.renamed({f"@{name}": f"@{mirror.name}" for name, mirror in mirrors.items()})
+    return str(module.extended(mirrors.values()))
+
+
+def _mirror(query: Function) -> Callee:
+    """Writes the function that takes the place of a work-item function such as get_global_id."""
+    builder, header = Builder(), query.header.parts
+    dimension, convention = (
+        builder.parameter(INT),
+        "spir_func" if "spir_func" in header.words else "",
+    )
+    number, size = (
+        builder.call(declared(name, header.type or INT, [INT], convention), [dimension])
+        for name in (query.name, _SIZES[query.name])
+    )
+    from_the_end = builder.binary("sub", builder.binary("sub", size, 1), number)
+    return builder.define(f"mirrored.{query.name}", from_the_end, convention, "internal")
 
 
 def with_local_bounds(kernel: Source, sizes: Mapping[int, int]) -> Source | None:
-    """The entry's own loads and stores of local memory raise the alarm if they miss it.
+    """Returns a kernel whose own loads and stores of local memory raise the alarm if they miss it.
 
-    `sizes` are those of the local arguments, by position. None if there is nothing to check.
+    `sizes` are those of the local arguments, by position. None means that there is nothing to check.
     """
     entry = Entry(kernel)
-    arguments = [str(argument).split() for argument in entry.function.arguments]
-    buffer = next((words[-1] for words in arguments if words[1] == "addrspace(1)"), None)
-    pieces = {arguments[position][-1]: size for position, size in sizes.items()}
+    parameters, local = entry.function.parameters, pointer(3)
+    buffer = next((x.name for x in parameters if x.type == pointer(1)), None)
+    pieces = {parameters[position].name: size for position, size in sizes.items()}
     pieces |= entry.local_arrays()
-    body, numbers = str(entry.function), count()
-    if not (buffer and pieces and _LOCAL_ACCESS.search(body)):
-        return None
-
-    def checked(access: re.Match[str]) -> str:
-        own, pointer = f"%checked{next(numbers)}", "ptr addrspace(3)"
-        lines, inside = [f"{own}.at = ptrtoint {pointer} {access[2]} to i64"], "false"
-        for i, (start, size) in enumerate(pieces.items()):
-            lines += [
-                f"{own}.start{i} = ptrtoint {pointer} {start} to i64",
-                f"{own}.offset{i} = sub i64 {own}.at, {own}.start{i}",
-                f"{own}.in{i} = icmp ult i64 {own}.offset{i}, {size}",
-                f"{own}.any{i} = or i1 {inside}, {own}.in{i}",
+    changes = {}
+    for number, access in enumerate(entry.function.body):
+        address = access.parts.operands[-1] if access.opcode in ("load", "store") else NOTHING
+        if address.type == local and address.name.startswith("%"):
+            checked, starts = f"%checked.{number}", "".join(f", {local} {x}" for x in pieces)
+            call = f"call spir_func {local} @{_CHECKED}({address}, {pointer(1)} {buffer}{starts})"
+            changes[access] = [
+                *Module.parse(f"\n  {checked} = {call}").statements,
+                access.renamed({syntax.names(address.name)[0]: checked}),
             ]
-            inside = f"{own}.any{i}"
-        lines += [
-            f"call spir_func void @softfloat.require(i1 {inside}, ptr addrspace(1) {buffer})",
-            f"{own} = select i1 {inside}, {pointer} {access[2]}, {pointer} {next(iter(pieces))}",
-        ]
-        return "\n".join([*lines, f"{access[1]}{own}{access[3]}"])
-
-    text = str(entry.module)
-    start = text.index(entry.heading)
-    end = text.index("\n}\n", start)
-    text = text[:start] + _LOCAL_ACCESS.sub(checked, text[start:end]) + text[end:] + _ALARM
+    if not (buffer and pieces and changes):
+        return None
+    text = str(entry.module.replaced(changes).extended([_checker(pieces.values())]))
     return kernel.with_ir(text.replace("clang version", "clang"))  # it is in llvmlite's dialect now
+
+
+def _checker(sizes: Iterable[int]) -> Callee:
+    """Writes a function that takes an address, a buffer, and the start of each piece of memory.
+
+    It returns the address if that lies in a piece, and else raises the alarm and returns a safe one.
+    """
+    builder, inside = Builder(), constant(TRUTH, "false")
+    address, buffer = builder.parameter(pointer(3)), builder.parameter(pointer(1))
+    for size in sizes:
+        start = builder.parameter(pointer(3))
+        offset = builder.binary(
+            "sub", *(builder.cast("ptrtoint", x, LONG) for x in (address, start))
+        )
+        inside = builder.binary("or", inside, builder.binary("icmp ult", offset, size))
+    with builder.when(builder.binary("xor", inside, 1)):
+        builder.emit(VOID, f"store volatile i8 0, {builder.address(BYTE, buffer, ALARM)}")
+    return builder.define(_CHECKED, builder.select(inside, address, start), "spir_func", "internal")

@@ -11,7 +11,7 @@ from softfloat.jobs.compare.arguments import Contents, label
 from softfloat.jobs.compare.binding import bind
 from softfloat.jobs.compare.differences import Comparer
 from softfloat.jobs.compare.options import KernelInputs, Matching, RewriteRequest
-from softfloat.jobs.compare.oracle import Module
+from softfloat.jobs.compare.oracle import ModelledKernel
 from softfloat.jobs.compare.runner import Launch, StoredBuffer
 from softfloat.jobs.compare.store import Snapshot, Store
 from softfloat.spec.formats import Array
@@ -32,7 +32,7 @@ class Workload:
         store: Store,
     ) -> None:
         self.inputs, self.matching, self.rewrite = inputs, matching, rewrite
-        self.module = module = Module(source, matching.profile, matching.ftz)
+        self.module = module = ModelledKernel(source, matching.profile, matching.ftz)
         entry = module.entry
         grid = Grid.of(inputs.global_size, inputs.local_size, entry.required_group, _LARGEST_GROUP)
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from softfloat.codegen.ir import mangling
+from softfloat.codegen.ir.builder import Callee, definitions_of
 from softfloat.codegen.ir.source import Source
 from softfloat.codegen.printers import wrapper
 from softfloat.codegen.printers.c_bodies import OpenCLC
-from softfloat.codegen.printers.emitter import c_source, llvm_source
-from softfloat.codegen.printers.llvm_bodies import Bodies
+from softfloat.codegen.printers.emitter import c_source, llvm_functions
+from softfloat.codegen.printers.llvm_bodies import BodyPrinter
 from softfloat.jobs.native import native_function
 from softfloat.model.models import Model
 from softfloat.model.operations import Operation
@@ -17,21 +18,16 @@ def emitted_kernel(model: Model, as_ir: bool, int64: bool = False) -> Source:
     operation, name = model.operation, mangling.body_name(model)
     if not as_ir:
         return source_kernel(operation, name, c_source([model], OpenCLC()))
-    body = llvm_source([model], Bodies("spir", int64, pointers=True), portable=True)
-    return _calling(operation, name, body)
+    (body,) = llvm_functions([model], BodyPrinter("spir", int64, pointers=True), portable=True)
+    return ir_kernel(operation, body)
 
 
 def native_kernel(model: Model, as_ir: bool, has_builtins: bool) -> Source:
     operation, name = model.operation, "softfloat_native"
-    form, text, declarations = native_function(model, name, as_ir, has_builtins)
+    form, callee = native_function(model, name, as_ir, has_builtins)
     if form == "cl":
-        return source_kernel(operation, name, text)
-    return _calling(operation, name, "\n".join([*declarations, text]))
-
-
-def _calling(operation: Operation, name: str, definitions: str) -> Source:
-    call = wrapper.llvm_call(operation.signature.portable(), name, operation.lanes, "spir_func")
-    return ir_kernel(operation, call, definitions)
+        return source_kernel(operation, name, definitions_of([callee]))
+    return ir_kernel(operation, callee)
 
 
 def source_kernel(operation: Operation, callee: str, definitions: str = "") -> Source:
@@ -39,8 +35,6 @@ def source_kernel(operation: Operation, callee: str, definitions: str = "") -> S
     return Source("cl", text.encode(), f"the kernel for {operation}", wrapper.ENTRY)
 
 
-def ir_kernel(operation: Operation, computation: str, definitions: str) -> Source:
-    text = wrapper.llvm_kernel(
-        operation.signature.portable(), computation, operation.lanes, definitions
-    )
+def ir_kernel(operation: Operation, callee: Callee) -> Source:
+    text = wrapper.llvm_kernel(operation.signature.portable(), callee, operation.lanes)
     return Source("ll", text.encode(), f"the kernel for {operation}", wrapper.ENTRY)

@@ -11,7 +11,6 @@ from itertools import accumulate, chain, pairwise
 import numpy as np
 
 from softfloat import core
-from softfloat.codegen.ir.mangling import opencl_pragmas
 from softfloat.codegen.ir.source import Source
 from softfloat.codegen.printers import wrapper
 from softfloat.codegen.printers.script import LLVMScript, OpenCLScript
@@ -123,10 +122,9 @@ def _launched(
         return buffers[fmt.bits], script.word(lambda item: item + offset // size, script.item)
 
     for probe in probes:
-        signature, (form, text, declarations) = probe.operation.signature.portable(), probe.native
+        signature = probe.operation.signature.portable()
         given = [script.load(*add_column(inputs, port.format)) for port in signature.inputs]
-        prelude = opencl_pragmas(signature.formats) if form == "cl" else declarations
-        for value in script.call_defined(f"native{probe.order}", signature, given, *prelude, text):
+        for value in script.call_defined(probe.native.callee, signature, given):
             script.store(*add_column(outputs, value.format), value)
 
     kernel = device.load(Source(script.form, script.text().encode(), "its kernel", wrapper.ENTRY))

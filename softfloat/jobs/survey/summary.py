@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from softfloat.codegen.rewriter.builtins import BY_DEFAULT
+from softfloat.codegen.builtins.table import BY_DEFAULT
 from softfloat.jobs.survey.measurements import Measurement, Route
 from softfloat.reports.checks import Check
 from softfloat.reports.wording import Printed, counted

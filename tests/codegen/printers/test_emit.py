@@ -11,10 +11,11 @@ from oracles.libclc import Compiled
 from oracles.tools import require, require_tools, tool
 from softfloat import SoftfloatError, emit, generate, run
 from softfloat.codegen import llvm_tools
+from softfloat.codegen.ir.builder import definitions_of
 from softfloat.codegen.ir.mangling import body_name, builtin_symbol
 from softfloat.codegen.printers.c_bodies import PortableC
-from softfloat.codegen.printers.emitter import llvm_source
-from softfloat.codegen.printers.llvm_bodies import Bodies
+from softfloat.codegen.printers.emitter import llvm_functions
+from softfloat.codegen.printers.llvm_bodies import BodyPrinter
 from softfloat.devices.base import open_device
 from softfloat.devices.host import host_machine
 from softfloat.devices.retarget import optimise
@@ -81,7 +82,7 @@ def test_bodies_in_the_jit_on_a_flushing_processor(function, level, int64, share
     models = sample(function, share)
     # Unless it is inlined, a bfloat argument needs a newer libgcc than some systems have.
     models = [model for model in models if level or BF16 not in model.signature.formats]
-    text = llvm_source(models, Bodies(int64=int64, pointers=True))
+    text = definitions_of(llvm_functions(models, BodyPrinter(int64=int64, pointers=True)))
     compiled = Compiled(text, {model: body_name(model) for model in models}, level)
     for model in models:
         assert_gives_the_models_bits(model, compiled.results)

@@ -17,8 +17,9 @@ from hypothesis import strategies as st
 from oracles.tools import require_tools, tool
 from softfloat import SoftfloatError, clc_fma, clc_fmod, generate, rewrite
 from softfloat.codegen import llvm_tools
+from softfloat.codegen.builtins.spellings import CASTS
 from softfloat.codegen.ir.source import Source
-from softfloat.codegen.rewriter import builtins
+from softfloat.codegen.rewriter.options import native_builtins
 from softfloat.devices.base import open_device
 from softfloat.jobs.run.harness import Harness
 from softfloat.model.models import Model
@@ -71,7 +72,7 @@ def test_the_corpus_changes_only_at_its_sites(path):
         for site in (site for site in result.sites if site.status == "rewritten"):
             if site.what == "OpFMod":
                 expected.subtract(["frem", f"llvm.copysign.{site.detail.split('_')[3]}"])
-            elif site.what not in builtins.CASTS:
+            elif site.what not in CASTS:
                 expected[site.what] -= 1
             expected[site.detail] += 1
         after = walk(result.text)
@@ -315,7 +316,7 @@ def test_vector_conversions():
 
 
 def test_native_builtins_are_spelled_as_in_clspv():
-    assert builtins.native_builtins("__clc_fmod,sqrt,convert_uint4,,nonsense") == {
+    assert native_builtins("__clc_fmod,sqrt,convert_uint4,,nonsense") == {
         "fmod",
         "sqrt",
         "convert_uint4",

@@ -12,6 +12,8 @@ import pytest
 
 from oracles.tools import require_tools, tool
 from softfloat import rewrite
+from softfloat.codegen.builtins import spellings
+from softfloat.codegen.builtins.table import BUILTINS
 from tests.codegen.snippets import (
     DTYPES,
     FLOATS,
@@ -527,11 +529,11 @@ def test_spirvs_fused_multiply_add():
 
 def names_that_the_rewriter_knows():
     """Returns the builtins' names, without prefixes or types. Only this reads the rewriter's tables."""
-    from softfloat.codegen.rewriter import builtins
-
-    tables = builtins._IN_LIBRARIES, builtins._IN_LLVM, builtins._SPIRV, builtins._SPIRV_CONVERSIONS
-    names = {name.removeprefix("llvm.").split("_{")[0] for table in tables for name in table}
-    return names - {"fused", "split", "zext", "sext"}  # our own words, and casts with no float
+    rows = [row for row in BUILTINS.values() if row.meaning]
+    names = {row.name for row in rows if row.known} | {row.spirv for row in rows if row.spirv}
+    names |= {name.removeprefix("llvm.") for name in spellings._BY_LLVM_NAME}
+    names |= set(spellings._SPIRV_CONVERSIONS)
+    return names - {"zext", "sext"}  # casts with no float
 
 
 def test_every_name_that_the_rewriter_knows_has_an_oracle():

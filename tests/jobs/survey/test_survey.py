@@ -59,9 +59,9 @@ def altered(monkeypatch, changes):
 
     def changed(model, *rest):
         native = native_function(model, *rest)
-        return native._replace(
-            text=native.text.replace(*changes.get(str(model.operation), ("", "")))
-        )
+        old, new = changes.get(str(model.operation), ("", ""))
+        texts = {name: text.replace(old, new) for name, text in native.callee.definitions.items()}
+        return native._replace(callee=native.callee._replace(definitions=texts))
 
     monkeypatch.setattr(probes, "native_function", changed)
 

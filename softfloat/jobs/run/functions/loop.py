@@ -8,11 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from softfloat.codegen import llvm_tools
+from softfloat.codegen.ir.builder import Builder, Callee, constant, definitions_of
+from softfloat.codegen.ir.types import BYTE, INT, LONG, Type, holding, pointer
 from softfloat.devices.host import host_machine, jit
 from softfloat.jobs.run.functions import fenv
 from softfloat.jobs.run.functions.base import Computed
 from softfloat.model.models import Model
-from softfloat.spec.formats import Array, Boolean, Float, Format
+from softfloat.spec.formats import Array, Boolean, Format
 from softfloat.spec.signature import Signature
 
 _UNWRITTEN = 0x5A
@@ -24,17 +26,17 @@ class Convention(NamedTuple):
     as_bits: bool = False  # whether floats travel as unsigned integers
     truth: str = "i8"  # the type in which it returns one
 
-    def type_of(self, fmt: Format) -> str:
+    def type_of(self, fmt: Format) -> Type:
         if isinstance(fmt, Boolean):
-            return self.truth
-        return fmt.spelling.llvm if isinstance(fmt, Float) and not self.as_bits else f"i{fmt.bits}"
+            return Type(self.truth)
+        return Type(f"i{fmt.bits}") if self.as_bits else holding(fmt)
 
 
 CONVENTIONS = [Convention(bits, truth) for bits in (False, True) for truth in ("i32", "i1")]
 
 
 class CallLoop:
-    """The function returns the first output, and takes a pointer for each other after the inputs.
+    """Calls a function that returns its first output, and stores any others through pointers.
 
     It is never inlined, so no compiler can move its arithmetic past the reading of the flags.
     """
@@ -63,51 +65,39 @@ class CallLoop:
 
 
 def _loop(signature: Signature, convention: Convention, flags: bool) -> str:
-    inputs, (result, *others) = signature
-    stored, returned = Convention(convention.as_bits), convention.type_of(result.format)
-    types = {name: stored.type_of(fmt) for name, fmt in signature.with_flags().ports}
-    lines = ["define void @softfloat.loop(i64 %count, ptr %pointers) {", "start:"]
-    for i, name in enumerate(["function", "test", "clear", *types]):
-        lines.append(f"%pointer{i} = getelementptr ptr, ptr %pointers, i64 {i}")
-        lines.append(f"%{name}.all = load ptr, ptr %pointer{i}")
-    clear = f"call i32 %clear.all(i32 {fenv.all_flags()})" if flags else ""
-    lines += [clear, "br label %case", "case:", "%i = phi i64 [0, %start], [%next, %end]"]
-    lines += [f"%{x}.at = getelementptr {t}, ptr %{x}.all, i64 %i" for x, t in types.items()]
-    lines += [f"%{x} = load {types[x]}, ptr %{x}.at" for x, _ in inputs]
-    arguments = [f"{types[x]} {_extension(types[x], fmt)} %{x}" for x, fmt in inputs]
-    arguments += [f"ptr %{x}.at" for x, _ in others]
-    call = f"call {returned} %function.all({', '.join(arguments)})"
-    if isinstance(result.format, Boolean):
-        lines += [f"%given = {call}", f"%true = icmp ne {returned} %given, 0"]
-        lines.append("%value = zext i1 %true to i8")
-    else:
-        lines.append(f"%value = {call}")
-    lines.append(f"store {types[result.name]} %value, ptr %{result.name}.at")
+    """Returns the loop's IR. It takes the number of cases, and the pointers that `CallLoop` lists."""
+    builder, ports = Builder(), signature.with_flags().ports
+    count, pointers = builder.parameter(LONG), builder.parameter(pointer())
+    function, test, clear, *arrays = (
+        builder.load(pointer(), builder.address(pointer(), pointers, i))
+        for i in range(3 + len(ports))
+    )
+    types = [Convention(convention.as_bits).type_of(port.format) for port in ports]
+    arity, result = len(signature.inputs), signature.outputs[0].format
+    all_flags = [constant(INT, fenv.all_flags())] if flags else []
     if flags:
-        lines += [
-            f"%raised = call i32 %test.all(i32 {fenv.all_flags()})",
-            "%byte = trunc i32 %raised to i8",
-            "store i8 %byte, ptr %flags.at",
-            "%none = icmp eq i32 %raised, 0",
-            "br i1 %none, label %end, label %clearing",  # which is slow
-            "clearing:",
-            clear,
+        builder.call(Callee(clear.name, INT), all_flags)
+    with builder.loop(count) as case:
+        places = [builder.address(*pair, case) for pair in zip(types, arrays, strict=True)]
+        arguments = [
+            builder.load(kind, place)._replace(attributes=_extension(kind, port.format))
+            for port, kind, place in zip(signature.inputs, types, places, strict=False)
         ]
-    lines += [
-        "br label %end",
-        "end:",
-        "%next = add i64 %i, 1",
-        "%more = icmp ult i64 %next, %count",
-        "br i1 %more, label %case, label %done",
-        "done:",
-        "ret void",
-        "}",
-    ]
-    return "\n".join(lines)
+        callee = Callee(function.name, convention.type_of(result))
+        value = builder.call(callee, [*arguments, *places[arity + 1 : -1]])
+        if isinstance(result, Boolean):
+            value = builder.resized(builder.binary("icmp ne", value, 0), BYTE)
+        builder.store(value, places[arity])
+        if flags:
+            raised = builder.call(Callee(test.name, INT), all_flags)
+            builder.store(builder.resized(raised, BYTE), places[-1])
+            with builder.when(builder.binary("icmp ne", raised, 0)):  # since clearing is slow
+                builder.call(Callee(clear.name, INT), all_flags)
+    return definitions_of([builder.define("softfloat.loop")])
 
 
-def _extension(passed: str, fmt: Format) -> str:
-    """C's callers widen small integers."""
-    if passed not in ("i8", "i16"):
-        return ""
-    return "signext" if fmt.is_signed_integer else "zeroext"
+def _extension(passed: Type, fmt: Format) -> tuple[str, ...]:
+    """Returns the attribute by which C's callers widen a small integer, if it is one."""
+    if not passed.is_integer or passed.bits >= 32:
+        return ()
+    return ("signext" if fmt.is_signed_integer else "zeroext",)

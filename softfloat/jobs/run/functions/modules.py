@@ -3,30 +3,23 @@
 from __future__ import annotations
 
 import ctypes
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import llvmlite.binding as llvm
 
 from softfloat.codegen import llvm_tools
-from softfloat.codegen.ir import mangling
+from softfloat.codegen.ir.mangling import Demangled, demangle
+from softfloat.devices import retarget
 from softfloat.devices.host import host_machine, jit
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.run.functions.base import Computed, UserFunction
 from softfloat.jobs.run.functions.loop import CONVENTIONS, CallLoop, Convention
 from softfloat.model.models import Model
 from softfloat.system.files import read_whole
-
-_ENTRY = "softfloat.function"
-_OLD_TARGET = re.compile(
-    r'^target .*| "(?:target-cpu|target-features|tune-cpu)"="[^"]*"|,? addrspace\(\d+\)'
-    r'|(?<= )(?:spir_func|ptx_device) |(c?"[^"]*")',
-    re.MULTILINE,
-)
-_OTHER_TARGETS = ("llvm.amdgcn.", "llvm.r600.", "llvm.nvvm.", "llvm.spv.")
 
 
 @dataclass(frozen=True)
@@ -37,42 +30,34 @@ class _Extracted(UserFunction):
     file: str | None = None
 
     def load(self, model: Model, flags: bool) -> Callable[..., Computed]:
-        """With no passes of our own, since the module is what is being checked."""
-        module, machine = llvm_tools.parse(self.text, self.name), host_machine()
-        module.triple, module.data_layout = machine.triple, str(machine.target_data)
-        engine = jit(module, machine)
+        """Compiles it with no passes of our own, since the module is what is being checked."""
+        machine = host_machine()
+        engine = jit(retarget.for_machine(self.text, self.name, machine), machine)
         return CallLoop(
-            model, engine.get_function_address(_ENTRY), self.convention, flags, owner=engine
+            model, engine.get_function_address(retarget.MOVED), self.convention, flags, owner=engine
         )
 
 
 def extract(path: str, symbol: str, model: Model) -> UserFunction:
-    """An OpenCL builtin may go by its plain name."""
+    """Returns a function of a module. An OpenCL builtin may go by its plain name."""
     module, name = _read(path), f"{path}:{symbol}"
     defined = {f.name: f for f in module.functions if not f.is_declaration}
     overloads = (
         function
         for mangled, function in defined.items()
-        if mangling.demangle(mangled) == (symbol, model.operation.operand, 1)
+        if demangle(mangled) == Demangled(symbol, model.operation.operand)
     )
     candidates = [defined[symbol]] if symbol in defined else list(overloads)
     if not candidates:
         raise SoftfloatError(f"{path} defines no function {symbol} for {model.operation.operand}")
     function = candidates[0]
     convention = _convention(function, model, name)
-
-    # New names keep LLVM from taking a function for libm's, or calling it for an instruction.
-    for number, value in enumerate([*defined.values(), *module.global_variables]):
-        if not value.is_declaration and not value.name.startswith("llvm."):
-            value.name, value.linkage = f"given.{number}", "internal"
-    function.name, function.linkage = _ENTRY, "external"
-    passes = llvm.create_new_module_pass_manager()
-    passes.add_global_dead_code_eliminate_pass()
-    passes.add_strip_symbols_pass()
-    options = llvm.create_pipeline_tuning_options()
-    passes.run(module, llvm.create_pass_builder(host_machine(), options))
-    _require_resolved(module, name)
-    return _Extracted(name, _OLD_TARGET.sub(lambda m: m[1] or "", str(module)), convention, path)
+    moved = retarget.extracted(module, function.name, lambda space: 0)
+    if missing := retarget.unresolved(moved, partial(hasattr, ctypes.CDLL(None))):
+        raise SoftfloatError(
+            f"{name} needs {', '.join(missing[:12])}, which neither the module nor C's library has"
+        )
+    return _Extracted(name, str(moved), convention, path)
 
 
 def _read(path: str) -> Any:
@@ -85,30 +70,18 @@ def _read(path: str) -> Any:
 
 def _convention(function: Any, model: Model, name: str) -> Convention:
     inputs, (result, *others) = model.operation.signature
-    found = re.sub(r" addrspace\(\d+\)", "", str(function.global_value_type))
+    types = [
+        function.global_value_type.get_function_return(),
+        *(x.type for x in function.arguments),
+    ]
+    returned, *given = ("ptr" if kind.is_pointer else str(kind) for kind in types)
+    found = f"{returned} ({', '.join(given)})"
     wanted: dict[str, Convention] = {}
     for convention in CONVENTIONS:
-        parameters = [convention.type_of(fmt) for _, fmt in inputs] + ["ptr" for _ in others]
+        parameters = [str(convention.type_of(fmt)) for _, fmt in inputs] + ["ptr" for _ in others]
         spelled = f"{convention.type_of(result.format)} ({', '.join(parameters)})"
         wanted.setdefault(spelled, convention)
     if found not in wanted:
         choices = " or ".join(wanted)
         raise SoftfloatError(f"{name} is {found}, but {model.operation} needs {choices}")
     return wanted[found]
-
-
-def _require_resolved(module: Any, name: str) -> None:
-    process = ctypes.CDLL(None)
-    missing = [
-        value.name
-        for value in (*module.functions, *module.global_variables)
-        if value.is_declaration
-        and (
-            value.name.startswith(_OTHER_TARGETS)
-            or not (value.name.startswith("llvm.") or hasattr(process, value.name))
-        )
-    ]
-    if missing:
-        raise SoftfloatError(
-            f"{name} needs {', '.join(missing[:12])}, which neither the module nor C's library has"
-        )

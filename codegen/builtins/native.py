@@ -1,0 +1,99 @@
+"""Writes a builtin in a device's own instructions, as its row of the table says."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from softfloat.codegen.builtins.recipes import Arithmetic
+from softfloat.codegen.builtins.spellings import Meaning, identify
+from softfloat.codegen.builtins.stand_ins import Body, Platform
+from softfloat.codegen.builtins.table import BUILTINS, CAST, SATURATING_CAST
+from softfloat.codegen.ir.builder import Builder, Callee
+from softfloat.codegen.ir.types import Type, Value
+from softfloat.errors import SoftfloatError
+from softfloat.spec.formats import Float
+
+# LLVM's name for each operation in each rounding mode, where None is the default mode.
+_LLVM_NAMES = {(row.function, row.rounding): row.llvm for row in BUILTINS.values() if row.llvm}
+
+
+class NoNativeForm(SoftfloatError):
+    """LLVM has no instruction for an operation with these types, or in this rounding mode."""
+
+
+def instruction(
+    builder: Builder, meaning: Meaning, operands: Sequence[Value], result: Type
+) -> Value:
+    """Writes LLVM's own instruction or intrinsic. A comparison gives i1, whatever `result` is."""
+    if meaning.function in (CAST, SATURATING_CAST):
+        return _converted(builder, meaning, operands[0], result)
+    name = _llvm_name(meaning.function, meaning.rounding, meaning.result_signed)
+    if name.startswith("llvm."):
+        return builder.intrinsic(name, *operands)
+    return builder.binary(name, *operands)
+
+
+def _llvm_name(function: str, rounding: str | None, signed: bool = True) -> str:
+    if name := _LLVM_NAMES.get((function, None if rounding == "rte" else rounding)):
+        return name.format(sign="s" if signed else "u")
+    raise NoNativeForm(f"LLVM has no {function} with the rounding {rounding}")
+
+
+def _converted(builder: Builder, meaning: Meaning, x: Value, result: Type) -> Value:
+    saturates, rounding = meaning.function == SATURATING_CAST, meaning.rounding
+    if x.type.has_float and not result.has_float:
+        if rounding not in (None, "rtz"):
+            x = builder.intrinsic(_llvm_name("rint", rounding), x)
+        if saturates:
+            name = _llvm_name(SATURATING_CAST, None, meaning.result_signed)
+            return builder.intrinsic(name, x, result=result)
+        return builder.cast("fptosi" if meaning.result_signed else "fptoui", x, result)
+    if saturates or (result.has_float and rounding not in (None, "rte")):
+        raise NoNativeForm(f"LLVM has no such conversion from {x.type} to {result}")
+    if result.has_float and not x.type.has_float:
+        return builder.cast("sitofp" if meaning.operand_signed else "uitofp", x, result)
+    return builder.resized(x, result, meaning.operand_signed)
+
+
+def stand_in(
+    symbol: str, name: str, result: Type, parameters: Sequence[Type], platform: Platform
+) -> Callee | None:
+    """Defines a builtin under another name, for a device that has no OpenCL library.
+
+    Returns None if the table has no native form that fits.
+    """
+    meaning = identify(symbol)
+    if meaning is None or not (symbol.startswith("_Z") or symbol in BUILTINS):
+        return None
+    body, value = Body(platform, result, meaning.operand_signed), None
+    # A function of the user's may have a builtin's name, and other parameters.
+    with suppress(NoNativeForm, TypeError, ValueError, IndexError):
+        value = _computed(body, meaning, [*map(body.parameter, parameters)])
+    if value and value.type.element == "i1":  # OpenCL's truth is 1, but -1 in a vector
+        value = body.resized(value, result, signed=result.lanes > 0)
+    if value is None or value.type != result:
+        return None
+    return body.define(name, value, linkage="internal", attributes="alwaysinline")
+
+
+def _computed(body: Body, meaning: Meaning, operands: Sequence[Value]) -> Value | None:
+    row, result = BUILTINS[meaning.function], body.result
+    if row.for_integers and operands[0].type.is_integer:
+        return row.for_integers(body, *operands)
+    if row.stand_in:
+        return row.stand_in(body, *operands)
+    if row.name == SATURATING_CAST and operands[0].type.is_integer:
+        return body.saturated(operands[0], meaning.result_signed)
+    if row.name == CAST and operands[0].type.has_float and result.is_integer:
+        # Out of range, OpenCL allows any number. LLVM's plain cast would give poison.
+        meaning = meaning._replace(function=SATURATING_CAST)
+    if row.llvm or not callable(row.meaning):
+        return instruction(body, meaning, operands, result)
+    widest = max(operands, key=lambda x: x.type.lanes)
+    if not isinstance(fmt := widest.type.format(signed=True), Float):
+        return None
+    arithmetic = Arithmetic(
+        body, widest.type, fmt, lambda name, xs: instruction(body, Meaning(name), xs, widest.type)
+    )
+    return row.meaning(arithmetic, *(body.like(widest, x) for x in operands))

@@ -1,0 +1,91 @@
+"""What a module's metadata and attributes say about its instructions and functions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from softfloat.codegen.ir import syntax
+from softfloat.codegen.ir.module import Function, Module
+from softfloat.codegen.ir.statements import Statement
+
+DECORATIONS = "!spirv.Decorations"
+_SATURATED_CONVERSION, _FP_ROUNDING_MODE = "28", "39"
+_SPIRV_ROUNDINGS = {"0": "rte", "1": "rtz", "2": "rtp", "3": "rtn"}
+
+
+class Location(NamedTuple):
+    file: str
+    line: int  # 0 where the compiler has merged several
+    column: int
+
+
+class Decorations(NamedTuple):
+    """What SPIR-V says of a conversion, beyond its opcode."""
+
+    saturates: bool = False
+    rounding: str | None = None
+
+
+_UNDECORATED = Decorations()
+
+
+class Metadata:
+    def __init__(self, module: Module) -> None:
+        self._module = module
+        self.members = cache(self._members)
+
+    def _members(self, node: str | None) -> list[list[str]]:
+        """Returns the fields of a node, given by its name or written out. A missing one has none."""
+        definition = self._module.named.get(node or "")
+        spelled = definition.items[-1] if definition else node
+        return syntax.fields(spelled) if spelled else []
+
+    def values(self, node: str | None) -> list[str]:
+        """Returns the members of a list: strings without their quotes, numbers without a type."""
+        members = (field[-1] for field in self.members(node))
+        return [syntax.unquoted(member) if member[-1] == '"' else member for member in members]
+
+    def decorations(self, instruction: Statement) -> Decorations:
+        if DECORATIONS not in instruction.rest:
+            return _UNDECORATED
+        listed = map(self.values, self.values(instruction.attachment(DECORATIONS)))
+        found = {values[0]: values[-1] for values in listed if values}
+        rounding = _SPIRV_ROUNDINGS.get(found.get(_FP_ROUNDING_MODE, ""))
+        return Decorations(_SATURATED_CONVERSION in found, rounding)
+
+    def location(self, statement: Statement) -> Location | None:
+        """Returns its place in the source, if there is debug information."""
+        if "!dbg" not in statement.rest or not (node := statement.attachment("!dbg")):
+            return None
+        file = self._field(self._field(node, "scope"), "file")
+        line, column = (int(self._field(node, name) or "0") for name in ("line", "column"))
+        return Location(syntax.unquoted(self._field(file, "filename")), line, column)
+
+    def attributes(self, function: Function) -> Iterator[str]:
+        """Yields a function's attributes, with those of the groups that it names."""
+        for item in syntax.items(function.header.parts.tail):
+            group = self._module.named.get(item) if item[0] == "#" else None
+            yield from syntax.items(syntax.opened(group.items[-1])[1]) if group else [item]
+
+    def _field(self, node: str, name: str) -> str:
+        return next((field[-1] for field in self.members(node) if field[0] == name), "")
+
+
+def without_line_tables(module: Module) -> Module:
+    """Removes the debug information that clang's -gline-tables-only adds."""
+    nodes = {name for name, node in module.named.items() if node.items[-1].startswith("!DI")}
+    changes: dict[Statement, list[Statement]] = {}
+    for statement in module.statements:
+        if statement.name in nodes or statement.name == "!llvm.dbg.cu":
+            changes[statement] = []
+        elif statement.name.startswith("!"):  # a loop's list of properties may hold its lines
+            *words, listed = statement.items
+            kept = (" ".join(field) for field in syntax.fields(listed) if field[0] not in nodes)
+            changes[statement] = [
+                statement.with_text(" ".join([*words, f"!{{{', '.join(kept)}}}"]))
+            ]
+        elif "!dbg" in statement.rest:
+            changes[statement] = [statement.without_attachment("!dbg")]
+    return module.replaced(changes)

@@ -1,0 +1,62 @@
+"""The options of a rewrite."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from softfloat.codegen.builtins.spellings import is_builtin
+from softfloat.errors import SoftfloatError
+from softfloat.model.functions import FUNCTIONS
+from softfloat.spec.profiles import faults_in
+
+FMULADD_CHOICES = ("keep", "mad", "fma", "split")
+
+
+@dataclass(frozen=True)
+class Options:
+    """Those of `rewrite` that hold for every choice of sites."""
+
+    profile: str
+    ftz: bool
+    calls: bool
+    native: frozenset[str]  # the builtins and operations that are left to the device
+    keep_fast: bool
+    vector_conversions: bool
+    all_ops: bool
+
+    def __post_init__(self) -> None:
+        faults_in(self.profile)  # refuses an unknown profile, even if the module has no site
+        if self.calls and (self.profile != "exact" or self.ftz or self.all_ops):
+            raise SoftfloatError(
+                "calls leave the bits to the consumer's libclc, "
+                "so they take no profile, ftz or all-ops"
+            )
+
+    def fmuladd(self, given: str | None = None) -> str:
+        """Returns what llvm.fmuladd and mad become: the given choice if it is valid, or the default."""
+        choice = given or ("fma" if self.all_ops else "keep")
+        if choice not in FMULADD_CHOICES:
+            raise SoftfloatError(
+                f"unknown fmuladd {choice!r}: choose from {', '.join(FMULADD_CHOICES)}"
+            )
+        if choice == "split" and self.calls:
+            raise SoftfloatError("OpenCL has no builtins to split fmuladd into, so calls cannot")
+        return choice
+
+
+def native_builtins(names: str | Iterable[str], all_ops: bool = False) -> frozenset[str]:
+    """Reads the list as clspv does: a `__clc_` prefix is ignored, and an empty item ends it."""
+    chosen = set()
+    for item in names.split(",") if isinstance(names, str) else names:
+        if not item:
+            break
+        name = item.removeprefix("__clc_")
+        if not (is_builtin(name) or (all_ops and name in FUNCTIONS)):
+            others = ", ".join(name for name in FUNCTIONS if not is_builtin(name))
+            raise SoftfloatError(
+                f"{item!r} is not an OpenCL builtin, such as fma, fmod or convert_int_sat; "
+                f"--all-ops also takes {others}"
+            )
+        chosen.add(name)
+    return frozenset(chosen)
