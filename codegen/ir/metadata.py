@@ -65,7 +65,7 @@ class Metadata:
 
     def attributes(self, function: Function) -> Iterator[str]:
         """Yields a function's attributes, with those of the groups that it names."""
-        for item in syntax.items(function.header.parts.tail):
+        for item in function.attributes:
             group = self._module.named.get(item) if item[0] == "#" else None
             yield from syntax.items(syntax.opened(group.items[-1])[1]) if group else [item]
 
@@ -75,7 +75,11 @@ class Metadata:
 
 def without_line_tables(module: Module) -> Module:
     """Removes the debug information that clang's -gline-tables-only adds."""
-    nodes = {name for name, node in module.named.items() if node.items[-1].startswith("!DI")}
+    nodes = {
+        name
+        for name, node in module.named.items()
+        if name[:1] == "!" and "!DI" in node.items[-1][:3]
+    }
     changes: dict[Statement, list[Statement]] = {}
     for statement in module.statements:
         if statement.name in nodes or statement.name == "!llvm.dbg.cu":

@@ -6,18 +6,21 @@ never changed: each edit gives a new one, which shares the statements that stay.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+import gc
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import starmap
+from functools import cached_property, lru_cache
+from itertools import starmap, takewhile
 from typing import TypeVar
 
 from softfloat.codegen.ir import syntax
 from softfloat.codegen.ir.builder import Callee, definitions_of
 from softfloat.codegen.ir.statements import HEADERS, Statement
-from softfloat.codegen.ir.types import Value
+from softfloat.codegen.ir.types import VOID, Value
 
 KERNEL_CONVENTIONS = frozenset({"spir_kernel", "ptx_kernel", "amdgpu_kernel"})
+_BEFORE_ATTRIBUTES = ("unnamed_addr", "local_unnamed_addr", "addrspace")
 T = TypeVar("T")
 
 
@@ -26,17 +29,18 @@ class Function:
     header: Statement
     body: list[Statement]  # its labels and instructions, of which a declaration has none
 
-    @property
-    def name(self) -> str:
-        return self.header.parts.callee or ""
+    def __post_init__(self) -> None:
+        self.words, result, self.parameters, self._tail, name = self.header.parse()
+        self.name, self.result = name or "", result or VOID
 
     @property
     def is_defined(self) -> bool:
         return self.header.opcode == "define"
 
     @property
-    def parameters(self) -> Sequence[Value]:
-        return self.header.parts.operands
+    def attributes(self) -> list[str]:
+        """Returns the items that follow its parameters."""
+        return syntax.items(self._tail)
 
     @property
     def blocks(self) -> list[list[Statement]]:
@@ -54,12 +58,9 @@ class Function:
 
     def with_attribute(self, attribute: str) -> Statement:
         """Returns the header with one more function attribute."""
-        rest, tail, end = self.header.rest, self.header.parts.tail, 0
-        for start, stop in syntax.spans(tail):
-            if not tail.startswith(("unnamed_addr", "local_unnamed_addr", "addrspace"), start):
-                break
-            end = stop
-        end += len(rest) - len(tail)
+        spaced, rest = syntax.spaced_items(self._tail), self.header.rest
+        before = takewhile(lambda pair: pair[1].startswith(_BEFORE_ATTRIBUTES), spaced)
+        end = len(rest) - len(self._tail) + len(syntax.joined([*before]))
         return replace(self.header, rest=f"{rest[:end]} {attribute}{rest[end:]}")
 
 
@@ -70,46 +71,44 @@ class Module:
     @classmethod
     def parse(cls, text: str) -> Module:
         """Accepts any text. Only LLVM can tell whether it is valid."""
-        statements = []
-        for statement in starmap(Statement, syntax.statements(text)):
-            if statement.rest.endswith("}") and statement.items[-1] == "}":
-                statements += _apart_from_brace(statement)
-            else:
-                statements.append(statement)
-        return cls(statements)
+        with collector_paused():
+            statements = list(starmap(Statement, syntax.statements(text)))
+        braces = {s: _apart_from_brace(s) for s in statements if s.rest.endswith("}")}
+        return cls(statements).replaced(braces)
 
     def __str__(self) -> str:
-        return "".join(map(str, self.statements))
+        return "".join([f"{s.gap}{s.prefix}{s.opcode}{s.rest}" for s in self.statements])
+
+    @cached_property
+    def entities(self) -> list[Function | Statement]:
+        """Returns the functions and the other top-level statements, in order."""
+        entities: list[Function | Statement] = []
+        statements = iter(self.statements)
+        for first in statements:
+            is_defined = first.opcode == "define"
+            body = [*takewhile(lambda s: s.opcode != "}", statements)] if is_defined else []
+            entities.append(Function(first, body) if first.opcode in HEADERS else first)
+        return entities
 
     @cached_property
     def functions(self) -> dict[str, Function]:
         """Returns the defined and the declared functions, by name."""
-        return {function.name: function for function, _ in self.walk() if function}
-
-    def walk(self) -> Iterator[tuple[Function | None, list[Statement]]]:
-        """Yields each function with its statements, and each other statement alone."""
-        statements = iter(self.statements)
-        for first in statements:
-            body = []
-            while first.opcode == "define" and (statement := next(statements)).opcode != "}":
-                body.append(statement)
-            yield Function(first, body) if first.opcode in HEADERS else None, [first, *body]
+        return {entity.name: entity for entity in self.entities if isinstance(entity, Function)}
 
     @cached_property
     def named(self) -> dict[str, Statement]:
-        """Returns the variables, metadata nodes and attribute groups, by names such as !7 or #0."""
-        found = {s.name: s for s in self.statements if s.name.startswith(("@", "!"))}
-        return found | {s.items[1]: s for s in self.statements if s.opcode == "attributes"}
+        """Returns the other entities by name, such as @table, !7, #0, or `triple` for the target."""
+        others = (entity for entity in self.entities if isinstance(entity, Statement))
+        return {s.name or "".join(s.items[1:2]): s for s in others}
 
     @property
     def symbols(self) -> set[str]:
-        variables = (syntax.unquoted(name) for name in self.named if name[0] == "@")
+        variables = (syntax.unquoted(name) for name in self.named if name[:1] == "@")
         return {*self.functions, *variables}
 
     @property
     def triple(self) -> str:
-        targets = (s.items for s in self.statements if s.opcode == "target")
-        return next((syntax.unquoted(items[-1]) for items in targets if "triple" in items), "")
+        return syntax.unquoted(self.named["triple"].items[-1]) if "triple" in self.named else ""
 
     def lines(self) -> dict[Statement, int]:
         """Returns the line of each statement's opcode, counted from 1."""
@@ -131,11 +130,17 @@ class Module:
 
     def replaced(self, changes: Mapping[Statement, Iterable[Statement]]) -> Module:
         """Returns the module with any number of statements in the place of each key."""
-        return Module([new for old in self.statements for new in changes.get(old, (old,))])
+        statements: list[Statement] = []
+        for old in self.statements:
+            if old in changes:
+                statements += changes[old]
+            else:
+                statements.append(old)
+        return Module(statements)
 
     def renamed(self, new_names: dict[str, str]) -> Module:
         """Returns the module with new names for some symbols, each spelled as @name."""
-        return Module([s.renamed(new_names) if "@" in str(s) else s for s in self.statements])
+        return Module([s.renamed(new_names) if "@" in s.name + s.rest else s for s in self.statements])
 
     def respelled(self, rule: syntax.Respelling, words: Iterable[str]) -> Module:
         """Applies `syntax.respelled` to each statement whose text has one of the words.
@@ -168,13 +173,33 @@ class Module:
         text = definitions_of(callees, self.symbols)
         if any("\r\n" in statement.gap for statement in self.statements[:16]):
             text = text.replace("\n", "\r\n")
-        return Module([*self.statements, *Module.parse(text).statements])
+        return Module([*self.statements, *_parsed_once(text).statements])
 
 
-def _apart_from_brace(last: Statement) -> list[Statement]:
-    """Splits a function's closing brace from its last instruction."""
-    end = ([0] + [end for _, end in syntax.spans(last.rest)])[-2]
-    return [replace(last, rest=last.rest[:end]), Statement(last.rest[end:-1], opcode="}")]
+_parsed_once = lru_cache(maxsize=16)(Module.parse)  # the same bodies join many modules
+
+
+def _apart_from_brace(statement: Statement) -> list[Statement]:
+    """Splits a function's closing brace from its last instruction. Other statements stay whole."""
+    *others, (gap, last) = syntax.spaced_items(statement.opcode + statement.rest)
+    if last != "}":
+        return [statement]
+    return [
+        replace(statement, rest=syntax.joined(others)[len(statement.opcode) :]),
+        Statement(gap, opcode="}"),
+    ]
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Stops Python's garbage collector from going through a large module again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def reachable(used_by: Callable[[T], Iterable[T]], entry: T) -> set[T]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -13,20 +12,21 @@ from softfloat.codegen.ir.syntax import BINARY_OPCODES, CAST_OPCODES, EXPRESSION
 from softfloat.codegen.ir.types import VOID, Type, Value, type_of
 
 CALLS, HEADERS = ("call", "invoke", "callbr"), ("define", "declare")
+_LIKE_CALLS = frozenset(CALLS + HEADERS)
 INLINE_ASSEMBLY = "inline assembly"
 
 
 class Parts(NamedTuple):
     """The parts of an instruction, or of a function's header, which is shaped like a call."""
 
-    words: Sequence[str]  # before the first type: flags, a predicate, a convention or attributes
+    words: tuple[str, ...]  # before the first type: flags, a predicate, a convention or attributes
     type: Type | None  # of the result; None where that takes more than the instruction to tell
     operands: Sequence[Value] = ()  # or arguments, or parameters
     tail: str = ""  # all that follows them, as it is spelled
     callee: str | None = None  # or the header's own function; None for an indirect call
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Statement:
     """An instruction, a label, a function's header or closing brace, or a top-level entity.
 
@@ -39,9 +39,6 @@ class Statement:
     opcode: str = ""  # or the first word of another statement, or a label with its colon
     rest: str = ""
 
-    def __str__(self) -> str:
-        return f"{self.gap}{self.prefix}{self.opcode}{self.rest}"
-
     @property
     def is_label(self) -> bool:
         return self.opcode.endswith(":")
@@ -51,21 +48,22 @@ class Statement:
         """Returns the values, labels, symbols and named types that it mentions."""
         return syntax.names(self.rest)
 
-    @cached_property
+    @property
     def items(self) -> list[str]:
         return syntax.items(self.opcode + self.rest)
 
-    @cached_property
-    def parts(self) -> Parts:
+    def parse(self) -> Parts:
         """Parses an instruction or a function's header."""
-        spans = syntax.spans(self.rest)
-        items = [self.rest[start:end] for start, end in spans]
-        first = next((i for i, item in enumerate(items) if syntax.is_type(item)), None)
-        if first is None:
-            return Parts((), VOID, tail=self.rest)
-        parse = _call if self.opcode in CALLS + HEADERS else _instruction
-        kind, operands, callee, end = parse(self.opcode, items, first)
-        return Parts(items[:first], kind, operands, self.rest[spans[end - 1][1] :], callee)
+        spaced = syntax.spaced_items(self.rest)
+        items = [item for _, item in spaced]
+        for first, item in enumerate(items):
+            if syntax.is_type(item):
+                parse = _call if self.opcode in _LIKE_CALLS else _instruction
+                kind, operands, callee, end = parse(self.opcode, items, first)
+                return Parts(
+                    tuple(items[:first]), kind, operands, syntax.joined(spaced[end:]), callee
+                )
+        return Parts((), VOID, tail=self.rest)
 
     def attachment(self, kind: str) -> str | None:
         """Returns the metadata node that is attached under a name such as !dbg."""
@@ -73,11 +71,11 @@ class Statement:
         return next((node for name, node in pairs if name == kind), None)
 
     def without_attachment(self, kind: str) -> Statement:
-        if kind not in self.items:
-            return self
-        text, at = self.opcode + self.rest, self.items.index(kind)
-        spans, kept = syntax.spans(text), at - 2 if self.items[at - 1] == "," else at - 1
-        return self.with_text(text[: spans[kept][1]] + text[spans[at + 1][1] :])
+        spaced = syntax.spaced_items(self.rest)
+        for at in (at for at, (_, item) in enumerate(spaced) if item == kind):
+            start = at - 1 if spaced[at - 1][1] == "," else at
+            return replace(self, rest=syntax.joined(spaced[:start] + spaced[at + 2 :]))
+        return self
 
     def with_text(self, text: str) -> Statement:
         """Returns it with other text after its prefix."""
@@ -102,12 +100,15 @@ def _call(opcode: str, items: list[str], first: int) -> _Parsed:
     callee = syntax.unquoted(items[at]) if items[at][0] == "@" else None
     if items[at] == "asm":
         callee = INLINE_ASSEMBLY
-    at = next((i for i in range(at, len(items)) if items[i][0] == "("), at)
+    while items[at][0] != "(" and at + 1 < len(items):
+        at += 1
     arguments = [_argument(field, opcode in HEADERS) for field in syntax.fields(items[at])]
     return type_of(items[first]), arguments, callee, at + 1
 
 
 def _argument(items: list[str], is_parameter: bool) -> Value:
+    if len(items) == 2 and not is_parameter:
+        return Value(type_of(items[0]), items[1])
     kind, *others = items
     start = len(others) - 1
     if is_parameter and others and others[-1][0] != "%":  # it has no name
@@ -139,7 +140,7 @@ def _instruction(opcode: str, items: list[str], first: int) -> _Parsed:
 
 
 def _end_of_value(items: list[str], at: int) -> int:
-    """A constant expression, such as `getelementptr inbounds (...)`, takes several items."""
+    """Returns where a value ends. One such as `getelementptr inbounds (...)` has several items."""
     if items[at] in EXPRESSION_OPCODES:
         while items[at] and (items[at][-1] != ")" or items[at].startswith("inrange")):
             at += 1

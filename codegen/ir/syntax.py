@@ -8,7 +8,8 @@ is a word, a name, a string, a comma, or a whole bracket with the word that open
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, groupby
 
 BINARY_OPCODES = frozenset(
     {"add", "sub", "mul", "udiv", "sdiv", "urem", "srem", "shl", "lshr", "ashr", "and", "or", "xor"}
@@ -38,33 +39,46 @@ _OTHER_OPENINGS = (
 
 
 def _any_of(words: Iterable[str]) -> str:
-    return f"(?:{'|'.join(sorted(words))})(?![-\\w.$])"
+    """Returns a pattern for any one of the words. It is quicker for being sorted by initial."""
+    groups = groupby(sorted(words), lambda word: word[0])
+    choices = (f"{initial}(?:{'|'.join(word[1:] for word in group)})" for initial, group in groups)
+    return rf"(?:{'|'.join(choices)})(?![-\w.$])"
 
 
-_GAP = r"(?:\s++|;[^\r\n]*+|/\*(?s:.*?)\*/)*+"
+_COMMENT = r";[^\r\n]*+|/\*(?s:.*?)\*/"
+_GAP = rf"\s*+(?:(?:{_COMMENT})\s*+)*+"
 _STRING = r'"[^"]*+"'
 _NAME = rf"(?:[-\w.$]++|{_STRING})"
 _WORD = rf"[%@!$c]?{_STRING}|[%@!#^+]?[-\w.$][-\w.$+]*+|."
 _SCALAR_TYPE = r"(?:i\d+|half|b?float|double|\w*fp\d+|void|ptr|label|metadata|token)\b"
+
 _OPENING = (
     rf"[%@!$^]{_NAME}{_GAP}=|{_NAME}:|{_any_of([*TERMINATORS, *_OTHER_OPENINGS])}"
     rf"|{_any_of(EXPRESSION_OPCODES)}(?!(?:\s+(?!{_SCALAR_TYPE})[a-z]+)*\s*\()"
 )
+# Most of a statement is these, which can open none. Skipping them first halves the time.
+_COMMON = r"(?:float|ptr|i32|i64|addrspace|align|inbounds|double|noundef)\b|[%!]?\d++|[%@][\w.]++"
+_USUAL = rf"(?:[ ,()<>*]++(?:{_COMMON})(?=[,()>]|\s++[^\s=;/]))++"
 # A field such as `line: 3` is no label, and the `add` of `atomicrmw add` is no instruction.
-_CONTINUATION = rf"[,(](?:\s*+\w++:)?|(?!{_OPENING})(?:{_WORD})"
+_CONTINUATION = rf"{_USUAL}|{_GAP}(?:[,(](?:\s*+\w++:)?|(?!{_OPENING})(?:{_WORD}))"
 _ATOMIC_OPERATION = r"(?<=atomicrmw)(?:\s+[a-z_]+\b)+"
 _STATEMENT = re.compile(
     rf"({_GAP})((?:([%@!$^]{_NAME}){_GAP}={_GAP})?(?:(?:must|no)?tail\b{_GAP})?)"
-    rf"({_NAME}:|{_WORD}|\Z)((?:{_ATOMIC_OPERATION})?(?:{_GAP}(?:{_CONTINUATION}))*+)",
+    rf"({_NAME}:|{_WORD}|\Z)((?:{_ATOMIC_OPERATION})?(?:{_CONTINUATION})*+)",
     re.ASCII,
 )
-_BRACKET = rf"(?:ptr\s+addrspace\s*|(?!{_SCALAR_TYPE})[!#]?[a-zA-Z]\w*+\s*+)\(|!\{{|[(\[{{<]"
+
+_BRACKET = re.compile(
+    rf"(?:ptr\s+addrspace\s*|(?=[!#\w]++\s*+\()(?!{_SCALAR_TYPE}|\d)[!#]?\w++\s*+)\(|!\{{|[(\[{{<]"
+)
 # A bracket that holds no other is one token, which saves time. So is a "key"="value" pair.
 _TOKEN = re.compile(
-    rf'{_GAP}((?:{_BRACKET})(?:[^][(){{}}<>";/]*+[)\]}}>])?|{_STRING}\s*=\s*{_STRING}|{_WORD})',
+    rf'({_GAP})(,|[%@][-\w.$]++|(?:{_BRACKET.pattern})(?:[^][(){{}}<>";/]*+[)\]}}>])?'
+    rf"|{_STRING}\s*=\s*{_STRING}|{_WORD}|\Z)",
     re.ASCII,
 )
-_NAMES = re.compile(rf"([%@]{_NAME})|{_STRING}|;[^\r\n]*+|/\*(?s:.*?)\*/", re.ASCII)
+_HAS_LONG_ITEMS = re.compile(r'\*|[(\[{<][^)\]}>]*?[(\[{<";/]')
+_NAMES = re.compile(rf"([%@]{_NAME})|{_STRING}|{_COMMENT}", re.ASCII)
 _TYPE = re.compile(rf"[<{{\[%]|{_SCALAR_TYPE}|target\s*\(")
 
 Respelling = Callable[[list[str]], Iterable[str]]
@@ -75,39 +89,47 @@ def statements(text: str) -> list[tuple[str, str, str, str, str]]:
     return _STATEMENT.findall(text)
 
 
-def spans(text: str) -> list[tuple[int, int]]:
-    """Returns where each item of the text starts and ends."""
-    found: list[tuple[int, int]] = []
-    depth = 0
-    for match in _TOKEN.finditer(text):
-        token, (start, end) = match[1], match.span(1)
-        if depth or (token == "*" and found):
-            start = found.pop()[0]
-            # A typed pointer takes in its address space, and a function's parameters.
-            while not depth and found and text.startswith(("(", "addrspace"), start):
-                start = found.pop()[0]
-        found.append((start, end))
-        if token[-1] in "([{<":
-            depth += 1
-        elif depth and token in ")]}>":
-            depth -= 1
+def spaced_items(text: str) -> list[tuple[str, str]]:
+    """Returns each item of the text, after the space and comments that precede it."""
+    tokens = _TOKEN.findall(text)
+    while tokens and not tokens[-1][1]:  # the end of the text
+        tokens.pop()
+    if not _HAS_LONG_ITEMS.search(text):
+        return tokens
+    found: list[tuple[str, str]] = []
+    depth = start = 0
+    for gap, token in tokens:
+        if not depth and token != "*":
+            start = len(found)
+        elif not depth:  # a typed pointer takes in its address space, and a function's parameters
+            while start and found[start][1].startswith(("(", "addrspace")):
+                start -= 1
+        found.append((gap, token))
+        depth += (token[-1] in "([{<") - (depth > 0 and token in ")]}>")
+        if not depth and len(found) > start + 1:
+            gap, item = found[start]
+            found[start:] = [(gap, item + joined(found[start + 1 :]))]
     return found
 
 
+def joined(spaced: Sequence[tuple[str, str]]) -> str:
+    return "".join(chain.from_iterable(spaced))
+
+
 def items(text: str) -> list[str]:
-    return [text[start:end] for start, end in spans(text)]
+    return [item for _, item in spaced_items(text)]
 
 
 def opened(item: str) -> tuple[str, str, str]:
     """Splits an item into its first bracket's opening, what is inside, and the closing."""
-    match = re.match(_BRACKET, item) if item[-1] in ")]}>" else None
+    match = _BRACKET.match(item) if item[-1] in ")]}>" else None
     return (match[0], item[match.end() : -1], item[-1]) if match else (item, "", "")
 
 
 def fields(bracket: str) -> list[list[str]]:
     """Returns the items inside a bracket, grouped by the commas between them."""
     groups: list[list[str]] = [[]]
-    for item in items(opened(bracket)[1]):
+    for _, item in spaced_items(opened(bracket)[1]):
         if item == ",":
             groups.append([])
         else:
@@ -148,15 +170,11 @@ def respelled(text: str, rule: Respelling) -> str:
 
     The rule gives one string for each item. An empty one removes the item and the space before it.
     """
-    places, inner = spans(text), []
-    for start, end in places:
-        opening, inside, closing = opened(text[start:end])
-        inner.append(opening + (inside and respelled(inside, rule)) + closing)
-    pieces, position = [], 0
-    for (start, end), item in zip(places, rule(inner), strict=True):
-        pieces += [text[position:start], item] if item else []
-        position = end
-    return "".join([*pieces, text[position:]])
+    spaced = spaced_items(text)
+    parts = (opened(item) for _, item in spaced)
+    inner = [start + (inside and respelled(inside, rule)) + end for start, inside, end in parts]
+    kept = [(gap, item) for (gap, _), item in zip(spaced, rule(inner), strict=True) if item]
+    return joined(kept) + text[len(joined(spaced)) :]
 
 
 def normalised(item: str) -> str:

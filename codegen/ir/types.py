@@ -82,7 +82,8 @@ class Value(NamedTuple):
     attributes: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        return " ".join([str(self.type), *self.attributes, self.name]).rstrip()
+        kind, name, attributes = self
+        return f"{kind} {' '.join((*attributes, name)) if attributes else name}".rstrip()
 
 
 VOID, TRUTH, BYTE, INT, LONG = map(Type, ("void", "i1", "i8", "i32", "i64"))

@@ -27,8 +27,7 @@ def made_readable(text: str) -> str:
     # For each instruction LLVM looks back for its line's start. A CR ends that search, and is not
     # counted as a line.
     if any(len(line) > 4096 and line.count("=") > 100 for line in text.split("\n")):
-        statements = Module.parse(text).statements
-        text = "".join(f"{statement}\r" for statement in statements)
+        text = "\r".join(str(Module([statement])) for statement in Module.parse(text).statements)
     return text.encode(errors="replace").decode()
 
 

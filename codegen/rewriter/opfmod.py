@@ -44,7 +44,8 @@ class _Matcher:
         uses = Counter(name for statement in body for name in statement.uses)
         wholes, gone = [], set[Statement]()
         for select in (statement for statement in body if statement.opcode == "select"):
-            if not (parts := self._parts(*select.parts.operands)):
+            _, _, operands, tail, _ = select.parse()
+            if not (parts := self._parts(*operands)):
                 continue
             rest = parts[-1]
             uses.update(name for x in rest.arguments for name in syntax.names(x.name))
@@ -56,7 +57,7 @@ class _Matcher:
                     absorbed.append(part)
             gone.update(absorbed)
             form = rest.form._replace(what=OP_FMOD, is_call=False, words=(*rest.form.flags,))
-            wholes.append(rest._replace(form=form, statement=select, absorbed=absorbed))
+            wholes.append(rest._replace(form=form, statement=select, tail=tail, absorbed=absorbed))
         others = [site for site in self._sites if site.statement not in gone]
         positions = {statement: position for position, statement in enumerate(body)}
         return sorted([*wholes, *others], key=lambda site: positions.get(site.statement, -1))

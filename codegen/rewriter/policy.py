@@ -172,13 +172,12 @@ class Policy:
             return declared(symbol, result, parameters, convention, attributes, returned)
         if existing.is_defined:
             raise SoftfloatError(f"the module has its own {symbol}")
-        header = existing.header.parts
-        if not pointers and (header.type, *(x.type for x in header.operands)) != (
+        if not pointers and (existing.result, *(x.type for x in existing.parameters)) != (
             result,
             *operands,
         ):
             raise SoftfloatError(f"the module declares {symbol} with another type")
-        return Callee(symbol, result, next((w for w in header.words if w in _CONVENTIONS), ""))
+        return Callee(symbol, result, next((w for w in existing.words if w in _CONVENTIONS), ""))
 
 
 def _request(form: Form, meaning: Meaning) -> Request:

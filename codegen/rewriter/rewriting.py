@@ -14,7 +14,7 @@ from softfloat.codegen import llvm_tools
 from softfloat.codegen.builtins import spellings
 from softfloat.codegen.builtins.table import BUILTINS, BY_DEFAULT
 from softfloat.codegen.ir.metadata import DECORATIONS, Metadata, without_line_tables
-from softfloat.codegen.ir.module import Module
+from softfloat.codegen.ir.module import Module, collector_paused
 from softfloat.codegen.ir.source import Source
 from softfloat.codegen.ir.statements import Statement
 from softfloat.codegen.printers.llvm_bodies import NO_FLOAT
@@ -47,6 +47,7 @@ _NOT_CHOSEN = Decision(KEPT, "it is not among the chosen sites")
 class Rewriter:
     """Takes what `rewrite` takes, and rewrites any choice of sites as often as it is asked."""
 
+    @collector_paused()
     def __init__(
         self,
         module: Given,
@@ -168,6 +169,7 @@ class Rewriter:
             described.append((site, line))
         return described
 
+    @collector_paused()
     def _edited(self, decisions: Sequence[Decision]) -> Module:
         changes: dict[Statement, list[Statement]] = {}
         callees = {}
@@ -197,7 +199,7 @@ class Rewriter:
 def _as_call(site: Found, decision: Decision) -> Statement:
     old, arguments = site.statement, ", ".join(map(str, site.arguments[: decision.arity]))
     opcode = "invoke" if old.opcode == "invoke" else "call"
-    rest = f" {decision.head}({arguments}){old.parts.tail}"
+    rest = f" {decision.head}({arguments}){site.tail}"
     call = Statement(old.gap, old.prefix, old.name, opcode, rest)
     # Decorations are invalid on a call, and the callee now does what they say.
     return call.without_attachment(DECORATIONS) if any(site.form.decorations) else call
@@ -207,7 +209,7 @@ def _removed(part: Statement) -> Statement:
     """Returns what stays of an instruction that is no longer needed: its place in the text."""
     if not part.name[1].isdigit():
         return Statement(part.gap)
-    kind = part.parts.type  # numbered values must stay in sequence
+    kind = part.parse().type  # numbered values must stay in sequence
     return replace(part, prefix=f"{part.name} = ").with_text(
         f"bitcast {kind} zeroinitializer to {kind}"
     )

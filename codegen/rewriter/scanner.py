@@ -9,7 +9,7 @@ from softfloat.codegen.builtins import spellings
 from softfloat.codegen.ir import syntax
 from softfloat.codegen.ir.metadata import Decorations, Metadata
 from softfloat.codegen.ir.module import Function, Module
-from softfloat.codegen.ir.statements import CALLS, HEADERS, Statement
+from softfloat.codegen.ir.statements import CALLS, HEADERS, INLINE_ASSEMBLY, Parts, Statement
 from softfloat.codegen.ir.types import VOID, Type, Value
 
 _PROMISES = ("noundef", "nofpclass", "range")  # of a result, which hold of the new call's too
@@ -57,22 +57,29 @@ class Found(NamedTuple):
     function: Function | None
     statement: Statement
     arguments: Sequence[Value] = ()
+    tail: str = ""  # what follows them, which the call keeps
     absorbed: Sequence[Statement] = ()  # other instructions whose work that call does
 
 
 def scan(module: Module, metadata: Metadata, opcodes: Collection[str]) -> Iterator[Found]:
     """Yields those instructions, each call that may compute, and other uses of the builtins."""
     builtins = {f"@{name}" for name in module.functions if spellings.meaning_of(name)}
-    for function, statements in module.walk():
-        abi = _abi(list(metadata.attributes(function))) if function else Abi()
-        for statement in statements:
-            opcode = statement.opcode
-            is_call = opcode in CALLS
-            if is_call or opcode in opcodes or opcode == "atomicrmw":
-                found = _found(function, statement, is_call, abi, metadata.decorations(statement))
-                yield from filter(None, [found])
-            # The first symbol of a header is its own, and that of a direct call is the callee.
-            is_named = opcode in HEADERS or (is_call and statement.parts.callee is not None)
+    wanted = {*opcodes, *CALLS, "atomicrmw"}
+    for entity in module.entities:
+        if isinstance(entity, Function):
+            function, statements = entity, [entity.header, *entity.body]
+            abi = _abi(list(metadata.attributes(entity)))
+        else:
+            function, statements, abi = None, [entity], Abi()
+        for statement in [s for s in statements if s.opcode in wanted or "@" in s.rest]:
+            is_named = statement.opcode in HEADERS  # by its first symbol, which is then no use
+            if statement.opcode in wanted:
+                parts = statement.parse()
+                is_named = parts.callee not in (None, INLINE_ASSEMBLY)
+                if found := _found(
+                    function, statement, parts, abi, metadata.decorations(statement)
+                ):
+                    yield found
             if statement.rest.count("@") > is_named:
                 symbols = [name for name in statement.uses if name[0] == "@"]
                 for symbol in filter(builtins.__contains__, symbols[is_named:]):
@@ -83,26 +90,28 @@ def scan(module: Module, metadata: Metadata, opcodes: Collection[str]) -> Iterat
 def _found(
     function: Function | None,
     statement: Statement,
-    is_call: bool,
+    parts: Parts,
     abi: Abi,
     decorations: Decorations,
 ) -> Found | None:
-    (words, result, arguments, _, callee), what = statement.parts, statement.opcode
+    """Returns the site, or None for a call or an atomic that does no float arithmetic."""
+    (words, result, arguments, tail, callee), what = parts, statement.opcode
     modes: tuple[str, ...] = ()
-    obstacle = None
+    obstacle, is_call = None, what in CALLS
     if is_call:
-        if callee is None or not spellings.may_compute(callee):
+        if callee is None or not spellings.may_compute(what := callee):
             return None
-        what, modes = callee, tuple([syntax.unquoted(x.name) for x in arguments if _is_mode(x)])
-        arguments = [x for x in arguments if not _is_mode(x)] if modes else arguments
+        if "metadata" in statement.rest:
+            modes = tuple(syntax.unquoted(x.name) for x in arguments if _is_mode(x))
+            arguments = [x for x in arguments if not _is_mode(x)]
         obstacle = "it is a musttail call" if "musttail" in statement.prefix else None
     elif what in ("fcmp", "atomicrmw"):
-        what = f"{what} {words[-1]}"
-        if statement.opcode == "atomicrmw" and not words[-1].startswith("f"):
+        if what == "atomicrmw" and not words[-1].startswith("f"):
             return None
+        what = f"{what} {words[-1]}"
     types = tuple([x.type for x in arguments])
-    form = Form(what, is_call, (*words,), result or VOID, types, modes, obstacle, abi, decorations)
-    return Found(form, function, statement, arguments)
+    form = Form(what, is_call, words, result or VOID, types, modes, obstacle, abi, decorations)
+    return Found(form, function, statement, arguments, tail)
 
 
 def _is_mode(argument: Value) -> bool:

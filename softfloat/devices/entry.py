@@ -33,8 +33,8 @@ class Entry:
         """`text` is the kernel's IR, if that is at hand."""
         self.verified = llvm_tools.parse(text or kernel.as_ir(), kernel.name)
         self.module = Module.parse(str(self.verified))
-        defined = (f.header.parts for f in self.module.functions.values() if f.is_defined)
-        words = {header.callee or "": header.words for header in defined if header.type == VOID}
+        defined = (f for f in self.module.functions.values() if f.is_defined)
+        words = {function.name: function.words for function in defined if function.result == VOID}
         marked = [name for name in words if KERNEL_CONVENTIONS.intersection(words[name])]
         self.name = kernel.choose_entry(marked or list(words))
         self.function = self.module.functions[self.name]

@@ -60,7 +60,7 @@ def for_machine(text: str, name: str, machine: Any) -> Any:
 def unresolved(module: Module, is_supplied: Callable[[str], bool]) -> list[str]:
     """Returns the symbols that an extracted module declares, and its new target lacks."""
     external = [name for name, function in module.functions.items() if not function.is_defined]
-    variables = (s for name, s in module.named.items() if name[0] == "@")
+    variables = (s for name, s in module.named.items() if name[:1] == "@")
     external += [syntax.unquoted(s.name) for s in variables if s.opcode.startswith("extern")]
     return [
         name
@@ -106,7 +106,7 @@ def _stand_ins(module: Module, platform: Platform) -> dict[str, Callee]:
     """Returns a function to take the place of each declared builtin that has a native form."""
     found = {}
     for number, (symbol, function) in enumerate(module.functions.items()):
-        result, types = function.header.parts.type or VOID, [x.type for x in function.parameters]
+        result, types = function.result, [x.type for x in function.parameters]
         if stand_in := native.stand_in(symbol, f"stand_in.{number}", result, types, platform):
             found[symbol] = stand_in
     return found

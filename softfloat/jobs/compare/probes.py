@@ -40,13 +40,13 @@ def mirrored(text: str) -> str:
 
 def _mirror(query: Function) -> Callee:
     """Writes the function that takes the place of a work-item function such as get_global_id."""
-    builder, header = Builder(), query.header.parts
+    builder = Builder()
     dimension, convention = (
         builder.parameter(INT),
-        "spir_func" if "spir_func" in header.words else "",
+        "spir_func" if "spir_func" in query.words else "",
     )
     number, size = (
-        builder.call(declared(name, header.type or INT, [INT], convention), [dimension])
+        builder.call(declared(name, query.result, [INT], convention), [dimension])
         for name in (query.name, _SIZES[query.name])
     )
     from_the_end = builder.binary("sub", builder.binary("sub", size, 1), number)
@@ -65,7 +65,7 @@ def with_local_bounds(kernel: Source, sizes: Mapping[int, int]) -> Source | None
     pieces |= entry.local_arrays()
     changes = {}
     for number, access in enumerate(entry.function.body):
-        address = access.parts.operands[-1] if access.opcode in ("load", "store") else NOTHING
+        address = access.parse().operands[-1] if access.opcode in ("load", "store") else NOTHING
         if address.type == local and address.name.startswith("%"):
             checked, starts = f"%checked.{number}", "".join(f", {local} {x}" for x in pieces)
             call = f"call spir_func {local} @{_CHECKED}({address}, {pointer(1)} {buffer}{starts})"
