@@ -80,7 +80,7 @@ def has_builtin(model: Model) -> bool:
 
 
 def builtin_symbol(model: Model) -> str:
-    """Returns the mangled name of a model's builtin. Further outputs go through private pointers."""
+    """Returns the symbol of a model's builtin. Further outputs go through private pointers."""
     operation, lanes = model.operation, model.operation.lanes
     pointers = (f"P{type_code(port.format, lanes)}" for port in operation.signature.outputs[1:])
     return "".join(

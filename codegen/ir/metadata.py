@@ -37,7 +37,7 @@ class Metadata:
         self.members = cache(self._members)
 
     def _members(self, node: str | None) -> list[list[str]]:
-        """Returns the fields of a node, given by its name or written out. A missing one has none."""
+        """Returns the fields of a node, which is named or written out. A missing one has none."""
         definition = self._module.named.get(node or "")
         spelled = definition.items[-1] if definition else node
         return syntax.fields(spelled) if spelled else []

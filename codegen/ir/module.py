@@ -97,7 +97,7 @@ class Module:
 
     @cached_property
     def named(self) -> dict[str, Statement]:
-        """Returns the other entities by name, such as @table, !7, #0, or `triple` for the target."""
+        """Returns the other entities by name, such as @table, !7, #0 or the target's `triple`."""
         others = (entity for entity in self.entities if isinstance(entity, Statement))
         return {s.name or "".join(s.items[1:2]): s for s in others}
 
@@ -140,7 +140,9 @@ class Module:
 
     def renamed(self, new_names: dict[str, str]) -> Module:
         """Returns the module with new names for some symbols, each spelled as @name."""
-        return Module([s.renamed(new_names) if "@" in s.name + s.rest else s for s in self.statements])
+        return Module(
+            [s.renamed(new_names) if "@" in s.name + s.rest else s for s in self.statements]
+        )
 
     def respelled(self, rule: syntax.Respelling, words: Iterable[str]) -> Module:
         """Applies `syntax.respelled` to each statement whose text has one of the words.

@@ -9,8 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from softfloat.codegen import llvm_tools
-from softfloat.codegen.ir import spirv
+from softfloat.codegen.ir import llvm_tools, spirv
 from softfloat.errors import SoftfloatError
 from softfloat.system.files import PathLike, display_name, read_whole
 

@@ -86,7 +86,7 @@ class Shader:
         return {name for name, *text in imported if string(text).startswith(prefix)}
 
     def without_reflection(self) -> bytes:
-        """Returns the module without clspv's notes, which need an extension that drivers may lack."""
+        """Returns the module without clspv's notes, whose extension a driver may lack."""
         notes, words = self.imports("NonSemantic."), self._words[:_HEADER_WORDS]
         for op, operands in self.instructions():
             if not (

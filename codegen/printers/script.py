@@ -43,7 +43,7 @@ class Script(ABC):
         self._store(value, buffer, index)
 
     def call(self, code: Callable[..., Any], inputs: Sequence[Port], *made: Format) -> list[Port]:
-        """Traces and calls `code`, which takes a word for each input and gives one of each format."""
+        """Traces and calls `code`, from a word for each input to one of each format."""
         outputs = [self._value(fmt) for fmt in made]
         graph = without_shortcuts(
             trace(code, Signature(_renamed("x", inputs), _renamed("y", outputs)))

@@ -67,7 +67,7 @@ class Adapter(NamedTuple):
         return recipe(Arithmetic(self.builder, kind, fmt, apply), *operands)
 
     def _converted(self, operand: Value, result: Type) -> Value:
-        """Converts one lane. LLVM also casts integers of odd widths, and OpenCL a type to itself."""
+        """Converts one lane, even an integer of an odd width, or a type to itself."""
         if operand.type == result:
             return operand
         operand = self.builder.resized(operand, _whole(operand.type), self.meaning.operand_signed)

@@ -50,13 +50,13 @@ class Library:
         self._profile, self._ftz, self._taken = profile, ftz, set(taken)
         self._operation_of: dict[str, str] = {}  # each body, by its name
         self.supply = cache(self._supply)
-        self._body = cache(self._make_body)
+        self._body, self._model = cache(self._make_body), cache(self._find_model)
 
     def operations_in(self, callee: Callee) -> set[str]:
         """Returns the names of the operations whose bodies a supplied function computes with."""
         return {self._operation_of[x] for x in callee.definitions if x in self._operation_of}
 
-    def _model(self, meaning: Meaning, operand: Type, result: Type) -> Model | None:
+    def _find_model(self, meaning: Meaning, operand: Type, result: Type) -> Model | None:
         """Returns the model of one lane, or None unless one operation does just that."""
         key = meaning.function, operand.format(meaning.operand_signed)
         operation = _operations().get((*key, None))

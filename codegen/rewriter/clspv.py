@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from softfloat.codegen.builtins.spellings import is_builtin
+from softfloat.codegen.ir.llvm_tools import MAX_MODULE
 from softfloat.codegen.ir.source import build_options
-from softfloat.codegen.llvm_tools import MAX_MODULE
 from softfloat.codegen.rewriter import Rewriter, Rewritten
 from softfloat.errors import SoftfloatError
 from softfloat.model.functions import FUNCTIONS
@@ -21,7 +21,8 @@ from softfloat.model.operations import VECTOR_LANES
 from softfloat.spec.formats import OPENCL_TYPES
 from softfloat.system.files import display_name, read_whole
 
-# This variable lists the programs already called. A script named clspv may be this command, and must not call itself.
+# This variable lists the programs already called, since a script named clspv may be this command,
+# and must not call itself.
 _CALLED = "SOFTFLOAT_CLSPV_CALLED"
 _NATIVE = "use-native-builtins"
 _TAKE_A_VALUE = ("o", "x", "I", "D", "samplermap", "descriptormap", _NATIVE)

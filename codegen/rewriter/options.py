@@ -34,7 +34,7 @@ class Options:
             )
 
     def fmuladd(self, given: str | None = None) -> str:
-        """Returns what llvm.fmuladd and mad become: the given choice if it is valid, or the default."""
+        """Returns what llvm.fmuladd and mad become: the given choice, or else the default."""
         choice = given or ("fma" if self.all_ops else "keep")
         if choice not in FMULADD_CHOICES:
             raise SoftfloatError(

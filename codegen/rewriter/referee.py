@@ -6,19 +6,12 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from softfloat.codegen import llvm_tools
 from softfloat.codegen.builtins import spellings
 from softfloat.codegen.rewriter.scanner import Found
 
 
-def read(text: str, name: str) -> tuple[str, set[str]]:
-    """Has LLVM verify a module, and returns its print of it and the names of its functions."""
-    module = llvm_tools.parse(text, name)
-    return str(module), {function.name for function in module.functions}
-
-
 def disagreement(
-    found: Sequence[Found], opcodes: Collection[str], printed: str, symbols: set[str]
+    found: Sequence[Found], opcodes: Collection[str], printed: str, symbols: Collection[str]
 ) -> str | None:
     """Returns how the scanner's count differs from LLVM's, or None if they agree.
 
@@ -28,7 +21,7 @@ def disagreement(
     scanned = Counter(site.form[:2] for site in found)
     callees = {what for what, is_call in scanned if is_call and what.startswith("llvm.")}
     # LLVM makes instructions of some old intrinsics and constant expressions.
-    if not callees <= symbols or "%constexpr" in printed:
+    if not all(f"@{callee}(" in printed for callee in callees) or "%constexpr" in printed:
         counted, opcodes = Counter[str](), ()
     else:
         shapes = rf'\n  %(?:[^" ]++|"[^"]*") = ({"|".join(opcodes)}) '

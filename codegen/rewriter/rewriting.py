@@ -10,9 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache, cached_property
 
-from softfloat.codegen import llvm_tools
 from softfloat.codegen.builtins import spellings
 from softfloat.codegen.builtins.table import BUILTINS, BY_DEFAULT
+from softfloat.codegen.ir import llvm_tools
 from softfloat.codegen.ir.metadata import DECORATIONS, Metadata, without_line_tables
 from softfloat.codegen.ir.module import Module, collector_paused
 from softfloat.codegen.ir.source import Source
@@ -70,14 +70,14 @@ class Rewriter:
         if vector_conversions or DECORATIONS in text:
             opcodes = [*opcodes, *spellings.INTEGER_OPCODES]
         with ThreadPoolExecutor(1) as pool:  # LLVM reads the text while our parser does
-            verifying = pool.submit(referee.read, text, given.name)
+            printing = pool.submit(lambda: str(llvm_tools.parse(text, given.name)))
             try:
                 self._module = Module.parse(text)
                 self._metadata = Metadata(self._module)
                 found = list(scan(self._module, self._metadata, frozenset(opcodes)))
             finally:  # if the text is invalid, LLVM's error replaces any of ours
-                as_llvm_sees_it = verifying.result()
-        if problem := referee.disagreement(found, opcodes, *as_llvm_sees_it):
+                printed = printing.result()
+        if problem := referee.disagreement(found, opcodes, printed, self._module.functions):
             raise SoftfloatError(f"{given.name}: {problem}; please report this")
         self._policy = Policy(self._module, self._options)
         self._found = [site for site in found if self._policy.is_site(site.form)]
@@ -100,7 +100,7 @@ class Rewriter:
         return self._with_status(None, LEFT, UNHANDLED)
 
     def text(self, only: Only = None, fmuladd: str | None = None) -> str:
-        """Returns the module with just those sites replaced. It is quick, as LLVM does not check it."""
+        """Returns the module with just those sites replaced, quickly: LLVM does not check it."""
         return str(self._edited(self._decisions(only, fmuladd)))
 
     def rewrite(self, only: Only = None, fmuladd: str | None = None) -> Rewritten:
@@ -115,7 +115,7 @@ class Rewriter:
         return Rewritten(text, self._version, decided, lambda: self._described, notes)
 
     def present(self, only: str, fmuladd: str | None = None) -> list[str]:
-        """Takes a list that is meant for many modules, and returns the items that name sites here."""
+        """Returns the items that name sites here, from a list that is meant for many modules."""
         known = {_word(name) for name in (row.function for row in BUILTINS.values() if row.meaning)}
         return self._selectors(fmuladd).present(only, known)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from softfloat.codegen import llvm_tools
+from softfloat.codegen.ir import llvm_tools
 from softfloat.codegen.rewriter.policy import KEPT, LEFT, REWRITTEN, UNHANDLED, Decision
 from softfloat.codegen.rewriter.sites import Site
 from softfloat.system.files import PathLike, open_output

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 
 from softfloat.cli import common
-from softfloat.codegen import llvm_tools
+from softfloat.codegen.ir import llvm_tools
 from softfloat.codegen.printers.emitter import emit
 from softfloat.system.files import open_output
 

@@ -9,8 +9,7 @@ from typing import Any
 import llvmlite.binding as llvm
 import numpy as np
 
-from softfloat.codegen import llvm_tools
-from softfloat.codegen.ir import syntax
+from softfloat.codegen.ir import llvm_tools, syntax
 from softfloat.codegen.ir.metadata import Metadata
 from softfloat.codegen.ir.module import KERNEL_CONVENTIONS, Module
 from softfloat.codegen.ir.source import Source

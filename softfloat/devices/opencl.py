@@ -8,7 +8,7 @@ from typing import Any
 
 import pyopencl
 
-from softfloat.codegen import llvm_tools
+from softfloat.codegen.ir import llvm_tools
 from softfloat.codegen.ir.source import Source
 from softfloat.devices import spir
 from softfloat.devices.base import Argument, Buffer, Device, LoadedKernel, Local, Unit, Unsupported
@@ -129,7 +129,7 @@ class OpenCL(Device):
             raise SoftfloatError(f"{self.unit.name} cannot compile {kernel.name}: {log}") from None
 
     def _takes_bitcode(self) -> bool:
-        """Tells whether to give it SPIR. If llvm-as is missing, SPIR-V is better: it needs no tool."""
+        """Tells whether to give it SPIR. Without llvm-as, SPIR-V is better: it needs no tool."""
         takes_spirv = "cl_khr_il_program" in self._extensions
         return "cl_khr_spir" in self._extensions and (spir.can_assemble() or not takes_spirv)
 

@@ -8,11 +8,10 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
-from softfloat.codegen import llvm_tools
 from softfloat.codegen.builtins import native
 from softfloat.codegen.builtins.spellings import plain_name
 from softfloat.codegen.builtins.stand_ins import Platform
-from softfloat.codegen.ir import syntax
+from softfloat.codegen.ir import llvm_tools, syntax
 from softfloat.codegen.ir.builder import Builder, Callee
 from softfloat.codegen.ir.module import KERNEL_CONVENTIONS, Module
 from softfloat.codegen.ir.types import VOID, Value, pointer, type_of

@@ -7,8 +7,7 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
-from softfloat.codegen import llvm_tools
-from softfloat.codegen.ir import syntax
+from softfloat.codegen.ir import llvm_tools, syntax
 from softfloat.codegen.ir.module import Module
 from softfloat.codegen.ir.syntax import FAST_MATH
 from softfloat.codegen.ir.types import type_of

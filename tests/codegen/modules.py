@@ -1,6 +1,6 @@
 """LLVM modules that several test files use."""
 
-from softfloat.codegen import llvm_tools
+from softfloat.codegen.ir import llvm_tools
 from tests.support import DATA
 
 MODULES = sorted((DATA / "ir").iterdir())

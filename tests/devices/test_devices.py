@@ -5,7 +5,7 @@ import pytest
 
 from oracles.tools import require_tools, tool
 from softfloat import SoftfloatError
-from softfloat.codegen import llvm_tools
+from softfloat.codegen.ir import llvm_tools
 from softfloat.codegen.ir.source import Source
 from softfloat.devices import spir
 from softfloat.devices.base import KINDS, Local, open_device

@@ -56,14 +56,14 @@ class ModelledKernel:
         return [site for site in sites if site.number in numbers]
 
     def choices(self, replaced: Collection[Site], fmuladd: str | None) -> list[Fusing]:
-        """Returns the fusings to try first: of every fmuladd that is left to the device, or of none."""
+        """Returns the fusings to try first: of each fmuladd left to the device, or of none."""
         fixed = frozenset(self.muladds).intersection(replaced)
         if fmuladd or len(fixed) == len(self.muladds):
             return [Fusing(fmuladd or FUSED)]
         return [Fusing(FUSED), Fusing(SPLIT, fixed)]
 
     def instruction(self, site: Site) -> str:
-        """Returns the text of a site that has no debug information, so that its line is the module's."""
+        """Returns the text of a site with no debug information, whose line is the module's."""
         return self._text.split("\n")[site.line - 1].strip()
 
     def replacing(self, sites: Collection[Site], fmuladd: str) -> Source:

@@ -56,7 +56,7 @@ def _mirror(query: Function) -> Callee:
 def with_local_bounds(kernel: Source, sizes: Mapping[int, int]) -> Source | None:
     """Returns a kernel whose own loads and stores of local memory raise the alarm if they miss it.
 
-    `sizes` are those of the local arguments, by position. None means that there is nothing to check.
+    `sizes` are those of the local arguments, by position. It returns None if there is no access.
     """
     entry = Entry(kernel)
     parameters, local = entry.function.parameters, pointer(3)
@@ -82,7 +82,7 @@ def with_local_bounds(kernel: Source, sizes: Mapping[int, int]) -> Source | None
 def _checker(sizes: Iterable[int]) -> Callee:
     """Writes a function that takes an address, a buffer, and the start of each piece of memory.
 
-    It returns the address if that lies in a piece, and else raises the alarm and returns a safe one.
+    It returns the address if that lies in a piece, and else raises the alarm and returns a start.
     """
     builder, inside = Builder(), constant(TRUTH, "false")
     address, buffer = builder.parameter(pointer(3)), builder.parameter(pointer(1))

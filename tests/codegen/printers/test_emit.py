@@ -10,7 +10,7 @@ import pytest
 from oracles.libclc import Compiled
 from oracles.tools import require, require_tools, tool
 from softfloat import SoftfloatError, emit, generate, run
-from softfloat.codegen import llvm_tools
+from softfloat.codegen.ir import llvm_tools
 from softfloat.codegen.ir.builder import definitions_of
 from softfloat.codegen.ir.mangling import body_name, builtin_symbol
 from softfloat.codegen.printers.c_bodies import PortableC

@@ -16,8 +16,8 @@ from hypothesis import strategies as st
 
 from oracles.tools import require_tools, tool
 from softfloat import SoftfloatError, clc_fma, clc_fmod, generate, rewrite
-from softfloat.codegen import llvm_tools
 from softfloat.codegen.builtins.spellings import CASTS
+from softfloat.codegen.ir import llvm_tools
 from softfloat.codegen.ir.source import Source
 from softfloat.codegen.rewriter.options import native_builtins
 from softfloat.devices.base import open_device

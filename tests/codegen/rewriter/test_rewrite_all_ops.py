@@ -11,7 +11,7 @@ import pytest
 import softfloat
 from oracles.tools import require_tools, tool
 from softfloat import SoftfloatError, rewrite
-from softfloat.codegen import llvm_tools
+from softfloat.codegen.ir import llvm_tools
 from tests.codegen.modules import MODULES, function, text_of
 from tests.support import processor_state, require_device, require_modules
 

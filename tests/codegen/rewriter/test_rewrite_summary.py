@@ -10,7 +10,7 @@ import pytest
 import softfloat
 from oracles.tools import require_tools, tool
 from softfloat import SoftfloatError, rewrite
-from softfloat.codegen import llvm_tools
+from softfloat.codegen.ir import llvm_tools
 from softfloat.codegen.rewriter import Rewriter
 from tests.codegen.modules import function
 from tests.support import DATA, require_device

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
-from softfloat.codegen import llvm_tools
+from softfloat.codegen.ir import llvm_tools
 from softfloat.codegen.ir.source import build_options, compiled
 from softfloat.devices.isolation import Child
 from softfloat.errors import SoftfloatError

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from softfloat.codegen import llvm_tools
+from softfloat.codegen.ir import llvm_tools
 from softfloat.codegen.ir.builder import Builder, Callee, constant, definitions_of
 from softfloat.codegen.ir.types import BYTE, INT, LONG, Type, holding, pointer
 from softfloat.devices.host import host_machine, jit
@@ -65,7 +65,7 @@ class CallLoop:
 
 
 def _loop(signature: Signature, convention: Convention, flags: bool) -> str:
-    """Returns the loop's IR. It takes the number of cases, and the pointers that `CallLoop` lists."""
+    """Returns the loop's IR. It takes the number of cases, and `CallLoop`'s list of pointers."""
     builder, ports = Builder(), signature.with_flags().ports
     count, pointers = builder.parameter(LONG), builder.parameter(pointer())
     function, test, clear, *arrays = (

@@ -11,7 +11,7 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
-from softfloat.codegen import llvm_tools
+from softfloat.codegen.ir import llvm_tools
 from softfloat.codegen.ir.mangling import Demangled, demangle
 from softfloat.devices import retarget
 from softfloat.devices.host import host_machine, jit

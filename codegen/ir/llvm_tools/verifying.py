@@ -9,11 +9,11 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
-from softfloat.codegen.ir.module import Module
-from softfloat.codegen.llvm_tools.toolchain import (
+from softfloat.codegen.ir.llvm_tools.toolchain import (
     in_a_child,
     run_tool,
 )
+from softfloat.codegen.ir.module import Module
 from softfloat.errors import SoftfloatError
 
 # Otherwise a broken module that has debug information aborts the process while it is parsed.
@@ -43,7 +43,7 @@ def verified(text: str, name: str) -> Any:
     except (RuntimeError, UnicodeDecodeError) as error:
         message = _said(error).rstrip()[:2000]
         raise SoftfloatError(f"{name}{_line_of(message, text)}: {message}") from None
-    return named_in_utf8(module, name)
+    return named_in_utf8(module, name) if '@"' in text and "\\" in text else module
 
 
 def without_bad_debug_information(readable: str) -> bytes | None:
@@ -68,6 +68,7 @@ def in_own_context(reader: Callable[..., Any], data: str | bytes) -> Any:
 
 
 def named_in_utf8(module: Any, name: str) -> Any:
+    """Returns the module, or refuses it if an escape in a symbol's name is not UTF-8."""
     try:
         for value in (*module.functions, *module.global_variables):
             str(value.name)
@@ -79,7 +80,7 @@ def named_in_utf8(module: Any, name: str) -> Any:
 
 
 def _said(error: Exception) -> str:
-    """Returns LLVM's message, which llvmlite cannot decode if it quotes bytes that are not UTF-8."""
+    """Returns LLVM's message. llvmlite cannot decode one that quotes bytes outside UTF-8."""
     return (
         error.object.decode(errors="replace")
         if isinstance(error, UnicodeDecodeError)

@@ -10,8 +10,7 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
-from softfloat.codegen.ir.module import KERNEL_CONVENTIONS, Module
-from softfloat.codegen.llvm_tools.toolchain import (
+from softfloat.codegen.ir.llvm_tools.toolchain import (
     VERSION,
     bitcode_version,
     by_the_oldest,
@@ -22,14 +21,15 @@ from softfloat.codegen.llvm_tools.toolchain import (
     text_version,
     versions_from,
 )
-from softfloat.codegen.llvm_tools.verifying import (
+from softfloat.codegen.ir.llvm_tools.verifying import (
     in_own_context,
     made_readable,
     named_in_utf8,
     verified,
     without_bad_debug_information,
 )
-from softfloat.codegen.llvm_tools.writing import assemble
+from softfloat.codegen.ir.llvm_tools.writing import assemble
+from softfloat.codegen.ir.module import KERNEL_CONVENTIONS, Module
 from softfloat.errors import SoftfloatError
 
 MAX_MODULE = 256 << 20

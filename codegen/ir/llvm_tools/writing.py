@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from softfloat.codegen.llvm_tools.toolchain import (
+from softfloat.codegen.ir.llvm_tools.toolchain import (
     VERSION,
     by_the_oldest,
     find_tool,
     run_tool,
     versions_from,
 )
-from softfloat.codegen.llvm_tools.verifying import (
+from softfloat.codegen.ir.llvm_tools.verifying import (
     made_readable,
     verified,
     without_bad_debug_information,

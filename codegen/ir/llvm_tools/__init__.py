@@ -1,7 +1,7 @@
 """Has LLVM verify modules, and translate between text and bitcode."""
 
-from softfloat.codegen.llvm_tools.reading import MAX_MODULE, is_bitcode, parse, text_of
-from softfloat.codegen.llvm_tools.toolchain import (
+from softfloat.codegen.ir.llvm_tools.reading import MAX_MODULE, is_bitcode, parse, text_of
+from softfloat.codegen.ir.llvm_tools.toolchain import (
     TIMEOUT,
     VERSION,
     bitcode_version,
@@ -10,7 +10,7 @@ from softfloat.codegen.llvm_tools.toolchain import (
     run_tool,
     text_version,
 )
-from softfloat.codegen.llvm_tools.writing import assemble, oldest_reader, output_format
+from softfloat.codegen.ir.llvm_tools.writing import assemble, oldest_reader, output_format
 
 __all__ = [
     "MAX_MODULE",
