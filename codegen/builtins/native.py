@@ -7,19 +7,14 @@ from contextlib import suppress
 
 from softfloat.codegen.builtins.recipes import Arithmetic
 from softfloat.codegen.builtins.spellings import Meaning, identify
-from softfloat.codegen.builtins.stand_ins import Body, Platform
+from softfloat.codegen.builtins.stand_ins import Body, NoNativeForm, Platform
 from softfloat.codegen.builtins.table import BUILTINS, CAST, SATURATING_CAST
 from softfloat.codegen.ir.builder import Builder, Callee
 from softfloat.codegen.ir.types import Type, Value
-from softfloat.errors import SoftfloatError
 from softfloat.spec.formats import Float
 
 # LLVM's name for each operation in each rounding mode, where None is the default mode.
 _LLVM_NAMES = {(row.function, row.rounding): row.llvm for row in BUILTINS.values() if row.llvm}
-
-
-class NoNativeForm(SoftfloatError):
-    """LLVM has no instruction for an operation with these types, or in this rounding mode."""
 
 
 def instruction(
@@ -77,7 +72,7 @@ def stand_in(
     return body.define(name, value, linkage="internal", attributes="alwaysinline")
 
 
-def _computed(body: Body, meaning: Meaning, operands: Sequence[Value]) -> Value | None:
+def _computed(body: Body, meaning: Meaning, operands: Sequence[Value]) -> Value:
     row, result = BUILTINS[meaning.function], body.result
     if row.for_integers and operands[0].type.is_integer:
         return row.for_integers(body, *operands)
@@ -92,8 +87,8 @@ def _computed(body: Body, meaning: Meaning, operands: Sequence[Value]) -> Value 
         return instruction(body, meaning, operands, result)
     widest = max(operands, key=lambda x: x.type.lanes)
     if not isinstance(fmt := widest.type.format(signed=True), Float):
-        return None
+        raise NoNativeForm(f"{row.name} takes floats")
     arithmetic = Arithmetic(
-        body, widest.type, fmt, lambda name, xs: instruction(body, Meaning(name), xs, widest.type)
+        body, widest.type, fmt, lambda name, xs: _computed(body, Meaning(name), xs)
     )
     return row.meaning(arithmetic, *(body.like(widest, x) for x in operands))

@@ -11,10 +11,15 @@ from typing import NamedTuple
 
 from softfloat.codegen.ir.builder import Builder, constant, declared
 from softfloat.codegen.ir.types import INT, VOID, Type, Value, pointer
+from softfloat.errors import SoftfloatError
 
-StandIn = Callable[..., Value | None]  # takes the body, and then the builtin's operands
+StandIn = Callable[..., Value]  # takes the body, and then the builtin's operands
 # A variable with the number of the range's dimensions, which each device defines.
 DIMENSIONS = Value(pointer(1), "@softfloat_dimensions")
+
+
+class NoNativeForm(SoftfloatError):
+    """A device has no way of its own to compute a builtin with these types, or in this mode."""
 
 
 class Platform(NamedTuple):
@@ -69,9 +74,10 @@ def register(name: str, axis: str, body: Body) -> Value:
     return body.platform.query(body, name, axis)
 
 
-def barrier(body: Body, *_scopes: Value) -> Value | None:
-    name = body.platform.barrier
-    return body.call(declared(name, VOID, []), []) if name else None
+def barrier(body: Body, *_scopes: Value) -> Value:
+    if body.platform.barrier is None:
+        raise NoNativeForm("this device runs one work-item after another")
+    return body.call(declared(body.platform.barrier, VOID, []), [])
 
 
 def library(name: str, body: Body, x: Value, *others: Value) -> Value:

@@ -87,6 +87,9 @@ def _operations() -> Iterator[Builtin]:
     # LLVM has no remainder or mad_sat, and its frem is not exact on NVIDIA's GPUs.
     own: dict[str, StandIn] = {x: partial(stand_ins.library, x) for x in ("fmod", "remainder")}
     own["mad_sat"] = stand_ins.mad_sat
+    # llvm.minnum may give either of two zeros. These order them as the model does.
+    own["fmin"] = lambda body, x, y: body.intrinsic("llvm.minimumnum", x, y)
+    own["fmax"] = lambda body, x, y: body.intrinsic("llvm.maximumnum", x, y)
     for name, function in FUNCTIONS.items():
         names = function.names
         known = (OPENCL if names.opencl == name else NOWHERE) | (C if names.c else NOWHERE)
@@ -134,6 +137,8 @@ _ROWS = (
     *(Builtin(name, CAST, C, "rna") for name in ("lround", "llround")),
     Builtin("minimumnum", "fmin", VENDORS),
     Builtin("maximumnum", "fmax", VENDORS),
+    Builtin("fmin_common", "min"),  # as SPIRV-LLVM-Translator 15 spells these two
+    Builtin("fmax_common", "max"),
     Builtin("divide", "div"),
     Builtin("drem", "remainder", C),
     Builtin("sw_fma", "fma", VENDORS),
@@ -173,13 +178,11 @@ _ROWS = (
     Builtin(
         "min",
         lambda do, x, y: do.select(do("lt", y, x), y, x),
-        spirv="ocl_fmin_common",
         for_integers=lambda body, x, y: body.extreme("min", x, y),
     ),
     Builtin(
         "max",
         lambda do, x, y: do.select(do("lt", x, y), y, x),
-        spirv="ocl_fmax_common",
         for_integers=lambda body, x, y: body.extreme("max", x, y),
     ),
     Builtin(

@@ -7,7 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from softfloat.codegen.ir import syntax
-from softfloat.codegen.ir.module import Function, Module
+from softfloat.codegen.ir.module import Module, ParsedFunction
 from softfloat.codegen.ir.statements import Statement
 
 DECORATIONS = "!spirv.Decorations"
@@ -63,7 +63,7 @@ class Metadata:
         line, column = (int(self._field(node, name) or "0") for name in ("line", "column"))
         return Location(syntax.unquoted(self._field(file, "filename")), line, column)
 
-    def attributes(self, function: Function) -> Iterator[str]:
+    def attributes(self, function: ParsedFunction) -> Iterator[str]:
         """Yields a function's attributes, with those of the groups that it names."""
         for item in function.attributes:
             group = self._module.named.get(item) if item[0] == "#" else None

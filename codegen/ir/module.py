@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 
 @dataclass(eq=False)
-class Function:
+class ParsedFunction:
     header: Statement
     body: list[Statement]  # its labels and instructions, of which a declaration has none
 
@@ -80,30 +80,32 @@ class Module:
         return "".join([f"{s.gap}{s.prefix}{s.opcode}{s.rest}" for s in self.statements])
 
     @cached_property
-    def entities(self) -> list[Function | Statement]:
+    def entities(self) -> list[ParsedFunction | Statement]:
         """Returns the functions and the other top-level statements, in order."""
-        entities: list[Function | Statement] = []
+        entities: list[ParsedFunction | Statement] = []
         statements = iter(self.statements)
         for first in statements:
             is_defined = first.opcode == "define"
             body = [*takewhile(lambda s: s.opcode != "}", statements)] if is_defined else []
-            entities.append(Function(first, body) if first.opcode in HEADERS else first)
+            entities.append(ParsedFunction(first, body) if first.opcode in HEADERS else first)
         return entities
 
     @cached_property
-    def functions(self) -> dict[str, Function]:
+    def functions(self) -> dict[str, ParsedFunction]:
         """Returns the defined and the declared functions, by name."""
-        return {entity.name: entity for entity in self.entities if isinstance(entity, Function)}
+        return {
+            entity.name: entity for entity in self.entities if isinstance(entity, ParsedFunction)
+        }
 
     @cached_property
     def named(self) -> dict[str, Statement]:
         """Returns the other entities by name, such as @table, !7, #0 or the target's `triple`."""
         others = (entity for entity in self.entities if isinstance(entity, Statement))
-        return {s.name or "".join(s.items[1:2]): s for s in others}
+        return {s.name or s.items[1]: s for s in others if s.rest or s.name}
 
     @property
     def symbols(self) -> set[str]:
-        variables = (syntax.unquoted(name) for name in self.named if name[:1] == "@")
+        variables = (syntax.unquoted(name) for name in self.named if name[0] == "@")
         return {*self.functions, *variables}
 
     @property

@@ -16,7 +16,7 @@ _LIKE_CALLS = frozenset(CALLS + HEADERS)
 INLINE_ASSEMBLY = "inline assembly"
 
 
-class Parts(NamedTuple):
+class Instruction(NamedTuple):
     """The parts of an instruction, or of a function's header, which is shaped like a call."""
 
     words: tuple[str, ...]  # before the first type: flags, a predicate, a convention or attributes
@@ -52,7 +52,7 @@ class Statement:
     def items(self) -> list[str]:
         return syntax.items(self.opcode + self.rest)
 
-    def parse(self) -> Parts:
+    def parse(self) -> Instruction:
         """Parses an instruction or a function's header."""
         spaced = syntax.spaced_items(self.rest)
         items = [item for _, item in spaced]
@@ -60,10 +60,10 @@ class Statement:
             if syntax.is_type(item):
                 parse = _call if self.opcode in _LIKE_CALLS else _instruction
                 kind, operands, callee, end = parse(self.opcode, items, first)
-                return Parts(
+                return Instruction(
                     tuple(items[:first]), kind, operands, syntax.joined(spaced[end:]), callee
                 )
-        return Parts((), VOID, tail=self.rest)
+        return Instruction((), VOID, tail=self.rest)
 
     def attachment(self, kind: str) -> str | None:
         """Returns the metadata node that is attached under a name such as !dbg."""

@@ -14,7 +14,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from softfloat.codegen.ir import syntax
-from softfloat.codegen.ir.module import Function
+from softfloat.codegen.ir.module import ParsedFunction
 from softfloat.codegen.ir.statements import Statement
 from softfloat.codegen.ir.types import Value
 from softfloat.codegen.rewriter.policy import OP_FMOD, meaning_of
@@ -35,7 +35,7 @@ def joined(sites: Iterable[Found]) -> Iterator[Found]:
 class _Matcher:
     """Follows the operands of each select in one function."""
 
-    def __init__(self, function: Function, sites: list[Found]) -> None:
+    def __init__(self, function: ParsedFunction, sites: list[Found]) -> None:
         self._function, self._sites = function, sites
         self._site_at = {site.statement: site for site in sites if not site.form.obstacle}
 

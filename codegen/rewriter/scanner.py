@@ -8,8 +8,8 @@ from typing import NamedTuple
 from softfloat.codegen.builtins import spellings
 from softfloat.codegen.ir import syntax
 from softfloat.codegen.ir.metadata import Decorations, Metadata
-from softfloat.codegen.ir.module import Function, Module
-from softfloat.codegen.ir.statements import CALLS, HEADERS, INLINE_ASSEMBLY, Parts, Statement
+from softfloat.codegen.ir.module import Module, ParsedFunction
+from softfloat.codegen.ir.statements import CALLS, HEADERS, INLINE_ASSEMBLY, Instruction, Statement
 from softfloat.codegen.ir.types import VOID, Type, Value
 
 _PROMISES = ("noundef", "nofpclass", "range")  # of a result, which hold of the new call's too
@@ -54,7 +54,7 @@ class Found(NamedTuple):
     """A statement that can become a call with these arguments."""
 
     form: Form
-    function: Function | None
+    function: ParsedFunction | None
     statement: Statement
     arguments: Sequence[Value] = ()
     tail: str = ""  # what follows them, which the call keeps
@@ -66,7 +66,7 @@ def scan(module: Module, metadata: Metadata, opcodes: Collection[str]) -> Iterat
     builtins = {f"@{name}" for name in module.functions if spellings.meaning_of(name)}
     wanted = {*opcodes, *CALLS, "atomicrmw"}
     for entity in module.entities:
-        if isinstance(entity, Function):
+        if isinstance(entity, ParsedFunction):
             function, statements = entity, [entity.header, *entity.body]
             abi = _abi(list(metadata.attributes(entity)))
         else:
@@ -88,9 +88,9 @@ def scan(module: Module, metadata: Metadata, opcodes: Collection[str]) -> Iterat
 
 
 def _found(
-    function: Function | None,
+    function: ParsedFunction | None,
     statement: Statement,
-    parts: Parts,
+    parts: Instruction,
     abi: Abi,
     decorations: Decorations,
 ) -> Found | None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from softfloat.codegen.builtins import native
 from softfloat.codegen.builtins.spellings import Meaning
+from softfloat.codegen.builtins.stand_ins import NoNativeForm
 from softfloat.codegen.ir.builder import Builder, Callee
 from softfloat.codegen.ir.mangling import builtin_name, has_builtin, opencl_pragmas, opencl_type
 from softfloat.codegen.ir.types import holding
@@ -68,6 +69,6 @@ def _in_ir(model: Model, name: str) -> Native | None:
     operands = [builder.parameter(holding(fmt, operation.lanes), name=x) for x, fmt in inputs]
     try:
         value = builder.resized(native.instruction(builder, meaning, operands, result), result)
-    except native.NoNativeForm:
+    except NoNativeForm:
         return None
     return Native("ll", builder.define(name, value, "spir_func", attributes="alwaysinline"))

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 
 from softfloat.codegen.ir import syntax
 from softfloat.codegen.ir.builder import Builder, Callee, constant, declared
-from softfloat.codegen.ir.module import Function, Module
+from softfloat.codegen.ir.module import Module, ParsedFunction
 from softfloat.codegen.ir.source import Source
 from softfloat.codegen.ir.types import BYTE, INT, LONG, NOTHING, TRUTH, VOID, pointer
 from softfloat.devices.entry import Entry
@@ -38,7 +38,7 @@ def mirrored(text: str) -> str:
     return str(module.extended(mirrors.values()))
 
 
-def _mirror(query: Function) -> Callee:
+def _mirror(query: ParsedFunction) -> Callee:
     """Writes the function that takes the place of a work-item function such as get_global_id."""
     builder = Builder()
     dimension, convention = (

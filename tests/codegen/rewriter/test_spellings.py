@@ -512,8 +512,6 @@ def test_spirvs_names_against_the_translators_reading(tmp_path):
         tool(*command, tmp_path / "in", "-o", tmp_path / "out")
         data = (tmp_path / "out").read_bytes()
     translated = re.sub(r"^target .*|\bspir_func ", "", data.decode(), flags=re.M)
-    # The translator keeps SPIR-V's own names for OpenCL's min and max.
-    translated = re.sub(r"_Z11f(min|max)_common", r"_Z3\1", translated)
     assert "__spirv_" not in translated
     assert_agree(spellings, rewritten_results(spellings), rewritten_results(spellings, translated))
 
