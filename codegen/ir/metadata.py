@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from softfloat.codegen.ir import syntax
@@ -33,14 +32,12 @@ _UNDECORATED = Decorations()
 
 class Metadata:
     def __init__(self, module: Module) -> None:
-        self._module = module
-        self.members = cache(self._members)
+        self._named = module.named
 
-    def _members(self, node: str | None) -> list[list[str]]:
+    def members(self, node: str | None) -> list[list[str]]:
         """Returns the fields of a node, which is named or written out. A missing one has none."""
-        definition = self._module.named.get(node or "")
-        spelled = definition.items[-1] if definition else node
-        return syntax.fields(spelled) if spelled else []
+        definition = self._named.get(node or "")
+        return _fields(definition.opcode + definition.rest if definition else node or "")
 
     def values(self, node: str | None) -> list[str]:
         """Returns the members of a list: strings without their quotes, numbers without a type."""
@@ -63,14 +60,18 @@ class Metadata:
         line, column = (int(self._field(node, name) or "0") for name in ("line", "column"))
         return Location(syntax.unquoted(self._field(file, "filename")), line, column)
 
-    def attributes(self, function: ParsedFunction) -> Iterator[str]:
-        """Yields a function's attributes, with those of the groups that it names."""
-        for item in function.attributes:
-            group = self._module.named.get(item) if item[0] == "#" else None
-            yield from syntax.items(syntax.opened(group.items[-1])[1]) if group else [item]
+    def attributes(self, function: ParsedFunction) -> list[str]:
+        """Returns a function's attributes, with those of the groups that it names."""
+        groups = (self.members(item) for item in function.attributes if item[0] == "#")
+        return function.attributes + [word for group in groups for field in group for word in field]
 
     def _field(self, node: str, name: str) -> str:
         return next((field[-1] for field in self.members(node) if field[0] == name), "")
+
+
+@lru_cache(maxsize=1024)  # many instructions share a scope, and many functions a group
+def _fields(text: str) -> list[list[str]]:
+    return syntax.fields(syntax.items(text)[-1]) if text else []
 
 
 def without_line_tables(module: Module) -> Module:

@@ -37,7 +37,7 @@ class ParsedFunction:
     def is_defined(self) -> bool:
         return self.header.opcode == "define"
 
-    @property
+    @cached_property
     def attributes(self) -> list[str]:
         """Returns the items that follow its parameters."""
         return syntax.items(self._tail)
@@ -73,8 +73,8 @@ class Module:
         """Accepts any text. Only LLVM can tell whether it is valid."""
         with collector_paused():
             statements = list(starmap(Statement, syntax.statements(text)))
-        braces = {s: _apart_from_brace(s) for s in statements if s.rest.endswith("}")}
-        return cls(statements).replaced(braces)
+        lasts = (s for s in statements if "}" in s.rest and not s.name.startswith("!"))
+        return cls(statements).replaced({last: _apart_from_brace(last) for last in lasts})
 
     def __str__(self) -> str:
         return "".join([f"{s.gap}{s.prefix}{s.opcode}{s.rest}" for s in self.statements])
@@ -185,13 +185,10 @@ _parsed_once = lru_cache(maxsize=16)(Module.parse)  # the same bodies join many 
 
 def _apart_from_brace(statement: Statement) -> list[Statement]:
     """Splits a function's closing brace from its last instruction. Other statements stay whole."""
-    *others, (gap, last) = syntax.spaced_items(statement.opcode + statement.rest)
+    *others, (gap, last) = syntax.spaced_items(statement.rest)
     if last != "}":
         return [statement]
-    return [
-        replace(statement, rest=syntax.joined(others)[len(statement.opcode) :]),
-        Statement(gap, opcode="}"),
-    ]
+    return [replace(statement, rest=syntax.joined(others)), Statement(gap, opcode="}")]
 
 
 @contextmanager

@@ -176,7 +176,8 @@ class Rewriter:
         for site, decision in zip(self._found, decisions, strict=True):
             if decision.callee:
                 changes[site.statement] = [_as_call(site, decision)]
-                changes.update((part, [_removed(part)]) for part in site.absorbed)
+                for part in site.absorbed:
+                    changes[part] = [_removed(part)]
                 callees[decision.detail] = decision.callee
         if not changes:
             return self._module
@@ -197,7 +198,7 @@ class Rewriter:
 
 
 def _as_call(site: Found, decision: Decision) -> Statement:
-    old, arguments = site.statement, ", ".join(map(str, site.arguments[: decision.arity]))
+    old, arguments = site.statement, ", ".join([str(x) for x in site.arguments[: decision.arity]])
     opcode = "invoke" if old.opcode == "invoke" else "call"
     rest = f" {decision.head}({arguments}){site.tail}"
     call = Statement(old.gap, old.prefix, old.name, opcode, rest)
@@ -238,6 +239,7 @@ def _word(name: str) -> str:
     return re.sub(r"\W", "_", re.sub(r"^(llvm\.|__spirv_(ocl_)?)", "", name))
 
 
+@collector_paused()
 def rewrite(
     module: Given,
     *,

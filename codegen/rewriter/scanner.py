@@ -68,7 +68,7 @@ def scan(module: Module, metadata: Metadata, opcodes: Collection[str]) -> Iterat
     for entity in module.entities:
         if isinstance(entity, ParsedFunction):
             function, statements = entity, [entity.header, *entity.body]
-            abi = _abi(list(metadata.attributes(entity)))
+            abi = _abi(metadata.attributes(entity))
         else:
             function, statements, abi = None, [entity], Abi()
         for statement in [s for s in statements if s.opcode in wanted or "@" in s.rest]:

@@ -26,7 +26,7 @@ def made_readable(text: str) -> str:
     text = text.replace("DW_CC_LLVM_OpenCLKernel", "199".ljust(23))
     # For each instruction LLVM looks back for its line's start. A CR ends that search, and is not
     # counted as a line.
-    if any(len(line) > 4096 and line.count("=") > 100 for line in text.split("\n")):
+    if any(line.count("=") > 100 for line in text.split("\n") if len(line) > 4096):
         text = "\r".join(str(Module([statement])) for statement in Module.parse(text).statements)
     return text.encode(errors="replace").decode()
 
