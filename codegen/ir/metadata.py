@@ -62,8 +62,8 @@ class Metadata:
 
     def attributes(self, function: ParsedFunction) -> list[str]:
         """Returns a function's attributes, with those of the groups that it names."""
-        groups = (self.members(item) for item in function.attributes if item[0] == "#")
-        return function.attributes + [word for group in groups for field in group for word in field]
+        groups = (self.members(x) if x[0] == "#" else [[x]] for x in function.attributes)
+        return [word for group in groups for field in group for word in field]
 
     def _field(self, node: str, name: str) -> str:
         return next((field[-1] for field in self.members(node) if field[0] == name), "")
