@@ -14,8 +14,9 @@ from pathlib import Path
 import softfloat
 from benchmarks import common
 from oracles import libclc
+from softfloat.codegen.ir import mangling
 from softfloat.codegen.ir.builder import Callee
-from softfloat.codegen.ir.source import Source, compiled, mangling
+from softfloat.codegen.ir.source import Source, compiled
 from softfloat.codegen.ir.types import holding
 from softfloat.codegen.printers.c_bodies import OpenCLC
 from softfloat.codegen.printers.emitter import c_source, llvm_functions
