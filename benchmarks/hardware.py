@@ -7,6 +7,7 @@ operands that the compiler cannot know to be the same, so that memory is not the
 
 import json
 import os
+import re
 import shutil
 from functools import partial
 from pathlib import Path
@@ -156,6 +157,7 @@ def kernel_for(kind, implementation, word, repeats):
         return None
     symbol = mangling.builtin_symbol(model)
     definitions = libclc.extract(22, libclc.library_of(model.operation, kind == "cuda"), {symbol})
+    definitions = re.sub(r"(?m)^(source_filename|target) .*", "", definitions)  # ours has its own
     return in_ir(Callee(symbol, holding(fmt), definitions={symbol: definitions}))
 
 
