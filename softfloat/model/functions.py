@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from softfloat.errors import SoftfloatError
+from softfloat.errors import require_choice
 from softfloat.kernels import arithmetic, comparisons, convert, fma, fmod, remainder, saturating
 from softfloat.reference import arithmetic as exact_arithmetic
 from softfloat.reference import comparisons as exact_comparisons
@@ -320,6 +320,5 @@ FUNCTIONS = {function.name: function for function in _ROWS}
 
 
 def function_named(name: str) -> Function:
-    if name not in FUNCTIONS:
-        raise SoftfloatError(f"unknown operation {name!r}: choose from {', '.join(FUNCTIONS)}")
+    require_choice("operation", name, FUNCTIONS)
     return FUNCTIONS[name]

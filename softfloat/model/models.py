@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from softfloat import core
-from softfloat.errors import SoftfloatError
+from softfloat.errors import SoftfloatError, require_choice
 from softfloat.graph.program import Program
 from softfloat.model.operations import Operation
 from softfloat.spec.formats import Array
@@ -230,8 +230,8 @@ def _roundings(operation: Operation, profile: str) -> tuple[str, ...]:
 
 
 def _rounding(operation: Operation, profile: str, rounding: str | None) -> str:
-    if rounding is not None and rounding not in ROUNDINGS:
-        raise SoftfloatError(f"unknown rounding {rounding!r}: choose from {', '.join(ROUNDINGS)}")
+    if rounding is not None:
+        require_choice("rounding", rounding, ROUNDINGS)
     allowed = _roundings(operation, profile)
     if rounding is None or not operation.rounds:
         return allowed[0]

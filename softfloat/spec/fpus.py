@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from softfloat.errors import SoftfloatError
+from softfloat.errors import require_choice
 from softfloat.spec.formats import Float, Integer
 
 Bound = Literal["zero", "min", "max", "top"]  # "top" is MIN if the type is signed, or else MAX
@@ -65,6 +65,7 @@ FPUS = {str(fpu.name): fpu for fpu in _ROWS}
 
 
 def fpu_named(name: str | None) -> Fpu:
-    if name is not None and name not in FPUS:
-        raise SoftfloatError(f"unknown fpu {name!r}: choose from {', '.join(FPUS)}")
-    return NO_FPU if name is None else FPUS[name]
+    if name is None:
+        return NO_FPU
+    require_choice("fpu", name, FPUS)
+    return FPUS[name]

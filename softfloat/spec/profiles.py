@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum, IntFlag
 from typing import Generic, TypeVar
 
-from softfloat.errors import SoftfloatError
+from softfloat.errors import require_choice
 from softfloat.spec.formats import F16, F32, F64, FLOATS, I32, I64, Format
 from softfloat.spec.fpus import NO_FPU, Fpu
 
@@ -96,8 +96,7 @@ _REWRITTEN = dict.fromkeys(("libclc23", "clspv23"), ("remainder", "remquo"))
 
 def faults_in(profile: str, function: str = "") -> frozenset[Fault]:
     """Returns a profile's faults, less those that it has elsewhere but not in this function."""
-    if profile not in PROFILES:
-        raise SoftfloatError(f"unknown profile {profile!r}: choose from {', '.join(PROFILES)}")
+    require_choice("profile", profile, PROFILES)
     rewritten = function in _REWRITTEN.get(profile, ())
     return PROFILES[profile] - faults_of("fmod") if rewritten else PROFILES[profile]
 

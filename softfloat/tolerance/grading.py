@@ -8,7 +8,7 @@ from functools import cached_property, reduce
 
 import numpy as np
 
-from softfloat.errors import SoftfloatError
+from softfloat.errors import SoftfloatError, require_choice
 from softfloat.model.models import Model
 from softfloat.spec.formats import Array, Float, Format
 from softfloat.spec.fpus import NO_FPU
@@ -31,9 +31,7 @@ class Tolerance:
     covers_pixels: bool = False  # whether integers of 8 and 16 bits have that allowance too
 
     def __post_init__(self) -> None:
-        if self.accept not in ACCEPTANCE:
-            choices = ", ".join(ACCEPTANCE)
-            raise SoftfloatError(f"unknown acceptance {self.accept!r}: choose from {choices}")
+        require_choice("acceptance", self.accept, ACCEPTANCE)
         if self.is_cts and self.nan_bits:
             raise SoftfloatError("the CTS accepts any NaN, so its rules cannot compare NaN bits")
 

@@ -14,7 +14,7 @@ from softfloat.checker.checker import Checker
 from softfloat.checker.explanation import Explanation, one_case
 from softfloat.checker.logs.entries import entries
 from softfloat.checker.logs.failure import Failure, Skipped
-from softfloat.errors import SoftfloatError
+from softfloat.errors import SoftfloatError, require_choice
 from softfloat.model.models import Model
 from softfloat.reports.wording import Printed, counted, flag_names, shown_outputs
 from softfloat.spec.formats import Array, Float
@@ -100,8 +100,8 @@ def explain_log(
     text: str, *, ftz: bool = False, rounding: str | None = None, fpu: str | None = None
 ) -> LogExplanation:
     """Explains each failure in a log. The options describe the device, where the log does not."""
-    if rounding not in (None, *ROUNDINGS):
-        raise SoftfloatError(f"unknown rounding {rounding!r}: choose from {', '.join(ROUNDINGS)}")
+    if rounding is not None:
+        require_choice("rounding", rounding, ROUNDINGS)
     fpu_named(fpu)
     failures: list[Failure] = []
     skipped: list[Skipped] = []

@@ -8,7 +8,7 @@ from typing import Any
 
 from softfloat.devices.base import parse_device
 from softfloat.devices.isolation import require_timeout
-from softfloat.errors import SoftfloatError
+from softfloat.errors import SoftfloatError, require_choice
 from softfloat.system.files import PathLike
 
 JUDGES = ("auto", "host", "device")
@@ -78,8 +78,7 @@ class Execution:
     timeout: float
 
     def __post_init__(self) -> None:
-        if self.judge not in JUDGES:
-            raise SoftfloatError(f"unknown judge {self.judge!r}: choose from {', '.join(JUDGES)}")
+        require_choice("judge", self.judge, JUDGES)
         if self.workers is not None and self.workers < 1:
             raise SoftfloatError("the number of workers must be positive")
         require_timeout(self.timeout)
