@@ -13,9 +13,9 @@ from importlib import import_module
 from typing import Any, NoReturn
 
 from softfloat import __version__
-from softfloat.cli.output import print_json, printable
+from softfloat.cli.output import print_json
 from softfloat.errors import SoftfloatError
-from softfloat.system.files import writing
+from softfloat.system.files import printable, writing
 from softfloat.system.signals import unwinding_first
 
 COMMANDS = {

@@ -8,9 +8,9 @@ import sys
 from collections.abc import Sequence
 
 from softfloat import cli
-from softfloat.cli import common
 from softfloat.codegen.rewriter import FMULADD_CHOICES, clspv
 from softfloat.spec.profiles import PROFILES
+from softfloat.system.files import printable
 
 _OWN_OPTION = re.compile(r"--(all-ops|ftz|keep-fast)|--(profile|fmuladd|only)(=.*)?")
 
@@ -38,4 +38,4 @@ def stand_in(words: Sequence[str]) -> int:
 
 
 def _warn(message: str) -> None:
-    print(f"softfloat: warning: {common.printable(message)}", file=sys.stderr)
+    print(f"softfloat: warning: {printable(message)}", file=sys.stderr)

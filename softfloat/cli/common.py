@@ -10,7 +10,6 @@ from contextlib import contextmanager
 from typing import Any
 
 from softfloat.cli.output import Printable as Printable
-from softfloat.cli.output import printable as printable
 from softfloat.cli.output import show as show
 from softfloat.model.operations import FUNCTIONS
 from softfloat.spec.fpus import FPUS

@@ -7,7 +7,7 @@ import argparse
 from softfloat.cli import common
 from softfloat.codegen.ir import llvm_tools
 from softfloat.codegen.printers.emitter import emit
-from softfloat.system.files import open_output
+from softfloat.system.files import write_whole
 
 _LANGUAGES = {"ll": "llvm", "bc": "llvm", "cl": "opencl", "c": "c", "h": "c"}
 
@@ -46,6 +46,5 @@ def execute(args: argparse.Namespace) -> int:
         **common.model_options(args),
     )
     data = llvm_tools.assemble(text, args.llvm) if kind == "bc" else text.encode()
-    with open_output(args.output) as output:
-        output.write(data)
+    write_whole(args.output, data)
     return 0

@@ -10,7 +10,7 @@ from softfloat.cli import common
 from softfloat.errors import SoftfloatError
 from softfloat.reports.baseline import changes, read_baseline
 from softfloat.reports.checks import checks_in
-from softfloat.system.files import PathLike, open_output, require_writable
+from softfloat.system.files import PathLike, require_writable, write_whole
 
 OPTIONS = ("json", "junit", "baseline")  # the options that the gate takes, and the job does not
 
@@ -56,8 +56,8 @@ class Gate:
         if self._junit is not None:
             from softfloat.reports.junit import junit  # slow to import
 
-            with open_output(self._junit) as stream:
-                stream.write(junit(self._suite, checks_in(report.to_dict()), found, str(shown)))
+            document = junit(self._suite, checks_in(report.to_dict()), found, str(shown))
+            write_whole(self._junit, document)
         passes = not found.worse if found else report.ok
         return 0 if passes else 1
 

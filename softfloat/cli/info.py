@@ -13,6 +13,7 @@ from softfloat.cli import common
 from softfloat.devices.base import KINDS, find_units
 from softfloat.errors import SoftfloatError
 from softfloat.model.models import Model
+from softfloat.system.files import printable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -54,7 +55,7 @@ def execute(args: argparse.Namespace) -> int:
         if not probe["found"]:
             lines.append(f"{kind:11}{probe['problem']}")
     lines.append(f"clspv      {clspv or 'not on PATH: without it, vulkan runs only .spv kernels'}")
-    print(common.printable("\n".join(lines)))
+    print(printable("\n".join(lines)))
     return 0
 
 

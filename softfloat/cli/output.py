@@ -6,7 +6,7 @@ import json
 import sys
 from typing import Any, Protocol, TextIO
 
-from softfloat.system.files import PathLike, is_standard_output, writing
+from softfloat.system.files import PathLike, is_standard_output, printable, writing
 
 _documents: list[tuple[dict[str, Any], TextIO]] = []  # waiting for `print_json`
 
@@ -38,8 +38,3 @@ def print_json(error: str | None) -> None:
         document["error"] = error
     if document:
         print(json.dumps(document, indent=2), file=stream)
-
-
-def printable(text: str) -> str:
-    """Returns the text with control codes escaped, so that users' text cannot drive a terminal."""
-    return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)

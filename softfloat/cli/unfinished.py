@@ -11,7 +11,7 @@ from pathlib import Path
 from softfloat.errors import SoftfloatError
 from softfloat.reports.checks import Check
 from softfloat.reports.junit import junit
-from softfloat.system.files import open_output
+from softfloat.system.files import read_head, write_whole
 
 
 @contextmanager
@@ -29,13 +29,13 @@ def junit_error(
     path, unfinished = _named(words), document("the command did not finish")
     with suppress(SoftfloatError, OSError):  # the gate says so if it cannot be written
         if path and _is_junit(path):
-            _write(path, unfinished)
+            write_whole(path, unfinished)
     try:
         yield
     except (Exception, KeyboardInterrupt) as error:
         with suppress(SoftfloatError, OSError):
-            if path and (not path.exists() or _head(path, len(unfinished)) == unfinished):
-                _write(path, document(described(error)))
+            if path and (not path.exists() or read_head(path, len(unfinished)) == unfinished):
+                write_whole(path, document(described(error)))
         raise
 
 
@@ -48,16 +48,4 @@ def _named(words: Sequence[str]) -> Path | None:
 
 def _is_junit(path: Path) -> bool:
     """Tells whether the file is JUnit XML. No input is, so such a file is safe to replace."""
-    return bool(re.match(rb"(<\?xml.*?>)?\s*<testsuite", _head(path, 200)))
-
-
-def _head(path: Path, size: int) -> bytes:
-    if not path.is_file():
-        return b""
-    with path.open("rb") as stream:
-        return stream.read(size)
-
-
-def _write(path: Path, document: bytes) -> None:
-    with open_output(path) as stream:
-        stream.write(document)
+    return bool(re.match(rb"(<\?xml.*?>)?\s*<testsuite", read_head(path, 200)))

@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from softfloat.reports.baseline import Changes
 from softfloat.reports.checks import Check
 from softfloat.reports.wording import counted, counted_mismatches
+from softfloat.system.files import printable
 
 
 def junit(suite: str, checks: Sequence[Check], changes: Changes | None, text: str) -> bytes:
@@ -21,14 +22,14 @@ def junit(suite: str, checks: Sequence[Check], changes: Changes | None, text: st
     root = Element("testsuites")
     tests = SubElement(root, "testsuite", name=suite, tests=str(len(by_name)))
     for name, check in by_name.items():
-        case = SubElement(tests, "testcase", classname=suite, name=_legal(name))
+        case = SubElement(tests, "testcase", classname=suite, name=printable(name))
         if verdict := _verdict(check, worse.get(name, []), has_baseline=changes is not None):
             tag, message = verdict
             details = check.text or (text if len(checks) == 1 else "")
-            SubElement(case, tag, message=_legal(message)).text = _legal(details)
+            SubElement(case, tag, message=printable(message)).text = printable(details)
     for count, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
         tests.set(count, str(len(tests.findall(f"testcase/{tag}"))))
-    SubElement(tests, "system-out").text = _legal(text)
+    SubElement(tests, "system-out").text = printable(text)
     indent(root)
     document: bytes = tostring(root, "utf-8", xml_declaration=True)
     return document + b"\n"
@@ -44,8 +45,3 @@ def _verdict(check: Check, worse: list[str], has_baseline: bool) -> tuple[str, s
     if has_baseline:
         return "skipped", f"no worse than the baseline: {check.error or counts}"
     return ("error", check.error) if check.error else ("failure", counts)
-
-
-def _legal(text: str) -> str:
-    """Returns the text with escapes for control codes, most of which XML cannot hold."""
-    return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)

@@ -22,6 +22,11 @@ def display_name(path: PathLike) -> str:
     return "standard input" if path == "-" else os.fspath(path)
 
 
+def printable(text: str) -> str:
+    """Returns the text with control codes escaped. They can drive a terminal, and XML bars them."""
+    return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)
+
+
 def open_input(path: PathLike) -> AbstractContextManager[BinaryIO]:
     if path == "-":
         if sys.stdin is None:
@@ -41,6 +46,14 @@ def read_whole(path: PathLike, limit: int) -> bytes:
     if too_large or len(data) > limit:
         raise SoftfloatError(f"{display_name(path)} is larger than the limit of {limit >> 20} MiB")
     return data
+
+
+def read_head(path: Path, size: int) -> bytes:
+    """Returns the first bytes of a regular file, or none for a pipe, which reading would use up."""
+    if not path.is_file():
+        return b""
+    with open_input(path) as stream:
+        return stream.read(size)
 
 
 def _blocks(stream: BinaryIO, limit: int) -> Iterator[bytes]:
@@ -93,6 +106,12 @@ def open_output(path: PathLike) -> Iterator[BinaryIO]:
         else:
             with Path(path).open("wb") as stream:
                 yield stream
+
+
+def write_whole(path: PathLike, data: bytes | memoryview) -> None:
+    """Writes an output whose contents are all at hand, as `open_output` would."""
+    with open_output(path) as stream:
+        stream.write(data)
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from softfloat.errors import SoftfloatError
 from softfloat.model.operations import Operation
-from softfloat.system.files import PathLike, display_name, open_input
+from softfloat.system.files import PathLike, display_name, open_input, read_head
 from softfloat.vectors.cases import Cases
 from softfloat.vectors.files.binary_reader import BinaryReader
 from softfloat.vectors.files.kinds import format_for
@@ -76,8 +76,6 @@ def reading(
 
 
 def _is_text(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with open_input(path) as stream:
-        head = stream.read(256).removeprefix(codecs.BOM_UTF8)
-    return path.suffix.lower() in _TEXT_SUFFIXES or _TEXT.fullmatch(head) is not None
+    head = read_head(path, 256).removeprefix(codecs.BOM_UTF8)
+    has_text_suffix = path.suffix.lower() in _TEXT_SUFFIXES
+    return path.is_file() and (has_text_suffix or _TEXT.fullmatch(head) is not None)

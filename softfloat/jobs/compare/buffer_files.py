@@ -14,7 +14,7 @@ import numpy as np
 
 from softfloat.errors import SoftfloatError
 from softfloat.spec.formats import Array
-from softfloat.system.files import PathLike, open_output, require_writable
+from softfloat.system.files import PathLike, open_output, require_writable, write_whole, writing
 
 INPUT, EXPECTED, UNFUSED = "in_", "expected_", "expected_unfused_"
 _NPY = b"\x93NUMPY"
@@ -162,11 +162,9 @@ def _named(results: Results, names: Sequence[str]) -> Iterator[tuple[Any, Any]]:
 
 def require_savable(path: PathLike, inputs: Sequence[PathLike]) -> None:
     """Refuses a path that is no .npz file or empty folder, or that would replace an input."""
-    if _is_archive(path):
-        require_writable(path, *inputs)
-    elif Path(path).suffix or path == "-":
+    if (Path(path).suffix and not _is_archive(path)) or path == "-":
         raise SoftfloatError(f"cannot save in {path}: name an .npz file, or a new folder")
-    elif not Path(path).is_dir():
+    if _is_archive(path) or not Path(path).is_dir():
         require_writable(path, *inputs)
     elif any(Path(path).iterdir()):
         raise SoftfloatError(f"cannot save in {path}: that folder is not empty")
@@ -178,15 +176,12 @@ def save(path: PathLike, arrays: Mapping[str, Array], launch: Mapping[str, Any])
         with open_output(path) as output:
             np.savez(output, allow_pickle=False, **arrays)
         return
-    try:
+    with writing(path):
         Path(path).mkdir(exist_ok=True)
-    except OSError as error:
-        raise SoftfloatError(f"cannot write {path}: {error.strerror}") from None
     for name, array in arrays.items():
-        with open_output(Path(path, f"{name}.bin")) as output:
-            output.write(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
-    with open_output(Path(path, "launch.json")) as output:
-        output.write(json.dumps(launch, indent=2).encode() + b"\n")
+        data = np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
+        write_whole(Path(path, f"{name}.bin"), data)
+    write_whole(Path(path, "launch.json"), json.dumps(launch, indent=2).encode() + b"\n")
 
 
 def _is_archive(path: PathLike) -> bool:
