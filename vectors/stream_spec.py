@@ -28,22 +28,6 @@ class Range(NamedTuple):
         return cls(fmt.max.bit_length(), 0, fmt.max.bit_length() - 1)
 
 
-class Traits(NamedTuple):
-    """How the operations of one family may differ, beside their types."""
-
-    adds_terms: bool = False  # then the formula says whether the last is subtracted
-    rounds_a_sum: bool = False  # true only of those that have a rounding mode
-    gives_whole_numbers: bool = False
-
-
-_TRAITS = {
-    "addition": Traits(adds_terms=True),
-    "sums": Traits(adds_terms=True),
-    "fmod": Traits(rounds_a_sum=True),
-    "rounding": Traits(gives_whole_numbers=True),
-}
-
-
 class StreamSpec(NamedTuple):
     """The facts that decide an operation's cases. Operations that share them share a stream."""
 
@@ -58,15 +42,14 @@ class StreamSpec(NamedTuple):
     @classmethod
     def of(cls, operation: Operation) -> StreamSpec:
         function = operation.function
-        traits = _TRAITS.get(function.family, Traits())
         return cls(
             function.family,
             tuple(port.name for port in operation.signature.inputs),
             operation.operand,
             operation.types[0],
-            subtracts=traits.adds_terms and function.formula(0, 1) < 0,
-            rounds=traits.rounds_a_sum and bool(function.roundings),
-            whole=traits.gives_whole_numbers,
+            subtracts=function.family in ("addition", "sums") and function.formula(0, 1) < 0,
+            rounds=function.family == "fmod" and bool(function.roundings),
+            whole=function.family == "rounding",
         )
 
     @property

@@ -25,29 +25,21 @@ _TEXT = re.compile(rb"[^\0-\x08\x0e-\x1f]{64,}|[\t\r -~]{5,}\n[\t\r\n -~]*|\w+(?
 class OpenedCases:
     """An open file that is known to have at least one case.
 
-    Its gaps, notes and skipped lines are complete only once all of `cases` have been taken.
+    It has `gaps`, `notes` and `skipped_lines` once all of `cases` have been taken.
     """
 
     def __init__(self, reader: TextReader | BinaryReader, name: str) -> None:
-        self._reader = reader
-        self.gaps: list[range] = []
-        chunks = self._verified()
+        chunks = self._verified(reader)
         if (first := next(chunks, None)) is None:
             raise SoftfloatError(f"{name} has no cases")
         self.cases: Iterator[Cases] = chain([first], chunks)
         self.header = reader.shards.header
 
-    def _verified(self) -> Iterator[Cases]:
-        yield from self._reader
-        self.gaps = self._reader.shards.verify()
-
-    @property
-    def skipped_lines(self) -> int:
-        return self._reader.skipped_lines
-
-    @property
-    def notes(self) -> list[str]:
-        return [*self._reader.notes, *self._reader.shards.notes]
+    def _verified(self, reader: TextReader | BinaryReader) -> Iterator[Cases]:
+        yield from reader
+        self.gaps: list[range] = reader.shards.verify()
+        self.notes: list[str] = [*reader.notes, *reader.shards.notes]
+        self.skipped_lines: int = reader.skipped_lines
 
 
 @contextmanager

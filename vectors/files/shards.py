@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from softfloat.errors import SoftfloatError
 from softfloat.model.operations import Operation
@@ -95,12 +95,12 @@ class Shards:
     def verify(self) -> list[range]:
         """Checks the counts and digests once all is read, and returns the gaps between shards."""
         self._end_shard()
-        gaps = list(self._gaps())
+        gaps = self._gaps()
         counted = [shard for shard in self._shards if shard.header.cases is not None]
         if len(counted) < len(self._shards):
             for shard in counted:
                 self._verify([shard])
-        elif counted:
+        else:
             self._verify(counted)
         return gaps
 
@@ -113,20 +113,25 @@ class Shards:
             return []
         return ["The header has no digest, so these may not be the very cases that it names"]
 
-    def _gaps(self) -> Iterator[range]:
-        streams = defaultdict(list)
+    def _gaps(self) -> list[range]:
+        """Returns the gaps between the shards of each stream, and refuses shards that overlap."""
+        streams, gaps = defaultdict(list), []
         for shard in self._shards:
             if numbers := shard.header.numbers:
                 streams[shard.header.seed].append((numbers.start, numbers.stop, shard.line))
-        for spans in streams.values():
-            for (_, stop, line), (start, next_stop, next_line) in pairwise(sorted(spans)):
+        for spans in map(sorted, streams.values()):
+            starts, stops, _ = zip(*spans, strict=True)
+            missing = list(filter(None, map(range, accumulate(stops, max), starts[1:])))
+            for (_, stop, line), (start, next_stop, next_line) in pairwise(spans):
                 if start < stop:
+                    # A shard that comes twice has often taken the place of another.
+                    lacks = f", and lacks {_span(missing[0])}" if missing else ""
                     raise SoftfloatError(
                         f"{self._name} has {_span(range(start, min(stop, next_stop)))} twice, "
-                        f"under the headers on lines {line} and {next_line}{_absent(spans)}"
+                        f"under the headers on lines {line} and {next_line}{lacks}"
                     )
-                if start > stop:
-                    yield range(stop, start)
+            gaps += missing
+        return gaps
 
     def _verify(self, shards: list[_Shard]) -> None:
         rows, promised = sum(s.rows for s in shards), sum(s.header.cases or 0 for s in shards)
@@ -175,16 +180,3 @@ def _require_digest(digest: str) -> str:
 
 def _span(numbers: range) -> str:
     return f"cases {numbers.start:,} to {numbers.stop - 1:,}"
-
-
-def _absent(spans: Sequence[tuple[int, int, int | None]]) -> str:
-    """Returns a clause that names the first gap, or nothing if there is none.
-
-    A shard that comes twice has often taken the place of another.
-    """
-    (_, reached, _), *others = sorted(spans)
-    for start, stop, _ in others:
-        if start > reached:
-            return f", and lacks {_span(range(reached, start))}"
-        reached = max(reached, stop)
-    return ""

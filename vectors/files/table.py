@@ -16,11 +16,8 @@ class Table:
 
     header: Header
     batches: Callable[[], Iterable[Cases]]
-    flags: bool = False
-    operands: Callable[[], Iterable[tuple[Array, ...]]] | None = None  # skips the results
-
-    def operand_batches(self) -> Iterable[tuple[Array, ...]]:
-        return self.operands() if self.operands else (cases.operands for cases in self.batches())
+    operand_batches: Callable[[], Iterable[tuple[Array, ...]]]  # these skip making the results
+    flags: bool
 
     @property
     def formats(self) -> dict[str, Format]:

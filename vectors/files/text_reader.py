@@ -25,21 +25,16 @@ BLOCK = 1 << 20
 
 
 class TextReader:
-    """Reads a text file a block at a time. Iterating over it yields the cases."""
+    """Reads a text file a block at a time. Iterating over it yields the cases.
+
+    It has `notes` and `skipped_lines` once they have all been taken.
+    """
 
     def __init__(self, stream: BinaryIO, name: str, operation: Operation, flags: bool) -> None:
         self.shards = Shards(operation, name)
         self._stream, self._name, self._operation = stream, name, operation
         self._parser = TextParser(operation, flags)
         self._line = 1
-
-    @property
-    def skipped_lines(self) -> int:
-        return self._parser.skipped_lines
-
-    @property
-    def notes(self) -> list[str]:
-        return list(self._parser.notes)
 
     def __iter__(self) -> Iterator[Cases]:
         rest = b""
@@ -54,6 +49,7 @@ class TextReader:
             yield from self._last_line(rest)
         except SoftfloatError as error:
             raise SoftfloatError(f"{self._name}, line {self._line}: {error}") from None
+        self.notes, self.skipped_lines = list(self._parser.notes), self._parser.skipped_lines
 
     def _last_line(self, text: bytes) -> Iterator[Cases]:
         for cases in self._cases(text + b"\n", len(text) + 1):

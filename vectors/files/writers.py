@@ -17,7 +17,7 @@ from numpy.lib import format as npy
 from softfloat.errors import SoftfloatError
 from softfloat.model.models import Model
 from softfloat.model.operations import Operation
-from softfloat.spec.formats import Array, Format
+from softfloat.spec.formats import Array
 from softfloat.system.files import PathLike, open_output
 from softfloat.vectors.cases import Cases
 from softfloat.vectors.files.amber import write_amber
@@ -71,13 +71,14 @@ def write_vectors(
     header = Header(
         model, None if exhaustive else int(seed), numbers.start, len(numbers), exhaustive
     )
-    write_table(Table(header, cases, flags, operands), path, format)
+    write_table(Table(header, cases, operands, flags), path, format)
 
 
 def write_cases(model: Model, cases: Cases, path: PathLike, format: str) -> None:
     """Writes cases that are not a stretch of a stream, such as a run's failures."""
     header = Header(model, cases=len(cases))
-    write_table(Table(header, lambda: [cases], cases.flags is not None), path, format)
+    table = Table(header, lambda: [cases], lambda: [cases.operands], cases.flags is not None)
+    write_table(table, path, format)
 
 
 def write_table(table: Table, path: PathLike, format: str) -> None:
@@ -189,7 +190,7 @@ def _npz(table: Table, output: BinaryIO) -> None:
                 layout = {"descr": dtype, "fortran_order": False, "shape": (table.count,)}
                 npy.write_array_header_1_0(member, layout)
                 for cases in table.batches():
-                    member.write(_little_endian(cases.columns[position], fmt))
+                    member.write(_little_endian(cases.columns[position]))
                     if position == 0:
                         digest.add(cases.operands)
         with archive.open(_member("header"), "w") as member:
@@ -210,14 +211,12 @@ def _raw(table: Table, path: PathLike) -> None:
         names = (path.parent / f"{path.stem}.{column}{path.suffix}" for column in table.formats)
         outputs = [files.enter_context(open_output(name)) for name in names]
         for cases in table.batches():
-            for output, column, fmt in zip(
-                outputs, cases.columns, table.formats.values(), strict=True
-            ):
-                output.write(_little_endian(column, fmt))
+            for output, column in zip(outputs, cases.columns, strict=True):
+                output.write(_little_endian(column))
 
 
-def _little_endian(column: Array, fmt: Format) -> memoryview:
-    return np.ascontiguousarray(column, fmt.bits_dtype.newbyteorder("<")).view(np.uint8).data
+def _little_endian(column: Array) -> memoryview:
+    return np.ascontiguousarray(column, column.dtype.newbyteorder("<")).view(np.uint8).data
 
 
 _WRITERS: dict[str, Callable[[Table, BinaryIO], None]] = {
