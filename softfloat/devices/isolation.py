@@ -12,7 +12,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from typing import Any, TypeVar
 
 from softfloat.errors import SoftfloatError
@@ -32,7 +32,7 @@ def require_timeout(seconds: float) -> None:
         raise SoftfloatError("the timeout must be positive")
 
 
-class Child:
+class Child(AbstractContextManager["Child"]):
     """A Python process that calls functions on request, and keeps its state between calls."""
 
     def __init__(self, timeout: float) -> None:
@@ -46,9 +46,6 @@ class Child:
             env=os.environ | _SETTINGS,
             start_new_session=True,  # so that only the parent gets Ctrl-C
         )
-
-    def __enter__(self) -> Child:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

@@ -10,7 +10,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, TypeVar
 
 from softfloat.devices.isolation import Child
@@ -19,7 +19,7 @@ from softfloat.errors import SoftfloatError
 T = TypeVar("T")
 
 
-class Pool:
+class Pool(AbstractContextManager["Pool"]):
     """A set of child processes that are started on demand, and kept for later calls.
 
     `width` tasks can run at once, and each call in a child has `timeout` seconds.
@@ -33,9 +33,6 @@ class Pool:
         self._children: list[Child] = []
         self._idle: list[Child] = []
         self._is_closed = False
-
-    def __enter__(self) -> Pool:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

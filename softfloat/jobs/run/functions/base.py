@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from softfloat.model.models import Model
@@ -17,12 +18,14 @@ class Computed(NamedTuple):
     flags: Array | None = None
 
 
+@dataclass(frozen=True)
 class UserFunction(ABC):
     """A function that the user gave, ready to be loaded in the process that will call it."""
 
     name: str
+    file: str | None  # that it was read from
+
     in_process = False  # whether it must stay in the caller's process
-    file: str | None = None  # that it was read from
 
     @abstractmethod
     def load(self, model: Model, flags: bool) -> Callable[..., Computed]:

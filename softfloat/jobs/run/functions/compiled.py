@@ -65,15 +65,13 @@ def compiled_function(
         )
     # A bare name is first a file here, and then one for the loader to find.
     file = str(Path(where).absolute()) if Path(where).is_file() else None
-    return _Library(f"{where}:{symbol}", file or where, symbol, file)
+    return _Library(f"{where}:{symbol}", file, file or where, symbol)
 
 
 @dataclass(frozen=True)
 class _Library(UserFunction):
-    name: str
     path: str
     symbol: str
-    file: str | None = None
 
     def load(self, model: Model, flags: bool) -> Callable[..., Computed]:
         library = _open(self.path, self.name)
@@ -87,10 +85,8 @@ class _Library(UserFunction):
 
 @dataclass(frozen=True)
 class _CompiledC(UserFunction):
-    name: str
     library: bytes  # so that it travels with the job
     convention: Convention
-    file: str | None = None
 
     def load(self, model: Model, flags: bool) -> Callable[..., Computed]:
         with tempfile.NamedTemporaryFile(prefix="softfloat-", suffix=".so") as file:
@@ -144,7 +140,7 @@ def _of_c(path: str, symbol: str, signature: Signature, options: Sequence[str]) 
         fits = (f"__builtin_types_compatible_p(__typeof__({symbol}), {t})" for t in types)
         with suppress(SoftfloatError):
             library = build(exported, f'_Static_assert({" || ".join(fits)}, "");')
-            return _CompiledC(f"{path}:{symbol}", library, convention, path)
+            return _CompiledC(f"{path}:{symbol}", path, library, convention)
     build()  # for the compiler's own message, if the file is the trouble
     try:
         build(exported)

@@ -27,7 +27,9 @@ def user_function(
     if callable(given):
         if options:
             raise SoftfloatError("options are for compiling a C file, not for a Python function")
-        return _Callable(getattr(given, "__name__", type(given).__name__), lambda *x: given(*x))
+        return _Callable(
+            getattr(given, "__name__", type(given).__name__), None, lambda *x: given(*x)
+        )
     text = os.fspath(given) if isinstance(given, str | os.PathLike) else ""
     where, _, symbol = text.rpartition(":")
     if not where or not symbol:
@@ -49,7 +51,6 @@ def rounding_notes(model: Model) -> list[str]:
 
 @dataclass(frozen=True)
 class _Callable(UserFunction):
-    name: str
     function: Callable[..., Any]
     in_process = True
 

@@ -24,10 +24,8 @@ from softfloat.system.files import read_whole
 
 @dataclass(frozen=True)
 class _Extracted(UserFunction):
-    name: str
     text: str
     convention: Convention
-    file: str | None = None
 
     def load(self, model: Model, flags: bool) -> Callable[..., Computed]:
         """Compiles it with no passes of our own, since the module is what is being checked."""
@@ -57,7 +55,7 @@ def extract(path: str, symbol: str, model: Model) -> UserFunction:
         raise SoftfloatError(
             f"{name} needs {', '.join(missing[:12])}, which neither the module nor C's library has"
         )
-    return _Extracted(name, str(moved), convention, path)
+    return _Extracted(name, path, str(moved), convention)
 
 
 def _read(path: str) -> Any:
