@@ -191,9 +191,9 @@ def _consecutive(
     return tuple(x[numbers.start - start : numbers.stop - start] for x in columns)
 
 
-def batches(numbers: range) -> Iterator[range]:
-    """Splits the case numbers into ranges that are small enough to make at once."""
-    return (numbers[offset : offset + BATCH] for offset in range(0, len(numbers), BATCH))
+def batches(numbers: range, size: int = BATCH) -> Iterator[range]:
+    """Splits the case numbers into ranges of that size. A default one can be made at once."""
+    return (numbers[offset : offset + size] for offset in range(0, len(numbers), size))
 
 
 def with_results(model: Model, operands: tuple[Array, ...], start: int, flags: bool) -> Cases:

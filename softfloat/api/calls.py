@@ -211,7 +211,7 @@ def _adapted(
     if any(steps):
         ufunc = _converting(ufunc, steps)
     # Operands that come as bits give bits, so that installing ml_dtypes changes no such call.
-    source, formats = model.operation.operand, [port.format for port in signature.outputs]
+    source, formats = model.operation.operand, signature.output_formats
     typed = [operand.dtype for operand in operands if not is_untyped(operand)]
     as_bits = bool(typed) and not any(storage_view(dtype, source) for dtype in typed)
     dtypes = [fmt.storage if as_bits and fmt is source else fmt.dtype for fmt in formats]

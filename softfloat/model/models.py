@@ -179,6 +179,11 @@ class Model:
         """
         return _undefined_ranges(self.scalar)
 
+    @property
+    def undefined_spans(self) -> list[range]:
+        """Returns all of `undefined_ranges` in one list."""
+        return [span for spans in self.undefined_ranges.values() for span in spans]
+
     def undefined_by(self, *operands: Array) -> dict[Fault, Array]:
         """Returns, for each fault, a mask of the cases that it leaves undefined."""
         found = self.undefined_ranges.items()
@@ -186,7 +191,7 @@ class Model:
 
     def undefined(self, *operands: Array) -> Array | None:
         """Returns a mask of all the undefined cases, or None if the model can have none."""
-        spans = [span for spans in self.undefined_ranges.values() for span in spans]
+        spans = self.undefined_spans
         return _within(operands[0], spans) if spans else None
 
 

@@ -32,6 +32,10 @@ class Signature(NamedTuple):
         """Returns the distinct formats of the ports."""
         return tuple(dict.fromkeys(port.format for port in self.ports))
 
+    @property
+    def output_formats(self) -> list[Format]:
+        return [port.format for port in self.outputs]
+
     def with_flags(self, flags: bool = True) -> Signature:
         return Signature(self.inputs, (*self.outputs, FLAGS)) if flags else self
 

@@ -24,7 +24,7 @@ from softfloat.reports.checks import digest
 from softfloat.system.files import PathLike
 from softfloat.vectors.cases import Cases
 from softfloat.vectors.files.readers import reading
-from softfloat.vectors.stream import BATCH
+from softfloat.vectors.stream import BATCH, batches
 
 GPU_SHARD = 1 << 32
 LEAST_FOR_GPU = 1 << 29  # the host checks fewer in the time that the device's kernels compile
@@ -99,9 +99,9 @@ class Sweep:
 
     def _shards(self, numbers: range, size: int, on_device: bool) -> Iterable[Shard]:
         """Yields shards that only count, each with the candidates that are left at the time."""
-        for start in range(0, len(numbers), size):
+        for batch in batches(numbers, size):
             room, candidates = self.tally.room(diagnosed=False), self.tally.report.candidates
-            yield Shard(numbers[start : start + size], room, candidates, on_device)
+            yield Shard(batch, room, candidates, on_device)
 
     def _add(self, findings: Iterable[Findings], diagnosed: bool = False) -> None:
         for found in findings:

@@ -41,7 +41,7 @@ class DeviceBuffers:
         # miscompilation cannot hit both.
         body_is_wide = device.is_64_bit and job.kernel is None and not job.native
         self._int64 = device.supports(U64) and not body_is_wide
-        self._formats = [port.format for port in model.signature.outputs]
+        self._formats = model.signature.output_formats
         self._exact = Model.of(
             model.operation, rounding=model.rules.rounding, fpu=model.rules.fpu.name
         )

@@ -16,7 +16,7 @@ from softfloat.model.models import Model
 from softfloat.spec.formats import Array, Format
 from softfloat.tolerance.choices import is_valid_choice
 from softfloat.vectors.cases import Cases
-from softfloat.vectors.stream import BATCH
+from softfloat.vectors.stream import BATCH, batches
 
 SAMPLE = 1024  # cases of each launch that the host checks again
 PLANTED = 256  # of those, with one bit of a result inverted
@@ -28,7 +28,7 @@ class DeviceChecker:
     def __init__(self, job: Job, harness: Harness) -> None:
         self._job = job
         self._model = model = job.checker().model
-        self._formats = [port.format for port in model.signature.outputs]
+        self._formats = model.signature.output_formats
         self._buffers = DeviceBuffers(job, harness, model)
         # Where a result that differs may still be allowed, the host must see every marked case.
         operands = job.stream.operands(range(1))
@@ -46,9 +46,9 @@ class DeviceChecker:
         assert isinstance(shard.cases, range)
         buffers, report = self._buffers, self._job.checker(shard.candidates).report
         failures: list[Failures] = []
-        for start in range(0, len(shard.cases), buffers.size):
+        for numbers in batches(shard.cases, buffers.size):
             room = shard.room - sum(map(len, failures))
-            failures += self._launch(shard.cases[start : start + buffers.size], report, room)
+            failures += self._launch(numbers, report, room)
         buffers.launcher.require_intact()
         return Findings(report, Failures.joined(failures) if failures else None)
 

@@ -59,7 +59,7 @@ def generating(
 
     def fill(fmt: Format, noise: Word, result: Word, first: Word, again: Word) -> tuple[Word, Word]:
         poison = select(_same(fmt, nan_bits, noise, result) ^ (again != 0), ~noise, noise)
-        spans = _undefined_spans(model)
+        spans = model.undefined_spans
         return select(_within(spans, first), poison, result) if spans else result, poison
 
     in_batch = script.word(lambda item: item & (BATCH - 1), script.item)
@@ -105,14 +105,14 @@ def marking_undefined(script: Script, model: Model, strides: Sequence[int]) -> N
         place = _address(script, position, model.operation.lanes, strides[len(outputs)])
         return [script.load(operand, place)]
 
-    marks = _marked(script, settings, loads, partial(_within, _undefined_spans(model)))
+    marks = _marked(script, settings, loads, partial(_within, model.undefined_spans))
     script.store(mask, script.item, marks)
 
 
 def comparing(script: Script, model: Model, strides: Sequence[int], nan_bits: bool) -> None:
     """Marks the cases that differ. One mask spares cases, and another inverts their verdict."""
     settings, spared, inverted, mask = (script.buffer(U32) for _ in range(4))
-    formats, lanes = [port.format for port in model.signature.outputs], model.operation.lanes
+    formats, lanes = model.signature.output_formats, model.operation.lanes
     expected, got = ([script.buffer(fmt) for fmt in formats] for _ in range(2))
 
     def differs(*values: Word) -> Bit:
@@ -149,17 +149,13 @@ def touching(script: Script, fmt: Format) -> None:
     script.store(buffer, place, flipped)
 
 
-def _undefined_spans(model: Model) -> list[range]:
-    return [span for spans in model.undefined_ranges.values() for span in spans]
-
-
 def _within(spans: Sequence[range], x: Word) -> Bit:
     return reduce(or_, ((x - span.start).below(span.stop - span.start) for span in spans))
 
 
 def _results(script: Script, model: Model, operands: Sequence[Port]) -> list[Port]:
-    formats = [port.format for port in model.signature.outputs]
-    return script.call(partial(inline, model.program.graph), operands, *formats)
+    compute = partial(inline, model.program.graph)
+    return script.call(compute, operands, *model.signature.output_formats)
 
 
 def _same(fmt: Format, nan_bits: bool, x: Word, y: Word) -> Bit:
