@@ -113,12 +113,9 @@ def _is_moved(fault: Fault, step: Model, sample: Sample) -> Array:
 
 def _steps(peer: Model, model: Model) -> Iterator[tuple[str, Fault, Model]]:
     """Yields each fault that only one of the two has, with its cause and a model past that step."""
-    faults = set(peer.rules.faults)
-    for fault in Fault:
-        if fault in peer.rules and fault not in model.rules:
-            faults.remove(fault)
-            yield f"libclc {fault.label}", fault, peer.with_faults(faults)
-    for fault in Fault:
-        if fault in model.rules and fault not in peer.rules:
-            faults.add(fault)
-            yield f"lacks libclc {fault.label}", fault, model.with_faults(faults)
+    faults = peer.rules.faults
+    for prefix, having, lacking in (("libclc", peer, model), ("lacks libclc", model, peer)):
+        for fault in Fault:
+            if fault in having.rules and fault not in lacking.rules:
+                faults ^= {fault}
+                yield f"{prefix} {fault.label}", fault, having.with_faults(faults)

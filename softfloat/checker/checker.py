@@ -46,15 +46,13 @@ class Checker:
                 f"The CTS has no test of {model.operation}: its general rules apply"
             )
 
-    def add(
-        self, cases: Cases, unknown: Array | None = None, unwritten: Array | None = None
-    ) -> Array:
+    def add(self, cases: Cases, unwritten: Array | None = None) -> Array:
         """Adds cases to the report, with their causes, and returns the rows that mismatch.
 
-        `unknown` marks the rows with a simulator's x, z or U digits, and `unwritten` those that the
-        device left alone. They mismatch whatever their bits are.
+        `unwritten` marks the rows that the device left alone. Like those with a simulator's x, z or
+        U digits, they mismatch whatever their bits are.
         """
-        report, grades, absent = self.report, self._grade(cases), _absent(unknown, unwritten)
+        report, grades, absent = self.report, self._grade(cases), _absent(cases, unwritten)
         is_first = not report.cases
         report.evidence.note_results(grades.got[0], grades.expected[0])
         wrong = self._count(grades, absent)
@@ -79,7 +77,7 @@ class Checker:
     def count(self, cases: Cases, unwritten: Array | None = None) -> Array:
         """Counts the cases without seeking causes, and returns the rows that mismatch."""
         grades = self._grade(cases)
-        wrong = self._count(grades, _absent(None, unwritten))
+        wrong = self._count(grades, _absent(cases, unwritten))
         self._narrow(grades)
         return np.flatnonzero(wrong)
 
@@ -172,9 +170,9 @@ class Checker:
         return evident | {FLAGS: agrees & grades.differs_in_flags, NAN_BITS: agrees}
 
 
-def _absent(unknown: Array | None, unwritten: Array | None) -> dict[str, Array]:
+def _absent(cases: Cases, unwritten: Array | None) -> dict[str, Array]:
     """Returns the masks of the cases that have no result, by the cause to name."""
-    marked = {UNKNOWN_BITS: unknown, NEVER_WRITTEN: unwritten}
+    marked = {UNKNOWN_BITS: cases.unknown, NEVER_WRITTEN: unwritten}
     return {cause: mask for cause, mask in marked.items() if mask is not None and mask.any()}
 
 

@@ -175,7 +175,7 @@ def check_file(
             model = header.agreed_with(profile, ftz if accept == "exact" else None, rounding, fpu)
         checker = Checker(model, Tolerance(accept, bool(ftz), nan_bits), show)
         for cases in source.cases:
-            checker.add(cases, cases.unknown)
+            checker.add(cases)
             if identify:
                 checker.report.operands = digest(cases.operands, checker.report.operands)
             known = slice(None) if cases.unknown is None else ~cases.unknown

@@ -69,6 +69,11 @@ class Sample:
     def has_subnormal_operand(self) -> Array:
         return reduce(np.logical_or, self.subnormal_operands)
 
+    @property
+    def has_nan_operand(self) -> Array:
+        """Marks the cases with a NaN among their operands, which must be floats."""
+        return reduce(np.logical_or, map(self.model.rules.operand.is_nan, self.operands))
+
     @cached_property
     def expected_is(self) -> Classes:
         return Classes.of(self.format, self.expected)

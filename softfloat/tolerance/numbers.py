@@ -48,9 +48,9 @@ def model_of(operation: str | Operation, rounding: str | None = None, ftz: bool 
     return Model.of(operation, ftz=ftz, rounding=rounding)
 
 
-def converted(to: Format, source: Format, x: Array, rounding: str = "rte") -> Array:
+def converted(to: Format, source: Format, x: Array) -> Array:
     """Returns the numbers converted from the format `source` to the format `to`."""
-    return x if to is source else model_of(f"convert.{to}.{source}", rounding)(x)
+    return x if to is source else model_of(f"convert.{to}.{source}")(x)
 
 
 def values(fmt: Format, x: Array) -> Array:

@@ -238,7 +238,7 @@ def test_another_rounding_mode_accounts_for_its_flags_too():
 def test_results_that_are_not_there_mismatch_whatever_their_bits():
     x = np.uint8([1, 2, 3])
     checker = Checker(Model.of("add_sat.u8"), Tolerance("cts"))
-    checker.add(Cases((x, x), (x + x,)), unknown=x == 1, unwritten=x == 3)
+    checker.add(Cases((x, x), (x + x,), unknown=x == 1), unwritten=x == 3)
     report = checker.report
     assert (report.causes, report.profiles) == ({"never written": 1, "unknown bits": 1}, [])
     assert report.to_dict()["first"][0]["got"] is None

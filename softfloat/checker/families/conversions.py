@@ -42,8 +42,10 @@ class Conversions(RoundingFamily):
             )
         else:
             yield Hypothesis(WRAPPED, _wraps)
-            yield observed(WRONG_BOUND, lambda s: has_wrong_bound(s) & ~_is_of_nan(s), Kind.SYMPTOM)
-            yield observed("NaN did not become zero", _is_of_nan)
+            yield observed(
+                WRONG_BOUND, lambda s: has_wrong_bound(s) & ~s.has_nan_operand, Kind.SYMPTOM
+            )
+            yield observed("NaN did not become zero", lambda s: s.has_nan_operand)
 
 
 def _through(middle: Float, model: Model, x: Array) -> Array:
@@ -51,11 +53,6 @@ def _through(middle: Float, model: Model, x: Array) -> Array:
     operation = model.operation
     rest = model_of(f"{operation.function.name}.{operation.result}.{middle}", model.rules.rounding)
     return rest(converted(middle, operation.operand, x))
-
-
-def _is_of_nan(sample: Sample) -> Array:
-    nans: Array = sample.model.rules.operand.is_nan(sample.operands[0])
-    return nans
 
 
 def _wraps(sample: Sample) -> Finding:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from softfloat.checker.families.base import Family
 from softfloat.checker.hypotheses import Finding, Hypothesis, Sample, observed
 from softfloat.model.models import Model
-from softfloat.spec.formats import Array, Float
+from softfloat.spec.formats import Float
 
 AS_INTEGERS = "compared as integers"
 
@@ -18,13 +18,8 @@ class Ordering(Family):
     def hypotheses(self, model: Model) -> Iterator[Hypothesis]:
         fmt = model.rules.operand
         yield Hypothesis(AS_INTEGERS, _compares_bits)
-        yield observed("NaN operand mishandled", lambda s: _has_nan(fmt, s.operands))
+        yield observed("NaN operand mishandled", lambda s: s.has_nan_operand)
         yield observed("zeros told apart", lambda s: fmt.is_zero(s.operands[0] | s.operands[1]))
-
-
-def _has_nan(fmt: Float, operands: Sequence[Array]) -> Array:
-    found: Array = fmt.is_nan(operands[0]) | fmt.is_nan(operands[1])
-    return found
 
 
 def _compares_bits(sample: Sample) -> Finding:
@@ -37,7 +32,5 @@ def _compares_bits(sample: Sample) -> Finding:
     if isinstance(sample.format, Float):
         formula = np.minimum if formula(0, 1) == 0 else np.maximum
     fits, misses = sample.fits_and_misses(formula(x, y).view(sample.got.dtype))
-    is_plain = ~_has_nan(fmt, sample.operands) & ~fmt.is_zero(
-        sample.operands[0] | sample.operands[1]
-    )
+    is_plain = ~sample.has_nan_operand & ~fmt.is_zero(sample.operands[0] | sample.operands[1])
     return Finding({AS_INTEGERS: fits & is_plain}, misses & is_plain)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -70,7 +70,7 @@ class LogExplanation(Printed):
     skipped: list[Skipped]
 
     def to_dict(self) -> dict[str, Any]:
-        skipped = [{"line": item.line, "reason": item.reason} for item in self.skipped]
+        skipped = list(map(asdict, self.skipped))
         return {"failures": [verdict.to_dict() for verdict in self.verdicts], "skipped": skipped}
 
     def __str__(self) -> str:
@@ -115,9 +115,8 @@ def explain_log(
             raise SoftfloatError(f"the log has more than {limit}: give a part")
     verdicts = []
     for failure in sorted(failures, key=lambda failure: failure.line):
-        mode = failure.rounding or rounding
-        if not failure.rounding and mode not in failure.operation.function.roundings:
-            mode = None
+        has_mode = rounding in failure.operation.function.roundings
+        mode = failure.rounding or (rounding if has_mode else None)
         try:
             explanation = Explanation(
                 Model.of(failure.operation, rounding=mode, fpu=fpu), failure.operands

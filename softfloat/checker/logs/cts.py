@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
-from softfloat.checker.logs.failure import CUT_SHORT, Entry, Failure, Skipped, builtin
+from softfloat.checker.logs.failure import CUT_SHORT, Entry, Failure, Skipped, builtin, entry_at
 from softfloat.errors import SoftfloatError
 from softfloat.model.models import Model
 from softfloat.model.operations import FUNCTIONS, Operation
@@ -16,7 +17,6 @@ from softfloat.spec.formats import OPENCL_TYPES, SIGNED_OF_WIDTH, UNSIGNED_OF_WI
 _TYPE = rf"({'|'.join(OPENCL_TYPES)})\d*"
 _HEX = r"0x[0-9a-f]{1,16}\b"
 _FLOAT = r"[-+]?(?:0x[0-9a-f.]{1,40}p[-+]?\d{1,5}|inf|nan)"
-_NUMBER = re.compile(f"{_FLOAT}|{_HEX}")
 _VALUE = re.compile(rf"({_FLOAT})(?: \((?:half )?({_HEX})\))?")
 _BITS = re.compile(r"\(\{[^{}]*\}\)")
 _INTEGER = rf"{_HEX}|-?\d{{1,20}}\b"
@@ -64,10 +64,8 @@ class CtsReader:
                 self._half = first, opening, line[line.index("expected:") :]
                 return []
             self._half = None
-            try:
-                return [_math(first, opening, f"{tail} {line[line.index('actual:') :]}")]
-            except SoftfloatError as error:
-                return [Skipped(first, str(error))]
+            tail = f"{tail} {line[line.index('actual:') :]}"
+            return [entry_at(first, partial(_math, first, opening, tail))]
         if match := _ULP.search(line):
             if match[3].strip(": "):
                 return [_math(number, match, match[3])]
@@ -94,7 +92,7 @@ class CtsReader:
         if match := _INPUT.search(line):
             results, self._converted = self._converted, []
             alone = [Skipped(number, "no line with the results comes before")]
-            return [_conversion(match, *result) for result in results] or [*alone]
+            return [entry_at(x[0], partial(_conversion, match, *x)) for x in results] or [*alone]
         if _STARTS.search(line):
             raise SoftfloatError(CUT_SHORT)
         return None
@@ -213,17 +211,13 @@ def _mad_sat(number: int, words: Sequence[str], fmt: Format | None = None) -> En
     return Skipped(number, "the expected value is not mad_sat's, so this is some other test")
 
 
-def _conversion(match: re.Match[str], number: int, expected: str, got: str) -> Entry:
+def _conversion(match: re.Match[str], number: int, expected: str, got: str) -> Failure:
     """Reads a failure of a conversion, from its line of results and its line of input."""
     operand, name, suffixes, source = match.groups()
-    try:
-        operation, rounding = builtin(name + suffixes, source)
-        both = ((_pattern(operation.result, word),) for word in (expected, got))
-        x = _pattern(operation.operand, operand)
-        rounding = rounding or "rte"
-        return Failure(number, operation, (x,), next(both), next(both), rounding)
-    except SoftfloatError as error:
-        return Skipped(number, str(error))
+    operation, rounding = builtin(name + suffixes, source)
+    x = _pattern(operation.operand, operand)
+    wanted, given = (_pattern(operation.result, word) for word in (expected, got))
+    return Failure(number, operation, (x,), (wanted,), (given,), rounding or "rte")
 
 
 def _pattern(fmt: Format, word: str) -> int:
@@ -231,6 +225,6 @@ def _pattern(fmt: Format, word: str) -> int:
         return int(word, 16) & fmt.mask  # char and short are printed sign-extended
     return (
         literals.parse_float(fmt, word)
-        if isinstance(fmt, Float) and _NUMBER.fullmatch(word)
+        if isinstance(fmt, Float) and re.fullmatch(_FLOAT, word)
         else literals.parse(fmt, word)
     )

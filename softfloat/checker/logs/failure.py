@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import Protocol
@@ -40,6 +40,14 @@ class Skipped:
 
 
 Entry = Failure | Skipped
+
+
+def entry_at(line: int, read: Callable[[], Failure]) -> Entry:
+    """Returns the failure that `read` gives, or else its error as the reason to skip that line."""
+    try:
+        return read()
+    except SoftfloatError as error:
+        return Skipped(line, str(error))
 
 
 class Reader(Protocol):

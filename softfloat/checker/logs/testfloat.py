@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 
-from softfloat.checker.logs.failure import CUT_SHORT, Entry, Failure, Skipped
+from softfloat.checker.logs.failure import CUT_SHORT, Entry, Failure, Skipped, entry_at
 from softfloat.errors import SoftfloatError
 from softfloat.model.operations import Operation, all_operations
 from softfloat.spec.formats import Float, Format
@@ -41,10 +41,8 @@ class TestFloatReader:
             words = _NUMBER.findall(line[: start.start()])
             entries = list(self.unfinished()) if words else []
             (first, words), self._operands = self._operands or (number, words), None
-            try:
-                return [*entries, self._failure(first, words, _RESULTS.search(line))]
-            except SoftfloatError as error:
-                return [*entries, Skipped(first, str(error))]
+            read = partial(self._failure, first, words, _RESULTS.search(line))
+            return [*entries, entry_at(first, read)]
         words = _NUMBER.findall(line)
         is_case = any("." in word or len(word) == 16 for word in words)  # not a count of tests
         if self._heading and is_case and line.endswith(words[-1]):
