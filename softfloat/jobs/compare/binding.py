@@ -35,7 +35,9 @@ def bind(
         raise SoftfloatError(f"the arguments are a list, with one for each of {signature}")
     names = [label(*pair) for pair in enumerate(parameters)]
     if len(given) == 1 and _is_text(given[0]) and re.fullmatch(r"(?!\w+=).*\.npz", str(given[0])):
-        given = buffer_files.saved_arguments(given[0], names)
+        # An archive holds the size of local memory as a number.
+        saved = zip(buffer_files.saved_arguments(given[0], names), parameters, strict=True)
+        given = [Local(x.item()) if parameter.kind == LOCAL else x for x, parameter in saved]
     if len(given) != len(names):
         raise SoftfloatError(f"{signature} takes {len(names)} arguments, not {len(given)}")
     values = []
@@ -44,14 +46,7 @@ def bind(
         try:
             if _is_text(value):
                 value = _parsed(os.fspath(value).strip(), parameter, items, seed, position)
-            elif parameter.kind == LOCAL and isinstance(value, buffer_files.SavedArgument):
-                value = Local(value.array.item())
-            values.append(
-                fitted(
-                    value.array if isinstance(value, buffer_files.SavedArgument) else value,
-                    parameter,
-                )
-            )
+            values.append(fitted(value, parameter))
         except SoftfloatError as error:
             raise SoftfloatError(
                 f"argument {position} ({parameter}): {error}\nThe kernel is {signature}"

@@ -28,12 +28,6 @@ class RawBytes(NamedTuple):
     data: Array
 
 
-class SavedArgument(NamedTuple):
-    """An argument out of an archive, where the size of local memory is a number."""
-
-    array: Array
-
-
 @contextmanager
 def _reading(path: PathLike) -> Iterator[None]:
     try:
@@ -92,18 +86,18 @@ def _position(key: Any, names: Sequence[str]) -> int | None:
     return int(number[1]) if number and int(number[1]) < len(names) else None
 
 
-def saved_arguments(path: PathLike, names: Sequence[str]) -> list[SavedArgument]:
+def saved_arguments(path: PathLike, names: Sequence[str]) -> list[Array]:
     """Returns an archive's array for each of the parameters with those names."""
     arrays = _archive(path)
     keys = [key for key in arrays if key in names or not key.startswith(EXPECTED)]
     if len(keys) == len(names) == 1:
-        return [SavedArgument(_member(path, arrays, keys[0]))]
+        return [_member(path, arrays, keys[0])]
     found = {
         _position(key if key in names else key.removeprefix(INPUT), names): key for key in keys
     }
     if len(keys) != len(names) or set(found) != set(range(len(names))):
         raise SoftfloatError(f"{path} holds {', '.join(keys)}; the kernel takes {', '.join(names)}")
-    return [SavedArgument(_member(path, arrays, found[i])) for i in range(len(names))]
+    return [_member(path, arrays, found[i]) for i in range(len(names))]
 
 
 def dumped(

@@ -88,4 +88,4 @@ def _hard(fmt: Format, count: int, seed: int, position: int) -> Array:
     """Returns one operand of the hard cases of a*b+c, so that three buffers in a row get all
     three."""
     operation = Operation.parse(f"{'fma' if isinstance(fmt, Float) else 'mad_sat'}.{fmt}")
-    return Stream(operation, seed).hard(count)[position % 3][:count]
+    return Stream(operation, seed).hard(count)[position % 3]
