@@ -25,7 +25,6 @@ class Note(IntEnum):
     """An instruction of the set NonSemantic.ClspvReflection, which describes a kernel."""
 
     KERNEL = 1
-    ARGUMENT_INFO = 2
     STORAGE_BUFFER = 3
     UNIFORM = 4
     POD_STORAGE_BUFFER = 5

@@ -74,16 +74,10 @@ class VulkanKernel(LoadedKernel):
         self.largest_group = context.limits.maxComputeWorkGroupInvocations
         self.most_groups = tuple(context.limits.maxComputeWorkGroupCount)
         code = shader.without_reflection()
-        self._module = self._create("ShaderModule", codeSize=len(code), pCode=code)
+        self._module = self._context.create(self, "ShaderModule", codeSize=len(code), pCode=code)
         require_valid()
         self._make_descriptors()
         self._pipelines: dict[tuple[tuple[int, int], ...], Any] = {}
-
-    def _create(self, kind: str, **fields: Any) -> Any:
-        """Creates a Vulkan object of that kind, which is destroyed with this kernel."""
-        creation = getattr(vk, f"Vk{kind}CreateInfo")(**fields)
-        handle = getattr(vk, f"vkCreate{kind}")(self._context.device, creation, None)
-        return self._context.owned(self, handle, getattr(vk, f"vkDestroy{kind}"))
 
     def _make_descriptors(self) -> None:
         """Creates the pipeline's layout, and a descriptor for each slot."""
@@ -99,16 +93,18 @@ class VulkanKernel(LoadedKernel):
                 for s in slots
                 if s.set == number
             ]
-            layouts.append(self._create("DescriptorSetLayout", pBindings=bindings or None))
+            layouts.append(
+                self._context.create(self, "DescriptorSetLayout", pBindings=bindings or None)
+            )
         pushed = vk.VkPushConstantRange(_COMPUTE, 0, self._context.limits.maxPushConstantsSize)
-        self._layout = self._create(
-            "PipelineLayout", pSetLayouts=layouts, pPushConstantRanges=[pushed]
+        self._layout = self._context.create(
+            self, "PipelineLayout", pSetLayouts=layouts, pPushConstantRanges=[pushed]
         )
         sizes = [
             vk.VkDescriptorPoolSize(type=_type(slot), descriptorCount=1)
             for slot in slots or [Slot(0, 0)]
         ]
-        pool = self._create("DescriptorPool", maxSets=len(layouts), pPoolSizes=sizes)
+        pool = self._context.create(self, "DescriptorPool", maxSets=len(layouts), pPoolSizes=sizes)
         allocation = vk.VkDescriptorSetAllocateInfo(descriptorPool=pool, pSetLayouts=layouts)
         self._sets = vk.vkAllocateDescriptorSets(self._context.device, allocation)
 

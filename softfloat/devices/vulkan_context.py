@@ -103,9 +103,7 @@ class Context:
         self.device = device = vk.vkCreateDevice(physical, creation, None)
         self._queue = vk.vkGetDeviceQueue(device, family, 0)
         resettable = vk.VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT
-        pool = vk.vkCreateCommandPool(
-            device, vk.VkCommandPoolCreateInfo(flags=resettable, queueFamilyIndex=family), None
-        )
+        pool = self.create(self, "CommandPool", flags=resettable, queueFamilyIndex=family)
         allocation = vk.VkCommandBufferAllocateInfo(commandPool=pool, commandBufferCount=1)
         self._commands = vk.vkAllocateCommandBuffers(device, allocation)[0]
         self._begin = vk.VkCommandBufferBeginInfo()
@@ -116,8 +114,9 @@ class Context:
             | vk.VK_ACCESS_MEMORY_WRITE_BIT
             | vk.VK_ACCESS_HOST_READ_BIT,
         )
-        timestamps = vk.VkQueryPoolCreateInfo(queryType=vk.VK_QUERY_TYPE_TIMESTAMP, queryCount=2)
-        self.timestamps = vk.vkCreateQueryPool(device, timestamps, None)
+        self.timestamps = self.create(
+            self, "QueryPool", queryType=vk.VK_QUERY_TYPE_TIMESTAMP, queryCount=2
+        )
 
     def _read_features(self) -> None:
         """Reads the features into a chain of structures, which later enables them all."""
@@ -139,7 +138,7 @@ class Context:
         """Returns a buffer and its memory, which has the first set of properties that is
         offered."""
         device = self.device
-        buffer = vk.vkCreateBuffer(device, vk.VkBufferCreateInfo(size=size, usage=_USAGE), None)
+        buffer = self.create(owner, "Buffer", size=size, usage=_USAGE)
         needs = vk.vkGetBufferMemoryRequirements(device, buffer)
         offered = vk.vkGetPhysicalDeviceMemoryProperties(self._physical)
         kind = next(
@@ -152,7 +151,13 @@ class Context:
         allocation = vk.VkMemoryAllocateInfo(allocationSize=needs.size, memoryTypeIndex=kind)
         memory = self.owned(owner, vk.vkAllocateMemory(device, allocation, None), vk.vkFreeMemory)
         vk.vkBindBufferMemory(device, buffer, memory, 0)
-        return self.owned(owner, buffer, vk.vkDestroyBuffer), memory
+        return buffer, memory
+
+    def create(self, owner: object, kind: str, **fields: Any) -> Any:
+        """Creates a Vulkan object of that kind, which is destroyed when its owner is collected."""
+        creation = getattr(vk, f"Vk{kind}CreateInfo")(**fields)
+        handle = getattr(vk, f"vkCreate{kind}")(self.device, creation, None)
+        return self.owned(owner, handle, getattr(vk, f"vkDestroy{kind}"))
 
     def owned(self, owner: object, handle: Any, destroy: Any) -> Any:
         """Returns the handle, and has it destroyed when its owner is collected."""
