@@ -72,7 +72,6 @@ def add_report_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--show", type=count, default=5, metavar="N", help="mismatches to list (default: 5)"
     )
-    add_json_option(parser)
 
 
 def report_options(args: argparse.Namespace) -> dict[str, Any]:

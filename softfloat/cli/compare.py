@@ -58,7 +58,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="mismatches to list for a buffer (default: 5)",
     )
     add("--timeout", type=float, metavar="SECONDS", help="for each compiler and run (default: 120)")
-    common.add_json_option(parser)
     gate.add_options(parser)
 
 
@@ -70,7 +69,7 @@ def _sizes(text: str) -> tuple[int, ...]:
 
 
 def execute(args: argparse.Namespace) -> int:
-    options = {k: v for k, v in vars(args).items() if v is not None and k not in gate.OPTIONS}
+    options = gate.job_options(args)
     options["options"] = building.options(args)
     del options["defines"], options["includes"]
     files = files_in(args.kernel, args.arguments, args.results, args.save)

@@ -12,7 +12,7 @@ from softfloat.reports.baseline import changes, read_baseline
 from softfloat.reports.checks import checks_in
 from softfloat.system.files import PathLike, require_writable, write_whole
 
-OPTIONS = ("json", "junit", "baseline")  # the options that the gate takes, and the job does not
+_OPTIONS = ("json", "junit", "baseline")  # the options that the gate takes, and the job does not
 
 
 class PassOrFail(common.Printable, Protocol):
@@ -21,10 +21,17 @@ class PassOrFail(common.Printable, Protocol):
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
+    common.add_json_option(parser)
     parser.add_argument("--junit", metavar="FILE", help="also write the report as JUnit XML")
     parser.add_argument(
         "--baseline", metavar="FILE", help="an earlier --json report: fail only on what got worse"
     )
+
+
+def job_options(args: argparse.Namespace) -> dict[str, Any]:
+    """Returns the options that were given for the job, without those of the gate."""
+    given = vars(args).items()
+    return {name: value for name, value in given if value is not None and name not in _OPTIONS}
 
 
 class Gate:

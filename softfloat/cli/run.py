@@ -60,18 +60,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    options = {
-        name: value
-        for name, value in vars(args).items()
-        if value is not None and name not in gate.OPTIONS
-    }
     stream = Stream(Operation.parse(args.operation), args.seed, args.exhaustive)
     total = None if args.cases else len(stream.span(args.start, args.count))
     source = args.function and args.function.rpartition(":")[0]
     verdict = gate.Gate("run", args, args.kernel, source, args.cases, args.save_failures)
     try:
         with common.progress_bar(total) as progress:
-            report = run(**options, progress=progress)
+            report = run(**gate.job_options(args), progress=progress)
     except Unfinished as stop:
         if stop.report.cases:  # a part of the job is not held against the baseline
             alone = gate.Gate("run", argparse.Namespace(**vars(args) | {"baseline": None}))

@@ -20,7 +20,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help=f"cases for each operation (default: {DEFAULT_COUNT})",
     )
-    common.add_json_option(parser)
     gate.add_options(parser)
 
 

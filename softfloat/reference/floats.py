@@ -3,11 +3,18 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from fractions import Fraction
 
 from softfloat.spec.formats import Float
 
 TWO = Fraction(2)
+_TO_INTEGER: dict[str, Callable[[Fraction], int]] = {
+    "rte": round,
+    "rtz": math.trunc,
+    "rtp": math.ceil,
+    "rtn": math.floor,
+}
 
 
 def value(fmt: Float, pattern: int) -> Fraction:
@@ -35,11 +42,7 @@ def round_to_integer(number: Fraction, rounding: str) -> int:
         return math.trunc(number + Fraction(-1 if number < 0 else 1, 2))
     if rounding == "rto":
         return int(number) if number.denominator == 1 else math.floor(number) | 1
-    if rounding == "rte":
-        return round(number)
-    if rounding == "rtz":
-        return math.trunc(number)
-    return math.ceil(number) if rounding == "rtp" else math.floor(number)
+    return _TO_INTEGER[rounding](number)
 
 
 def round_to_precision(number: Fraction, precision: int, rounding: str = "rte") -> Fraction:
