@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 from softfloat.codegen.ir.source import Source
@@ -89,14 +90,9 @@ class ModelledKernel:
 
 
 class Oracle:
-    """Runs the modelled kernel on this processor, once for each fusing that is asked for."""
+    """Gives the `expected` buffers of a fusing, by running the modelled kernel once for each."""
 
     def __init__(self, module: ModelledKernel, runner: KernelRunner, launch: Launch) -> None:
-        self._module, self._runner, self._launch = module, runner, launch
-        self._known: dict[Fusing, Snapshot] = {}
-
-    def expected(self, fusing: Fusing) -> Snapshot:
-        if fusing not in self._known:
-            kernel = self._module.modelled(fusing)
-            self._known[fusing] = self._runner.run(kernel, self._launch).snapshot
-        return self._known[fusing]
+        self.expected: Callable[[Fusing], Snapshot] = cache(
+            lambda fusing: runner.run(module.modelled(fusing), launch).snapshot
+        )

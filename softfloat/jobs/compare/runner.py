@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -110,15 +111,11 @@ def _load(device: str, kernel: Source, may_move: bool) -> tuple[str, str]:
 
 def _opencl_on_this_processor(need: str) -> str:
     """Returns an OpenCL device that is no GPU, and PoCL if possible. `need` says why."""
-    advice = f"{need}: install pyopencl and PoCL (Debian's pocl-opencl-icd)"
-    try:
+    with suppress(SoftfloatError):  # there is no pyopencl, or no driver
         units = device_class("opencl").units()
-    except SoftfloatError:
-        units = []
-    processors = [number for number, unit in enumerate(units) if not unit.is_gpu]
-    if not processors:
-        raise SoftfloatError(advice)
-    return f"opencl:{max(processors, key=lambda i: 'Portable Computing' in units[i].name)}"
+        if processors := [number for number, unit in enumerate(units) if not unit.is_gpu]:
+            return f"opencl:{max(processors, key=lambda i: 'Portable Computing' in units[i].name)}"
+    raise SoftfloatError(f"{need}: install pyopencl and PoCL (Debian's pocl-opencl-icd)")
 
 
 def _run(device: str, kernel: Source, launch: Launch, guards: int) -> RunResult:
