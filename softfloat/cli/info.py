@@ -32,13 +32,11 @@ def execute(args: argparse.Namespace) -> int:
             "backend": backend,
             "backends": core.backends(),
             "stale": stale,
+            "threads": core.get_threads(),
+            "devices": devices,
+            "clspv": clspv,
         }
-        print(
-            json.dumps(
-                found | {"threads": core.get_threads(), "devices": devices, "clspv": clspv},
-                indent=2,
-            )
-        )
+        print(json.dumps(found, indent=2))
         return 0
     hint = "the hot core was not built: install a C compiler, then reinstall"
     others = core.backends()

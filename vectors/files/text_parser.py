@@ -105,15 +105,12 @@ class TextParser:
 
     def _fields(self, line: TextLine) -> list[str]:
         """Returns a field for each column. Only a column that is not read may be empty."""
-        layout, width = self.layout, len(self.layout.ports)
+        layout, width, fields = self.layout, len(self.layout.ports), line.fields
         if layout.reads_all:
             if line.has_gap:
                 raise SoftfloatError("a column is empty")
-            fields = line.fields
-        elif line.has_cells and (len(line.fields) != width or "" in line.cells):
+        elif line.has_cells and (len(fields) != width or "" in line.cells):
             fields = line.cells + [""] * (width - len(line.cells))
-        else:
-            fields = line.fields
         if layout.has_remarks:
             fields = fields[:width]
         if len(fields) != width:

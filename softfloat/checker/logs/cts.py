@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 
 from softfloat.checker.logs.failure import CUT_SHORT, Entry, Failure, Skipped, builtin, entry_at
@@ -206,8 +205,8 @@ def _mad_sat(number: int, words: Sequence[str], fmt: Format | None = None) -> En
         operation, _ = builtin("mad_sat", candidate.opencl)
         expected, got, *operands = (_pattern(candidate, word) for word in words)
         if Model.of(operation).reference(*operands) in ((expected, got) if fmt else (expected,)):
-            failure = Failure(number, operation, tuple(operands), (expected,), (got,))
-            return replace(failure, caveat="Taken for mad_sat: other tests print the same line.")
+            caveat = "Taken for mad_sat: other tests print the same line."
+            return Failure(number, operation, tuple(operands), (expected,), (got,), caveat=caveat)
     return Skipped(number, "the expected value is not mad_sat's, so this is some other test")
 
 

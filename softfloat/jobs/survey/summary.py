@@ -158,12 +158,11 @@ class Survey(Printed):
         ]
         margin = max(map(len, findings)) + 2
         for title, text in findings.items():
-            indents = title.ljust(margin), " " * margin
             lines += textwrap.wrap(
                 text,
                 WIDTH,
-                initial_indent=indents[0],
-                subsequent_indent=indents[1],
+                initial_indent=title.ljust(margin),
+                subsequent_indent=" " * margin,
                 break_on_hyphens=False,
             )
         return "\n".join(lines)
