@@ -21,28 +21,8 @@ NUMPY = Target(TABLE, widest=64, keeps_shortcuts=False)
 def interpret(graph: Graph, *patterns: Array) -> tuple[Array, ...]:
     """Returns the outputs' bit patterns, given a flat array of patterns for each input.
 
-    The graph must have no word of more than 64 bits.
+    The graph must have no word of more than 64 bits. It is quickest on a BLOCK of cases at a time.
     """
-    count = len(patterns[0])
-    outputs = tuple(np.empty(count, port.format.bits_dtype) for port in graph.signature.outputs)
-    for start in range(0, count, BLOCK):
-        block = slice(start, start + BLOCK)
-        roots = _evaluate(graph, [pattern[block] for pattern in patterns])
-        for output, root in zip(outputs, roots, strict=True):
-            output[block] = root
-    return outputs
-
-
-def load(graph: Graph, node: Node, patterns: Sequence[Array]) -> Array:
-    """Returns the words of an input, a constant or a setting."""
-    if node.op is not Op.INPUT:
-        return filled(node.value if node.op is Op.CONST else graph.settings[node.value], node.bits)
-    pattern, port = patterns[node.value], graph.signature.inputs[node.value]
-    given = signed(pattern) if port.format.is_signed_integer else pattern
-    return given.astype(f"u{node.bits // 8}")
-
-
-def _evaluate(graph: Graph, patterns: Sequence[Array]) -> list[Array]:
     last_use = {arg: position for position, node in enumerate(graph.nodes) for arg in node.args}
     values: dict[int, Array] = {}
     for position, node in enumerate(graph.nodes):
@@ -53,4 +33,14 @@ def _evaluate(graph: Graph, patterns: Sequence[Array]) -> list[Array]:
         for arg in node.args:
             if last_use[arg] == position and arg not in graph.roots:
                 values.pop(arg, None)
-    return [values[root] for root in graph.roots]
+    outputs = zip(graph.roots, graph.signature.output_formats, strict=True)
+    return tuple(np.full(len(patterns[0]), values[root], fmt.bits_dtype) for root, fmt in outputs)
+
+
+def load(graph: Graph, node: Node, patterns: Sequence[Array]) -> Array:
+    """Returns the words of an input, a constant or a setting."""
+    if node.op is not Op.INPUT:
+        return filled(node.value if node.op is Op.CONST else graph.settings[node.value], node.bits)
+    pattern, port = patterns[node.value], graph.signature.inputs[node.value]
+    given = signed(pattern) if port.format.is_signed_integer else pattern
+    return given.astype(f"u{node.bits // 8}")
