@@ -16,7 +16,7 @@ from softfloat.reference.floats import value
 from softfloat.spec.formats import F32
 from softfloat.spec.fpus import FPUS
 from softfloat.tolerance.grading import Tolerance
-from softfloat.vectors.cases import Cases
+from softfloat.vectors.cases import CHUNK, Cases
 from tests.support import DATA
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -293,3 +293,31 @@ def test_an_invalid_cast_is_counted_apart_but_its_flags_are_judged():
 
 def test_every_family_is_known():
     assert {function.family for function in FUNCTIONS.values()} == set(FAMILIES)
+
+
+def test_the_default_nan_alone_tells_x86_from_arm():
+    """Intel's manual gives the default NaN a sign bit of one, and Arm's a sign bit of zero."""
+    x, y = np.float32([[1, np.inf], [1, -np.inf]])
+    negative, positive = (
+        check("add.f32", [x, y], np.uint32([0x40000000, nan])).fpus
+        for nan in (0xFFC00000, 0x7FC00000)
+    )
+    assert ("x86" in negative, "arm" in negative) == (True, False)
+    assert ("x86" in positive, "arm" in positive) == (False, True)
+
+
+def test_a_nan_that_the_cts_rejects_for_a_number_is_not_put_down_to_its_bits():
+    """IEEE 754 lets minNum give a NaN for a signalling one, but OpenCL's fmin gives the number."""
+    signalling, one, quiet = np.uint32([[0x7F800001], [0x3F800000], [0x7FC00001]])
+    assert check("fmin.f32", [signalling, one], quiet).ok
+    report = check("fmin.f32", [signalling, one], quiet, accept="cts")
+    assert (report.mismatches, "NaN bits" in report.causes) == (1, False)
+
+
+def test_the_last_of_the_first_16384_correct_cases_still_rules_a_cause_out():
+    x, y = np.ones(CHUNK + 50, np.float32), np.full(CHUNK + 50, 3, np.float32)
+    x[CHUNK:] = np.linspace(1e10, 2e10, 50)
+    result = x - y * np.trunc(x / y)
+    assert list(check("fmod.f32", [x, y], result).causes) == ["inexact quotient"]
+    x[16383], result[16383] = 1e10, 1  # which is right, and is not what that formula gives
+    assert "inexact quotient" not in check("fmod.f32", [x, y], result).causes

@@ -203,3 +203,12 @@ def test_a_report_prints_as_a_report():
     assert repr(report) == str(report)
     with pytest.raises(AssertionError, match="u8 exact: 1 case"):
         assert report
+
+
+def test_the_report_says_that_flags_were_ignored_only_if_they_were(tmp_path):
+    (tmp_path / "flags").write_text("3C00 3C00 4000 00\n")
+    (tmp_path / "none").write_text("3C00 3C00 4000\n")
+    assert check_file("add.f16", tmp_path / "none").notes == []
+    assert check_file("add.f16", tmp_path / "flags", format="testfloat").notes == []
+    (note,) = check_file("add.f16", tmp_path / "flags", format="testfloat", accept="cts").notes
+    assert "flags were not judged" in note

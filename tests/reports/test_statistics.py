@@ -38,6 +38,11 @@ def test_the_measures_count_the_errors_from_each_power_of_two_up():
     }
 
 
+def test_the_measures_stop_at_the_largest_error():
+    wanted = {"largest error in ulp": 1, "errors of 1 ulp or more": 2}
+    assert recorded(np.array([1, np.inf])).measures()["size"] == wanted
+
+
 def test_parts_add_up():
     total, whole = recorded(ERRORS[:4]), recorded(ERRORS)
     total.add(recorded(ERRORS[4:]))

@@ -51,6 +51,23 @@ def test_only_the_option_lets_the_cts_accept_flushing(tmp_path):
     assert (lenient.ok, lenient.to_dict()["ftz"], "may flush" in str(lenient)) == (True, True, True)
 
 
+def test_a_nan_may_become_any_integer_but_only_a_nan_among_floats():
+    """OpenCL leaves a cast of a NaN, or of a number out of range, to the device."""
+    x = np.float32([np.nan, 1e20, 7])
+    to_integers = check("convert.i32.f32", [x], np.int32([5, 5, 5]), accept="cts")
+    to_halves = check("convert.f16.f32", [x], np.float16([5, np.inf, 7]), accept="cts")
+    assert [mismatch.index for mismatch in to_integers.first] == [2]
+    assert [mismatch.index for mismatch in to_halves.first] == [0]
+
+
+def test_a_flushing_device_may_not_give_a_zero_quotient_for_a_normal_dividend():
+    """The least normal number holds the greatest subnormal once."""
+    x, y = np.uint32([[0x00800000], [0x007FFFFF]])
+    for quotient, passes in ((1, True), (0, False)):
+        results = np.float32([0]), np.int32([quotient])
+        assert check("remquo.f32", [x, y], results, accept="cts", ftz=True).ok == passes
+
+
 def test_explain_blames_the_device_for_a_flush_that_the_cts_rejects():
     line = (
         "ERROR: fma: 1.0 ulp error at {0x1p-149, 0x1p+0, -0x1p-149} "

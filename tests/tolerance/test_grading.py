@@ -58,6 +58,24 @@ def test_wrong_flags_have_no_error_and_no_allowance():
     assert (names(grades), grades.ulps().tolist()) == (["exact", "wrong", "allowed"], [0, 0, 1])
 
 
+def test_either_way_to_detect_tininess_is_left_open():
+    """The product is tiny before it is rounded, and the least normal number afterwards."""
+    operands = [bits(1 + STEP).repeat(3), np.uint32([0x007FFFFF] * 3)]
+    inexact, underflow = 1, 2
+    flags = np.uint8([inexact, inexact | underflow, underflow])
+    got = [bits(2.0**-126).repeat(3)]
+    *valid, invalid = names(Tolerance().grade(Model.of("mul.f32"), operands, got, flags))
+    assert (sorted(valid), invalid) == (["exact", "left_open"], "wrong")
+
+
+def test_flags_are_held_to_those_of_a_named_fpu():
+    """1 - 1 raises no flag, and 1 - 2**-30 is inexact."""
+    operands, got = [bits(1, 1, 1, 1), bits(1, 1, 2.0**-30, 2.0**-30)], [bits(0, 0, 1, 1)]
+    flags = np.uint8([0, 1, 1, 0])
+    grades = Tolerance().grade(Model.of("sub.f32", fpu="x86"), operands, got, flags)
+    assert names(grades) == ["exact", "wrong", "exact", "wrong"]
+
+
 def test_an_allowance_does_not_cover_a_second_output():
     operands, got = [bits(7, 7), bits(3, 3)], [bits(1 + STEP, 1 + STEP), np.uint32([2, 3])]
     grades = Tolerance(ulps=4).grade(Model.of("remquo.f32"), operands, got)

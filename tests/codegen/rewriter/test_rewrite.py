@@ -300,6 +300,13 @@ def test_calls_follow_an_existing_declarations_convention():
     assert "%r = call float @_Z4fmodff(float %a, float %b)" in rewrite(source, calls=True).text
 
 
+@pytest.mark.parametrize("mode", ["upward", "downward", "towardzero"])
+def test_an_exact_operation_has_one_builtin_for_every_rounding_mode(mode):
+    modes = f'metadata !"round.{mode}", metadata !"fpexcept.ignore"'
+    body = f"%r = call float @llvm.experimental.constrained.frem.f32(float %a, float %b, {modes})"
+    assert "@_Z4fmodff(float %a, float %b)" in rewrite(function(body), calls=True).text
+
+
 def test_vector_conversions():
     body = """%s = sitofp <2 x i32> %a to <2 x float>
   %u = zext nneg <2 x i32> %a to <2 x i64>

@@ -361,6 +361,20 @@ def test_against_a_native_run(family):
     assert_agree(spellings, rewritten_results(spellings), native_results(plain))
 
 
+def test_each_class_of_float_ends_at_the_right_bit_pattern():
+    """The operands include small integers of both signs, which step across each bound."""
+    snippets = [
+        Snippet(
+            f"%bits = add i32 %a, {bound}\n%x = bitcast i32 %bits to float\n"
+            f"%r = call i1 @llvm.is.fpclass.f32(float %x, i32 {1 << bit})",
+            "i32",
+            "i1",
+        )
+        for bound, bit in product((0, 0x00800000, 0x7F800000, 0x7FC00000), range(10))
+    ]
+    assert_agree(snippets, rewritten_results(snippets), native_results(snippets))
+
+
 @pytest.mark.parametrize("modifier", ["add.rn.sat.f", "fmax.nan.f", "fmin.xorsign.abs.f"])
 def test_an_nvvm_modifier_that_the_model_lacks_is_not_ignored(modifier):
     done = rewrite(module_of([call(f"llvm.nvvm.{modifier}", "add", "float")]), all_ops=True)

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from oracles.tools import require_tools
 from softfloat import Local, SoftfloatError, compare
 from softfloat.codegen.ir.source import Source
 from softfloat.devices.base import KINDS
+from tests.jobs.compare.kernels import write_kernel
 from tests.support import EXAMPLES, require_device
 
 F = np.float32
@@ -28,25 +30,7 @@ def source(tmp_path):
 
 @pytest.fixture
 def module(tmp_path):
-    """A kernel that makes %r of %x, on lines from 7, and stores it in `out`."""
-
-    def write(*lines):
-        head = [
-            "declare i64 @_Z13get_global_idj(i32)",
-            "define spir_kernel void @k(ptr %out, ptr %in) {",
-            "%i = call i64 @_Z13get_global_idj(i32 0)",
-            "%from = getelementptr float, ptr %in, i64 %i",
-            "%to = getelementptr float, ptr %out, i64 %i",
-            "%x = load float, ptr %from",
-        ]
-        tail = [
-            "store float %r, ptr %to\nret void\n}",
-            "declare float @llvm.fmuladd.f32(float, float, float)",
-        ]
-        (tmp_path / "k.ll").write_text("\n".join([*head, *lines, *tail]))
-        return tmp_path / "k.ll"
-
-    return write
+    return partial(write_kernel, tmp_path)
 
 
 def swung(state, torque, dt):
@@ -262,3 +246,31 @@ def test_a_baseline_holds_the_inputs_the_allowance_and_the_errors(module, cli, t
 def test_a_pass_on_everyday_values_suggests_hard_ones(module):
     report = compare(module("%r = fadd float %x, 1.0"), ["zeros", "everyday"], 64)
     assert "try hard" in str(report)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"ulp": -1}, "cannot be negative"),
+        ({"ulp": np.inf}, "cannot be negative"),
+        ({"ulp": np.nan}, "cannot be negative"),
+        ({"show": -1}, "cannot be negative"),
+        ({"seed": -1}, "cannot be negative"),
+        ({"timeout": 0}, "nor the timeout zero"),
+        ({"device": "vulcan", "results": {"out": X}}, "no device 'vulcan': choose from"),
+        ({"device": "vulkan", "results": {"out": X}}, "no device is run"),
+    ],
+)
+def test_options_that_are_refused(options, message, module):
+    with pytest.raises(SoftfloatError, match=message):
+        compare(module("%r = fneg float %x"), [np.zeros_like(X), X], 256, **options)
+
+
+def test_saving_replaces_no_input_and_nothing_in_a_folder(module, tmp_path):
+    path, archive = module("%r = fneg float %x"), tmp_path / "in.npz"
+    np.savez(archive, x=X)
+    before = {file: file.read_bytes() for file in tmp_path.iterdir()}
+    for save, message in ((archive, "in.npz"), (tmp_path, "that folder is not empty")):
+        with pytest.raises(SoftfloatError, match=message):
+            compare(path, [np.zeros_like(X), archive], 256, save=save)
+    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before

@@ -6,6 +6,7 @@ from llvmlite.binding import get_host_cpu_features
 
 from oracles.tools import require_tools
 from softfloat import compare
+from tests.jobs.compare.kernels import write_kernel
 from tests.support import require_device, units
 
 F = np.float32
@@ -28,17 +29,8 @@ def on_host(tmp_path):
     """Compares a kernel that makes %r of %x, on lines from 7, and stores it in `out`."""
 
     def run(*lines, after="", **options):
-        head = [
-            "declare i64 @_Z13get_global_idj(i32)",
-            "define spir_kernel void @k(ptr %out, ptr %in) {",
-            "%i = call i64 @_Z13get_global_idj(i32 0)",
-            "%from = getelementptr float, ptr %in, i64 %i",
-            "%to = getelementptr float, ptr %out, i64 %i",
-            "%x = load float, ptr %from",
-        ]
-        tail = ["store float %r, ptr %to", "ret void", "}", after]
-        (tmp_path / "k.ll").write_text("\n".join([*head, *lines, *tail]))
-        return compare(tmp_path / "k.ll", [np.zeros_like(X), X], len(X), **options)
+        kernel = write_kernel(tmp_path, *lines, after=after)
+        return compare(kernel, [np.zeros_like(X), X], len(X), **options)
 
     return run
 
@@ -134,9 +126,6 @@ def test_a_site_is_blamed_beside_a_builtin_that_the_model_lacks(from_source):
     assert f"mends all but {from_exp}" in str(report)
 
 
-MULADDS = """
-declare float @llvm.fmuladd.f32(float, float, float)
-declare half @llvm.fmuladd.f16(half, half, half)"""
 MIXED = [
     "%a = call float @llvm.fmuladd.f32(float %x, float %x, float 0x3FB99999A0000000)",
     "%narrow = fptrunc float %x to half",
@@ -155,7 +144,7 @@ def fusing_host():
 
 
 def test_a_device_that_fuses_at_only_one_site_is_not_blamed(on_host, fusing_host):
-    report = on_host(*MIXED, "%r = fneg float %sum", after=MULADDS)
+    report = on_host(*MIXED, "%r = fneg float %sum")
     assert (report.ok, report.fmuladd, report.sites) == (True, "mixed", [])
     fused = (X.astype(float) ** 2 + F(0.1)).astype(F)  # the double is exact
     unfused = X.astype(np.float16) * np.float16(0.75) + X.astype(np.float16)
@@ -163,13 +152,13 @@ def test_a_device_that_fuses_at_only_one_site_is_not_blamed(on_host, fusing_host
 
 
 def test_mixed_fusing_is_excused_beside_a_site_that_is_blamed(on_host, fusing_host):
-    report = on_host(*MIXED, "%r = fdiv arcp float %sum, 3.0", after=MULADDS)
+    report = on_host(*MIXED, "%r = fdiv arcp float %sum, 3.0")
     assert (report.ok, report.fmuladd) == (False, "mixed")
     assert [(site.line, site.operation) for site in report.sites] == [(12, "div")]
 
 
 def test_fusing_is_blamed_once_the_user_forbids_it(on_host, fusing_host):
-    report = on_host(*MIXED, "%r = fneg float %sum", after=MULADDS, fmuladd="split")
+    report = on_host(*MIXED, "%r = fneg float %sum", fmuladd="split")
     assert (report.ok, [site.line for site in report.sites]) == (False, [7])
 
 
@@ -177,12 +166,12 @@ EXACT_MULADD = "%r = call float @llvm.fmuladd.f32(float %x, float 2.0, float 1.0
 
 
 def test_inputs_that_cannot_tell_fused_from_unfused(on_host):
-    report = on_host(EXACT_MULADD, after=MULADDS)
+    report = on_host(EXACT_MULADD)
     assert (report.ok, report.fmuladd) == (True, "either")
 
 
 def test_results_that_match_neither_fused_nor_unfused(on_host):
-    report = on_host(EXACT_MULADD, after=MULADDS, results={"out": X})
+    report = on_host(EXACT_MULADD, results={"out": X})
     assert (report.mismatches, report.fmuladd, report.sites) == (256, None, [])
     assert "neither choice matches" in str(report)
 

@@ -91,15 +91,45 @@ def test_later_mismatches_are_counted_and_saved(tmp_path, here, monkeypatch):
     assert check_file("add_sat.u8", tmp_path / "saved.npz").mismatches == tally.MAX_SAVED
 
 
-def test_a_gpus_long_launches(here, monkeypatch):
+@pytest.fixture
+def gpu(here, monkeypatch):
+    """Has the host taken for a GPU, whose launches grow to several batches."""
     unit = softfloat.devices.base.Unit("a GPU", True)
     monkeypatch.setattr("softfloat.devices.host.Host.units", staticmethod(lambda: [unit]))
     monkeypatch.setattr(buffers, "LONG_ENOUGH", 1e9)
     monkeypatch.setattr(buffers, "LARGEST_BUFFER", 4 * BATCH)
     monkeypatch.setattr(sweep, "LEAST_FOR_GPU", BATCH)
+
+
+def test_a_gpus_long_launches(gpu):
     counts = []
     report = run("mad_sat.u8", 7 * BATCH + 1, exhaustive=True, progress=counts.append)
     assert (counts, report.ok, report.notes) == ([BATCH, 6 * BATCH, 1], True, [])
+
+
+def test_more_than_a_batch_of_mismatches_in_one_launch(gpu, tmp_path):
+    options = kernel(tmp_path, "o[i] = add_sat(a[i], b[i]) ^ (i % 8 < 5);")
+    report = run("add_sat.u8", 3 * BATCH, judge="device", workers=1, **options)
+    assert (report.mismatches, "on the host" in str(report)) == (3 * BATCH // 8 * 5, False)
+
+
+def test_a_mismatch_that_the_device_finds_has_its_own_case_number(tmp_path, here):
+    """In an exhaustive run, a case's number is its two operands side by side."""
+    body = "o[i] = add_sat(a[i], b[i]) ^ (a[i] == 20 && b[i] == 20);"
+    options = kernel(tmp_path, body, "ushort", "ushort")
+    report = run("add_sat.u16", 2 * BATCH, exhaustive=True, judge="device", workers=1, **options)
+    assert [mismatch.index for mismatch in report.first] == [0x0014_0014]
+    assert "on the host" not in str(report)
+
+
+def test_an_undefined_case_that_is_never_written_counts_only_as_a_mismatch(tmp_path, here):
+    require_tools("clang-15")
+    (tmp_path / "k.cl").write_text(
+        "kernel void k(global int *o, global float *a) { size_t i = get_global_id(0);"
+        "if (i % 64) o[i] = a[i]; }"
+    )
+    report = same_report("convert.i32.f32", kernel=tmp_path / "k.cl", rounding="rtz")
+    assert (report.mismatches, report.undefined > 0) == (2 * BATCH // 64 + 1, True)
 
 
 def sees_nothing(monkeypatch):
