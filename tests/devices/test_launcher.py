@@ -6,7 +6,7 @@ import pytest
 from oracles.tools import require_tools
 from softfloat.codegen.ir.source import Source
 from softfloat.devices.base import KINDS, open_device
-from softfloat.devices.guards import StrayWrite
+from softfloat.devices.guards import HUGE, HUGE_NEGATIVE, MARGIN, TINY, GuardedBuffer, StrayWrite
 from softfloat.devices.launcher import Column, Launcher, Memory, poison
 from tests.support import require_device
 
@@ -45,3 +45,14 @@ def test_a_stray_write_in_a_series_of_runs_is_found_at_its_end():
     straying.run_unchecked((COUNT + 8,))
     with pytest.raises(StrayWrite, match="past the end of x, which has 8,192 bytes"):
         straying.run((COUNT,))
+
+
+@pytest.mark.parametrize(
+    ("magnitude", "least", "greatest"),
+    [(TINY, 1e-30, 1e-18), (HUGE, 1e19, 1e30), (HUGE_NEGATIVE, -1e30, -1e19)],
+)
+def test_every_guard_word_is_a_float_of_the_chosen_magnitude(magnitude, least, greatest):
+    buffer = GuardedBuffer(open_device("host"), 16, "x", 0, magnitude).buffer
+    for start in (-MARGIN, 16):
+        words = buffer.read(np.float32, start, MARGIN // 4)
+        assert ((least < words) & (words < greatest)).all()
