@@ -46,7 +46,7 @@ def test_every_kind_of_node_has_a_row_and_a_sample():
 
 @pytest.mark.parametrize(
     "printed",
-    [llvm_bodies.BUILDERS, c_bodies.OpenCLC.templates, c_bodies.PortableC.templates],
+    [llvm_bodies.OPS, c_bodies.OpenCLC.templates, c_bodies.PortableC.templates],
     ids=["llvm", "opencl", "c"],
 )
 @pytest.mark.parametrize("bits", [8, 16, 32, 64])
@@ -192,6 +192,6 @@ def test_every_word_lies_within_its_bounds(word):
 
 def test_graphs_for_devices_need_no_floats_and_no_wider_integers():
     for operation in all_operations():
-        graph = for_device(all_models(operation)[-1].program.graph, llvm_bodies.BUILDERS)
+        graph = for_device(all_models(operation)[-1].program.graph, llvm_bodies.OPS)
         assert max(graph.widths) <= max(32, *(fmt.bits for fmt in operation.signature.formats))
         assert not ops_in(graph) & {*FLOAT_OPS, Op.SETTING}
