@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from softfloat.codegen.builtins.recipes import Arithmetic
-from softfloat.codegen.builtins.spellings import Meaning, identify
+from softfloat.codegen.builtins.spellings import Meaning, Shape, identify
 from softfloat.codegen.builtins.stand_ins import Body, NoNativeForm, Platform
 from softfloat.codegen.builtins.table import BUILTINS, CAST, SATURATING_CAST
 from softfloat.codegen.ir.builder import Builder, Callee
@@ -59,7 +59,8 @@ def stand_in(
     Returns None if the table has no native form that fits.
     """
     meaning = identify(symbol)
-    if meaning is None or not (symbol.startswith("_Z") or symbol in BUILTINS):
+    is_builtin = symbol.startswith("_Z") or symbol in BUILTINS
+    if meaning is None or meaning.shape is not Shape.LANES or not is_builtin:
         return None
     body, value = Body(platform, result, meaning.operand_signed), None
     # A function of the user's may have a builtin's name, and other parameters.

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from softfloat.codegen.ir.builder import Builder, constant
 from softfloat.codegen.ir.types import INT, Type, Value
+from softfloat.spec import literals
 from softfloat.spec.formats import Float
 
 Recipe = Callable[..., Value]  # takes the arithmetic, and then the builtin's operands
@@ -35,13 +36,17 @@ class Arithmetic(NamedTuple):
             bits = constant(self.type.of_integers(self.format.bits), bits)
         return self.builder.cast("bitcast", bits, self.type)
 
+    def number(self, text: str) -> Value:
+        """Returns the float that is nearest to a number, such as "0.5" or "0x1p-3"."""
+        return self.float(literals.parse(self.format, text))
+
     @property
     def zero(self) -> Value:
         return self.float(0)
 
     @property
     def one(self) -> Value:
-        return self.float(self.format.one)
+        return self.number("1.0")
 
     def magnitude(self, x: Value) -> Value:
         """Returns the bits of a float, without its sign."""

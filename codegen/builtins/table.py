@@ -119,7 +119,7 @@ def _work_items() -> Iterator[Builtin]:
 _IN_C_LIBRARY = """acos acosh asin asinh atan atan2 atanh cbrt cos cosh erf erfc exp exp10 exp2
 expm1 hypot ldexp lgamma log log10 log1p log2 nextafter pow sin sinh tan tanh tgamma"""
 _ATOMICS = "add sub xchg inc dec min max and or xor cmpxchg"
-# These are here so that --use-native-builtins takes every name that clspv takes.
+# --use-native-builtins takes every name that clspv takes. A row of the same name overrides these.
 _ONLY_NAMED = """abs_diff acospi all any asinpi atan2pi atanpi bitselect cospi cross ctz degrees
 fract frexp ilogb lgamma_r logb mad_hi modf nan pown radians rhadd rootn shuffle shuffle2 sincos
 sinpi smoothstep tanpi upsample"""
@@ -135,8 +135,8 @@ _ROWS = (
     Builtin("nearbyint", "rint", C),
     *(Builtin(name, CAST, C, "rte") for name in ("lrint", "llrint")),
     *(Builtin(name, CAST, C, "rna") for name in ("lround", "llround")),
-    Builtin("minimumnum", "fmin", VENDORS),
-    Builtin("maximumnum", "fmax", VENDORS),
+    *(Builtin(name, "fmin", VENDORS) for name in ("minnum", "minimumnum")),
+    *(Builtin(name, "fmax", VENDORS) for name in ("maxnum", "maximumnum")),
     Builtin("fmin_common", "min"),  # as SPIRV-LLVM-Translator 15 spells these two
     Builtin("fmax_common", "max"),
     Builtin("divide", "div"),
@@ -209,7 +209,6 @@ _ROWS = (
         for stand_in in (stand_ins.length, stand_ins.distance, stand_ins.normalize)
         for prefix in ("", "fast_")
     ),
-    *map(Builtin, _ONLY_NAMED.split()),
     # Integers.
     Builtin("abs", for_integers=stand_ins.absolute),
     Builtin("mul24", for_integers=lambda b, x, y: b.binary("mul", x, y)),
@@ -246,4 +245,5 @@ _ROWS = (
     Builtin("barrier", spirv="ControlBarrier", stand_in=stand_ins.barrier),
     Builtin("work_group_barrier", stand_in=stand_ins.barrier),
 )
-BUILTINS = {row.name: row for row in _ROWS}
+assert len({row.name for row in _ROWS}) == len(_ROWS), "two rows have one name"
+BUILTINS = {row.name: row for row in (*map(Builtin, _ONLY_NAMED.split()), *_ROWS)}

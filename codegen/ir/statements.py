@@ -97,6 +97,7 @@ _Parsed = tuple[Type | None, list[Value], str | None, int]  # and how many items
 def _call(opcode: str, items: list[str], first: int) -> _Parsed:
     # The callee may come after its whole type, whose parameters are in brackets too.
     at = first + (2 if items[first + 1].startswith("(") else 1)
+    at += items[at] in ("dso_local_equivalent", "no_cfi")
     callee = syntax.unquoted(items[at]) if items[at][0] == "@" else None
     if items[at] == "asm":
         callee = INLINE_ASSEMBLY

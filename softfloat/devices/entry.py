@@ -29,7 +29,7 @@ class Entry:
     """The kernel of a module. `verified` is llvmlite's module, and `module` its print, parsed."""
 
     def __init__(self, kernel: Source, text: str | None = None) -> None:
-        """`text` is the kernel's IR, if that is at hand."""
+        """Reads a kernel. `text` is its IR, if the caller has that already."""
         self.verified = llvm_tools.parse(text or kernel.as_ir(), kernel.name)
         self.module = Module.parse(str(self.verified))
         defined = (f for f in self.module.functions.values() if f.is_defined)

@@ -40,7 +40,7 @@ def extracted(verified: Any, function: str, space: Callable[[int], int] | None =
     moved = verified.get_function(function)
     # New names keep LLVM from taking a function for libm's, or calling it for an instruction.
     for number, value in enumerate([*verified.functions, *verified.global_variables]):
-        if not value.is_declaration and not value.name.startswith("llvm."):
+        if not value.is_declaration:
             value.name, value.linkage = f"given.{number}", "internal"
     moved.name, moved.linkage = MOVED, "external"
     strip(verified, unused=True)
@@ -136,7 +136,7 @@ def _in_spaces(space: Callable[[int], int], items: list[str]) -> list[str]:
         if opening.endswith("addrspace("):  # of a pointer type, a variable or an alloca
             new = space(int(inside))
             item = str(pointer(new)) if item.startswith("ptr") else f"addrspace({new})"
-        elif opening.startswith("addrspacecast") and _casts_to_itself(syntax.items(inside)):
+        elif opening == "addrspacecast (" and _casts_to_itself(syntax.items(inside)):
             item = f"bitcast ({inside})"
         respelled.append(item)
     if items[:1] == ["addrspacecast"] and _casts_to_itself(respelled[1:]):

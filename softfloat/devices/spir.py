@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -78,10 +79,14 @@ def _without_new_flags(items: list[str]) -> Iterator[str]:
         follows_opcode = is_dropped or item in (*_WITH_NEW_FLAGS, "inbounds")
 
 
-def _without_splats(items: list[str]) -> Iterator[str]:
+def _without_splats(items: list[str], lanes: int = 0) -> Iterator[str]:
     """Spells out each `splat (float 2.0)`, whose type is the last vector type before it."""
-    lanes = 0
     for item in items:
-        opening, lane, _ = syntax.opened(item)
-        lanes = (opening == "<" and type_of(item).lanes) or lanes
-        yield f"<{', '.join([lane] * lanes)}>" if opening == "splat (" else item
+        opening, inside, _ = syntax.opened(item)
+        if opening == "<":
+            lanes = type_of(item).lanes or lanes
+        if lanes and opening == "splat (":
+            item = f"<{', '.join([inside] * lanes)}>"
+        elif lanes and opening == "[":  # a phi's values have their type outside the bracket
+            item = f"[{syntax.respelled(inside, partial(_without_splats, lanes=lanes))}]"
+        yield item

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from oracles.tools import require_tools, tool
-from softfloat import SoftfloatError
+from softfloat import SoftfloatError, compare
 from softfloat.codegen.ir import llvm_tools
 from softfloat.codegen.ir.source import Source
 from softfloat.devices import spir
@@ -220,3 +220,36 @@ define ptx_kernel void @k(ptr %out) {
   store i32 %thread, ptr %at
   ret void
 }"""
+
+
+def test_halves_in_memory_are_not_taken_for_casts(tmp_path):
+    require_device("opencl")
+    require_tools("clang-15")
+    (tmp_path / "k.cl").write_text(
+        "kernel void k(global float *o, global half *h) { size_t i = get_global_id(0);"
+        "o[i] = vload_half(i, h); vstore_half(3 * o[i], i, h); }"
+    )
+    halves = np.arange(64, dtype=np.float16) / 8
+    report = compare(tmp_path / "k.cl", [np.zeros(64, np.float32), halves], 64)
+    assert report.ok and (report.got[0] == halves).all() and (report.got[1] == 3 * halves).all()
+
+
+def test_generic_pointers_and_unused_functions_reach_cuda():
+    require_tools("clang-15")
+    source = b"""float undefined(float);
+    __attribute__((used)) float unused(float x) { return undefined(x); }
+    float twice(const float *p) { return *p + *p; }
+    kernel void k(global float *o) { float x = o[1]; o[0] = twice(o) + twice(&x); }"""
+    assert "add.rn.f32" in to_ptx(Source("cl", source, "k.cl", options=("-cl-std=CL2.0",))).text
+
+
+def test_a_splat_in_a_phi_is_spelled_out_for_old_drivers():
+    require_tools("llvm-as-15", "llvm-dis-15")
+    text = """define <2 x float> @f() {
+      br label %next
+    next:
+      %x = phi <2 x float> [ splat (float 2.0), %0 ]
+      ret <2 x float> %x
+    }"""
+    bitcode = spir.as_bitcode(text, llvm_tools.parse(text, "f"))
+    assert b"<float 2.000000e+00, float 2.000000e+00>" in tool("llvm-dis-15", input=bitcode)

@@ -453,6 +453,10 @@ def test_the_lexer_agrees_with_llvm_on_damaged_text(name, edits):
         ),
         ("%r = musttail call float @_Z4fmodff(float %a, float %b)", "it is a musttail call"),
         ('%r = call float @"_Z4fmodff"(float %a, float +1.0)', "softfloat_fmod_f32"),
+        (
+            "%r = call float dso_local_equivalent @_Z4fmodff(float %a, float %b)",
+            "softfloat_fmod_f32",
+        ),
         ("%r = frem float +1.0, +2.0", "softfloat_fmod_f32"),
         (
             "%v = frem <2x float> poison, poison\n%r = fneg float %a",
