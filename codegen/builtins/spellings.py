@@ -130,7 +130,7 @@ def plain_name(symbol: str) -> str:
     return re.sub(rf"(\.(nx)?(v\d+)?({_TYPE_SUFFIX}))+$", "", symbol)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1 << 15)
 def may_compute(symbol: str) -> bool:
     """Tells whether a function may do more with floats than move them about."""
     return not _MOVES.fullmatch(plain_name(symbol))
@@ -142,7 +142,7 @@ def is_builtin(name: str) -> bool:
     return bool(row or _CONVERT.fullmatch(name) or _HALVES.fullmatch(name))
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1 << 15)
 def meaning_of(symbol: str) -> Meaning | None:
     """Returns a function's meaning, or None if the model does not define it."""
     meaning = identify(symbol)
@@ -157,7 +157,8 @@ def meaning_of(symbol: str) -> Meaning | None:
 
 def identify(symbol: str) -> Meaning | None:
     """Returns what a symbol names, whether or not the model defines that."""
-    name, demangled = plain_name(symbol), demangle(symbol)
+    demangled = demangle(symbol)
+    name = demangled.name if demangled else plain_name(symbol)
     if symbol.startswith("llvm."):
         return _of_nvvm(symbol) if symbol.startswith("llvm.nvvm.") else _of_intrinsic(name)
     if halves := _HALVES.fullmatch(name):

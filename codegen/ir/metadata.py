@@ -62,7 +62,8 @@ class Metadata:
 
     def attributes(self, function: ParsedFunction) -> list[str]:
         """Returns a function's attributes, with those of the groups that it names."""
-        groups = (self.members(x) if x[0] == "#" else [[x]] for x in function.attributes)
+        own = syntax.items(function.signature.tail)
+        groups = (self.members(x) if x[0] == "#" else [[x]] for x in own)
         return [word for group in groups for field in group for word in field]
 
     def _field(self, node: str, name: str) -> str:

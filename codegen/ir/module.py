@@ -16,8 +16,8 @@ from typing import TypeVar
 
 from softfloat.codegen.ir import syntax
 from softfloat.codegen.ir.builder import Callee, definitions_of
-from softfloat.codegen.ir.statements import HEADERS, Statement
-from softfloat.codegen.ir.types import VOID, Value
+from softfloat.codegen.ir.statements import HEADERS, Instruction, Statement
+from softfloat.codegen.ir.types import Value
 
 KERNEL_CONVENTIONS = frozenset({"spir_kernel", "ptx_kernel", "amdgpu_kernel"})
 _BEFORE_ATTRIBUTES = ("unnamed_addr", "local_unnamed_addr", "addrspace")
@@ -29,18 +29,18 @@ class ParsedFunction:
     header: Statement
     body: list[Statement]  # its labels and instructions, of which a declaration has none
 
-    def __post_init__(self) -> None:
-        self.words, result, self.parameters, self._tail, name = self.header.parse()
-        self.name, self.result = name or "", result or VOID
+    @cached_property
+    def name(self) -> str:
+        return next(name[1:] for name in self.header.uses if name[0] == "@")
+
+    @cached_property
+    def signature(self) -> Instruction:
+        """Returns the parts of the header: its words, result, parameters and attributes."""
+        return self.header.parse()
 
     @property
     def is_defined(self) -> bool:
         return self.header.opcode == "define"
-
-    @cached_property
-    def attributes(self) -> list[str]:
-        """Returns the items that follow its parameters."""
-        return syntax.items(self._tail)
 
     @property
     def blocks(self) -> list[list[Statement]]:
@@ -58,9 +58,10 @@ class ParsedFunction:
 
     def with_attribute(self, attribute: str) -> Statement:
         """Returns the header with one more function attribute."""
-        spaced, rest = syntax.spaced_items(self._tail), self.header.rest
+        rest, tail = self.header.rest, self.signature.tail
+        spaced = syntax.spaced_items(tail)
         before = takewhile(lambda pair: pair[1].startswith(_BEFORE_ATTRIBUTES), spaced)
-        end = len(rest) - len(self._tail) + len(syntax.joined([*before]))
+        end = len(rest) - len(tail) + len(syntax.joined([*before]))
         return replace(self.header, rest=f"{rest[:end]} {attribute}{rest[end:]}")
 
 

@@ -71,13 +71,15 @@ _STATEMENT = re.compile(
 _BRACKET = re.compile(
     rf"(?:ptr\s+addrspace\s*|(?=[!#\w]++\s*+\()(?!{_SCALAR_TYPE}|\d)[!#]?\w++\s*+)\(|!\{{|[(\[{{<]"
 )
-# A bracket that holds no other is one token, which saves time. So is a "key"="value" pair.
+# A bracket that is nested at most once is one token, which saves time. So is a "key"="value" pair.
+_FLAT = r'[^][(){}<>";/]*+'
+_SHALLOW = rf"{_FLAT}(?:[(<]{_FLAT}[)>]{_FLAT})*+"
 _TOKEN = re.compile(
-    rf'({_GAP})(,|[%@][-\w.$]++|(?:{_BRACKET.pattern})(?:[^][(){{}}<>";/]*+[)\]}}>])?'
+    rf"({_GAP})(,|[%@][-\w.$]++|(?:{_BRACKET.pattern})(?:{_SHALLOW}[)\]}}>])?"
     rf"|{_STRING}\s*=\s*{_STRING}|{_WORD}|\Z)",
     re.ASCII,
 )
-_HAS_LONG_ITEMS = re.compile(r'\*|[(\[{<][^)\]}>]*?[(\[{<";/]')
+_JOINING = frozenset("([{<*")  # a token that ends so is only a part of an item
 _NAMES = re.compile(rf"([%@]{_NAME})|{_STRING}|{_COMMENT}", re.ASCII)
 _TYPE = re.compile(rf"[<{{\[%]|{_SCALAR_TYPE}|target\s*\(")
 
@@ -94,7 +96,7 @@ def spaced_items(text: str) -> list[tuple[str, str]]:
     tokens = _TOKEN.findall(text)
     while tokens and not tokens[-1][1]:  # the end of the text
         tokens.pop()
-    if not _HAS_LONG_ITEMS.search(text):
+    if _JOINING.isdisjoint([token[-1] for _, token in tokens]):
         return tokens
     found: list[tuple[str, str]] = []
     depth = start = 0

@@ -14,7 +14,7 @@ MAX_LANES = 1024
 _POINTER = re.compile(
     r"ptr(?: addrspace\((?P<opaque>\d+)\))?|(?P<pointee>.*?)(?: addrspace\((?P<typed>\d+)\))?\*"
 )
-_FLOAT = re.compile(r"(?<![%\w.])(half|bfloat|float|double|x86_fp80|ppc_fp128|fp128)\b")
+mentions_float = re.compile(r"(?<![%\w.])(half|b?float|double|x86_fp80|ppc_fp128|fp128)\b").search
 
 
 class Type(NamedTuple):
@@ -30,7 +30,7 @@ class Type(NamedTuple):
 
     @property
     def has_float(self) -> bool:
-        return not self.element.endswith("*") and bool(_FLOAT.search(self.element))
+        return not self.element.endswith("*") and bool(mentions_float(self.element))
 
     @property
     def is_integer(self) -> bool:

@@ -172,12 +172,13 @@ class Policy:
             return declared(symbol, result, parameters, convention, attributes, returned)
         if existing.is_defined:
             raise SoftfloatError(f"the module has its own {symbol}")
-        if not pointers and (existing.result, *(x.type for x in existing.parameters)) != (
+        words, returned_type, given, *_ = existing.signature
+        if not pointers and (returned_type, *(x.type for x in given)) != (
             result,
             *operands,
         ):
             raise SoftfloatError(f"the module declares {symbol} with another type")
-        return Callee(symbol, result, next((w for w in existing.words if w in _CONVENTIONS), ""))
+        return Callee(symbol, result, next((w for w in words if w in _CONVENTIONS), ""))
 
 
 def _request(form: Form, meaning: Meaning) -> Request:

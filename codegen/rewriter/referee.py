@@ -21,7 +21,8 @@ def disagreement(
     scanned = Counter(site.form[:2] for site in found)
     callees = {what for what, is_call in scanned if is_call and what.startswith("llvm.")}
     # LLVM makes instructions of some old intrinsics and constant expressions.
-    if not all(f"@{callee}(" in printed for callee in callees) or "%constexpr" in printed:
+    declared = set(re.findall(r"\ndeclare [^@]*@(llvm[\w.]*)", printed))
+    if not callees <= declared or "%constexpr" in printed:
         counted, opcodes = Counter[str](), ()
     else:
         shapes = rf'\n  %(?:[^" ]++|"[^"]*") = ({"|".join(opcodes)}) '

@@ -188,11 +188,11 @@ class Rewriter:
 
     def _ignored_modes(self) -> list[str]:
         """Returns notes on the floating-point modes that the module sets, and bodies ignore."""
-        metadata, functions = self._metadata, self._module.functions.values()
+        metadata, entities = self._metadata, self._module.statements
         modes = {metadata.values(mode)[1] for mode in metadata.values("!spirv.ExecutionMode")}
         notes = [note for mode, note in _EXECUTION_MODES.items() if mode in modes]
-        attributes = (word for function in functions for word in metadata.attributes(function))
-        if not self._options.ftz and any(map(_MAY_FLUSH.match, attributes)):
+        attributes = (s.rest for s in entities if s.opcode in ("attributes", "define"))
+        if not self._options.ftz and any(map(_MAY_FLUSH.search, attributes)):
             notes.append("denormal-fp-math allows flushing; the bodies flush only with --ftz")
         return notes
 

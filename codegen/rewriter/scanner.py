@@ -9,8 +9,8 @@ from softfloat.codegen.builtins import spellings
 from softfloat.codegen.ir import syntax
 from softfloat.codegen.ir.metadata import Decorations, Metadata
 from softfloat.codegen.ir.module import Module, ParsedFunction
-from softfloat.codegen.ir.statements import CALLS, HEADERS, INLINE_ASSEMBLY, Instruction, Statement
-from softfloat.codegen.ir.types import VOID, Type, Value
+from softfloat.codegen.ir.statements import CALLS, HEADERS, Instruction, Statement
+from softfloat.codegen.ir.types import VOID, Type, Value, mentions_float
 
 _PROMISES = ("noundef", "nofpclass", "range")  # of a result, which hold of the new call's too
 _PASSING_SCALARS = ('"target-cpu"', '"target-features"', '"use-soft-float"')
@@ -63,28 +63,33 @@ class Found(NamedTuple):
 
 def scan(module: Module, metadata: Metadata, opcodes: Collection[str]) -> Iterator[Found]:
     """Yields those instructions, each call that may compute, and other uses of the builtins."""
-    builtins = {f"@{name}" for name in module.functions if spellings.meaning_of(name)}
     wanted = {*opcodes, *CALLS, "atomicrmw"}
     for entity in module.entities:
-        if isinstance(entity, ParsedFunction):
-            function, statements = entity, [entity.header, *entity.body]
-            abi = _abi(metadata.attributes(entity))
-        else:
-            function, statements, abi = None, [entity], Abi()
+        function = entity if isinstance(entity, ParsedFunction) else None
+        statements = [entity] if isinstance(entity, Statement) else [entity.header, *entity.body]
+        abi = None  # most functions of a library have no site, and do not need it
         for statement in [s for s in statements if s.opcode in wanted or "@" in s.rest]:
-            is_named = statement.opcode in HEADERS  # by its first symbol, which is then no use
-            if statement.opcode in wanted:
-                parts = statement.parse()
-                is_named = parts.callee not in (None, INLINE_ASSEMBLY)
-                if found := _found(
-                    function, statement, parts, abi, metadata.decorations(statement)
-                ):
-                    yield found
-            if statement.rest.count("@") > is_named:
-                symbols = [name for name in statement.uses if name[0] == "@"]
-                for symbol in filter(builtins.__contains__, symbols[is_named:]):
-                    form = Form(symbol[1:], True, obstacle="it is not called directly")
+            opcode, rest = statement.opcode, statement.rest
+            symbols = [name[1:] for name in statement.uses if name[0] == "@"] if "@" in rest else []
+            if opcode in HEADERS:
+                del symbols[0]  # its own name
+            elif function and opcode in wanted and _may_be_site(statement, symbols):
+                parts, abi = statement.parse(), abi or _abi(metadata.attributes(function))
+                if parts.callee in symbols:
+                    symbols.remove(parts.callee)
+                if site := _found(function, statement, parts, abi, metadata.decorations(statement)):
+                    yield site
+            for symbol in symbols:
+                if symbol in module.functions and spellings.meaning_of(symbol):
+                    form = Form(symbol, True, obstacle="it is not called directly")
                     yield Found(form, function, statement)
+
+
+def _may_be_site(statement: Statement, symbols: list[str]) -> bool:
+    """Rules out, without parsing it, a call with no floats of a function that the model lacks."""
+    if statement.opcode not in CALLS or mentions_float(statement.rest):
+        return True
+    return any(map(spellings.meaning_of, symbols))
 
 
 def _found(

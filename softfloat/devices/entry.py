@@ -33,7 +33,11 @@ class Entry:
         self.verified = llvm_tools.parse(text or kernel.as_ir(), kernel.name)
         self.module = Module.parse(str(self.verified))
         defined = (f for f in self.module.functions.values() if f.is_defined)
-        words = {function.name: function.words for function in defined if function.result == VOID}
+        words = {
+            function.name: function.signature.words
+            for function in defined
+            if function.signature.type == VOID
+        }
         marked = [name for name in words if KERNEL_CONVENTIONS.intersection(words[name])]
         self.name = kernel.choose_entry(marked or list(words))
         self.function = self.module.functions[self.name]

@@ -93,7 +93,7 @@ def retargeted(
             "This device supplies only the work-item functions and simple builtins; "
             "--rewrite supplies the modelled ones"
         )
-    call = partial(_call, module.functions[MOVED].parameters)
+    call = partial(_call, module.functions[MOVED].signature.operands)
     module = module.replaced({module.functions[symbol].header: [] for symbol in stand_ins})
     module = module.renamed({f"@{symbol}": f"@{x.name}" for symbol, x in stand_ins.items()})
     verified = for_machine(str(module.extended([*stand_ins.values(), driver(call)])), name, machine)
@@ -105,7 +105,12 @@ def _stand_ins(module: Module, platform: Platform) -> dict[str, Callee]:
     """Returns a function to take the place of each declared builtin that has a native form."""
     found = {}
     for number, (symbol, function) in enumerate(module.functions.items()):
-        result, types = function.result, [x.type for x in function.parameters]
+        if function.is_defined:
+            continue
+        result, types = (
+            function.signature.type or VOID,
+            [x.type for x in function.signature.operands],
+        )
         if stand_in := native.stand_in(symbol, f"stand_in.{number}", result, types, platform):
             found[symbol] = stand_in
     return found

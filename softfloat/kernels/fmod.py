@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from softfloat.graph import Word, branch, select
 from softfloat.kernels.arithmetic import add
-from softfloat.kernels.division import leftover, shortcuts, significand_leftover
 from softfloat.kernels.floats import Fields, operands
+from softfloat.kernels.leftover import leftover, shortcuts, significand_leftover
 from softfloat.kernels.rounding import Result, unflagged
 from softfloat.kernels.specials import nan
 from softfloat.spec.formats import Float

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from softfloat.graph import Bit, Word, select
-from softfloat.kernels.division import leftover, pack_exact, shortcuts
 from softfloat.kernels.floats import Fields, operands
 from softfloat.kernels.fmod import flushed_result, with_nans
+from softfloat.kernels.leftover import leftover, pack_exact, shortcuts
 from softfloat.kernels.rounding import Result
 from softfloat.reference.remainder import QUOTIENT_BITS
 from softfloat.spec.formats import Float

@@ -43,10 +43,10 @@ def _mirror(query: ParsedFunction) -> Callee:
     builder = Builder()
     dimension, convention = (
         builder.parameter(INT),
-        "spir_func" if "spir_func" in query.words else "",
+        "spir_func" if "spir_func" in query.signature.words else "",
     )
     number, size = (
-        builder.call(declared(name, query.result, [INT], convention), [dimension])
+        builder.call(declared(name, query.signature.type or INT, [INT], convention), [dimension])
         for name in (query.name, _SIZES[query.name])
     )
     from_the_end = builder.binary("sub", builder.binary("sub", size, 1), number)
@@ -59,7 +59,7 @@ def with_local_bounds(kernel: Source, sizes: Mapping[int, int]) -> Source | None
     `sizes` are those of the local arguments, by position. It returns None if there is no access.
     """
     entry = Entry(kernel)
-    parameters, local = entry.function.parameters, pointer(3)
+    parameters, local = entry.function.signature.operands, pointer(3)
     buffer = next((x.name for x in parameters if x.type == pointer(1)), None)
     pieces = {parameters[position].name: size for position, size in sizes.items()}
     pieces |= entry.local_arrays()

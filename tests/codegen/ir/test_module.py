@@ -27,7 +27,7 @@ def assert_read_as_llvm_reads_it(text):
     assert str(module) == text
     for theirs in (f for f in llvm_tools.parse(text, "m").functions if not f.is_declaration):
         ours = module.functions[theirs.name]
-        assert len(ours.parameters) == len([*theirs.arguments])
+        assert len(ours.signature.operands) == len([*theirs.arguments])
         for block, their_block in zip(ours.blocks, theirs.blocks, strict=True):
             for statement, instruction in zip(
                 instructions(block), their_block.instructions, strict=True
