@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import softfloat
+from oracles.cases import everyday
 from softfloat.vectors.stream import Stream
 
 INPUTS = ("random", "everyday", "hard")
@@ -35,7 +36,7 @@ def inputs(operation, kind, count):
         fmt, shape = operation.operand, (operation.arity, distinct)
         columns = generator.integers(0, fmt.mask, shape, fmt.bits_dtype, endpoint=True)
     elif kind == "everyday":
-        columns = Stream(operation).everyday(distinct)
+        columns = everyday(operation, distinct)
     else:
         columns = generator.permutation(np.array(Stream(operation).hard(distinct)), axis=1)
     return [np.resize(column, count) for column in columns]

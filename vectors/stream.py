@@ -118,10 +118,6 @@ class Stream:
         constructed = numbers // BLOCK % len(self.cycle) != families.RANDOM_TURN
         return self.at(numbers[in_plan | constructed][:count])
 
-    def everyday(self, count: int) -> tuple[Array, ...]:
-        """Returns everyday operands: floats from 2^-10 to 2^10, or integers of any length."""
-        return _scattered([families.everyday(self.spec)], np.arange(count), self.arguments)
-
 
 def candidates(spec: StreamSpec, numbers: Array, seed: int = 0) -> tuple[Array, ...]:
     """Returns the operands of these candidates, which are the cases that a plan chooses from.

@@ -79,6 +79,15 @@ def has_builtin(model: Model) -> bool:
     return operation.function.builtin and operation.is_in_opencl and has_mode
 
 
+def opencl_expression(model: Model, arguments: Iterable[str]) -> str | None:
+    """Returns the OpenCL C that computes a model: a call, or an operator, or None for neither."""
+    operation, operator = model.operation, model.operation.function.names.operator
+    if has_builtin(model):
+        return f"{builtin_name(model)}({', '.join(arguments)})"
+    has_operator = operator and operation.is_in_opencl and model.rules.rounding == "rte"
+    return f" {operator} ".join(arguments) if has_operator else None
+
+
 def builtin_symbol(model: Model) -> str:
     """Returns the symbol of a model's builtin. Further outputs go through private pointers."""
     operation, lanes = model.operation, model.operation.lanes

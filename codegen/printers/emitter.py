@@ -11,7 +11,7 @@ from softfloat.codegen.ir.builder import Callee, definitions_of
 from softfloat.codegen.printers.c_bodies import Language, OpenCLC, PortableC
 from softfloat.codegen.printers.device_form import Switch
 from softfloat.codegen.printers.llvm_bodies import BodyPrinter, has_int64
-from softfloat.errors import SoftfloatError
+from softfloat.errors import SoftfloatError, require_choice
 from softfloat.graph import Graph
 from softfloat.model.models import Model
 from softfloat.model.operations import Operation
@@ -148,8 +148,7 @@ def _refuse_bad_requests(
 ) -> None:
     if not models:
         raise SoftfloatError("name at least one operation, such as fmod.f32")
-    if language not in LANGUAGES:
-        raise SoftfloatError(f"unknown language {language!r}: choose from {', '.join(LANGUAGES)}")
+    require_choice("language", language, LANGUAGES)
     if not re.fullmatch(r"[\w.-]*", target, re.ASCII):
         raise SoftfloatError(
             f"{target!r} is not a target triple, such as spir64 or nvptx64-nvidia-cuda"

@@ -39,9 +39,6 @@ class Script(ABC):
         self._load(value, buffer, index)
         return value
 
-    def store(self, buffer: Port, index: Port, value: Port) -> None:
-        self._store(value, buffer, index)
-
     def call(self, code: Callable[..., Any], inputs: Sequence[Port], *made: Format) -> list[Port]:
         """Traces and calls `code`, from a word for each input to one of each format."""
         outputs = [self._value(fmt) for fmt in made]
@@ -79,7 +76,7 @@ class Script(ABC):
     def _load(self, value: Port, buffer: Port, index: Port | int) -> None: ...
 
     @abstractmethod
-    def _store(self, value: Port, buffer: Port, index: Port) -> None: ...
+    def store(self, buffer: Port, index: Port, value: Port) -> None: ...
 
     @abstractmethod
     def _reinterpret(self, cast: Port, value: Port) -> None: ...
@@ -109,7 +106,7 @@ class OpenCLScript(Script):
     def _load(self, value: Port, buffer: Port, index: Port | int) -> None:
         self._assign(value, f"{buffer.name}[{index.name if isinstance(index, Port) else index}]")
 
-    def _store(self, value: Port, buffer: Port, index: Port) -> None:
+    def store(self, buffer: Port, index: Port, value: Port) -> None:
         self._lines.append(f"{buffer.name}[{index.name}] = {value.name};")
 
     def _reinterpret(self, cast: Port, value: Port) -> None:
@@ -160,7 +157,7 @@ class LLVMScript(Script):
     def _load(self, value: Port, buffer: Port, index: Port | int) -> None:
         self._of[value] = self._builder.load(holding(value.format), self._place(buffer, index))
 
-    def _store(self, value: Port, buffer: Port, index: Port) -> None:
+    def store(self, buffer: Port, index: Port, value: Port) -> None:
         self._builder.store(self._of[value], self._place(buffer, index))
 
     def _reinterpret(self, cast: Port, value: Port) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from softfloat.codegen.builtins.spellings import is_builtin
-from softfloat.errors import SoftfloatError
+from softfloat.errors import SoftfloatError, require_choice
 from softfloat.model.functions import FUNCTIONS
 from softfloat.spec.profiles import faults_in
 
@@ -36,10 +36,7 @@ class Options:
     def fmuladd(self, given: str | None = None) -> str:
         """Returns what llvm.fmuladd and mad become: the given choice, or else the default."""
         choice = given or ("fma" if self.all_ops else "keep")
-        if choice not in FMULADD_CHOICES:
-            raise SoftfloatError(
-                f"unknown fmuladd {choice!r}: choose from {', '.join(FMULADD_CHOICES)}"
-            )
+        require_choice("fmuladd", choice, FMULADD_CHOICES)
         if choice == "split" and self.calls:
             raise SoftfloatError("OpenCL has no builtins to split fmuladd into, so calls cannot")
         return choice

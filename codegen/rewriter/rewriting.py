@@ -6,7 +6,6 @@ import os
 import re
 import shlex
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache, cached_property
 
@@ -18,7 +17,7 @@ from softfloat.codegen.ir.module import Module, collector_paused
 from softfloat.codegen.ir.source import Source
 from softfloat.codegen.ir.statements import Statement
 from softfloat.codegen.printers.llvm_bodies import NO_FLOAT
-from softfloat.codegen.rewriter import opfmod, referee
+from softfloat.codegen.rewriter import opfmod
 from softfloat.codegen.rewriter.options import Options, native_builtins
 from softfloat.codegen.rewriter.policy import (
     KEPT,
@@ -69,17 +68,11 @@ class Rewriter:
         opcodes: Sequence[str] = spellings.FLOAT_OPCODES
         if vector_conversions or DECORATIONS in text:
             opcodes = [*opcodes, *spellings.INTEGER_OPCODES]
-        with ThreadPoolExecutor(1) as pool:  # LLVM reads the text while our parser does
-            printing = pool.submit(lambda: str(llvm_tools.parse(text, given.name)))
-            try:
-                self._module = Module.parse(text)
-                self._metadata = Metadata(self._module)
-                found = list(scan(self._module, self._metadata, frozenset(opcodes)))
-            finally:  # if the text is invalid, LLVM's error replaces any of ours
-                printed = printing.result()
-        if problem := referee.disagreement(found, opcodes, printed, self._module.functions):
-            raise SoftfloatError(f"{given.name}: {problem}; please report this")
+        llvm_tools.parse(text, given.name)  # our parser takes it for granted that the text is valid
+        self._module = Module.parse(text)
+        self._metadata = Metadata(self._module)
         self._policy = Policy(self._module, self._options)
+        found = scan(self._module, self._metadata, opcodes)
         self._found = [site for site in found if self._policy.is_site(site.form)]
         if not calls and "fmod" not in native:  # OpenCL has no builtin for the whole
             self._found = list(opfmod.joined(self._found))

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from softfloat.codegen.ir import llvm_tools
 from softfloat.codegen.rewriter.policy import KEPT, LEFT, REWRITTEN, UNHANDLED, Decision
 from softfloat.codegen.rewriter.sites import Site
-from softfloat.system.files import PathLike, open_output
+from softfloat.system.files import PathLike, write_whole
 
 
 class _Fields(NamedTuple):
@@ -78,8 +78,7 @@ class Rewritten:
         """Writes the module as "ll" or "bc". By default the path's suffix says which."""
         binary = llvm_tools.output_format(path, format, ("ll", "bc"), llvm) == "bc"
         data = self.bitcode(llvm) if binary else self.text.encode(errors="surrogateescape")
-        with open_output(path) as output:
-            output.write(data)
+        write_whole(path, data)
 
     @property
     def totals(self) -> dict[str, int]:

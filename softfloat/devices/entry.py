@@ -32,12 +32,8 @@ class Entry:
         """Reads a kernel. `text` is its IR, if the caller has that already."""
         self.verified = llvm_tools.parse(text or kernel.as_ir(), kernel.name)
         self.module = Module.parse(str(self.verified))
-        defined = (f for f in self.module.functions.values() if f.is_defined)
-        words = {
-            function.name: function.signature.words
-            for function in defined
-            if function.signature.type == VOID
-        }
+        headers = {name: f.signature for name, f in self.module.functions.items() if f.is_defined}
+        words = {name: header.words for name, header in headers.items() if header.type == VOID}
         marked = [name for name in words if KERNEL_CONVENTIONS.intersection(words[name])]
         self.name = kernel.choose_entry(marked or list(words))
         self.function = self.module.functions[self.name]

@@ -105,13 +105,11 @@ def _stand_ins(module: Module, platform: Platform) -> dict[str, Callee]:
     """Returns a function to take the place of each declared builtin that has a native form."""
     found = {}
     for number, (symbol, function) in enumerate(module.functions.items()):
-        if function.is_defined:
-            continue
-        result, types = (
-            function.signature.type or VOID,
-            [x.type for x in function.signature.operands],
-        )
-        if stand_in := native.stand_in(symbol, f"stand_in.{number}", result, types, platform):
+        _, result, parameters, *_ = function.signature
+        types = [parameter.type for parameter in parameters]
+        if stand_in := native.stand_in(
+            symbol, f"stand_in.{number}", result or VOID, types, platform
+        ):
             found[symbol] = stand_in
     return found
 

@@ -8,7 +8,11 @@ from softfloat.codegen.builtins import native
 from softfloat.codegen.builtins.spellings import Meaning
 from softfloat.codegen.builtins.stand_ins import NoNativeForm
 from softfloat.codegen.ir.builder import Builder, Callee
-from softfloat.codegen.ir.mangling import builtin_name, has_builtin, opencl_pragmas, opencl_type
+from softfloat.codegen.ir.mangling import (
+    opencl_expression,
+    opencl_pragmas,
+    opencl_type,
+)
 from softfloat.codegen.ir.types import holding
 from softfloat.devices.base import Unsupported
 from softfloat.model.models import Model
@@ -45,15 +49,11 @@ def native_function(model: Model, name: str, as_ir: bool, has_builtins: bool) ->
 def _in_source(model: Model, name: str) -> Native | None:
     operation, lanes = model.operation, model.operation.lanes
     inputs, (result, *others) = operation.signature
-    operator, returned = operation.function.names.operator, opencl_type(result.format, lanes)
-    if has_builtin(model):
-        value = f"{builtin_name(model)}({', '.join(port.name for port in (*inputs, *others))})"
-    elif operator and operation.is_in_opencl and model.rules.rounding == "rte":
-        value = f" {operator} ".join(port.name for port in inputs)
-        if isinstance(result.format, Boolean):  # a vector's truth is -1
-            value = f"convert_{returned}({value}) & (uchar)1"
-    else:
+    returned = opencl_type(result.format, lanes)
+    if (value := opencl_expression(model, [port.name for port in (*inputs, *others)])) is None:
         return None
+    if isinstance(result.format, Boolean):  # a vector's truth is -1
+        value = f"convert_{returned}({value}) & (uchar)1"
     parameters = [f"{opencl_type(fmt, lanes)} {x}" for x, fmt in inputs]
     parameters += [f"{opencl_type(fmt, lanes)} *{x}" for x, fmt in others]
     definitions = {pragma: pragma for pragma in opencl_pragmas(operation.signature.formats)}

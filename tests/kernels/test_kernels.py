@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import softfloat
-from oracles.cases import crossed_edges, hard_cases
+from oracles.cases import crossed_edges, everyday, hard_cases
 from softfloat.graph.interpreter import NUMPY, interpret
 from softfloat.graph.lowering import Target, lower, with_forms
 from softfloat.graph.table import TABLE
@@ -164,7 +164,7 @@ def test_the_reference_on_all_8_bit_pairs():
     "operation", [o for o in ARITHMETIC if o.function.family in ("fma", "division")], ids=str
 )
 def test_the_shortcuts_that_only_devices_take(operation):
-    parts = Stream(operation).everyday(8192), hard_cases(operation, 32768)
+    parts = everyday(operation, 8192), hard_cases(operation, 32768)
     operands = [np.concatenate(pair) for pair in zip(*parts, strict=True)]
     for model in all_models(operation):
         model = model.with_flags(model.has_flags)

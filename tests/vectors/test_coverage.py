@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from oracles import catalogue, mutants, programs
+from oracles.cases import everyday
 from oracles.tools import require, require_tools
 from softfloat import generate
 from softfloat.model.models import Model
@@ -206,7 +207,7 @@ def test_the_command_prints_the_table(cli):
 
 def test_a_missed_task_is_that_of_the_case_named():
     coverage = Coverage("mul.f32")
-    coverage.add(Stream(coverage.operation).everyday(1000))
+    coverage.add(everyday(coverage.operation, 1000))
     rows = [row for row in coverage.rows() if row.missed]
     assert len(rows) > 5
     for row in rows:

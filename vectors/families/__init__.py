@@ -64,17 +64,6 @@ def cycle(spec: StreamSpec) -> tuple[Program, ...]:
     return first, noise, second, _drawing(names, _each, *classes, spec.arity)
 
 
-def everyday(spec: StreamSpec) -> Program:
-    """Returns the program that draws everyday operands.
-
-    Only tests and benchmarks use it, so the hot core does not have it.
-    """
-    fmt, names = spec.operand, spec.names
-    operand = floats.everyday if isinstance(fmt, Float) else integers.everyday
-    arguments = _each, fmt, (operand, spec.arity)
-    return Program(f"everyday {fmt}", _drawn, _signature(fmt, names), arguments, is_compiled=False)
-
-
 def enumeration(spec: StreamSpec) -> Program:
     """Returns the program that splits a case's number into operands, with the first highest."""
     bits, arity = spec.operand.bits, spec.arity

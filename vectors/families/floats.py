@@ -76,10 +76,3 @@ def classes(draw: Draw, fmt: Float) -> Word:
         *(noise | fmt.infinity, noise, noise, noise),
     )
     return Floats(draw, fmt).any_sign(size)
-
-
-def everyday(draw: Draw, fmt: Float) -> Word:
-    """Draws a number between 2^-10 and 2^10 in size."""
-    floats = Floats(draw, fmt)
-    size = floats.build(floats.with_fraction(draw.noise()), draw.between(-10, 9))
-    return floats.any_sign(size.at_most(fmt.max_finite))

@@ -19,12 +19,6 @@ def classes(draw: Draw, fmt: Integer) -> Word:
     return select(draw.chance(4), draw.pattern(fmt.bits), special)
 
 
-def everyday(draw: Draw, fmt: Integer) -> Word:
-    """Draws an integer of a random bit length."""
-    size = shifted_right(draw.noise() & fmt.max, draw.between(0, fmt.max.bit_length()))
-    return size ^ draw.one_of(0, -1) if fmt.signed else size
-
-
 def sums(draw: Draw, fmt: Integer) -> tuple[Word, Word]:
     """Draws two terms whose sum is at a chosen distance from a bound or from zero."""
     result, y = _result_and_term(draw, fmt)

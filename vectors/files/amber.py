@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from softfloat.codegen.ir.mangling import builtin_name, has_builtin, opencl_pragmas
+from softfloat.codegen.ir.mangling import opencl_expression, opencl_pragmas
 from softfloat.codegen.printers import wrapper
 from softfloat.errors import SoftfloatError
 from softfloat.model.models import Model
@@ -104,22 +104,13 @@ def _on_bits(model: Model) -> Iterator[str]:
     parameters += [f"{_carrier(port).format.opencl} *{port.name}_bits" for port in others]
     arguments = [f"as_{fmt.opencl}(({_bits(fmt)}){name})" for name, fmt in inputs]
     arguments += [f"&{port.name}" for port in others]
+    if (expression := opencl_expression(model, arguments)) is None:
+        raise SoftfloatError(f"OpenCL C has no builtin for {model}, so Amber cannot run it")
     yield f"{_carrier(result).format.opencl} on_bits({', '.join(parameters)}) {{"
     yield from (f"    {fmt.opencl} {name};" for name, fmt in others)
-    yield f"    {result.format.opencl} {result.name} = {_expression(model, arguments)};"
+    yield f"    {result.format.opencl} {result.name} = {expression};"
     yield from (f"    *{port.name}_bits = {_canonical_bits(port)};" for port in others)
     yield f"    return {_canonical_bits(result)};\n}}"
-
-
-def _expression(model: Model, arguments: list[str]) -> str:
-    """Returns the OpenCL C that computes the operation: a call, or else an operator."""
-    operation = model.operation
-    if has_builtin(model):
-        return f"{builtin_name(model)}({', '.join(arguments)})"
-    has_mode = model.rules.rounding in operation.builtin_roundings
-    if (operator := operation.function.names.operator) and operation.is_in_opencl and has_mode:
-        return f" {operator} ".join(arguments)
-    raise SoftfloatError(f"OpenCL C has no builtin for {model}, so Amber cannot run it")
 
 
 def _canonical_bits(port: Port) -> str:

@@ -11,6 +11,7 @@ import sys
 import numpy as np
 import pytest
 
+from oracles.cases import everyday
 from oracles.tools import require_tools, tool
 from softfloat import SoftfloatError, check, check_file, generate, run, write_vectors
 from softfloat.codegen.ir.source import Source
@@ -71,7 +72,7 @@ def test_the_founding_bug(word, native, builtin, tmp_path):
     require_device("vulkan")
     on_gpu = any(unit.is_gpu for unit in units("vulkan"))
     translated = EXAMPLES / f"{native}.ll"  # as clang and SPIRV-LLVM-Translator left it
-    operands = Stream(Operation.parse(word)).everyday(4096)
+    operands = everyday(Operation.parse(word), 4096)
     if word == "fmod.f32":  # with |x| < |y| there is nothing to compute
         operands = np.sort(np.array(operands) << 1, axis=0)[::-1] >> 1
     np.savez(tmp_path / "everyday.npz", *operands, operands[0])
