@@ -10,7 +10,8 @@ from softfloat.codegen.builtins.spellings import Meaning, Shape, identify
 from softfloat.codegen.builtins.stand_ins import Body, NoNativeForm, Platform
 from softfloat.codegen.builtins.table import BUILTINS, CAST, SATURATING_CAST
 from softfloat.codegen.ir.builder import Builder, Callee
-from softfloat.codegen.ir.types import Type, Value
+from softfloat.codegen.ir.module import ParsedFunction
+from softfloat.codegen.ir.types import VOID, Type, Value
 from softfloat.spec.formats import Float
 
 # LLVM's name for each operation in each rounding mode, where None is the default mode.
@@ -51,26 +52,25 @@ def _converted(builder: Builder, meaning: Meaning, x: Value, result: Type) -> Va
     return builder.resized(x, result, meaning.operand_signed)
 
 
-def stand_in(
-    symbol: str, name: str, result: Type, parameters: Sequence[Type], platform: Platform
-) -> Callee | None:
+def stand_in(builtin: ParsedFunction, name: str, platform: Platform) -> Callee | None:
     """Defines a builtin under another name, for a device that has no OpenCL library.
 
     Returns None if the table has no native form that fits.
     """
-    meaning = identify(symbol)
+    symbol, meaning = builtin.name, identify(builtin.name)
     is_builtin = symbol.startswith("_Z") or symbol in BUILTINS
     if meaning is None or meaning.shape is not Shape.LANES or not is_builtin:
         return None
-    body, value = Body(platform, result, meaning.operand_signed), None
+    result, parameters = builtin.signature.type or VOID, builtin.signature.operands
+    body = Body(platform, result, meaning.operand_signed)
     # A function of the user's may have a builtin's name, and other parameters.
     with suppress(NoNativeForm, TypeError, ValueError, IndexError):
-        value = _computed(body, meaning, [*map(body.parameter, parameters)])
-    if value and value.type.element == "i1":  # OpenCL's truth is 1, but -1 in a vector
-        value = body.resized(value, result, signed=result.lanes > 0)
-    if value is None or value.type != result:
-        return None
-    return body.define(name, value, linkage="internal", attributes="alwaysinline")
+        value = _computed(body, meaning, [body.parameter(x.type) for x in parameters])
+        if value.type.element == "i1":  # OpenCL's truth is 1, but -1 in a vector
+            value = body.resized(value, result, signed=result.lanes > 0)
+        if value.type == result:
+            return body.define(name, value, linkage="internal", attributes="alwaysinline")
+    return None
 
 
 def _computed(body: Body, meaning: Meaning, operands: Sequence[Value]) -> Value:

@@ -19,7 +19,6 @@ from softfloat.codegen.builtins.table import (
 )
 from softfloat.codegen.ir.mangling import demangle
 from softfloat.codegen.ir.types import Type, holding
-from softfloat.model.functions import FUNCTIONS
 from softfloat.spec.formats import OPENCL_TYPES
 
 
@@ -105,6 +104,7 @@ _MOVES = re.compile(
     r"|llvm\.(dbg|lifetime|mem\w+|assume|masked|vp\.(load|store|select|merge|gather|scatter)"
     r"|vector\.(insert|extract|reverse|splice|(de)?interleave\d)|arithmetic\.fence|fake)(\..*)?"
 )
+_ANYONE = ~Known.NOWHERE
 _BY_SPIRV_OPCODE = {row.spirv: row for row in BUILTINS.values() if row.spirv}
 _BY_LLVM_NAME = {
     **{
@@ -181,7 +181,7 @@ def identify(symbol: str) -> Meaning | None:
     )
 
 
-def _row(name: str, known: Known = ~Known.NOWHERE) -> Builtin | None:
+def _row(name: str, known: Known = ~Known.GPUS) -> Builtin | None:
     """Returns the row of that name, if any of those who are `known` call it so."""
     row = BUILTINS.get(name)
     return row if row and row.known & known else None
@@ -211,7 +211,7 @@ def _of_nvvm(symbol: str) -> Meaning | None:
     if symbol in BUILTINS:
         return Meaning(symbol)
     name, *words = symbol.split(".")[2:]
-    if not (row := BUILTINS[name] if name in FUNCTIONS else _row(name)):
+    if not (row := _row(name, _ANYONE)):
         return None
     rounding = next(filter(None, map(_NVIDIA_ROUNDINGS.get, words)), row.rounding)
     unknown = [w for w in words[:-1] if w not in (*_NVIDIA_ROUNDINGS, "ftz", "approx", "full")]
@@ -231,16 +231,15 @@ def _of_opencl(spelled: str, signed: bool) -> Meaning | None:
 
 def _of_library(symbol: str) -> Meaning | None:
     """Reads a name from C's library, AMD's or NVIDIA's, or an unmangled one of libclc's."""
-    rounding = None
+    rounding, known = None, ~Known.GPUS
     if amd := re.fullmatch(r"__ocml_(?:native_)?(\w+?)(?:_(rt[ezpn]))?_2?f\d\d", symbol):
-        name, rounding = amd[1], amd[2]
+        name, rounding, known = amd[1], amd[2], _ANYONE
     elif nvidia := re.fullmatch(r"__nv_(\w+?)(?:_(r[nzud]))?", symbol):
         name, rounding = nvidia[1], _NVIDIA_ROUNDINGS.get(nvidia[2])
     else:
         name = re.sub(r"^__clc_|^__(\w+)_finite$", r"\1", symbol)
     for stem in (name, re.sub(r"(f16|f32|f64|f128|f|l)$", "", name)):
-        row = _row(stem, C) if name == symbol else _row(stem)
-        if row := BUILTINS[stem] if amd and stem in FUNCTIONS else row:
+        if row := _row(stem, C if name == symbol else known):
             return Meaning.of(row)._replace(rounding=rounding or row.rounding, needs_float=True)
     return None
 
@@ -255,6 +254,5 @@ def _of_spirv(name: str) -> Meaning | None:
         )
     if name in _BY_SPIRV_OPCODE:
         return Meaning.of(_BY_SPIRV_OPCODE[name])
-    extended = re.fullmatch(r"ocl_(?:([su])_)?(\w+)", name)
-    row = _row(_without_precision(extended[2])) if extended else None
-    return Meaning.of(row, extended[1] != "u") if extended and row else None
+    row = _row(_without_precision(re.sub("^ocl_([su]_)?", "", name)))
+    return row and Meaning.of(row, signed=not name.startswith("ocl_u_"))

@@ -39,6 +39,7 @@ class Known(Flag):
     VENDORS = auto()  # behind a prefix: llvm., llvm.nvvm., __spirv_ocl_, __clc_, __ocml_ or __nv_
     OPENCL = auto()  # mangled, with or without native_ or half_, and as the vendors do
     C = auto()  # with or without a suffix such as f, and as the vendors do
+    GPUS = auto()  # only behind llvm.nvvm. or __ocml_, which also name operators such as add
 
 
 NOWHERE, VENDORS, OPENCL, C = Known.NOWHERE, Known.VENDORS, Known.OPENCL, Known.C
@@ -92,7 +93,9 @@ def _operations() -> Iterator[Builtin]:
     own["fmax"] = lambda body, x, y: body.intrinsic("llvm.maximumnum", x, y)
     for name, function in FUNCTIONS.items():
         names = function.names
-        known = (OPENCL if names.opencl == name else NOWHERE) | (C if names.c else NOWHERE)
+        known = (
+            Known.GPUS | (OPENCL if names.opencl == name else NOWHERE) | (C if names.c else NOWHERE)
+        )
         spirv = _SPIRV_OPERATIONS.get(name)
         yield Builtin(name, name, known, llvm=names.llvm, spirv=spirv, stand_in=own.get(name))
 

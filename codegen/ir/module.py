@@ -99,6 +99,10 @@ class Module:
         }
 
     @cached_property
+    def defined(self) -> dict[str, ParsedFunction]:
+        return {name: function for name, function in self.functions.items() if function.is_defined}
+
+    @cached_property
     def named(self) -> dict[str, Statement]:
         """Returns the other entities by name, such as @table, !7, #0 or the target's `triple`."""
         others = (entity for entity in self.entities if isinstance(entity, Statement))

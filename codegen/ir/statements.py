@@ -108,11 +108,9 @@ def _call(opcode: str, items: list[str], first: int) -> _Parsed:
 
 
 def _argument(items: list[str], is_parameter: bool) -> Value:
-    if len(items) == 2 and not is_parameter:
-        return Value(type_of(items[0]), items[1])
     kind, *others = items
     start = len(others) - 1
-    if is_parameter and others and others[-1][0] != "%":  # it has no name
+    if is_parameter and not items[-1].startswith("%"):  # it has no name
         start += 1
     elif start > 0:
         start = next((i for i, item in enumerate(others) if item in EXPRESSION_OPCODES), start)

@@ -81,15 +81,11 @@ class BodyPrinter:
         return self._define(builder, graph.signature, outputs, name, internal, is_marked)
 
     def vector(self, signature: Signature, lanes: int, name: str, scalar: Callee) -> Callee:
-        """Prints a function that calls the scalar one for each lane."""
+        """Prints a function that calls the scalar one for each lane. It needs `pointers`."""
         builder, kinds = Builder(), [holding(port.format) for port in signature.outputs]
         inputs = [builder.parameter(holding(fmt, lanes), name=x) for x, fmt in signature.inputs]
-        results = [
-            builder.call_for_outputs(scalar, operands, kinds[1:])
-            if self.pointers
-            else builder.members(builder.call(scalar, operands), kinds)
-            for operands in zip(*map(builder.lanes, inputs), strict=True)
-        ]
+        lanes_of_inputs = zip(*map(builder.lanes, inputs), strict=True)
+        results = [builder.call_for_outputs(scalar, lane, kinds[1:]) for lane in lanes_of_inputs]
         outputs = [builder.gathered(column, lanes) for column in zip(*results, strict=True)]
         builder.uses_memory |= "readnone" not in scalar.definitions[scalar.name]
         return self._define(builder, signature, outputs, name)

@@ -92,8 +92,9 @@ class Library:
         result: Type,
     ) -> list[Value]:
         """Computes one operation on scalars, and returns its outputs."""
-        for kind in (operands[0].type, result) if result != TRUTH else (operands[0].type,):
-            kind.require_format(signed=True)
+        operands[0].type.require_format(signed=True)
+        if result != TRUTH:
+            result.require_format(signed=True)
         model = self._model(meaning, operands[0].type, result)
         if model is None or _type_of(model)[0] != tuple(x.type for x in operands):
             raise WrongSignature(request.meaning)

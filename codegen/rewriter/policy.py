@@ -69,6 +69,7 @@ class Policy:
 
     def __init__(self, module: Module, options: Options) -> None:
         self._options, self._functions = options, module.functions
+        self._defined = module.defined
         attributes = (NO_FLOAT,) if options.all_ops else ()
         self._library = Library(
             module.triple, module.symbols, options.profile, options.ftz, attributes
@@ -76,12 +77,13 @@ class Policy:
         self.decide = cache(self._decide)
         self.is_site = cache(self._is_site)
 
-    def _is_defined(self, name: str) -> bool:
-        return name in self._functions and self._functions[name].is_defined
+    def _is_defined(self, form: Form) -> bool:
+        """Tells whether a site calls a function that the module defines itself."""
+        return form.is_call and form.what in self._defined
 
     def _is_site(self, form: Form) -> bool:
         meaning = meaning_of(form)
-        if form.is_call and self._is_defined(form.what):
+        if self._is_defined(form):
             return meaning is not None and meaning.function in BY_DEFAULT
         if meaning is None:
             return form.has_float
@@ -107,9 +109,9 @@ class Policy:
             meaning.function in BY_DEFAULT or self._converts_vectors(form) or options.all_ops
         ):
             return Decision(LEFT, "only --all-ops replaces it")
-        if form.is_call and self._is_defined(form.what):
+        if self._is_defined(form):
             return Decision(KEPT, "the module defines it")
-        if options.calls and form.what.startswith("_Z") and not re.match(r"_Z\d+__", form.what):
+        if options.calls and re.match(r"_Z\d++(?!__)", form.what):
             return Decision(KEPT, "it calls the builtin already")
         if options.keep_fast and {"fast", "afn"} & set(form.flags):
             return Decision(KEPT, "it is marked fast or afn")

@@ -109,7 +109,7 @@ class Rewriter:
 
     def present(self, only: str, fmuladd: str | None = None) -> list[str]:
         """Returns the items that name sites here, from a list that is meant for many modules."""
-        known = {_word(name) for name in (row.function for row in BUILTINS.values() if row.meaning)}
+        known = {_word(name) for name in BUILTINS}
         return self._selectors(fmuladd).present(only, known)
 
     def options(self, only: Only = None, fmuladd: str | None = None) -> list[str]:
@@ -175,7 +175,7 @@ class Rewriter:
         if not changes:
             return self._module
         if self._options.all_ops:  # clspv's inliner would drop the attribute from the bodies
-            defined = (f for f in self._module.functions.values() if f.is_defined)
+            defined = self._module.defined.values()
             changes.update((f.header, [f.with_attribute(NO_FLOAT)]) for f in defined)
         return self._module.extended(callees.values()).replaced(changes)
 

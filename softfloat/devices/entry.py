@@ -13,7 +13,7 @@ from softfloat.codegen.ir import llvm_tools, syntax
 from softfloat.codegen.ir.metadata import Metadata
 from softfloat.codegen.ir.module import KERNEL_CONVENTIONS, Module
 from softfloat.codegen.ir.source import Source
-from softfloat.codegen.ir.types import VOID
+from softfloat.codegen.ir.types import VOID, Value, pointer
 from softfloat.devices.grid import Sizes
 from softfloat.devices.parameters import BUFFER, LOCAL, SCALAR, Parameter, vector_dtype
 from softfloat.spec.formats import FORMATS
@@ -32,8 +32,8 @@ class Entry:
         """Reads a kernel. `text` is its IR, if the caller has that already."""
         self.verified = llvm_tools.parse(text or kernel.as_ir(), kernel.name)
         self.module = Module.parse(str(self.verified))
-        headers = {name: f.signature for name, f in self.module.functions.items() if f.is_defined}
-        words = {name: header.words for name, header in headers.items() if header.type == VOID}
+        defined = self.module.defined.items()
+        words = {name: f.signature.words for name, f in defined if f.signature.type == VOID}
         marked = [name for name in words if KERNEL_CONVENTIONS.intersection(words[name])]
         self.name = kernel.choose_entry(marked or list(words))
         self.function = self.module.functions[self.name]
@@ -47,11 +47,12 @@ class Entry:
             dict(enumerate(self._metadata(f"kernel_arg_{kind}")))
             for kind in ("base_type", "name", "addr_space")
         )
+        pairs = zip(self._llvm_function.arguments, self.function.signature.operands, strict=True)
         return [
-            self._parameter(argument, types.get(i), spaces.get(i))._replace(
+            self._parameter(argument, parsed, types.get(i), spaces.get(i))._replace(
                 name=names.get(i, argument.name)
             )
-            for i, argument in enumerate(self._llvm_function.arguments)
+            for i, (argument, parsed) in enumerate(pairs)
         ]
 
     @property
@@ -68,15 +69,18 @@ class Entry:
     def _metadata(self, kind: str) -> list[str]:
         return Metadata(self.module).values(self.function.header.attachment(f"!{kind}"))
 
-    def _parameter(self, argument: Any, recorded: str | None, space: str | None) -> Parameter:
-        spelled, struct = recorded or str(argument.type), _by_value(argument)
+    def _parameter(
+        self, argument: Any, parsed: Value, recorded: str | None, space: str | None
+    ) -> Parameter:
+        spelled = recorded or str(parsed.type)
+        brackets = dict(syntax.opened(attribute)[:2] for attribute in parsed.attributes)
         if _HANDLES.fullmatch(spelled):
             return Parameter("an image or another handle", spelled)
-        if struct:
+        if struct := brackets.get("byval("):
             return Parameter(SCALAR, recorded or struct, self._struct(struct.lstrip("%")))
         if not argument.type.is_pointer:
             return Parameter(SCALAR, spelled, self._dtype(argument.type))
-        is_local = space == str(_LOCAL_SPACE) or f"addrspace({_LOCAL_SPACE})" in str(argument.type)
+        is_local = space == str(_LOCAL_SPACE) or parsed.type == pointer(_LOCAL_SPACE)
         parameter = Parameter(LOCAL if is_local else BUFFER, recorded)
         if parameter.number:
             return parameter
@@ -117,9 +121,3 @@ class Entry:
             else:
                 types.add(self._dtype((operands[0] if opcode == "store" else instruction).type))
         return types.pop() if len(types) == 1 else None
-
-
-def _by_value(argument: Any) -> str | None:
-    """Returns the type of a struct that is passed as a pointer to a copy, or else None."""
-    found = re.search(rb"byval\((.*)\)", b"\n".join(argument.attributes))
-    return found[1].decode().partition(" = type")[0] if found else None

@@ -121,14 +121,12 @@ class HostKernel(LoadedKernel):
         self.name, self.parameters = kernel.name, entry.parameters
         self.required_group = entry.required_group
         # LLVM vectorises no loop that calls a body of --all-ops, so inlining it only costs time.
-        scalars = [
-            function
-            for name, function in entry.module.functions.items()
-            if name.startswith("softfloat_")
-            and NO_FLOAT in Metadata(entry.module).attributes(function)
-        ]
-        for function in (function for function in scalars if len(function.body) > _SMALL):
-            entry.verified.get_function(function.name).add_function_attribute("noinline")
+        attributes = Metadata(entry.module).attributes
+        ours = (f for name, f in entry.module.defined.items() if name.startswith("softfloat_"))
+        scalars = [function for function in ours if NO_FLOAT in attributes(function)]
+        for function in scalars:
+            if len(function.body) > _SMALL:
+                entry.verified.get_function(function.name).add_function_attribute("noinline")
         machine, driver = host_machine(1 if scalars else 3), partial(_driver, len(self.parameters))
         module = retargeted(entry, kernel.name, machine, _PLATFORM, driver)
         # The first round removes what keeps the loop from being vectorised.

@@ -58,7 +58,7 @@ def for_machine(text: str, name: str, machine: Any) -> Any:
 
 def unresolved(module: Module, is_supplied: Callable[[str], bool]) -> list[str]:
     """Returns the symbols that an extracted module declares, and its new target lacks."""
-    external = [name for name, function in module.functions.items() if not function.is_defined]
+    external = sorted(module.functions.keys() - module.defined.keys())
     variables = (s for name, s in module.named.items() if name[:1] == "@")
     external += [syntax.unquoted(s.name) for s in variables if s.opcode.startswith("extern")]
     return [
@@ -103,15 +103,11 @@ def retargeted(
 
 def _stand_ins(module: Module, platform: Platform) -> dict[str, Callee]:
     """Returns a function to take the place of each declared builtin that has a native form."""
-    found = {}
-    for number, (symbol, function) in enumerate(module.functions.items()):
-        _, result, parameters, *_ = function.signature
-        types = [parameter.type for parameter in parameters]
-        if stand_in := native.stand_in(
-            symbol, f"stand_in.{number}", result or VOID, types, platform
-        ):
-            found[symbol] = stand_in
-    return found
+    found = (
+        (symbol, native.stand_in(function, f"stand_in.{number}", platform))
+        for number, (symbol, function) in enumerate(module.functions.items())
+    )
+    return {symbol: stand_in for symbol, stand_in in found if stand_in}
 
 
 def _call(parameters: Sequence[Value], builder: Builder, places: Sequence[Value]) -> None:

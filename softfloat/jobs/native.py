@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import compress
 from typing import NamedTuple
 
 from softfloat.codegen.builtins import native
@@ -37,9 +38,7 @@ def native_function(model: Model, name: str, as_ir: bool, has_builtins: bool) ->
         return found
     if has_builtins and (found := _in_source(model, name)):
         return found
-    languages = " or ".join(
-        language for language, is_taken in (("LLVM", as_ir), ("OpenCL C", has_builtins)) if is_taken
-    )
+    languages = " or ".join(compress(("LLVM", "OpenCL C"), (as_ir, has_builtins)))
     raise Unsupported(
         f"softfloat runs no builtin or instruction for {model} on this device: it uses only "
         f"what {languages} has for OpenCL's types, in that rounding mode"

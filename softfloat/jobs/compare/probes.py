@@ -29,11 +29,11 @@ _KNOWS_THE_ORDER = re.compile(r"linear_id|sub_?group|group_(scan|broadcast)|Inde
 def mirrored(text: str) -> str:
     """Returns the module with each work-item's ids counted from the far end of the range."""
     module = Module.parse(text)
-    declarations = {name: f for name, f in module.functions.items() if not f.is_defined}
+    declarations = module.functions.keys() - module.defined.keys()
     if any(map(_KNOWS_THE_ORDER.search, declarations)):
         return text
-    mirrors = {name: _mirror(declarations[name]) for name in _SIZES if name in declarations}
-    module = module.replaced({declarations[name].header: [] for name in mirrors})
+    mirrors = {name: _mirror(module.functions[name]) for name in _SIZES if name in declarations}
+    module = module.replaced({module.functions[name].header: [] for name in mirrors})
     module = module.renamed({f"@{name}": f"@{mirror.name}" for name, mirror in mirrors.items()})
     return str(module.extended(mirrors.values()))
 

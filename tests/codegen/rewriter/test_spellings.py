@@ -13,7 +13,7 @@ import pytest
 from oracles.tools import require_tools, tool
 from softfloat import rewrite
 from softfloat.codegen.builtins import spellings
-from softfloat.codegen.builtins.table import BUILTINS
+from softfloat.codegen.builtins.table import BUILTINS, Known
 from tests.codegen.snippets import (
     DTYPES,
     FLOATS,
@@ -542,7 +542,9 @@ def test_spirvs_fused_multiply_add():
 def names_that_the_rewriter_knows():
     """Returns the builtins' names, without prefixes or types. Only this reads the rewriter's tables."""
     rows = [row for row in BUILTINS.values() if row.meaning]
-    names = {row.name for row in rows if row.known} | {row.spirv for row in rows if row.spirv}
+    names = {row.name for row in rows if row.known & ~Known.GPUS} | {
+        row.spirv for row in rows if row.spirv
+    }
     names |= {name.removeprefix("llvm.") for name in spellings._BY_LLVM_NAME}
     names |= set(spellings._SPIRV_CONVERSIONS)
     return names - {"zext", "sext"}  # casts with no float
