@@ -141,6 +141,7 @@ class Unsupported(SoftfloatError):
 
 _LIBRARIES = {"host": "llvmlite", "opencl": "pyopencl", "vulkan": "vulkan", "cuda": "cuda-bindings"}
 KINDS = tuple(_LIBRARIES)
+MODEL = "model"  # the device that computes what `compare` expects, which users never name
 
 
 def parse_device(name: str) -> tuple[str, int | None]:
@@ -180,6 +181,9 @@ def _units(kind: str) -> list[Unit]:
 
 def open_device(name: str) -> Device:
     """Opens a device. A name with no number means the first GPU, or else the first processor."""
+    if name == MODEL:
+        model: Device = import_module("softfloat.devices.host").ModelDevice(0)
+        return model
     kind, number = parse_device(name)
     device = device_class(kind)
     units = device.units()

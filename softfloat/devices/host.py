@@ -172,4 +172,8 @@ class Host(Device):
         return HostBuffer(nbytes, margin)
 
 
+class ModelDevice(Host):
+    """The host as `compare` uses it to compute the expected results."""
+
+
 DEVICE = Host
