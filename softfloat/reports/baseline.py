@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from softfloat.errors import SoftfloatError
-from softfloat.reports.checks import Check, checks_in, unpacked
+from softfloat.reports.checks import VERDICTS, Check, checks_in, unpacked
 from softfloat.reports.wording import Printed, counted, counted_mismatches
 from softfloat.system.files import PathLike, display_name, read_whole
 
@@ -96,9 +96,17 @@ def _changes(before: Check, after: Check) -> Iterator[tuple[bool, str]]:
     elif before.flags and not after.flags:
         yield True, "exception flags are no longer judged"
     else:
+        yield from _changes_in_verdict(before.verdict, after.verdict)
         yield from _changes_in_counts(before, after)
         if before.measures:
             yield from _changes_in_measures(before, after)
+
+
+def _changes_in_verdict(before: str | None, after: str | None) -> Iterator[tuple[bool, str]]:
+    """Yields the change in the verdict, if the baseline has one. To lose it is worse."""
+    if before and before != after:
+        is_worse = after is None or VERDICTS.index(after) > VERDICTS.index(before)
+        yield is_worse, f"the verdict is {after or 'missing'}, from {before}"
 
 
 def _changes_in_counts(before: Check, after: Check) -> Iterator[tuple[bool, str]]:

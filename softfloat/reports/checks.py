@@ -14,6 +14,7 @@ import numpy as np
 
 from softfloat.spec.formats import Array
 
+VERDICTS = ("identical", "allowed", "wrong")  # from the best to the worst
 MAX_FINGERPRINTS = 4096
 _MIXER = 0x9E3779B97F4A7C15  # 2**64 over the golden ratio
 _CACHED = 1 << 13  # rows whose temporaries stay in cache
@@ -34,6 +35,8 @@ class Check:
     # Figures come in groups, and a gate names one change for each group. More is worse, and an
     # absent figure is zero.
     measures: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    verdict: str | None = None  # one of VERDICTS, from a job that gives one
+    accepted: bool = False  # whether it passes in spite of its mismatches
     skipped: str | None = None  # why it was not run
     error: str | None = None  # why it has no verdict
     text: str | None = None  # what JUnit XML shows if the check fails
@@ -45,6 +48,8 @@ class Check:
             raise ValueError("a count is not a whole number")
         if not all(isinstance(x, str) for x in (self.name, self.skipped or "", self.error or "")):
             raise ValueError("a name or a reason is not text")
+        if self.verdict not in (None, *VERDICTS):
+            raise ValueError(f"a verdict is not one of {', '.join(VERDICTS)}")
         unpacked(self.failing or "")
 
     @classmethod
@@ -62,7 +67,10 @@ class Check:
 
     @property
     def ok(self) -> bool:
-        return not (self.mismatches or self.error)
+        """Tells whether the check passes, without regard to any baseline."""
+        if self.error or self.verdict == "wrong":
+            return False
+        return self.accepted or not self.mismatches
 
     def to_dict(self) -> dict[str, Any]:
         return {key: value for key, value in asdict(self).items() if value is not None}

@@ -42,6 +42,8 @@ def _verdict(check: Check, worse: list[str], has_baseline: bool) -> tuple[str, s
     if check.ok:
         return ("skipped", check.skipped) if check.skipped else None
     counts = f"{counted_mismatches(check.mismatches)} in {counted(check.cases, 'case')}"
+    if check.verdict:
+        counts = f"{check.verdict}, with {counts}"
     if has_baseline:
         return "skipped", f"no worse than the baseline: {check.error or counts}"
     return ("error", check.error) if check.error else ("failure", counts)

@@ -36,6 +36,10 @@ def compared(tmp_path):
     return lambda before, after: changes(read(before), read(after))
 
 
+def graded(verdict):
+    return FAILS | {"verdict": verdict}
+
+
 # The check before and after, then a phrase of each change for the worse and for the better.
 ROWS = {
     "a new error": (PASSES, CRASHES, ["it crashed"], []),
@@ -52,6 +56,11 @@ ROWS = {
     "a skipped check that is gone": (SKIPPED, None, [], []),
     "a pass in place of a skip": (SKIPPED, PASSES, [], ["0 mismatches"]),
     "a new check that passes": (None, PASSES, [], ["0 mismatches"]),
+    "a worse verdict": (graded("allowed"), graded("wrong"), ["wrong, from allowed"], []),
+    "a better verdict": (graded("allowed"), graded("identical"), [], ["identical, from allowed"]),
+    "a lost verdict": (graded("wrong"), FAILS, ["missing, from wrong"], []),
+    "a verdict that the baseline lacks": (FAILS, graded("wrong"), [], []),
+    "a new check that is accepted": (None, FAILS | {"accepted": True}, [], ["2 mismatches"]),
     "one case fewer": (PASSES, {"cases": 8}, ["8 cases"], []),
     "one case more": (PASSES, {"cases": 10}, [], []),
     "operands that the baseline does not name": (PASSES, PASSES | {"operands": "a"}, [], []),

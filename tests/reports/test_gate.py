@@ -129,6 +129,15 @@ def test_a_report_of_several_checks():
     assert verdicts(junit("s", after, found, "")) == gated
 
 
+def test_accepted_mismatches_pass_in_the_xml_unless_the_verdict_is_wrong():
+    checks = [
+        Check("accepted", 9, 2, verdict="allowed", accepted=True),
+        Check("not accepted", 9, 2, verdict="allowed"),
+        Check("wrong in another buffer", 9, verdict="wrong"),
+    ]
+    assert verdicts(junit("s", checks, None, "")) == [[], ["failure"], ["failure"]]
+
+
 def sums(path, errors):
     """Of 16 bits, each too large by its error."""
     path.write_text("".join(f"{x:04x} 0001 {x + 1 + e:04x}\n" for x, e in enumerate(errors)))
