@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import shlex
+import re
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from softfloat.codegen.ir import llvm_tools, spirv
+from softfloat.codegen.ir.options import Kind, build_options, without_kinds
 from softfloat.errors import SoftfloatError
 from softfloat.system.files import PathLike, display_name, read_whole
 
@@ -18,7 +19,8 @@ MAX_KERNEL = 64 << 20
 # LLVM's passes are left to the consumer, so each operation in the source is a site with its line.
 _CLANG = (
     "-target spir64 -cl-std=CL1.2 -O2 -Xclang -disable-llvm-passes -gline-tables-only "
-    "-cl-kernel-arg-info -fgnu89-inline -w -S -emit-llvm"
+    "-cl-kernel-arg-info -fgnu89-inline -w -S -emit-llvm "
+    "-D__OPENCL_VERSION__=__OPENCL_C_VERSION__"  # clang leaves this macro to drivers
 )
 
 
@@ -31,7 +33,7 @@ class Source:
     name: str  # what messages call it
     entry: str | None = None  # the kernel to run, if it has several
     folder: str = "."  # where its includes are
-    options: tuple[str, ...] = ()  # for its compiler
+    options: tuple[str, ...] = ()  # each compiler takes its own from these
 
     @classmethod
     def of(cls, form: str, data: bytes, name: str, options: str | Sequence[str] = ()) -> Source:
@@ -91,8 +93,21 @@ class Source:
         return llvm_tools.text_of(data, self.name)
 
     def with_ir(self, text: str) -> Source:
-        """Returns this LLVM text as a source with the same name and entry."""
-        return replace(self, form="ll", data=text.encode(errors="surrogateescape"), options=())
+        """Returns this LLVM text as a source with the same name and entry.
+
+        It keeps the options that a device needs to compile IR as it would compile this source.
+        """
+        options = tuple(without_kinds(self.options, Kind.PREPROCESSOR))
+        return replace(self, form="ll", data=text.encode(errors="surrogateescape"), options=options)
+
+    def after(self, directives: Iterable[str] = ()) -> bytes:
+        """Returns the OpenCL C after some preprocessor lines, with its own name and line numbers.
+
+        Messages and debug information then name the user's file, and not a temporary one.
+        """
+        name = re.sub(r"[\x00-\x1f]", "?", re.sub(r'["\\]', r"\\\g<0>", self.name))
+        lines = [*directives, f'#line 1 "{name}"\n']
+        return "\n".join(lines).encode(errors="replace") + self.data
 
     def choose_entry(self, names: Sequence[str]) -> str:
         """Returns the kernel to run, given the names of all that the source has."""
@@ -107,8 +122,9 @@ class Source:
     def _compiled_by_clang(self) -> bytes:
         clang = _oldest("clang", f"compile {self.name}")
         typed = ["-Xclang", "-no-opaque-pointers"] if clang.endswith("-15") else []
-        command = [clang, *_CLANG.split(), *typed, "-I", self.folder, *self.options]
-        return compiled(command, _named(self.data, self.name), "cl", self.name, gives_text=True)
+        options = without_kinds(self.options, Kind.HINT, Kind.CLSPV, Kind.VENDOR)
+        command = [clang, *_CLANG.split(), *typed, "-I", self.folder, *options]
+        return compiled(command, self.after(), "cl", self.name, gives_text=True)
 
     def _translated(self) -> bytes:
         if not spirv.Shader(self.data, self.name).is_for_opencl:
@@ -118,14 +134,6 @@ class Source:
             )
         translator = _oldest("llvm-spirv", f"translate {self.name}")
         return compiled([translator, "-r"], self.data, "spv", self.name)
-
-
-def build_options(options: str | Sequence[str]) -> tuple[str, ...]:
-    """Returns build options as words. One string is split as a shell would split it."""
-    try:
-        return tuple(shlex.split(options) if isinstance(options, str) else options)
-    except ValueError as error:
-        raise SoftfloatError(f"cannot read the build options {options!r}: {error}") from None
 
 
 def compiled(
@@ -147,12 +155,6 @@ def compiled(
             raise SoftfloatError(f"{failure}: with these options it writes nothing")
         made = output.read_bytes()
         return made.replace(f"{folder}/".encode(), b"") if gives_text else made
-
-
-def _named(source: bytes, name: str) -> bytes:
-    """Adds a #line, so that debug information names the user's file and not the temporary one."""
-    escaped = "".join(f"\\{byte:03o}" for byte in name.encode(errors="replace"))
-    return f'#line 1 "{escaped}"\n'.encode() + source
 
 
 def _oldest(tool: str, purpose: str) -> str:

@@ -13,7 +13,7 @@ from typing import Any
 
 from softfloat.codegen.builtins.spellings import is_builtin
 from softfloat.codegen.ir.llvm_tools import MAX_MODULE
-from softfloat.codegen.ir.source import build_options
+from softfloat.codegen.ir.options import build_options
 from softfloat.codegen.rewriter import Rewriter, Rewritten
 from softfloat.errors import SoftfloatError
 from softfloat.model.functions import FUNCTIONS

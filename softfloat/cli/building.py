@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from softfloat.codegen.ir.source import build_options
+from softfloat.codegen.ir.options import build_options
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:

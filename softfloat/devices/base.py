@@ -27,6 +27,13 @@ class Unit(NamedTuple):
     is_gpu: bool
 
 
+class Traits(NamedTuple):
+    """What a device reports about itself that decides which results OpenCL's rules allow it."""
+
+    flushes: frozenset[Format] = frozenset()  # the formats whose subnormals it may take for zero
+    is_embedded: bool = False  # whether it has OpenCL's embedded profile, with its wider allowances
+
+
 class Local(NamedTuple):
     """An argument that gives each workgroup this much local memory."""
 
@@ -105,6 +112,7 @@ class Device(ABC):
     has_builtins = False  # whether it compiles OpenCL C with a library of its own
     is_64_bit = False  # whether 64-bit integers are sure to be there, and quick
     largest_buffer: int  # in bytes, margins included
+    traits = Traits()
 
     @staticmethod
     @abstractmethod
@@ -117,6 +125,18 @@ class Device(ABC):
     def supports(self, fmt: Format) -> bool:
         """Tells whether kernels can compute with that type, and keep it in buffers."""
         return True
+
+    def read(self, source: Source) -> Source:
+        """Returns a kernel as this device reads it: OpenCL C becomes unoptimised LLVM text.
+
+        That text has line tables, and `load` compiles it with the source's options. A kernel in
+        any other form is returned as it is.
+        """
+        return source.with_ir(self._front_end(source)) if source.form == "cl" else source
+
+    def _front_end(self, source: Source) -> str:
+        """Returns the LLVM text of OpenCL C, under this device's macros, extensions and size_t."""
+        return source.as_ir()
 
     @abstractmethod
     def load(self, kernel: Source) -> LoadedKernel:

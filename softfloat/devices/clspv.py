@@ -1,18 +1,25 @@
-"""Makes a Vulkan shader of a kernel, with the clspv on PATH."""
+"""Makes a Vulkan shader of a kernel, or reads its OpenCL C, with the clspv on PATH."""
 
 from __future__ import annotations
 
 import re
 import shutil
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
+from softfloat.codegen.ir.module import Module
+from softfloat.codegen.ir.options import Kind, as_directives, linked_includes, without_kinds
 from softfloat.codegen.ir.source import Source, compiled
 from softfloat.codegen.ir.spirv import Shader
+from softfloat.codegen.ir.statements import Statement
 from softfloat.errors import SoftfloatError
 
 # Without the second, LLVM guards some loops with comparisons of pointers, and clspv then crashes.
 _ALWAYS = ("-long-vector", "-runtime-check-per-loop-load-elim=0")
+# llvmlite prints these attributes, and a clspv with a slightly older LLVM refuses them.
+_TOO_NEW = re.compile(r", target_mem\d: \w+| nocreateundeforpoison\b")
+_KERNEL_BODY = "__clang_ocl_kern_imp_"  # clang's copy of a kernel, for other kernels to call
 
 
 def to_shader(kernel: Source) -> Shader:
@@ -20,28 +27,78 @@ def to_shader(kernel: Source) -> Shader:
     return _of_module(replace(kernel, entry=None))
 
 
+def to_ir(kernel: Source) -> str:
+    """Returns the LLVM text that clspv's own front end makes of OpenCL C, with its lines."""
+    # Text stays in the dialect of clspv's LLVM, which bitcode printed by llvmlite would not.
+    made = _compile_source(kernel, ["--output-format=ll", "-g"], gives_text=True)
+    text = made.rstrip(b"\0").decode(errors="surrogateescape")
+    return str(_without_extras(Module.parse(re.sub(r"(?m)^ +#dbg_.*\n", "", text))))
+
+
 @lru_cache(maxsize=4)
 def _of_module(kernel: Source) -> Shader:
     if kernel.form == "spv" and not (shader := Shader(kernel.data, kernel.name)).is_for_opencl:
         return shader
-    if kernel.form == "cl":
-        includes = [] if " " in kernel.folder else [f"-I{kernel.folder}"]  # clspv splits at spaces
-        options, suffix, data = ["-w", *includes, *kernel.options], "cl", kernel.data
-    else:
-        text = kernel.as_ir()
-        is_wide = re.search(r'^target triple = "spir64', text, re.MULTILINE)
-        options = ["-x", "ir", "-arch=spir64" if is_wide else "-arch=spir", *kernel.options]
-        suffix, data = "ll", text.encode(errors="surrogateescape")
-    if (clspv := shutil.which("clspv")) is None:
-        raise SoftfloatError(f"clspv is needed to compile {kernel.name}, and is not on PATH")
-    if suffix == "cl" or b"!kernel_arg_name" in data:  # without the names, clspv would crash
+    made = _compile_source(kernel) if kernel.form == "cl" else _compile_ir(kernel)
+    return Shader(made, kernel.name)
+
+
+def _compile_source(kernel: Source, extra: Sequence[str] = (), gives_text: bool = False) -> bytes:
+    lines, options = as_directives([f"-I{kernel.folder}", *kernel.options])
+    with linked_includes(options) as links:
+        options = ["-w", "-cl-kernel-arg-info", *extra, *(links.get(x, x) for x in options)]
+        made = _run(options, kernel.after(lines), "cl", kernel.name, gives_text)
+    for option, link in links.items() if gives_text else ():
+        made = made.replace(link[2:].encode(), _as_llvm_string(option[2:]))
+    return made
+
+
+def _as_llvm_string(text: str) -> bytes:
+    return "".join(f"\\{byte:02X}" for byte in text.encode(errors="surrogateescape")).encode()
+
+
+def _compile_ir(kernel: Source) -> bytes:
+    text = re.sub(r"(?m)^attributes #.*", lambda line: _TOO_NEW.sub("", line[0]), kernel.as_ir())
+    is_wide = re.search(r'^target triple = "spir64', text, re.MULTILINE)
+    options = ["-x", "ir", "-arch=spir64" if is_wide else "-arch=spir", *kernel.options]
+    if "!kernel_arg_name" in text:  # without the names, clspv would crash
         options.append("-cl-kernel-arg-info")
+    return _run(options, text.encode(errors="surrogateescape"), "ll", kernel.name)
+
+
+def _run(
+    options: Sequence[str], data: bytes, suffix: str, name: str, gives_text: bool = False
+) -> bytes:
+    """Returns what clspv makes of the data, given those of the options that are for clspv."""
+    if (clspv := shutil.which("clspv")) is None:
+        raise SoftfloatError(f"clspv is needed to compile {name}, and is not on PATH")
+    command = [clspv, *_ALWAYS, *without_kinds(options, Kind.VENDOR, Kind.HINT, Kind.CONTRACTION)]
     if re.search(rb"printf\w*\s*\(", data):  # or it would crash, whichever kernel is wanted
-        options.append("-enable-printf")
-    command = [clspv, *_ALWAYS, *options]
+        command.append("-enable-printf")
+    if any(re.match(r"-cl-std=CL(2|3|C)", option) for option in options):
+        command.append("-inline-entry-points")  # it has no other way to resolve generic pointers
     try:
-        return Shader(compiled(command, data, suffix, kernel.name), kernel.name)
+        return compiled(command, data, suffix, name, gives_text)
     except SoftfloatError as error:  # it warns of the target in any IR, which hides the cause
         raise SoftfloatError(
             re.sub(r"warning: (Linking|overriding) .*\s*", "", str(error))
         ) from None
+
+
+def _without_extras(module: Module) -> Module:
+    """Removes clspv's annotations, and each copy of a kernel that nothing calls.
+
+    Such a copy would repeat every site of its kernel.
+    """
+    unwanted: list[Statement] = [
+        statement
+        for name, statement in module.named.items()
+        if name[:1] == "@" and 'section "llvm.metadata"' in statement.rest
+    ]
+    originals = (name for name in module.defined if not name.startswith(_KERNEL_BODY))
+    used = {name for original in originals for name in module.reached(original)}
+    for name in module.defined.keys() - used:
+        function = module.defined[name]
+        start = module.statements.index(function.header)
+        unwanted += module.statements[start : start + len(function.body) + 2]  # with its brace
+    return module.replaced({statement: [] for statement in unwanted})

@@ -4,20 +4,39 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pyopencl
 
 from softfloat.codegen.ir import llvm_tools
+from softfloat.codegen.ir.options import (
+    Kind,
+    as_directives,
+    is_for_another_vendor,
+    linked_includes,
+    without_kinds,
+)
 from softfloat.codegen.ir.source import Source
-from softfloat.devices import spir
-from softfloat.devices.base import Argument, Buffer, Device, LoadedKernel, Local, Unit, Unsupported
+from softfloat.devices import macros, spir
+from softfloat.devices.base import (
+    Argument,
+    Buffer,
+    Device,
+    LoadedKernel,
+    Local,
+    Traits,
+    Unit,
+    Unsupported,
+)
 from softfloat.devices.grid import Grid
 from softfloat.devices.parameters import BUFFER, LOCAL, SCALAR, Parameter
 from softfloat.errors import SoftfloatError
-from softfloat.spec.formats import Array, Format
+from softfloat.spec.formats import F16, F32, F64, Array, Format
 
 cl: Any = pyopencl
+_MACRO_BYTES = 4096  # of room for each macro that the driver is asked about
 
 
 def _devices() -> list[Any]:
@@ -91,6 +110,14 @@ class OpenCL(Device):
         )
         self._extensions = self._device.extensions.split()
         self.largest_buffer = self._device.max_mem_alloc_size
+        self._triple = "spir64" if self._device.address_bits == 64 else "spir"
+        configurations = {F16: "half_fp_config", F32: "single_fp_config", F64: "double_fp_config"}
+        flushes = frozenset(
+            fmt
+            for fmt, query in configurations.items()
+            if self.supports(fmt) and not getattr(self._device, query) & cl.device_fp_config.DENORM
+        )
+        self.traits = Traits(flushes, is_embedded=self._device.profile != "FULL_PROFILE")
 
     def supports(self, fmt: Format) -> bool:
         has_int64 = self._device.profile == "FULL_PROFILE" or "cles_khr_int64" in self._extensions
@@ -102,12 +129,48 @@ class OpenCL(Device):
     def _buffer(self, nbytes: int, margin: int) -> Buffer:
         return OpenCLBuffer(self._queue, nbytes, margin)
 
+    def _front_end(self, source: Source) -> str:
+        names = macros.names_to_ask(source)
+        defined = self._macros(names, source)
+        version = int(defined.get(macros.LANGUAGE_VERSION, "110"))  # OpenCL C 1.2 added the macro
+        supported = [*self._extensions, *(self._features() if version >= 300 else ())]
+        options = (
+            f"--target={self._triple}",
+            f"-cl-std=CL{version // 100}.{version // 10 % 10}",
+            *("-Xclang", ",+".join(["-cl-ext=-all", *supported])),
+            *without_kinds(source.options, Kind.UNKNOWN),  # the driver has accepted those
+        )
+        data = source.after(macros.directives(names, defined))
+        return replace(source, data=data, options=options).as_ir()
+
+    def _features(self) -> list[str]:
+        return [feature.name for feature in self._device.opencl_c_features]
+
+    def _macros(self, names: Sequence[str], source: Source) -> dict[str, str]:
+        """Returns what the driver expands those names to, under the source's options."""
+        options = tuple(without_kinds(source.options, Kind.PREPROCESSOR))
+        probe = Source("cl", macros.probe(names).encode(), source.name, options=options)
+        text = self.buffer(_MACRO_BYTES * len(names))
+        self.load(probe).launch([text, np.uint32(text.nbytes).tobytes()], 1)
+        return macros.expansions(text.read(np.uint8).tobytes())
+
     def _build(self, kernel: Source) -> Any:
-        options = ["-cl-kernel-arg-info", *map(_quoted, kernel.options)]
+        """Returns the built program, given those of the kernel's options that are the driver's."""
+        vendor = f"{self._device.platform.vendor} {self._device.platform.name}"
+        options = without_kinds(kernel.options, Kind.CLSPV)
+        options = [option for option in options if not is_for_another_vendor(option, vendor)]
+        if kernel.form != "cl":
+            return self._compile(kernel, without_kinds(options, Kind.LANGUAGE, Kind.CONTRACTION))
+        lines, options = as_directives([f"-I{kernel.folder}", *options])
+        with linked_includes(options) as links:
+            options = [links.get(option, option) for option in options]
+            return self._compile(replace(kernel, data=kernel.after(lines)), options)
+
+    def _compile(self, kernel: Source, options: list[str]) -> Any:
+        options = ["-cl-kernel-arg-info", *options]
         try:
             if kernel.form == "cl":
                 program = cl.Program(self._context, kernel.text)
-                options += ["-I", _quoted(kernel.folder)]
             elif kernel.form == "spv" and "cl_khr_il_program" in self._extensions:
                 program = cl.Program(self._context, kernel.data)
             elif kernel.form != "ptx" and self._takes_bitcode():
@@ -135,15 +198,11 @@ class OpenCL(Device):
 
     def _module(self, kernel: Source) -> tuple[str, Any]:
         text = kernel.as_ir()
-        triple = "spir64" if self._device.address_bits == 64 else "spir"
+        triple = self._triple
         module = llvm_tools.parse(text, kernel.name)
         if module.triple.split("-")[0] != triple:
             raise Unsupported(f"{self.unit.name} takes IR for {triple}, and {kernel.name} is not")
         return text, module
-
-
-def _quoted(word: str) -> str:
-    return f'"{word}"' if " " in word else word
 
 
 def _parameter(function: Any, position: int) -> Parameter:

@@ -10,8 +10,17 @@ import numpy as np
 
 from softfloat.codegen.ir.source import Source
 from softfloat.codegen.ir.spirv import Shader
-from softfloat.devices.base import Argument, Buffer, Device, LoadedKernel, Local, Unit, Unsupported
-from softfloat.devices.clspv import to_shader
+from softfloat.devices.base import (
+    Argument,
+    Buffer,
+    Device,
+    LoadedKernel,
+    Local,
+    Traits,
+    Unit,
+    Unsupported,
+)
+from softfloat.devices.clspv import to_ir, to_shader
 from softfloat.devices.grid import Grid
 from softfloat.devices.reflection import Reflection, Slot
 from softfloat.devices.vulkan_context import (
@@ -23,7 +32,7 @@ from softfloat.devices.vulkan_context import (
     vk,
 )
 from softfloat.errors import SoftfloatError
-from softfloat.spec.formats import Array, Float, Format
+from softfloat.spec.formats import F16, F32, F64, Array, Float, Format
 
 _COMPUTE = vk.VK_SHADER_STAGE_COMPUTE_BIT
 _FMA_CAPABILITY = 6030
@@ -230,6 +239,8 @@ class Vulkan(Device):
     """A Vulkan device, opened with every feature that it has."""
 
     has_builtins = True
+    # Vulkan keeps subnormals for certain only in a shader that asks for that, and ours do not.
+    traits = Traits(flushes=frozenset({F16, F32, F64}))
 
     @staticmethod
     def units() -> list[Unit]:
@@ -246,6 +257,9 @@ class Vulkan(Device):
     def supports(self, fmt: Format) -> bool:
         kind = "Float" if isinstance(fmt, Float) and fmt.is_interchange else "Int"
         return fmt.bits == 32 or self._context.has(f"shader{kind}{fmt.bits}")
+
+    def _front_end(self, source: Source) -> str:
+        return to_ir(source)
 
     def load(self, kernel: Source) -> LoadedKernel:
         shader, context = to_shader(kernel), self._context

@@ -15,7 +15,8 @@ from itertools import product
 from pathlib import Path
 
 from softfloat.codegen.ir import llvm_tools
-from softfloat.codegen.ir.source import build_options, compiled
+from softfloat.codegen.ir.options import build_options
+from softfloat.codegen.ir.source import compiled
 from softfloat.devices.isolation import Child
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.run.functions import modules as module_function

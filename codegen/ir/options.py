@@ -1,0 +1,140 @@
+"""Sorts a kernel's build options by the compiler that they belong to.
+
+A compiler is not given the options of another. It is given any option that is unknown here, and
+its own error then names an option that nobody takes.
+"""
+
+from __future__ import annotations
+
+import re
+import shlex
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from enum import Enum, auto
+from pathlib import Path
+
+from softfloat.errors import SoftfloatError
+
+
+class Kind(Enum):
+    """What an option is for, which decides the compilers that are given it."""
+
+    PREPROCESSOR = auto()  # -D, -U and -I
+    CONTRACTION = auto()  # -ffp-contract, which reaches compilers other than clang as a pragma
+    LANGUAGE = auto()  # OpenCL's options for reading source
+    ARITHMETIC = auto()  # OpenCL's options that change results, and so apply to IR too
+    HINT = auto()  # OpenCL's options that only a driver has a use for
+    CLSPV = auto()
+    VENDOR = auto()
+    UNKNOWN = auto()
+
+
+_VENDORS = {"nv": "nvidia", "intel": "intel", "arm": "arm", "amd": "amd", "qcom": "qualcomm"}
+_OF_A_VENDOR = re.compile(rf"-(?:cl-)?({'|'.join(_VENDORS)})-.*")
+_CLSPV_NAMES = (
+    "arch|cl-native-math|cl-arm-(integer-dot-product|non-uniform-work-group-size)|cluster-pod-.*"
+    "|constant-args-ubo|decorate-nonuniform|denorm-.*|distinct-kernel-descriptor-sets"
+    "|enable-(feature-macros|printf)|fp16|fp64|global-offset.*|hack-.*|images|inline-entry-points"
+    "|int8|keep-unused-arguments|long-vector|max-(pushconstant|ubo)-size|module-constants-.*"
+    "|no-(8|16)bit-storage|no-dra|no-inline-single|(no-)?vec3-to-vec4|physical-storage-buffers"
+    "|pod-(pushconstant|ubo)|printf-buffer-size|(relaxed|std430)-ubo-layout|rewrite-packed-structs"
+    "|rounding-mode-rte|spv-.*|uniform-workgroup-size|use-native-builtins|vulkan-memory-model"
+    "|work-dim"
+)
+_PATTERNS = {
+    Kind.PREPROCESSOR: "-[DUI].+",
+    Kind.CONTRACTION: "-ffp-contract=(on|off|fast)",
+    Kind.LANGUAGE: "-cl-(std=.*|single-precision-constant|kernel-arg-info)|-w|-Werror|-g",
+    Kind.ARITHMETIC: "-cl-(mad-enable|no-signed-zeros|denorms-are-zero|finite-math-only"
+    "|unsafe-math-optimizations|fast-relaxed-math|fp32-correctly-rounded-divide-sqrt)",
+    Kind.HINT: "-cl-(opt-disable|strict-aliasing|uniform-work-group-size|no-subgroup-ifp)",
+    Kind.CLSPV: f"--?({_CLSPV_NAMES})(=.*)?",
+    Kind.VENDOR: _OF_A_VENDOR.pattern,
+}
+# The value of each of these may be the next word. This is what joins the two.
+_JOINERS = {"-D": "", "-U": "", "-I": "", "-use-native-builtins": "=", "--use-native-builtins": "="}
+_PRAGMAS = {
+    "on": "#pragma OPENCL FP_CONTRACT ON",
+    "off": "#pragma OPENCL FP_CONTRACT OFF",
+    "fast": "#pragma clang fp contract(fast)",
+}
+
+
+def build_options(options: str | Sequence[str]) -> tuple[str, ...]:
+    """Returns build options as words. One string is split as a shell would split it."""
+    try:
+        return tuple(shlex.split(options) if isinstance(options, str) else options)
+    except ValueError as error:
+        raise SoftfloatError(f"cannot read the build options {options!r}: {error}") from None
+
+
+def kind_of(option: str) -> Kind:
+    """Returns the kind of an option that is one word with its value."""
+    matching = (kind for kind, pattern in _PATTERNS.items() if re.fullmatch(pattern, option, re.S))
+    return next(matching, Kind.UNKNOWN)
+
+
+def of_kinds(words: Sequence[str], *kinds: Kind) -> list[str]:
+    """Returns the options of those kinds, in order, each as one word with its value."""
+    return [option for option in _joined(words) if kind_of(option) in kinds]
+
+
+def without_kinds(words: Sequence[str], *kinds: Kind) -> list[str]:
+    """Returns the options of all other kinds, in order, each as one word with its value."""
+    return [option for option in _joined(words) if kind_of(option) not in kinds]
+
+
+def _joined(words: Sequence[str]) -> Iterator[str]:
+    remaining = iter(words)
+    for word in remaining:
+        if word not in _JOINERS:
+            yield word
+        elif value := next(remaining, None):
+            yield word + _JOINERS[word] + value
+        else:
+            raise SoftfloatError(f"the build option {word} needs a value")
+
+
+def is_for_another_vendor(option: str, vendor: str) -> bool:
+    """Tells whether an option, such as -cl-nv-verbose, belongs to a vendor other than this one."""
+    owner = _OF_A_VENDOR.fullmatch(option)
+    words = re.findall("[a-z]+", vendor.lower().replace("advanced micro devices", "amd"))
+    return owner is not None and _VENDORS[owner[1]] not in words
+
+
+def as_directives(words: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Returns preprocessor lines for the options that only clang reads well, and the other options.
+
+    Drivers and clspv lack -U and -ffp-contract, and split a macro's value at its spaces.
+    """
+    lines, others = [], []
+    changed: set[str] = set()  # once a line sets a macro, later options for it must follow that
+    for option in _joined(words):
+        name, equals, value = option[2:].partition("=")
+        is_awkward = name in changed or re.search(r"""[\s"'\\]""", option)
+        if kind_of(option) is Kind.CONTRACTION:
+            lines.append(_PRAGMAS[value])
+        elif option.startswith("-U"):
+            lines.append(f"#undef {name}")
+            changed.add(name)
+        elif option.startswith("-D") and is_awkward:
+            lines.append(f"#define {name} {value if equals else 1}")
+            changed.add(name)
+        else:
+            others.append(option)
+    return lines, others
+
+
+@contextmanager
+def linked_includes(options: Sequence[str]) -> Iterator[dict[str, str]]:
+    """Yields a replacement for each -I option whose folder a compiler would split at a space.
+
+    The replacement names a temporary link to that folder.
+    """
+    awkward = [x for x in options if x.startswith("-I") and re.search(r"""[\s"'\\]""", x)]
+    with tempfile.TemporaryDirectory(prefix="softfloat-") as folder:
+        links = {option: Path(folder, f"include-{i}") for i, option in enumerate(awkward)}
+        for option, link in links.items():
+            link.symlink_to(Path(option[2:]).absolute())
+        yield {option: f"-I{link}" for option, link in links.items()}
