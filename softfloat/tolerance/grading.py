@@ -17,8 +17,6 @@ from softfloat.tolerance.allowances import cts_test
 from softfloat.tolerance.choices import are_valid_flags, is_valid_choice
 from softfloat.tolerance.numbers import model_of, same, ulps
 
-_PIXEL_BITS = 16
-
 
 @dataclass(frozen=True)
 class Tolerance:
@@ -28,7 +26,6 @@ class Tolerance:
     may_flush: bool = False  # whether the CTS's rules let the device flush subnormals
     nan_bits: bool = False  # whether a NaN must have the expected sign and payload
     ulps: float = 0  # an allowance for any finite float, counted from the expected one
-    covers_pixels: bool = False  # whether integers of 8 and 16 bits have that allowance too
 
     def __post_init__(self) -> None:
         require_choice("acceptance", self.accept, ACCEPTANCE)
@@ -117,7 +114,7 @@ class Grades:
         """Marks the cases to which an allowance in ULPs can apply."""
         fmt = self.format
         if not isinstance(fmt, Float):
-            return self._nowhere() | (self.tolerance.covers_pixels and fmt.bits <= _PIXEL_BITS)
+            return self._nowhere()
         finite: Array = fmt.is_finite(self.expected[0]) & fmt.is_finite(self.got[0])
         return finite
 

@@ -96,14 +96,10 @@ def test_plain_values(tolerance, wanted):
     assert names(tolerance.grade_values(F32, expected, got)) == wanted.split()
 
 
-@pytest.mark.parametrize(
-    ("fmt", "covers_pixels", "wanted"),
-    [(U8, True, "allowed"), (U8, False, "wrong"), (U32, True, "wrong")],
-)
-def test_only_pixels_among_integers_have_an_allowance(fmt, covers_pixels, wanted):
+@pytest.mark.parametrize("fmt", [U8, U32])
+def test_no_integer_has_an_allowance(fmt):
     expected, got = np.array([[9], [10]], fmt.bits_dtype)
-    tolerance = Tolerance(ulps=1, covers_pixels=covers_pixels)
-    assert names(tolerance.grade_values(fmt, expected, got)) == [wanted]
+    assert names(Tolerance(ulps=1).grade_values(fmt, expected, got)) == ["wrong"]
 
 
 def test_distances_against_numpys_order_of_all_halves():

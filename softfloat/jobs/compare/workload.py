@@ -45,8 +45,7 @@ class Workload:
             stored[i] = StoredBuffer(self.names[i], array.nbytes, store.put_array(array))
         self.launch = Launch(store, stored, grid)
 
-        pixels = bool(matching.ulp and module.unmodelled)
-        tolerance = Tolerance(nan_bits=matching.nan_bits, ulps=matching.ulp, covers_pixels=pixels)
+        tolerance = Tolerance(nan_bits=matching.nan_bits, ulps=matching.ulp)
         self.comparer = Comparer(store, buffers, tolerance)
 
         # The device runs `as_run`, in which the model's bodies stand at the `replaced` sites.

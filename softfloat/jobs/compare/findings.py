@@ -1,0 +1,306 @@
+"""Sums up the executions of a site as one finding, with a witness for the worst of them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from softfloat.checker.causes import NAN_BITS, UNEXPLAINED, ZERO_SIGN
+from softfloat.checker.checker import Checker
+from softfloat.checker.flushing import FLUSHED
+from softfloat.checker.numbers import Classes
+from softfloat.codegen.rewriter import Site
+from softfloat.reports.wording import counted
+from softfloat.spec.formats import Array, Float, Format
+from softfloat.spec.literals import show
+from softfloat.tolerance.closeness import Closeness
+from softfloat.tolerance.computations import GEOMETRIC
+from softfloat.tolerance.grading import Tolerance
+from softfloat.tolerance.sites import (
+    Computation,
+    DeviceRules,
+    Evaluate,
+    Reason,
+    SiteGrades,
+    allowance,
+    grade_site,
+)
+from softfloat.vectors.cases import Cases
+
+_SAMPLE = 4096  # executions that are kept from the witness's chunk, as evidence for its cause
+_NOUNS = {
+    "add": "this addition",
+    "sub": "this subtraction",
+    "mul": "this multiplication",
+    "div": "this division",
+    "fmuladd": "this multiply-add",
+    "fneg": "this negation",
+    "fcmp": "this comparison",
+    "convert": "this conversion",
+    "convert_sat": "this conversion",
+}
+_PREDICATES = {
+    Reason.NAN_BITS: "gives a NaN with other bits, which OpenCL leaves open",
+    Reason.CHOICE: "gives another result, which OpenCL leaves open for these operands",
+    Reason.FUSING: "is {cause}, which OpenCL leaves open",
+    Reason.PINNED_NAN_BITS: "gives a NaN with other bits, which OpenCL allows",
+    Reason.PINNED_FUSING: "is {cause}, which OpenCL allows",
+    Reason.FLUSHING: "flushes a subnormal number, which is allowed here",
+    Reason.FAST_MATH: "{differs}, which the build options or the fast-math flags allow",
+    Reason.WRONG: "is wrong for these operands",
+}
+
+
+class Finding(Site):
+    """A finding is a site whose results differ from the model's, with a witness.
+
+    The witness's numbers are in hexadecimal. A vector's lanes are joined by commas.
+    """
+
+    status: str  # "open", "allowed" or "wrong": the worst among the executions
+    summary: str  # such as "this division is 1 ULP off, and 2.5 are allowed"
+    operands: list[str]
+    operand_values: list[str]
+    expected: str
+    expected_value: str
+    got: str
+    got_value: str
+    result: int  # which of the site's results the witness shows, from 0
+    ulps: float | None  # None unless both results are numbers
+    allowance: float  # in ULPs, for the witness's operands; infinite if there is no limit
+    cause: str
+    executions: int
+    differing: int
+
+    @property
+    def allowed(self) -> bool:
+        """Tells whether every execution kept to OpenCL's rules."""
+        return self.status != "wrong"
+
+    def to_dict(self) -> dict[str, Any]:
+        """Returns what `--json` prints. An allowance with no limit is null."""
+        limit = self.allowance if math.isfinite(self.allowance) else None
+        return self._asdict() | vars(self) | {"allowed": self.allowed, "allowance": limit}
+
+    def lines(self) -> list[str]:
+        """Returns the summary, and then the witness as a bug report needs it."""
+        operands = map("{} ({})".format, self.operands, self.operand_values)
+        which = " as the second result" if self.result else ""
+        error = f", {_figure(self.ulps)} ULP off" if self.ulps else ""
+        if self.ulps and not self.allowed and 0 < self.allowance < self.ulps:
+            error += f" where {_allowed(self.allowance)}"
+        share = f"{self.differing:,} of {counted(self.executions, 'execution')}"
+        return [
+            self.summary,
+            f"  operands  {'  '.join(operands)}",
+            f"  expected  {self.expected} ({self.expected_value}){which}",
+            f"  got       {self.got} ({self.got_value}){error}",
+            f"  cause     {self.cause}",
+            f"  differs   in {share}",
+        ]
+
+
+class _Rank(NamedTuple):
+    """The execution with the greatest rank is the witness."""
+
+    grade: int  # 1 if left open, 2 if allowed and 3 if wrong
+    is_ordinary: bool  # whether its operands and its expected result are normal numbers
+    error: float
+
+
+class _Witness(NamedTuple):
+    """A witness is one lane of the first of these executions. The others help to find its cause."""
+
+    rank: _Rank
+    reason: Reason
+    lane: int
+    operands: list[Array]
+    expected: list[Array]
+    got: list[Array]
+
+
+class SiteTally:
+    """A tally grades a site's executions a chunk at a time, and keeps the worst."""
+
+    def __init__(
+        self, site: Site, computation: Computation, rules: DeviceRules, evaluate: Evaluate
+    ) -> None:
+        self.site, self.computation, self.rules, self._evaluate = site, computation, rules, evaluate
+        self.executions = self.differing = 0
+        self._witness: _Witness | None = None
+
+    def add(self, operands: Sequence[Array], got: Sequence[Array]) -> SiteGrades:
+        """Adds some executions to the tally, and returns their grades."""
+        grades = grade_site(self.computation, self.rules, operands, got, self._evaluate)
+        self.executions += len(grades.reasons)
+        if differing := int(np.count_nonzero(grades.reasons.any(axis=1))):
+            self.differing += differing
+            witness = self._worst(operands, grades)
+            if self._witness is None or witness.rank > self._witness.rank:
+                self._witness = witness
+        return grades
+
+    def finding(self) -> Finding | None:
+        """Returns the finding, or None if every execution was exact."""
+        if (witness := self._witness) is None:
+            return None
+        computation, lane = self.computation, witness.lane
+        pairs = zip(witness.expected, witness.got, strict=True)
+        result = self._worst_result(witness, [x[0, lane] != y[0, lane] for x, y in pairs])
+        fmt = computation.results[result]
+        is_whole = computation.name in GEOMETRIC
+        operands = [
+            _shown(of, x[0] if is_whole else x[0, [lane % x.shape[1]]])
+            for of, x in zip(computation.operands, witness.operands, strict=True)
+        ]
+
+        found = Finding(*self.site)
+        found.status = ("open", "allowed", "wrong")[witness.rank.grade - 1]
+        found.operands, found.operand_values = map(list, zip(*operands, strict=True))
+        found.expected, found.expected_value = _shown(fmt, witness.expected[result][0, [lane]])
+        found.got, found.got_value = _shown(fmt, witness.got[result][0, [lane]])
+        found.result = result
+        found.ulps, found.allowance = self._measured(witness, result)
+        found.cause = self._cause(witness, result)
+        found.executions, found.differing = self.executions, self.differing
+        found.summary = f"{_subject(computation)} {_predicate(witness.reason, found)}"
+        return found
+
+    def _worst(self, operands: Sequence[Array], grades: SiteGrades) -> _Witness:
+        """Returns the witness among one chunk's executions."""
+        computation = self.computation
+        masks = {3: grades.wrong, 2: grades.allowed, 1: grades.left_open}
+        grade, candidates = next((n, mask) for n, mask in masks.items() if mask.any())
+        ordinary = candidates & _is_ordinary(computation.results[0], grades.expected[0])
+        for fmt, x in zip(computation.operands, operands, strict=True):
+            is_normal = _is_ordinary(fmt, x)
+            ordinary &= is_normal.all(1, keepdims=True) if self._is_geometric else is_normal
+        is_ordinary = bool(ordinary.any())
+        errors = np.where(ordinary if is_ordinary else candidates, grades.errors, -1)
+        row, lane = divmod(int(errors.argmax()), errors.shape[1])
+
+        rows = np.r_[row, : min(len(errors), _SAMPLE)]
+        kept = ([x[rows] for x in part] for part in (operands, grades.expected, grades.got))
+        rank = _Rank(grade, is_ordinary, float(errors[row, lane]))
+        return _Witness(rank, Reason(int(grades.reasons[row, lane])), lane, *kept)
+
+    @property
+    def _is_geometric(self) -> bool:
+        return self.computation.name in GEOMETRIC
+
+    def _worst_result(self, witness: _Witness, differs: Sequence[bool]) -> int:
+        """Returns the position of the witness's result that is furthest from the expected one."""
+        positions = [i for i, is_different in enumerate(differs) if is_different]
+        return max(positions, key=lambda i: self._steps(witness, i))
+
+    def _steps(self, witness: _Witness, result: int) -> float:
+        expected, got = (x[result][0, [witness.lane]] for x in (witness.expected, witness.got))
+        grades = Tolerance().grade_values(self.computation.results[result], expected, got)
+        return float(grades.ulps()[0])
+
+    def _measured(self, witness: _Witness, result: int) -> tuple[float | None, float]:
+        """Returns the witness's error and its allowance, in ULPs.
+
+        The error counts from the expected value, unless only the real value explains the grade.
+        """
+        computation, steps = self.computation, self._steps(witness, result)
+        operands = [x[:1] for x in witness.operands]
+        if not isinstance(computation.results[result], Float):
+            return None, 0
+        expected, got = witness.expected[result][:1], witness.got[result][:1]
+        closeness = Closeness(computation, self.rules, operands, expected, got, result)
+        with np.errstate(all="ignore"):
+            error, limit = closeness.measured(0, witness.lane) or (
+                steps,
+                allowance(computation, self.rules, operands[0].shape[1]),
+            )
+            limit = math.inf if closeness.is_unbounded[0, witness.lane] else limit
+        if not math.isfinite(steps):
+            return None, limit
+        is_misleading = (steps <= limit) != (error <= limit) and math.isfinite(error)
+        return error if is_misleading else int(steps), limit
+
+    def _cause(self, witness: _Witness, result: int) -> str:
+        """Returns the witness's cause, by `check`'s own diagnosis if the site has a model."""
+        computation, reason, lane = self.computation, witness.reason, witness.lane
+        if reason in (Reason.NAN_BITS, Reason.PINNED_NAN_BITS):
+            return NAN_BITS
+        if reason is Reason.CHOICE:
+            return "left open"
+        if reason is Reason.FLUSHING:
+            return FLUSHED
+        if computation.model:
+            arrays = np.broadcast_arrays(*witness.operands, *witness.got)
+            columns = [np.roll(x, -lane, axis=1).ravel() for x in arrays]
+            arity, model = len(witness.operands), computation.model.scalar
+            if reason in (Reason.FUSING, Reason.PINNED_FUSING):
+                is_fused = model(*(x[:1] for x in columns[:arity])) == columns[arity][:1]
+                return "fused" if is_fused.all() else "not fused"
+            checker = Checker(model, Tolerance(), show=1)
+            rows = checker.add(Cases(tuple(columns[:arity]), tuple(columns[arity:])))
+            if len(rows) and rows[0] == 0:
+                return checker.report.cause(checker.report.first[0])
+        expected, got = (x[result][0, [lane]] for x in (witness.expected, witness.got))
+        fallback = "approximation" if allowance(computation, self.rules) else UNEXPLAINED
+        return _description(computation.results[result], expected, got) or fallback
+
+
+def _description(fmt: Format, expected: Array, got: Array) -> str | None:
+    """Returns what is plainly amiss with one result, in the words that `check` has for it."""
+    if not isinstance(fmt, Float):
+        return None
+    wanted, given = Classes.of(fmt, expected), Classes.of(fmt, got)
+    descriptions = {
+        ZERO_SIGN: wanted.zero & given.zero,
+        FLUSHED: fmt.is_subnormal(expected) & given.zero,
+        "finite result became NaN": wanted.finite & given.nan,
+        "finite result became infinite": wanted.finite & given.infinite,
+        "infinity became NaN": wanted.infinite & given.nan,
+        "infinity became finite": wanted.infinite & given.finite,
+        "NaN became a number": wanted.nan,
+        "result became zero": given.zero,
+        "wrong sign": (expected ^ got) == fmt.sign_bit,
+    }
+    return next((words for words, fits in descriptions.items() if fits.all()), None)
+
+
+def _is_ordinary(fmt: Format, x: Array) -> Array:
+    """Marks the normal numbers. Every integer counts as one."""
+    if not isinstance(fmt, Float):
+        return np.ones(x.shape, bool)
+    normal: Array = fmt.is_finite(x) & (fmt.magnitude(x) >= fmt.min_normal)
+    return normal
+
+
+def _shown(fmt: Format, lanes: Array) -> tuple[str, str]:
+    """Returns the bits of some lanes in hexadecimal, and their values."""
+    patterns = lanes.tolist()
+    return ",".join(map(fmt.hex, patterns)), ", ".join(show(fmt, x) for x in patterns)
+
+
+def _subject(computation: Computation) -> str:
+    """Returns what a sentence calls the site: a builtin's name, or a noun for an operator."""
+    name = computation.builtin or computation.function
+    return _NOUNS.get(name.split()[0], name)
+
+
+def _predicate(reason: Reason, found: Finding) -> str:
+    differs = f"is {_figure(found.ulps)} ULP off" if found.ulps else "gives another result"
+    if reason is not Reason.ACCURACY:
+        return _PREDICATES[reason].format(cause=found.cause, differs=differs)
+    if found.allowance == math.inf:
+        return f"{differs}, and OpenCL sets no limit here"
+    if found.ulps and found.ulps <= found.allowance:
+        return f"{differs}, and {_allowed(found.allowance)}"
+    return f"{differs}, which OpenCL allows for these operands"
+
+
+def _allowed(ulps: float) -> str:
+    return f"{_figure(ulps)} {'is' if ulps == 1 else 'are'} allowed"
+
+
+def _figure(ulps: float) -> str:
+    return f"{ulps:,.3f}".rstrip("0").rstrip(".") if ulps < 1e20 else f"{ulps:.3g}"

@@ -1,0 +1,233 @@
+"""Tells whether a site's results are close enough to the real values for one set of operands."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from typing import Any
+
+import numpy as np
+
+from softfloat.model.models import Model
+from softfloat.spec.formats import Array, Float
+from softfloat.spec.profiles import Flag
+from softfloat.tolerance.allowances import cts_test
+from softfloat.tolerance.bounds import (
+    Bound,
+    Limits,
+    allowance,
+    error_bound,
+    is_approximated,
+    numbers,
+    rearranging_error,
+)
+from softfloat.tolerance.computations import GEOMETRIC, Computation, DeviceRules
+from softfloat.tolerance.numbers import is_tiny, model_of, same
+from softfloat.tolerance.open_cases import is_open_result, prescribed_cases
+from softfloat.tolerance.real_values import distance, real_value, ulp_of
+
+# An expected value is within this many ULPs of the real one, even if it is the wrong neighbour.
+_EXPECTED_ERROR = 0.75
+# The wider type in which an expected value is computed loses less than this of an absolute bound.
+_ABSOLUTE_MARGIN = 1 / 64
+
+
+def by_lane(function: Callable[..., Any], *arrays: Array) -> Any:
+    """Applies a function of flat columns to arrays with lanes, and gives its results that shape."""
+    spread = np.broadcast_arrays(*arrays)
+    made, shape = function(*(x.ravel() for x in spread)), spread[0].shape
+    return made.reshape(shape) if isinstance(made, np.ndarray) else [x.reshape(shape) for x in made]
+
+
+def in_any_lane(mask: Array) -> Array:
+    """Marks the executions that have a marked lane, as an array with one lane."""
+    marked: Array = reduce(np.logical_or, mask.T)  # NumPy reduces a short last axis slowly
+    return marked[:, None]
+
+
+def exact_model(model: Model) -> Model:
+    """Returns the model without its profile's faults and without flushing."""
+    return model_of(model.operation.scalar, model.rules.rounding)
+
+
+@dataclass(frozen=True, eq=False)
+class Closeness:
+    """Holds one result of some executions against what their operands should give.
+
+    The arithmetic on values may overflow, so its users silence NumPy's warnings.
+    """
+
+    computation: Computation
+    rules: DeviceRules
+    operands: Sequence[Array]
+    expected: Array
+    got: Array
+    position: int = 0  # of the result among the site's results
+
+    @property
+    def format(self) -> Float:
+        fmt = self.computation.results[self.position]
+        assert isinstance(fmt, Float)
+        return fmt
+
+    @cached_property
+    def bound(self) -> Bound:
+        """Returns OpenCL's bound, with each part in the shape of the result."""
+        bound = error_bound(self.computation, self.rules, self._inputs, self._expected_values)
+        return Bound(*(np.broadcast_to(part, self.got.shape) for part in bound))
+
+    @cached_property
+    def is_prescribed(self) -> Array:
+        """Marks the special values, which must be exact."""
+        prescribed = prescribed_cases(self.computation, self.operands, self.expected)
+        if is_approximated(self.computation, self.rules):
+            is_finite = [np.isfinite(x) for x in (*self._inputs, self._expected_values)]
+            if self.computation.name not in GEOMETRIC:
+                prescribed = prescribed & ~np.all(np.broadcast_arrays(*is_finite), axis=0)
+        return prescribed
+
+    def is_within_bound(self) -> Array:
+        """Marks the results that OpenCL's accuracy allows, with nothing flushed."""
+        fmt, bound = self.format, self.bound
+        passed = same(fmt, self.expected, self.got) | self.is_unbounded
+        passed |= is_open_result(self.computation, self.operands, self.expected, self.got)
+        passed |= bound.may_overflow & ~fmt.is_finite(self.got)
+        has_room = ~passed & (bound.ulps + bound.absolute > 0) & ~fmt.is_nan(self.got)
+        if has_room.any():
+            passed |= self._is_near(has_room & ~self.is_prescribed)
+        return passed
+
+    def is_flushed(self) -> Array:
+        """Marks the zeros that stand for a result that may be subnormal before it is rounded."""
+        fmt, computation = self.format, self.computation
+        zeros: Array = fmt.is_zero(self.got)
+        if computation.name == "nextafter":  # it may step over the subnormals
+            skipped = (self.expected & fmt.sign_bit) | fmt.min_normal
+            stepped: Array = fmt.is_subnormal(self.expected) & (zeros | (self.got == skipped))
+            return stepped
+        if not zeros.any():
+            return zeros
+        flushed: Array = fmt.is_subnormal(self.expected)
+        if computation.model and computation.model.operation.has_flags:
+            exact = exact_model(computation.model)
+            underflows = (by_lane(exact.flags, *self.operands) & Flag.UNDERFLOW.value) != 0
+            flushed |= underflows & by_lane(lambda *xs: is_tiny(exact, xs), *self.operands)
+        if allowance(computation, self.rules) or computation.name == "ldexp":
+            # The allowance may reach below the normal range.
+            steps = fmt.magnitude(self.expected).astype(np.float64) - fmt.min_normal
+            is_possible = zeros & ~flushed & ~self.is_prescribed & (steps < self.bound.ulps + 1)
+            flushed |= is_possible & (steps < self.bound.ulps - 1)
+            flushed |= self._settled(is_possible & ~flushed, self._may_be_subnormal)
+        return zeros & flushed
+
+    def is_rearranged(self) -> Array:
+        """Marks the results that a compiler's rearranging can account for."""
+        error = rearranging_error(self.computation, self.rules, self._inputs, self._expected_values)
+        if error is None:
+            return np.zeros(self.got.shape, bool)
+        is_infinite = self.format.is_infinite(self.expected) & self.is_prescribed
+        near = (self._distance > 0) & (self._distance <= error) & ~is_infinite
+        rearranged: Array = near | np.isinf(error)
+        return rearranged
+
+    @property
+    def is_unbounded(self) -> Array:
+        """Marks the cases for which OpenCL sets no limit."""
+        unbounded: Array = np.isinf(self.bound.absolute)
+        return unbounded
+
+    def measured(self, row: int, lane: int) -> tuple[float, float] | None:
+        """Returns one result's error and its allowance in ULPs, if it has a finite allowance."""
+        has_room = (self.bound.ulps + self.bound.absolute > 0) & ~self.is_unbounded
+        is_number = self.format.is_finite(self.expected) & ~self.format.is_nan(self.got)
+        is_measurable = np.asarray(has_room & is_number & ~self.is_prescribed)
+        return self._real_error(row, lane) if is_measurable[row, lane] else None
+
+    def _real_error(self, row: int, lane: int) -> tuple[float, float]:
+        """Returns one result's distance from the real value, and the distance allowed, in ULPs."""
+        real = self._real(row, lane)
+        ulp, error = ulp_of(self.format, real), self._real_distance(real, row, lane)
+        return float(error / ulp), float(self._limit(ulp, row, lane) / ulp)
+
+    def _is_near(self, asked: Array) -> Array:
+        """Marks those of the `asked` results that are within the bound of the real value."""
+        fmt, bound, model = self.format, self.bound, self.computation.model
+        if model:
+            test = cts_test(exact_model(model), ulps=allowance(self.computation, self.rules))
+            accepted: Array = by_lane(
+                lambda got, *xs: test.accepts(xs, [got]), self.got, *self.operands
+            )
+            return asked & accepted
+
+        # The real value lies near the expected one, and below a power of two its ULP is halved.
+        size = np.maximum(fmt.magnitude(self.expected) & fmt.infinity, fmt.min_normal)
+        ulp = self._clipped(numbers(fmt, size)) * Limits.of(fmt).epsilon
+        least_ulp = np.where(fmt.magnitude(self.expected) == size, ulp / 2, ulp)
+        doubt = _EXPECTED_ERROR * ulp + _ABSOLUTE_MARGIN * bound.absolute
+        is_near = self._distance + doubt <= bound.ulps * least_ulp + bound.absolute
+        is_near &= fmt.is_finite(self.expected)
+        is_far = self._distance - doubt > bound.ulps * ulp + bound.absolute
+        near: Array = is_near | self._settled(asked & ~is_near & ~is_far, self._is_really_near)
+        return asked & near
+
+    def _settled(self, asked: Array, test: Callable[[int, int], bool]) -> Array:
+        """Marks the `asked` results that pass a slow test. Equal cases are tested only once."""
+        passed = np.zeros(asked.shape, bool)
+        rows, lanes = np.nonzero(asked)
+        if len(rows):
+            if self.computation.name in GEOMETRIC:
+                columns = [lanes, *(x[rows] for x in self.operands)]
+            else:
+                columns = [np.broadcast_to(x, asked.shape)[asked] for x in self.operands]
+            cases = np.column_stack([x.astype(np.uint64) for x in (*columns, self.got[asked])])
+            _, firsts, places = np.unique(cases, axis=0, return_index=True, return_inverse=True)
+            answers = np.array([test(int(rows[i]), int(lanes[i])) for i in firsts])
+            passed[asked] = answers[places.ravel()]
+        return passed
+
+    def _is_really_near(self, row: int, lane: int) -> bool:
+        error, allowed = self._real_error(row, lane)
+        return error <= allowed
+
+    def _may_be_subnormal(self, row: int, lane: int) -> bool:
+        real = self._real(row, lane)
+        least_size = abs(real) - self._limit(ulp_of(self.format, real), row, lane)
+        return bool(least_size < 2.0 ** (1 - self.format.bias))
+
+    def _limit(self, ulp: Any, row: int, lane: int) -> Any:
+        ulps, absolute = (np.asarray(part)[row, lane] for part in self.bound[:2])
+        return float(ulps) * ulp + float(absolute)
+
+    def _real(self, row: int, lane: int) -> Any:
+        name = self.computation.name
+        name = ("sin", "cos")[self.position] if name == "sincos" else name
+        return real_value(name, [x[row].astype(np.float64).tolist() for x in self._inputs], lane)
+
+    def _real_distance(self, real: Any, row: int, lane: int) -> Any:
+        return distance(self.format, real, float(self._got_values[row, lane]))
+
+    @cached_property
+    def _inputs(self) -> list[Array]:
+        return list(map(numbers, self.computation.operands, self.operands))
+
+    @cached_property
+    def _expected_values(self) -> Array:
+        return numbers(self.format, self.expected)
+
+    @cached_property
+    def _got_values(self) -> Array:
+        return numbers(self.format, self.got)
+
+    @cached_property
+    def _distance(self) -> Array:
+        found: Array = np.abs(
+            self._clipped(self._got_values) - self._clipped(self._expected_values)
+        )
+        return found
+
+    def _clipped(self, x: Array) -> Array:
+        """Returns the values with each infinity as the power of two above the finite numbers."""
+        top = np.ldexp(x.dtype.type(1), self.format.bias + 1)
+        clipped: Array = np.clip(x, -top, top)
+        return clipped

@@ -1,0 +1,134 @@
+"""The cases that OpenCL leaves open at a site, and those whose results it prescribes exactly."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import reduce
+
+import numpy as np
+
+from softfloat.spec.formats import Array, Float, Format
+from softfloat.tolerance.bounds import WITH_ABSOLUTE_ERROR, Limits, numbers
+from softfloat.tolerance.computations import GEOMETRIC, Computation, DeviceRules
+
+_SELECTING = ("fmin", "fmax", "minmag", "maxmag", "min", "max", "clamp")
+_HALF_ANGLE_LIMIT = 2**16
+# These never underflow to zero or overflow, so a zero or an infinity is their real value.
+_NEVER_OUT_OF_RANGE = "acos acosh acospi atanh cospi log log10 log1p log2 sinpi tanpi"
+
+
+def open_cases(
+    computation: Computation,
+    rules: DeviceRules,
+    operands: Sequence[Array],
+    expected: Sequence[Array] | Array,
+) -> Array:
+    """Marks the lanes that have several right results, apart from fusing and the bits of NaNs.
+
+    `expected` is the model's first result, or the list of all its results.
+    """
+    first = expected if isinstance(expected, np.ndarray) else expected[0]
+    found = undefined_cases(computation, operands, first)
+    for is_choice, _ in _choices(computation, operands, first, first):
+        found = found | is_choice
+    return found
+
+
+def is_open_result(
+    computation: Computation, operands: Sequence[Array], expected: Array, got: Array
+) -> Array:
+    """Marks the open cases for which `got` is one of the right results."""
+    found = undefined_cases(computation, operands, expected)
+    for is_choice, is_valid in _choices(computation, operands, expected, got):
+        found = found | (is_choice & is_valid)
+    return found
+
+
+def undefined_cases(computation: Computation, operands: Sequence[Array], expected: Array) -> Array:
+    """Marks the lanes for which any result will do."""
+    fmt, model = computation.operands[0], computation.model
+    found = np.zeros(expected.shape, bool)
+    if model and (invalid_casts := model.undefined(*operands)) is not None:
+        found |= invalid_casts
+    elif isinstance(fmt, Float):
+        with np.errstate(all="ignore"):
+            found |= _is_undefined(computation, fmt, operands)
+    return found
+
+
+def _is_undefined(computation: Computation, fmt: Float, operands: Sequence[Array]) -> Array | bool:
+    def value(position: int) -> Array:
+        return numbers(fmt, operands[position])
+
+    found: Array | bool = False
+    match computation.function:
+        case "min" | "max":
+            found = ~(fmt.is_finite(operands[0]) & fmt.is_finite(operands[1]))
+        case "clamp":
+            found = value(1) > value(2)
+        case "mix":
+            found = ~((value(2) >= 0) & (value(2) <= 1))
+        case "smoothstep":
+            found = ~(value(0) < value(1)) | fmt.is_nan(operands[2])
+        case "sin" | "cos" | "tan" if computation.variant == "half":
+            found = fmt.is_finite(operands[0]) & (np.abs(value(0)) > _HALF_ANGLE_LIMIT)
+        case "fast_normalize":
+            found = (value(0) ** 2).sum(axis=1, keepdims=True) > Limits.of(fmt).greatest
+    return found
+
+
+def _choices(
+    computation: Computation, operands: Sequence[Array], expected: Array, got: Array
+) -> list[tuple[Array, Array]]:
+    """Returns each kind of case that has a few right results, and where `got` is one of them."""
+    fmt, name = computation.operands[0], computation.function
+    if not isinstance(fmt, Float):
+        return []
+    if name == "ilogb":  # FP_ILOGB0 is INT_MIN or -INT_MAX, and FP_ILOGBNAN is INT_MIN or INT_MAX
+        least = computation.results[0].sign_bit
+        return [
+            (fmt.is_zero(operands[0]), (got == least) | (got == least + 1)),
+            (fmt.is_nan(operands[0]), (got == least) | (got == least - 1)),
+        ]
+    if name not in _SELECTING:
+        return []
+    has_other_zero = _any([x == expected ^ fmt.sign_bit for x in operands])
+    zeros = (fmt.is_zero(expected) & has_other_zero, fmt.is_zero(got))
+    if name == "clamp":
+        is_operand = _any([x == got for x in operands])
+        return [zeros, (_any([fmt.is_nan(x) for x in operands]), is_operand | fmt.is_nan(got))]
+    signals = _any([fmt.is_nan(x) & (fmt.magnitude(x) < fmt.quiet_nan) for x in operands])
+    return [zeros, (signals, fmt.is_nan(got))]
+
+
+def prescribed_cases(computation: Computation, operands: Sequence[Array], expected: Array) -> Array:
+    """Marks the special values of an inexact function, to which no allowance applies."""
+    name, fmt = computation.name, computation.results[0]
+    assert isinstance(fmt, Float)
+    kinds = [fmt.is_nan(expected)]
+    if name in GEOMETRIC:
+        has_infinity = _any([fmt.is_infinite(x).any(axis=1, keepdims=True) for x in operands])
+        is_origin = fmt.is_zero(operands[0]).all(axis=1, keepdims=True)
+        kinds.append(has_infinity & fmt.is_infinite(expected))
+        kinds.append(is_origin & (name in ("length", "normalize")))
+    elif name not in WITH_ABSOLUTE_ERROR:
+        is_extreme = fmt.is_zero(expected) | fmt.is_infinite(expected)
+        is_special = _any(list(map(_is_special, computation.operands, operands)))
+        if name in ("acos", "atan", "atan2"):  # a multiple of pi must be rounded
+            is_special = is_special & is_extreme
+        elif name in ("acospi", "erfc"):  # nothing is prescribed at zero
+            is_special = ~fmt.is_finite(operands[0])
+        elif name in ("pow", "powr"):
+            is_special = is_special | (operands[0] == fmt.one)
+        kinds += [is_special, is_extreme & (name in _NEVER_OUT_OF_RANGE.split())]
+    return _any(kinds)
+
+
+def _is_special(fmt: Format, x: Array) -> Array:
+    """Marks the zeros, the infinities and the NaNs."""
+    special: Array = fmt.is_zero(x) | ~fmt.is_finite(x) if isinstance(fmt, Float) else x == 0
+    return special
+
+
+def _any(masks: Sequence[Array]) -> Array:
+    return reduce(np.logical_or, masks)
