@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -13,9 +15,11 @@ from softfloat.codegen.ir import llvm_tools, syntax
 from softfloat.codegen.ir.metadata import Metadata
 from softfloat.codegen.ir.module import KERNEL_CONVENTIONS, Module
 from softfloat.codegen.ir.source import Source
-from softfloat.codegen.ir.types import VOID, Value, pointer
+from softfloat.codegen.ir.types import VOID, Type, Value, pointer
+from softfloat.devices.accesses import Accesses
+from softfloat.devices.debug_types import DebugTypes
 from softfloat.devices.grid import Sizes
-from softfloat.devices.parameters import BUFFER, LOCAL, SCALAR, Parameter, vector_dtype
+from softfloat.devices.parameters import BUFFER, LOCAL, SCALAR, Member, Parameter, vector_dtype
 from softfloat.spec.formats import FORMATS
 
 _LOCAL_SPACE = 3
@@ -39,6 +43,7 @@ class Entry:
         self.function = self.module.functions[self.name]
         self._llvm_function = self.verified.get_function(self.name)
         self._sizes = llvm.create_target_data(self.verified.data_layout or "e-i64:64")
+        self._source, self._accesses = kernel, Accesses(self.module)
 
     @cached_property
     def parameters(self) -> list[Parameter]:
@@ -49,14 +54,15 @@ class Entry:
         )
         pairs = zip(self._llvm_function.arguments, self.function.signature.operands, strict=True)
         return [
-            self._parameter(argument, parsed, types.get(i), spaces.get(i))._replace(
-                name=names.get(i, argument.name)
+            self._parameter(i, argument, parsed, types.get(i), spaces.get(i))._replace(
+                name=names.get(i) or self._name_in_source(argument.name)
             )
             for i, (argument, parsed) in enumerate(pairs)
         ]
 
     @property
     def required_group(self) -> Sizes | None:
+        """Returns the size of workgroup that the kernel asks for, if it does."""
         return tuple(map(int, self._metadata("reqd_work_group_size"))) or None
 
     def local_arrays(self) -> dict[str, int]:
@@ -69,28 +75,84 @@ class Entry:
     def _metadata(self, kind: str) -> list[str]:
         return Metadata(self.module).values(self.function.header.attachment(f"!{kind}"))
 
+    def _name_in_source(self, name: str) -> str:
+        """Returns a parameter's name without the number that LLVM adds to one that is taken.
+
+        clang calls the first block `entry`, for one. It copies a parameter NAME to `%NAME.addr`.
+        """
+        if not name[-1:].isdecimal():
+            return name
+        stores = (s.uses for s in self.function.body if s.opcode == "store" and ".addr" in s.rest)
+        slots = (uses[-1] for uses in stores if uses[0] == f"%{name}")
+        original = next(slots, f"%{name}")[1:].removesuffix(".addr")
+        return original if name.removeprefix(original).isdecimal() else name
+
     def _parameter(
-        self, argument: Any, parsed: Value, recorded: str | None, space: str | None
+        self, position: int, argument: Any, parsed: Value, recorded: str | None, space: str | None
     ) -> Parameter:
         spelled = recorded or str(parsed.type)
         brackets = dict(syntax.opened(attribute)[:2] for attribute in parsed.attributes)
         if _HANDLES.fullmatch(spelled):
             return Parameter("an image or another handle", spelled)
-        if struct := brackets.get("byval("):
-            return Parameter(SCALAR, recorded or struct, self._struct(struct.lstrip("%")))
+        if name := brackets.get("byval("):
+            by_value = Parameter(SCALAR, recorded or name)
+            return self._with_struct(by_value, position, self._struct(name.lstrip("%")))
         if not argument.type.is_pointer:
             return Parameter(SCALAR, spelled, self._dtype(argument.type))
         is_local = space == str(_LOCAL_SPACE) or parsed.type == pointer(_LOCAL_SPACE)
         parameter = Parameter(LOCAL if is_local else BUFFER, recorded)
+        if parameter.points_to_bytes:
+            parameter = parameter._replace(floats=self._only_floats(parsed))
         if parameter.number:
             return parameter
-        layout = self._struct("struct." + spelled.removeprefix("struct ").rstrip("* "))
-        if layout is not None:
-            return parameter._replace(layout=layout)
-        return parameter._replace(layout=self._accessed(argument), is_guess=True)
+        tag = re.sub(r"^(struct|union) |[* ]+$", "", spelled)
+        if struct := self._struct(f"struct.{tag}", f"union.{tag}"):
+            return self._with_struct(parameter, position, struct)
+        return parameter._replace(layout=self._accessed(parsed), is_guess=True)
 
-    def _struct(self, name: str) -> np.dtype[Any] | None:
-        return next((self._dtype(t) for t in self.verified.struct_types if t.name == name), None)
+    def _struct(self, *names: str) -> Any:
+        """Returns LLVM's type for the struct or union with one of these names, or None."""
+        defined = (kind for kind in self.verified.struct_types if not kind.is_opaque_struct)
+        return next((kind for kind in defined if kind.name in names), None)
+
+    def _with_struct(self, parameter: Parameter, position: int, struct: Any) -> Parameter:
+        """Returns the parameter with the layout and the members of a struct or union."""
+        if struct is None:
+            return parameter
+        members = tuple(self._members(struct, 0))
+        has_overlap = sum(len(m.span) for m in members) > len({i for m in members for i in m.span})
+        if has_overlap or any(member.may_be_padding for member in members):
+            size = self._sizes.get_abi_size(struct)
+            members = self._debug_types.members(position, size) or members
+        return parameter._replace(layout=self._dtype(struct), members=members)
+
+    @cached_property
+    def _debug_types(self) -> DebugTypes:
+        """Returns the kernel's debug types. OpenCL C is compiled once more to get them."""
+        module, source = self.module, self._source
+        if source.form == "cl":
+            module = Module.parse(replace(source, options=(*source.options, "-g")).as_ir())
+        return DebugTypes(module, self.name)
+
+    def _members(self, kind: Any, offset: int) -> Iterator[Member]:
+        """Yields the numbers in a type at that offset, as far as LLVM's type tells of them."""
+        size = self._sizes.get_abi_size(kind)
+        if kind.is_array or kind.is_vector:
+            element = next(iter(kind.elements))
+            first, step = [*self._members(element, offset)], self._sizes.get_abi_size(element)
+            for i in range(kind.element_count):
+                yield from (member._replace(offset=member.offset + i * step) for member in first)
+        elif kind.is_struct:
+            for i, part in enumerate(kind.elements):
+                start = self._sizes.get_element_offset(kind, i)
+                members = self._members(part, offset + start)
+                if i > 0 and _is_like_padding(part, start):
+                    members = (member._replace(may_be_padding=True) for member in members)
+                yield from members
+            if kind.name.startswith("union."):  # its other members may lie in any of its bytes
+                yield from (Member(offset + i, np.dtype("u1")) for i in range(size))
+        else:
+            yield Member(offset, _NUMBERS.get(str(kind), np.dtype(f"V{size}")))
 
     def _dtype(self, kind: Any) -> np.dtype[Any] | None:
         if kind.is_struct and kind.is_opaque_struct:
@@ -107,17 +169,36 @@ class Entry:
         names = [f"f{i}" for i in range(len(parts))]
         return np.dtype({"names": names, "formats": parts, "offsets": offsets, "itemsize": size})
 
-    def _accessed(self, argument: Any) -> np.dtype[Any] | None:
-        """Returns the type that is loaded or stored through an argument, if there is only one."""
-        pointers, types = {argument}, set()
-        for instruction in (i for block in self._llvm_function.blocks for i in block.instructions):
-            if (opcode := instruction.opcode) not in ("getelementptr", "load", "store"):
-                continue
-            operands = list(instruction.operands)
-            if operands[opcode == "store"] not in pointers:
-                continue
-            if opcode == "getelementptr":
-                pointers.add(instruction)
-            else:
-                types.add(self._dtype((operands[0] if opcode == "store" else instruction).type))
-        return types.pop() if len(types) == 1 else None
+    def _accessed(self, parameter: Value) -> np.dtype[Any] | None:
+        """Returns the one type that is accessed through a pointer, or else the one type of lane."""
+        types = {kind for kind in self._accesses.types(self.name, parameter.name) if kind}
+        if len(types) > 1:
+            types = {kind.lane for kind in types}
+        return self._dtype_of(types.pop()) if len(types) == 1 else None
+
+    def _only_floats(self, parameter: Value) -> np.dtype[Any] | None:
+        """Returns the type of float that every access through a pointer has, if there is one."""
+        if None in self._accesses.types(self.name, parameter.name):
+            return None
+        accessed = self._accessed(parameter)
+        if accessed is None:
+            return None
+        lane = accessed["s"].base if accessed.names == ("s",) else accessed
+        return accessed if lane.kind == "f" else None
+
+    def _dtype_of(self, kind: Type) -> np.dtype[Any] | None:
+        """Returns NumPy's type for a number, a vector or a named struct, and None for any other."""
+        if kind.element in _NUMBERS:
+            return vector_dtype(_NUMBERS[kind.element], kind.lanes or 1)
+        struct = self._struct(kind.element.lstrip("%"))
+        return self._dtype(struct) if struct else None
+
+
+def _is_like_padding(kind: Any, start: int) -> bool:
+    """Tells whether a struct's field may be bytes that clang added to reach an alignment."""
+    spelled = re.fullmatch(r"\[(\d+) x i8\]|i8", str(kind))
+    if not spelled:
+        return False
+    count = int(spelled[1] or 1)
+    least_alignment = 1 << count.bit_length()
+    return (start + count) % least_alignment == 0

@@ -12,6 +12,19 @@ from softfloat.spec.formats import OPENCL_TYPES, Format
 BUFFER, LOCAL, SCALAR = "a global buffer", "local memory", "a scalar"
 
 
+class Member(NamedTuple):
+    """One number in a struct. The members of a union overlap."""
+
+    offset: int
+    dtype: np.dtype[Any]
+    may_be_padding: bool = False  # it is in an array of bytes that clang may have added
+
+    @property
+    def span(self) -> range:
+        """Returns the offsets of its bytes."""
+        return range(self.offset, self.offset + self.dtype.itemsize)
+
+
 class Parameter(NamedTuple):
     """A parameter of a kernel: how it is passed, and what is known of its type."""
 
@@ -20,6 +33,13 @@ class Parameter(NamedTuple):
     layout: np.dtype[Any] | None = None  # of the scalar or of an element, if more is known
     name: str = ""
     is_guess: bool = False  # the layout is only what the kernel is seen to load and store
+    members: tuple[Member, ...] = ()  # of a struct or union, whose layout may show padding too
+    floats: np.dtype[Any] | None = None  # the only type that is accessed in a buffer of bytes
+
+    @property
+    def points_to_bytes(self) -> bool:
+        """Tells whether it is a pointer to char, uchar or void, which may hold anything."""
+        return self.type in ("char*", "uchar*", "void*")
 
     @property
     def number(self) -> tuple[Format, int] | None:

@@ -13,7 +13,7 @@ from softfloat.vectors.files.writers import write_cases
 from tests.support import DATA, require_modules
 
 FAULTS = DATA / "faults/check"
-STORED = sorted((DATA / "stored").iterdir())  # written by each version: never make them again
+STORED = sorted((DATA / "stored").glob("*.*"))  # written by each version: never make them again
 
 
 @pytest.mark.parametrize(

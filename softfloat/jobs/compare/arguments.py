@@ -11,7 +11,15 @@ import numpy as np
 from softfloat.devices.base import Local
 from softfloat.devices.parameters import BUFFER, LOCAL, SCALAR, Parameter
 from softfloat.errors import SoftfloatError
-from softfloat.jobs.compare.layouts import DType, described, fields, holds, without_padding
+from softfloat.jobs.compare.buffer_files import RawBytes
+from softfloat.jobs.compare.layouts import (
+    DType,
+    compared_struct,
+    described,
+    fields,
+    holds,
+    without_padding,
+)
 from softfloat.spec import literals
 from softfloat.spec.formats import Array, Float, Format
 
@@ -19,10 +27,10 @@ MAX_LOCAL = 16 << 20
 
 
 class Contents(NamedTuple):
-    """The array that a buffer starts with."""
+    """The array that a buffer starts with, and the type by which it is compared."""
 
     array: Array
-    element: DType  # as the kernel sees it
+    element: DType  # whose fields are the numbers, without the padding
 
 
 Value = Contents | Local | bytes
@@ -40,14 +48,15 @@ def fitted(value: Any, parameter: Parameter) -> Value:
     if parameter.kind == LOCAL:
         return _local(value, parameter)
     if parameter.kind == SCALAR and parameter.dtype is not None:
-        return _scalar(value, parameter.dtype)
+        return _scalar(value, parameter, parameter.dtype)
     raise SoftfloatError(f"is {parameter.kind}, which softfloat cannot pass")
 
 
 def _contents(value: Any, parameter: Parameter) -> Contents:
-    wanted = parameter.dtype
     if isinstance(value, bytes | bytearray):
-        value = typed(np.frombuffer(value, np.uint8), wanted)
+        value = RawBytes(np.frombuffer(value, np.uint8))
+    if isinstance(value, RawBytes):
+        value = value.data if parameter.type == "void*" else typed(value.data, parameter.dtype)
     if isinstance(value, np.generic | Local | Sequence) or not hasattr(value, "__array__"):
         raise SoftfloatError(f"needs an array, not {_kind(value)}")
     if np.ma.is_masked(value):
@@ -56,19 +65,48 @@ def _contents(value: Any, parameter: Parameter) -> Contents:
     array = array.astype(array.dtype.newbyteorder("="), copy=False)
     if not array.size or not array.ndim or array.dtype.hasobject or not fields(array.dtype):
         raise SoftfloatError(f"needs an array of numbers, not {_kind(array)}")
-    if wanted is None or (parameter.is_guess and (array.dtype.names or not _has_floats(wanted))):
-        return Contents(array, array.dtype)
-    wanted = without_padding(wanted, array.dtype)
-    is_struct_in_bytes = array.dtype == np.uint8 and not parameter.number and wanted.names
-    if not is_struct_in_bytes and not holds(array.dtype, wanted):
-        raise SoftfloatError(f"needs {described(wanted)}, not {described(array.dtype)}")
+    if parameter.points_to_bytes:
+        return Contents(array, _element_in_bytes(array, parameter))
+    return Contents(array, _element(array, parameter))
+
+
+def _element(array: Array, parameter: Parameter) -> DType:
+    """Returns the type by which an array is compared, or refuses an array that does not fit."""
+    given, wanted = array.dtype, parameter.dtype
+    if wanted is None or (parameter.is_guess and (given.names or not has_floats(wanted))):
+        return given
+    is_raw = given == np.uint8 and parameter.is_guess and wanted.names
+    element = wanted if is_raw else _matched(given, parameter, wanted)
+    if element is None:
+        needed = without_padding(wanted, parameter.members)
+        raise SoftfloatError(f"needs {described(needed)}, not {described(given)}")
     if parameter.number and parameter.number[1] == 3 and array.shape[1:][-1:] == (3,):
         raise SoftfloatError("needs rows of 4, since a vector of three takes the room of four")
-    if array.nbytes % wanted.itemsize and parameter.is_guess:
-        return Contents(array, array.dtype)
-    _require_whole(array.nbytes, wanted)
-    is_plain_integer = not wanted.names and wanted.kind in "iu" and array.dtype.kind in "iu"
-    return Contents(array, array.dtype if is_plain_integer else wanted)
+    if array.nbytes % element.itemsize and parameter.is_guess:
+        return given
+    _require_whole(array.nbytes, element)
+    is_plain_integer = element.kind in "iu" and given.kind in "iu"
+    return given if is_plain_integer else element
+
+
+def _matched(given: DType, parameter: Parameter, wanted: DType) -> DType | None:
+    """Returns the numbers in the parameter's type `wanted`, or None if `given` does not fit it."""
+    if parameter.members:
+        return compared_struct(wanted, parameter.members, given)
+    return wanted if holds(given, wanted) else None
+
+
+def _element_in_bytes(array: Array, parameter: Parameter) -> DType:
+    """Returns the type by which the array for a pointer to char, uchar or void is compared."""
+    given, floats = array.dtype, parameter.floats
+    if floats is not None and not given.names:
+        is_bytes = given.itemsize == 1 and not has_floats(given)
+        if is_bytes or holds(given, floats):
+            return given if array.nbytes % floats.itemsize else floats
+        raise SoftfloatError(f"needs bytes or {described(floats)}, not {described(given)}")
+    if parameter.number and given.kind in "iu" and given.itemsize > 1:
+        raise SoftfloatError(f"needs {parameter.dtype} or floats, not {given}")
+    return given
 
 
 def typed(data: Array, element: DType | None) -> Array:
@@ -88,7 +126,8 @@ def _require_whole(nbytes: int, element: DType) -> None:
         )
 
 
-def _has_floats(dtype: DType) -> bool:
+def has_floats(dtype: DType) -> bool:
+    """Tells whether any number in the type is a float."""
     return any(isinstance(field.format, Float) for field in fields(dtype))
 
 
@@ -102,13 +141,14 @@ def _local(value: Any, parameter: Parameter) -> Local:
     return Local(int(value.nbytes))
 
 
-def _scalar(value: Any, wanted: DType) -> bytes:
+def _scalar(value: Any, parameter: Parameter, layout: DType) -> bytes:
     """Returns a scalar's bytes. Python's numbers are converted, but NumPy's must have its type."""
+    wanted = without_padding(layout, parameter.members)
     own, data = fields(wanted), bytearray(wanted.itemsize)
     if isinstance(value, np.ndarray | np.generic):
         array = np.asarray(value).astype(value.dtype.newbyteorder("="))
-        fits = holds(array.dtype, without_padding(wanted, array.dtype))
-        unpadded = own[-1].offset + own[-1].format.bits // 8
+        fits = _matched(array.dtype, parameter, layout) is not None
+        unpadded = own[-1].span.stop
         if array.nbytes not in (len(data), unpadded) or not fits:
             raise SoftfloatError(f"needs one {described(wanted)}, not {_kind(value)}")
         return array.tobytes().ljust(len(data), b"\0")

@@ -18,26 +18,38 @@ from softfloat.devices.base import Local
 from softfloat.devices.parameters import BUFFER, LOCAL, SCALAR, Parameter
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.compare import buffer_files
-from softfloat.jobs.compare.arguments import Value, fitted, label, typed
-from softfloat.jobs.compare.generated_values import generated_array
+from softfloat.jobs.compare.arguments import Value, fitted, label
+from softfloat.jobs.compare.generated_values import TAMINGS, generated_array, tame
+from softfloat.spec.formats import OPENCL_TYPES, Array
+
+__all__ = ["TAMINGS", "bind", "files_in", "has_only_mild_values"]
 
 _GENERATED = re.compile(
-    r"(zeros|everyday|hard|uniform)(?::(\d{1,12}(?:x\d{1,12})*)?)?(?::(.*):(.*))?"
+    r"(zeros|everyday|hard|uniform)(?::(\d{1,12}(?:x\d{1,12})*)?)?(?::([^:]*):([^:]*))??"
+    rf"(?::({'|'.join(OPENCL_TYPES)}))?"
 )
 
 
 def bind(
-    given: Sequence[Any], parameters: Sequence[Parameter], kernel: str, items: int, seed: int
+    given: Sequence[Any],
+    parameters: Sequence[Parameter],
+    kernel: str,
+    items: int,
+    seed: int,
+    taming: int = 0,
 ) -> list[Value]:
-    """Returns a value for each parameter. `items` is the default length of a generated buffer."""
+    """Returns a value for each parameter.
+
+    `items` is the default length of a generated buffer. Everyday and hard floats are as
+    `TAMINGS[taming]` says.
+    """
     signature = f"{kernel}({', '.join(map(str, parameters))})"
     if isinstance(given, str | np.ndarray) or not isinstance(given, Sequence):
         raise SoftfloatError(f"the arguments are a list, with one for each of {signature}")
     names = [label(*pair) for pair in enumerate(parameters)]
-    if len(given) == 1 and _is_text(given[0]) and re.fullmatch(r"(?!\w+=).*\.npz", str(given[0])):
-        # An archive holds the size of local memory as a number.
+    if len(given) == 1 and _is_text(given[0]) and _holds_all_arguments(os.fspath(given[0])):
         saved = zip(buffer_files.saved_arguments(given[0], names), parameters, strict=True)
-        given = [Local(x.item()) if parameter.kind == LOCAL else x for x, parameter in saved]
+        given = [_from_file(*pair) for pair in saved]
     if len(given) != len(names):
         raise SoftfloatError(f"{signature} takes {len(names)} arguments, not {len(given)}")
     values = []
@@ -45,7 +57,11 @@ def bind(
         parameter = parameters[position]
         try:
             if _is_text(value):
-                value = _parsed(os.fspath(value).strip(), parameter, items, seed, position)
+                word = os.fspath(value).strip()
+                if (generated := _GENERATED.fullmatch(word)) and parameter.kind != LOCAL:
+                    value = _generated(generated, parameter, items, seed, position, taming)
+                else:
+                    value = _parsed(word, parameter)
             values.append(fitted(value, parameter))
         except SoftfloatError as error:
             raise SoftfloatError(
@@ -67,6 +83,12 @@ def _is_text(value: Any) -> bool:
     return isinstance(value, str | os.PathLike)
 
 
+def _holds_all_arguments(word: str) -> bool:
+    """Tells whether a lone argument is an archive, or a folder that `save` wrote."""
+    is_folder = Path(word, buffer_files.LAUNCH).is_file() and not _GENERATED.fullmatch(word)
+    return is_folder or bool(re.fullmatch(r"(?!\w+=).*\.npz", word))
+
+
 def _in_order(given: Sequence[Any], names: Sequence[str], signature: str) -> list[Any]:
     """Returns the values in the parameters' order. NAME=VALUE goes by name, and the rest in
     turn."""
@@ -83,22 +105,28 @@ def _in_order(given: Sequence[Any], names: Sequence[str], signature: str) -> lis
     return [named[name] if name in named else others.pop(0) for name in names]
 
 
-def _parsed(word: str, parameter: Parameter, items: int, seed: int, position: int) -> Any:
+def _generated(
+    word: re.Match[str], parameter: Parameter, items: int, seed: int, position: int, taming: int
+) -> Array:
+    """Returns the values that a word such as zeros, hard:64x64 or everyday:256:float asks for."""
+    kind, shape, *bounds, declared = word.groups()
+    if parameter.kind == SCALAR and shape:
+        raise SoftfloatError(f"needs one value, not {word[0]}")
+    default = items if parameter.kind == BUFFER else 1
+    sizes = [int(size) for size in shape.split("x")] if shape else [default]
+    element = OPENCL_TYPES[declared].storage if declared else parameter.dtype
+    array = generated_array(kind, bounds, element, sizes, seed, position)
+    if taming and kind in ("everyday", "hard") and element is not None:
+        tame(array, element if declared or parameter.floats is None else parameter.floats, taming)
+    return array
+
+
+def _parsed(word: str, parameter: Parameter) -> Any:
     """Returns the value that an argument's text stands for."""
     if local := re.fullmatch(r"local:(\d{1,12})", word):
         return Local(int(local[1]))
     if parameter.kind == LOCAL:
         return word
-    if generated := _GENERATED.fullmatch(word):
-        kind, shape, *bounds = generated.groups()
-        if parameter.kind == SCALAR and shape:
-            raise SoftfloatError(f"needs one value, not {word}")
-        sizes = (
-            [int(n) for n in shape.split("x")]
-            if shape
-            else [items if parameter.kind == BUFFER else 1]
-        )
-        return generated_array(kind, bounds, parameter, sizes, seed, position)
     if (
         parameter.kind == SCALAR
         and not word.lower().endswith((".npy", ".bin", ".raw"))
@@ -106,11 +134,20 @@ def _parsed(word: str, parameter: Parameter, items: int, seed: int, position: in
     ):
         return [part.strip() for part in word.split(",")]
     if not any(Path(path).exists() for path in files_in(word)):
-        raise SoftfloatError(f"{word} is not a file, nor one of zeros, everyday, hard and uniform")
-    array = buffer_files.read_array(word)
-    if not isinstance(array, buffer_files.RawBytes):
-        return array
-    return array.data.tobytes() if parameter.kind == SCALAR else typed(array.data, parameter.dtype)
+        raise SoftfloatError(
+            f"{word} is not a file, nor one of zeros, everyday, hard and uniform, "
+            "as in zeros:256 or zeros:256:float"
+        )
+    return _from_file(buffer_files.read_array(word), parameter)
+
+
+def _from_file(array: Array | buffer_files.RawBytes, parameter: Parameter) -> Any:
+    """Returns the argument that a file holds. For local memory, that is its size as a number."""
+    if isinstance(array, buffer_files.RawBytes):
+        if parameter.kind == LOCAL:
+            return Local(int.from_bytes(array.data[:8].tobytes(), "little"))
+        return array.data.tobytes() if parameter.kind == SCALAR else array
+    return Local(array.item()) if parameter.kind == LOCAL and array.size == 1 else array
 
 
 def has_only_mild_values(arguments: Sequence[Any]) -> bool:

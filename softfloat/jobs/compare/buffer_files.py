@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,9 +17,12 @@ from softfloat.spec.formats import Array
 from softfloat.system.files import PathLike, open_output, require_writable, write_whole, writing
 
 INPUT, EXPECTED, UNFUSED = "in_", "expected_", "expected_unfused_"
+LAUNCH = "launch.json"
+_SAVED = re.compile(r"(in|expected)[_-]")
+_UNSAFE = re.compile(r"[^\w.]")  # in a file's name
 _NPY = b"\x93NUMPY"
 
-Results = PathLike | Sequence[PathLike] | Mapping[Any, Any]
+Results = PathLike | Sequence[PathLike] | Mapping[Any, Any] | Array
 
 
 class RawBytes(NamedTuple):
@@ -40,7 +43,7 @@ def _reading(path: PathLike) -> Iterator[None]:
 
 def read_array(word: PathLike) -> Array | RawBytes:
     """Returns the array in FILE.npy, FILE.npz:NAME or an .npz of one array, or a file's bytes."""
-    keyed = re.fullmatch(r"(.*\.npz):([^:]*)", os.fspath(word))
+    keyed = re.fullmatch(r"(?i)(.*\.npz):([^:]*)", os.fspath(word))
     path, key = keyed.groups() if keyed else (os.fspath(word), None)
     suffix = Path(path).suffix.lower()
     if suffix == ".npz":
@@ -86,18 +89,52 @@ def _position(key: Any, names: Sequence[str]) -> int | None:
     return int(number[1]) if number and int(number[1]) < len(names) else None
 
 
-def saved_arguments(path: PathLike, names: Sequence[str]) -> list[Array]:
-    """Returns an archive's array for each of the parameters with those names."""
-    arrays = _archive(path)
-    keys = [key for key in arrays if key in names or not key.startswith(EXPECTED)]
-    if len(keys) == len(names) == 1:
-        return [_member(path, arrays, keys[0])]
-    found = {
-        _position(key if key in names else key.removeprefix(INPUT), names): key for key in keys
-    }
-    if len(keys) != len(names) or set(found) != set(range(len(names))):
-        raise SoftfloatError(f"{path} holds {', '.join(keys)}; the kernel takes {', '.join(names)}")
-    return [_member(path, arrays, found[i]) for i in range(len(names))]
+def saved_names(prefix: str, names: Sequence[str]) -> list[str]:
+    """Returns the name under which `save` writes each parameter's array, such as in_x.
+
+    If any two could be confused with each other or with a result, even where case is ignored, all
+    have a form that no parameter's name has, such as in-0-x.
+    """
+    plain = [start + name for start in ("", INPUT, EXPECTED, UNFUSED) for name in names]
+    is_distinct = len({name.casefold() for name in plain}) == len(plain)
+    if is_distinct and not any(map(_UNSAFE.search, names)):
+        return [prefix + name for name in names]
+    return [f"{prefix[:-1]}-{i}-{_UNSAFE.sub('_', name)}" for i, name in enumerate(names)]
+
+
+def saved_arguments(path: PathLike, names: Sequence[str]) -> list[Array | RawBytes]:
+    """Returns what an archive or a saved folder holds for each parameter, given their names."""
+    members = dict(_members(path))
+    keys = _saved_inputs(members, names)
+    if keys is None:  # the user made it, and so named the arrays
+        keys = [key for key in members if key in names or not key.startswith(EXPECTED)]
+        found = {_position(k if k in names else k.removeprefix(INPUT), names): k for k in keys}
+        if len(keys) == len(names) and set(found) == set(range(len(names))):
+            keys = [found[i] for i in range(len(names))]
+        elif not len(keys) == len(names) == 1:
+            held = ", ".join(keys)
+            raise SoftfloatError(f"{path} holds {held}; the kernel takes {', '.join(names)}")
+    return [read_array(members[key]) for key in keys]
+
+
+def _members(path: PathLike) -> list[tuple[str, PathLike]]:
+    """Returns the name of each array in an archive or a folder, with what `read_array` takes."""
+    if not Path(path).is_dir():
+        return [(key, f"{path}:{key}") for key in _archive(path)]
+    files = sorted(Path(path).iterdir())
+    return [(file.stem, file) for file in files if file.name != LAUNCH and file.name[0] != "."]
+
+
+def _saved_inputs(keys: Iterable[str], names: Sequence[str]) -> list[str] | None:
+    """Returns the keys of the inputs, if `save` wrote these keys for parameters with those names.
+
+    Release 0.2.0 wrote in_NAME even where that is another parameter's name.
+    """
+    present = {key for key in keys if key.startswith((INPUT, "in-"))}
+    for inputs in (saved_names(INPUT, names), [INPUT + name for name in names]):
+        if set(inputs) <= present <= {*inputs, *names}:
+            return inputs
+    return None
 
 
 def dumped(
@@ -107,10 +144,11 @@ def dumped(
     seen = set()
     for key, value in _named(results, names):
         if key is None and len(changed) != 1:
-            raise SoftfloatError(
-                f"the kernel changes {', '.join(names[i] for i in changed) or 'nothing'}: "
-                "give each result as NAME=FILE, or all in an .npz file or a folder"
-            )
+            listed = ", ".join(names[i] for i in changed) or "nothing"
+            form = "in a dictionary of arrays by name or position"
+            if isinstance(value, os.PathLike):
+                form = "as NAME=FILE, or all in an .npz file or a folder"
+            raise SoftfloatError(f"the kernel changes {listed}: give each result {form}")
         position = changed[0] if key is None else _position(key, names)
         if position is None or position in seen:
             problem = "is no parameter" if position is None else "comes twice"
@@ -118,24 +156,28 @@ def dumped(
             raise SoftfloatError(f"in the results, {key or 'a buffer'} {problem}: {takes}")
         seen.add(position)
         yield position, read_array(value) if isinstance(value, str | os.PathLike) else value
-    if missing := [names[i] for i in changed if i not in seen]:
-        raise SoftfloatError(f"the results lack {', '.join(missing)}, which the kernel changes")
+    if missing := [i for i in changed if i not in seen]:
+        listed = ", ".join(names[i] for i in missing)
+        advice = "".join(
+            f"; if {names[i]} is also the name of a saved array, call the result arg{i}"
+            for i in missing
+            if _SAVED.match(names[i])
+        )
+        raise SoftfloatError(f"the results lack {listed}, which the kernel changes{advice}")
 
 
 def _named(results: Results, names: Sequence[str]) -> Iterator[tuple[Any, Any]]:
-    """Yields each result after its key, or after None for a file that has no name given.
-
-    A folder or an archive may also hold what `save` wrote, which is passed over.
-    """
-
-    def is_result(key: str) -> bool:
-        return key in names or not (key.startswith((INPUT, EXPECTED, ".")) or key == "launch")
-
+    """Yields each result after its key, or after None for a file or array that has no name."""
     if isinstance(results, Mapping):
         yield from results.items()
         return
+    if hasattr(results, "__array__") or isinstance(results, bytes | bytearray):
+        yield None, results
+        return
     if not isinstance(results, str | os.PathLike | Sequence):
-        raise SoftfloatError("the results are files, or a dictionary of arrays by name or position")
+        raise SoftfloatError(
+            "the results are files, an array, or a dictionary of arrays by name or position"
+        )
     for position, source in enumerate(
         [results] if isinstance(results, str | os.PathLike) else results
     ):
@@ -146,12 +188,20 @@ def _named(results: Results, names: Sequence[str]) -> Iterator[tuple[Any, Any]]:
         path, pair = Path(source), re.fullmatch(r"(\w+)=(.+)", os.fspath(source))
         if pair and not path.exists():
             yield pair[1], pair[2]
-        elif path.is_dir():
-            yield from ((f.stem, f) for f in sorted(path.iterdir()) if is_result(f.stem))
-        elif path.suffix.lower() == ".npz":
-            yield from ((key, f"{path}:{key}") for key in _archive(path) if is_result(key))
+        elif path.is_dir() or _is_archive(path):
+            yield from _without_saved(_members(path), names)
         else:
             yield None, path
+
+
+def _without_saved(
+    members: list[tuple[str, PathLike]], names: Sequence[str]
+) -> list[tuple[str, PathLike]]:
+    """Returns the members of a folder or an archive, less those that `save` wrote."""
+    results = set(names)
+    if _saved_inputs((key for key, _ in members), names) == [INPUT + name for name in names]:
+        results -= {prefix + name for prefix in (INPUT, EXPECTED, UNFUSED) for name in names}
+    return [(key, member) for key, member in members if key in results or not _SAVED.match(key)]
 
 
 def require_savable(path: PathLike, inputs: Sequence[PathLike]) -> None:
@@ -175,7 +225,7 @@ def save(path: PathLike, arrays: Mapping[str, Array], launch: Mapping[str, Any])
     for name, array in arrays.items():
         data = np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
         write_whole(Path(path, f"{name}.bin"), data)
-    write_whole(Path(path, "launch.json"), json.dumps(launch, indent=2).encode() + b"\n")
+    write_whole(Path(path, LAUNCH), json.dumps(launch, indent=2).encode() + b"\n")
 
 
 def _is_archive(path: PathLike) -> bool:

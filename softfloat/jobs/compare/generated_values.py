@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from softfloat.devices.parameters import Parameter
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.compare.arguments import typed
-from softfloat.jobs.compare.layouts import fields
+from softfloat.jobs.compare.layouts import DType, fields
 from softfloat.model.operations import Operation
 from softfloat.spec.formats import Array, Float, Format
 from softfloat.vectors.stream import Stream
@@ -20,19 +19,31 @@ from softfloat.vectors.stream import Stream
 _MEMORY = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 _BLOCK = 1 << 18  # elements made at a time
 
+# What the everyday and hard floats are at each level of taming.
+TAMINGS = (
+    "as they were generated",
+    "finite and of moderate size",
+    "positive and of moderate size",
+    "between 0 and 1",
+)
+_POSITIVE, _BELOW_ONE = 2, 3
+
 
 def generated_array(
     kind: str,
     bounds: Sequence[Any],
-    parameter: Parameter,
+    element: DType | None,
     sizes: list[int],
     seed: int,
     position: int,
 ) -> Array:
-    """Returns an array of that kind of values, with the shape `sizes` and the parameter's type."""
-    element, count = parameter.dtype, math.prod(sizes)
+    """Returns an array of that kind of values, with the shape `sizes` and that type of element."""
+    count = math.prod(sizes)
     if element is None:
-        raise SoftfloatError("has a type that the module does not tell, so it needs a .npy file")
+        raise SoftfloatError(
+            f"has a type that the module does not tell: give one, as in {kind}:{count}:float, "
+            "or a .npy file"
+        )
     if not 0 < count * element.itemsize <= _MEMORY:
         raise SoftfloatError(f"cannot hold {count:,} elements of {element.itemsize} bytes")
     limits = _limits(kind, bounds)
@@ -49,6 +60,23 @@ def generated_array(
                 part[:] = _drawn(field.format, words, limits)
     array = typed(data, element)
     return array.reshape(*sizes, *array.shape[1:])
+
+
+def tame(array: Array, element: DType, level: int) -> None:
+    """Changes the floats in a generated array to be as `TAMINGS[level]` says.
+
+    Each keeps its fraction, and an exponent that is out of range wraps around into the range.
+    """
+    data = array.reshape(-1).view(np.uint8)
+    for field in fields(element):
+        if not isinstance(fmt := field.format, Float):
+            continue
+        reach = min(10, fmt.bias // 3)  # so that a product of three is finite, in half too
+        least = fmt.power_of_two(-reach)
+        width = fmt.power_of_two(0 if level >= _BELOW_ONE else reach) - least
+        column = field.of(data, element.itemsize)
+        magnitude = least + (fmt.magnitude(column) + (-least % width)) % width
+        column[:] = magnitude if level >= _POSITIVE else magnitude | (column & fmt.sign_bit)
 
 
 def _limits(kind: str, bounds: Sequence[Any]) -> tuple[float, float] | None:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from softfloat.devices.parameters import Member
 from softfloat.spec.formats import FORMATS, U8, Array, Float, Format
 
 DType = np.dtype[Any]
@@ -20,6 +22,11 @@ class Field(NamedTuple):
     offset: int
     format: Format
     path: str = ""  # such as .mass or .position[2]
+
+    @property
+    def span(self) -> range:
+        """Returns the offsets of its bytes."""
+        return range(self.offset, self.offset + self.format.bits // 8)
 
     def of(self, data: Array, itemsize: int) -> Array:
         """Returns a view of this field's bits in each element of these bytes."""
@@ -53,25 +60,75 @@ def _format(dtype: DType) -> Format | None:
     return next(own, None) or next((f for f in FORMATS.values() if f.dtype == dtype), None)
 
 
-def without_padding(wanted: DType, given: DType) -> DType:
-    """Returns the kernel's struct without the byte arrays that only pad it.
-
-    clang spells some padding as such arrays. They are the ones that the caller's type lacks.
-    """
-    if not given.names or given.itemsize != wanted.itemsize:
-        return wanted
-    present = {field.offset for field in fields(given) if field.format.bits == 8}
-    kept = [
-        field
-        for field in fields(wanted)
-        if field.offset in present or field.format.bits > 8 or not field.path.endswith("]")
-    ]
-    if not kept or len(kept) == len(fields(wanted)):
-        return wanted
-    offsets, formats, names = zip(*((f.offset, f.format.dtype, f.path) for f in kept), strict=True)
+def struct_of(numbers: Iterable[Field], itemsize: int) -> DType:
+    """Returns the type of a struct that has just these numbers."""
+    ordered = sorted(numbers, key=lambda field: field.offset)
     return np.dtype(
-        {"names": names, "formats": formats, "offsets": offsets, "itemsize": wanted.itemsize}
+        {
+            "names": [f"at{field.offset}" for field in ordered],
+            "formats": [field.format.dtype for field in ordered],
+            "offsets": [field.offset for field in ordered],
+            "itemsize": itemsize,
+        }
     )
+
+
+def without_padding(layout: DType, members: Sequence[Member]) -> DType:
+    """Returns LLVM's layout of a struct, less the bytes that are known to be in no member."""
+    used = {offset for member in members for offset in member.span}
+    kept = [field for field in fields(layout) if field.offset in used]
+    return struct_of(kept, layout.itemsize) if kept else layout
+
+
+def compared_struct(layout: DType, members: Sequence[Member], given: DType) -> DType | None:
+    """Returns the numbers to compare in a kernel's struct, or None if `given` does not fit it.
+
+    A union is compared as bits, unless the caller's type `given` says what it holds. Bytes that
+    may be padding are compared, unless that type leaves them out.
+    """
+    size = layout.itemsize
+    own = {
+        Field(member.offset + field.offset, field.format)
+        for member in members
+        for field in fields(member.dtype)
+    }
+    in_unions = _overlapping(own)
+    plain = [field for field in own if field not in in_unions]
+
+    # Raw bytes, and the type that generated values and raw files get, are no claim of the caller's.
+    if given not in (layout, U8.storage):
+        # Bytes may come within any wider number, as a uchar4 does in a uint32.
+        wide = [field for field in plain if field.format.bits > 8]
+        is_whole = given.itemsize % size == 0 or not given.names or len(own) == 1
+        if not is_whole or (wide and not holds(given, struct_of(wide, size))):
+            return None
+        if given.itemsize == size:
+            covered = _bytes_of(fields(given))
+            padding = {m.offset for m in members if m.may_be_padding} - covered
+            plain = [field for field in plain if field.offset not in padding]
+            union_bytes = _bytes_of(in_unions)
+            claimed = {f._replace(path="") for f in fields(given) if union_bytes.issuperset(f.span)}
+            plain += claimed - _overlapping(claimed)
+
+    # What is left of the unions is compared as unsigned integers, the widest first.
+    taken = _bytes_of(plain)
+    widest_first = sorted(in_unions, key=lambda field: (-field.format.bits, field.offset))
+    single_bytes = [Field(offset, U8) for offset in _bytes_of(in_unions)]
+    for field in widest_first + single_bytes:
+        if taken.isdisjoint(field.span):
+            plain.append(Field(field.offset, FORMATS[f"u{field.format.bits}"]))
+            taken.update(field.span)
+    return struct_of(plain, size)
+
+
+def _bytes_of(numbers: Iterable[Field]) -> set[int]:
+    return {offset for field in numbers for offset in field.span}
+
+
+def _overlapping(numbers: set[Field]) -> set[Field]:
+    """Returns those of the numbers that share a byte with another."""
+    counts = Counter(offset for field in numbers for offset in field.span)
+    return {field for field in numbers if any(counts[offset] > 1 for offset in field.span)}
 
 
 def holds(given: DType, wanted: DType) -> bool:

@@ -10,7 +10,8 @@ import numpy as np
 from softfloat.devices.base import Local
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.compare import buffer_files
-from softfloat.jobs.compare.arguments import Contents, fitted, typed
+from softfloat.jobs.compare.arguments import Contents, fitted, has_floats, typed
+from softfloat.jobs.compare.layouts import described, holds
 from softfloat.jobs.compare.store import Snapshot
 from softfloat.jobs.compare.workload import Workload
 from softfloat.spec.formats import Array
@@ -21,18 +22,20 @@ def save(workload: Workload, expected: Sequence[Snapshot], path: PathLike) -> No
     """Writes the arguments and the expected buffers, first the fused and then any unfused ones."""
     module, names, launch = workload.module, workload.names, workload.launch
     arrays: dict[str, Array] = {}
-    for name, value, parameter in zip(names, workload.values, module.entry.parameters, strict=True):
+    keys = buffer_files.saved_names(buffer_files.INPUT, names)
+    for key, value, parameter in zip(keys, workload.values, module.entry.parameters, strict=True):
         if isinstance(value, Contents):
             array = value.array
         elif isinstance(value, Local):
             array = np.array(value.nbytes, np.uint32)
         else:
             array = typed(np.frombuffer(value, np.uint8), parameter.dtype)
-        arrays[buffer_files.INPUT + name] = array
+        arrays[key] = array
     prefixes = (buffer_files.EXPECTED, buffer_files.UNFUSED)
     for prefix, before, after in zip(prefixes, [launch.inputs, *expected], expected, strict=False):
         changed = workload.arrays({i: after[i] for i in after if after[i] != before[i]})
-        arrays |= {prefix + names[i]: array for i, array in changed.items()}
+        keys = buffer_files.saved_names(prefix, names)
+        arrays |= {keys[i]: array for i, array in changed.items()}
     global_size, local_size = launch.grid.sizes
     description = {
         "entry": module.entry.name,
@@ -46,8 +49,7 @@ def save(workload: Workload, expected: Sequence[Snapshot], path: PathLike) -> No
 
 
 def read(workload: Workload, expected: Snapshot, results: buffer_files.Results) -> Snapshot:
-    """Returns the buffers that were dumped. Only those that the model leaves alone may be
-    absent."""
+    """Returns the buffers that were dumped. All that the model changes must be among them."""
     inputs, names, got = workload.launch.inputs, workload.names, {}
     changed = [i for i in inputs if expected[i] != inputs[i]]
     for position, value in buffer_files.dumped(results, names, changed):
@@ -69,6 +71,10 @@ def _fitting(workload: Workload, position: int, value: Any) -> Array:
         contents = fitted(value, workload.module.entry.parameters[position])
         assert isinstance(contents, Contents)
         array = contents.array
+        are_floats = has_floats(contents.element) and has_floats(wanted.element)
+        is_bytes = workload.module.entry.parameters[position].points_to_bytes
+        if is_bytes and are_floats and not holds(contents.element, wanted.element):
+            raise SoftfloatError(f"needs {described(wanted.element)}, not {described(array.dtype)}")
     if array.nbytes != wanted.array.nbytes:
         raise SoftfloatError(f"has {array.nbytes:,} bytes, and its buffer {wanted.array.nbytes:,}")
     return array
