@@ -20,6 +20,7 @@ from softfloat.devices.accesses import Accesses
 from softfloat.devices.debug_types import DebugTypes
 from softfloat.devices.grid import Sizes
 from softfloat.devices.parameters import BUFFER, LOCAL, SCALAR, Member, Parameter, vector_dtype
+from softfloat.errors import SoftfloatError
 from softfloat.spec.formats import FORMATS
 
 _LOCAL_SPACE = 3
@@ -102,7 +103,10 @@ class Entry:
         is_local = space == str(_LOCAL_SPACE) or parsed.type == pointer(_LOCAL_SPACE)
         parameter = Parameter(LOCAL if is_local else BUFFER, recorded)
         if parameter.points_to_bytes:
-            parameter = parameter._replace(floats=self._only_floats(parsed))
+            is_followed = None not in self._accesses.types(self.name, parsed.name)
+            accessed = self._accessed(parsed) if is_followed else None
+            floats = accessed if accessed is not None and _is_floats(accessed) else None
+            return parameter._replace(layout=accessed, is_guess=not parameter.number, floats=floats)
         if parameter.number:
             return parameter
         tag = re.sub(r"^(struct|union) |[* ]+$", "", spelled)
@@ -122,17 +126,25 @@ class Entry:
         members = tuple(self._members(struct, 0))
         has_overlap = sum(len(m.span) for m in members) > len({i for m in members for i in m.span})
         if has_overlap or any(member.may_be_padding for member in members):
-            size = self._sizes.get_abi_size(struct)
-            members = self._debug_types.members(position, size) or members
+            members = self._declared_members(position, self._sizes.get_abi_size(struct)) or members
         return parameter._replace(layout=self._dtype(struct), members=members)
 
+    def _declared_members(self, position: int, size: int) -> tuple[Member, ...]:
+        """Returns the members of a parameter's struct by debug information, if that can be had."""
+        members = DebugTypes(self.module, self.name).members(position, size)
+        if not members and self._source.form == "cl":
+            members = DebugTypes(self._with_debug_types, self.name).members(position, size)
+        return members
+
     @cached_property
-    def _debug_types(self) -> DebugTypes:
-        """Returns the kernel's debug types. OpenCL C is compiled once more to get them."""
-        module, source = self.module, self._source
-        if source.form == "cl":
-            module = Module.parse(replace(source, options=(*source.options, "-g")).as_ir())
-        return DebugTypes(module, self.name)
+    def _with_debug_types(self) -> Module:
+        """Returns the OpenCL C compiled again with -g, or the module as it is if that fails."""
+        try:
+            return Module.parse(
+                replace(self._source, options=(*self._source.options, "-g")).as_ir()
+            )
+        except SoftfloatError:  # its text came from a device's front end, with other macros
+            return self.module
 
     def _members(self, kind: Any, offset: int) -> Iterator[Member]:
         """Yields the numbers in a type at that offset, as far as LLVM's type tells of them."""
@@ -176,22 +188,17 @@ class Entry:
             types = {kind.lane for kind in types}
         return self._dtype_of(types.pop()) if len(types) == 1 else None
 
-    def _only_floats(self, parameter: Value) -> np.dtype[Any] | None:
-        """Returns the type of float that every access through a pointer has, if there is one."""
-        if None in self._accesses.types(self.name, parameter.name):
-            return None
-        accessed = self._accessed(parameter)
-        if accessed is None:
-            return None
-        lane = accessed["s"].base if accessed.names == ("s",) else accessed
-        return accessed if lane.kind == "f" else None
-
     def _dtype_of(self, kind: Type) -> np.dtype[Any] | None:
         """Returns NumPy's type for a number, a vector or a named struct, and None for any other."""
         if kind.element in _NUMBERS:
             return vector_dtype(_NUMBERS[kind.element], kind.lanes or 1)
         struct = self._struct(kind.element.lstrip("%"))
         return self._dtype(struct) if struct else None
+
+
+def _is_floats(dtype: np.dtype[Any]) -> bool:
+    """Tells whether a type is a float or a vector of floats."""
+    return bool((dtype["s"].base if dtype.names == ("s",) else dtype).kind == "f")
 
 
 def _is_like_padding(kind: Any, start: int) -> bool:

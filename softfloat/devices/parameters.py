@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from softfloat.spec.formats import OPENCL_TYPES, Format
+from softfloat.spec.formats import I8, OPENCL_TYPES, U8, Format
 
 BUFFER, LOCAL, SCALAR = "a global buffer", "local memory", "a scalar"
 
@@ -39,7 +39,8 @@ class Parameter(NamedTuple):
     @property
     def points_to_bytes(self) -> bool:
         """Tells whether it is a pointer to char, uchar or void, which may hold anything."""
-        return self.type in ("char*", "uchar*", "void*")
+        is_bytes = self.number in ((I8, 1), (U8, 1)) or self.type == "void*"
+        return is_bytes and self.kind != SCALAR
 
     @property
     def number(self) -> tuple[Format, int] | None:

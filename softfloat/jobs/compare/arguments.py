@@ -75,7 +75,7 @@ def _element(array: Array, parameter: Parameter) -> DType:
     given, wanted = array.dtype, parameter.dtype
     if wanted is None or (parameter.is_guess and (given.names or not has_floats(wanted))):
         return given
-    is_raw = given == np.uint8 and parameter.is_guess and wanted.names
+    is_raw = given == np.uint8 and parameter.is_guess
     element = wanted if is_raw else _matched(given, parameter, wanted)
     if element is None:
         needed = without_padding(wanted, parameter.members)

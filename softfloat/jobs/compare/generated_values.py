@@ -87,7 +87,9 @@ def _limits(kind: str, bounds: Sequence[Any]) -> tuple[float, float] | None:
         low, high = map(float, bounds)
     except (TypeError, ValueError):
         low = high = math.nan
-    if kind != "uniform" or not 0 < high - low < math.inf:
+    if kind != "uniform":
+        raise SoftfloatError(f"takes a count and a type, as in {kind}:256 or {kind}:256:float")
+    if not 0 < high - low < math.inf:
         raise SoftfloatError("takes bounds as uniform:COUNT:LOW:HIGH, with LOW below HIGH")
     return low, high
 
@@ -113,7 +115,6 @@ def _drawn(fmt: Format, words: Array, limits: tuple[float, float] | None) -> Arr
 
 
 def _hard(fmt: Format, count: int, seed: int, position: int) -> Array:
-    """Returns one operand of the hard cases of a*b+c, so that three buffers in a row get all
-    three."""
+    """Returns one operand of the hard cases of a*b+c. Three buffers in a row get all three."""
     operation = Operation.parse(f"{'fma' if isinstance(fmt, Float) else 'mad_sat'}.{fmt}")
     return Stream(operation, seed).hard(count)[position % 3]
