@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from softfloat.codegen.builtins.recipes import Arithmetic
-from softfloat.codegen.builtins.spellings import Meaning, Shape, identify
+from softfloat.codegen.builtins.spellings import Meaning, Shape, identify, meaning_of
 from softfloat.codegen.builtins.stand_ins import Body, NoNativeForm, Platform
 from softfloat.codegen.builtins.table import BUILTINS, CAST, SATURATING_CAST
 from softfloat.codegen.ir.builder import Builder, Callee
@@ -14,6 +14,7 @@ from softfloat.codegen.ir.module import ParsedFunction
 from softfloat.codegen.ir.types import VOID, Type, Value
 from softfloat.spec.formats import Float
 
+_METADATA, _ELLIPSIS = Type("metadata"), Type("...")
 # LLVM's name for each operation in each rounding mode, where None is the default mode.
 _LLVM_NAMES = {(row.function, row.rounding): row.llvm for row in BUILTINS.values() if row.llvm}
 
@@ -55,17 +56,22 @@ def _converted(builder: Builder, meaning: Meaning, x: Value, result: Type) -> Va
 def stand_in(builtin: ParsedFunction, name: str, platform: Platform) -> Callee | None:
     """Defines a builtin under another name, for a device that has no OpenCL library.
 
-    Returns None if the table has no native form that fits.
+    Returns None if the table has no native form that fits. The new function lacks any parameters
+    of metadata, which only an intrinsic may have.
     """
     symbol, meaning = builtin.name, identify(builtin.name)
-    is_builtin = symbol.startswith("_Z") or symbol in BUILTINS
-    if meaning is None or meaning.shape is not Shape.LANES or not is_builtin:
+    if meaning is None or meaning.shape is not Shape.LANES or builtin.is_defined:
         return None
-    result, parameters = builtin.signature.type or VOID, builtin.signature.operands
-    body = Body(platform, result, meaning.operand_signed)
+    kinds = [x.type for x in builtin.signature.operands if x.type != _METADATA]
+    if not _takes_stand_in(symbol, meaning, kinds, platform):
+        return None
+    result = builtin.signature.type or VOID
+    body = Body(platform, symbol, result, meaning.operand_signed)
+    operands = [body.parameter(kind) for kind in kinds if kind != _ELLIPSIS]
+    body.parameters += [Value(kind, "") for kind in kinds if kind == _ELLIPSIS]
     # A function of the user's may have a builtin's name, and other parameters.
-    with suppress(NoNativeForm, TypeError, ValueError, IndexError):
-        value = _computed(body, meaning, [body.parameter(x.type) for x in parameters])
+    with suppress(NoNativeForm, TypeError, ValueError, LookupError):
+        value = _computed(body, meaning, operands[: len(operands) - meaning.spare_operands])
         if value.type.element == "i1":  # OpenCL's truth is 1, but -1 in a vector
             value = body.resized(value, result, signed=result.lanes > 0)
         if value.type == result:
@@ -73,7 +79,21 @@ def stand_in(builtin: ParsedFunction, name: str, platform: Platform) -> Callee |
     return None
 
 
+def _takes_stand_in(
+    symbol: str, meaning: Meaning, parameters: Sequence[Type], platform: Platform
+) -> bool:
+    """Tells whether a device needs a stand-in for this spelling of a builtin."""
+    if symbol.startswith("_Z") or symbol in BUILTINS:
+        # An ABI may pass a float2 as a double, which a stand-in would take for one number.
+        return meaning.operand_type in (None, *parameters[:1])
+    if meaning_of(symbol):
+        return False  # LLVM compiles it, or the rewriter must replace it
+    takes_float = bool(parameters) and parameters[0].has_float
+    return takes_float and (platform.is_model or not symbol.startswith("llvm."))
+
+
 def _computed(body: Body, meaning: Meaning, operands: Sequence[Value]) -> Value:
+    """Writes a builtin's native form, and returns its result."""
     row, result = BUILTINS[meaning.function], body.result
     if row.for_integers and operands[0].type.is_integer:
         return row.for_integers(body, *operands)

@@ -1,17 +1,19 @@
 """Stand-ins compute the builtins that the model does not define, on devices with no OpenCL library.
 
-Those devices are `host` and `cuda`.
+Those devices are `host`, `cuda` and the model's own. `formulas` has the mathematical builtins.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import NamedTuple
 
-from softfloat.codegen.ir.builder import Builder, constant, declared
-from softfloat.codegen.ir.types import INT, VOID, Type, Value, pointer
+from softfloat.codegen.ir.builder import Builder, constant
+from softfloat.codegen.ir.mangling import demangle
+from softfloat.codegen.ir.types import INT, Type, Value, holding, pointer
 from softfloat.errors import SoftfloatError
+from softfloat.spec.formats import Float
 
 StandIn = Callable[..., Value]  # takes the body, and then the builtin's operands
 # A variable with the number of the range's dimensions, which each device defines.
@@ -26,16 +28,26 @@ class Platform(NamedTuple):
     """What stand-ins need to know of the device that runs them."""
 
     query: Callable[[Builder, str, str], Value]  # reads an i32, such as "local_id" along "x"
+    barrier: Callable[[Builder], Value]  # waits for the rest of the workgroup
     library: str = ""  # what the names of C's mathematical functions start with
-    barrier: str | None = None  # the intrinsic, if it has one
+    long_double: Type = Type("double")  # the widest type that those functions take
+    is_model: bool = False  # whether results are the nearest ones, rather than quick ones
 
 
 class Body(Builder):
     """Writes one overload of a builtin. `signed` tells how to read its integer operands."""
 
-    def __init__(self, platform: Platform, result: Type, signed: bool) -> None:
+    def __init__(self, platform: Platform, symbol: str, result: Type, signed: bool) -> None:
         super().__init__()
-        self.platform, self.result, self.signed = platform, result, signed
+        self.platform, self.symbol, self.result, self.signed = platform, symbol, result, signed
+
+    def bits_of(self, x: Value) -> Value:
+        """Returns the bits of each lane as an integer."""
+        return self.cast("bitcast", x, x.type.of_integers(x.type.bits))
+
+    def each_axis(self, name: str) -> list[Value]:
+        """Returns a work-item function's answer along each of the three axes."""
+        return [self.platform.query(self, name, axis) for axis in "xyz"]
 
     def extreme(self, which: str, x: Value, y: Value | int) -> Value:
         """Returns the "min" or the "max" of two integers."""
@@ -47,6 +59,7 @@ class Body(Builder):
         return self.binary(opcode, *(self.resized(z, wide, self.signed) for z in (x, y)))
 
     def shifted_down(self, wide: Value, places: int) -> Value:
+        """Shifts a wide integer right, and cuts it to the result's width."""
         return self.resized(self.binary("lshr", wide, places), self.result)
 
     def saturated(self, x: Value, signed: bool) -> Value:
@@ -64,55 +77,82 @@ def _bounds(kind: Type, signed: bool) -> tuple[int, int]:
 def query(name: str, body: Body, dimension: Value) -> Value:
     """Answers a work-item function. Beyond three dimensions, an id is 0 and a size is 1."""
     answer = constant(INT, 0 if name.endswith("_id") else 1)
-    for number, axis in enumerate("xyz"):
-        is_asked = body.binary("icmp eq", dimension, number)
-        answer = body.select(is_asked, body.platform.query(body, name, axis), answer)
+    for number, along_axis in enumerate(body.each_axis(name)):
+        answer = body.select(body.binary("icmp eq", dimension, number), along_axis, answer)
     return body.resized(answer, body.result)
 
 
 def register(name: str, axis: str, body: Body) -> Value:
+    """Reads one of NVIDIA's special registers, such as the local id along x."""
     return body.platform.query(body, name, axis)
 
 
+def flattened(builder: Builder, ids: Sequence[Value], sizes: Sequence[Value]) -> Value:
+    """Returns the position of a point in a range, where the first axis runs fastest."""
+    row = builder.binary("add", builder.binary("mul", ids[2], sizes[1]), ids[1])
+    return builder.binary("add", builder.binary("mul", row, sizes[0]), ids[0])
+
+
+def linear_id(scope: str, body: Body) -> Value:
+    """Returns the work-item's position in the "global" range or in its "local" one."""
+    ids, sizes = (
+        [body.resized(x, body.result) for x in body.each_axis(f"{scope}_{what}")]
+        for what in ("id", "size")
+    )
+    return flattened(body, ids, sizes)
+
+
 def barrier(body: Body, *_scopes: Value) -> Value:
-    if body.platform.barrier is None:
-        raise NoNativeForm("this device runs one work-item after another")
-    return body.call(declared(body.platform.barrier, VOID, []), [])
+    return body.platform.barrier(body)
 
 
-def library(name: str, body: Body, x: Value, *others: Value) -> Value:
-    """Calls the function of C's library for each lane. A half is computed as a float."""
-    kind, suffix = (x.type.lane, "") if x.type.element == "double" else (Type("float"), "f")
-    results = []
-    for lane in zip(*(body.lanes(body.like(x, y)) for y in (x, *others)), strict=True):
-        wide = [body.resized(y, kind) if y.type.has_float else y for y in lane]
-        callee = declared(f"{body.platform.library}{name}{suffix}", kind, [y.type for y in wide])
-        results.append(body.resized(body.call(callee, wide), x.type.lane))
-    return body.gathered(results, x.type.lanes)
+def _float_format(kind: Type) -> Float:
+    if isinstance(fmt := kind.format(signed=True), Float):
+        return fmt
+    raise NoNativeForm(f"{kind} is no float")
 
 
-def dot(body: Body, x: Value, y: Value) -> Value:
-    return reduce(partial(body.binary, "fadd"), body.lanes(body.binary("fmul", x, y)))
+def nan(body: Body, code: Value) -> Value:
+    """Returns a positive quiet NaN, with as much of the code as fits in its payload."""
+    fmt = _float_format(body.result)
+    magnitude = body.binary(
+        "and", body.resized(code, code.type.of_integers(fmt.bits)), fmt.sign_bit - 1
+    )
+    return body.cast("bitcast", body.binary("or", magnitude, fmt.quiet_nan), body.result)
 
 
-def length(body: Body, x: Value) -> Value:
-    return body.intrinsic("llvm.sqrt", dot(body, x, x))
+def nextafter(body: Body, x: Value, y: Value) -> Value:
+    """Returns the neighbour of x toward y, by adding 1 to its bits or taking 1 from them."""
+    bits, sign_bit = body.bits_of(x), _float_format(x.type).sign_bit
+    shrinks = body.binary("xor", body.binary("fcmp olt", x, y), body.binary("fcmp ogt", x, 0.0))
+    moved = body.binary("add", bits, body.select(shrinks, body.like(bits, -1), body.like(bits, 1)))
+    least = body.binary("or", body.binary("and", body.bits_of(y), sign_bit), 1)
+    moved = body.cast("bitcast", body.select(body.binary("fcmp oeq", x, 0.0), least, moved), x.type)
+    moved = body.select(body.binary("fcmp oeq", x, y), y, moved)
+    return body.select(body.binary("fcmp uno", x, y), body.binary("fadd", x, y), moved)
 
 
-def distance(body: Body, x: Value, y: Value) -> Value:
-    return length(body, body.binary("fsub", x, y))
+def bitselect(body: Body, *operands: Value) -> Value:
+    """Takes each bit from the second operand where the third has it set, or else from the first."""
+    x, y, choice = map(body.bits_of, operands)
+    changes = body.binary("and", body.binary("xor", x, y), choice)
+    return body.cast("bitcast", body.binary("xor", x, changes), body.result)
 
 
-def normalize(body: Body, x: Value) -> Value:
-    return body.binary("fdiv", x, length(body, x))
+def top_bits(opcode: str, body: Body, x: Value) -> Value:
+    """Combines the top bits of all the lanes, by "or" for `any` and by "and" for `all`."""
+    return body.binary("icmp slt", reduce(partial(body.binary, opcode), body.lanes(x)), 0)
 
 
-def rsqrt(body: Body, x: Value) -> Value:
-    return body.binary("fdiv", body.like(x, 1.0), body.intrinsic("llvm.sqrt", x))
-
-
-def mix(body: Body, x: Value, y: Value, part: Value) -> Value:
-    return body.binary("fadd", x, body.binary("fmul", body.binary("fsub", y, x), part))
+def shuffle(body: Body, *operands: Value) -> Value:
+    """Picks the lanes that the last operand numbers, from the one or two vectors before it."""
+    *vectors, mask = operands
+    lanes = [lane for vector in vectors for lane in body.lanes(vector)]
+    joined, numbers = body.gathered(lanes, len(lanes)), body.binary("and", mask, len(lanes) - 1)
+    picked = [
+        body.emit(joined.type.lane, f"extractelement {joined}, {x}") for x in body.lanes(numbers)
+    ]
+    return body.gathered(picked, mask.type.lanes)
 
 
 def select(body: Body, x: Value, y: Value, choice: Value) -> Value:
@@ -122,6 +162,29 @@ def select(body: Body, x: Value, y: Value, choice: Value) -> Value:
 
 def absolute(body: Body, x: Value) -> Value:
     return body.extreme("max", x, body.binary("sub", body.like(x, 0), x)) if body.signed else x
+
+
+def abs_diff(body: Body, x: Value, y: Value) -> Value:
+    return body.binary("sub", body.extreme("max", x, y), body.extreme("min", x, y))
+
+
+def mul_hi(body: Body, x: Value, y: Value) -> Value:
+    return body.shifted_down(body.widened("mul", x, y), x.type.bits)
+
+
+def rhadd(body: Body, x: Value, y: Value) -> Value:
+    return body.shifted_down(body.binary("add", body.widened("add", x, y), 1), 1)
+
+
+def ctz(body: Body, x: Value) -> Value:
+    """Counts the trailing zeros, which are the bits that subtracting 1 sets."""
+    trailing = body.binary("and", body.binary("sub", x, 1), body.binary("xor", x, -1))
+    return body.intrinsic("llvm.ctpop", trailing)
+
+
+def upsample(body: Body, high: Value, low: Value) -> Value:
+    shifted = body.binary("shl", body.resized(high, body.result), low.type.bits)
+    return body.binary("or", shifted, body.resized(low, body.result))
 
 
 def clamp(body: Body, x: Value, low: Value, high: Value) -> Value:
@@ -148,7 +211,29 @@ def _place(body: Body, vector: Type, offset: Value, base: Value) -> tuple[Value,
     return address, f", align {vector.bits // 8}"
 
 
+def async_copy(body: Body, target: Value, source: Value, count: Value, *others: Value) -> Value:
+    """Has a workgroup's first work-item copy at once. Waiting for the event is then a barrier.
+
+    The last operand is the event. Any before it is the stride in global memory.
+    """
+    *strides, event = others
+    demangled = demangle(body.symbol)
+    if not (demangled and demangled.pointee):
+        raise NoNativeForm("only a mangled name tells what an async copy moves")
+    element = holding(demangled.pointee, 4 if demangled.lanes == 3 else demangled.lanes)
+    aligned = f", align {element.bits // 8}"
+    local_ids = reduce(partial(body.binary, "or"), body.each_axis("local_id"))
+    is_first, has_work = body.binary("icmp eq", local_ids, 0), body.binary("icmp ne", count, 0)
+    with body.when(body.binary("and", is_first, has_work)), body.loop(count) as turn:
+        strided = body.binary("mul", turn, strides[0]) if strides else turn
+        read, written = (strided, turn) if target.type == pointer(3) else (turn, strided)
+        value = body.load(element, body.address(element, source, read), aligned)
+        body.store(value, body.address(element, target, written), aligned)
+    return event
+
+
 def atomic(name: str, body: Body, address: Value, *operands: Value) -> Value:
+    """Writes one of OpenCL 1.2's atomic operations, which returns the old value."""
     if name == "cmpxchg":
         exchange = f"cmpxchg {address}, {operands[0]}, {operands[1]} monotonic monotonic"
         pair = body.emit(Type(f"{{{body.result}, i1}}"), exchange)

@@ -10,11 +10,12 @@ from enum import Flag, auto
 from functools import partial
 from typing import NamedTuple
 
-from softfloat.codegen.builtins import recipes, stand_ins
+from softfloat.codegen.builtins import formulas, recipes, stand_ins
+from softfloat.codegen.builtins.reals import Precision, by_lane, by_vector
 from softfloat.codegen.builtins.recipes import PREDICATES, Recipe
 from softfloat.codegen.builtins.stand_ins import DIMENSIONS, StandIn
 from softfloat.codegen.ir.builder import constant
-from softfloat.codegen.ir.types import INT, VOID
+from softfloat.codegen.ir.types import INT, NOTHING, VOID
 from softfloat.model.functions import FUNCTIONS
 
 CAST, SATURATING_CAST, MULADD = "convert", "convert_sat", "fmuladd"
@@ -22,6 +23,13 @@ CAST, SATURATING_CAST, MULADD = "convert", "convert_sat", "fmuladd"
 BY_DEFAULT = frozenset(
     {"fma", "fmod", "spirv_fmod", "remainder", "remquo"}
     | {"add_sat", "sub_sat", "mad_sat", SATURATING_CAST}
+)
+# The builtins at which a work-item waits for the rest of its workgroup.
+BARRIERS = (
+    "barrier",
+    "work_group_barrier",
+    "wait_group_events",
+    "llvm.nvvm.barrier.cta.sync.aligned.all",
 )
 # NVIDIA's special register for each of the work-item functions that has one.
 NVVM_REGISTERS = {
@@ -83,10 +91,14 @@ _SPIRV_QUERIES = {
 QUERIES = tuple(_SPIRV_QUERIES)
 
 
+def _from_library(name: str, precision: Precision = Precision.USUAL) -> StandIn:
+    return by_lane(partial(formulas.from_library, name), precision)
+
+
 def _operations() -> Iterator[Builtin]:
     """Yields the model's own operations, whose other names are in the table of functions."""
     # LLVM has no remainder or mad_sat, and its frem is not exact on NVIDIA's GPUs.
-    own: dict[str, StandIn] = {x: partial(stand_ins.library, x) for x in ("fmod", "remainder")}
+    own: dict[str, StandIn] = {x: _from_library(x, Precision.OWN) for x in ("fmod", "remainder")}
     own["mad_sat"] = stand_ins.mad_sat
     # llvm.minnum may give either of two zeros. These order them as the model does.
     own["fmin"] = lambda body, x, y: body.intrinsic("llvm.minimumnum", x, y)
@@ -119,13 +131,40 @@ def _work_items() -> Iterator[Builtin]:
             )
 
 
-_IN_C_LIBRARY = """acos acosh asin asinh atan atan2 atanh cbrt cos cosh erf erfc exp exp10 exp2
-expm1 hypot ldexp lgamma log log10 log1p log2 nextafter pow sin sinh tan tanh tgamma"""
+def _mathematics() -> Iterator[Builtin]:
+    """Yields the arithmetic that the model has no operation or recipe for."""
+    own, usual, wider = Precision.OWN, Precision.USUAL, Precision.WIDER
+    in_library = dict.fromkeys(_IN_C_LIBRARY.split(), usual) | {"ldexp": own, "logb": own}
+    in_library["cbrt"] = wider  # glibc's may be 4 ULP off for a double, and OpenCL allows 2
+    for name, precision in in_library.items():
+        yield Builtin(name, None, OPENCL | C, stand_in=_from_library(name, precision))
+    for name in ("hypot", "pow"):
+        stand_in = by_lane(partial(formulas.with_quiet_nans, name))
+        yield Builtin(name, None, OPENCL | C, stand_in=stand_in)
+    for name in ("acos", "asin", "atan", "atan2"):
+        yield Builtin(f"{name}pi", stand_in=by_lane(partial(formulas.in_half_turns, name), wider))
+    for known, precision, names in (
+        (OPENCL | C, own, "frexp ilogb modf"),
+        (OPENCL | C, usual, "sincos"),
+        (OPENCL, own, "fract"),
+        (OPENCL, usual, "lgamma_r mix powr rsqrt smoothstep"),
+        (OPENCL, wider, "cospi degrees pown radians rootn sinpi tanpi"),
+    ):
+        for name in names.split():
+            yield Builtin(name, None, known, stand_in=by_lane(getattr(formulas, name), precision))
+    yield Builtin("powi", None, VENDORS, stand_in=by_lane(formulas.pown, wider))
+    yield Builtin("nextafter", None, OPENCL | C, stand_in=stand_ins.nextafter)
+    yield Builtin("nan", stand_in=stand_ins.nan)
+    yield Builtin("dot", spirv="Dot", stand_in=by_vector(formulas.dot, usual))
+    yield Builtin("cross", stand_in=by_vector(formulas.cross, usual))
+    for name in ("length", "distance", "normalize"):
+        for prefix in ("", "fast_"):
+            yield Builtin(prefix + name, stand_in=by_vector(getattr(formulas, name), wider))
+
+
+_IN_C_LIBRARY = """acos acosh asin asinh atan atan2 atanh cos cosh erf erfc exp exp10 exp2 expm1
+lgamma log log10 log1p log2 sin sinh tan tanh tgamma"""
 _ATOMICS = "add sub xchg inc dec min max and or xor cmpxchg"
-# --use-native-builtins takes every name that clspv takes. A row of the same name overrides these.
-_ONLY_NAMED = """abs_diff acospi all any asinpi atan2pi atanpi bitselect cospi cross ctz degrees
-fract frexp ilogb lgamma_r logb mad_hi modf nan pown radians rhadd rootn shuffle shuffle2 sincos
-sinpi smoothstep tanpi upsample"""
 
 _ROWS = (
     *_operations(),
@@ -201,32 +240,36 @@ _ROWS = (
     Builtin("recip", lambda do, x: do("div", do.one, x)),
     Builtin("rcp", "recip", VENDORS),
     Builtin("canonicalize", lambda do, x: do("mul", x, do.one), VENDORS),
-    # Arithmetic that the model does not define.
-    *(Builtin(name, stand_in=partial(stand_ins.library, name)) for name in _IN_C_LIBRARY.split()),
-    Builtin("powr", stand_in=partial(stand_ins.library, "pow")),
-    Builtin("rsqrt", stand_in=stand_ins.rsqrt),
-    Builtin("mix", stand_in=stand_ins.mix),
-    Builtin("dot", stand_in=stand_ins.dot),
-    *(
-        Builtin(prefix + stand_in.__name__, stand_in=stand_in)
-        for stand_in in (stand_ins.length, stand_ins.distance, stand_ins.normalize)
-        for prefix in ("", "fast_")
-    ),
+    *_mathematics(),
     # Integers.
     Builtin("abs", for_integers=stand_ins.absolute),
     Builtin("mul24", for_integers=lambda b, x, y: b.binary("mul", x, y)),
     Builtin("mad24", for_integers=lambda b, x, y, z: b.binary("add", b.binary("mul", x, y), z)),
+    Builtin("abs_diff", for_integers=stand_ins.abs_diff),
+    Builtin("mul_hi", for_integers=stand_ins.mul_hi),
     Builtin(
-        "mul_hi", for_integers=lambda b, x, y: b.shifted_down(b.widened("mul", x, y), x.type.bits)
+        "mad_hi", for_integers=lambda b, x, y, z: b.binary("add", stand_ins.mul_hi(b, x, y), z)
     ),
+    Builtin("rhadd", for_integers=stand_ins.rhadd),
     Builtin("hadd", for_integers=lambda b, x, y: b.shifted_down(b.widened("add", x, y), 1)),
     Builtin("clz", for_integers=lambda b, x: b.leading_zeros(x)),
+    Builtin("ctz", for_integers=stand_ins.ctz),
+    Builtin("upsample", for_integers=stand_ins.upsample),
     Builtin("popcount", for_integers=lambda b, x: b.intrinsic("llvm.ctpop", x)),
     Builtin("rotate", for_integers=lambda b, x, places: b.intrinsic("llvm.fshl", x, x, places)),
+    # Choices of lanes and of bits.
+    Builtin("select", stand_in=stand_ins.select),
+    Builtin("bitselect", stand_in=stand_ins.bitselect),
+    Builtin("any", for_integers=partial(stand_ins.top_bits, "or")),
+    Builtin("all", for_integers=partial(stand_ins.top_bits, "and")),
+    *(Builtin(name, stand_in=stand_ins.shuffle) for name in ("shuffle", "shuffle2")),
     # Memory. The names of the first two end in a number of lanes.
     Builtin("vload", stand_in=stand_ins.vload),
     Builtin("vstore", stand_in=stand_ins.vstore),
-    Builtin("select", stand_in=stand_ins.select),
+    Builtin("async_work_group_copy", stand_in=stand_ins.async_copy),
+    Builtin("async_work_group_strided_copy", stand_in=stand_ins.async_copy),
+    Builtin("prefetch", stand_in=lambda *_: NOTHING),
+    Builtin("printf", None, OPENCL | C, stand_in=lambda *_: constant(INT, 0)),  # it prints nothing
     *(
         Builtin(f"{prefix}_{name}", stand_in=partial(stand_ins.atomic, name))
         for name in _ATOMICS.split()
@@ -245,8 +288,15 @@ _ROWS = (
         stand_in=lambda b, _: constant(b.result, 0),
     ),
     Builtin("get_work_dim", spirv="BuiltInWorkDim", stand_in=lambda b: b.load(INT, DIMENSIONS)),
+    *(
+        Builtin(f"get_{scope}_linear_id", spirv=spirv, stand_in=partial(stand_ins.linear_id, scope))
+        for scope, spirv in (
+            ("global", "BuiltInGlobalLinearId"),
+            ("local", "BuiltInLocalInvocationIndex"),
+        )
+    ),
     Builtin("barrier", spirv="ControlBarrier", stand_in=stand_ins.barrier),
-    Builtin("work_group_barrier", stand_in=stand_ins.barrier),
+    *(Builtin(name, stand_in=stand_ins.barrier) for name in BARRIERS if name != "barrier"),
 )
 assert len({row.name for row in _ROWS}) == len(_ROWS), "two rows have one name"
-BUILTINS = {row.name: row for row in (*map(Builtin, _ONLY_NAMED.split()), *_ROWS)}
+BUILTINS = {row.name: row for row in _ROWS}

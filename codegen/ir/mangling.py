@@ -48,12 +48,8 @@ def demangle(symbol: str) -> Demangled | None:
     name, first = symbol[length.end() : end], _FIRST_PARAMETER.match(symbol, end)
     if not first:
         return Demangled(name)
-    fmt = _FORMATS[first["number"]]
-    return (
-        Demangled(name, pointee=fmt)
-        if first["pointer"]
-        else Demangled(name, fmt, int(first["lanes"] or 1))
-    )
+    fmt, lanes = _FORMATS[first["number"]], int(first["lanes"] or 1)
+    return Demangled(name, None, lanes, fmt) if first["pointer"] else Demangled(name, fmt, lanes)
 
 
 def builtin_name(model: Model) -> str:

@@ -1,72 +1,55 @@
-"""This processor, through llvmlite's JIT. Work-items run one after another, so with no barriers."""
+"""Runs kernels on this processor through llvmlite's JIT, as `host` and as the model's device."""
 
 from __future__ import annotations
 
 import ctypes
+import math
 import mmap
 import os
+import platform
 import re
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import llvmlite.binding as llvm
 import numpy as np
 
-from softfloat.codegen.builtins.stand_ins import DIMENSIONS, Platform
-from softfloat.codegen.builtins.table import QUERIES
-from softfloat.codegen.ir.builder import Builder, Callee
+from softfloat.codegen.builtins.stand_ins import Platform
+from softfloat.codegen.ir import llvm_tools, syntax
 from softfloat.codegen.ir.metadata import Metadata
 from softfloat.codegen.ir.source import Source
-from softfloat.codegen.ir.types import INT, Value, pointer
+from softfloat.codegen.ir.types import Type
 from softfloat.codegen.printers.llvm_bodies import NO_FLOAT
+from softfloat.devices import host_driver
 from softfloat.devices.base import Argument, Buffer, Device, LoadedKernel, Local, Unit, Unsupported
 from softfloat.devices.entry import Entry
 from softfloat.devices.grid import Grid
-from softfloat.devices.retarget import DRIVER, KernelCall, optimise, retargeted
+from softfloat.devices.host_checks import BODY_PREFIX, Checks
+from softfloat.devices.retarget import DRIVER, optimise, retargeted
+from softfloat.errors import SoftfloatError
 from softfloat.spec.formats import Array
 
 _FENCE = 64 << 20  # of address space on each side of a buffer, where any access is a crash
 _SMALL = 16  # instructions: a function this short is always worth inlining
-# The driver keeps the answer of each work-item function in a variable.
-_ANSWERS = {
-    (query, axis): Value(pointer(), f"@softfloat.{query}.{axis}")
-    for query in QUERIES
-    for axis in "xyz"
-}
-_PLATFORM = Platform(lambda builder, query, axis: builder.load(INT, _ANSWERS[query, axis]))
-
-
-def _driver(parameters: int, call: KernelCall) -> Callee:
-    """Writes the loops over a range. The first argument holds the fields of a `Grid`, in order."""
-    builder, positive = Builder(), ", !range !{i32 1, i32 -2147483648}"
-    grid = builder.parameter(pointer())
-    places = [builder.parameter(pointer(), "noalias") for _ in range(parameters)]
-    fields = [builder.load(INT, builder.address(INT, grid, i), positive) for i in range(7)]
-    builder.store(fields[6], DIMENSIONS)
-    answers: dict[tuple[str, str], Value] = {}
-    with ExitStack() as loops:
-        for axis, size, group in reversed([*zip("xyz", fields[:3], fields[3:6], strict=True)]):
-            item = loops.enter_context(builder.loop(size))
-            answers |= {
-                ("global_id", axis): item,
-                ("local_id", axis): builder.binary("urem", item, group),
-                ("group_id", axis): builder.binary("udiv", item, group),
-                ("global_size", axis): size,
-                ("local_size", axis): group,
-                ("num_groups", axis): builder.binary("udiv", size, group),
-            }
-        for question, answer in answers.items():
-            builder.store(answer, _ANSWERS[question])
-        call(builder, places)
-    for variable in (*_ANSWERS.values(), DIMENSIONS):
-        builder.variable(variable, "internal", "i32 0")
-    return builder.define(DRIVER)
+_STACK = 1 << 20  # bytes for each work-item of a kernel with barriers
+_LONG_DOUBLE = {"x86_64": "x86_fp80", "aarch64": "fp128"}.get(platform.machine(), "double")
+_PLATFORM = Platform(host_driver.query, host_driver.barrier, long_double=Type(_LONG_DOUBLE))
+# These let LLVM change what floats a kernel computes.
+_RELAXATIONS = (
+    *(*syntax.FAST_MATH, "nofpclass", '"less-precise-fpmad"', '"reciprocal-estimates"'),
+    *(f'"{x}-fp-math"' for x in ("unsafe", "approx-func", "no-infs", "no-nans", "no-signed-zeros")),
+    *('"denormal-fp-math"', '"denormal-fp-math-f32"'),
+)
+# These promises are untrue of a function during which a check stops, or other work-items run.
+_UNTRUE_WITH_CHECKS = ("willreturn", "speculatable")
+_UNTRUE_WITH_BARRIERS = ("noalias", "norecurse", "nosync", "nocallback")
 
 
 def host_machine(level: int = 3) -> Any:
+    """Returns llvmlite's target machine for this processor, at that level of optimisation."""
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     cpu, features = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
@@ -94,6 +77,8 @@ def jit(module: Any, machine: Any) -> Any:
 
 
 class HostBuffer(Buffer):
+    """Memory of this process, between two wide regions in which any access is a crash."""
+
     def __init__(self, nbytes: int, margin: int) -> None:
         super().__init__(nbytes, margin)
         size = nbytes + 2 * margin
@@ -114,37 +99,67 @@ class HostBuffer(Buffer):
 
 
 class HostKernel(LoadedKernel):
+    """A kernel that the JIT has compiled, inside the driver that runs it over a range."""
+
     largest_group = 4096
 
-    def __init__(self, kernel: Source) -> None:
+    def __init__(self, kernel: Source, is_model: bool = False) -> None:
         entry = Entry(kernel)
         self.name, self.parameters = kernel.name, entry.parameters
         self.required_group = entry.required_group
-        # LLVM vectorises no loop that calls a body of --all-ops, so inlining it only costs time.
-        attributes = Metadata(entry.module).attributes
-        ours = (f for name, f in entry.module.defined.items() if name.startswith("softfloat_"))
-        scalars = [function for function in ours if NO_FLOAT in attributes(function)]
-        for function in scalars:
-            if len(function.body) > _SMALL:
-                entry.verified.get_function(function.name).add_function_attribute("noinline")
-        machine, driver = host_machine(1 if scalars else 3), partial(_driver, len(self.parameters))
-        module = retargeted(entry, kernel.name, machine, _PLATFORM, driver)
+        checks = Checks(entry.module, entry.name, kernel.name)
+        self._errors, self._has_barriers = checks.errors, checks.has_barriers
+        self._stacks: list[HostBuffer] = []
+        ignored = list(_RELAXATIONS if is_model else ())
+        if checks.errors:
+            entry.verified = llvm_tools.parse(checks.text(), kernel.name)
+            ignored += _UNTRUE_WITH_CHECKS + (_UNTRUE_WITH_BARRIERS if checks.has_barriers else ())
+        has_scalar_bodies = _keep_bodies_apart(entry)
+        machine = host_machine(1 if has_scalar_bodies else 3)
+        driver = partial(host_driver.driver, len(self.parameters), checks.has_barriers)
+        own = _PLATFORM._replace(is_model=is_model)
+        module = retargeted(entry, kernel.name, machine, own, driver, checks.functions, ignored)
         # The first round removes what keeps the loop from being vectorised.
-        for level in (1,) if scalars else (3, 3):
+        for level in (1,) if has_scalar_bodies else (3, 3):
             optimise(module, machine, level)
         self._engine = jit(module, machine)
-        prototype = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * (1 + len(self.parameters)))
+        prototype = ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_void_p] * (2 + len(self.parameters)))
         self._function = prototype(self._engine.get_function_address(DRIVER))
 
     def _launch(self, arguments: Sequence[Argument], grid: Grid) -> float:
         fields = np.array([*grid.global_size, *grid.local_size, grid.dimensions], np.int32)
         places = [_in_memory(argument) for argument in arguments]
+        states = self._coroutines(math.prod(grid.local_size)) if self._has_barriers else np.empty(0)
         start = time.perf_counter()
-        self._function(fields.ctypes.data, *(place.address for place in places))
+        error = self._function(fields.ctypes.data, states.ctypes.data, *(x.address for x in places))
+        if error:
+            raise SoftfloatError(self._errors[error])
         return time.perf_counter() - start
+
+    def _coroutines(self, count: int) -> Array:
+        """Returns the states of that many new coroutines. Their stacks serve later launches too."""
+        self._stacks += [HostBuffer(_STACK, 0) for _ in range(len(self._stacks), count)]
+        function = self._engine.get_function_address(host_driver.COROUTINE)
+        stacks = [stack.address for stack in self._stacks[:count]]
+        return host_driver.new_coroutines(function, stacks, _STACK)
+
+
+def _keep_bodies_apart(entry: Entry) -> bool:
+    """Keeps the long bodies of --all-ops from being inlined, and tells whether it has any bodies.
+
+    LLVM vectorises no loop that calls such a body, so inlining it only costs time.
+    """
+    attributes = Metadata(entry.module).attributes
+    ours = (f for name, f in entry.module.defined.items() if name.startswith(BODY_PREFIX))
+    scalars = [function for function in ours if NO_FLOAT in attributes(function)]
+    for function in scalars:
+        if len(function.body) > _SMALL:
+            entry.verified.get_function(function.name).add_function_attribute("noinline")
+    return bool(scalars)
 
 
 def _in_memory(argument: Argument) -> HostBuffer:
+    """Returns the memory through which the driver takes an argument."""
     if isinstance(argument, Local):
         return HostBuffer(argument.nbytes, 0)
     if isinstance(argument, bytes):
@@ -156,6 +171,8 @@ def _in_memory(argument: Argument) -> HostBuffer:
 
 
 class Host(Device):
+    """This processor, with the C library's mathematical functions."""
+
     is_64_bit = True
     largest_buffer = os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE
 
@@ -173,7 +190,14 @@ class Host(Device):
 
 
 class ModelDevice(Host):
-    """The host as `compare` uses it to compute the expected results."""
+    """The host as `compare` uses it to compute the expected results.
+
+    Each library builtin is computed in a wider type and rounded once, and fast-math flags and
+    float attributes are ignored.
+    """
+
+    def load(self, kernel: Source) -> LoadedKernel:
+        return HostKernel(kernel, is_model=True)
 
 
 DEVICE = Host

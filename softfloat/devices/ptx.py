@@ -1,4 +1,4 @@
-"""PTX for the cuda device. This needs no NVIDIA software, but for functions such as exp."""
+"""Compiles a kernel to PTX. Only functions such as exp need NVIDIA's software for that."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from softfloat.codegen.builtins.stand_ins import DIMENSIONS, Platform
 from softfloat.codegen.builtins.table import NVVM_REGISTERS
 from softfloat.codegen.ir.builder import Builder, Callee, declared
 from softfloat.codegen.ir.source import Source
-from softfloat.codegen.ir.types import BYTE, INT, Value, pointer
+from softfloat.codegen.ir.types import BYTE, INT, VOID, Value, pointer
 from softfloat.devices.base import Unsupported
 from softfloat.devices.entry import Entry
 from softfloat.devices.grid import Sizes
@@ -28,6 +28,8 @@ _OLDEST_GPU = "sm_60"  # the driver compiles it for any later one
 
 
 class Ptx(NamedTuple):
+    """A kernel as PTX, with what is needed to launch it."""
+
     text: str
     entry: str
     parameters: Sequence[Parameter]  # local memory is passed as a 32-bit offset
@@ -35,6 +37,8 @@ class Ptx(NamedTuple):
 
 
 def _query(builder: Builder, name: str, axis: str) -> Value:
+    """Computes the answer of a work-item function from NVIDIA's special registers."""
+
     def read(query: str) -> Value:
         register = f"llvm.nvvm.read.ptx.sreg.{NVVM_REGISTERS[query]}.{axis}"
         return builder.call(declared(register, INT, []), [])
@@ -47,7 +51,11 @@ def _query(builder: Builder, name: str, axis: str) -> Value:
     return builder.binary("add", before, read("local_id"))
 
 
-_PLATFORM = Platform(_query, library="__nv_", barrier="llvm.nvvm.barrier0")
+def _barrier(builder: Builder) -> Value:
+    return builder.call(declared("llvm.nvvm.barrier0", VOID, []), [])
+
+
+_PLATFORM = Platform(_query, _barrier, library="__nv_")
 
 
 def _driver(parameters: Sequence[Parameter], call: KernelCall) -> Callee:
@@ -87,6 +95,7 @@ def to_ptx(kernel: Source) -> Ptx:
 
 
 def _link_libdevice(module: Any, need: str) -> None:
+    """Links CUDA's mathematical functions into a module. `need` says why, if they are missing."""
     try:
         from cuda.pathfinder import find_bitcode_lib
 

@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import llvmlite.binding as llvm
 
 from softfloat.codegen.builtins import native
-from softfloat.codegen.builtins.spellings import plain_name
+from softfloat.codegen.builtins.spellings import meaning_of, plain_name
 from softfloat.codegen.builtins.stand_ins import Platform
 from softfloat.codegen.ir import llvm_tools, syntax
 from softfloat.codegen.ir.builder import Builder, Callee
 from softfloat.codegen.ir.module import KERNEL_CONVENTIONS, Module
 from softfloat.codegen.ir.types import VOID, Value, pointer, type_of
+from softfloat.codegen.rewriter.bodies import Library, Request
+from softfloat.codegen.rewriter.scanner import Abi
 from softfloat.devices.base import Unsupported
 from softfloat.devices.entry import Entry
 from softfloat.devices.parameters import BUFFER, LOCAL, SCALAR
+from softfloat.errors import SoftfloatError
 
 MOVED = "softfloat.moved"  # the function's name in the new module
 DRIVER = "k"  # the function that a device launches, which calls a moved kernel
@@ -26,6 +31,7 @@ _OF_THE_OLD_TARGET = (
     *('"target-cpu"', '"target-features"', '"tune-cpu"'),
 )
 _GPU_INTRINSICS = ("llvm.amdgcn.", "llvm.r600.", "llvm.spv.", "llvm.nvvm.")
+_METADATA_ARGUMENT = re.compile(r', metadata !"[^"]*"')
 
 # Writes the kernel's call into a driver. It takes a pointer to each buffer, to each piece of local
 # memory, and to each scalar's bytes.
@@ -75,8 +81,13 @@ def retargeted(
     machine: Any,
     platform: Platform,
     driver: Callable[[KernelCall], Callee],
+    supplied: Mapping[str, Callee] = {},
+    ignored: Collection[str] = (),
 ) -> Any:
-    """Returns llvmlite's module of a kernel, with stand-ins for its builtins, inside a driver."""
+    """Returns llvmlite's module of a kernel, with stand-ins for its builtins, inside a driver.
+
+    `supplied` defines further symbols, and the `ignored` flags and attributes are removed.
+    """
     for parameter in entry.parameters:
         if parameter.kind not in (BUFFER, LOCAL, SCALAR):
             raise Unsupported(f"{name} takes {parameter.kind}, which softfloat cannot pass")
@@ -84,33 +95,56 @@ def retargeted(
     moves_spaces = is_cuda and entry.verified.triple.startswith("spir")
     module = extracted(entry.verified, entry.name, _cuda_space if moves_spaces else None)
     # The work-item functions will read memory, so calls of them may no longer claim not to.
-    module = module.without(["memory"])
-    stand_ins = _stand_ins(module, platform)
+    module = module.without(["memory", *ignored])
+    stand_ins = _stand_ins(module, platform, machine.triple)
+    stand_ins |= {symbol: x for symbol, x in supplied.items() if symbol in module.functions}
     missing = unresolved(module, lambda x: x in stand_ins or (is_cuda and "llvm.nvvm." in x))
     if missing:
         raise Unsupported(
             f"{name} has unresolved symbols: {', '.join(dict.fromkeys(map(plain_name, missing)))}. "
-            "This device supplies only the work-item functions and simple builtins; "
-            "--rewrite supplies the modelled ones"
+            "This device supplies the builtins of OpenCL C 1.2 but those for images; "
+            "--rewrite supplies other spellings of the modelled ones"
         )
     call = partial(_call, module.functions[MOVED].signature.operands)
-    module = module.replaced({module.functions[symbol].header: [] for symbol in stand_ins})
-    module = module.renamed({f"@{symbol}": f"@{x.name}" for symbol, x in stand_ins.items()})
+    module = _redirected(module, stand_ins)
     verified = for_machine(str(module.extended([*stand_ins.values(), driver(call)])), name, machine)
     verified.get_function(MOVED).linkage = "internal"
     return verified
 
 
-def _stand_ins(module: Module, platform: Platform) -> dict[str, Callee]:
-    """Returns a function to take the place of each declared builtin that has a native form."""
-    found = (
-        (symbol, native.stand_in(function, f"stand_in.{number}", platform))
-        for number, (symbol, function) in enumerate(module.functions.items())
-    )
-    return {symbol: stand_in for symbol, stand_in in found if stand_in}
+def _stand_ins(module: Module, platform: Platform, triple: str) -> dict[str, Callee]:
+    """Returns a function to take the place of each declared builtin.
+
+    That is its native form or, for a builtin of OpenCL's that has none, the model's body.
+    """
+    bodies, found = Library(triple, module.symbols, "exact", False, ()), {}
+    for number, (symbol, function) in enumerate(module.functions.items()):
+        if stand_in := native.stand_in(function, f"stand_in.{number}", platform):
+            found[symbol] = stand_in
+        elif symbol.startswith("_Z") and (meaning := meaning_of(symbol)):
+            kinds = tuple(x.type for x in function.signature.operands)
+            request = Request(meaning, function.signature.type or VOID, kinds, Abi())
+            if meaning.operand_type in (None, *kinds[:1]):
+                with suppress(SoftfloatError):  # it stays unresolved
+                    found[symbol] = bodies.supply(request)
+    return found
+
+
+def _redirected(module: Module, stand_ins: Mapping[str, Callee]) -> Module:
+    """Returns the module with calls of the stand-ins, and without the builtins' declarations."""
+    names = {f"@{symbol}": f"@{x.name}" for symbol, x in stand_ins.items()}
+    constrained = (s for s in module.statements if "@llvm.experimental.constrained" in s.rest)
+    changes = {
+        call: [call.with_text(_METADATA_ARGUMENT.sub("", call.opcode + call.rest))]
+        for call in constrained
+        if names.keys() & call.uses
+    }
+    changes |= {module.functions[symbol].header: [] for symbol in stand_ins}
+    return module.replaced(changes).renamed(names)
 
 
 def _call(parameters: Sequence[Value], builder: Builder, places: Sequence[Value]) -> None:
+    """Writes the call of the moved kernel, as a `KernelCall` does."""
     arguments = []
     for (kind, _, attributes), place in zip(parameters, places, strict=True):
         if kind.address_space is None:
@@ -159,6 +193,7 @@ def strip(verified: Any, unused: bool = False) -> None:
 
 
 def optimise(verified: Any, machine: Any, level: int = 3) -> None:
+    """Runs LLVM's usual passes for that level on llvmlite's module."""
     tuning = llvm.create_pipeline_tuning_options(speed_level=level)
     tuning.loop_vectorization = level > 0
     builder = llvm.create_pass_builder(machine, tuning)
