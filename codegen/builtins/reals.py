@@ -149,12 +149,10 @@ def by_lane(
         columns = [body.lanes(body.like(widest, x)) for x in operands]
         own, rows = operands[0].type.lane, []
         for lane in zip(*columns, strict=True):
-            first, *others = lane
-            others_widened = (x if x.type.is_integer else _real(body, x, precision) for x in others)
-            found = formula(_real(body, first, precision), *others_widened)
-            rows.append(
-                [_rounded(x, own) for x in (found if isinstance(found, tuple) else [found])]
-            )
+            others = (x if x.type.is_integer else _real(body, x, precision) for x in lane[1:])
+            found = formula(_real(body, lane[0], precision), *others)
+            several = (found,) if isinstance(found, Real | Value) else found
+            rows.append([_rounded(x, own) for x in several])
         outputs = [body.gathered(x, widest.type.lanes) for x in zip(*rows, strict=True)]
         return _delivered(body, outputs, parameters[len(operands) :])
 

@@ -11,19 +11,8 @@ from softfloat.devices import spir
 from softfloat.devices.base import KINDS, Local, open_device
 from softfloat.devices.grid import Grid
 from softfloat.devices.ptx import to_ptx
+from tests.devices.launching import launched
 from tests.support import require_device, units
-
-
-def launched(kind, source, arguments, *sizes, options=()):
-    require_device(kind.partition(":")[0])
-    require_tools("clang-15")
-    device = open_device(kind)
-    given = [device.buffer(a.nbytes) if isinstance(a, np.ndarray) else a for a in arguments]
-    for buffer, array in zip(given, arguments, strict=True):
-        if buffer is not array:
-            buffer.write(array)
-    device.load(Source("cl", source.encode(), "k.cl", options=options)).launch(given, *sizes)
-    return given[0].read(arguments[0].dtype).reshape(arguments[0].shape)
 
 
 IDS = """
@@ -63,6 +52,7 @@ kernel void k(global int *out, local int *first, Item item, uchar small, int3 v,
 @pytest.mark.parametrize(
     ("kind", "options"),
     [
+        ("host", ()),
         ("opencl", ()),
         ("cuda", ()),
         ("vulkan", ()),
