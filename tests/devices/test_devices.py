@@ -14,7 +14,6 @@ from softfloat.devices.ptx import to_ptx
 from tests.devices.launching import launched
 from tests.support import require_device, units
 
-
 IDS = """
 kernel void k(global int *out) {
     out += 32 * ((get_global_id(2) * get_global_size(1) + get_global_id(1)) * get_global_size(0) + get_global_id(0));
