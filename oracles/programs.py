@@ -53,7 +53,12 @@ def _rows(operands):
 
 
 def folded_by_llvm(opt, model, operands):
-    """By that `opt`'s constant folder."""
+    """Returns the cases that the constant folder of that `opt` gets wrong."""
+    return wrong_cases(model, operands, results_of_llvms_folder(opt, model, operands))
+
+
+def results_of_llvms_folder(opt, model, operands):
+    """Returns the bits that the constant folder of that `opt` gives."""
     fmt = model.operation.operand
     real, integer, name = fmt.spelling.llvm, f"i{fmt.bits}", _FOLDED[model.operation.function.name]
     intrinsic = f"{real} @{name}.{fmt}"
@@ -70,7 +75,7 @@ def folded_by_llvm(opt, model, operands):
     folded = _output([opt, "-S", "-passes=instsimplify"], "\n".join(module))
     results = [int(x) & fmt.mask for x in re.findall(r"ret i\d+ (-?\d+)", folded)]
     assert len(results) == len(operands[0])
-    return wrong_cases(model, operands, np.array(results, fmt.bits_dtype))
+    return np.array(results, fmt.bits_dtype)
 
 
 def blasted_by_z3(python, model, operands):

@@ -12,7 +12,7 @@ from softfloat.checker.hypotheses import Sample
 from softfloat.checker.report import Mismatch, Report, absence
 from softfloat.errors import SoftfloatError
 from softfloat.model.models import Model
-from softfloat.reports.checks import fingerprints
+from softfloat.reports.failing import fingerprints
 from softfloat.spec.formats import Array
 from softfloat.spec.fpus import FPUS
 from softfloat.tolerance.grading import OperationGrades, Tolerance
@@ -126,8 +126,12 @@ class Checker:
         report.wrong_flags += int(np.count_nonzero(grades.differs_in_flags))
         for mask in absent.values():
             errors[mask[rows]] = np.inf
-        first = rows[: report.errors.room]
-        report.errors.record(errors, fingerprints([x[first] for x in grades.operands]))
+        wrong_flags: Array | int = 0
+        if grades.flags is not None:
+            differing = grades.flags[rows] ^ grades.expected[-1][rows]
+            wrong_flags = np.where(grades.differs_in_flags[rows], differing, 0)
+        prints = fingerprints([x[rows] for x in grades.operands])
+        report.errors.record(errors, prints, wrong_flags=wrong_flags)
 
     def _diagnose(
         self, grades: OperationGrades, wrong: Array, absent: dict[str, Array], shown: list[int]

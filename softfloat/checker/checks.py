@@ -14,7 +14,7 @@ from softfloat.checker.report import Report
 from softfloat.errors import OperandTypeError, SoftfloatError
 from softfloat.model.models import Model
 from softfloat.model.operations import Operation
-from softfloat.reports.checks import digest
+from softfloat.reports.failing import digest
 from softfloat.spec.formats import F64, Array, Format, Integer
 from softfloat.system.files import PathLike, display_name
 from softfloat.tolerance.grading import Tolerance

@@ -1,4 +1,4 @@
-"""The report of a check, as text and as JSON."""
+"""Gives the report of a check, as text and as JSON."""
 
 from __future__ import annotations
 
@@ -65,6 +65,7 @@ class Report(Printed):
     operands: str | None = field(default=None, compare=False)  # a digest, for a baseline
     notes: list[str] = field(default_factory=list)
     device: str | None = None  # the device that `run` used
+    code: str | None = None  # whose code `run` ran there
 
     def __bool__(self) -> bool:
         return self.ok
@@ -125,6 +126,7 @@ class Report(Printed):
         named = self._named()
         return {
             "device": self.device,
+            "code": self.code,
             "operation": str(self.model.operation),
             "profile": self.model.profile,
             "ftz": self.tolerance.may_flush if self.tolerance.is_cts else self.model.rules.ftz,
@@ -178,6 +180,8 @@ class Report(Printed):
     def _lines(self) -> Iterator[str]:
         if self.device:
             yield f"Device: {self.device}"
+        if self.code:
+            yield f"Code: {self.code}"
         yield from self.notes
         yield f"{self._title()}: {summary_counts(self.cases, 'case', self.mismatches)}"
         for title, count in (

@@ -16,11 +16,14 @@ _OPTIONS = ("json", "junit", "baseline")  # the options that the gate takes, and
 
 
 class PassOrFail(common.Printable, Protocol):
+    """This is any report that passes or fails."""
+
     @property
     def ok(self) -> bool: ...
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
+    """Adds `--json`, `--junit` and `--baseline` to a command."""
     common.add_json_option(parser)
     parser.add_argument("--junit", metavar="FILE", help="also write the report as JUnit XML")
     parser.add_argument(
@@ -47,14 +50,14 @@ class Gate:
             raise SoftfloatError("the baseline cannot come from standard input as well")
         if args.junit is not None:
             require_writable(args.junit, args.baseline, *files)
-        self._baseline = None if args.baseline is None else read_baseline(args.baseline)
+        self.baseline = None if args.baseline is None else read_baseline(args.baseline)
 
     def finish(self, report: PassOrFail, *outputs: PathLike | None) -> int:
         """Prints the report, and returns the exit status. `outputs` are as for `common.show`."""
         found = None
-        if self._baseline is not None:
+        if self.baseline is not None:
             try:
-                found = changes(self._baseline, checks_in(report.to_dict()))
+                found = changes(self.baseline, checks_in(report.to_dict()))
             except SoftfloatError:
                 common.show(report, self._as_json, self._junit, *outputs)
                 raise

@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from softfloat.cli import common, gate
-from softfloat.jobs.run.options import JUDGES
+from softfloat.jobs.run.options import JUDGES, CaseSelection
 from softfloat.jobs.run.runner import Unfinished, run
 from softfloat.model.operations import Operation
 from softfloat.reports.checks import Check
-from softfloat.vectors.stream import DEFAULT_COUNT, Stream
+from softfloat.vectors.stream import PLANNED, Stream
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -37,7 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     what.add_argument("--rewrite", action="store_true", help="rewrite the kernel first")
     what.add_argument("--calls", action="store_true", help="rewrite it into calls of the builtins")
-    common.add_stream_options(parser, str(DEFAULT_COUNT))
+    common.add_stream_options(parser, f"{PLANNED}, which has every planned case")
     parser.add_argument("--cases", metavar="FILE", help="take the operands from a vector file")
     common.add_model_options(parser)
     common.add_report_options(parser)
@@ -61,9 +61,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> int:
     stream = Stream(Operation.parse(args.operation), args.seed, args.exhaustive)
-    total = None if args.cases else len(stream.span(args.start, args.count))
     source = args.function and args.function.rpartition(":")[0]
     verdict = gate.Gate("run", args, args.kernel, source, args.cases, args.save_failures)
+    if known := _count_of_shorter_baseline(args, verdict):
+        args.count = known
+    selection = CaseSelection(args.count, args.seed, args.start, args.exhaustive, args.cases)
+    total = None if args.cases else len(selection.numbers(stream))
     try:
         with common.progress_bar(total) as progress:
             report = run(**gate.job_options(args), progress=progress)
@@ -76,12 +79,27 @@ def execute(args: argparse.Namespace) -> int:
             resume = f"--start {stop.start} -n {stop.remaining}{anew}"
             print(f"Unfinished. To resume, repeat the command with {resume}", file=sys.stderr)
         raise
+    if known:
+        report.notes.append(
+            f"Only the baseline's {known:,} cases ran: record a new one to run all {PLANNED:,}"
+        )
     return verdict.finish(report, args.save_failures)
+
+
+def _count_of_shorter_baseline(args: argparse.Namespace, verdict: gate.Gate) -> int | None:
+    """Returns the baseline's count if it is below the default, and the user chose no cases.
+
+    A failure in a further case may be an old one, so it cannot count as worse.
+    """
+    if not verdict.baseline or args.count is not None or args.exhaustive or args.cases:
+        return None
+    count = verdict.baseline[0].cases
+    return count if count < PLANNED else None
 
 
 @dataclass(frozen=True)
 class _Partial:
-    """The report of a run that stopped, marked so that nobody takes it for a finished one."""
+    """This is the report of a run that stopped, marked so that nobody takes it for a whole one."""
 
     stop: Unfinished
     resumable: bool

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
@@ -13,6 +14,7 @@ from softfloat.devices.pool import Pool
 from softfloat.errors import SoftfloatError
 
 T = TypeVar("T")
+_LONGEST_WAIT = 60  # seconds for a worker to join, or to be restarted
 
 # In a dask worker, these are the pools of the jobs that it has served. One that is closed stays
 # here, so that a task which comes late starts no child.
@@ -34,7 +36,7 @@ def cluster_pool(address: str, timeout: float) -> Iterator[Pool]:
         raise SoftfloatError(f"cannot reach the dask scheduler {address}: {error}") from None
     with client:
         try:
-            client.wait_for_workers(1, timeout=60)
+            client.wait_for_workers(1, timeout=min(timeout, _LONGEST_WAIT))
             with _ClusterPool(client, timeout) as pool:
                 yield pool
         except (OSError, CancelledError, dask.KilledWorker, ModuleNotFoundError) as error:
@@ -42,10 +44,14 @@ def cluster_pool(address: str, timeout: float) -> Iterator[Pool]:
 
 
 class _ClusterPool(Pool):
+    """This pool submits its tasks to a dask cluster, and gives up if no worker is left."""
+
     def __init__(self, client: Any, timeout: float) -> None:
         threads = client.nthreads()
         super().__init__(sum(threads.values()), timeout)
         self._client, self._job, self.machines = client, os.urandom(8).hex(), len(threads)
+        self._heartbeat, self._heartbeat_noticed = 0.0, time.monotonic()
+        self._has_workers = True
 
     def submit(self, task: Callable[..., T], *arguments: Any) -> Callable[[], T]:
         self._require_connection()
@@ -59,17 +65,34 @@ class _ClusterPool(Pool):
                     result: T = future.result(timeout=1)
                     return result
                 self._require_connection()
+                self._require_workers()
 
         return wait
 
     def close(self) -> None:
         with suppress(OSError, CancelledError):
             self._require_connection()
-            self._client.run(_on_worker, self._job, self.timeout, Pool.close, on_error="ignore")
+            if self._has_workers:  # one that has stopped answering would block this call
+                self._client.run(_on_worker, self._job, self.timeout, Pool.close, on_error="ignore")
 
     def _require_connection(self) -> None:
         if self._client.status != "running":
             raise ConnectionError("the scheduler has gone")
+
+    def _require_workers(self) -> None:
+        """Raises an error if no worker has sent the scheduler a heartbeat for too long.
+
+        The scheduler would wait for ever, and it lists a silent worker for minutes. Half of the
+        timeout leaves time to restart a worker, and time to report the error.
+        """
+        workers = self._client.sync(self._client.scheduler.identity)["workers"].values()
+        latest = max((worker["last_seen"] for worker in workers), default=0.0)
+        if latest > self._heartbeat:
+            self._heartbeat, self._heartbeat_noticed = latest, time.monotonic()
+        patience = min(self.timeout / 2, _LONGEST_WAIT)
+        if time.monotonic() - self._heartbeat_noticed > patience:
+            self._has_workers = False
+            raise ConnectionError(f"no worker has been alive for {patience:g} seconds")
 
 
 def _on_worker(job: str, timeout: float, task: Callable[..., T], *arguments: Any) -> T:

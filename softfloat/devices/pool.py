@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 
 class Pool(AbstractContextManager["Pool"]):
-    """A set of child processes that are started on demand, and kept for later calls.
+    """A pool starts child processes on demand, and keeps them for later calls.
 
     `width` tasks can run at once, and each call in a child has `timeout` seconds.
     """
@@ -73,6 +73,7 @@ class Pool(AbstractContextManager["Pool"]):
             self._idle.append(child)
 
     def end_idle_children(self) -> None:
+        """Ends the children that are not in a call."""
         with self._lock:
             while self._idle:
                 self._idle.pop().close()
@@ -89,7 +90,7 @@ class Pool(AbstractContextManager["Pool"]):
 
 
 class InProcess(Pool):
-    """A pool that makes its calls in this thread, for a function that cannot leave the process."""
+    """This pool makes its calls in this thread, for a function that cannot leave the process."""
 
     is_new = False  # it stands in for its own child, which needs no setting up
 

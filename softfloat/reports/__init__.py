@@ -1,1 +1,1 @@
-"""What all reports share: error statistics, wording, JUnit XML and baselines."""
+"""Holds what all reports share: error statistics, wording, JUnit XML and baselines."""

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from softfloat.errors import SoftfloatError
-from softfloat.reports.checks import VERDICTS, Check, checks_in, unpacked
-from softfloat.reports.wording import Printed, counted, counted_mismatches
+from softfloat.reports.checks import VERDICTS, Check, checks_in
+from softfloat.reports.failing import MAX_LISTED, Digests, read_failing
+from softfloat.reports.wording import Printed, counted, counted_mismatches, flag_names
+from softfloat.spec.formats import Array
 from softfloat.system.files import PathLike, display_name, read_whole
 
 MAX_BASELINE = 64 << 20
@@ -28,11 +32,14 @@ class Changes(Printed):
 
     worse: list[Change]
     better: list[Change]
+    notes: list[str] = field(default_factory=list)  # what the baseline cannot tell
 
     def to_dict(self) -> dict[str, Any]:
+        """Returns what `--json` prints under "baseline"."""
         return {
             "worse": [change._asdict() for change in self.worse],
             "better": [change._asdict() for change in self.better],
+            "notes": self.notes,
         }
 
     def __str__(self) -> str:
@@ -41,7 +48,7 @@ class Changes(Printed):
             if changes:
                 lines.append(f"{verdict} than the baseline:")
                 lines += [f"  {check}: {what}" for check, what in changes]
-        return "\n".join(lines)
+        return "\n".join(lines + self.notes)
 
 
 def read_baseline(path: PathLike) -> list[Check]:
@@ -68,17 +75,51 @@ def changes(baseline: Sequence[Check], checks: Sequence[Check]) -> Changes:
             f"the baseline is of another job: it has {baseline[0].name}, not {checks[0].name}"
         )
     found = Changes([], [])
+    pairs = [(before[name], check) for name, check in after.items() if name in before]
+    for old, new in pairs:
+        if old.code and old.code != new.code:
+            raise SoftfloatError(
+                f"the baseline is of other code: it ran {old.code}, "
+                f"not {new.code or 'the code behind these results'}"
+            )
+        found.notes.extend(_gaps_in_baseline(old, new))
     for name in after | before:
         absent = Check(name, skipped="it is not in the report")
         for is_worse, what in _changes(before.get(name, absent), after.get(name, absent)):
             (found.worse if is_worse else found.better).append(Change(name, what))
+    if not found.worse:
+        for old, new in pairs:
+            _require_known_failures(old, new)
     return found
+
+
+def _gaps_in_baseline(before: Check, after: Check) -> Iterator[str]:
+    """Yields a note for each thing that a gate needs and the baseline does not say."""
+    if after.code and not before.code:
+        yield "The baseline does not say whose code ran: record a new one to have that checked."
+    if after.mismatches and (before.transient or before.mismatches) and before.failing is None:
+        yield f"The baseline does not say which cases of {after.name} failed: record a new one."
+
+
+def _require_known_failures(before: Check, after: Check) -> None:
+    """Refuses to pass failures that differ from a baseline's, if that has only their digests."""
+    is_same = before.failing == after.failing
+    if after.mismatches and not is_same and isinstance(read_failing(before.failing or ""), Digests):
+        raise SoftfloatError(
+            f"cannot tell whether some case got worse: the failures of {after.name} have changed, "
+            f"and a baseline lists no more than {MAX_LISTED:,}. "
+            "No count is worse; if the change is expected, record a new baseline"
+        )
 
 
 def _changes(before: Check, after: Check) -> Iterator[tuple[bool, str]]:
     """Yields each change in one check, after a flag that tells whether it is for the worse."""
     was_judged = not (before.skipped or before.error)
-    if after.skipped:
+    if before.transient and after.skipped:
+        yield False, "no longer fails"
+    elif before.transient and not (before.cases or before.error):
+        return  # it is known to fail, but not how
+    elif after.skipped:
         if was_judged:
             yield True, f"no longer checked: {after.skipped}"
     elif after.error:
@@ -119,16 +160,36 @@ def _changes_in_counts(before: Check, after: Check) -> Iterator[tuple[bool, str]
         )
     by_case = before.failing is not None and after.failing is not None
     if by_case:
-        was, errors = unpacked(before.failing or ""), unpacked(after.failing or "")
-        if growth <= 0 and (new := errors.keys() - was.keys()):
-            yield True, f"{counted(len(new), 'case')} that did not fail before"
-        if grown := sum(errors[case] > was[case] for case in errors.keys() & was.keys()):
-            yield True, f"{counted(grown, 'case')} with a larger error than before"
+        was, failing = (read_failing(check.failing or "") for check in (before, after))
+        yield from ((True, what) for what in _worse_cases(was, failing, growth))
+    if before.mismatches and not before.causes:
+        return  # the baseline names no causes to compare with
     for cause in {**after.causes, **before.causes}:
         old, now = before.causes.get(cause, 0), after.causes.get(cause, 0)
         # Once one fault is mended, the cases that it shared go to another.
         if now < old or (now > old and not (by_case and growth < 0)):
             yield now > old, f"{cause}: {now:,}, from {old:,}"
+
+
+def _worse_cases(before: Array | Digests, after: Array | Digests, growth: int) -> Iterator[str]:
+    """Yields the ways in which single cases got worse. `growth` is that of the mismatches."""
+    if isinstance(before, Digests) or isinstance(after, Digests):
+        old_digest, new_digest = (getattr(side, "cases", None) for side in (before, after))
+        if not growth and old_digest != new_digest:
+            yield "cases that did not fail before, in place of others"
+        return
+    _, old_rows, new_rows = np.intersect1d(
+        before["fingerprint"], after["fingerprint"], return_indices=True
+    )
+    old, now = before[old_rows], after[new_rows]
+    if growth <= 0 and (new := len(after) - len(now)):
+        yield f"{counted(new, 'case')} that did not fail before"
+    if grown := int(np.count_nonzero(now["error"] > old["error"])):
+        yield f"{counted(grown, 'case')} with a larger error than before"
+    newly_wrong = now["wrong_flags"] & ~old["wrong_flags"]
+    if count := int(np.count_nonzero(newly_wrong)):
+        names = flag_names(int(np.bitwise_or.reduce(newly_wrong)))
+        yield f"{counted(count, 'case')} with a wrong flag that was right before ({names})"
 
 
 def _changes_in_measures(before: Check, after: Check) -> Iterator[tuple[bool, str]]:

@@ -1,15 +1,15 @@
-"""Statistics of errors: how many there are, how large they are, and in which cases."""
+"""Keeps statistics of errors: how many there are, how large they are, and in which cases."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from softfloat.reports.checks import MAX_FINGERPRINTS, packed
+from softfloat.reports.failing import MAX_LISTED, FailingCases
 from softfloat.spec.formats import F64, Array
 
 # The kinds of error that have no size, in the order that reports list them.
@@ -27,22 +27,26 @@ class ErrorStatistics:
     # counts above and below any power of two are exact.
     sizes: Counter[int] = field(default_factory=Counter)
     unsized: Counter[str] = field(default_factory=Counter)  # the count for each kind
-    first: list[tuple[int, float]] = field(default_factory=list)  # fingerprints, with errors
+    cases: FailingCases = field(default_factory=FailingCases)
 
     @property
     def count(self) -> int:
+        """Returns the number of errors."""
         return self.sizes.total() + self.unsized.total()
 
-    @property
-    def room(self) -> int:
-        """Returns how many more fingerprints will be kept."""
-        return MAX_FINGERPRINTS - len(self.first)
-
     def record(
-        self, errors: Array, fingerprints: Sequence[int] = (), kind: str = NOT_FINITE
+        self,
+        errors: Array,
+        fingerprints: ArrayLike | None = None,
+        kind: str = NOT_FINITE,
+        wrong_flags: Array | int = 0,
     ) -> None:
-        """Adds errors, with the fingerprints of the first. An infinite error counts as `kind`."""
-        self.first += zip(fingerprints, errors[: len(fingerprints)].tolist(), strict=True)
+        """Adds errors. An infinite one counts as `kind`.
+
+        For a baseline, each error needs its case's fingerprint, and any flags that are wrong.
+        """
+        if fingerprints is not None:
+            self.cases.record(np.asarray(fingerprints, np.uint32), errors, wrong_flags)
         # Rounding an error down and up to powers of two gives two exponent fields. Their sum is
         # the error's bin, and integer operations find it much faster than logarithms do.
         bits = errors.view(np.int64)
@@ -58,14 +62,16 @@ class ErrorStatistics:
         self.largest = max(self.largest, int(errors.max(initial=0)))
 
     def add(self, other: ErrorStatistics) -> None:
+        """Adds the statistics of another part of the same job."""
         self.largest = max(self.largest, other.largest)
         self.sizes += other.sizes
         self.unsized += other.unsized
-        self.first += other.first[: self.room]
+        self.cases.add(other.cases)
 
     def failing(self, mismatches: int) -> str | None:
-        """Returns the packed fingerprints for a baseline, or None if some mismatch has none."""
-        return packed(self.first) if len(self.first) == mismatches else None
+        """Returns the failing cases for a baseline, or None if their list would be incomplete."""
+        is_usable = self.cases.count == mismatches or self.cases.count > MAX_LISTED
+        return self.cases.to_text() if is_usable else None
 
     def measures(self) -> dict[str, dict[str, int]]:
         """Returns the figures that a baseline holds, so that a gate sees known errors grow.
@@ -92,4 +98,5 @@ class ErrorStatistics:
         return dict(+counts)
 
     def _below(self, bound: int) -> int:
+        """Returns the number of errors that are smaller than the bound."""
         return sum(count for size, count in self.sizes.items() if size < bound)

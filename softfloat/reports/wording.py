@@ -1,4 +1,4 @@
-"""Pieces of text that reports share."""
+"""Makes the pieces of text that reports share."""
 
 from __future__ import annotations
 

@@ -85,6 +85,7 @@ ROWS = {
     "each group of measures has its say": (
         measuring(size={"a": 1}), measuring(flags={"b": 1}), ["b: 1, from 0"], ["a: 0, from 1"],
     ),
+    "a baseline that has no causes": (FAILS, FAILS | {"causes": {"tie": 2}}, [], []),
     "a baseline that has no measures": (FAILS, measuring(size={"a": 1}), [], []),
 }  # fmt: skip
 
@@ -108,7 +109,15 @@ def test_a_report_that_no_longer_names_its_operands_is_refused(compared):
 
 @pytest.mark.parametrize(
     "check",
-    [{"cases": -1}, {"causes": [1]}, {"failing": "?"}, {"error": 3}, {"measures": {"a": 1}}],
+    [
+        {"cases": -1},
+        {"causes": [1]},
+        {"failing": "?"},
+        {"failing": "list:AAAA"},
+        {"verdict": "fine"},
+        {"error": 3},
+        {"measures": {"a": 1}},
+    ],
 )
 def test_a_malformed_check_is_refused(check, compared):
     with pytest.raises(SoftfloatError, match="not what --json prints"):

@@ -3,14 +3,18 @@
 import json
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 
+from softfloat import SoftfloatError, check
 from softfloat.jobs.survey import Survey
 from softfloat.jobs.survey.probes import Measurement, Route
 from softfloat.model.operations import Operation
 from softfloat.reports.baseline import changes
 from softfloat.reports.checks import Check, checks_in
+from softfloat.reports.failing import MAX_LISTED
 from softfloat.reports.junit import junit
+from tests.support import EXAMPLES
 
 
 @pytest.fixture
@@ -182,6 +186,66 @@ def test_flags_and_nans(before, after, said, cli, tmp_path):
     status, output, _ = checked(after, "--baseline", known)
     assert (status, said in output) == (1, True)
     assert "exception flags: 0" not in output
+
+
+def checks_failing(rows, cases=MAX_LISTED + 10):
+    """Returns the checks of some sums, of which those in `rows` are one too large."""
+    a = np.arange(cases, dtype=np.uint32)
+    results = a + a
+    results[rows] += 1
+    return checks_in(check("add_sat.u32", [a, a], results).to_dict())
+
+
+@pytest.mark.parametrize("count", [5000, MAX_LISTED, MAX_LISTED + 1])
+def test_one_other_failing_case_is_worse_at_any_count(count):
+    before = checks_failing(slice(count))
+    assert len(before[0].failing) < 5 * count
+    assert changes(before, before).worse == []
+    [change] = changes(before, checks_failing(slice(1, count + 1))).worse
+    assert "did not fail before" in change.what
+
+
+def test_a_new_failing_case_cannot_hide_behind_mended_ones():
+    before = checks_failing(slice(70_000))
+    assert changes(before, checks_failing(slice(60_000))).worse == []
+    assert changes(before, checks_failing(slice(10_000, 70_001))).worse
+    too_many_to_list = checks_failing(slice(MAX_LISTED + 5))
+    with pytest.raises(SoftfloatError, match="cannot tell whether some case got worse"):
+        changes(too_many_to_list, checks_failing(slice(9, None)))
+    assert changes(too_many_to_list, checks_failing(slice(0))).worse == []
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "status"),
+    [
+        (("01", "00"), ("1f", "00"), 1),
+        (("01", "00"), ("10", "00"), 1),
+        (("01", "01"), ("11", "00"), 1),
+        (("11", "01"), ("01", "01"), 0),
+    ],
+)
+def test_more_or_other_wrong_flags_are_worse(before, after, status, cli, tmp_path):
+    known, path = tmp_path / "known.json", tmp_path / "sums.txt"
+
+    def checked(flags, *options):
+        path.write_text("3c00 3c00 4000 {}\n4000 4000 4400 {}\n".format(*flags))
+        return cli("check", "add.f16", path, "--format", "testfloat", *options)
+
+    known.write_text(checked(before, "--json")[1])
+    found, output, _ = checked(after, "--baseline", known)
+    assert (found, "wrong flag that was right before" in output) == (status, bool(status))
+
+
+def test_a_baseline_of_other_code_is_refused(cli, tmp_path):
+    known, command = tmp_path / "known.json", ("run", "fmod.f32", "-n", "64", "--workers", "1")
+    known.write_text(cli(*command, "--native", "--json")[1])
+    assert json.loads(known.read_text())["code"] == "the device's native operation"
+    for options, code in [
+        ((), "softfloat's own body"),
+        (("--kernel", EXAMPLES / "frem.ll", "--rewrite"), "the kernel frem.ll, rewritten"),
+    ]:
+        status, output, errors = cli(*command, *options, "--baseline", known)
+        assert (status, f"Code: {code}\n" in output, "other code" in errors) == (2, True, True)
 
 
 @pytest.mark.parametrize("cases", [[7] * 20, [7] * 30, range(1, 21)])

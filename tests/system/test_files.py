@@ -132,7 +132,7 @@ def test_an_error_after_the_report_joins_it(cli):
     words = ["--native", "--profile", "libclc", "--save-failures", "/dev/full", "--json"]
     status, output, _ = cli("run", "fmod.f32", *words)
     document = json.loads(output)
-    assert (status, document["cases"], "No space" in document["error"]) == (2, 4096, True)
+    assert (status, document["cases"], "No space" in document["error"]) == (2, 65_536, True)
 
 
 @pytest.mark.parametrize(

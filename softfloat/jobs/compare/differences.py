@@ -11,7 +11,7 @@ import numpy as np
 from softfloat.jobs.compare.arguments import Contents
 from softfloat.jobs.compare.layouts import fields
 from softfloat.jobs.compare.store import Snapshot, Store
-from softfloat.reports.checks import fingerprints
+from softfloat.reports.failing import fingerprints
 from softfloat.reports.statistics import INTEGER, NOT_FINITE, ErrorStatistics
 from softfloat.spec.formats import Array, Float, Format
 from softfloat.tolerance.grading import Grades, Tolerance
@@ -78,7 +78,7 @@ class Comparer:
         found = Difference(array.nbytes // element.itemsize * len(fields(element)))
         for offsets, grades in self._graded(position, expected, got):
             fmt, errors, wrong = grades.format, grades.ulps(), np.flatnonzero(grades.wrong)
-            prints = fingerprints([offsets[wrong[: found.wrong.room]].astype(np.uint64)])
+            prints = fingerprints([offsets[wrong].astype(np.uint64)])
             found.wrong.record(errors[wrong], prints)
             errors[~grades.is_measurable] = np.inf
             kind = NOT_FINITE if isinstance(fmt, Float) else INTEGER

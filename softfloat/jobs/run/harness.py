@@ -26,7 +26,7 @@ _MOST_INPUTS = 3  # a kernel may declare as many, whatever the operation takes
 
 
 class Launched(NamedTuple):
-    """What a kernel gave for some cases."""
+    """This is what a kernel gave for some cases."""
 
     results: tuple[Array, ...]  # for each output
     unwritten: Array  # for each case, whether the kernel left an output alone
@@ -35,7 +35,7 @@ class Launched(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class _LaneColumn(Column):
-    """A value for each case, in a buffer that has a row for each work-item.
+    """This column has a value for each case, in a buffer that has a row for each work-item.
 
     The cases fill the first `lanes` of each row. Zeros pad the rows, and follow the last case.
     """
@@ -55,7 +55,7 @@ class _LaneColumn(Column):
 
 
 class Harness:
-    """A compiled kernel that computes one operation, and can be called on columns of operands.
+    """A harness runs a compiled kernel that computes one operation, on columns of operands.
 
     The kernel takes a buffer for each output and then for each input, as `wrapper` writes it.
     """

@@ -22,7 +22,7 @@ from softfloat.vectors.stream import Stream
 
 @dataclass(frozen=True)
 class Job:
-    """What is the same for every shard of a run."""
+    """A job holds what is the same for every shard of a run."""
 
     device: str
     kernel: Source | None  # None for one of softfloat's own
@@ -43,7 +43,7 @@ class Job:
 
 
 class Shard(NamedTuple):
-    """The part of a run that one child process takes at a time.
+    """A shard is the part of a run that one child process takes at a time.
 
     `candidates` are the other models that have given every result so far.
     """
@@ -56,7 +56,7 @@ class Shard(NamedTuple):
 
 @dataclass(frozen=True)
 class Failures:
-    """Failing cases, each with its number and with whether its result was never written."""
+    """These are failing cases, each with its number and whether its result was never written."""
 
     numbers: Array
     unwritten: Array
@@ -77,7 +77,7 @@ class Failures:
 
 
 class Findings(NamedTuple):
-    """What a child process found in one shard."""
+    """The findings are what a child process found in one shard."""
 
     report: Report
     failures: Failures | None  # the first ones
@@ -85,4 +85,4 @@ class Findings(NamedTuple):
 
 
 class Unreliable(SoftfloatError):
-    """The error for a device that cannot be trusted to check its own results."""
+    """This is the error for a device that cannot be trusted to check its own results."""

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from softfloat.devices.base import parse_device
 from softfloat.devices.isolation import require_timeout
 from softfloat.errors import SoftfloatError, require_choice
 from softfloat.system.files import PathLike
+from softfloat.vectors.stream import PLANNED, Stream
 
 JUDGES = ("auto", "host", "device")
 
 
 @dataclass(frozen=True)
 class Implementation:
-    """What is tested: a kernel, a function, the native operation, or else softfloat's own body."""
+    """This is the code under test: a kernel, a function, the native operation or our own body."""
 
     device: str
     kernel: PathLike | None
@@ -37,7 +39,18 @@ class Implementation:
                 "a function runs as it is on this processor, in place of any kernel"
             )
 
+    def described(self, function_name: str | None) -> str:
+        """Says whose code runs. Folders are left out, so that a baseline outlives a move."""
+        if function_name is not None:
+            return f"the function {Path(function_name).name}"
+        if self.kernel is None:
+            return "the device's native operation" if self.native else "softfloat's own body"
+        entry = f"{self.entry} in " if self.entry else ""
+        change = ", rewritten into calls" if self.calls else ", rewritten" if self.rewrite else ""
+        return f"the kernel {entry}{Path(self.kernel).name}{change}"
+
     def _check_kernel(self, kind: str, needs_kernel: bool) -> None:
+        """Refuses the options that do not fit a run of a kernel."""
         if self.kernel is not None and self.native:
             raise SoftfloatError("run either a kernel or the device's native operation, not both")
         if self.kernel is None and needs_kernel:
@@ -52,7 +65,7 @@ class Implementation:
 
 @dataclass(frozen=True)
 class CaseSelection:
-    """The cases to run: a span of the operation's stream, or those in a file."""
+    """These are the cases to run: a span of the operation's stream, or those in a file."""
 
     count: int | None
     seed: int
@@ -67,10 +80,15 @@ class CaseSelection:
                 "the cases come from the file, so it takes no count, seed or start"
             )
 
+    def numbers(self, stream: Stream) -> range:
+        """Returns the numbers of the cases. By default there are enough for the whole plan."""
+        is_default = self.count is None and not self.exhaustive
+        return stream.span(self.start, PLANNED if is_default else self.count)
+
 
 @dataclass(frozen=True)
 class Execution:
-    """Where the cases are run and checked, and how long a child process may take."""
+    """These options say where cases are run and checked, and how long a child process may take."""
 
     judge: str
     workers: int | None

@@ -1,4 +1,4 @@
-"""The kernels that `run` makes itself: around an emitted body, or the device's own operation."""
+"""Builds the kernels of `run`: around an emitted body, or the device's own operation."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from softfloat.model.operations import Operation
 
 
 def emitted_kernel(model: Model, as_ir: bool, int64: bool = False) -> Source:
+    """Returns a kernel that calls softfloat's own body for the model."""
     operation, name = model.operation, mangling.body_name(model)
     if not as_ir:
         return source_kernel(operation, name, c_source([model], OpenCLC()))
@@ -23,6 +24,7 @@ def emitted_kernel(model: Model, as_ir: bool, int64: bool = False) -> Source:
 
 
 def native_kernel(model: Model, as_ir: bool, has_builtins: bool) -> Source:
+    """Returns a kernel that uses the device's own instruction or builtin."""
     operation, name = model.operation, "softfloat_native"
     form, callee = native_function(model, name, as_ir, has_builtins)
     if form == "cl":
@@ -31,10 +33,12 @@ def native_kernel(model: Model, as_ir: bool, has_builtins: bool) -> Source:
 
 
 def source_kernel(operation: Operation, callee: str, definitions: str = "") -> Source:
+    """Returns an OpenCL C kernel that calls the named function for each case."""
     text = wrapper.opencl_kernel(operation.signature, callee, operation.lanes, definitions)
     return Source("cl", text.encode(), f"the kernel for {operation}", wrapper.ENTRY)
 
 
 def ir_kernel(operation: Operation, callee: Callee) -> Source:
+    """Returns a kernel in LLVM IR that calls the function for each case."""
     text = wrapper.llvm_kernel(operation.signature.portable(), callee, operation.lanes)
     return Source("ll", text.encode(), f"the kernel for {operation}", wrapper.ENTRY)

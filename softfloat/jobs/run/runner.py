@@ -29,7 +29,7 @@ _SOURCES = (".cl", ".clh", ".inc", ".def", ".hpp", ".comp", ".glsl", ".ll", ".bc
 
 
 class Unfinished(BaseException):
-    """A run that stopped early.
+    """This is raised when a run stops early.
 
     `report` covers the cases before number `start`, and `remaining` cases were still to come.
     """
@@ -40,11 +40,11 @@ class Unfinished(BaseException):
 
 
 class Interrupted(Unfinished, KeyboardInterrupt):
-    """A run that Ctrl-C or a signal stopped."""
+    """This is raised when Ctrl-C or a signal stops a run."""
 
 
 class Failed(Unfinished, SoftfloatError):
-    """A run that an error stopped, such as a crash of the driver."""
+    """This is raised when an error stops a run, such as a crash of the driver."""
 
 
 def run(
@@ -80,7 +80,8 @@ def run(
 ) -> Report:
     """Runs an operation on a device, and returns a report on how its results match the model.
 
-    It runs softfloat's own body, unless it is given `native`, a `kernel` or a `function`.
+    It runs softfloat's own body, unless it is given `native`, a `kernel` or a `function`. The
+    default count is 65,536, which includes every planned case of the coverage model.
     """
     model = Model.of(operation, profile, ftz, rounding, fpu)
     tolerance = Tolerance(accept, ftz, nan_bits)
@@ -88,7 +89,7 @@ def run(
     selection = CaseSelection(count, seed, start, exhaustive, cases)
     execution = Execution(judge, workers, scheduler, timeout)
     stream = Stream(model.operation, seed, exhaustive)
-    numbers = stream.span(start, count)
+    numbers = selection.numbers(stream)
     if flags:
         model.require_flags()
     if judge == "device" and (function is not None or cases is not None):
@@ -100,19 +101,22 @@ def run(
     source, notes = (None, rounding_notes(model)) if own else _read_kernel(tested, model)
     job = Job(device, source, native, model, stream, tolerance, own, flags, show)
     sweep = Sweep(job, execution, progress, saves=save_failures is not None)
-    return _run_to_report(sweep, selection, numbers, notes, save_failures)
+    code = tested.described(own.name if own else None)
+    return _run_to_report(sweep, selection, numbers, code, notes, save_failures)
 
 
 def _run_to_report(
     sweep: Sweep,
     selection: CaseSelection,
     numbers: range,
+    code: str,
     notes: list[str],
     save_failures: PathLike | None,
 ) -> Report:
     """Returns the sweep's report. If the sweep stops early, `Unfinished` carries the report."""
     stop = _until_stopped(sweep, numbers if selection.file is None else selection.file)
     report = sweep.tally.finish()
+    report.code = code
     report.notes[:0] = notes
     if selection.file is None:
         stream = "every input" if selection.exhaustive else f"seed {selection.seed}"

@@ -20,7 +20,7 @@ from softfloat.jobs.run.job import Findings, Job, Shard, Unreliable
 from softfloat.jobs.run.options import Execution
 from softfloat.jobs.run.shard import run_in_child
 from softfloat.jobs.run.tally import Tally
-from softfloat.reports.checks import digest
+from softfloat.reports.failing import digest
 from softfloat.system.files import PathLike
 from softfloat.vectors.cases import Cases
 from softfloat.vectors.files.readers import reading
@@ -31,7 +31,7 @@ LEAST_FOR_GPU = 1 << 29  # the host checks fewer in the time that the device's k
 
 
 class Sweep:
-    """One pass over a job's cases, whose findings add up in `tally`."""
+    """A sweep is one pass over a job's cases, whose findings add up in `tally`."""
 
     def __init__(
         self, job: Job, execution: Execution, progress: Callable[[int], object], saves: bool

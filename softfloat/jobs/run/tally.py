@@ -11,7 +11,7 @@ MAX_SAVED = 1 << 20
 
 
 class Tally:
-    """The report so far, with the failures that are still to be diagnosed or saved."""
+    """A tally holds the report so far, and the failures that are still to be diagnosed or saved."""
 
     def __init__(self, job: Job, saves: bool) -> None:
         self._job, self._checker = job, job.checker()

@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from softfloat.checker.checker import Checker
+from softfloat.devices.base import Traits
 from softfloat.jobs.native import Native
 from softfloat.model.models import Model
 from softfloat.model.operations import Operation
-from softfloat.reports.checks import Check
+from softfloat.reports.checks import AMONG_OTHERS, Check
 from softfloat.spec.formats import Array, Float
 from softfloat.tolerance.grading import Tolerance
 from softfloat.tolerance.numbers import is_subnormal, steps_between
@@ -38,12 +39,24 @@ class Measurement:
     profiles: Sequence[str] = ()  # the profiles that give every result
     cts_failures: int = 0
     cts_failures_flushing: int = 0  # the same, if the device need not have subnormals
+    may_flush: bool = False  # whether the device reports no subnormals in one of its types
     subnormals: int = 0  # results that should be subnormal
     flushed: int = 0  # those of them that are zeros
     normals: int = 0  # cases whose operands and result are all normal
     inexact: int = 0  # those of them that mismatch
     ulps: int = 0  # their greatest distance from the correctly rounded result
     differs_among_others: bool = False  # whether a kernel with other operations differed
+    among_others: Check | None = None  # that kernel's check, if it is worse than `check`
+
+    @property
+    def fails_cts(self) -> bool:
+        """Tells whether the CTS's rules reject a result, given what the device reports."""
+        return bool(self.cts_failures_flushing if self.may_flush else self.cts_failures)
+
+    def worse_among_others(self, check: Check) -> Measurement:
+        """Returns this measurement with the check that failed in a kernel of many operations."""
+        named = replace(check, name=self.check.name + AMONG_OTHERS, transient=True)
+        return replace(self, among_others=named)
 
 
 class Probe(NamedTuple):
@@ -61,7 +74,11 @@ class Probe(NamedTuple):
 
 
 def measured(
-    probe: Probe, operands: tuple[Array, ...], results: tuple[Array, ...], unwritten: Array
+    probe: Probe,
+    traits: Traits,
+    operands: tuple[Array, ...],
+    results: tuple[Array, ...],
+    unwritten: Array,
 ) -> Measurement:
     """Checks a probe's results, and counts its flushed, inexact and CTS-failing ones."""
     operation, model = probe.operation, Model.of(probe.operation)
@@ -81,6 +98,8 @@ def measured(
         profiles=report.profiles,
         cts_failures=failures(False),
         cts_failures_flushing=failures(True),
+        # OpenCL requires subnormals in binary64, whatever a device reports.
+        may_flush=any(fmt in traits.flushes and fmt.bits <= 32 for fmt in operation.types),
     )
     fmt = operation.result
     if not isinstance(fmt, Float) or operation.operand is not fmt:

@@ -22,6 +22,7 @@ from softfloat.jobs.run.harness import GROUP
 from softfloat.jobs.survey.measurements import Measurement, Probe, Route, measured
 from softfloat.model.models import Model
 from softfloat.model.operations import Operation, all_operations
+from softfloat.reports.baseline import changes
 from softfloat.reports.checks import Check
 from softfloat.spec.formats import UNSIGNED_OF_WIDTH, Array, Format
 from softfloat.spec.profiles import faults_of
@@ -43,8 +44,7 @@ def plan(name: str) -> tuple[str, list[Probe], list[Measurement]]:
 
 
 def _probes(device: Device, order: int, operation: Operation) -> Iterator[Probe]:
-    """Yields the operation's native form, and its builtin too if that can show a libclc's
-    faults."""
+    """Yields the operation's native form, and its builtin if that can show a libclc's faults."""
     model = Model.of(operation)
     with suppress(Unsupported):  # there is no native form to run
         native = native_function(model, f"native{order}", device.takes_ir, device.has_builtins)
@@ -59,9 +59,18 @@ def by_halves(
     probes: Sequence[Probe],
     error: SoftfloatError,
 ) -> list[Measurement]:
-    """Measures each half of a group that failed, or reports the error of a single operation."""
+    """Measures each half of a group that failed, or reports the error of a single operation.
+
+    If both halves run, the operations fail only together, and each is reported for that.
+    """
     if half := len(probes) // 2:
-        return measure(probes[:half]) + measure(probes[half:])
+        found = measure(probes[:half]) + measure(probes[half:])
+        is_explained = any(
+            not m.check.cases or (m.among_others and m.among_others.error) for m in found
+        )
+        if is_explained or isinstance(error, Unsupported):
+            return found
+        return [m.worse_among_others(Check("", error=str(error))) for m in found]
     if isinstance(error, Unsupported):
         return [probes[0].measurement(Check("", skipped=str(error)))]
     return [probes[0].measurement(Check("", error=str(error)))]
@@ -73,11 +82,12 @@ def measure(name: str, count: int, probes: Sequence[Probe]) -> list[Measurement]
     numbers = range(count + -count % GROUP)
     operands = [Stream(probe.operation).operands(numbers) for probe in probes]
     try:
-        results = _launched(cached_device(name), probes, operands)
+        device = cached_device(name)
+        results = _launched(device, probes, operands)
     except SoftfloatError as error:
         return by_halves(partial(measure, name, count), probes, error)
     measurements = [
-        measured(probe, _first(count, given), _first(count, own), missing[:count])
+        measured(probe, device.traits, _first(count, given), _first(count, own), missing[:count])
         for probe, given, (own, missing) in zip(probes, operands, results, strict=True)
     ]
     if len(probes) == 1:
@@ -93,12 +103,17 @@ def _first(count: int, columns: Sequence[Array]) -> tuple[Array, ...]:
 def _confirmed(name: str, count: int, probe: Probe, measurement: Measurement) -> Measurement:
     """Runs a failing operation alone, since a driver may garble it only in a large kernel.
 
-    There is no need if a profile gives every one of its results.
+    What is worse in the large kernel is kept as a second check. There is no need to run it
+    again if a profile gives every one of its results.
     """
     if measurement.check.ok or measurement.profiles:
         return measurement
     [alone] = measure(name, count, [probe])
-    return replace(alone, differs_among_others=alone.check != measurement.check)
+    if alone.check == measurement.check:
+        return alone
+    if alone.check.cases and changes([alone.check], [measurement.check]).worse:
+        alone = alone.worse_among_others(measurement.check)
+    return replace(alone, differs_among_others=True)
 
 
 def _launched(

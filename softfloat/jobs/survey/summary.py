@@ -64,12 +64,13 @@ class Survey(Printed):
 
     @property
     def ok(self) -> bool:
-        return all(m.check.ok for m in self.measurements)
+        """Tells whether every operation was exact, both alone and among others."""
+        return all(check.ok for check in self._checks())
 
     @property
     def errors(self) -> dict[str, str]:
         """Returns the error of each operation that crashed, hung or did not compile."""
-        return {m.check.name: m.check.error for m in self.measurements if m.check.error}
+        return {check.name: check.error for check in self._checks() if check.error}
 
     @property
     def floats(self) -> dict[str, dict[str, str]]:
@@ -96,24 +97,21 @@ class Survey(Printed):
 
     @property
     def cts_failures(self) -> list[Measurement]:
-        """Returns the operations that fail the CTS. Types of up to 32 bits may lack subnormals."""
-        tried = (
-            self._measurement(_QUESTIONS["subnormals"][0], fmt) for fmt in FLOATS if fmt.bits <= 32
-        )
-        flushing = {m.operation.result for m in tried if m and m.flushed}
+        """Returns the operations that fail the CTS, which lets a device flush if it says so."""
         # The CTS calls builtins, and so never meets the instruction beside one.
         called = {m.operation for m in self.measurements if m.route is Route.BUILTIN}
         return [
             m
             for m in self._inexact
             if m.route is Route.BUILTIN or m.operation not in called
-            if (m.cts_failures_flushing if flushing & {*m.operation.types} else m.cts_failures)
+            if m.fails_cts
         ]
 
     @property
     def rewrite_options(self) -> list[str] | None:
         """Returns the options that replace every inexact operation, or None if none is inexact."""
-        if not (functions := {m.operation.function.name for m in self._inexact}):
+        inexact = [*self._inexact, *self._wrong_among_others]
+        if not (functions := {m.operation.function.name for m in inexact}):
             return None
         return [] if functions <= BY_DEFAULT else ["--all-ops"]
 
@@ -128,8 +126,9 @@ class Survey(Printed):
             "differs_among_others": [
                 m.check.name for m in self.measurements if m.differs_among_others
             ],
+            "wrong_among_others": [m.check.name for m in self._wrong_among_others],
             "rewrite_options": self.rewrite_options,
-            "checks": [_gated(m).to_dict() for m in self.measurements],
+            "checks": [check.to_dict() for check in self._checks()],
         }
 
     def __str__(self) -> str:
@@ -146,8 +145,15 @@ class Survey(Printed):
         }
         if garbled := [m for m in self.measurements if m.differs_among_others]:
             findings["Differs among others"] = _listed(garbled)
-        if self.errors:
-            findings["Did not run"] = _listed(m for m in self.measurements if m.check.error)
+        for title, listed in {
+            "Wrong among others": self._wrong_among_others,
+            "Did not run": [m for m in self.measurements if m.check.error],
+            "Did not run together": [
+                m for m in self.measurements if m.among_others and m.among_others.error
+            ],
+        }.items():
+            if listed:
+                findings[title] = _listed(listed)
         lines = [
             f"Device: {self.device}",
             f"{counted(len(ran), 'operation')} ran: {len(ran) - len(self._inexact)} exact, "
@@ -170,6 +176,18 @@ class Survey(Printed):
     @property
     def _inexact(self) -> list[Measurement]:
         return [m for m in self.measurements if m.check.mismatches]
+
+    @property
+    def _wrong_among_others(self) -> list[Measurement]:
+        """Returns the operations whose results are worse in a kernel of many than alone."""
+        return [m for m in self.measurements if m.among_others and m.among_others.mismatches]
+
+    def _checks(self) -> Iterator[Check]:
+        """Yields each operation's check, and a second one if it is worse among others."""
+        for m in self.measurements:
+            yield _gated(m)
+            if m.among_others:
+                yield m.among_others
 
     def _measurement(self, function: str, fmt: Format) -> Measurement | None:
         name = f"{function}.{fmt}"
@@ -200,7 +218,9 @@ def _gated(m: Measurement) -> Check:
         "CTS failures even if it may flush": m.cts_failures_flushing,
     }
     own = {"cts": cts, "normal": {"largest error in ulp on normal numbers": m.ulps}}
-    return replace(m.check, measures={**m.check.measures, **own})
+    verdict = "wrong" if m.fails_cts else "allowed" if m.check.mismatches else "identical"
+    measures = {**m.check.measures, **own}
+    return replace(m.check, measures=measures, verdict=verdict if m.check.cases else None)
 
 
 def _listed(measurements: Iterable[Measurement]) -> str:

@@ -45,7 +45,7 @@ def source(tmp_path):
 def test_a_callable_gets_values_under_the_rounding_mode():
     assert run("fmod.f16", function=np.fmod).ok
     report = run("fma.f32", function=lambda a, b, c: a * b + c)
-    assert (report.cases, max(report.causes, key=report.causes.get)) == (4096, "unfused")
+    assert (report.cases, max(report.causes, key=report.causes.get)) == (65_536, "unfused")
     seen = []
 
     def probe(a, b, c):
@@ -79,7 +79,7 @@ def test_the_c_librarys_fma_with_its_flags(rounding):
     require_modules("llvmlite")
     require(platform.libc_ver()[0] == "glibc", "glibc")
     flags = platform.machine() == "x86_64"  # others may detect tininess before rounding
-    report = run("fma.f64", function=f"{LIBM}:fma", rounding=rounding, flags=flags, workers=1)
+    report = run("fma.f64", 4096, function=f"{LIBM}:fma", rounding=rounding, flags=flags, workers=1)
     assert (report.cases, report.mismatches) == (4096, 0)
 
 
@@ -105,7 +105,7 @@ def test_wrong_flags_are_found_and_saved(source, tmp_path):
         ("add", r"must have the type float \(float, float\) or uint32_t"),
         ("absent", "has no function absent"),
         ("fmodf", "is not defined there"),
-        ("crashes", "crashes, on the 4,096 cases .* crashed"),
+        ("crashes", "crashes, on the 65,536 cases .* crashed"),
         ("f(x);", "not the name of a C function"),
     ],
 )

@@ -407,3 +407,35 @@ def test_losing_the_dask_scheduler_is_an_error():
             scheduler=cluster.scheduler_address,
             progress=lambda cases: cluster.close(),
         )
+
+
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGSTOP])
+def test_losing_every_dask_worker_is_an_error_with_the_point_to_resume_from(ending):
+    """A worker that is stopped keeps its connection, as one on a machine that lost power does."""
+    require_modules("distributed")
+    from distributed import LocalCluster
+
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=0, **options) as cluster:
+        address = cluster.scheduler_address
+        script = (
+            "import asyncio, sys, distributed\n"
+            "async def work():\n"
+            f"    worker = await distributed.Worker({address!r}, nthreads=1, **{options!r})\n"
+            "    await worker.finished()\n"
+            "asyncio.run(work())"
+        )
+        with subprocess.Popen([sys.executable, "-c", script]) as worker:
+            try:
+                cluster.wait_for_workers(1, timeout=60)
+                with pytest.raises(Unfinished, match="no worker has been alive") as stop:
+                    run(
+                        "add_sat.u32",
+                        10**9,
+                        scheduler=address,
+                        timeout=8,
+                        progress=lambda cases: worker.send_signal(ending),
+                    )
+            finally:
+                worker.kill()
+    assert 0 < stop.value.start == 10**9 - stop.value.remaining

@@ -50,7 +50,7 @@ def test_exactly_the_unwritten_results_are_found_although_bytes_often_equal_the_
 def test_unwritten_results_fail_again_once_saved(tmp_path):
     require_tools("clang-15")
     (tmp_path / "k.cl").write_text(BYTES % "")
-    report = run("add_sat.u8", kernel=tmp_path / "k.cl", save_failures=tmp_path / "saved")
+    report = run("add_sat.u8", 4096, kernel=tmp_path / "k.cl", save_failures=tmp_path / "saved")
     assert report.causes == {"never written": 4096}
     assert check_file("add_sat.u8", tmp_path / "saved").mismatches == 4096
 
@@ -160,7 +160,14 @@ def test_saved_failures_never_replace_an_input(option, tmp_path, cli):
 
 def test_a_failed_save_keeps_the_report(cli):
     require(Path("/dev/full").exists(), "/dev/full")
-    words = ["run", "fma.f32", "--native", "--profile=libclc", "--save-failures=/dev/full"]
+    words = [
+        "run",
+        "fma.f32",
+        "-n4096",
+        "--native",
+        "--profile=libclc",
+        "--save-failures=/dev/full",
+    ]
     status, output, errors = cli(*words)
     assert (status, "4,096 cases" in output, "resume" in errors) == (2, True, False)
     assert "cannot write /dev/full" in errors

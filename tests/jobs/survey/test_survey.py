@@ -9,6 +9,8 @@ from softfloat import SoftfloatError, run, survey
 from softfloat.devices.pool import Pool
 from softfloat.jobs.survey import probes
 from softfloat.model.operations import Operation
+from softfloat.reports.baseline import changes
+from softfloat.reports.checks import checks_in
 from tests.support import require_device, units
 
 FEW = "fma.f32 fmod.f32 remquo.f32 mul.f32 div.f32 sqrt.f32 lt.f32 mad_sat.i64 convert.e4m3.f32"
@@ -37,10 +39,14 @@ def test_lavapipe_through_clspv(few):
     assert (answers["subnormals"], answers["fma"]) == ("kept", "unfused")
     assert found.libclc["fma.f32 builtin"] == ["clspv"]
     checks = {check["name"]: check for check in found.to_dict()["checks"]}
-    assert checks["fmod.f32"]["causes"] == run("fmod.f32", device="vulkan", native=True).causes
+    assert (
+        checks["fmod.f32"]["causes"] == run("fmod.f32", 4096, device="vulkan", native=True).causes
+    )
     assert "convert.e4m3.f32" not in checks
-    assert {"fmod.f32", "fmod.f32 builtin"} & {*found.to_dict()["cts_failures"]} == {
-        "fmod.f32 builtin"
+    # Vulkan promises no subnormals, and fmod's builtin is wrong only on those.
+    failures = found.to_dict()["cts_failures"]
+    assert {"fma.f32", "fma.f32 builtin", "fmod.f32", "fmod.f32 builtin"} & {*failures} == {
+        "fma.f32 builtin"
     }
     assert not (found.ok or found.errors)
 
@@ -53,13 +59,13 @@ def test_an_exact_device_passes_and_gates_ci(few, cli, tmp_path):
     assert status == (json.loads(output)["rewrite_options"] is not None)
 
 
-def altered(monkeypatch, changes):
+def altered(monkeypatch, edits):
     """The host, with other instructions for some operations."""
     native_function = probes.native_function
 
     def changed(model, *rest):
         native = native_function(model, *rest)
-        old, new = changes.get(str(model.operation), ("", ""))
+        old, new = edits.get(str(model.operation), ("", ""))
         texts = {name: text.replace(old, new) for name, text in native.callee.definitions.items()}
         return native._replace(callee=native.callee._replace(definitions=texts))
 
@@ -74,16 +80,16 @@ def test_a_device_that_flushes_and_divides_loosely(few, monkeypatch):
       %zero = fmul float %p, 0.0
       %v0 = select i1 %tiny, float %zero, float %p"""
     reciprocal = "%r = fdiv float 1.0, %b\n%v0 = fmul float %a, %r"
-    changes = {
+    edits = {
         "mul.f32": ("%v0 = fmul float %a, %b", flushed),
         "div.f32": ("%v0 = fdiv float %a, %b", reciprocal),
     }
-    altered(monkeypatch, changes)
+    altered(monkeypatch, edits)
     found = survey("host")
     answers = found.floats["f32"]
     assert (answers["subnormals"], answers["sqrt"]) == ("flushed", "correctly rounded")
     assert "% off, to " in answers["div"]
-    assert "mul.f32" not in found.to_dict()["cts_failures"]
+    assert "mul.f32" in found.to_dict()["cts_failures"]  # the host reports that it has subnormals
     assert "softfloat rewrite --all-ops" in str(found)
 
 
@@ -100,21 +106,42 @@ def test_bad_options():
             survey(**options)
 
 
-def test_an_operation_is_judged_alone(monkeypatch):
+@pytest.mark.parametrize("fault", ["garbles", "crashes"])
+def test_an_operation_that_fails_only_among_others_is_worse(fault, monkeypatch):
     launched = probes._launched
 
-    def garbling(device, group, operands):
+    def faulty(device, group, operands):
         results = launched(device, group, operands)
+        if len(group) > 1 and fault == "crashes":
+            raise SoftfloatError("the compiler crashed")
         if len(group) > 1:
             results[0][0][0][7] ^= 1
         return results
 
-    monkeypatch.setattr(probes, "_launched", garbling)
+    def surveyed():
+        return softfloat.Survey("host", probes.measure("host", 4096, probes.plan("host")[1]))
+
     monkeypatch.setattr(
         probes, "all_operations", lambda: map(Operation.parse, ["lt.f32", "mul.f32"])
     )
-    found = softfloat.Survey("host", probes.measure("host", 4096, probes.plan("host")[1]))
-    assert (found.ok, found.to_dict()["differs_among_others"]) == (True, ["lt.f32"])
+    sound = checks_in(surveyed().to_dict())
+    monkeypatch.setattr(probes, "_launched", faulty)
+    found = surveyed()
+    report, checks = found.to_dict(), checks_in(found.to_dict())
+    garbled = ["lt.f32"] if fault == "garbles" else []
+    assert report["differs_among_others"] == report["wrong_among_others"] == garbled
+    assert (found.ok, bool(found.errors)) == (False, fault == "crashes")
+    assert changes(sound, checks).worse[0].check == "lt.f32 among others"
+    assert changes(checks, checks).worse == changes(checks, sound).worse == []
+
+
+def test_a_driver_that_flushes_but_reports_subnormals_fails_the_cts(few, monkeypatch):
+    require_device("opencl")
+    monkeypatch.setenv("POCL_EXTRA_BUILD_FLAGS", "-cl-denorms-are-zero")
+    found = survey("opencl")
+    if found.floats["f32"]["subnormals"] != "flushed":
+        pytest.skip("needs PoCL")
+    assert "mul.f32" in found.to_dict()["cts_failures"]
 
 
 def test_a_result_that_was_never_written_is_a_mismatch(few, monkeypatch):
