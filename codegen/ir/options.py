@@ -75,6 +75,11 @@ def kind_of(option: str) -> Kind:
     return next(matching, Kind.UNKNOWN)
 
 
+def needs_source(words: Sequence[str]) -> bool:
+    """Tells whether any of the options could have no effect on a kernel that is IR already."""
+    return bool(without_kinds(words, Kind.ARITHMETIC, Kind.HINT, Kind.CLSPV, Kind.VENDOR))
+
+
 def of_kinds(words: Sequence[str], *kinds: Kind) -> list[str]:
     """Returns the options of those kinds, in order, each as one word with its value."""
     return [option for option in _joined(words) if kind_of(option) in kinds]
@@ -96,11 +101,17 @@ def _joined(words: Sequence[str]) -> Iterator[str]:
             raise SoftfloatError(f"the build option {word} needs a value")
 
 
-def is_for_another_vendor(option: str, vendor: str) -> bool:
-    """Tells whether an option, such as -cl-nv-verbose, belongs to a vendor other than this one."""
-    owner = _OF_A_VENDOR.fullmatch(option)
-    words = re.findall("[a-z]+", vendor.lower().replace("advanced micro devices", "amd"))
-    return owner is not None and _VENDORS[owner[1]] not in words
+def for_driver(words: Sequence[str], platform: str) -> list[str]:
+    """Returns the options for an OpenCL driver, given the names of its platform and its vendor."""
+    names = re.findall("[a-z]+", platform.lower().replace("advanced micro devices", "amd"))
+
+    def is_taken(option: str) -> bool:
+        if kind_of(option) is Kind.CLSPV and "clvk" in names:  # it passes its options on to clspv
+            return True
+        owner = _OF_A_VENDOR.fullmatch(option)
+        return _VENDORS[owner[1]] in names if owner else kind_of(option) is not Kind.CLSPV
+
+    return list(filter(is_taken, _joined(words)))
 
 
 def as_directives(words: Sequence[str]) -> tuple[list[str], list[str]]:

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from softfloat.codegen.ir import llvm_tools, spirv
-from softfloat.codegen.ir.options import Kind, build_options, without_kinds
+from softfloat.codegen.ir import llvm_tools, spirv, syntax
+from softfloat.codegen.ir.options import Kind, build_options, needs_source, without_kinds
 from softfloat.errors import SoftfloatError
 from softfloat.system.files import PathLike, display_name, read_whole
 
@@ -39,8 +39,11 @@ class Source:
     def of(cls, form: str, data: bytes, name: str, options: str | Sequence[str] = ()) -> Source:
         """Returns a source that a user gave, or refuses it."""
         words, data = build_options(options), data.removeprefix(b"\xef\xbb\xbf")
-        if words and form != "cl":
-            raise SoftfloatError(f"build options are for OpenCL C, and {name} is compiled already")
+        is_ir = form in ("ll", "bc", "spv")
+        if words and form != "cl" and (needs_source(words) or not is_ir):
+            raise SoftfloatError(
+                f"these build options are for OpenCL C, and {name} is compiled already"
+            )
         if not data.strip():
             raise SoftfloatError(f"{name} is empty")
         return cls(form, data, name, options=words)
@@ -154,7 +157,24 @@ def compiled(
         if not output.exists():
             raise SoftfloatError(f"{failure}: with these options it writes nothing")
         made = output.read_bytes()
-        return made.replace(f"{folder}/".encode(), b"") if gives_text else made
+    return _with_whole_paths(made.replace(f"{folder}/".encode(), b""), name) if gives_text else made
+
+
+def _with_whole_paths(text: bytes, name: str) -> bytes:
+    """Returns LLVM text in which each file's name is one that the user can open.
+
+    clang takes off the start of a path as much as it shares with the working folder. The rest is
+    kept only for an included file inside that folder.
+    """
+
+    def joined(match: re.Match[bytes]) -> bytes:
+        file, folder = (syntax.unquoted(x.decode(errors="replace")) for x in match.groups())
+        is_inside = Path(folder) == Path.cwd() and str(Path(folder, file)) != name
+        if is_inside or not folder or Path(file).is_absolute():
+            return match[0]
+        return b'filename: %s/%s, directory: ""' % (match[2][:-1], match[1][1:])
+
+    return re.sub(rb'filename: ("[^"]*"), directory: ("[^"]*")', joined, text)
 
 
 def _oldest(tool: str, purpose: str) -> str:

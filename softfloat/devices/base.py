@@ -18,6 +18,7 @@ from softfloat.spec.formats import Array, Format
 if TYPE_CHECKING:
     from softfloat.codegen.ir.source import Source
     from softfloat.devices.parameters import Parameter
+    from softfloat.devices.pool import Pool
 
 
 class Unit(NamedTuple):
@@ -197,6 +198,19 @@ def find_units(kind: str) -> list[Unit]:
 
 def _units(kind: str) -> list[Unit]:
     return device_class(kind).units()
+
+
+def read_on(pool: Pool, device: str, source: Source) -> Source:
+    """Returns a kernel as the device of that name reads it. This is a task for a pool."""
+    if source.form != "cl":
+        return source
+    if parse_device(device)[0] in ("host", "cuda"):  # they use our clang, which needs no child
+        return source.with_ir(source.as_ir())
+    return pool.call(f"the {device} compiler", _read, device, source)
+
+
+def _read(device: str, source: Source) -> Source:
+    return open_device(device).read(source)
 
 
 def open_device(name: str) -> Device:

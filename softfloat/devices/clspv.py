@@ -8,18 +8,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from softfloat.codegen.ir.module import Module
+from softfloat.codegen.ir import llvm_tools
 from softfloat.codegen.ir.options import Kind, as_directives, linked_includes, without_kinds
 from softfloat.codegen.ir.source import Source, compiled
 from softfloat.codegen.ir.spirv import Shader
-from softfloat.codegen.ir.statements import Statement
+from softfloat.devices.clspv_ir import tidied
 from softfloat.errors import SoftfloatError
 
 # Without the second, LLVM guards some loops with comparisons of pointers, and clspv then crashes.
 _ALWAYS = ("-long-vector", "-runtime-check-per-loop-load-elim=0")
 # llvmlite prints these attributes, and a clspv with a slightly older LLVM refuses them.
 _TOO_NEW = re.compile(r", target_mem\d: \w+| nocreateundeforpoison\b")
-_KERNEL_BODY = "__clang_ocl_kern_imp_"  # clang's copy of a kernel, for other kernels to call
+# These make our clang read a source much as clspv does.
+_LIKE_CLSPV = ("--target=spir", "-DVULKAN=100", "-U__SPIR__")
 
 
 def to_shader(kernel: Source) -> Shader:
@@ -32,12 +33,17 @@ def to_ir(kernel: Source) -> str:
     # Text stays in the dialect of clspv's LLVM, which bitcode printed by llvmlite would not.
     made = _compile_source(kernel, ["--output-format=ll", "-g"], gives_text=True)
     text = made.rstrip(b"\0").decode(errors="surrogateescape")
-    return str(_without_extras(Module.parse(re.sub(r"(?m)^ +#dbg_.*\n", "", text))))
+    if (llvm_tools.text_version(text) or 0) > llvm_tools.VERSION:  # llvmlite could not read it
+        options = (*_LIKE_CLSPV, *without_kinds(kernel.options, Kind.UNKNOWN))
+        return replace(kernel, options=options).as_ir()
+    return tidied(text)
 
 
 @lru_cache(maxsize=4)
 def _of_module(kernel: Source) -> Shader:
     if kernel.form == "spv" and not (shader := Shader(kernel.data, kernel.name)).is_for_opencl:
+        if kernel.options:
+            raise SoftfloatError(f"{kernel.name} is a Vulkan shader, and takes no build options")
         return shader
     made = _compile_source(kernel) if kernel.form == "cl" else _compile_ir(kernel)
     return Shader(made, kernel.name)
@@ -49,7 +55,10 @@ def _compile_source(kernel: Source, extra: Sequence[str] = (), gives_text: bool 
         options = ["-w", "-cl-kernel-arg-info", *extra, *(links.get(x, x) for x in options)]
         made = _run(options, kernel.after(lines), "cl", kernel.name, gives_text)
     for option, link in links.items() if gives_text else ():
-        made = made.replace(link[2:].encode(), _as_llvm_string(option[2:]))
+        own_part = re.escape("/".join(link.split("/")[-2:])).encode()  # clang may drop the rest
+        made = _as_llvm_string(option[2:]).join(
+            re.split(rb'(?<=")[^"\n]*' + own_part + rb"\b", made)
+        )
     return made
 
 
@@ -83,22 +92,3 @@ def _run(
         raise SoftfloatError(
             re.sub(r"warning: (Linking|overriding) .*\s*", "", str(error))
         ) from None
-
-
-def _without_extras(module: Module) -> Module:
-    """Removes clspv's annotations, and each copy of a kernel that nothing calls.
-
-    Such a copy would repeat every site of its kernel.
-    """
-    unwanted: list[Statement] = [
-        statement
-        for name, statement in module.named.items()
-        if name[:1] == "@" and 'section "llvm.metadata"' in statement.rest
-    ]
-    originals = (name for name in module.defined if not name.startswith(_KERNEL_BODY))
-    used = {name for original in originals for name in module.reached(original)}
-    for name in module.defined.keys() - used:
-        function = module.defined[name]
-        start = module.statements.index(function.header)
-        unwanted += module.statements[start : start + len(function.body) + 2]  # with its brace
-    return module.replaced({statement: [] for statement in unwanted})

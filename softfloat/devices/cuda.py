@@ -27,6 +27,8 @@ def _call(name: str, *arguments: Any) -> Any:
 
 
 class CudaBuffer(Buffer):
+    """An allocation in the GPU's global memory."""
+
     def __init__(self, nbytes: int, margin: int) -> None:
         super().__init__(nbytes, margin)
         self._start = int(_call("cuMemAlloc", nbytes + 2 * margin))

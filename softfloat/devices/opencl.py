@@ -14,7 +14,7 @@ from softfloat.codegen.ir import llvm_tools
 from softfloat.codegen.ir.options import (
     Kind,
     as_directives,
-    is_for_another_vendor,
+    for_driver,
     linked_includes,
     without_kinds,
 )
@@ -36,6 +36,7 @@ from softfloat.errors import SoftfloatError
 from softfloat.spec.formats import F16, F32, F64, Array, Format
 
 cl: Any = pyopencl
+_POCL = "Portable Computing Language"
 _MACRO_BYTES = 4096  # of room for each macro that the driver is asked about
 
 
@@ -52,6 +53,8 @@ def _devices() -> list[Any]:
 
 
 class OpenCLBuffer(Buffer):
+    """An OpenCL buffer. If it has margins, the kernel is given a sub-buffer of it."""
+
     def __init__(self, queue: Any, nbytes: int, margin: int) -> None:
         super().__init__(nbytes, margin)
         self._queue = queue
@@ -66,6 +69,8 @@ class OpenCLBuffer(Buffer):
 
 
 class OpenCLKernel(LoadedKernel):
+    """One kernel of a program that the driver has built."""
+
     def __init__(self, queue: Any, built: Any, kernel: Source) -> None:
         self._queue, self.name = queue, kernel.name
         # PoCL renames a kernel that is called as a builtin is, such as step.
@@ -91,6 +96,8 @@ class OpenCLKernel(LoadedKernel):
 
 
 class OpenCL(Device):
+    """An OpenCL device, with a context and a queue that times its kernels."""
+
     takes_ir = False
     has_builtins = True
 
@@ -110,6 +117,7 @@ class OpenCL(Device):
         )
         self._extensions = self._device.extensions.split()
         self.largest_buffer = self._device.max_mem_alloc_size
+        self._platform = f"{self._device.platform.name} {self._device.platform.vendor}"
         self._triple = "spir64" if self._device.address_bits == 64 else "spir"
         configurations = {F16: "half_fp_config", F32: "single_fp_config", F64: "double_fp_config"}
         flushes = frozenset(
@@ -156,9 +164,7 @@ class OpenCL(Device):
 
     def _build(self, kernel: Source) -> Any:
         """Returns the built program, given those of the kernel's options that are the driver's."""
-        vendor = f"{self._device.platform.vendor} {self._device.platform.name}"
-        options = without_kinds(kernel.options, Kind.CLSPV)
-        options = [option for option in options if not is_for_another_vendor(option, vendor)]
+        options = for_driver(kernel.options, self._platform)
         if kernel.form != "cl":
             return self._compile(kernel, without_kinds(options, Kind.LANGUAGE, Kind.CONTRACTION))
         lines, options = as_directives([f"-I{kernel.folder}", *options])
@@ -174,10 +180,7 @@ class OpenCL(Device):
             elif kernel.form == "spv" and "cl_khr_il_program" in self._extensions:
                 program = cl.Program(self._context, kernel.data)
             elif kernel.form != "ptx" and self._takes_bitcode():
-                text, module = self._module(kernel)
-                is_old = kernel.form == "bc" and spir.is_old(kernel.data)
-                bitcode = kernel.data if is_old else spir.as_bitcode(text, module)
-                program = cl.Program(self._context, [self._device], [bitcode])
+                program = cl.Program(self._context, [self._device], [self._bitcode(kernel)])
                 options += ["-x", "spir", "-spir-std=1.2"]
             elif kernel.form != "ptx" and "cl_khr_il_program" in self._extensions:
                 program = cl.Program(self._context, spir.as_spirv(self._module(kernel)[1]))
@@ -190,6 +193,14 @@ class OpenCL(Device):
         except cl.Error as error:
             log = str(error).partition(">:\n")[2].partition("(options:")[0].strip() or error
             raise SoftfloatError(f"{self.unit.name} cannot compile {kernel.name}: {log}") from None
+
+    def _bitcode(self, kernel: Source) -> bytes:
+        """Returns a kernel as SPIR that this driver can link."""
+        text, module = self._module(kernel)
+        if _POCL in self._platform and (renamed := spir.with_pocl_names(text)) != text:
+            return spir.as_bitcode(renamed, llvm_tools.parse(renamed, kernel.name))
+        is_old = kernel.form == "bc" and spir.is_old(kernel.data)
+        return kernel.data if is_old else spir.as_bitcode(text, module)
 
     def _takes_bitcode(self) -> bool:
         """Tells whether to give it SPIR. Without llvm-as, SPIR-V is better: it needs no tool."""

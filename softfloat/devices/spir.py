@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import llvmlite.binding as llvm
 
 from softfloat.codegen.ir import llvm_tools, syntax
+from softfloat.codegen.ir.mangling import demangle
 from softfloat.codegen.ir.module import Module
 from softfloat.codegen.ir.syntax import FAST_MATH
 from softfloat.codegen.ir.types import type_of
@@ -23,13 +25,46 @@ _HINTS = (
 )
 _WITH_NEW_FLAGS = ("getelementptr", "trunc", "fpext", "fptrunc")
 _NEW_FLAGS = FAST_MATH | {"nusw", "nuw", "nsw"}
+# PoCL's library lacks the SPIR names of some builtins, and has the same functions under others.
+_POCL_NAMES = {
+    r"((?:read_|write_)?mem_fence)": r"_cl_\1",
+    r"atom_(\w+)": r"atomic_\1",
+    r"half_(divide|recip)": r"native_\1",
+    r"half_(\w+)": r"\1",
+}
+
+
+def with_pocl_names(text: str) -> str:
+    """Returns LLVM text that calls each builtin by a name that PoCL can link."""
+    if not re.search(r"@_Z\d+(\w*mem_fence|atom_|half_|wait_group)", text):
+        return text
+    module = Module.parse(text)
+    declared = module.functions.keys() - module.defined.keys()
+    symbols = {old: new for old in declared if (new := _pocl_symbol(old))}
+    repeated = (module.functions[old].header for old, new in symbols.items() if new in declared)
+    module = module.replaced({header: [] for header in repeated})
+    return str(module.renamed({f"@{old}": f"@{new}" for old, new in symbols.items()}))
+
+
+def _pocl_symbol(symbol: str) -> str | None:
+    """Returns PoCL's symbol for a builtin, if that is not the builtin's own."""
+    name = demangled.name if (demangled := demangle(symbol)) else ""
+    if name == "wait_group_events":  # only its form for a private pointer links, not a generic one
+        return symbol.replace("PU3AS4", "P") if "PU3AS4" in symbol else None
+    for pattern, template in _POCL_NAMES.items():
+        if match := re.fullmatch(pattern, name):
+            new = match.expand(template)
+            return symbol.replace(f"{len(name)}{name}", f"{len(new)}{new}", 1)
+    return None
 
 
 def is_old(bitcode: bytes) -> bool:
+    """Tells whether bitcode is old enough for every driver to read it as it is."""
     return (llvm_tools.bitcode_version(bitcode) or 0) <= _OLDEST
 
 
 def can_assemble() -> bool:
+    """Tells whether the oldest LLVM's assembler is on PATH."""
     return llvm_tools.can_assemble(_OLDEST)
 
 

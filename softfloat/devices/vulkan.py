@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -34,6 +36,7 @@ from softfloat.devices.vulkan_context import (
 from softfloat.errors import SoftfloatError
 from softfloat.spec.formats import F16, F32, F64, Array, Float, Format
 
+T = TypeVar("T")
 _COMPUTE = vk.VK_SHADER_STAGE_COMPUTE_BIT
 _FMA_CAPABILITY = 6030
 # The SPIR-V capabilities that Vulkan makes optional: the feature, and what a user calls it.
@@ -259,10 +262,21 @@ class Vulkan(Device):
         return fmt.bits == 32 or self._context.has(f"shader{kind}{fmt.bits}")
 
     def _front_end(self, source: Source) -> str:
-        return to_ir(source)
+        return self._by_clspv(to_ir, source)
+
+    def _by_clspv(self, compiler: Callable[[Source], T], source: Source) -> T:
+        """Compiles a source without the extensions for the float formats that this device lacks.
+
+        A source that cannot do without one is compiled with it, so that `load` names what it needs.
+        """
+        lacking = [f"-fp{fmt.bits}=0" for fmt in (F16, F64) if not self.supports(fmt)]
+        if lacking and source.form == "cl":
+            with suppress(SoftfloatError):
+                return compiler(replace(source, options=(*lacking, *source.options)))
+        return compiler(source)
 
     def load(self, kernel: Source) -> LoadedKernel:
-        shader, context = to_shader(kernel), self._context
+        shader, context = self._by_clspv(to_shader, kernel), self._context
         entry = kernel.choose_entry(list(shader.entries))
         lacks = [
             f"{name} ({feature})"

@@ -9,6 +9,9 @@ from typing import Any
 from softfloat.checker.report import Report
 from softfloat.codegen.ir.source import Source
 from softfloat.codegen.rewriter import rewrite as rewrite_module
+from softfloat.devices.base import read_on
+from softfloat.devices.cluster import cluster_pool
+from softfloat.devices.pool import Pool
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.run.functions.lookup import rounding_notes, user_function
 from softfloat.jobs.run.job import Job
@@ -98,7 +101,7 @@ def run(
     own = None if function is None else user_function(function, model, options)
     if save_failures is not None:
         _require_savable(save_failures, kernel, cases, own.file if own else None)
-    source, notes = (None, rounding_notes(model)) if own else _read_kernel(tested, model)
+    source, notes = (None, rounding_notes(model)) if own else _read_kernel(tested, model, execution)
     job = Job(device, source, native, model, stream, tolerance, own, flags, show)
     sweep = Sweep(job, execution, progress, saves=save_failures is not None)
     code = tested.described(own.name if own else None)
@@ -149,13 +152,18 @@ def _until_stopped(sweep: Sweep, cases: range | PathLike) -> Unfinished | None:
     return None
 
 
-def _read_kernel(tested: Implementation, model: Model) -> tuple[Source | None, list[str]]:
+def _read_kernel(
+    tested: Implementation, model: Model, execution: Execution
+) -> tuple[Source | None, list[str]]:
     """Returns the user's kernel, rewritten if that was asked for, and notes for the report."""
     if tested.kernel is None:
         return None, []
     kernel = Source.read_kernel(tested.kernel, tested.entry, tested.options)
     if not (tested.rewrite or tested.calls):
         return kernel, []
+    address, timeout = execution.scheduler, execution.timeout
+    with cluster_pool(address, timeout) if address else Pool(1, timeout) as pool:
+        kernel = pool.submit(read_on, tested.device, kernel)()
     # With calls, the profile only says what to expect of the consumer's libclc.
     profile, ftz = ("exact", False) if tested.calls else (model.profile, model.rules.ftz)
     rewritten = rewrite_module(
