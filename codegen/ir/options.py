@@ -17,7 +17,7 @@ from pathlib import Path
 from softfloat.errors import SoftfloatError
 
 
-class Kind(Enum):
+class OptionKind(Enum):
     """What an option is for, which decides the compilers that are given it."""
 
     PREPROCESSOR = auto()  # -D, -U and -I
@@ -43,14 +43,14 @@ _CLSPV_NAMES = (
     "|work-dim"
 )
 _PATTERNS = {
-    Kind.PREPROCESSOR: "-[DUI].+",
-    Kind.CONTRACTION: "-ffp-contract=(on|off|fast)",
-    Kind.LANGUAGE: "-cl-(std=.*|single-precision-constant|kernel-arg-info)|-w|-Werror|-g",
-    Kind.ARITHMETIC: "-cl-(mad-enable|no-signed-zeros|denorms-are-zero|finite-math-only"
+    OptionKind.PREPROCESSOR: "-[DUI].+",
+    OptionKind.CONTRACTION: "-ffp-contract=(on|off|fast)",
+    OptionKind.LANGUAGE: "-cl-(std=.*|single-precision-constant|kernel-arg-info)|-w|-Werror|-g",
+    OptionKind.ARITHMETIC: "-cl-(mad-enable|no-signed-zeros|denorms-are-zero|finite-math-only"
     "|unsafe-math-optimizations|fast-relaxed-math|fp32-correctly-rounded-divide-sqrt)",
-    Kind.HINT: "-cl-(opt-disable|strict-aliasing|uniform-work-group-size|no-subgroup-ifp)",
-    Kind.CLSPV: f"--?({_CLSPV_NAMES})(=.*)?",
-    Kind.VENDOR: _OF_A_VENDOR.pattern,
+    OptionKind.HINT: "-cl-(opt-disable|strict-aliasing|uniform-work-group-size|no-subgroup-ifp)",
+    OptionKind.CLSPV: f"--?({_CLSPV_NAMES})(=.*)?",
+    OptionKind.VENDOR: _OF_A_VENDOR.pattern,
 }
 # The value of each of these may be the next word. This is what joins the two.
 _JOINERS = {"-D": "", "-U": "", "-I": "", "-use-native-builtins": "=", "--use-native-builtins": "="}
@@ -69,23 +69,27 @@ def build_options(options: str | Sequence[str]) -> tuple[str, ...]:
         raise SoftfloatError(f"cannot read the build options {options!r}: {error}") from None
 
 
-def kind_of(option: str) -> Kind:
+def kind_of(option: str) -> OptionKind:
     """Returns the kind of an option that is one word with its value."""
     matching = (kind for kind, pattern in _PATTERNS.items() if re.fullmatch(pattern, option, re.S))
-    return next(matching, Kind.UNKNOWN)
+    return next(matching, OptionKind.UNKNOWN)
 
 
 def needs_source(words: Sequence[str]) -> bool:
     """Tells whether any of the options could have no effect on a kernel that is IR already."""
-    return bool(without_kinds(words, Kind.ARITHMETIC, Kind.HINT, Kind.CLSPV, Kind.VENDOR))
+    return bool(
+        without_kinds(
+            words, OptionKind.ARITHMETIC, OptionKind.HINT, OptionKind.CLSPV, OptionKind.VENDOR
+        )
+    )
 
 
-def of_kinds(words: Sequence[str], *kinds: Kind) -> list[str]:
+def of_kinds(words: Sequence[str], *kinds: OptionKind) -> list[str]:
     """Returns the options of those kinds, in order, each as one word with its value."""
     return [option for option in _joined(words) if kind_of(option) in kinds]
 
 
-def without_kinds(words: Sequence[str], *kinds: Kind) -> list[str]:
+def without_kinds(words: Sequence[str], *kinds: OptionKind) -> list[str]:
     """Returns the options of all other kinds, in order, each as one word with its value."""
     return [option for option in _joined(words) if kind_of(option) not in kinds]
 
@@ -106,10 +110,12 @@ def for_driver(words: Sequence[str], platform: str) -> list[str]:
     names = re.findall("[a-z]+", platform.lower().replace("advanced micro devices", "amd"))
 
     def is_taken(option: str) -> bool:
-        if kind_of(option) is Kind.CLSPV and "clvk" in names:  # it passes its options on to clspv
+        if (
+            kind_of(option) is OptionKind.CLSPV and "clvk" in names
+        ):  # it passes its options on to clspv
             return True
         owner = _OF_A_VENDOR.fullmatch(option)
-        return _VENDORS[owner[1]] in names if owner else kind_of(option) is not Kind.CLSPV
+        return _VENDORS[owner[1]] in names if owner else kind_of(option) is not OptionKind.CLSPV
 
     return list(filter(is_taken, _joined(words)))
 
@@ -124,7 +130,7 @@ def as_directives(words: Sequence[str]) -> tuple[list[str], list[str]]:
     for option in _joined(words):
         name, equals, value = option[2:].partition("=")
         is_awkward = name in changed or re.search(r"""[\s"'\\]""", option)
-        if kind_of(option) is Kind.CONTRACTION:
+        if kind_of(option) is OptionKind.CONTRACTION:
             lines.append(_PRAGMAS[value])
         elif option.startswith("-U"):
             lines.append(f"#undef {name}")

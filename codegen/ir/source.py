@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from softfloat.codegen.ir import llvm_tools, spirv, syntax
-from softfloat.codegen.ir.options import Kind, build_options, needs_source, without_kinds
+from softfloat.codegen.ir.options import OptionKind, build_options, needs_source, without_kinds
 from softfloat.errors import SoftfloatError
 from softfloat.system.files import PathLike, display_name, read_whole
 
@@ -100,7 +100,7 @@ class Source:
 
         It keeps the options that a device needs to compile IR as it would compile this source.
         """
-        options = tuple(without_kinds(self.options, Kind.PREPROCESSOR))
+        options = tuple(without_kinds(self.options, OptionKind.PREPROCESSOR))
         return replace(self, form="ll", data=text.encode(errors="surrogateescape"), options=options)
 
     def after(self, directives: Iterable[str] = ()) -> bytes:
@@ -125,7 +125,7 @@ class Source:
     def _compiled_by_clang(self) -> bytes:
         clang = _oldest("clang", f"compile {self.name}")
         typed = ["-Xclang", "-no-opaque-pointers"] if clang.endswith("-15") else []
-        options = without_kinds(self.options, Kind.HINT, Kind.CLSPV, Kind.VENDOR)
+        options = without_kinds(self.options, OptionKind.HINT, OptionKind.CLSPV, OptionKind.VENDOR)
         command = [clang, *_CLANG.split(), *typed, "-I", self.folder, *options]
         return compiled(command, self.after(), "cl", self.name, gives_text=True)
 

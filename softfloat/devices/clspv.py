@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from softfloat.codegen.ir import llvm_tools
-from softfloat.codegen.ir.options import Kind, as_directives, linked_includes, without_kinds
+from softfloat.codegen.ir.options import OptionKind, as_directives, linked_includes, without_kinds
 from softfloat.codegen.ir.source import Source, compiled
 from softfloat.codegen.ir.spirv import Shader
 from softfloat.devices.clspv_ir import tidied
@@ -34,7 +34,7 @@ def to_ir(kernel: Source) -> str:
     made = _compile_source(kernel, ["--output-format=ll", "-g"], gives_text=True)
     text = made.rstrip(b"\0").decode(errors="surrogateescape")
     if (llvm_tools.text_version(text) or 0) > llvm_tools.VERSION:  # llvmlite could not read it
-        options = (*_LIKE_CLSPV, *without_kinds(kernel.options, Kind.UNKNOWN))
+        options = (*_LIKE_CLSPV, *without_kinds(kernel.options, OptionKind.UNKNOWN))
         return replace(kernel, options=options).as_ir()
     return tidied(text)
 
@@ -81,7 +81,11 @@ def _run(
     """Returns what clspv makes of the data, given those of the options that are for clspv."""
     if (clspv := shutil.which("clspv")) is None:
         raise SoftfloatError(f"clspv is needed to compile {name}, and is not on PATH")
-    command = [clspv, *_ALWAYS, *without_kinds(options, Kind.VENDOR, Kind.HINT, Kind.CONTRACTION)]
+    command = [
+        clspv,
+        *_ALWAYS,
+        *without_kinds(options, OptionKind.VENDOR, OptionKind.HINT, OptionKind.CONTRACTION),
+    ]
     if re.search(rb"printf\w*\s*\(", data):  # or it would crash, whichever kernel is wanted
         command.append("-enable-printf")
     if any(re.match(r"-cl-std=CL(2|3|C)", option) for option in options):

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from softfloat.codegen.ir.module import reachable
-from softfloat.codegen.ir.options import Kind, of_kinds
+from softfloat.codegen.ir.options import OptionKind, of_kinds
 from softfloat.codegen.ir.source import MAX_KERNEL, Source
 from softfloat.system.files import read_whole
 
@@ -41,7 +41,7 @@ def names_to_ask(source: Source) -> list[str]:
 
 
 def _values(source: Source, *flags: str) -> list[str]:
-    return [x for x in of_kinds(source.options, Kind.PREPROCESSOR) if x.startswith(flags)]
+    return [x for x in of_kinds(source.options, OptionKind.PREPROCESSOR) if x.startswith(flags)]
 
 
 def _texts(source: Source) -> Iterator[str]:

@@ -12,7 +12,7 @@ import pyopencl
 
 from softfloat.codegen.ir import llvm_tools
 from softfloat.codegen.ir.options import (
-    Kind,
+    OptionKind,
     as_directives,
     for_driver,
     linked_includes,
@@ -146,7 +146,7 @@ class OpenCL(Device):
             f"--target={self._triple}",
             f"-cl-std=CL{version // 100}.{version // 10 % 10}",
             *("-Xclang", ",+".join(["-cl-ext=-all", *supported])),
-            *without_kinds(source.options, Kind.UNKNOWN),  # the driver has accepted those
+            *without_kinds(source.options, OptionKind.UNKNOWN),  # the driver has accepted those
         )
         data = source.after(macros.directives(names, defined))
         return replace(source, data=data, options=options).as_ir()
@@ -156,7 +156,7 @@ class OpenCL(Device):
 
     def _macros(self, names: Sequence[str], source: Source) -> dict[str, str]:
         """Returns what the driver expands those names to, under the source's options."""
-        options = tuple(without_kinds(source.options, Kind.PREPROCESSOR))
+        options = tuple(without_kinds(source.options, OptionKind.PREPROCESSOR))
         probe = Source("cl", macros.probe(names).encode(), source.name, options=options)
         text = self.buffer(_MACRO_BYTES * len(names))
         self.load(probe).launch([text, np.uint32(text.nbytes).tobytes()], 1)
@@ -166,7 +166,9 @@ class OpenCL(Device):
         """Returns the built program, given those of the kernel's options that are the driver's."""
         options = for_driver(kernel.options, self._platform)
         if kernel.form != "cl":
-            return self._compile(kernel, without_kinds(options, Kind.LANGUAGE, Kind.CONTRACTION))
+            return self._compile(
+                kernel, without_kinds(options, OptionKind.LANGUAGE, OptionKind.CONTRACTION)
+            )
         lines, options = as_directives([f"-I{kernel.folder}", *options])
         with linked_includes(options) as links:
             options = [links.get(option, option) for option in options]
