@@ -28,7 +28,7 @@ LARGEST_BUFFER = 1 << 31  # a kernel may reckon its offsets in signed 32 bits
 
 
 class DeviceBuffers:
-    """The operands, results and masks of one launch, and the kernels that work on them."""
+    """This holds the operands, results and masks of one launch, and the kernels that use them."""
 
     wrong: Buffer  # the mask of the cases that the last comparison marked
     _candidates: dict[Model, list[Buffer]]  # the results of each

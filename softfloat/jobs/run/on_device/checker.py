@@ -23,7 +23,7 @@ PLANTED = 256  # of those, with one bit of a result inverted
 
 
 class DeviceChecker:
-    """A checker of shards that works on the device. Only counts and failures come back."""
+    """This checks shards on the device. Only counts and failures come back."""
 
     def __init__(self, job: Job, harness: Harness) -> None:
         self._job = job

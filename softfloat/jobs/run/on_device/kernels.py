@@ -26,7 +26,7 @@ Numbers = TypeVar("Numbers", Word, Array)
 
 
 class Setting(IntEnum):
-    """The position of a word in the buffer of settings."""
+    """Each member is the position of a word in the buffer of settings."""
 
     LOW = 0  # the halves of the first case's number
     HIGH = 1
