@@ -19,6 +19,9 @@ from softfloat.errors import SoftfloatError
 _ALWAYS = ("-long-vector", "-runtime-check-per-loop-load-elim=0")
 # llvmlite prints these attributes, and a clspv with a slightly older LLVM refuses them.
 _TOO_NEW = re.compile(r", target_mem\d: \w+| nocreateundeforpoison\b")
+_PARAMETER_RECORDS = [
+    f"!kernel_arg_{x} " for x in ("addr_space", "access_qual", "type", "type_qual")
+]
 # These make our clang read a source much as clspv does.
 _LIKE_CLSPV = ("--target=spir", "-DVULKAN=100", "-U__SPIR__")
 
@@ -70,7 +73,9 @@ def _compile_ir(kernel: Source) -> bytes:
     text = re.sub(r"(?m)^attributes #.*", lambda line: _TOO_NEW.sub("", line[0]), kernel.as_ir())
     is_wide = re.search(r'^target triple = "spir64', text, re.MULTILINE)
     options = ["-x", "ir", "-arch=spir64" if is_wide else "-arch=spir", *kernel.options]
-    if "!kernel_arg_name" in text:  # without the names, clspv would crash
+    # This option also keeps unused parameters. Without clang's records of them, clspv would crash.
+    headers = re.findall(r"(?m)^define .*\bspir_kernel .*", text)
+    if headers and all(record in header for header in headers for record in _PARAMETER_RECORDS):
         options.append("-cl-kernel-arg-info")
     return _run(options, text.encode(errors="surrogateescape"), "ll", kernel.name)
 

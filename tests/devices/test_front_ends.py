@@ -97,6 +97,12 @@ def test_clspvs_structs_of_pointers_are_copied_whole_on_a_64_bit_device():
     assert results("host", read, 2) == results("vulkan", read, 2) == [0, 5]
 
 
+def test_clspvs_ir_keeps_the_parameters_that_a_kernel_does_not_use():
+    text = b"kernel void k(global float *out, float unused, local int *spare) { *out = 1; }"
+    device, source = opened("vulkan"), Source("cl", text, "k.cl")
+    assert device.load(device.read(source)).parameters == device.load(source).parameters
+
+
 def test_a_vulkan_device_without_doubles_lacks_their_macro(monkeypatch):
     device = opened("vulkan")
     has = device._context.has
