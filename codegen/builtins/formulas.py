@@ -6,72 +6,72 @@ import math
 import operator
 from functools import reduce
 
-from softfloat.codegen.builtins.reals import Real
+from softfloat.codegen.builtins.terms import Term
 from softfloat.codegen.ir.types import Value
 
-Vector = list[Real]
+Vector = list[Term]
 _BELOW_ONE = {"half": 1 - 2.0**-11, "float": 1 - 2.0**-24, "double": 1 - 2.0**-53}
 
 
-def from_library(name: str, x: Real, *others: Real | Value) -> Real:
+def from_library(name: str, x: Term, *others: Term | Value) -> Term:
     """Returns the value of the C function of that name."""
     return x.library(name, *others)
 
 
-def with_quiet_nans(name: str, x: Real, y: Real) -> Real:
+def with_quiet_nans(name: str, x: Term, y: Term) -> Term:
     """Returns C's pow or hypot, which may ignore a NaN, but only a quiet one."""
     x, y = (operand.unless(operand.is_nan(), math.nan) for operand in (x, y))
     return x.library(name, y)
 
 
-def in_half_turns(name: str, x: Real, *others: Real) -> Real:
+def in_half_turns(name: str, x: Term, *others: Term) -> Term:
     """Returns the angle that a C function such as asin gives, divided by pi."""
     return x.library(name, *others) / x.pi
 
 
-def _is_odd(whole: Real) -> Real:
+def _is_odd(whole: Term) -> Term:
     half = whole * 0.5
     return half > half.intrinsic("floor")
 
 
-def _signed_sine(angle: Real, half_turns: Real) -> Real:
+def _signed_sine(angle: Term, half_turns: Term) -> Term:
     """Returns sin(pi * (angle + half_turns)), where `half_turns` is a whole number."""
     sine = (angle * angle.pi).library("sin")
     return sine.unless(_is_odd(half_turns), -sine)
 
 
-def sinpi(x: Real) -> Real:
+def sinpi(x: Term) -> Term:
     """Returns sin(pi * x). At a whole number, that is the zero with x's sign."""
     whole = x.intrinsic("rint")
     rest = x - whole
     return _signed_sine(rest, whole).unless(rest.equals(0), x * 0)
 
 
-def cospi(x: Real) -> Real:
+def cospi(x: Term) -> Term:
     """Returns cos(pi * x). Its zeros are positive."""
     whole = x.intrinsic("rint")
     complement = 0.5 - abs(x - whole)
     return _signed_sine(complement, whole).unless(complement.equals(0), 0)
 
 
-def tanpi(x: Real) -> Real:
+def tanpi(x: Term) -> Term:
     """Returns tan(pi * x). The quotient gives its zeros and infinities the signs of OpenCL."""
     return sinpi(x) / cospi(x)
 
 
-def sincos(x: Real) -> tuple[Real, Real]:
+def sincos(x: Term) -> tuple[Term, Term]:
     return x.library("sin"), x.library("cos")
 
 
-def rsqrt(x: Real) -> Real:
+def rsqrt(x: Term) -> Term:
     return 1 / x.intrinsic("sqrt")
 
 
-def pown(x: Real, n: Value) -> Real:
+def pown(x: Term, n: Value) -> Term:
     return with_quiet_nans("pow", x, x.like(n))
 
 
-def powr(x: Real, y: Real) -> Real:
+def powr(x: Term, y: Term) -> Term:
     """Returns exp(y * log(x)), which is a NaN in several cases where C's pow is a number."""
     has_infinite_log = x.equals(0) | x.is_infinite()
     is_zero_times_infinity = (has_infinite_log & y.equals(0)) | (x.equals(1) & y.is_infinite())
@@ -79,7 +79,7 @@ def powr(x: Real, y: Real) -> Real:
     return abs(x).library("pow", y).unless(is_invalid, math.nan)
 
 
-def rootn(x: Real, degree: Value) -> Real:
+def rootn(x: Term, degree: Value) -> Term:
     """Returns the root of that degree. A step of Newton's method undoes the rounding of 1 / n."""
     n = x.like(degree)
     root = abs(x).library("pow", 1 / n)
@@ -89,32 +89,32 @@ def rootn(x: Real, degree: Value) -> Real:
     return root.unless(_is_odd(n), root.with_sign_of(x)).unless(is_invalid, math.nan)
 
 
-def lgamma_r(x: Real) -> tuple[Real, Value]:
+def lgamma_r(x: Term) -> tuple[Term, Value]:
     """Returns lgamma(x) and the sign of gamma(x), which OpenCL makes 0 at a pole."""
     below = x.intrinsic("floor")
     sign = x.like(1).unless((x < 0) & _is_odd(below), -1).unless((x < 1) & x.equals(below), 0)
     return x.library("lgamma"), sign.as_integer()
 
 
-def ilogb(x: Real) -> Value:
+def ilogb(x: Term) -> Value:
     """Returns the exponent. As in clang's header, FP_ILOGB0 is INT_MIN and FP_ILOGBNAN INT_MAX."""
     return x.library("logb").unless(x.is_nan(), math.inf).as_integer()
 
 
-def frexp(x: Real) -> tuple[Real, Value]:
+def frexp(x: Term) -> tuple[Term, Value]:
     """Returns the fraction and the exponent, which is 0 for a zero, an infinity or a NaN."""
     exponent = x.library("logb") + 1
     exponent = exponent.unless(~(abs(exponent) < math.inf), 0)
     return x.library("ldexp", (-exponent).as_integer()), exponent.as_integer()
 
 
-def modf(x: Real) -> tuple[Real, Real]:
+def modf(x: Term) -> tuple[Term, Term]:
     """Returns the fractional and the whole part, each with x's sign."""
     whole = x.intrinsic("trunc")
     return (x - whole).unless(x.is_infinite(), 0).with_sign_of(x), whole
 
 
-def fract(x: Real) -> tuple[Real, Real]:
+def fract(x: Term) -> tuple[Term, Term]:
     """Returns x - floor(x), kept below 1 in the result's type, and floor(x)."""
     whole, most = x.intrinsic("floor"), _BELOW_ONE[x.body.result.element]
     part = x - whole
@@ -122,25 +122,25 @@ def fract(x: Real) -> tuple[Real, Real]:
     return part.unless(part > most, most).unless(x.equals(0) | x.is_infinite(), signed_zero), whole
 
 
-def degrees(x: Real) -> Real:
+def degrees(x: Term) -> Term:
     return x * (180 / x.pi)
 
 
-def radians(x: Real) -> Real:
+def radians(x: Term) -> Term:
     return x * (x.pi / 180)
 
 
-def mix(x: Real, y: Real, part: Real) -> Real:
+def mix(x: Term, y: Term, part: Term) -> Term:
     return x + (y - x) * part
 
 
-def smoothstep(low: Real, high: Real, x: Real) -> Real:
+def smoothstep(low: Term, high: Term, x: Term) -> Term:
     part = (x - low) / (high - low)
     part = part.unless(part < 0, 0).unless(part > 1, 1)
     return part * part * (3 - part * 2)
 
 
-def dot(x: Vector, y: Vector) -> Real:
+def dot(x: Vector, y: Vector) -> Term:
     return reduce(operator.add, (a * b for a, b in zip(x, y, strict=True)))
 
 
@@ -150,19 +150,19 @@ def cross(x: Vector, y: Vector) -> Vector:
     return product + [lane.like(0) for lane in x[3:]]
 
 
-def _scaled(x: Vector) -> tuple[Vector, Real]:
+def _scaled(x: Vector) -> tuple[Vector, Term]:
     """Returns a vector whose squares fit in a double, and the power of two that made it so."""
     size = reduce(operator.add, map(abs, x))
     scale = size.like(1).unless(size > 2.0**500, 2.0**-600).unless(size < 2.0**-400, 2.0**600)
     return [lane * scale for lane in x], scale
 
 
-def length(x: Vector) -> Real:
+def length(x: Vector) -> Term:
     scaled, scale = _scaled(x)
     return dot(scaled, scaled).intrinsic("sqrt") / scale
 
 
-def distance(x: Vector, y: Vector) -> Real:
+def distance(x: Vector, y: Vector) -> Term:
     return length([a - b for a, b in zip(x, y, strict=True)])
 
 

@@ -11,9 +11,9 @@ from functools import partial
 from typing import NamedTuple
 
 from softfloat.codegen.builtins import formulas, recipes, stand_ins
-from softfloat.codegen.builtins.reals import Precision, by_lane, by_vector
 from softfloat.codegen.builtins.recipes import PREDICATES, Recipe
 from softfloat.codegen.builtins.stand_ins import DIMENSIONS, StandIn
+from softfloat.codegen.builtins.terms import Precision, by_lane, by_vector
 from softfloat.codegen.ir.builder import constant
 from softfloat.codegen.ir.types import INT, NOTHING, VOID
 from softfloat.model.functions import FUNCTIONS

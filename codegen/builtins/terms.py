@@ -27,115 +27,115 @@ class Precision(Enum):
 
 
 @dataclass(frozen=True)
-class Real:
+class Term:
     """A scalar in a formula: a float, or the truth of a comparison. Operators add instructions."""
 
     body: Body
     value: Value
 
-    def like(self, x: Real | Value | float) -> Real:
+    def like(self, x: Term | Value | float) -> Term:
         """Returns a Python number, or a signed integer of the kernel's, in this float's type."""
-        if isinstance(x, Real):
+        if isinstance(x, Term):
             return x
         if isinstance(x, Value):
-            return Real(self.body, self.body.cast("sitofp", x, self.value.type))
+            return Term(self.body, self.body.cast("sitofp", x, self.value.type))
         double = Value(_DOUBLE, f"0x{struct.pack('>d', x).hex()}")
         opcode = "fptrunc" if self.value.type == _FLOAT else "fpext"
-        return Real(self.body, self.body.cast(opcode, double, self.value.type))
+        return Term(self.body, self.body.cast(opcode, double, self.value.type))
 
     @property
-    def pi(self) -> Real:
+    def pi(self) -> Term:
         """Returns pi in this float's type."""
         return self.like(math.pi) + _REST_OF_PI
 
-    def _binary(self, opcode: str, other: Real | float) -> Real:
-        return Real(self.body, self.body.binary(opcode, self.value, self.like(other).value))
+    def _binary(self, opcode: str, other: Term | float) -> Term:
+        return Term(self.body, self.body.binary(opcode, self.value, self.like(other).value))
 
-    def __add__(self, other: Real | float) -> Real:
+    def __add__(self, other: Term | float) -> Term:
         return self._binary("fadd", other)
 
-    def __sub__(self, other: Real | float) -> Real:
+    def __sub__(self, other: Term | float) -> Term:
         return self._binary("fsub", other)
 
-    def __rsub__(self, other: float) -> Real:
+    def __rsub__(self, other: float) -> Term:
         return self.like(other) - self
 
-    def __mul__(self, other: Real | float) -> Real:
+    def __mul__(self, other: Term | float) -> Term:
         return self._binary("fmul", other)
 
-    def __truediv__(self, other: Real | float) -> Real:
+    def __truediv__(self, other: Term | float) -> Term:
         return self._binary("fdiv", other)
 
-    def __rtruediv__(self, other: float) -> Real:
+    def __rtruediv__(self, other: float) -> Term:
         return self.like(other) / self
 
-    def __neg__(self) -> Real:
+    def __neg__(self) -> Term:
         return self * -1
 
-    def __abs__(self) -> Real:
+    def __abs__(self) -> Term:
         return self.intrinsic("fabs")
 
-    def __lt__(self, other: Real | float) -> Real:
+    def __lt__(self, other: Term | float) -> Term:
         return self._binary("fcmp olt", other)
 
-    def __gt__(self, other: Real | float) -> Real:
+    def __gt__(self, other: Term | float) -> Term:
         return self._binary("fcmp ogt", other)
 
-    def __and__(self, other: Real) -> Real:
+    def __and__(self, other: Term) -> Term:
         return self._binary("and", other)
 
-    def __or__(self, other: Real) -> Real:
+    def __or__(self, other: Term) -> Term:
         return self._binary("or", other)
 
-    def __invert__(self) -> Real:
-        return Real(self.body, self.body.binary("xor", self.value, 1))
+    def __invert__(self) -> Term:
+        return Term(self.body, self.body.binary("xor", self.value, 1))
 
-    def equals(self, other: Real | float) -> Real:
+    def equals(self, other: Term | float) -> Term:
         return self._binary("fcmp oeq", other)
 
-    def is_nan(self) -> Real:
+    def is_nan(self) -> Term:
         return self._binary("fcmp uno", self)
 
-    def is_infinite(self) -> Real:
+    def is_infinite(self) -> Term:
         return abs(self).equals(math.inf)
 
-    def unless(self, condition: Real, other: Real | float) -> Real:
+    def unless(self, condition: Term, other: Term | float) -> Term:
         """Returns the other number where the condition holds, and this one elsewhere."""
         chosen = self.body.select(condition.value, self.like(other).value, self.value)
-        return Real(self.body, chosen)
+        return Term(self.body, chosen)
 
-    def with_sign_of(self, other: Real) -> Real:
+    def with_sign_of(self, other: Term) -> Term:
         return self.intrinsic("copysign", other)
 
     def as_integer(self) -> Value:
         """Returns this whole number as an int. An infinity gives the nearest int."""
         return self._call(f"llvm.fptosi.sat.i32.{self._suffix}", INT, [])
 
-    def intrinsic(self, name: str, *others: Real) -> Real:
+    def intrinsic(self, name: str, *others: Term) -> Term:
         """Calls one of LLVM's exact intrinsics, such as floor, which need no library."""
-        return Real(self.body, self._call(f"llvm.{name}.{self._suffix}", self.value.type, others))
+        return Term(self.body, self._call(f"llvm.{name}.{self._suffix}", self.value.type, others))
 
-    def library(self, name: str, *others: Real | Value) -> Real:
+    def library(self, name: str, *others: Term | Value) -> Term:
         """Calls the function of that name, for this type, in the device's C library."""
         platform, kind = self.body.platform, self.value.type
         symbol = platform.library + name + _C_SUFFIXES.get(kind.element, "l")
         # LLVM may exchange a function that it knows for another, or for a narrower one.
         attributes = "nobuiltin" if platform.is_model else ""
-        return Real(self.body, self._call(symbol, kind, others, attributes))
+        return Term(self.body, self._call(symbol, kind, others, attributes))
 
     @property
     def _suffix(self) -> str:
         return self.value.type.suffix or _LONG_DOUBLE_SUFFIXES[self.value.type.element]
 
     def _call(
-        self, symbol: str, result: Type, others: Sequence[Real | Value], attributes: str = ""
+        self, symbol: str, result: Type, others: Sequence[Term | Value], attributes: str = ""
     ) -> Value:
-        operands = [x.value if isinstance(x, Real) else x for x in (self, *others)]
+        operands = [x.value if isinstance(x, Term) else x for x in (self, *others)]
         callee = declared(symbol, result, [x.type for x in operands])
         return self.body.call(callee, operands, attributes)
 
 
-Output = Real | Value  # the latter is an int
+Output = Term | Value  # the latter is an int
 
 
 def by_lane(
@@ -149,9 +149,9 @@ def by_lane(
         columns = [body.lanes(body.like(widest, x)) for x in operands]
         own, rows = operands[0].type.lane, []
         for lane in zip(*columns, strict=True):
-            others = (x if x.type.is_integer else _real(body, x, precision) for x in lane[1:])
-            found = formula(_real(body, lane[0], precision), *others)
-            several = (found,) if isinstance(found, Real | Value) else found
+            others = (x if x.type.is_integer else _term(body, x, precision) for x in lane[1:])
+            found = formula(_term(body, lane[0], precision), *others)
+            several = (found,) if isinstance(found, Term | Value) else found
             rows.append([_rounded(x, own) for x in several])
         outputs = [body.gathered(x, widest.type.lanes) for x in zip(*rows, strict=True)]
         return _delivered(body, outputs, parameters[len(operands) :])
@@ -159,18 +159,18 @@ def by_lane(
     return stand_in
 
 
-def by_vector(formula: Callable[..., Real | list[Real]], precision: Precision) -> StandIn:
+def by_vector(formula: Callable[..., Term | list[Term]], precision: Precision) -> StandIn:
     """Returns the stand-in that gives a formula each operand as a list of its lanes."""
 
     def stand_in(body: Body, *operands: Value) -> Value:
-        found = formula(*([_real(body, x, precision) for x in body.lanes(v)] for v in operands))
+        found = formula(*([_term(body, x, precision) for x in body.lanes(v)] for v in operands))
         lanes = found if isinstance(found, list) else [found]
         return body.gathered([_rounded(x, operands[0].type.lane) for x in lanes], body.result.lanes)
 
     return stand_in
 
 
-def _real(body: Body, x: Value, precision: Precision) -> Real:
+def _term(body: Body, x: Value, precision: Precision) -> Term:
     """Returns a scalar operand in the type in which the formula is computed."""
     if x.type not in (_HALF, _FLOAT, _DOUBLE):
         raise NoNativeForm(f"OpenCL's mathematical functions take no {x.type}")
@@ -181,11 +181,11 @@ def _real(body: Body, x: Value, precision: Precision) -> Real:
         kind = body.platform.long_double if is_wider else _DOUBLE
     else:
         kind = _DOUBLE if is_wider else _FLOAT
-    return Real(body, body.cast("fpext", x, kind))
+    return Term(body, body.cast("fpext", x, kind))
 
 
 def _rounded(x: Output, kind: Type) -> Value:
-    return x.body.cast("fptrunc", x.value, kind) if isinstance(x, Real) else x
+    return x.body.cast("fptrunc", x.value, kind) if isinstance(x, Term) else x
 
 
 def _delivered(body: Body, outputs: Sequence[Value], pointers: Sequence[Value]) -> Value:
