@@ -18,7 +18,7 @@ Recipe = Callable[..., Value]  # takes the arithmetic, and then the builtin's op
 
 
 class Arithmetic(NamedTuple):
-    """What a recipe computes with. Call it with the name of an operation, and the operands."""
+    """The operations that a recipe computes with. Call it with one's name, and the operands."""
 
     builder: Builder
     type: Type  # of the floats
@@ -53,6 +53,7 @@ class Arithmetic(NamedTuple):
         return self.builder.binary("and", self.bits(x), self.format.sign_bit - 1)
 
     def is_below(self, x: Value, magnitude: int) -> Value:
+        """Tells whether the bits of a float, without its sign, are less than those given."""
         return self.builder.binary("icmp ult", self.magnitude(x), magnitude)
 
     def either(self, x: Value, y: Value) -> Value:
@@ -129,6 +130,7 @@ def unordered(do: Arithmetic, x: Value, y: Value) -> Value:
 
 
 def opposite(predicate: Recipe) -> Recipe:
+    """Returns the recipe of the comparison that holds wherever this one does not."""
     return lambda do, x, y: do.negated(predicate(do, x, y))
 
 

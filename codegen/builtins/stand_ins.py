@@ -25,7 +25,7 @@ class NoNativeForm(SoftfloatError):
 
 
 class Platform(NamedTuple):
-    """What stand-ins need to know of the device that runs them."""
+    """The facts that stand-ins need about the device that runs them."""
 
     query: Callable[[Builder, str, str], Value]  # reads an i32, such as "local_id" along "x"
     barrier: Callable[[Builder], Value]  # waits for the rest of the workgroup

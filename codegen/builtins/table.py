@@ -41,7 +41,7 @@ NVVM_REGISTERS = {
 
 
 class Known(Flag):
-    """Who calls a builtin by its row's name."""
+    """The languages and libraries that call a builtin by its row's name."""
 
     NOWHERE = 0
     VENDORS = auto()  # behind a prefix: llvm., llvm.nvvm., __spirv_ocl_, __clc_, __ocml_ or __nv_
@@ -113,6 +113,7 @@ def _operations() -> Iterator[Builtin]:
 
 
 def _comparisons() -> Iterator[Builtin]:
+    """Yields a row for each predicate of LLVM's fcmp."""
     for predicate, recipe in PREDICATES.items():
         name, relation = f"fcmp {predicate}", _SPIRV_RELATIONS.get(predicate[1:])
         spirv = relation and f"{'FOrd' if predicate[0] == 'o' else 'FUnord'}{relation}"
@@ -120,6 +121,7 @@ def _comparisons() -> Iterator[Builtin]:
 
 
 def _work_items() -> Iterator[Builtin]:
+    """Yields the work-item functions that take a dimension, and NVIDIA's registers for them."""
     for name, variable in _SPIRV_QUERIES.items():
         stand_in = partial(stand_ins.query, name)
         yield Builtin(f"get_{name}", spirv=f"BuiltIn{variable}", stand_in=stand_in)

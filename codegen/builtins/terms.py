@@ -1,4 +1,4 @@
-"""Turns a formula in Python's operators into a stand-in, which rounds the formula's value once."""
+"""Turns a formula over `Term` values into a stand-in, which rounds the formula's value once."""
 
 from __future__ import annotations
 

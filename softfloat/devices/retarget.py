@@ -31,6 +31,7 @@ _OF_THE_OLD_TARGET = (
     *('"target-cpu"', '"target-features"', '"tune-cpu"'),
 )
 _GPU_INTRINSICS = ("llvm.amdgcn.", "llvm.r600.", "llvm.spv.", "llvm.nvvm.")
+_EVENT = 'target("spirv.Event")'  # the type of an async copy's event, from clang 17 on
 _METADATA_ARGUMENT = re.compile(r', metadata !"[^"]*"')
 
 # Writes the kernel's call into a driver. It takes a pointer to each buffer, to each piece of local
@@ -95,7 +96,7 @@ def retargeted(
     moves_spaces = is_cuda and entry.verified.triple.startswith("spir")
     module = extracted(entry.verified, entry.name, _cuda_space if moves_spaces else None)
     # The work-item functions will read memory, so calls of them may no longer claim not to.
-    module = module.without(["memory", *ignored])
+    module = module.without(["memory", *ignored]).respelled(_with_plain_events, [_EVENT])
     stand_ins = _stand_ins(module, platform, machine.triple)
     stand_ins |= {symbol: x for symbol, x in supplied.items() if symbol in module.functions}
     missing = unresolved(module, lambda x: x in stand_ins or (is_cuda and "llvm.nvvm." in x))
@@ -105,11 +106,18 @@ def retargeted(
             "This device supplies the builtins of OpenCL C 1.2 but those for images; "
             "--rewrite supplies other spellings of the modelled ones"
         )
+    if is_cuda:  # a kernel that calls libdevice by name must get NVIDIA's code, and not ours
+        stand_ins = {x: own for x, own in stand_ins.items() if not x.startswith(platform.library)}
     call = partial(_call, module.functions[MOVED].signature.operands)
     module = _redirected(module, stand_ins)
     verified = for_machine(str(module.extended([*stand_ins.values(), driver(call)])), name, machine)
     verified.get_function(MOVED).linkage = "internal"
     return verified
+
+
+def _with_plain_events(items: list[str]) -> list[str]:
+    """Respells the type of events as a pointer, since only SPIR-V's back end knows that type."""
+    return [str(pointer()) if item == _EVENT else item for item in items]
 
 
 def _stand_ins(module: Module, platform: Platform, triple: str) -> dict[str, Callee]:

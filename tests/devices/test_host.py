@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from softfloat import SoftfloatError
+from softfloat.codegen.ir.source import Source
 from softfloat.devices.base import KINDS, MODEL, Local, parse_device
+from softfloat.devices.ptx import to_ptx
 from tests.devices.launching import launched
 
 REDUCTION = """
@@ -71,6 +73,25 @@ def test_sound_divisions_pass_the_checks():
         "kernel void k(global int *o) { o[0] = (uint)o[0] / o[1] + (o[2] ? 5 / o[2] : 9 / o[1]); }"
     )
     assert launched("host", source, [np.int32([-(2**31), -1, 0])], 1)[0] == -9
+
+
+def test_cudas_barrier():
+    text = """target triple = "nvptx64-nvidia-cuda"
+    @shared = internal addrspace(3) global [2 x i32] undef
+    define ptx_kernel void @k(ptr %out) {
+      %i = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+      %own = getelementptr i32, ptr addrspace(3) @shared, i32 %i
+      store i32 %i, ptr addrspace(3) %own
+      call void @llvm.nvvm.barrier0()
+      %j = xor i32 %i, 1
+      %other = getelementptr i32, ptr addrspace(3) @shared, i32 %j
+      %x = load i32, ptr addrspace(3) %other
+      %at = getelementptr i32, ptr %out, i32 %i
+      store i32 %x, ptr %at
+      ret void
+    }"""
+    assert launched(MODEL, text, [np.zeros(2, np.int32)], 2, form="ll").tolist() == [1, 0]
+    assert "bar.sync" in to_ptx(Source("ll", text.encode(), "k.ll")).text
 
 
 def test_users_cannot_name_the_model():

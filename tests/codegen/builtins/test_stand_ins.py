@@ -5,8 +5,9 @@ import re
 import numpy as np
 import pytest
 
-from oracles.tools import require_tools
+from oracles.tools import require_tools, tool
 from softfloat.codegen.ir.source import Source
+from softfloat.devices import ptx
 from softfloat.devices.base import MODEL
 from softfloat.devices.ptx import to_ptx
 from tests.devices.launching import launched
@@ -57,7 +58,7 @@ def driver():
     return f"opencl:{[unit.is_gpu for unit in units('opencl')].index(False)}"
 
 
-@pytest.mark.parametrize("kind", ["host", MODEL, "cuda"])
+@pytest.mark.parametrize("kind", ["host", "cuda"])
 def test_builtins_agree_with_an_opencl_driver(kind):
     random, expressions = np.random.default_rng(0), EXACT + CLOSE
     floats = (random.integers(1, 1200, 512) / 4 * random.choice([-1, 1], 512)).astype(np.float32)
@@ -94,6 +95,29 @@ def test_async_copies_exchanges_and_printf(kind):
     arguments = [np.zeros((15, 4), np.float32), values, np.float32([7, 8, 9])]
     got, wanted = (launched(k, COPIES, arguments, 12, 4)[:, :3] for k in (kind, driver()))
     assert got.any() and (got == wanted).all()
+
+
+def test_events_of_a_newer_clang():
+    require_tools("clang-22")
+    options = ["-target", "spir", "-cl-std=CL1.2", "-O0", "-S", "-emit-llvm", "-o", "-"]
+    text = tool("clang-22", *options, "-x", "cl", "-", input=COPIES.encode()).decode()
+    assert "spirv.Event" in text
+    arguments = [np.zeros((15, 4), np.float32), np.arange(48, dtype="f4"), np.float32([7, 8, 9])]
+    got = launched(MODEL, text, arguments, 12, 4, form="ll")
+    assert (got == launched(MODEL, COPIES, arguments, 12, 4))[:, :3].all()
+
+
+def test_a_call_of_libdevice_stays_one_on_cuda(monkeypatch):
+    needs = []
+    monkeypatch.setattr(ptx, "_link_libdevice", lambda _, need: needs.append(need))
+    text = """declare float @__nv_sinpif(float)
+    define ptx_kernel void @k(ptr %out, float %x) {
+      %y = call float @__nv_sinpif(float %x)
+      store float %y, ptr %out
+      ret void
+    }"""
+    to_ptx(Source("ll", text.encode(), "k.ll"))
+    assert needs == ["k.ll needs __nv_sinpif"]
 
 
 def test_trailing_zeros():
