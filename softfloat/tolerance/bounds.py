@@ -24,6 +24,12 @@ from softfloat.tolerance.relaxed import RELAXED_ULPS, relaxed_bound
 
 _HALF_ULPS = 8192  # of half_exp and its kin
 _REARRANGED_ULPS = 4  # of a product or a quotient whose factors a compiler may regroup
+# The flags that let a compiler rearrange each function.
+_REARRANGED_BY = {
+    **dict.fromkeys(("add", "sub", "mul", "fmuladd"), REARRANGING),
+    **dict.fromkeys(("div", "recip"), REARRANGING | {"arcp"}),
+    "fma": frozenset({"reassoc"}),
+}
 # The ULPs that a geometric function has: some to begin with, and some more for each lane.
 _GEOMETRIC_ULPS: dict[str, dict[Format, tuple[float, float]]] = {
     "length": {F16: (0.25, 0.5), F32: (2.75, 0.5), F64: (5.5, 1)},
@@ -73,21 +79,27 @@ def is_approximated(computation: Computation, rules: DeviceRules) -> bool:
 
 
 def allowance(computation: Computation, rules: DeviceRules, lanes: int = 4) -> float:
-    """Returns the ULPs allowed: 0 if correctly rounded, and infinity if implementation-defined.
+    """Returns the ULPs allowed: 0 if correctly rounded, and infinity if there is no such limit.
 
-    `lanes` is the width of a geometric function's operands. An absolute error, which depends on the
-    operands, is not counted here: see `error_bound`.
+    There is none where the accuracy is implementation-defined, and where only the absolute error is
+    bounded, as for dot. `lanes` is the width of a geometric function's operands.
     """
+    is_absolute = computation.name in WITH_ABSOLUTE_ERROR
+    return inf if is_absolute else listed_ulps(computation, rules, lanes)
+
+
+def listed_ulps(computation: Computation, rules: DeviceRules, lanes: int = 4) -> float:
+    """Returns the ULPs in OpenCL's tables, to which `error_bound` may add an absolute error."""
     name, fmt = computation.name, computation.results[0]
     if computation.variant == "native":
         return inf
     if computation.variant == "half":
-        return _HALF_ULPS
+        return inf if NATIVE_MATH in rules.options else _HALF_ULPS
     if name in GEOMETRIC or name in _BLENDS:
-        is_unspecified = (rules.is_embedded and fmt is not F64) or (
-            name in _BLENDS and fmt is not F32
-        )
-        if is_unspecified or (NATIVE_MATH in rules.options and name in _GEOMETRIC_ULPS):
+        is_unspecified = rules.is_embedded and fmt is not F64
+        is_unspecified |= name in _BLENDS and fmt is not F32
+        is_unspecified |= name in _GEOMETRIC_ULPS and NATIVE_MATH in rules.options
+        if is_unspecified:
             return inf
         first, for_each_lane = _GEOMETRIC_ULPS.get(computation.function, {}).get(fmt, (0, 0))
         return first + for_each_lane * lanes
@@ -109,17 +121,22 @@ def error_bound(
 ) -> Bound:
     """Returns OpenCL's bound on each error. The operands and the expected result are values."""
     name, fmt = computation.name, computation.results[0]
-    ulps = allowance(computation, rules, operands[0].shape[1])
+    ulps = listed_ulps(computation, rules, operands[0].shape[1])
     if ulps == inf:
         return Bound(0, inf)
     if isinstance(fmt, Float) and (name in GEOMETRIC or name in _BLENDS):
-        limits = Limits.of(fmt)
-        underflow = limits.least_normal if fmt in computation.flushable(rules) else limits.least
-        return _composite_bound(computation, ulps, operands, limits, underflow)
+        underflow = _underflow_error(computation, rules, fmt)
+        return _composite_bound(computation, ulps, operands, Limits.of(fmt), underflow)
     if is_approximated(computation, rules):
         relaxed_ulps, absolute = relaxed_bound(name, ulps, operands, result)
         return Bound(np.maximum(relaxed_ulps, ulps if computation.variant else 0), absolute)
     return Bound(ulps)
+
+
+def _underflow_error(computation: Computation, rules: DeviceRules, fmt: Float) -> float:
+    """Returns the most that one step can lose by underflow."""
+    limits = Limits.of(fmt)
+    return limits.least_normal if fmt in computation.flushable(rules) else limits.least
 
 
 def _composite_bound(
@@ -165,26 +182,21 @@ def rearranging_error(
     None if the site's flags permit nothing of the kind.
     """
     name, fmt, flags = computation.name, computation.results[0], computation.permissions(rules)
-    if not isinstance(fmt, Float) or not flags & (REARRANGING | {"arcp"}):
+    if not isinstance(fmt, Float) or not flags & _REARRANGED_BY.get(name, set()):
         return None
-    limits, rearranges = Limits.of(fmt), flags & REARRANGING
+    limits = Limits.of(fmt)
     ulp = np.clip(np.abs(result), limits.least_normal, limits.greatest) * limits.epsilon
-    error: Array | None = None
     if name in ("div", "recip"):
         # x * (1 / y) has the reciprocal's error, and the reciprocal may leave the normal range.
         size = np.abs(operands[-1])
         is_extreme = (size < limits.least_normal) | (size > 1 / limits.least_normal)
         is_lost = ("arcp" in flags) & is_extreme & (size > 0) & np.isfinite(size)
-        error = np.where(is_lost, inf, _REARRANGED_ULPS * ulp)
-    elif name == "mul" and rearranges:
-        error = _REARRANGED_ULPS * ulp
-    elif (name in ("add", "sub", "fmuladd") and rearranges) or (
-        name == "fma" and "reassoc" in flags
-    ):
-        terms = np.abs(reduce(np.multiply, operands[:-1])), np.abs(operands[-1])
-        larger, smaller = np.maximum(*terms), np.minimum(*terms)
-        # An infinite term may be a product that overflowed, which a large term can cancel.
-        is_lost = (larger > limits.greatest) & (smaller >= limits.greatest * limits.epsilon)
-        rounding = np.clip(larger, limits.least_normal, limits.greatest) * limits.epsilon
-        error = np.where(is_lost, inf, rounding + ulp)
-    return error
+        return np.where(is_lost, inf, _REARRANGED_ULPS * ulp)
+    if name == "mul":
+        return np.asarray(_REARRANGED_ULPS * ulp)
+    terms = np.abs(reduce(np.multiply, operands[:-1])), np.abs(operands[-1])
+    larger, smaller = np.maximum(*terms), np.minimum(*terms)
+    # An infinite term may be a product that overflowed, which a large term can cancel.
+    is_lost = (larger > limits.greatest) & (smaller >= limits.greatest * limits.epsilon)
+    rounding = np.minimum(larger, limits.greatest) * limits.epsilon
+    return np.where(is_lost, inf, rounding + _underflow_error(computation, rules, fmt) + ulp)

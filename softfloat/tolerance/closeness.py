@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -16,16 +17,16 @@ from softfloat.tolerance.allowances import cts_test
 from softfloat.tolerance.bounds import (
     Bound,
     Limits,
-    allowance,
     error_bound,
     is_approximated,
+    listed_ulps,
     numbers,
     rearranging_error,
 )
 from softfloat.tolerance.computations import GEOMETRIC, Computation, DeviceRules
 from softfloat.tolerance.numbers import is_tiny, model_of, same
 from softfloat.tolerance.open_cases import is_open_result, prescribed_cases
-from softfloat.tolerance.real_values import distance, real_value, ulp_of
+from softfloat.tolerance.real_values import ESTIMATE_ERROR, ESTIMATES, distance, real_value, ulp_of
 
 # An expected value is within this many ULPs of the real one, even if it is the wrong neighbour.
 _EXPECTED_ERROR = 0.75
@@ -113,7 +114,7 @@ class Closeness:
             exact = exact_model(computation.model)
             underflows = (by_lane(exact.flags, *self.operands) & Flag.UNDERFLOW.value) != 0
             flushed |= underflows & by_lane(lambda *xs: is_tiny(exact, xs), *self.operands)
-        if allowance(computation, self.rules) or computation.name == "ldexp":
+        if listed_ulps(computation, self.rules) or computation.name == "ldexp":
             # The allowance may reach below the normal range.
             steps = fmt.magnitude(self.expected).astype(np.float64) - fmt.min_normal
             is_possible = zeros & ~flushed & ~self.is_prescribed & (steps < self.bound.ulps + 1)
@@ -126,8 +127,11 @@ class Closeness:
         error = rearranging_error(self.computation, self.rules, self._inputs, self._expected_values)
         if error is None:
             return np.zeros(self.got.shape, bool)
-        is_infinite = self.format.is_infinite(self.expected) & self.is_prescribed
-        near = (self._distance > 0) & (self._distance <= error) & ~is_infinite
+        is_fixed = self.is_prescribed
+        if self.computation.name not in ("mul", "div", "recip"):  # a zero term may have underflowed
+            is_fixed = is_fixed & ~self.format.is_finite(self.expected)
+        moved = np.abs(self._clipped(self._got_values) - self._clipped(self._expected_values))
+        near = (moved <= error) & ~is_fixed
         rearranged: Array = near | np.isinf(error)
         return rearranged
 
@@ -137,12 +141,15 @@ class Closeness:
         unbounded: Array = np.isinf(self.bound.absolute)
         return unbounded
 
-    def measured(self, row: int, lane: int) -> tuple[float, float] | None:
-        """Returns one result's error and its allowance in ULPs, if it has a finite allowance."""
-        has_room = (self.bound.ulps + self.bound.absolute > 0) & ~self.is_unbounded
-        is_number = self.format.is_finite(self.expected) & ~self.format.is_nan(self.got)
-        is_measurable = np.asarray(has_room & is_number & ~self.is_prescribed)
-        return self._real_error(row, lane) if is_measurable[row, lane] else None
+    def measured(self, row: int, lane: int) -> tuple[float | None, float]:
+        """Returns one result's distance from the real value, and the distance allowed, in ULPs.
+
+        The first is None where the grade does not depend on it.
+        """
+        if self.is_unbounded[row, lane]:
+            return None, inf
+        has_room = np.asarray(self.bound.ulps + self.bound.absolute > 0) & ~self.is_prescribed
+        return self._real_error(row, lane) if has_room[row, lane] else (None, 0)
 
     def _real_error(self, row: int, lane: int) -> tuple[float, float]:
         """Returns one result's distance from the real value, and the distance allowed, in ULPs."""
@@ -152,24 +159,44 @@ class Closeness:
 
     def _is_near(self, asked: Array) -> Array:
         """Marks those of the `asked` results that are within the bound of the real value."""
-        fmt, bound, model = self.format, self.bound, self.computation.model
-        if model:
-            test = cts_test(exact_model(model), ulps=allowance(self.computation, self.rules))
+        if model := self.computation.model:
+            test = cts_test(exact_model(model), ulps=listed_ulps(self.computation, self.rules))
             accepted: Array = by_lane(
                 lambda got, *xs: test.accepts(xs, [got]), self.got, *self.operands
             )
             return asked & accepted
 
-        # The real value lies near the expected one, and below a power of two its ULP is halved.
-        size = np.maximum(fmt.magnitude(self.expected) & fmt.infinity, fmt.min_normal)
-        ulp = self._clipped(numbers(fmt, size)) * Limits.of(fmt).epsilon
-        least_ulp = np.where(fmt.magnitude(self.expected) == size, ulp / 2, ulp)
-        doubt = _EXPECTED_ERROR * ulp + _ABSOLUTE_MARGIN * bound.absolute
-        is_near = self._distance + doubt <= bound.ulps * least_ulp + bound.absolute
-        is_near &= fmt.is_finite(self.expected)
-        is_far = self._distance - doubt > bound.ulps * ulp + bound.absolute
-        near: Array = is_near | self._settled(asked & ~is_near & ~is_far, self._is_really_near)
+        doubt = _EXPECTED_ERROR * self._ulp(np.nextafter(np.abs(self._expected_values), inf))
+        doubt = doubt + _ABSOLUTE_MARGIN * self.bound.absolute
+        near, far = self._near_and_far(self._clipped(self._expected_values), doubt)
+        near &= self.format.is_finite(self.expected)  # an infinity may stand for any great value
+        if self._name in ESTIMATES and (is_asked := asked & ~near & ~far).any():
+            inputs = (np.broadcast_to(x, asked.shape)[is_asked] for x in self._inputs)
+            estimate = ESTIMATES[self._name](*(x.astype(np.longdouble) for x in inputs))
+            doubt = ESTIMATE_ERROR * np.abs(estimate)
+            near[is_asked], far[is_asked] = self._near_and_far(estimate, doubt, is_asked)
+        near |= self._settled(asked & ~near & ~far, self._is_really_near)
         return asked & near
+
+    def _near_and_far(
+        self, estimate: Array, doubt: Array, where: Array | slice = slice(None)
+    ) -> tuple[Array, Array]:
+        """Returns the masks of the results that are surely within the bound, and surely not.
+
+        The real values of the results at `where` are no further than `doubt` from the estimates.
+        """
+        ulps, absolute = (np.asarray(part)[where] for part in self.bound[:2])
+        size, error = np.abs(estimate), np.abs(self._clipped(self._got_values[where]) - estimate)
+        near = error + doubt <= ulps * self._ulp(size - doubt) + absolute
+        far = error - doubt > ulps * self._ulp(size + doubt) + absolute
+        return near, far
+
+    def _ulp(self, size: Array) -> Array:
+        """Returns the ULP of each magnitude, as `ulp_of` does for one."""
+        limits = Limits.of(self.format)
+        fraction, exponent = np.frexp(self._clipped(np.maximum(size, limits.least_normal * 2)))
+        ulp: Array = np.ldexp(limits.epsilon, exponent - 1 - (fraction == 0.5))
+        return ulp
 
     def _settled(self, asked: Array, test: Callable[[int, int], bool]) -> Array:
         """Marks the `asked` results that pass a slow test. Equal cases are tested only once."""
@@ -200,9 +227,14 @@ class Closeness:
         return float(ulps) * ulp + float(absolute)
 
     def _real(self, row: int, lane: int) -> Any:
+        operands = [x[row].astype(np.float64).tolist() for x in self._inputs]
+        return real_value(self._name, operands, lane)
+
+    @property
+    def _name(self) -> str:
+        """Returns the function whose real value this result is."""
         name = self.computation.name
-        name = ("sin", "cos")[self.position] if name == "sincos" else name
-        return real_value(name, [x[row].astype(np.float64).tolist() for x in self._inputs], lane)
+        return ("sin", "cos")[self.position] if name == "sincos" else name
 
     def _real_distance(self, real: Any, row: int, lane: int) -> Any:
         return distance(self.format, real, float(self._got_values[row, lane]))
@@ -218,13 +250,6 @@ class Closeness:
     @cached_property
     def _got_values(self) -> Array:
         return numbers(self.format, self.got)
-
-    @cached_property
-    def _distance(self) -> Array:
-        found: Array = np.abs(
-            self._clipped(self._got_values) - self._clipped(self._expected_values)
-        )
-        return found
 
     def _clipped(self, x: Array) -> Array:
         """Returns the values with each infinity as the power of two above the finite numbers."""

@@ -28,7 +28,7 @@ def open_cases(
     `expected` is the model's first result, or the list of all its results.
     """
     first = expected if isinstance(expected, np.ndarray) else expected[0]
-    found = undefined_cases(computation, operands, first)
+    found = _undefined_cases(computation, operands, first)
     for is_choice, _ in _choices(computation, operands, first, first):
         found = found | is_choice
     return found
@@ -38,13 +38,13 @@ def is_open_result(
     computation: Computation, operands: Sequence[Array], expected: Array, got: Array
 ) -> Array:
     """Marks the open cases for which `got` is one of the right results."""
-    found = undefined_cases(computation, operands, expected)
+    found = _undefined_cases(computation, operands, expected)
     for is_choice, is_valid in _choices(computation, operands, expected, got):
         found = found | (is_choice & is_valid)
     return found
 
 
-def undefined_cases(computation: Computation, operands: Sequence[Array], expected: Array) -> Array:
+def _undefined_cases(computation: Computation, operands: Sequence[Array], expected: Array) -> Array:
     """Marks the lanes for which any result will do."""
     fmt, model = computation.operands[0], computation.model
     found = np.zeros(expected.shape, bool)
@@ -111,7 +111,9 @@ def prescribed_cases(computation: Computation, operands: Sequence[Array], expect
         is_origin = fmt.is_zero(operands[0]).all(axis=1, keepdims=True)
         kinds.append(has_infinity & fmt.is_infinite(expected))
         kinds.append(is_origin & (name in ("length", "normalize")))
-    elif name not in WITH_ABSOLUTE_ERROR:
+    elif name in WITH_ABSOLUTE_ERROR:
+        kinds.append(fmt.is_infinite(expected))
+    else:
         is_extreme = fmt.is_zero(expected) | fmt.is_infinite(expected)
         is_special = _any(list(map(_is_special, computation.operands, operands)))
         if name in ("acos", "atan", "atan2"):  # a multiple of pi must be rounded

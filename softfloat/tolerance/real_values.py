@@ -1,4 +1,7 @@
-"""Computes the real values of OpenCL's inexact functions with mpmath, to settle close cases."""
+"""Computes the real values of OpenCL's inexact functions closely, to settle cases near a limit.
+
+NumPy's long double is quick and settles most of them. mpmath settles the rest.
+"""
 
 from __future__ import annotations
 
@@ -8,10 +11,32 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from softfloat.spec.formats import Float
+import numpy as np
+
+from softfloat.spec.formats import Array, Float
 
 _PRECISION = 192  # in bits, which is far more than any allowance needs
 Formula = Callable[..., Any]  # takes mpmath's context, and then the operands
+
+_PI = 4 * np.arctan(np.longdouble(1))
+ESTIMATE_ERROR = 8 * np.finfo(np.longdouble).eps  # relative, for each of the `ESTIMATES`
+_IN_NUMPY = """acos acosh asin asinh atan atan2 atanh cbrt cos cosh exp exp2 expm1 hypot log log10
+log1p log2 pow sin sinh tan tanh"""
+ESTIMATES: dict[str, Callable[..., Array]] = {
+    **{name: getattr(np, name) for name in _IN_NUMPY.split()},
+    "acospi": lambda x: np.acos(x) / _PI,
+    "asinpi": lambda x: np.asin(x) / _PI,
+    "atanpi": lambda x: np.atan(x) / _PI,
+    "atan2pi": lambda y, x: np.atan2(y, x) / _PI,
+    "degrees": lambda x: x * 180 / _PI,
+    "div": np.divide,
+    "exp10": lambda x: np.pow(10, x),
+    "pown": np.pow,
+    "powr": np.pow,
+    "radians": lambda x: x * _PI / 180,
+    "recip": np.reciprocal,
+    "rsqrt": lambda x: 1 / np.sqrt(x),
+}
 
 
 @cache

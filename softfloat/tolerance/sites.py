@@ -16,12 +16,12 @@ from math import inf
 import numpy as np
 
 from softfloat.model.models import Model
-from softfloat.spec.formats import F16, F32, Array, Float
-from softfloat.tolerance.bounds import allowance
+from softfloat.spec.formats import F16, F32, Array, Float, Format
+from softfloat.tolerance.bounds import allowance, listed_ulps
 from softfloat.tolerance.closeness import Closeness, by_lane, exact_model, in_any_lane
 from softfloat.tolerance.computations import GEOMETRIC, Computation, DeviceRules
 from softfloat.tolerance.cts.others import QUOTIENT_MASK
-from softfloat.tolerance.numbers import is_tiny, model_of, same, same_number, through, ulps
+from softfloat.tolerance.numbers import flushed, is_tiny, model_of, same, same_number, through, ulps
 from softfloat.tolerance.open_cases import is_open_result, open_cases
 
 __all__ = [
@@ -36,6 +36,8 @@ __all__ = [
 ]
 
 Evaluate = Callable[[Sequence[Array]], Sequence[Array]]  # gives the model's results for operands
+
+_HANDING_ON = ("min", "max", "clamp", "minmag", "maxmag", "sign", "normalize")
 
 
 class Reason(IntEnum):
@@ -166,9 +168,9 @@ class _Executions:
         return reduce(np.logical_or, (same(fmt, x, self.got[0]) for x in results))
 
     def are_accurate(self) -> Array | bool:
-        if allowance(self.computation, self.rules) == inf:
+        if listed_ulps(self.computation, self.rules) == inf:
             return True
-        return self._passes(self.operands, self.got, self._exact_results(self.operands))
+        return self._passes(self.operands, self.got)
 
     def are_flushed(self) -> Array | bool:
         computation = self.computation
@@ -198,12 +200,25 @@ class _Executions:
 
     def _passes_somehow(self, has_signed_zeros: bool) -> Array:
         """Marks the results that pass if some operands are read as zeros, of either sign."""
+        fmt, flushable = self.computation.results[0], self.computation.flushable(self.rules)
+        results = (
+            [self._as_flushed(fmt, self.got[0]), *self.got[1:]] if fmt in flushable else self.got
+        )
         passed = np.zeros(self.got[0].shape, bool)
         for rows, operands, is_changed in self._readings(has_signed_zeros):
-            got, expected = [x[rows] for x in self.got], self._exact_results(operands)
-            any_zero = is_changed | (not has_signed_zeros)
-            passed[rows] |= self._passes(operands, got, expected, True, any_zero)
+            got, any_zero = [x[rows] for x in results], is_changed | (not has_signed_zeros)
+            passed[rows] |= self._passes(operands, got, flushable, any_zero)
         return passed
+
+    def _as_flushed(self, fmt: Format, got: Array) -> Array:
+        """Returns the results, with a zero for each subnormal operand that was merely handed on.
+
+        A device that takes such an operand for zero may choose it without flushing it.
+        """
+        if self.computation.name not in _HANDING_ON or not isinstance(fmt, Float):
+            return got
+        is_operand = reduce(np.logical_or, (x == got for x in self.operands))
+        return np.where(is_operand, flushed(fmt, got), got)
 
     def _readings(self, has_signed_zeros: bool) -> Iterator[tuple[Array, list[Array], Array]]:
         """Yields each way to read the operands: its rows, their operands and the changed lanes."""
@@ -228,15 +243,15 @@ class _Executions:
         self,
         operands: Sequence[Array],
         got: Sequence[Array],
-        expected: Sequence[Array],
-        may_flush: bool = False,
+        flushable: frozenset[Format] = frozenset(),
         any_zero: Array | bool = False,
     ) -> Array:
         """Marks the lanes whose results are all right for these operands.
 
-        In the lanes `any_zero`, a zero may have either sign.
+        Results in the `flushable` formats may be flushed. In the lanes `any_zero`, a zero may have
+        either sign.
         """
-        computation, flushable = self.computation, self.computation.flushable(self.rules)
+        computation, expected = self.computation, self._exact_results(operands)
         passed = np.ones(got[0].shape, bool)
         for position, fmt in enumerate(computation.results):
             wanted, given = expected[position], got[position]
@@ -244,11 +259,10 @@ class _Executions:
                 closeness = Closeness(computation, self.rules, operands, wanted, given, position)
                 is_right = closeness.is_within_bound()
                 is_right |= any_zero & same_number(fmt, wanted, given)
-                if may_flush and fmt in flushable:
+                if fmt in flushable:
                     is_right |= closeness.is_flushed()
                 if computation.function == "fmuladd":
-                    flushes = may_flush and fmt in flushable
-                    for result in _unfused_results(fmt, operands, flushes):
+                    for result in _unfused_results(fmt, operands, fmt in flushable):
                         is_right |= same(fmt, result, given)
                         is_right |= any_zero & same_number(fmt, result, given)
             elif computation.function == "remquo":

@@ -13,12 +13,14 @@ from softfloat.checker.checker import Checker
 from softfloat.checker.flushing import FLUSHED
 from softfloat.checker.numbers import Classes
 from softfloat.codegen.rewriter import Site
+from softfloat.model.models import Model
 from softfloat.reports.wording import counted
 from softfloat.spec.formats import Array, Float, Format
 from softfloat.spec.literals import show
-from softfloat.tolerance.closeness import Closeness
+from softfloat.tolerance.closeness import Closeness, by_lane, exact_model
 from softfloat.tolerance.computations import GEOMETRIC
 from softfloat.tolerance.grading import Tolerance
+from softfloat.tolerance.numbers import ulps
 from softfloat.tolerance.sites import (
     Computation,
     DeviceRules,
@@ -41,6 +43,13 @@ _NOUNS = {
     "fcmp": "this comparison",
     "convert": "this conversion",
     "convert_sat": "this conversion",
+}
+_INEXACT = "not correctly rounded"
+_EVIDENT_CAUSES = {
+    Reason.NAN_BITS: NAN_BITS,
+    Reason.PINNED_NAN_BITS: NAN_BITS,
+    Reason.CHOICE: "left open",
+    Reason.FLUSHING: FLUSHED,
 }
 _PREDICATES = {
     Reason.NAN_BITS: "gives a NaN with other bits, which OpenCL leaves open",
@@ -121,6 +130,10 @@ class _Witness(NamedTuple):
     expected: list[Array]
     got: list[Array]
 
+    def pair(self, result: int) -> tuple[Array, Array]:
+        """Returns one of the witness's results as expected and as given, in arrays of one."""
+        return self.expected[result][0, [self.lane]], self.got[result][0, [self.lane]]
+
 
 class SiteTally:
     """A tally grades a site's executions a chunk at a time, and keeps the worst."""
@@ -148,23 +161,22 @@ class SiteTally:
         if (witness := self._witness) is None:
             return None
         computation, lane = self.computation, witness.lane
-        pairs = zip(witness.expected, witness.got, strict=True)
-        result = self._worst_result(witness, [x[0, lane] != y[0, lane] for x, y in pairs])
+        result = max(range(len(witness.got)), key=lambda i: self._badness(witness, i))
         fmt = computation.results[result]
-        is_whole = computation.name in GEOMETRIC
         operands = [
-            _shown(of, x[0] if is_whole else x[0, [lane % x.shape[1]]])
+            _shown(of, x[0] if self._is_geometric else x[0, [lane % x.shape[1]]])
             for of, x in zip(computation.operands, witness.operands, strict=True)
         ]
 
         found = Finding(*self.site)
         found.status = ("open", "allowed", "wrong")[witness.rank.grade - 1]
         found.operands, found.operand_values = map(list, zip(*operands, strict=True))
-        found.expected, found.expected_value = _shown(fmt, witness.expected[result][0, [lane]])
-        found.got, found.got_value = _shown(fmt, witness.got[result][0, [lane]])
+        expected, got = witness.pair(result)
+        found.expected, found.expected_value = _shown(fmt, expected)
+        found.got, found.got_value = _shown(fmt, got)
         found.result = result
         found.ulps, found.allowance = self._measured(witness, result)
-        found.cause = self._cause(witness, result)
+        found.cause = self._cause(witness, found)
         found.executions, found.differing = self.executions, self.differing
         found.summary = f"{_subject(computation)} {_predicate(witness.reason, found)}"
         return found
@@ -191,61 +203,67 @@ class SiteTally:
     def _is_geometric(self) -> bool:
         return self.computation.name in GEOMETRIC
 
-    def _worst_result(self, witness: _Witness, differs: Sequence[bool]) -> int:
-        """Returns the position of the witness's result that is furthest from the expected one."""
-        positions = [i for i, is_different in enumerate(differs) if is_different]
-        return max(positions, key=lambda i: self._steps(witness, i))
+    def _badness(self, witness: _Witness, result: int) -> tuple[bool, float, bool]:
+        """Returns a key by which the worst of a witness's results is the greatest."""
+        fmt = self.computation.results[result]
+        expected, got = witness.pair(result)
+        differs = is_beyond_bound = bool(expected[0] != got[0])
+        if differs and isinstance(fmt, Float):
+            with np.errstate(all="ignore"):
+                is_within = self._closeness(witness, result).is_within_bound()
+            is_beyond_bound = not is_within[0, witness.lane]
+        return is_beyond_bound, float(ulps(fmt, expected, got)[0]), differs
 
-    def _steps(self, witness: _Witness, result: int) -> float:
-        expected, got = (x[result][0, [witness.lane]] for x in (witness.expected, witness.got))
-        grades = Tolerance().grade_values(self.computation.results[result], expected, got)
-        return float(grades.ulps()[0])
+    def _closeness(self, witness: _Witness, result: int) -> Closeness:
+        operands, model = [x[:1] for x in witness.operands], self.computation.model
+        exact = by_lane(exact_model(model).results, *operands) if model else witness.expected
+        expected, got = exact[result][:1], witness.got[result][:1]
+        return Closeness(self.computation, self.rules, operands, expected, got, result)
 
     def _measured(self, witness: _Witness, result: int) -> tuple[float | None, float]:
         """Returns the witness's error and its allowance, in ULPs.
 
         The error counts from the expected value, unless only the real value explains the grade.
         """
-        computation, steps = self.computation, self._steps(witness, result)
-        operands = [x[:1] for x in witness.operands]
-        if not isinstance(computation.results[result], Float):
+        fmt = self.computation.results[result]
+        if not isinstance(fmt, Float):
             return None, 0
-        expected, got = witness.expected[result][:1], witness.got[result][:1]
-        closeness = Closeness(computation, self.rules, operands, expected, got, result)
         with np.errstate(all="ignore"):
-            error, limit = closeness.measured(0, witness.lane) or (
-                steps,
-                allowance(computation, self.rules, operands[0].shape[1]),
-            )
-            limit = math.inf if closeness.is_unbounded[0, witness.lane] else limit
-        if not math.isfinite(steps):
+            error, limit = self._closeness(witness, result).measured(0, witness.lane)
+        if not math.isfinite(steps := float(ulps(fmt, *witness.pair(result))[0])):
             return None, limit
-        is_misleading = (steps <= limit) != (error <= limit) and math.isfinite(error)
-        return error if is_misleading else int(steps), limit
+        if error is not None and math.isfinite(error) and (steps <= limit) != (error <= limit):
+            return error, limit
+        return int(steps), limit
 
-    def _cause(self, witness: _Witness, result: int) -> str:
+    def _cause(self, witness: _Witness, found: Finding) -> str:
         """Returns the witness's cause, by `check`'s own diagnosis if the site has a model."""
-        computation, reason, lane = self.computation, witness.reason, witness.lane
-        if reason in (Reason.NAN_BITS, Reason.PINNED_NAN_BITS):
-            return NAN_BITS
-        if reason is Reason.CHOICE:
-            return "left open"
-        if reason is Reason.FLUSHING:
-            return FLUSHED
-        if computation.model:
-            arrays = np.broadcast_arrays(*witness.operands, *witness.got)
-            columns = [np.roll(x, -lane, axis=1).ravel() for x in arrays]
-            arity, model = len(witness.operands), computation.model.scalar
-            if reason in (Reason.FUSING, Reason.PINNED_FUSING):
-                is_fused = model(*(x[:1] for x in columns[:arity])) == columns[arity][:1]
-                return "fused" if is_fused.all() else "not fused"
-            checker = Checker(model, Tolerance(), show=1)
-            rows = checker.add(Cases(tuple(columns[:arity]), tuple(columns[arity:])))
-            if len(rows) and rows[0] == 0:
-                return checker.report.cause(checker.report.first[0])
-        expected, got = (x[result][0, [lane]] for x in (witness.expected, witness.got))
-        fallback = "approximation" if allowance(computation, self.rules) else UNEXPLAINED
-        return _description(computation.results[result], expected, got) or fallback
+        computation, reason = self.computation, witness.reason
+        if reason in _EVIDENT_CAUSES:
+            return _EVIDENT_CAUSES[reason]
+        cause = computation.model and _diagnosis(computation.model.scalar, witness)
+        cause = cause or _description(
+            computation.results[found.result], *witness.pair(found.result)
+        )
+        if cause and cause != UNEXPLAINED:
+            return cause
+        if reason is Reason.FAST_MATH:
+            return "fast math"
+        if found.allowance:
+            return _INEXACT
+        return "special value" if allowance(computation, self.rules) else UNEXPLAINED
+
+
+def _diagnosis(model: Model, witness: _Witness) -> str | None:
+    """Returns the cause that `check` names for the witness, or None if it finds no mismatch."""
+    arrays, arity = np.broadcast_arrays(*witness.operands, *witness.got), len(witness.operands)
+    columns = tuple(np.roll(x, -witness.lane, axis=1).ravel() for x in arrays)
+    checker = Checker(model, Tolerance(), show=1)
+    mismatches = checker.add(Cases(columns[:arity], columns[arity:]))
+    is_mismatch = 0 in mismatches[:1]
+    if witness.reason in (Reason.FUSING, Reason.PINNED_FUSING):
+        return "not fused" if is_mismatch else "fused"
+    return checker.report.cause(checker.report.first[0]) if is_mismatch else None
 
 
 def _description(fmt: Format, expected: Array, got: Array) -> str | None:
@@ -298,9 +316,9 @@ def _predicate(reason: Reason, found: Finding) -> str:
     return f"{differs}, which OpenCL allows for these operands"
 
 
-def _allowed(ulps: float) -> str:
-    return f"{_figure(ulps)} {'is' if ulps == 1 else 'are'} allowed"
+def _allowed(limit: float) -> str:
+    return f"{_figure(limit)} {'is' if limit == 1 else 'are'} allowed"
 
 
-def _figure(ulps: float) -> str:
-    return f"{ulps:,.3f}".rstrip("0").rstrip(".") if ulps < 1e20 else f"{ulps:.3g}"
+def _figure(number: float) -> str:
+    return f"{number:,.3f}".rstrip("0").rstrip(".") if number < 1e20 else f"{number:.3g}"
