@@ -1,4 +1,4 @@
-"""What OpenCL allows each function: its error in ULPs, and the test that the CTS gives it.
+"""Lists what OpenCL allows each function: its error in ULPs, and the CTS's test of it.
 
 A new function with an allowance needs a row in `ULPS`. It needs a case in `_test_class` only if
 the CTS does more than to measure its error from the same function in binary64.

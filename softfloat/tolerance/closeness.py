@@ -54,7 +54,7 @@ def exact_model(model: Model) -> Model:
 
 @dataclass(frozen=True, eq=False)
 class Closeness:
-    """Holds one result of some executions against what their operands should give.
+    """A closeness holds one result of some executions against what their operands should give.
 
     The arithmetic on values may overflow, so its users silence NumPy's warnings.
     """
@@ -82,10 +82,10 @@ class Closeness:
     def is_prescribed(self) -> Array:
         """Marks the special values, which must be exact."""
         prescribed = prescribed_cases(self.computation, self.operands, self.expected)
-        if is_approximated(self.computation, self.rules):
-            is_finite = [np.isfinite(x) for x in (*self._inputs, self._expected_values)]
-            if self.computation.name not in GEOMETRIC:
-                prescribed = prescribed & ~np.all(np.broadcast_arrays(*is_finite), axis=0)
+        if is_approximated(self.computation, self.rules) and self._name not in GEOMETRIC:
+            # An approximation need not be exact at a zero or a one.
+            is_finite = map(np.isfinite, (*self._inputs, self._expected_values))
+            prescribed = prescribed & ~reduce(np.logical_and, is_finite)
         return prescribed
 
     def is_within_bound(self) -> Array:
@@ -152,9 +152,9 @@ class Closeness:
         return self._real_error(row, lane) if has_room[row, lane] else (None, 0)
 
     def _real_error(self, row: int, lane: int) -> tuple[float, float]:
-        """Returns one result's distance from the real value, and the distance allowed, in ULPs."""
         real = self._real(row, lane)
-        ulp, error = ulp_of(self.format, real), self._real_distance(real, row, lane)
+        ulp = ulp_of(self.format, real)
+        error = distance(self.format, real, float(self._got_values[row, lane]))
         return float(error / ulp), float(self._limit(ulp, row, lane) / ulp)
 
     def _is_near(self, asked: Array) -> Array:
@@ -166,9 +166,10 @@ class Closeness:
             )
             return asked & accepted
 
-        doubt = _EXPECTED_ERROR * self._ulp(np.nextafter(np.abs(self._expected_values), inf))
-        doubt = doubt + _ABSOLUTE_MARGIN * self.bound.absolute
-        near, far = self._near_and_far(self._clipped(self._expected_values), doubt)
+        expected = self._clipped(self._expected_values)
+        ulp_above = self._ulp(np.nextafter(np.abs(expected), inf))
+        doubt: Array = _EXPECTED_ERROR * ulp_above + _ABSOLUTE_MARGIN * self.bound.absolute
+        near, far = self._near_and_far(expected, doubt)
         near &= self.format.is_finite(self.expected)  # an infinity may stand for any great value
         if self._name in ESTIMATES and (is_asked := asked & ~near & ~far).any():
             inputs = (np.broadcast_to(x, asked.shape)[is_asked] for x in self._inputs)
@@ -194,7 +195,7 @@ class Closeness:
     def _ulp(self, size: Array) -> Array:
         """Returns the ULP of each magnitude, as `ulp_of` does for one."""
         limits = Limits.of(self.format)
-        fraction, exponent = np.frexp(self._clipped(np.maximum(size, limits.least_normal * 2)))
+        fraction, exponent = np.frexp(np.maximum(size, limits.least_normal * 2))
         ulp: Array = np.ldexp(limits.epsilon, exponent - 1 - (fraction == 0.5))
         return ulp
 
@@ -235,9 +236,6 @@ class Closeness:
         """Returns the function whose real value this result is."""
         name = self.computation.name
         return ("sin", "cos")[self.position] if name == "sincos" else name
-
-    def _real_distance(self, real: Any, row: int, lane: int) -> Any:
-        return distance(self.format, real, float(self._got_values[row, lane]))
 
     @cached_property
     def _inputs(self) -> list[Array]:

@@ -1,4 +1,4 @@
-"""The cases that OpenCL leaves open at a site, and those whose results it prescribes exactly."""
+"""Finds the cases that OpenCL leaves open at a site, and those whose results it prescribes."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""OpenCL's table of accuracy under -cl-unsafe-math-optimizations, which is for binary32 alone.
+"""Holds OpenCL's table of accuracy under -cl-unsafe-math-optimizations, for binary32 alone.
 
 Where the table lets a function be derived from others, the absolute error here is what the errors
 of those others can come to. Outside a function's domain, the absolute error is infinite.

@@ -201,12 +201,11 @@ class _Executions:
     def _passes_somehow(self, has_signed_zeros: bool) -> Array:
         """Marks the results that pass if some operands are read as zeros, of either sign."""
         fmt, flushable = self.computation.results[0], self.computation.flushable(self.rules)
-        results = (
-            [self._as_flushed(fmt, self.got[0]), *self.got[1:]] if fmt in flushable else self.got
-        )
+        first = self._as_flushed(fmt, self.got[0]) if fmt in flushable else self.got[0]
         passed = np.zeros(self.got[0].shape, bool)
         for rows, operands, is_changed in self._readings(has_signed_zeros):
-            got, any_zero = [x[rows] for x in results], is_changed | (not has_signed_zeros)
+            got = [x[rows] for x in (first, *self.got[1:])]
+            any_zero = is_changed | (not has_signed_zeros)
             passed[rows] |= self._passes(operands, got, flushable, any_zero)
         return passed
 

@@ -67,7 +67,7 @@ def test_the_witness_is_an_ordinary_lane_of_the_worst_execution():
         "  got       0x3fc00001 (0x1.800002p+0), 1 ULP off",
     ]
     counted.add([bits((0, 0)), bits(1)], [bits((0, -0.0))])
-    counted.add([bits((1, 1)), bits(1)], [bits((1, 1 + 2 * STEP))])
+    counted.add([bits((1, 1)), bits(1)], [bits((1, 1 + STEP))])
     found = counted.finding()
     assert (found.status, found.allowed, found.cause, found.got) == (
         "wrong",
