@@ -42,6 +42,7 @@ class Meaning(NamedTuple):
     operand_signed: bool = True
     rounding: str | None = None
     ftz: bool = False
+    nan_sets_top_bit: bool = False  # in a conversion to an integer, where the model gives 0
     shape: Shape = Shape.LANES
     constrained: bool = False  # metadata gives its rounding or its predicate
     spare_operands: int = 0  # at the end: a mask and a length, beyond which any result will do
@@ -92,6 +93,10 @@ _SPIRV_CONVERSIONS = {
     "SatConvertUToS": Meaning(SATURATING_CAST, operand_signed=False),
 }
 _NVIDIA_ROUNDINGS = {"rn": "rte", "rz": "rtz", "rp": "rtp", "ru": "rtp", "rm": "rtn", "rd": "rtn"}
+# NVIDIA's conversions name their two types, as in llvm.nvvm.f2ui.rz and __nv_float2uint_rz.
+_NVIDIA_TYPE = "f|float|d|double|f16|bf16|u?(?:i|int|ll)"
+_NVIDIA_CONVERT = re.compile(f"({_NVIDIA_TYPE})2({_NVIDIA_TYPE})")
+_NVVM_ROWS = {"round": "roundeven", "neg": "fneg"}  # where the name is not the row's own
 _TYPE_SUFFIX = r"(b?f|i|p|ppcf)\d+\w*|f|half|b?float|double"  # LLVM corrects a wrong one
 _SCALARS = "|".join(OPENCL_TYPES)
 _CONVERT = re.compile(rf"convert_({_SCALARS})(?:2|3|4|8|16)?(_sat)?(?:_(rt[ezpn]))?")
@@ -208,15 +213,38 @@ def _of_intrinsic(name: str) -> Meaning | None:
 
 
 def _of_nvvm(symbol: str) -> Meaning | None:
+    """Returns the meaning of an intrinsic of NVIDIA's, whose modifiers follow its name."""
     if symbol in BUILTINS:
         return Meaning(symbol)
     name, *words = symbol.split(".")[2:]
-    if not (row := _row(name, _ANYONE)):
+    rounding = next(filter(None, map(_NVIDIA_ROUNDINGS.get, words)), None)
+    row = BUILTINS[_NVVM_ROWS[name]] if name in _NVVM_ROWS else _row(name, _ANYONE)
+    if row:
+        meaning, modifiers = Meaning.of(row), words[:-1]  # the last word is the type
+    elif rounding and (conversion := _of_nvidia_conversion(name)):
+        meaning, modifiers = conversion, words
+    else:
         return None
-    rounding = next(filter(None, map(_NVIDIA_ROUNDINGS.get, words)), row.rounding)
-    unknown = [w for w in words[:-1] if w not in (*_NVIDIA_ROUNDINGS, "ftz", "approx", "full")]
+    unknown = [w for w in modifiers if w not in (*_NVIDIA_ROUNDINGS, "ftz", "approx", "full")]
     obstacle = f"the model has no .{unknown[0]}" if unknown else None
-    return Meaning.of(row)._replace(rounding=rounding, ftz="ftz" in words, obstacle=obstacle)
+    return meaning._replace(
+        rounding=rounding or meaning.rounding, ftz="ftz" in words, obstacle=obstacle
+    )
+
+
+def _of_nvidia_conversion(name: str) -> Meaning | None:
+    """Returns the meaning of a name such as f2ui or float2uint, which is PTX's cvt."""
+    if not (types := _NVIDIA_CONVERT.fullmatch(name)):
+        return None
+    source, result = types.groups()
+    gives_integer = result.endswith(("i", "int", "ll"))
+    has_64_bits = source.startswith("d") or result.endswith("ll")
+    return Meaning(
+        CAST,
+        result_signed=not result.startswith("u"),
+        operand_signed=not source.startswith("u"),
+        nan_sets_top_bit=gives_integer and has_64_bits,
+    )
 
 
 def _of_opencl(spelled: str, signed: bool) -> Meaning | None:
@@ -234,8 +262,12 @@ def _of_library(symbol: str) -> Meaning | None:
     rounding, known = None, ~Known.GPUS
     if amd := re.fullmatch(r"__ocml_(?:native_)?(\w+?)(?:_(rt[ezpn]))?_2?f\d\d", symbol):
         name, rounding, known = amd[1], amd[2], _ANYONE
-    elif nvidia := re.fullmatch(r"__nv_(\w+?)(?:_(r[nzud]))?", symbol):
+    elif nvidia := re.fullmatch(r"__nv_(\w+?)(?:(?:_ieee)?_(r[nzud]))?", symbol):
         name, rounding = nvidia[1], _NVIDIA_ROUNDINGS.get(nvidia[2])
+        if rounding and (conversion := _of_nvidia_conversion(name)):
+            return conversion._replace(rounding=rounding, needs_float=True)
+        if rounding and re.fullmatch("[fd](add|sub|mul|div|rcp|sqrt)", name):
+            name, known = name[1:], _ANYONE
     else:
         name = re.sub(r"^__clc_|^__(\w+)_finite$", r"\1", symbol)
     for stem in (name, re.sub(r"(f16|f32|f64|f128|f|l)$", "", name)):

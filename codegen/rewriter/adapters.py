@@ -7,16 +7,18 @@ from functools import partial, reduce
 from inspect import signature
 from typing import NamedTuple, Protocol
 
-from softfloat.codegen.builtins.recipes import Arithmetic, Recipe
+from softfloat.codegen.builtins.recipes import Arithmetic, Recipe, isnan
 from softfloat.codegen.builtins.spellings import Meaning, Shape
 from softfloat.codegen.builtins.table import BUILTINS, CAST
-from softfloat.codegen.ir.builder import Builder
+from softfloat.codegen.ir.builder import Builder, constant
 from softfloat.codegen.ir.types import INT, LONG, NOTHING, TRUTH, Type, Value
 from softfloat.errors import SoftfloatError
 from softfloat.model.functions import FUNCTIONS
 from softfloat.spec.formats import Float
 
-_HALF = Type("half")
+HALF = Type("half")
+# vload_half and vstore_half need no support for half, so their adapters handle only its bits.
+HALF_BITS = Type("i16")
 
 
 class WrongSignature(SoftfloatError):
@@ -56,15 +58,23 @@ class Adapter(NamedTuple):
         return self.call(self.meaning, operands, result)
 
     def _by_recipe(self, recipe: Recipe, operands: Sequence[Value]) -> Value:
-        kind = operands[0].type
+        """Computes one lane of a builtin that a recipe defines."""
+        do = self._arithmetic(operands[0].type)
+        self.require({x.type for x in operands} <= {do.type, INT})
+        if self.meaning.ftz:  # a recipe that only moves bits would keep a subnormal
+            operands = [_flushed(do, x) for x in operands]
+        return recipe(do, *operands)
+
+    def _arithmetic(self, kind: Type) -> Arithmetic:
+        """Returns the model's arithmetic on a type, which must be a float."""
         fmt = kind.require_format(signed=True)
-        if not isinstance(fmt, Float) or not {x.type for x in operands} <= {kind, INT}:
+        if not isinstance(fmt, Float):
             raise WrongSignature(self.meaning)
 
         def apply(function: str, values: Sequence[Value]) -> Value:
             return self.call(self.meaning._replace(function=function), values, kind)[0]
 
-        return recipe(Arithmetic(self.builder, kind, fmt, apply), *operands)
+        return Arithmetic(self.builder, kind, fmt, apply)
 
     def _converted(self, operand: Value, result: Type) -> Value:
         """Converts one lane, even an integer of an odd width, or a type to itself."""
@@ -72,7 +82,19 @@ class Adapter(NamedTuple):
             return operand
         operand = self.builder.resized(operand, _whole(operand.type), self.meaning.operand_signed)
         (converted,) = self.call(self.meaning, [operand], _whole(result))
-        return self.builder.resized(converted, result, self.meaning.result_signed)
+        converted = self.builder.resized(converted, result, self.meaning.result_signed)
+        if not self.meaning.nan_sets_top_bit:
+            return converted
+        self.require(result.is_integer)
+        top_bit = constant(result, -(1 << (result.bits - 1)))
+        is_nan = isnan(self._arithmetic(operand.type), operand)
+        return self.builder.select(is_nan, top_bit, converted)
+
+
+def _flushed(do: Arithmetic, x: Value) -> Value:
+    """Returns a float as it is, or a zero of its sign if it is subnormal."""
+    zero = do.float(do.builder.binary("and", do.bits(x), do.format.sign_bit))
+    return do.select(do.is_below(x, do.format.min_normal), zero, x)
 
 
 def _whole(kind: Type) -> Type:
@@ -117,15 +139,17 @@ def _reduction(adapter: Adapter, *parameters: Value) -> Value:
 
 def _load_halves(aligned: bool, adapter: Adapter, *parameters: Value) -> Value:
     builder, result = adapter.builder, adapter.result
+    adapter.require(result.has_float)
     places = _places(adapter, parameters, result.lanes, aligned)
-    lanes = [adapter.lane([builder.load(_HALF, at)], result.lane)[0] for at in places]
+    lanes = [adapter.lane([builder.load(HALF_BITS, at)], result.lane)[0] for at in places]
     return builder.gathered(lanes, result.lanes)
 
 
 def _store_halves(aligned: bool, adapter: Adapter, data: Value, *parameters: Value) -> Value:
     builder = adapter.builder
+    adapter.require(data.type.has_float)
     for lane, at in enumerate(_places(adapter, parameters, data.type.lanes, aligned)):
-        builder.store(adapter.lane([builder.lane(data, lane)], _HALF)[0], at)
+        builder.store(adapter.lane([builder.lane(data, lane)], HALF_BITS)[0], at)
     return NOTHING
 
 
@@ -135,9 +159,11 @@ def _places(
     """Returns the address of each half that vload_half or vstore_half touches."""
     adapter.require(len(parameters) == 2)
     builder, (offset, pointer), count = adapter.builder, parameters, lanes or 1
-    adapter.require(offset.type.is_integer and pointer.type.points_to(_HALF))
+    adapter.require(offset.type.is_integer and pointer.type.points_to(HALF))
+    pointer = builder.cast("bitcast", pointer, Type(pointer.type.element.replace("half", "i16")))
     first = builder.binary("mul", offset, 4 if aligned and count == 3 else count)
-    return [builder.address(_HALF, pointer, builder.binary("add", first, i)) for i in range(count)]
+    indices = (builder.binary("add", first, lane) for lane in range(count))
+    return [builder.address(HALF_BITS, pointer, index) for index in indices]
 
 
 _SHAPES: dict[Shape, Callable[..., Value]] = {

@@ -15,7 +15,7 @@ from softfloat.codegen.ir import mangling
 from softfloat.codegen.ir.builder import Builder, Callee
 from softfloat.codegen.ir.types import TRUTH, Type, Value, holding
 from softfloat.codegen.printers.llvm_bodies import BodyPrinter, calling_convention
-from softfloat.codegen.rewriter.adapters import Adapter, WrongSignature
+from softfloat.codegen.rewriter.adapters import HALF, HALF_BITS, Adapter, WrongSignature
 from softfloat.codegen.rewriter.scanner import Abi
 from softfloat.errors import SoftfloatError
 from softfloat.model.functions import FUNCTIONS
@@ -71,7 +71,7 @@ class Library:
     def _supply(self, request: Request) -> Callee:
         meaning, result, operands, abi, _ = request
         model = self._model(meaning, operands[0], result) if meaning.shape is Shape.LANES else None
-        if model and _type_of(model) == (operands, (result,)):
+        if model and _type_of(model) == (operands, (result,)) and not meaning.nan_sets_top_bit:
             return self._body(model, abi.scalars)
 
         builder = Builder()
@@ -92,6 +92,8 @@ class Library:
         result: Type,
     ) -> list[Value]:
         """Computes one operation on scalars, and returns its outputs."""
+        if meaning.shape not in (Shape.LANES, Shape.REDUCE):
+            return [self._convert_half_bits(request, builder, operands[0], result)]
         operands[0].type.require_format(signed=True)
         if result != TRUTH:
             result.require_format(signed=True)
@@ -105,10 +107,19 @@ class Library:
             return [builder.cast("trunc", returned, TRUTH)]
         return builder.members(returned, _type_of(model)[1])
 
-    def _make_body(self, model: Model, abi: tuple[str, ...]) -> Callee:
-        name = self._new_name(mangling.body_name(model))
+    def _convert_half_bits(
+        self, request: Request, builder: Builder, operand: Value, result: Type
+    ) -> Value:
+        """Converts a float to or from the bits of a half, by a body that never names that type."""
+        source, target = (HALF if kind == HALF_BITS else kind for kind in (operand.type, result))
+        if (model := self._model(request.meaning, source, target)) is None:
+            raise WrongSignature(request.meaning)
+        return builder.call(self._body(model, request.abi.scalars, half_as_bits=True), [operand])
+
+    def _make_body(self, model: Model, abi: tuple[str, ...], half_as_bits: bool = False) -> Callee:
+        name = self._new_name(mangling.body_name(model) + ("_bits" if half_as_bits else ""))
         self._operation_of[name] = model.operation.function.name
-        return _printed(model, name, self._triple, self._attributes + abi)
+        return _printed(model, name, self._triple, self._attributes + abi, half_as_bits)
 
     def _new_name(self, name: str) -> str:
         while name in self._taken:
@@ -146,6 +157,8 @@ def _operations() -> dict[tuple[str, Format | None, Format | None], Operation]:
 
 
 @cache
-def _printed(model: Model, name: str, triple: str, attributes: tuple[str, ...]) -> Callee:
-    printer = BodyPrinter(triple, attributes=attributes)
+def _printed(
+    model: Model, name: str, triple: str, attributes: tuple[str, ...], half_as_bits: bool
+) -> Callee:
+    printer = BodyPrinter(triple, attributes=attributes, half_as_bits=half_as_bits)
     return printer.scalar(model.program.graph, name, internal=True)

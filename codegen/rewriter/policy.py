@@ -54,7 +54,7 @@ def meaning_of(form: Form) -> Meaning | None:
         if form.what == "trunc":
             meaning = meaning._replace(obstacle="a saturated trunc does not say if it is signed")
     rounding = meaning.rounding or form.decorations.rounding
-    for mode in form.modes if meaning.constrained and not rounding else ():
+    for mode in form.modes if meaning.constrained else ():  # it overrides the default of lrint
         rounding = spellings.CONSTRAINED_ROUNDINGS.get(mode, rounding)
         row = FUNCTIONS.get(meaning.function)
         if mode == "round.dynamic" and (row is None or row.roundings):
@@ -202,6 +202,7 @@ def _request(form: Form, meaning: Meaning) -> Request:
         operand_signed=meaning.operand_signed or operands[0].has_float,
         rounding=meaning.rounding,
         ftz=meaning.ftz,
+        nan_sets_top_bit=meaning.nan_sets_top_bit,
         shape=meaning.shape,
     )
     return Request(essence, form.result, operands, form.abi)

@@ -17,7 +17,7 @@ from softfloat.codegen.ir.module import Module, collector_paused
 from softfloat.codegen.ir.source import Source
 from softfloat.codegen.ir.statements import Statement
 from softfloat.codegen.printers.llvm_bodies import NO_FLOAT
-from softfloat.codegen.rewriter import opfmod
+from softfloat.codegen.rewriter import opfmod, swaps
 from softfloat.codegen.rewriter.options import Options, native_builtins
 from softfloat.codegen.rewriter.policy import (
     KEPT,
@@ -104,6 +104,7 @@ class Rewriter:
         if module is not self._module:
             llvm_tools.parse(text, f"{self._given.name}, once rewritten")
             notes += self._ignored_modes()
+        notes += swaps.notes(self._found)
         decided = [(site.form.what, d) for site, d in zip(self._found, decisions, strict=True)]
         return Rewritten(text, self._version, decided, lambda: self._described, notes)
 
