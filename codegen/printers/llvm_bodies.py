@@ -11,7 +11,7 @@ from softfloat.codegen.printers.device_form import Switch, for_device
 from softfloat.codegen.printers.schedule import Fork, Step, schedule
 from softfloat.graph import Graph, Node, Op
 from softfloat.graph.lowering import without_shortcuts
-from softfloat.spec.formats import F16, Format, Integer
+from softfloat.spec.formats import Format, Integer
 from softfloat.spec.signature import Signature
 
 # LLVM's opcode for each of these nodes is the node's own name.
@@ -57,13 +57,12 @@ class BodyPrinter:
     int64: bool | None = None  # by default, whether the triple's targets are sure to have it
     pointers: bool = False
     attributes: tuple[str, ...] = ()  # for each function
-    half_as_bits: bool = False  # whether a scalar function passes an i16 in place of a half
 
     def scalar(
         self, graph: Graph, name: str, internal: bool, switch: Switch | None = None
     ) -> Callee:
         builder = Builder()
-        inputs = [builder.parameter(self._type(fmt), name=x) for x, fmt in graph.signature.inputs]
+        inputs = [builder.parameter(holding(fmt), name=x) for x, fmt in graph.signature.inputs]
         if switch:
             self._switch(builder, inputs, switch)
         # This attribute does what hiding the bits does, at no cost, but it also keeps loops from
@@ -75,7 +74,7 @@ class BodyPrinter:
         graph = for_device(graph, OPS, int64, hides=not is_marked)
         values = _NodePrinter(graph, builder, inputs).run(schedule(graph), {})
         outputs = [
-            builder.cast("bitcast", builder.resized(values[root], _word(fmt.bits)), self._type(fmt))
+            builder.cast("bitcast", builder.resized(values[root], _word(fmt.bits)), holding(fmt))
             for root, (_, fmt) in zip(graph.roots, graph.signature.outputs, strict=True)
         ]
         builder.uses_memory |= switch is not None
@@ -90,10 +89,6 @@ class BodyPrinter:
         outputs = [builder.gathered(column, lanes) for column in zip(*results, strict=True)]
         builder.uses_memory |= "readnone" not in scalar.definitions[scalar.name]
         return self._define(builder, signature, outputs, name)
-
-    def _type(self, fmt: Format) -> Type:
-        """Returns the type in which a scalar function passes a format."""
-        return _word(fmt.bits) if self.half_as_bits and fmt is F16 else holding(fmt)
 
     def _define(
         self,

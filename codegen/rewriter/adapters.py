@@ -14,11 +14,13 @@ from softfloat.codegen.ir.builder import Builder, constant
 from softfloat.codegen.ir.types import INT, LONG, NOTHING, TRUTH, Type, Value
 from softfloat.errors import SoftfloatError
 from softfloat.model.functions import FUNCTIONS
-from softfloat.spec.formats import Float
+from softfloat.spec.formats import F16, Float
 
 HALF = Type("half")
 # vload_half and vstore_half need no support for half, so their adapters handle only its bits.
-HALF_BITS = Type("i16")
+# Those travel in 32 bits, and only a load or a store of one half needs an integer of 16.
+HALF_BITS, _SHORT = INT, Type("i16")
+_HALF_ALIGNMENT = ", align 2"
 
 
 class WrongSignature(SoftfloatError):
@@ -138,32 +140,52 @@ def _reduction(adapter: Adapter, *parameters: Value) -> Value:
 
 
 def _load_halves(aligned: bool, adapter: Adapter, *parameters: Value) -> Value:
+    """Loads halves as integer words, and converts each."""
     builder, result = adapter.builder, adapter.result
     adapter.require(result.has_float)
-    places = _places(adapter, parameters, result.lanes, aligned)
-    lanes = [adapter.lane([builder.load(HALF_BITS, at)], result.lane)[0] for at in places]
+    word, places = _places(adapter, parameters, result.lanes, aligned)
+    lanes = []
+    for place in places:
+        bits = builder.resized(builder.load(word, place, _HALF_ALIGNMENT), HALF_BITS)
+        for shift in range(0, word.bits, HALF.bits):
+            half = builder.binary("and", builder.binary("lshr", bits, shift), F16.mask)
+            lanes += adapter.lane([half], result.lane)
     return builder.gathered(lanes, result.lanes)
 
 
 def _store_halves(aligned: bool, adapter: Adapter, data: Value, *parameters: Value) -> Value:
-    builder = adapter.builder
+    """Converts each lane to a half, and stores them as integer words."""
+    builder, lanes = adapter.builder, iter(adapter.builder.lanes(data))
     adapter.require(data.type.has_float)
-    for lane, at in enumerate(_places(adapter, parameters, data.type.lanes, aligned)):
-        builder.store(adapter.lane([builder.lane(data, lane)], HALF_BITS)[0], at)
+    word, places = _places(adapter, parameters, data.type.lanes, aligned)
+    for place in places:
+        bits = constant(HALF_BITS, 0)
+        for shift in range(0, word.bits, HALF.bits):
+            half = builder.binary("and", adapter.lane([next(lanes)], HALF_BITS)[0], F16.mask)
+            bits = builder.binary("or", bits, builder.binary("shl", half, shift))
+        builder.store(builder.resized(bits, word), place, _HALF_ALIGNMENT)
     return NOTHING
 
 
 def _places(
     adapter: Adapter, parameters: Sequence[Value], lanes: int, aligned: bool
-) -> list[Value]:
-    """Returns the address of each half that vload_half or vstore_half touches."""
+) -> tuple[Type, list[Value]]:
+    """Returns the type of the words that vload_half or vstore_half touches, and their addresses.
+
+    An even number of halves goes in pairs, as in clspv, so that it needs no 16-bit integers.
+    """
     adapter.require(len(parameters) == 2)
     builder, (offset, pointer), count = adapter.builder, parameters, lanes or 1
     adapter.require(offset.type.is_integer and pointer.type.points_to(HALF))
-    pointer = builder.cast("bitcast", pointer, Type(pointer.type.element.replace("half", "i16")))
-    first = builder.binary("mul", offset, 4 if aligned and count == 3 else count)
-    indices = (builder.binary("add", first, lane) for lane in range(count))
-    return [builder.address(HALF_BITS, pointer, index) for index in indices]
+    word, halves_per_word = (_SHORT, 1) if count % 2 else (INT, 2)
+    words = count // halves_per_word
+    pointer = builder.cast(
+        "bitcast", pointer, Type(pointer.type.element.replace("half", word.element))
+    )
+    first = builder.binary("mul", offset, 4 if aligned and count == 3 else words)
+    return word, [
+        builder.address(word, pointer, builder.binary("add", first, i)) for i in range(words)
+    ]
 
 
 _SHAPES: dict[Shape, Callable[..., Value]] = {

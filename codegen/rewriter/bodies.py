@@ -18,10 +18,12 @@ from softfloat.codegen.printers.llvm_bodies import BodyPrinter, calling_conventi
 from softfloat.codegen.rewriter.adapters import HALF, HALF_BITS, Adapter, WrongSignature
 from softfloat.codegen.rewriter.scanner import Abi
 from softfloat.errors import SoftfloatError
+from softfloat.graph import Graph
 from softfloat.model.functions import FUNCTIONS
 from softfloat.model.models import Model
 from softfloat.model.operations import Operation, all_operations
-from softfloat.spec.formats import BOOL, Format
+from softfloat.spec.formats import BOOL, F16, U32, Format
+from softfloat.spec.signature import Signature
 
 
 class Request(NamedTuple):
@@ -160,5 +162,18 @@ def _operations() -> dict[tuple[str, Format | None, Format | None], Operation]:
 def _printed(
     model: Model, name: str, triple: str, attributes: tuple[str, ...], half_as_bits: bool
 ) -> Callee:
-    printer = BodyPrinter(triple, attributes=attributes, half_as_bits=half_as_bits)
-    return printer.scalar(model.program.graph, name, internal=True)
+    printer = BodyPrinter(triple, attributes=attributes)
+    graph = _with_half_as_bits(model.program.graph) if half_as_bits else model.program.graph
+    return printer.scalar(graph, name, internal=True)
+
+
+def _with_half_as_bits(graph: Graph) -> Graph:
+    """Returns the graph with a 32-bit integer for each port that is a half.
+
+    The high 16 bits must be zero in an input, and may be anything in an output.
+    """
+    inputs, outputs = (
+        tuple(port._replace(format=U32) if port.format is F16 else port for port in ports)
+        for ports in graph.signature
+    )
+    return graph._replace(signature=Signature(inputs, outputs))

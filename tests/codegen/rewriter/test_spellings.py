@@ -297,6 +297,19 @@ def nvidia():
             yield in_c(name, kind, "__nv_{}"), in_c(name, kind)
         for suffix, mode in zip(("rn", "rz", "ru", "rd"), MODES, strict=True):
             yield in_c("fma", kind, f"__nv_{{}}_{suffix}"), natively("fma", kind, mode)
+            for name in (*OPCODES, "rcp", "sqrt"):
+                spelled = call(f"__nv_{kind[0]}{name}_{suffix}", name, kind)
+                yield spelled, natively(name, kind, mode)
+    for suffix, mode in zip(("rn", "rz", "ru", "rd"), MODES, strict=True):
+        yield call(f"__nv_fmaf_ieee_{suffix}", "fma", "float"), natively("fma", "float", mode)
+        for name, *conversion in (
+            ("double2float", "fptrunc", "double", "float"),
+            ("int2float", "sitofp", "i32", "float"),
+            ("uint2float", "uitofp", "i32", "float"),
+            ("ll2double", "sitofp", "i64", "double"),
+        ):
+            expected = cast(*conversion)._replace(rounding=mode)
+            yield unary(f"__nv_{name}_{suffix}", *conversion[1:]), expected
     for kind, tail in (("double", "d"), ("float", "f"), ("float", "ftz.f")):
         ftz = "ftz" in tail
         for suffix, mode in zip(("rn", "rz", "rp", "rm"), MODES, strict=True):
@@ -359,6 +372,18 @@ NATIVE_FAMILIES = [plain_llvm, constrained_llvm, vector_llvm, c_library, amd, nv
 def test_against_a_native_run(family):
     spellings, plain = zip(*family(), strict=True)
     assert_agree(spellings, rewritten_results(spellings), native_results(plain))
+
+
+@pytest.mark.parametrize("name", ["lrint", "llrint"])
+def test_a_constrained_lrint_follows_its_metadata(name):
+    def spelled(mode):
+        more = f', metadata !"round.{mode}", metadata !"fpexcept.strict"'
+        return intrinsic(name, "float", "experimental.constrained.", more)
+
+    snippets = list(map(spelled, ("tonearest", "towardzero", "upward", "downward")))
+    plain = [in_c(name, "float")._replace(rounding=mode) for mode in MODES]
+    assert_agree(snippets, rewritten_results(snippets), native_results(plain))
+    assert len(rewrite(module_of([spelled("dynamic")]), all_ops=True).unhandled) == 1
 
 
 def test_each_class_of_float_ends_at_the_right_bit_pattern():
