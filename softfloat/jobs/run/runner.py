@@ -13,7 +13,7 @@ from softfloat.devices.base import read_on
 from softfloat.devices.cluster import cluster_pool
 from softfloat.devices.pool import Pool
 from softfloat.errors import SoftfloatError
-from softfloat.jobs.run.functions.lookup import rounding_notes, user_function
+from softfloat.jobs.run.functions.lookup import function_notes, user_function
 from softfloat.jobs.run.job import Job
 from softfloat.jobs.run.options import CaseSelection, Execution, Implementation
 from softfloat.jobs.run.sweep import Sweep
@@ -98,10 +98,12 @@ def run(
     if judge == "device" and (function is not None or cases is not None):
         raise SoftfloatError("a device judges only a kernel, on cases that it makes itself")
 
-    own = None if function is None else user_function(function, model, options)
+    own = None if function is None else user_function(function, model, options, tolerance.is_cts)
     if save_failures is not None:
         _require_savable(save_failures, kernel, cases, own.file if own else None)
-    source, notes = (None, rounding_notes(model)) if own else _read_kernel(tested, model, execution)
+    source, notes = (
+        (None, function_notes(own, model)) if own else _read_kernel(tested, model, execution)
+    )
     job = Job(device, source, native, model, stream, tolerance, own, flags, show)
     sweep = Sweep(job, execution, progress, saves=save_failures is not None)
     code = tested.described(own.name if own else None)

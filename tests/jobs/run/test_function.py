@@ -9,7 +9,7 @@ import pytest
 from oracles import libclc
 from oracles.tools import require, require_tools, tool
 from softfloat import SoftfloatError, check_file, run
-from tests.support import EXAMPLES, require_modules
+from tests.support import DATA, EXAMPLES, require_modules
 
 LIBM = ctypes.util.find_library("m")
 SOURCE = """
@@ -161,3 +161,69 @@ def test_the_example(cli):
     require_tools("cc")
     status, output, _ = cli("run", "fma.f32", "--function", f"{EXAMPLES}/fmaf.c:my_fmaf")
     assert (status, "double rounding" in output) == (1, True)
+
+
+def shared_library(tmp_path, text):
+    require_modules("llvmlite")
+    require_tools("cc")
+    (tmp_path / "lib.c").write_text(text)
+    tool(
+        "cc",
+        "-O2",
+        "-fno-builtin",
+        "-shared",
+        "-fPIC",
+        tmp_path / "lib.c",
+        "-o",
+        tmp_path / "lib.so",
+    )
+    return tmp_path / "lib.so"
+
+
+def test_a_librarys_inner_calls_reach_its_own_functions(tmp_path):
+    library = shared_library(tmp_path, (DATA / "faults/functions/own-libm.c").read_text())
+    shared, source = (
+        run("remainder.f32", 500, function=f"{where}:remainderf", workers=1).mismatches
+        for where in (library, tmp_path / "lib.c")
+    )
+    assert shared == source > 0
+
+
+def test_a_librarys_comparison_may_give_an_int_or_a_bool(tmp_path):
+    library = shared_library(
+        tmp_path,
+        """int wrong(float x, float y) { return x == y ? 256 : x < y; }
+        int high(float x, float y) { return x < y ? 256 : 0; }
+        _Bool plain(float x, float y) { return x < y; }
+        /* A _Bool may leave anything above its low byte. */
+        int leftovers(float x, float y) { return 0x7f800000 | (x < y); }""",
+    )
+    for name in ("wrong", "high", "plain", "leftovers"):
+        report = run("lt.f32", 4096, function=f"{library}:{name}", workers=1)
+        assert report.ok == (name != "wrong"), name
+
+
+def test_a_c_function_is_held_to_three_bits_of_the_quotient(tmp_path):
+    require(platform.libc_ver()[0] == "glibc", "glibc")
+    shared_library(
+        tmp_path,
+        """#include <math.h>
+        float two_bits(float x, float y, int *q) { x = remquof(x, y, q); *q %= 4; return x; }""",
+    )
+    options = {"count": 1000, "workers": 1}
+    assert run("remquo.f32", function=f"{LIBM}:remquof", **options).ok
+    assert not run("remquo.f32", function=f"{LIBM}:remquof", accept="cts", **options).ok
+    assert not run("remquo.f32", function=f"{tmp_path}/lib.c:two_bits", **options).ok
+
+
+def test_one_float_may_be_passed_as_bits_and_another_as_a_value(tmp_path):
+    shared_library(
+        tmp_path,
+        """#include <stdint.h>
+        uint16_t chop(float x) {
+            union { float f; uint32_t u; } v = {x};
+            return v.u >> 16 | (x != x) << 6;
+        }""",
+    )
+    report = run("convert.bf16.f32", 1000, function=f"{tmp_path}/lib.c:chop", workers=1)
+    assert report.profiles == ["exact rtz"]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from softfloat.model.models import Model
@@ -24,10 +24,13 @@ class UserFunction(ABC):
 
     name: str
     file: str | None  # that it was read from
+    is_c: bool = field(default=False, kw_only=True)  # whether C's rules apply, and not OpenCL's
 
     in_process = False  # whether it must stay in the caller's process
 
     @abstractmethod
     def load(self, model: Model, flags: bool) -> Callable[..., Computed]:
-        """Returns a callable from the operands' bits to the outputs', in the model's rounding
-        mode."""
+        """Returns a callable that maps the operands' bits to the outputs' bits.
+
+        It computes in the model's rounding mode.
+        """

@@ -21,9 +21,9 @@ from softfloat.devices.isolation import Child
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.run.functions import modules as module_function
 from softfloat.jobs.run.functions.base import Computed, UserFunction
-from softfloat.jobs.run.functions.loop import CONVENTIONS, CallLoop, Convention
+from softfloat.jobs.run.functions.loop import CallLoop, Convention, conventions
 from softfloat.model.models import Model
-from softfloat.spec.formats import Boolean, Float, Format
+from softfloat.spec.formats import Boolean, Format
 from softfloat.spec.signature import Signature
 from softfloat.system.files import open_input
 
@@ -66,7 +66,7 @@ def compiled_function(
         )
     # A bare name is first a file here, and then one for the loader to find.
     file = str(Path(where).absolute()) if Path(where).is_file() else None
-    return _Library(f"{where}:{symbol}", file, file or where, symbol)
+    return _Library(f"{where}:{symbol}", file, file or where, symbol, is_c=True)
 
 
 @dataclass(frozen=True)
@@ -100,8 +100,9 @@ class _CompiledC(UserFunction):
 
 
 def _open(path: str, name: str) -> ctypes.CDLL:
+    """Loads a library, whose calls then reach its own functions before those of Python's libm."""
     try:
-        return ctypes.CDLL(path)
+        return ctypes.CDLL(path, os.RTLD_LOCAL | getattr(os, "RTLD_DEEPBIND", 0))
     except OSError as error:
         raise SoftfloatError(f"cannot load {name}: {error}") from None
 
@@ -136,12 +137,12 @@ def _of_c(path: str, symbol: str, signature: Signature, options: Sequence[str]) 
 
     # Repeating the declaration turns an inline definition into one that has an address.
     exported = f"extern __typeof__({symbol}) {symbol}; void *{_POINTER} = (void *){symbol};"
-    choices = {_c_types(signature, convention): convention for convention in CONVENTIONS}
+    choices = {_c_types(signature, convention): convention for convention in conventions(signature)}
     for types, convention in choices.items():
         fits = (f"__builtin_types_compatible_p(__typeof__({symbol}), {t})" for t in types)
         with suppress(SoftfloatError):
             library = build(exported, f'_Static_assert({" || ".join(fits)}, "");')
-            return _CompiledC(f"{path}:{symbol}", path, library, convention)
+            return _CompiledC(f"{path}:{symbol}", path, library, convention, is_c=True)
     build()  # for the compiler's own message, if the file is the trouble
     try:
         build(exported)
@@ -158,7 +159,7 @@ def _c_types(signature: Signature, convention: Convention) -> tuple[str, ...]:
         if isinstance(fmt, Boolean):
             return ["_Bool" if convention.truth == "i1" else "int"]
         name = _NARROW_FLOATS.get(fmt.spelling.llvm, fmt.spelling.c)
-        if convention.as_bits and isinstance(fmt, Float):
+        if fmt.name in convention.as_bits:
             name = f"uint{fmt.bits}_t"
         return [name, *_SYNONYMS.get(name, [])]
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from softfloat.devices.base import device_class
 from softfloat.errors import OperandTypeError, SoftfloatError
-from softfloat.jobs.run.functions import fenv
+from softfloat.jobs.run.functions import c_quotient, fenv
 from softfloat.jobs.run.functions.base import Computed, UserFunction
 from softfloat.model.models import Model
 from softfloat.spec.formats import Array
@@ -19,9 +19,15 @@ from softfloat.vectors.cases import as_patterns
 
 
 def user_function(
-    given: str | Callable[..., Any], model: Model, options: str | Sequence[str] = ()
+    given: str | Callable[..., Any],
+    model: Model,
+    options: str | Sequence[str] = (),
+    by_cts: bool = False,
 ) -> UserFunction:
-    """Returns the function that a callable or WHERE:NAME gives. `options` are for a C compiler."""
+    """Returns the function that a callable or WHERE:NAME gives.
+
+    `options` are for a C compiler. With `by_cts`, even a C function is held to OpenCL's rules.
+    """
     if model.operation.lanes > 1:
         raise SoftfloatError(f"a function takes scalars: check it as {model.operation.scalar}")
     if callable(given):
@@ -39,14 +45,20 @@ def user_function(
     device_class("host")  # The import below needs llvmlite, and this says how to install it.
     from softfloat.jobs.run.functions.compiled import compiled_function
 
-    return compiled_function(where, symbol, model, options)
+    function = compiled_function(where, symbol, model, options)
+    if function.is_c and not by_cts and model.operation.function.name == "remquo":
+        return c_quotient.WithCQuotient(function.name, function.file, function)
+    return function
 
 
-def rounding_notes(model: Model) -> list[str]:
-    """Returns a note for the report if the processor lacks the model's rounding mode."""
-    if (mode := model.rules.rounding) in fenv.ROUNDINGS:
-        return []
-    return [f"The processor has no rounding {mode}, so the function ran with it set to rte"]
+def function_notes(function: UserFunction, model: Model) -> list[str]:
+    """Returns the report's notes on how a function is called and what it is held to."""
+    notes = [c_quotient.NOTE] if isinstance(function, c_quotient.WithCQuotient) else []
+    if (mode := model.rules.rounding) not in fenv.ROUNDINGS:
+        notes.append(
+            f"The processor has no rounding {mode}, so the function ran with it set to rte"
+        )
+    return notes
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+from itertools import compress, product
 from typing import NamedTuple
 
 import numpy as np
@@ -14,25 +15,34 @@ from softfloat.devices.host import host_machine, jit
 from softfloat.jobs.run.functions import fenv
 from softfloat.jobs.run.functions.base import Computed
 from softfloat.model.models import Model
-from softfloat.spec.formats import Array, Boolean, Format
+from softfloat.spec.formats import Array, Boolean, Float, Format
 from softfloat.spec.signature import Signature
 
 _UNWRITTEN = 0x5A
+_LOW_BYTE = 0xFF
 
 
 class Convention(NamedTuple):
-    """How a function passes a signature's values."""
+    """A convention says in which types a function passes a signature's values."""
 
-    as_bits: bool = False  # whether floats travel as unsigned integers
-    truth: str = "i8"  # the type in which it returns one
+    as_bits: frozenset[str] = frozenset()  # the names of the floats that travel as their bits
+    truth: str | None = None  # i32 or i1, for a comparison's result; None if that is not known
 
     def type_of(self, fmt: Format) -> Type:
+        """Returns the type in which the function takes or gives a format."""
         if isinstance(fmt, Boolean):
-            return Type(self.truth)
-        return Type(f"i{fmt.bits}") if self.as_bits else holding(fmt)
+            return Type(self.truth or "i32")
+        return Type(f"i{fmt.bits}") if fmt.name in self.as_bits else holding(fmt)
 
 
-CONVENTIONS = [Convention(bits, truth) for bits in (False, True) for truth in ("i32", "i1")]
+def conventions(signature: Signature) -> list[Convention]:
+    """Returns every convention for a signature. Each float format may travel as bits or not."""
+    floats = dict.fromkeys(fmt.name for fmt in signature.formats if isinstance(fmt, Float))
+    return [
+        Convention(frozenset(compress(floats, chosen)), truth)
+        for chosen in product((False, True), repeat=len(floats))
+        for truth in ("i32", "i1")
+    ]
 
 
 class CallLoop:
@@ -50,10 +60,40 @@ class CallLoop:
         self._callees = [address, *map(fenv.address_of, ["fetestexcept", "feclearexcept"])]
         prototype = ctypes.CFUNCTYPE(None, ctypes.c_size_t, ctypes.c_void_p)
         self._run = prototype(self._engine.get_function_address("softfloat.loop"))
+        self._is_comparison = isinstance(model.operation.result, Boolean)
+        is_unknown = self._is_comparison and convention.truth is None
+        self._truth_mask = _LOW_BYTE if is_unknown and self._returns_bool() else 0xFFFFFFFF
 
     def __call__(self, *operands: Array) -> Computed:
+        computed = self._returned(*operands)
+        if not self._is_comparison:
+            return computed
+        holds = (computed.outputs[0] & np.uint32(self._truth_mask)) != 0
+        return computed._replace(outputs=(holds.view(np.uint8),))
+
+    def _returns_bool(self) -> bool:
+        """Tells whether a comparison of unknown type gives a _Bool, and not an int.
+
+        A _Bool is 0 or 1 in the low byte, and may leave anything above it. That shows as other bits
+        beside a 1, or as many different values. Where there are none, both readings agree.
+        """
+        fmt = self._model.rules.operand
+        edges = np.array([0, 1, fmt.one, fmt.infinity, fmt.quiet_nan], fmt.bits_dtype)
+        others = np.random.default_rng(0).integers(0, fmt.infinity, 11, fmt.bits_dtype)
+        values = np.concatenate([edges, others, edges | fmt.sign_bit, others | fmt.sign_bit])
+        pairs = np.repeat(values, len(values)), np.tile(values, len(values))
+        (words,) = self._returned(*pairs).outputs
+        low, high = words & _LOW_BYTE, words >> 8
+        has_leftovers = high[low == 1].any() or len(np.unique(high)) > 2
+        return bool(low.max() == 1 and has_leftovers)
+
+    def _returned(self, *operands: Array) -> Computed:
+        """Returns what the function gives for each case, with a comparison's result in 32 bits."""
         count, ports = len(operands[0]), self._model.operation.signature.outputs
-        outputs = tuple(np.empty(count, port.format.bits_dtype) for port in ports)
+        outputs = tuple(
+            np.empty(count, np.uint32 if self._is_comparison else port.format.bits_dtype)
+            for port in ports
+        )
         for output in outputs[1:]:
             output.view(np.uint8).fill(_UNWRITTEN)
         raised = np.empty(count, np.uint8)
@@ -72,7 +112,7 @@ def _loop(signature: Signature, convention: Convention, flags: bool) -> str:
         builder.load(pointer(), builder.address(pointer(), pointers, i))
         for i in range(3 + len(ports))
     )
-    types = [Convention(convention.as_bits).type_of(port.format) for port in ports]
+    types = [convention._replace(truth="i32").type_of(port.format) for port in ports]
     arity, result = len(signature.inputs), signature.outputs[0].format
     all_flags = [constant(INT, fenv.all_flags())] if flags else []
     if flags:
@@ -86,7 +126,7 @@ def _loop(signature: Signature, convention: Convention, flags: bool) -> str:
         callee = Callee(function.name, convention.type_of(result))
         value = builder.call(callee, [*arguments, *places[arity + 1 : -1]])
         if isinstance(result, Boolean):
-            value = builder.resized(builder.binary("icmp ne", value, 0), BYTE)
+            value = builder.resized(value, INT)
         builder.store(value, places[arity])
         if flags:
             raised = builder.call(Callee(test.name, INT), all_flags)

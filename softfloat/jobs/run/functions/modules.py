@@ -1,4 +1,4 @@
-"""One function of an LLVM module, and only what it needs, for this processor."""
+"""Compiles one function of an LLVM module, and only what it needs, for this processor."""
 
 from __future__ import annotations
 
@@ -17,13 +17,15 @@ from softfloat.devices import retarget
 from softfloat.devices.host import host_machine, jit
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.run.functions.base import Computed, UserFunction
-from softfloat.jobs.run.functions.loop import CONVENTIONS, CallLoop, Convention
+from softfloat.jobs.run.functions.loop import CallLoop, Convention, conventions
 from softfloat.model.models import Model
 from softfloat.system.files import read_whole
 
 
 @dataclass(frozen=True)
 class _Extracted(UserFunction):
+    """This is a function of an LLVM module, with only what it needs."""
+
     text: str
     convention: Convention
 
@@ -55,7 +57,8 @@ def extract(path: str, symbol: str, model: Model) -> UserFunction:
         raise SoftfloatError(
             f"{name} needs {', '.join(missing[:12])}, which neither the module nor C's library has"
         )
-    return _Extracted(name, path, str(moved), convention)
+    is_c = demangle(function.name) is None and not function.name.startswith("__clc_")
+    return _Extracted(name, path, str(moved), convention, is_c=is_c)
 
 
 def _read(path: str) -> Any:
@@ -75,7 +78,7 @@ def _convention(function: Any, model: Model, name: str) -> Convention:
     returned, *given = ("ptr" if kind.is_pointer else str(kind) for kind in types)
     found = f"{returned} ({', '.join(given)})"
     wanted: dict[str, Convention] = {}
-    for convention in CONVENTIONS:
+    for convention in conventions(model.operation.signature):
         parameters = [str(convention.type_of(fmt)) for _, fmt in inputs] + ["ptr" for _ in others]
         spelled = f"{convention.type_of(result.format)} ({', '.join(parameters)})"
         wanted.setdefault(spelled, convention)
