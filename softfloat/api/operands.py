@@ -34,8 +34,13 @@ def _name(dtype: np.dtype[Any]) -> str:
     return dtype.name
 
 
-def format_of(dtype: Any) -> Format:
-    """Returns the format for a NumPy type, or for one of our own names that NumPy lacks."""
+def format_of(dtype: Any, parameter: str = "dtype") -> Format:
+    """Returns the format for a NumPy type or one of our names. It refuses an ambiguous name."""
+    if isinstance(dtype, str) and dtype in _AMBIGUOUS:
+        raise OperandTypeError(
+            f"{parameter}={dtype!r} is 8 bits in softfloat's names but 8 bytes in NumPy's: "
+            f"write {numpy_name(FORMATS[dtype])!r} or {np.dtype(dtype).name!r}"
+        )
     if isinstance(dtype, str) and dtype in _BY_NAME:
         return _BY_NAME[dtype]
     try:
@@ -48,15 +53,10 @@ def format_of(dtype: Any) -> Format:
 
 
 def target_format(to: Any) -> Format:
-    """Returns the format to convert to. It refuses an ambiguous name, which no operand settles."""
+    """Returns the format to convert to."""
     if to is None:
         raise OperandTypeError("to must be a type, such as np.int32, not None")
-    if isinstance(to, str) and to in _AMBIGUOUS:
-        raise OperandTypeError(
-            f"to={to!r} is 8 bits in softfloat's names but 8 bytes in NumPy's: "
-            f"write {numpy_name(FORMATS[to])!r} or {np.dtype(to).name!r}"
-        )
-    return format_of(to)
+    return format_of(to, "to")
 
 
 def holds(dtype: np.dtype[Any], fmt: Format) -> bool:

@@ -189,6 +189,8 @@ def test_where():
         (lambda: clc_convert_sat(1.0, f32), "does not take float32"),
         (lambda: clc_convert_sat(1.0, np.int8, "rna"), "rna needs the exact profile"),
         (lambda: clc_convert_sat(1.0, "u8"), "write 'uint8' or 'uint64'"),
+        (lambda: clc_add_sat(100, 100, dtype="i8"), "write 'int8' or 'int64'"),
+        (lambda: clc_convert_sat(1, "i16", dtype="u8"), "write 'uint8' or 'uint64'"),
         (lambda: clc_convert_sat(1.0, "i8"), "write 'int8' or 'int64'"),
         (lambda: clc_convert_sat([2**63, -1], "i64"), "neither int64 nor uint64"),
         (lambda: clc_convert_sat(1.0, None), "to must be a type"),
