@@ -169,7 +169,7 @@ def check_file(
     """
     operation = Operation.parse(operation)
     model = Model.of(operation, profile or "exact", bool(ftz), rounding, fpu)
-    with reading(operation, paths, format) as source:
+    with reading(operation, paths, format, fpu) as source:
         if header := source.header:
             # Under the CTS's rules, ftz says what the device may do, not what the file holds.
             model = header.agreed_with(profile, ftz if accept == "exact" else None, rounding, fpu)

@@ -44,9 +44,15 @@ class OpenedCases:
 
 @contextmanager
 def reading(
-    operation: Operation, paths: Sequence[PathLike], format: str | None = None
+    operation: Operation,
+    paths: Sequence[PathLike],
+    format: str | None = None,
+    fpu: str | None = None,
 ) -> Iterator[OpenedCases]:
-    """Opens the files that hold an operation's cases, and closes them after the block."""
+    """Opens the files that hold an operation's cases, and closes them after the block.
+
+    `fpu` names the architecture, if the file may hold its whole registers.
+    """
     if not paths:
         raise SoftfloatError("there is no file to read")
     name, kind = display_name(paths[0]), format_for(paths[0], format, READABLE, "read")
@@ -64,7 +70,8 @@ def reading(
             raise SoftfloatError(f"the {kind} format takes one file, not {len(paths)}")
         else:
             stream = files.enter_context(open_input(paths[0]))
-            yield OpenedCases(TextReader(stream, name, operation, flags=kind == "testfloat"), name)
+            reader = TextReader(stream, name, operation, flags=kind == "testfloat", fpu=fpu)
+            yield OpenedCases(reader, name)
 
 
 def _is_text(path: Path) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from softfloat.errors import SoftfloatError
-from softfloat.spec.formats import Format
+from softfloat.spec.formats import Float, Format
 
 MAX_LINE = 1 << 16
 
@@ -154,9 +154,11 @@ def value(field: str, column: str, fmt: Format, prefixed: bool) -> int | None:
     match = _HEX.fullmatch(field)
     if match and (prefixed or match[1] == field or len(field) != fmt.digits):
         if len(match[1]) > fmt.bits // 4:
+            is_boxed = isinstance(fmt, Float) and not match[1][: -fmt.digits].strip("fF")
+            hint = "; if it is a NaN-boxed register, give --fpu riscv" if is_boxed else ""
             raise SoftfloatError(
                 f"column {column}: {field[:40]} is too wide for {fmt}, which has "
-                f"{fmt.digits} digits"
+                f"{fmt.digits} digits{hint}"
             )
         return int(match[1], 16)
     digits = field[2:] if field[:2].lower() == "0x" and len(field) != fmt.digits else field

@@ -5,6 +5,7 @@ from __future__ import annotations
 from softfloat.errors import SoftfloatError
 from softfloat.model.operations import Operation
 from softfloat.spec.formats import FLOATS, Float
+from softfloat.vectors.files.registers import unboxed
 from softfloat.vectors.files.text_line import TextLine, is_short, value
 from softfloat.vectors.files.titles import Layout, Naming
 
@@ -14,7 +15,8 @@ Values = list[int | None]  # in the order of the ports; None stands for unknown 
 class TextParser:
     """Parses a file's lines in order. It need not see every plain case."""
 
-    def __init__(self, operation: Operation, flags: bool) -> None:
+    def __init__(self, operation: Operation, flags: bool, fpu: str | None = None) -> None:
+        self.fpu = fpu  # RISC-V's results may be printed as whole registers
         self.layout = Layout.untitled(operation, flags)
         self.is_settled = False  # whether a case has come since the last titles
         self.skipped_lines = 0
@@ -125,8 +127,12 @@ class TextParser:
 
     def _values(self, fields: list[str], prefixed: bool) -> Values:
         by_port, formats = dict(zip(self.layout.ports, fields, strict=True)), self.layout.formats
-        values = [value(by_port[port], port, fmt, prefixed) for port, fmt in formats.items()]
-        arity = self._operation.arity
+        values: Values = []
+        arity, has_registers = self._operation.arity, self.fpu == "riscv"
+        for port, fmt in formats.items():
+            field, is_operand = by_port[port], len(values) < arity
+            pattern = unboxed(field, port, fmt, is_operand) if has_registers else None
+            values.append(value(field, port, fmt, prefixed) if pattern is None else pattern)
         if None in values[:arity] and None not in values[arity:]:
             port = list(formats)[values.index(None)]
             raise SoftfloatError(f"column {port}: the operand {by_port[port]} has unknown digits")

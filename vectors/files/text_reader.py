@@ -30,10 +30,12 @@ class TextReader:
     It has `notes` and `skipped_lines` once they have all been taken.
     """
 
-    def __init__(self, stream: BinaryIO, name: str, operation: Operation, flags: bool) -> None:
+    def __init__(
+        self, stream: BinaryIO, name: str, operation: Operation, flags: bool, fpu: str | None = None
+    ) -> None:
         self.shards = Shards(operation, name)
         self._stream, self._name, self._operation = stream, name, operation
-        self._parser = TextParser(operation, flags)
+        self._parser = TextParser(operation, flags, fpu)
         self._line = 1
 
     def __iter__(self) -> Iterator[Cases]:
@@ -70,6 +72,7 @@ class TextReader:
             if header := Header.parse(line.text):
                 yield from self._finished(rows)
                 self.shards.begin(header, self._line)
+                parser.fpu = header.model.rules.fpu.name or parser.fpu
             elif digest := closing_digest(line.text):
                 self.shards.close(digest)
             elif values := parser.take(line):

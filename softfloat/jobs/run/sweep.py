@@ -48,7 +48,8 @@ class Sweep:
             report.operands = digest(cases.operands, report.operands)
             return Shard(_known(cases), self.tally.room(diagnosed=True))
 
-        with reading(self._job.model.operation, [path]) as source, self._pool() as pool:
+        operation, fpu = self._job.model.operation, self._job.model.rules.fpu.name
+        with reading(operation, [path], fpu=fpu) as source, self._pool() as pool:
             shards = map(shard, source.cases)
             self._add(pool.map(self._task, shards, 2 * pool.width), diagnosed=True)
             report.skipped_lines, report.gaps = source.skipped_lines, source.gaps
