@@ -212,22 +212,38 @@ class Evidence:
                 return plausible
             plausible -= refuted
 
-    def causes(self, candidates: Collection[Model]) -> dict[Observations, str]:
-        """Returns the cause to name for each set of observations.
+    def _fitting(self) -> dict[Observations, list[tuple[int, str]]]:
+        """Finishes the tests, and returns the plausible hypotheses that fit each set of mismatches.
 
-        `candidates` are the models that give every result.
+        Each comes as its number and its cause. Mismatches whose cause is evident are left out.
         """
         self._record_waiting()
         while self.tally and self.correct:
             operands = self.correct.pop()
             self.test_on_correct(operands, self.model(*operands))
-        all_hypotheses, plausible = hypotheses(self.model), self._plausible(final=True)
-        evident = {seen: cause for seen in self.tally for n, cause in seen if n is None and cause}
-        fitting = {
+        plausible = self._plausible(final=True)
+        return {
             seen: [(n, cause) for n, cause in seen if cause and n is not None and n in plausible]
             for seen in self.tally
-            if seen not in evident
+            if all(n is not None for n, _ in seen)
         }
+
+    def mechanisms_that_fit_all(self) -> list[str]:
+        """Returns the causes, other than libclc's faults, that each explain every mismatch."""
+        all_hypotheses, fitting = hypotheses(self.model), self._fitting()
+        if not fitting or len(fitting) < len(self.tally):
+            return []
+        common = set.intersection(*({cause for _, cause in fits} for fits in fitting.values()))
+        mechanisms = (h for h in all_hypotheses if h.kind in (Kind.MECHANISM, Kind.SYMPTOM))
+        return list(dict.fromkeys(h.cause for h in mechanisms if h.cause in common))
+
+    def causes(self, candidates: Collection[Model]) -> dict[Observations, str]:
+        """Returns the cause to name for each set of observations.
+
+        `candidates` are the models that give every result.
+        """
+        all_hypotheses, fitting = hypotheses(self.model), self._fitting()
+        evident = {seen: cause for seen in self.tally for n, cause in seen if n is None and cause}
         coverage = Counter[str]()
         for seen, fits in fitting.items():
             coverage.update(dict.fromkeys((cause for _, cause in fits), self.tally[seen]))

@@ -26,6 +26,7 @@ from softfloat.spec.signature import Port
 from softfloat.tolerance.allowances import cts_test
 from softfloat.tolerance.choices import fpu_models
 from softfloat.tolerance.cts.base import CtsTest, flushed_attempts
+from softfloat.tolerance.grading import Tolerance
 from softfloat.tolerance.numbers import signed_ulps
 
 _Group = tuple[tuple[int, ...] | None, bool, tuple[Fault, ...]]
@@ -112,13 +113,18 @@ class Explanation(Printed):
         ]
 
     @cached_property
+    def _cts_model(self) -> Model:
+        """Returns the model that the CTS holds results to, which knows no FPU."""
+        return Tolerance("cts").model_for(self.exact)
+
+    @cached_property
     def cts_test(self) -> CtsTest:
-        return cts_test(self.exact)
+        return cts_test(self._cts_model)
 
     def accepts(self, results: Sequence[int], may_flush: bool) -> bool:
         """Tells whether the CTS's test accepts these outputs."""
         got = one_case(self.exact.operation.signature.outputs, results)
-        return bool(cts_test(self.exact, may_flush).accepts(self.columns, got)[0])
+        return bool(cts_test(self._cts_model, may_flush).accepts(self.columns, got)[0])
 
     def cts_verdict(self, results: Sequence[int] | None) -> str:
         """Says in words whether the CTS accepts these outputs. None is an undefined cast's."""
@@ -130,11 +136,11 @@ class Explanation(Printed):
 
     def accepted(self, may_flush: bool) -> list[int]:
         """Returns the first outputs that the CTS accepts, of the exact, flushed and zero ones."""
-        fmt = self.exact.operation.result
-        attempts = flushed_attempts(self.exact, self.columns) if may_flush else ()
+        model, fmt = self._cts_model, self.exact.operation.result
+        attempts = flushed_attempts(model, self.columns) if may_flush else ()
         found = [
-            self.results,
-            *(self.exact.reference_results(*(int(x[0]) for x in a.operands)) for a in attempts),
+            model.reference_results(*self.operands),
+            *(model.reference_results(*(int(x[0]) for x in a.operands)) for a in attempts),
         ]
         zeros = (0, fmt.sign_bit) if isinstance(fmt, Float) else (0,)
         found += [(zero, *more) for _, *more in found for zero in zeros]

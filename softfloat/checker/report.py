@@ -96,6 +96,12 @@ class Report(Printed):
         counts[NOT_DIAGNOSED] = self.mismatches - counts.total()
         return dict(sorted((+counts).items(), key=lambda item: (-item[1], item[0])))
 
+    @property
+    def also_fit(self) -> list[str]:
+        """Returns the mechanisms that are not among `causes`, but would explain every mismatch."""
+        named = self.causes
+        return [cause for cause in self.evidence.mechanisms_that_fit_all() if cause not in named]
+
     def cause(self, mismatch: Mismatch) -> str:
         """Returns the cause of one of the mismatches in `first`."""
         return self._named()[mismatch.observations]
@@ -142,6 +148,7 @@ class Report(Printed):
             "skipped_lines": self.skipped_lines,
             "gaps": [[gap[0], gap[-1]] for gap in self.gaps],
             "causes": self.causes,
+            "also_fit": self.also_fit,
             "profiles": self.profiles,
             "fpus": self.fpus,
             "first": [
@@ -204,6 +211,8 @@ class Report(Printed):
             yield from ("", "Mismatches by cause:")
             width = len(f"{self.mismatches:,}") + 2
             yield from (f"{count:>{width},}  {cause}" for cause, count in self.causes.items())
+            if others := self.also_fit:
+                yield f"Other causes that fit as well: {', '.join(others)}"
             yield ""
         if self.fpus or (self.fpus is not None and self.ok):
             yield f"FPUs that match bit for bit: {', '.join(self.fpus) or 'none'}"

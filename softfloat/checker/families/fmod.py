@@ -18,6 +18,7 @@ from softfloat.tolerance.cts.others import QUOTIENT_MASK
 from softfloat.tolerance.numbers import model_of, same, through
 
 INEXACT_QUOTIENT = "inexact quotient"
+DIVIDEND_RETURNED = "subnormal dividend returned"
 DIVISION_ERRORS = (1, -1, 2, -2, 3, -3)  # in ULPs: Vulkan and OpenCL allow 2.5
 C_QUOTIENT_MASK = 0x7  # the bits of remquo's quotient that C asks for
 
@@ -26,6 +27,8 @@ class Remainders(Family):
     region = Region.ALL
 
     def hypotheses(self, model: Model) -> Iterator[Hypothesis]:
+        if model.operation.function.quotient == "rte" and model.rules.operand.may_flush:
+            yield Hypothesis(DIVIDEND_RETURNED, _returns_subnormal_dividend, region=Region.SPECIAL)
         yield Hypothesis(INEXACT_QUOTIENT, _has_inexact_quotient)
 
     def shows(self, fault: Fault, sample: Sample) -> Array | None:
@@ -59,6 +62,17 @@ def _is_other_side_of_tie(sample: Sample) -> Array:
     is_tie = (doubled == fmt.magnitude(sample.operands[1])) & (doubled < fmt.infinity)
     other_side: Array = is_tie & (sample.got ^ sample.expected == fmt.sign_bit)
     return other_side
+
+
+def _returns_subnormal_dividend(sample: Sample) -> Finding:
+    """Tests whether a subnormal x comes back as it is, although it is more than half of y.
+
+    A flushing device does that if it compares x as zero, but its compiler drops x - 0 and x * 1.
+    """
+    fmt, (x, y) = sample.model.rules.operand, sample.operands
+    is_over_half = 2 * fmt.magnitude(x) > fmt.magnitude(y)
+    is_returned = sample.subnormal_operands[0] & (sample.got == x)
+    return Finding({DIVIDEND_RETURNED: sample.wrong & is_returned & is_over_half})
 
 
 def _has_inexact_quotient(sample: Sample) -> Finding:

@@ -12,6 +12,7 @@ import numpy as np
 from softfloat.checker.causes import FLAGS, UNEXPLAINED
 from softfloat.checker.checker import Checker
 from softfloat.checker.explanation import Explanation, one_case
+from softfloat.checker.families.fmod import DIVIDEND_RETURNED
 from softfloat.checker.logs.entries import entries
 from softfloat.checker.logs.failure import Failure, Skipped
 from softfloat.errors import SoftfloatError, require_choice
@@ -19,7 +20,7 @@ from softfloat.model.models import Model
 from softfloat.reports.wording import Printed, counted, flag_names, shown_outputs
 from softfloat.spec.formats import Array, Float
 from softfloat.spec.fpus import fpu_named
-from softfloat.spec.profiles import ROUNDINGS
+from softfloat.spec.profiles import ROUNDINGS, Flag
 from softfloat.tolerance.grading import OperationGrades, Tolerance
 from softfloat.tolerance.numbers import same
 from softfloat.vectors.cases import Cases
@@ -140,21 +141,21 @@ def _blame(explanation: Explanation, failure: Failure, ftz: bool) -> dict[str, s
     """Returns each party that is at fault for a failure, with the reason."""
     reference = f"{failure.suite} reference"
     got, expected = failure.got_results, failure.expected_results
-    got_right = not _graded(explanation, got, failure.got_flags).differs[0]
-    reference_right = not _graded(explanation, expected, failure.expected_flags).differs[0]
+    got_right = _is_right(explanation, failure, got, failure.got_flags)
+    reference_right = _is_right(explanation, failure, expected, failure.expected_flags)
     if not failure.strict:
         # An allowance in ULPs does not clear a device: the test that failed it was stricter.
         passes = explanation.accepts(got, may_flush=False)
         has_no_allowance = not explanation.cts_test.ulps
         got_right = passes and (got_right or has_no_allowance)
-        if ftz and not passes and explanation.accepts(got, may_flush=True):
+        if (ftz or failure.may_flush) and not passes and explanation.accepts(got, may_flush=True):
             return {reference: "its own rules accept this from a device without subnormal support"}
         # Some tests have a flushing reference, which is no fault while the device is wrong too.
         if has_no_allowance or not explanation.accepts(expected, may_flush=False):
             reference_right |= explanation.accepts(expected, may_flush=not got_right)
     blame = {} if got_right else _device_or_libclc(explanation, failure)
     if not reference_right:
-        flags = _wrong_flags(explanation, expected, failure.expected_flags)
+        flags = _wrong_flags(explanation, failure, expected, failure.expected_flags)
         modes = _rounding_modes(explanation, failure, expected)
         blame[reference] = flags or f"its expected value is not the correct result{modes}"
     return blame
@@ -170,26 +171,42 @@ def _graded(
     return Tolerance().grade(exact, explanation.columns, got, column)
 
 
-def _wrong_flags(explanation: Explanation, results: Sequence[int], flags: int | None) -> str | None:
+def _is_right(
+    explanation: Explanation, failure: Failure, results: Sequence[int], flags: int | None
+) -> bool:
+    """Tells whether these outputs, and the flags if there are any, are correct."""
+    differs = _graded(explanation, results).differs[0]
+    return not differs and not _wrong_flags(explanation, failure, results, flags)
+
+
+def _wrong_flags(
+    explanation: Explanation, failure: Failure, results: Sequence[int], flags: int | None
+) -> str | None:
     """Says what is wrong with the flags. Returns None if there are none, or the value is wrong."""
     found = _graded(explanation, results, flags)
     if flags is None or found.differs_in_result[0]:
         return None
     right = int(found.expected[-1][0])
+    if failure.raises_inexact is not None:  # the test's name settles what IEEE 754 leaves open
+        raising = explanation.exact.with_fpu("riscv").reference_flags(*explanation.operands)
+        right = raising if failure.raises_inexact else raising & ~int(Flag.INEXACT)
+    elif not found.differs_in_flags[0]:
+        return None
     changes = (("lack", right & ~flags), ("should not have", flags & ~right))
     listed = " and ".join(f"{verb} {flag_names(bits)}" for verb, bits in changes if bits)
-    return f"its value is right, but its {FLAGS} {listed}"
+    return f"its value is right, but its {FLAGS} {listed}" if listed else None
 
 
 def _device_or_libclc(explanation: Explanation, failure: Failure) -> dict[str, str]:
     """Blames libclc for a wrong result that one of its faults gives, and else the device."""
     got, allowed = failure.got_results, ""
-    if flags := _wrong_flags(explanation, got, failure.got_flags):
+    if flags := _wrong_flags(explanation, failure, got, failure.got_flags):
         return {"device": flags}
     if not failure.strict and explanation.accepts(got, may_flush=False):
         allowed = f"; today's CTS would allow it, being within {explanation.cts_test.ulps:g} ulp"
     elif not failure.strict and explanation.accepts(got, may_flush=True):
         allowed = "; the CTS allows that only without subnormal support (--ftz)"
+    causes = _causes(explanation, got)
     faulty = [outcome for outcome in explanation.outcomes if outcome.faults]
     for outcome in faulty if failure.got_flags is None else ():  # an FPU runs no libclc
         builds = ", ".join(dict.fromkeys(label.split()[0] for label in outcome.profiles))
@@ -200,20 +217,23 @@ def _device_or_libclc(explanation: Explanation, failure: Failure) -> dict[str, s
             same(failure.operation.result, got[0], outcome.result)
             and got[1:] == outcome.results[1:]
         ):
-            return {"libclc": f"the device's value is that of {builds} ({rules}){allowed}"}
-    cause = _cause(explanation, got)
-    likely = "" if cause == UNEXPLAINED else f", and fits the cause '{cause}'"
+            if DIVIDEND_RETURNED not in causes or not outcome.flushed:
+                return {"libclc": f"the device's value is that of {builds} ({rules}){allowed}"}
+            # A device that flushes only in part does this with any libclc, so no build is named.
+            causes = [DIVIDEND_RETURNED]
+    likely = f", and fits the cause {' or '.join(map(repr, causes))}" if causes else ""
     modes = _rounding_modes(explanation, failure, got)
     return {"device": f"its value is wrong{likely}{modes}{allowed}"}
 
 
-def _cause(explanation: Explanation, results: Sequence[int]) -> str:
-    """Returns the cause that `check` would name for this one case."""
+def _causes(explanation: Explanation, results: Sequence[int]) -> list[str]:
+    """Returns the cause that `check` would name for this one case, and those that fit as well."""
     checker = Checker(explanation.exact, Tolerance())
     got = one_case(explanation.exact.operation.signature.outputs, results)
     checker.add(Cases(tuple(explanation.columns), tuple(got)))
     checker.report.candidates.clear()  # one case is too few to prefer a whole model
-    return next(iter(checker.report.causes), UNEXPLAINED)
+    causes = [*checker.report.causes, *checker.report.also_fit]
+    return [cause for cause in causes if cause != UNEXPLAINED]
 
 
 def _rounding_modes(explanation: Explanation, failure: Failure, results: Sequence[int]) -> str:

@@ -45,6 +45,8 @@ _SAMPLE = re.compile(
 _SAMPLE_TYPE = re.compile(rf"vector {_TYPE},\S* failed")
 _CONVERTED = re.compile(rf"error for vector size \d+ found at {_HEX}: \*(\S+) vs\.? (\S+)")
 _INPUT = re.compile(rf"input value: (\S+) \((convert_[a-z]+)\d*(\w*)\( ?{_TYPE} ?\)")
+_CONVERSION_FAILED = re.compile(r"\*\*\* (convert_[a-z]+)n(\w*)\( ?([a-z]+)n ?\) failed")
+_SECOND_LINE = re.compile(rf"\*\{{?{_FLOAT}.* vs\. ")  # of a failure that was wrapped
 _STARTS = re.compile(r"error: \w+: \S+ ulp|failure for \w+\(|error for vector size|fail: \w+\(0x")
 
 
@@ -55,6 +57,7 @@ class CtsReader:
         self._half: tuple[int, re.Match[str], str] | None = None
         self._samples: list[tuple[int, Sequence[str]]] = []
         self._converted: list[tuple[int, str, str]] = []
+        self._failed_conversions: set[tuple[str, ...]] = set()  # the name, suffixes and source
 
     def read(self, number: int, line: str) -> list[Entry] | None:
         if self._half and ("expected:" in line or "actual:" in line):
@@ -65,6 +68,9 @@ class CtsReader:
             self._half = None
             tail = f"{tail} {line[line.index('actual:') :]}"
             return [entry_at(first, partial(_math, first, opening, tail))]
+        if self._half and _SECOND_LINE.match(line):
+            (first, opening, _), self._half = self._half, None
+            return [entry_at(first, partial(_math, first, opening, line))]
         if match := _ULP.search(line):
             if match[3].strip(": "):
                 return [_math(number, match, match[3])]
@@ -89,9 +95,14 @@ class CtsReader:
             self._converted.append((number, match[1], match[2]))
             return []
         if match := _INPUT.search(line):
+            self._failed_conversions.add(match.groups()[1:])
             results, self._converted = self._converted, []
             alone = [Skipped(number, "no line with the results comes before")]
             return [entry_at(x[0], partial(_conversion, match, *x)) for x in results] or [*alone]
+        if (
+            match := _CONVERSION_FAILED.search(line)
+        ) and match.groups() in self._failed_conversions:
+            return []
         if _STARTS.search(line):
             raise SoftfloatError(CUT_SHORT)
         return None
@@ -216,7 +227,7 @@ def _conversion(match: re.Match[str], number: int, expected: str, got: str) -> F
     operation, rounding = builtin(name + suffixes, source)
     x = _pattern(operation.operand, operand)
     wanted, given = (_pattern(operation.result, word) for word in (expected, got))
-    return Failure(number, operation, (x,), (wanted,), (given,), rounding or "rte")
+    return Failure(number, operation, (x,), (wanted,), (given,), rounding)
 
 
 def _pattern(fmt: Format, word: str) -> int:

@@ -1,4 +1,4 @@
-"""What the readers of all the suites' logs have in common."""
+"""Defines what the readers of all the suites' logs have in common."""
 
 from __future__ import annotations
 
@@ -29,6 +29,8 @@ class Failure:
     expected_flags: int | None = None
     got_flags: int | None = None
     caveat: str | None = None
+    may_flush: bool = False  # the log says that the test let the device flush subnormals
+    raises_inexact: bool | None = None  # whether rounding to an integer must, if the log says
 
 
 @dataclass(frozen=True)

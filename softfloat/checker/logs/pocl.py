@@ -19,6 +19,8 @@ _FLOAT_DIGITS = 8  # which do not always tell one float from the next
 
 
 class PoclReader:
+    """This reader needs no state, since PoCL prints each failure on one line."""
+
     def read(self, number: int, line: str) -> list[Entry] | None:
         if " - sample#" not in line:
             return None

@@ -21,6 +21,8 @@ _ROUNDINGS = {
     "odd": "rto",
 }
 _HEADING = re.compile(r"errors found in (\w+)(.*)")
+# A name may fix the rounding mode. An x says that rounding to an integer must raise inexact.
+_NAME = re.compile(rf"(\w+?)(?:_(rx?)_({'|'.join(_ROUNDINGS)})|_(x))?")
 _NUMBER = re.compile(r"[-+][0-9a-f]{2,4}\.[0-9a-f]+|\b[0-9a-f]{8}(?:[0-9a-f]{8})?\b")
 _FLAGS = "[v.][i.][o.][u.][x.]"
 _RESULTS = re.compile(rf"=> (\S+) ({_FLAGS}) expected (\S+) ({_FLAGS})")
@@ -28,6 +30,8 @@ _STARTS = re.compile(rf"=> \S+ {_FLAGS}|=> [-+][0-9a-f]+\.")
 
 
 class TestFloatReader:
+    """This reader keeps the heading that names the function, and a case that takes two lines."""
+
     def __init__(self) -> None:
         self._heading: re.Match[str] | None = None
         self._operands: tuple[int, list[str]] | None = None  # a long case takes two lines
@@ -60,7 +64,10 @@ class TestFloatReader:
         if not self._heading:
             raise SoftfloatError("no 'Errors found in' line names the function")
         name, options = self._heading.groups()
-        if (operation := _operations().get(name.removesuffix("_r_minmag"))) is None:
+        parts = _NAME.fullmatch(name)
+        assert parts
+        stem, variant, named_mode = parts[1], parts[2] or parts[4], parts[3]
+        if (operation := _operations().get(stem)) is None:
             raise SoftfloatError(f"softfloat has no model of {name}")
         if not results or len(words) != operation.arity:
             raise SoftfloatError(CUT_SHORT)
@@ -74,11 +81,12 @@ class TestFloatReader:
             tuple(_pattern(operation.operand, word) for word in words),
             (_pattern(operation.result, expected),),
             (_pattern(operation.result, got),),
-            "rtz" if name.endswith("_r_minmag") else _ROUNDINGS[mode[1] if mode else "near_even"],
+            _ROUNDINGS[named_mode or (mode[1] if mode else "near_even")],
             suite="TestFloat",
             strict=True,
             expected_flags=_flags(expected_flags),
             got_flags=_flags(got_flags),
+            raises_inexact="x" in variant if variant else None,
         )
 
 
