@@ -28,7 +28,7 @@ def open_cases(
     `expected` is the model's first result, or the list of all its results.
     """
     first = expected if isinstance(expected, np.ndarray) else expected[0]
-    found = _undefined_cases(computation, operands, first)
+    found = undefined_cases(computation, operands, first)
     for is_choice, _ in _choices(computation, operands, first, first):
         found = found | is_choice
     return found
@@ -38,13 +38,13 @@ def is_open_result(
     computation: Computation, operands: Sequence[Array], expected: Array, got: Array
 ) -> Array:
     """Marks the open cases for which `got` is one of the right results."""
-    found = _undefined_cases(computation, operands, expected)
+    found = undefined_cases(computation, operands, expected)
     for is_choice, is_valid in _choices(computation, operands, expected, got):
         found = found | (is_choice & is_valid)
     return found
 
 
-def _undefined_cases(computation: Computation, operands: Sequence[Array], expected: Array) -> Array:
+def undefined_cases(computation: Computation, operands: Sequence[Array], expected: Array) -> Array:
     """Marks the lanes for which any result will do."""
     fmt, model = computation.operands[0], computation.model
     found = np.zeros(expected.shape, bool)

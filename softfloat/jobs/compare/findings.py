@@ -44,7 +44,6 @@ _NOUNS = {
     "convert": "this conversion",
     "convert_sat": "this conversion",
 }
-_INEXACT = "not correctly rounded"
 _EVIDENT_CAUSES = {
     Reason.NAN_BITS: NAN_BITS,
     Reason.PINNED_NAN_BITS: NAN_BITS,
@@ -250,7 +249,7 @@ class SiteTally:
         if reason is Reason.FAST_MATH:
             return "fast math"
         if found.allowance:
-            return _INEXACT
+            return "inaccurate" if reason is Reason.WRONG else "not correctly rounded"
         return "special value" if allowance(computation, self.rules) else UNEXPLAINED
 
 
