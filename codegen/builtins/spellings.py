@@ -23,7 +23,7 @@ from softfloat.spec.formats import OPENCL_TYPES
 
 
 class Shape(Enum):
-    """How a function's parameters lead to the operands of each operation."""
+    """A shape says how a function's parameters lead to the operands of each operation."""
 
     LANES = auto()
     REDUCE = auto()
@@ -34,7 +34,7 @@ class Shape(Enum):
 
 
 class Meaning(NamedTuple):
-    """A row of the table, with all that one spelling adds to it."""
+    """A meaning is a row of the table, with all that one spelling adds to it."""
 
     function: str  # the row's name
     builtin: str = ""  # its name in OpenCL C, as --use-native-builtins would list it

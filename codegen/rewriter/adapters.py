@@ -1,4 +1,4 @@
-"""Adapters: functions of a site's own type, which compute with the model's scalar bodies."""
+"""Writes adapters: functions of a site's own type, which call the model's scalar bodies."""
 
 from __future__ import annotations
 

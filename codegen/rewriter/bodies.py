@@ -1,4 +1,4 @@
-"""The functions that rewritten sites call: the model's bodies, and adapters around them."""
+"""Makes the functions that rewritten sites call: the model's bodies, and adapters around them."""
 
 from __future__ import annotations
 

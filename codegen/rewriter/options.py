@@ -1,4 +1,4 @@
-"""The options of a rewrite."""
+"""Defines the options of a rewrite."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ FMULADD_CHOICES = ("keep", "mad", "fma", "split")
 
 @dataclass(frozen=True)
 class Options:
-    """Those of `rewrite` that hold for every choice of sites."""
+    """These are the options of `rewrite` that hold for every choice of sites."""
 
     profile: str
     ftz: bool

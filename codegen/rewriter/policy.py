@@ -27,7 +27,7 @@ _CONVENTIONS = ("spir_func", "fastcc", "ptx_device")
 
 
 class Decision(NamedTuple):
-    """What becomes of a site."""
+    """A decision says what becomes of a site."""
 
     status: str
     detail: str  # the new callee, or the reason

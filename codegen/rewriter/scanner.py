@@ -18,14 +18,14 @@ _PASSING_VECTORS = ('"min-legal-vector-width"', '"prefer-vector-width"')
 
 
 class Abi(NamedTuple):
-    """The attributes of a function that decide how it passes values, which a callee must share."""
+    """These attributes decide how a function passes values, and a callee must share them."""
 
     scalars: tuple[str, ...] = ()
     vectors: tuple[str, ...] = ()
 
 
 class Form(NamedTuple):
-    """All that decides what becomes of a site. A module has few forms, however many sites."""
+    """A form is all that decides what becomes of a site. Many sites share each form."""
 
     what: str  # the opcode, or the callee
     is_call: bool = False
@@ -51,7 +51,7 @@ class Form(NamedTuple):
 
 
 class Found(NamedTuple):
-    """A statement that can become a call with these arguments."""
+    """This is a statement that can become a call with these arguments."""
 
     form: Form
     function: ParsedFunction | None

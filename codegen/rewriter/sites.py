@@ -1,4 +1,4 @@
-"""Sites as users name them, and choosing among them."""
+"""Defines sites as users name them, and chooses among them."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from softfloat.errors import SoftfloatError
 
 
 class Site(NamedTuple):
-    """An instruction or a call that computes with floats, or that the model defines."""
+    """A site is an instruction or a call that computes with floats, or that the model defines."""
 
     number: int  # from 1, in the module's order
     function: str

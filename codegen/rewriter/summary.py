@@ -1,4 +1,4 @@
-"""A rewritten module, and what became of each of its sites."""
+"""Holds a rewritten module, and says what became of each of its sites."""
 
 from __future__ import annotations
 
@@ -23,14 +23,14 @@ class _Fields(NamedTuple):
 
 
 class Outcome(_Fields):
-    """What became of a site."""
+    """An outcome says what became of a site."""
 
     site: Site  # with its number and its place in the source, for `only`
 
 
 @dataclass(repr=False)
 class Rewritten:
-    """The text of a rewritten module, and what became of each of its sites."""
+    """This holds the text of a rewritten module, and what became of each of its sites."""
 
     text: str
     llvm: int | None  # the version whose dialect it is in, if that is known

@@ -8,7 +8,7 @@ from functools import cache, partial
 from softfloat.checker import flushing
 from softfloat.checker.families import family_of
 from softfloat.checker.hypotheses import (
-    Finding,
+    Fits,
     Hypothesis,
     Kind,
     Region,
@@ -80,10 +80,10 @@ _DESCRIPTIONS: dict[str, Callable[[Sample], Array]] = {
 }
 
 
-def _is_peer(peer: Model, sample: Sample) -> Finding:
+def _is_peer(peer: Model, sample: Sample) -> Fits:
     """Tests whether the device follows another profile, and names the fault behind each fit."""
     fits, misses = sample.fits_and_misses(sample.results_of(peer))
-    return Finding(_responsible(peer, sample, fits), misses)
+    return Fits(_responsible(peer, sample, fits), misses)
 
 
 def _responsible(peer: Model, sample: Sample, cases: Array) -> dict[str, Array]:

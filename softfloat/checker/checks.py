@@ -1,4 +1,4 @@
-"""The functions that check arrays and files against the model."""
+"""Checks arrays and files against the model."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Hypotheses that a device flushes subnormals. Some flush only results, or only some operands."""
+"""Tests whether a device flushes subnormals: all of them, only results, or only some operands."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import combinations
 
-from softfloat.checker.hypotheses import Finding, Hypothesis, Region, Sample
+from softfloat.checker.hypotheses import Fits, Hypothesis, Region, Sample
 from softfloat.model.models import Model
 from softfloat.spec.formats import Array, Float
 from softfloat.tolerance.numbers import flushed, is_subnormal, is_tiny, same_number
@@ -22,7 +22,7 @@ def hypotheses(model: Model) -> Iterator[Hypothesis]:
         # Any one kept subnormal is a fault, whatever becomes of the others.
         yield Hypothesis(
             KEPT,
-            lambda sample: Finding({KEPT: sample.is_given_by([other])}),
+            lambda sample: Fits({KEPT: sample.is_given_by([other])}),
             region=Region.SPECIAL,
             model=other,
         )
@@ -43,12 +43,12 @@ def toggled(model: Model) -> Model:
     return Model.of(model.operation, model.profile, not rules.ftz, rules.rounding, rules.fpu.name)
 
 
-def _flushes_operand(position: int, sample: Sample) -> Finding:
+def _flushes_operand(position: int, sample: Sample) -> Fits:
     """Tests whether the device reads a subnormal operand at this position as zero."""
     cases = sample.subnormal_operands[position]
     fits = sample.among(cases, partial(_is_given_by_flushing, position))
     misses = sample.among(cases & ~fits, partial(_is_changed_by_flushing, position))
-    return Finding({FLUSHED: fits}, misses)
+    return Fits({FLUSHED: fits}, misses)
 
 
 def _is_given_by_flushing(position: int, sample: Sample) -> Array:
@@ -88,11 +88,11 @@ def _with_zeros(positions: set[int], sample: Sample) -> Array:
     return sample.model(*operands)
 
 
-def _flushes_result(sample: Sample) -> Finding:
+def _flushes_result(sample: Sample) -> Fits:
     """Tests whether the device gives zero for a result that is tiny before it is rounded."""
     lost = sample.expected_is.tiny & sample.got_is.zero & ~sample.expected_is.zero
     subnormal = is_subnormal(sample.format, sample.expected)
     rounded_up = sample.among(lost & ~subnormal, lambda cases: is_tiny(cases.model, cases.operands))
     fits = (lost & subnormal) | rounded_up
     # A subnormal operand may be passed through untouched.
-    return Finding({FLUSHED: fits}, subnormal & ~fits & ~sample.has_subnormal_operand)
+    return Fits({FLUSHED: fits}, subnormal & ~fits & ~sample.has_subnormal_operand)

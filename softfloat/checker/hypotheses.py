@@ -1,4 +1,4 @@
-"""Hypotheses about how a device is wrong, and the samples of cases that they are tested on."""
+"""Defines hypotheses about how a device is wrong, and the samples that they are tested on."""
 
 from __future__ import annotations
 
@@ -115,7 +115,7 @@ class Sample:
             given |= nans & self.got_is.nan
         return differs & given, differs & ~given
 
-    def examine(self, hypothesis: Hypothesis) -> Finding:
+    def examine(self, hypothesis: Hypothesis) -> Fits:
         """Tests a hypothesis on the cases in its region."""
         if hypothesis.region is Region.ALL or not isinstance(self.format, Float):
             return hypothesis.test(self)
@@ -124,10 +124,10 @@ class Sample:
             self._parts[hypothesis.region] = self._part(cases)
         where, part = self._parts[hypothesis.region]
         if not len(where):
-            return Finding({})
+            return Fits({})
         fits, misses = hypothesis.test(part or self)
         fits = {cause: self._spread(cases, where) for cause, cases in fits.items()}
-        return Finding(fits, None if misses is None else self._spread(misses, where))
+        return Fits(fits, None if misses is None else self._spread(misses, where))
 
     def among(self, cases: Array, test: Callable[[Sample], Array]) -> Array:
         """Marks those of `cases` that pass the test, without running it on most of the others."""
@@ -169,8 +169,8 @@ class Sample:
         return given
 
 
-class Finding(NamedTuple):
-    """A finding is the outcome of testing a hypothesis on a sample."""
+class Fits(NamedTuple):
+    """These masks say which cases of a sample a hypothesis fits, and which it misses."""
 
     fits: Mapping[str, Array]  # the cases that each cause would account for
     misses: Array | None = None  # the cases where it predicts a wrong result that was not given
@@ -189,7 +189,7 @@ class Hypothesis(NamedTuple):
     """A hypothesis is one way in which a device might be wrong, with a test for it."""
 
     cause: str
-    test: Callable[[Sample], Finding]
+    test: Callable[[Sample], Fits]
     kind: Kind = Kind.MECHANISM
     region: Region = Region.ALL
     model: Model | None = None  # the candidate model that has this fault, if there is one
@@ -199,9 +199,9 @@ class Hypothesis(NamedTuple):
 def observed(cause: str, test: Callable[[Sample], Array], kind: Kind = Kind.FACT) -> Hypothesis:
     """Returns a hypothesis that only describes the wrong cases that pass a test."""
 
-    def find(sample: Sample) -> Finding:
+    def find(sample: Sample) -> Fits:
         fits = test(sample)
-        return Finding({cause: fits}, sample.wrong & ~fits if kind is Kind.SYMPTOM else None)
+        return Fits({cause: fits}, sample.wrong & ~fits if kind is Kind.SYMPTOM else None)
 
     return Hypothesis(cause, find, kind)
 
@@ -221,7 +221,7 @@ def computed(
     def only_flushes(sample: Sample) -> Array:
         return sample.is_given_by([flushing(sample.model, sample.model)], same_number)
 
-    def find(sample: Sample) -> Finding:
+    def find(sample: Sample) -> Fits:
         fits, misses = sample.fits_and_misses(sample.results_of(algorithm))
         if region is Region.NEAR:  # it must account for every error of one ULP
             misses = misses | (sample.wrong & ~fits & sample.is_adjacent)
@@ -230,7 +230,7 @@ def computed(
             may_flush &= sample.is_special
         flushes = sample.among(may_flush, also_flushes)
         fits |= flushes & ~sample.among(flushes, only_flushes)
-        return Finding({cause: fits}, misses & ~flushes)
+        return Fits({cause: fits}, misses & ~flushes)
 
     return Hypothesis(
         cause,

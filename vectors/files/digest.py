@@ -51,7 +51,7 @@ def fingerprints(operands: Sequence[Array]) -> Array:
 
 @dataclass
 class Digest:
-    """The sum of the cases' fingerprints, so that the digests of joined shards add up."""
+    """A digest is the sum of the cases' fingerprints, so those of joined shards add up."""
 
     total: int = 0
 

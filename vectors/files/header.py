@@ -17,7 +17,7 @@ _SWITCH = {"0": False, "1": True}
 
 @dataclass(frozen=True)
 class Header:
-    """What a file says about its cases: their model, and which cases of a stream they are."""
+    """A header gives the model of a file's cases, and says which cases of a stream they are."""
 
     model: Model
     seed: int | None = None

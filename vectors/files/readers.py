@@ -23,7 +23,7 @@ _TEXT = re.compile(rb"[^\0-\x08\x0e-\x1f]{64,}|[\t\r -~]{5,}\n[\t\r\n -~]*|\w+(?
 
 
 class OpenedCases:
-    """An open file that is known to have at least one case.
+    """This is an open file that is known to have at least one case.
 
     It has `gaps`, `notes` and `skipped_lines` once all of `cases` have been taken.
     """

@@ -26,7 +26,7 @@ _SIMULATOR = re.compile(r"\$(?:finish|stop)\b|^(?:VCD|FST|LXT2?) info:")
 
 @dataclass(frozen=True)
 class TextLine:
-    """One line of text, split into the data before any comment and the comment itself."""
+    """This is one line of text, split into the data before any comment and the comment itself."""
 
     text: str
     data: str

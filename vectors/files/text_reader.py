@@ -90,7 +90,7 @@ class TextReader:
 
 
 class _Rows:
-    """The cases of one block of text, as they are read."""
+    """This holds the cases of one block of text, as they are read."""
 
     def __init__(self, operation: Operation, layout: Layout, text: bytes, end: int) -> None:
         self._operation, self.layout, self._text, self._end = operation, layout, text, end

@@ -33,7 +33,7 @@ _OPERAND_NAMES = (
 
 @dataclass(frozen=True)
 class Layout:
-    """The title of each column of a file, and the port that the column holds, if any."""
+    """A layout gives the title of each column of a file, and the port that it holds, if any."""
 
     titles: tuple[str, ...]
     ports: tuple[str | None, ...]
@@ -105,7 +105,7 @@ class Layout:
 
 
 class Naming(NamedTuple):
-    """The evidence that some words are titles, and not a sentence with an "a" in it."""
+    """This is the evidence that some words are titles, and not a sentence with an "a" in it."""
 
     has_operands: bool  # whether they name every operand, and have some other word too
     opens_with_operands: bool

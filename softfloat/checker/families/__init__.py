@@ -1,4 +1,4 @@
-"""What the checker knows of each family of operations: its usual faults and its exact values."""
+"""Gives the usual faults and the exact values of each family of operations."""
 
 from __future__ import annotations
 

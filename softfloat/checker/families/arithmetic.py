@@ -1,4 +1,4 @@
-"""The usual faults of addition, multiplication, division and the square root."""
+"""Describes the usual faults of addition, multiplication, division and the square root."""
 
 from __future__ import annotations
 

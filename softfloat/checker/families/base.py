@@ -1,4 +1,4 @@
-"""The base classes of the families, and the mistakes in rounding that several of them share."""
+"""Defines the base classes of the families, and the mistakes in rounding that several share."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The usual faults of conversions from one type to another."""
+"""Describes the usual faults of conversions from one type to another."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from functools import partial
 from softfloat.checker.families.base import DOUBLE_ROUNDING, RoundingFamily
 from softfloat.checker.families.saturating import WRAPPED, WRONG_BOUND, Saturating, has_wrong_bound
 from softfloat.checker.hypotheses import (
-    Finding,
+    Fits,
     Hypothesis,
     Kind,
     Region,
@@ -55,7 +55,7 @@ def _through(middle: Float, model: Model, x: Array) -> Array:
     return rest(converted(middle, operation.operand, x))
 
 
-def _wraps(sample: Sample) -> Finding:
+def _wraps(sample: Sample) -> Fits:
     """Tests whether a float out of range wraps round, where it should saturate.
 
     A plain cast may go through an int, and give anything for a number that an int cannot hold.
@@ -63,11 +63,11 @@ def _wraps(sample: Sample) -> Finding:
     source, target = sample.model.rules.operand, sample.model.rules.result
     expected = sample.expected.view(target.storage)
     if not ((expected == target.min) | (expected == target.max)).any():
-        return Finding({})
+        return Fits({})
     number = converted(F64, source, sample.operands[0])
     whole = model_of("rint.f64", sample.model.rules.rounding)(number)
     digits, exponent = Dyadic.of(F64, whole).reduced()
     results = (digits << exponent).astype(target.bits_dtype)
     fits = (results == sample.got) & ~F64.is_nan(number)
     is_sure = F64.magnitude(whole) < F64.power_of_two(max(31, target.bits))
-    return Finding({WRAPPED: fits}, is_sure & ~fits & (results != sample.expected))
+    return Fits({WRAPPED: fits}, is_sure & ~fits & (results != sample.expected))

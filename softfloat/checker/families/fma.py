@@ -1,4 +1,4 @@
-"""The usual faults of fused multiply-add."""
+"""Describes the usual faults of fused multiply-add."""
 
 from __future__ import annotations
 

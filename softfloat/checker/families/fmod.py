@@ -1,4 +1,4 @@
-"""The usual faults of fmod and the other remainders of a division."""
+"""Describes the usual faults of fmod and the other remainders of a division."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from softfloat.checker.families.base import Family
 from softfloat.checker.families.fma import unfused
-from softfloat.checker.hypotheses import Algorithm, Finding, Hypothesis, Region, Sample
+from softfloat.checker.hypotheses import Algorithm, Fits, Hypothesis, Region, Sample
 from softfloat.model.models import Model
 from softfloat.spec.formats import F32, Array, Float, Format
 from softfloat.spec.profiles import Fault
@@ -64,7 +64,7 @@ def _is_other_side_of_tie(sample: Sample) -> Array:
     return other_side
 
 
-def _returns_subnormal_dividend(sample: Sample) -> Finding:
+def _returns_subnormal_dividend(sample: Sample) -> Fits:
     """Tests whether a subnormal x comes back as it is, although it is more than half of y.
 
     A flushing device does that if it compares x as zero, but its compiler drops x - 0 and x * 1.
@@ -72,10 +72,10 @@ def _returns_subnormal_dividend(sample: Sample) -> Finding:
     fmt, (x, y) = sample.model.rules.operand, sample.operands
     is_over_half = 2 * fmt.magnitude(x) > fmt.magnitude(y)
     is_returned = sample.subnormal_operands[0] & (sample.got == x)
-    return Finding({DIVIDEND_RETURNED: sample.wrong & is_returned & is_over_half})
+    return Fits({DIVIDEND_RETURNED: sample.wrong & is_returned & is_over_half})
 
 
-def _has_inexact_quotient(sample: Sample) -> Finding:
+def _has_inexact_quotient(sample: Sample) -> Fits:
     """Tests whether the device computes x - y*n, with n from a rounded division.
 
     Devices differ in how they give the result its sign, so mostly the magnitudes are compared.
@@ -93,7 +93,7 @@ def _has_inexact_quotient(sample: Sample) -> Finding:
     with_that_sign = sample.among(
         only_negated & given, lambda cases: cases.is_given_by(algorithms[:2])
     )
-    return Finding({INEXACT_QUOTIENT: (given & ~only_negated) | with_that_sign}, misses)
+    return Fits({INEXACT_QUOTIENT: (given & ~only_negated) | with_that_sign}, misses)
 
 
 def _same_size(fmt: Format, x: Array, y: Array) -> Array:

@@ -1,4 +1,4 @@
-"""The usual faults of comparisons, and of the minimum and maximum of two numbers."""
+"""Describes the usual faults of comparisons, and of the minimum and maximum of two numbers."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from softfloat.checker.families.base import Family
-from softfloat.checker.hypotheses import Finding, Hypothesis, Sample, observed
+from softfloat.checker.hypotheses import Fits, Hypothesis, Sample, observed
 from softfloat.model.models import Model
 from softfloat.spec.formats import Float
 
@@ -22,7 +22,7 @@ class Ordering(Family):
         yield observed("zeros told apart", lambda s: fmt.is_zero(s.operands[0] | s.operands[1]))
 
 
-def _compares_bits(sample: Sample) -> Finding:
+def _compares_bits(sample: Sample) -> Fits:
     """Tests whether the device compares floats as integers, which misorders negative numbers.
 
     Such a device may well treat NaNs and zeros apart, so those cases are left out.
@@ -33,4 +33,4 @@ def _compares_bits(sample: Sample) -> Finding:
         formula = np.minimum if formula(0, 1) == 0 else np.maximum
     fits, misses = sample.fits_and_misses(formula(x, y).view(sample.got.dtype))
     is_plain = ~sample.has_nan_operand & ~fmt.is_zero(sample.operands[0] | sample.operands[1])
-    return Finding({AS_INTEGERS: fits & is_plain}, misses & is_plain)
+    return Fits({AS_INTEGERS: fits & is_plain}, misses & is_plain)

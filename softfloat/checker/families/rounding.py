@@ -1,4 +1,4 @@
-"""The usual faults of rounding to an integer in the same format."""
+"""Describes the usual faults of rounding to an integer in the same format."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The usual faults of integer results that are clamped to their type's range."""
+"""Describes the usual faults of integer results that are clamped to their type's range."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from softfloat.checker.families.base import Family
 from softfloat.checker.hypotheses import (
-    Finding,
+    Fits,
     Hypothesis,
     Kind,
     Region,
@@ -38,13 +38,13 @@ class Products(Saturating):
         )
 
 
-def _wraps(sample: Sample) -> Finding:
+def _wraps(sample: Sample) -> Fits:
     """Tests whether the device wraps round, where it should saturate."""
     operation = sample.model.operation
     numbers = (x.view(operation.operand.storage) for x in sample.operands)
     results = operation.function.formula(*numbers).astype(operation.result.bits_dtype)
     fits, misses = sample.fits_and_misses(results)
-    return Finding({WRAPPED: fits}, misses)
+    return Fits({WRAPPED: fits}, misses)
 
 
 def has_wrong_bound(sample: Sample) -> Array:

@@ -12,7 +12,7 @@ from softfloat.spec.formats import Array
 
 
 class Computed(NamedTuple):
-    """A function's results, with its exception flags if they were read."""
+    """These are a function's results, with its exception flags if they were read."""
 
     outputs: tuple[Array, ...]
     flags: Array | None = None
@@ -20,7 +20,7 @@ class Computed(NamedTuple):
 
 @dataclass(frozen=True)
 class UserFunction(ABC):
-    """A function that the user gave, ready to be loaded in the process that will call it."""
+    """This is a function that the user gave, which is loaded in the process that calls it."""
 
     name: str
     file: str | None  # that it was read from

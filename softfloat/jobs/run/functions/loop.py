@@ -1,4 +1,4 @@
-"""A compiled loop that calls a function, by its address, once for each case."""
+"""Compiles a loop that calls a function, by its address, once for each case."""
 
 from __future__ import annotations
 
