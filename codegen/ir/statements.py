@@ -77,6 +77,15 @@ class Statement:
             return replace(self, rest=syntax.joined(spaced[:start] + spaced[at + 2 :]))
         return self
 
+    def with_more_operands(self, operands: Sequence[Value]) -> Statement:
+        """Returns a direct call with more arguments, or a header with more parameters."""
+        spaced = syntax.spaced_items(self.rest)
+        at = next(i for i, (_, item) in enumerate(spaced) if item.startswith("@")) + 1
+        space, listed = spaced[at]
+        extended = ", ".join(filter(None, [listed[1:-1].strip(), *map(str, operands)]))
+        spaced = [*spaced[:at], (space, f"({extended})"), *spaced[at + 1 :]]
+        return replace(self, rest=syntax.joined(spaced))
+
     def with_text(self, text: str) -> Statement:
         """Returns it with other text after its prefix."""
         _, _, _, opcode, rest = syntax.statements(f"%x = {text}")[0]

@@ -46,13 +46,14 @@ class Library:
         profile: str,
         ftz: bool,
         attributes: tuple[str, ...],
+        rounding: str | None = None,
     ) -> None:
         self.convention = calling_convention(triple)
-        self._triple, self._attributes = triple, attributes
+        self._triple, self._attributes, self._rounding = triple, attributes, rounding
         self._profile, self._ftz, self._taken = profile, ftz, set(taken)
         self._operation_of: dict[str, str] = {}  # each body, by its name
         self.supply = cache(self._supply)
-        self._body, self._model = cache(self._make_body), cache(self._find_model)
+        self._body, self.model = cache(self._make_body), cache(self._find_model)
 
     def operations_in(self, callee: Callee) -> set[str]:
         """Returns the names of the operations whose bodies a supplied function computes with."""
@@ -68,11 +69,13 @@ class Library:
         if meaning.ftz and not operation.may_flush:
             raise SoftfloatError(f"the model cannot flush {operation}")
         profile = self._profile if meaning.function in BY_DEFAULT else "exact"
-        return Model.of(operation, profile, self._ftz or meaning.ftz, meaning.rounding)
+        is_rounded = result.has_float and self._rounding in operation.function.roundings
+        rounding = meaning.rounding or (self._rounding if is_rounded else None)
+        return Model.of(operation, profile, self._ftz or meaning.ftz, rounding)
 
     def _supply(self, request: Request) -> Callee:
         meaning, result, operands, abi, _ = request
-        model = self._model(meaning, operands[0], result) if meaning.shape is Shape.LANES else None
+        model = self.model(meaning, operands[0], result) if meaning.shape is Shape.LANES else None
         if model and _type_of(model) == (operands, (result,)) and not meaning.nan_sets_top_bit:
             return self._body(model, abi.scalars)
 
@@ -99,7 +102,7 @@ class Library:
         operands[0].type.require_format(signed=True)
         if result != TRUTH:
             result.require_format(signed=True)
-        model = self._model(meaning, operands[0].type, result)
+        model = self.model(meaning, operands[0].type, result)
         if model is None or _type_of(model)[0] != tuple(x.type for x in operands):
             raise WrongSignature(request.meaning)
         if meaning.function in request.native and meaning.rounding in (None, "rte"):
@@ -114,7 +117,7 @@ class Library:
     ) -> Value:
         """Converts a float to or from the bits of a half, by a body that never names that type."""
         source, target = (HALF if kind == HALF_BITS else kind for kind in (operand.type, result))
-        if (model := self._model(request.meaning, source, target)) is None:
+        if (model := self.model(request.meaning, source, target)) is None:
             raise WrongSignature(request.meaning)
         return builder.call(self._body(model, request.abi.scalars, half_as_bits=True), [operand])
 

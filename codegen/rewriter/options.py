@@ -24,6 +24,7 @@ class Options:
     keep_fast: bool
     vector_conversions: bool
     all_ops: bool
+    rounding: str | None = None  # of the float results whose sites do not name their own
 
     def __post_init__(self) -> None:
         faults_in(self.profile)  # refuses an unknown profile, even if the module has no site

@@ -71,8 +71,13 @@ class Policy:
         self._options, self._functions = options, module.functions
         self._defined = module.defined
         attributes = (NO_FLOAT,) if options.all_ops else ()
-        self._library = Library(
-            module.triple, module.symbols, options.profile, options.ftz, attributes
+        self.library = Library(
+            module.triple,
+            module.symbols,
+            options.profile,
+            options.ftz,
+            attributes,
+            options.rounding,
         )
         self.decide = cache(self._decide)
         self.is_site = cache(self._is_site)
@@ -133,9 +138,9 @@ class Policy:
             request = request._replace(native=self._options.native)
         elif self._options.native and _builtin_name(request) in self._options.native:
             return _NATIVE
-        callee = self._library.supply(request) if has_body else self._builtin(request)
+        callee = self.library.supply(request) if has_body else self._builtin(request)
         if (
-            operations := self._library.operations_in(callee)
+            operations := self.library.operations_in(callee)
         ) and operations <= self._options.native:
             return _NATIVE
         # With all-ops the model decides every bit, so promises such as nnan are dropped.
@@ -153,7 +158,7 @@ class Policy:
         pointers = ""
         if row := FUNCTIONS.get(meaning.function):
             if meaning.function != CAST:
-                self._library.supply(request)  # refuses a wrong signature
+                self.library.supply(request)  # refuses a wrong signature
             for port, pointer in zip(row.more_outputs, operands[row.arity :], strict=True):
                 space = f"U3AS{pointer.address_space}" if pointer.address_space else ""
                 pointers += f"P{space}{mangling.type_code(port.format, result.lanes)}"
@@ -168,7 +173,7 @@ class Policy:
             ]
             attributes = "nounwind" if pointers else "nounwind readnone"
             convention, returned = (
-                self._library.convention,
+                self.library.convention,
                 _extension(result, meaning.result_signed),
             )
             return declared(symbol, result, parameters, convention, attributes, returned)

@@ -10,12 +10,14 @@ from dataclasses import replace
 from functools import cache, cached_property
 
 from softfloat.codegen.builtins import spellings
+from softfloat.codegen.builtins.spellings import Meaning
 from softfloat.codegen.builtins.table import BUILTINS, BY_DEFAULT
 from softfloat.codegen.ir import llvm_tools
 from softfloat.codegen.ir.metadata import DECORATIONS, Metadata, without_line_tables
 from softfloat.codegen.ir.module import Module, collector_paused
 from softfloat.codegen.ir.source import Source
 from softfloat.codegen.ir.statements import Statement
+from softfloat.codegen.ir.types import Type
 from softfloat.codegen.printers.llvm_bodies import NO_FLOAT
 from softfloat.codegen.rewriter import opfmod, swaps
 from softfloat.codegen.rewriter.options import Options, native_builtins
@@ -32,6 +34,7 @@ from softfloat.codegen.rewriter.scanner import Form, Found, scan
 from softfloat.codegen.rewriter.sites import Selectors, Site
 from softfloat.codegen.rewriter.summary import Rewritten
 from softfloat.errors import SoftfloatError
+from softfloat.model.models import Model
 
 Given = str | bytes | Source | os.PathLike[str]
 Only = str | Iterable[str | int | Site] | None
@@ -60,22 +63,34 @@ class Rewriter:
         all_ops: bool = False,
         options: str | Sequence[str] = (),
         name: str | None = None,
+        rounding: str | None = None,
     ) -> None:
         native = native_builtins(use_native_builtins or (), all_ops)
-        self._options = Options(profile, ftz, calls, native, keep_fast, vector_conversions, all_ops)
+        self._options = Options(
+            profile, ftz, calls, native, keep_fast, vector_conversions, all_ops, rounding
+        )
         self._given = given = _as_source(module, options, name)
         text, self._version, self._notes = given.llvm_text()
         opcodes: Sequence[str] = spellings.FLOAT_OPCODES
         if vector_conversions or DECORATIONS in text:
             opcodes = [*opcodes, *spellings.INTEGER_OPCODES]
         llvm_tools.parse(text, given.name)  # our parser takes it for granted that the text is valid
-        self._module = Module.parse(text)
-        self._metadata = Metadata(self._module)
-        self._policy = Policy(self._module, self._options)
-        found = scan(self._module, self._metadata, opcodes)
+        self.module = Module.parse(text)
+        self._metadata = Metadata(self.module)
+        self._policy = Policy(self.module, self._options)
+        found = scan(self.module, self._metadata, opcodes)
         self._found = [site for site in found if self._policy.is_site(site.form)]
         if not calls and "fmod" not in native:  # OpenCL has no builtin for the whole
             self._found = list(opfmod.joined(self._found))
+
+    @property
+    def found(self) -> list[tuple[Site, Found]]:
+        """Returns every site as users name it, and as it stands in `module`."""
+        return [(site, x) for (site, _), x in zip(self._described, self._found, strict=True)]
+
+    def model(self, meaning: Meaning, operand: Type, result: Type) -> Model | None:
+        """Returns the model of one lane of a site, or None unless one operation does just that."""
+        return self._policy.library.model(meaning, operand, result)
 
     @cached_property
     def sites(self) -> list[Site]:
@@ -101,7 +116,7 @@ class Rewriter:
         decisions = self._decisions(only, fmuladd)
         module, notes = self._edited(decisions), list(self._notes)
         text = str(without_line_tables(module) if self._given.gains_line_tables else module)
-        if module is not self._module:
+        if module is not self.module:
             llvm_tools.parse(text, f"{self._given.name}, once rewritten")
             notes += self._ignored_modes()
         notes += swaps.notes(self._found)
@@ -154,7 +169,7 @@ class Rewriter:
     @cached_property
     def _described(self) -> list[tuple[Site, int]]:
         """Returns each site as users name it, and its line in the module."""
-        lines, described = self._module.lines(), []
+        lines, described = self.module.lines(), []
         for number, (form, function, statement, *_) in enumerate(self._found, 1):
             name, line = function.name if function else "", lines[statement]
             site = Site(number, name, line, form.what, _operation(form))
@@ -174,15 +189,15 @@ class Rewriter:
                     changes[part] = [_removed(part)]
                 callees[decision.detail] = decision.callee
         if not changes:
-            return self._module
+            return self.module
         if self._options.all_ops:  # clspv's inliner would drop the attribute from the bodies
-            defined = self._module.defined.values()
+            defined = self.module.defined.values()
             changes.update((f.header, [f.with_attribute(NO_FLOAT)]) for f in defined)
-        return self._module.extended(callees.values()).replaced(changes)
+        return self.module.extended(callees.values()).replaced(changes)
 
     def _ignored_modes(self) -> list[str]:
         """Returns notes on the floating-point modes that the module sets, and bodies ignore."""
-        metadata, entities = self._metadata, self._module.statements
+        metadata, entities = self._metadata, self.module.statements
         modes = {metadata.values(mode)[1] for mode in metadata.values("!spirv.ExecutionMode")}
         notes = [note for mode, note in _EXECUTION_MODES.items() if mode in modes]
         attributes = (s.rest for s in entities if s.opcode in ("attributes", "define"))

@@ -1,4 +1,4 @@
-"""Runs any kernel on a device, compares its buffers with the model's, and names the lines to blame.
+"""Runs any kernel on a device, says whether it is identical to the model, allowed, or wrong.
 
 An ARG is FILE.npy, FILE.npz:NAME or a raw file; zeros[:N], everyday[:N], hard[:N] or
 uniform:N:LOW:HIGH; local:BYTES; or a literal such as 16, 0.5 or 1,2,3. NAME=ARG is by name.
@@ -8,12 +8,14 @@ from __future__ import annotations
 
 import argparse
 import re
+import sys
 
 from softfloat.cli import building, common, gate
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.compare.binding import files_in
-from softfloat.jobs.compare.job import NotSaved, compare
-from softfloat.jobs.compare.oracle import FUSED, SPLIT
+from softfloat.jobs.compare.job import Unfinished, compare
+from softfloat.jobs.compare.modelled import FUSED, SPLIT
+from softfloat.jobs.compare.options import ACCEPTANCE
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -41,14 +43,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
     building.add_options(parser)
     add("--seed", type=common.count, metavar="S", help="for generated values (default: 0)")
     add("--device", metavar="D", help="host (the default), opencl, vulkan or cuda; or vulkan:1")
+    add("--against", metavar="D", help="compare with this device, and say where the two part")
+    add("--accept", choices=ACCEPTANCE, help="cts also passes what OpenCL's rules allow")
     add("--rewrite", action="store_true", help="rewrite the kernel first")
     add("--all-ops", action="store_true", help="rewrite every modelled operation first")
     add("--only", metavar="SITES", help="rewrite just these, as `rewrite` names them")
     add("--fmuladd", choices=(FUSED, SPLIT), help="allow only this choice (default: either)")
     common.add_model_options(parser, rounding=False)
-    add("--ulp", type=float, metavar="N", help="allow floats this error, for builtins such as exp")
+    add("--ulp", type=float, metavar="N", help="pass if every float is within this error")
     add("--nan-bits", action="store_true", help="compare NaNs bit for bit")
-    add("--no-blame", dest="blame", action="store_false", help="do not look for the sites")
+    add(
+        "--no-blame",
+        dest="blame",
+        action="store_false",
+        help="do not trace the kernel on the device",
+    )
     add("--results", action="append", metavar="[NAME=]FILE", help="judge buffers dumped elsewhere")
     add("--save", metavar="PATH", help="write inputs and expected outputs: .npz, or a folder")
     add(
@@ -62,10 +71,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _sizes(text: str) -> tuple[int, ...]:
-    """Parses the sizes of a range, where 4,096 is one number and 64,128 is two."""
-    if re.fullmatch(r"\d+(,\d{3})*,0\d\d(,\d{3})*", text):
-        return (common.count(text),)
+    """Parses the sizes of a range, in which a comma always parts two dimensions."""
+    if re.search(r",0\d\d(,|$)", text):
+        raise argparse.ArgumentTypeError(
+            f"a comma parts dimensions, so write {text.replace(',', '')} for one of that size"
+        )
     return tuple(map(common.count, re.split(r",|(?<!^0)x", text)))
+
+
+def _show_step(step: str) -> None:
+    if sys.stderr.isatty():
+        print(f"{step}...", file=sys.stderr)
 
 
 def execute(args: argparse.Namespace) -> int:
@@ -75,8 +91,8 @@ def execute(args: argparse.Namespace) -> int:
     files = files_in(args.kernel, args.arguments, args.results, args.save)
     verdict = gate.Gate("compare", args, *files)
     try:
-        report = compare(**options)
-    except NotSaved as error:
+        report = compare(**options, progress=_show_step)
+    except Unfinished as error:
         common.show(error.report, args.json)
         raise
     status = verdict.finish(report)

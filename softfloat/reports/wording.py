@@ -21,6 +21,12 @@ def counted(number: int, noun: str, plural: str = "s") -> str:
     return f"{number:,} {noun}{'' if number == 1 else plural}"
 
 
+def listed(items: Sequence[str], most: int = 8) -> str:
+    """Joins the first items with commas, and counts any others."""
+    more = [f"and {len(items) - most:,} more"] if len(items) > most else []
+    return ", ".join([*items[:most], *more])
+
+
 def counted_mismatches(number: int) -> str:
     return counted(number, "mismatch", "es")
 

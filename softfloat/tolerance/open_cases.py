@@ -17,6 +17,11 @@ _HALF_ANGLE_LIMIT = 2**16
 _NEVER_OUT_OF_RANGE = "acos acosh acospi atanh cospi log log10 log1p log2 sinpi tanpi"
 
 
+def can_be_open(operation: str) -> bool:
+    """Tells whether `open_cases` can mark anything at a site with this operation."""
+    return operation in (*_SELECTING, "convert", "mix", "smoothstep", "ilogb", "fast_normalize")
+
+
 def open_cases(
     computation: Computation,
     rules: DeviceRules,

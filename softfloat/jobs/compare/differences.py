@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from softfloat.jobs.compare.arguments import Contents
-from softfloat.jobs.compare.layouts import fields
+from softfloat.jobs.compare.layouts import Field, fields
 from softfloat.jobs.compare.store import Snapshot, Store
 from softfloat.reports.failing import fingerprints
 from softfloat.reports.statistics import INTEGER, NOT_FINITE, ErrorStatistics
 from softfloat.spec.formats import Array, Float, Format
 from softfloat.tolerance.grading import Grades, Tolerance
+from softfloat.tolerance.numbers import same, ulps
 
 
 class WrongValue(NamedTuple):
@@ -25,6 +27,17 @@ class WrongValue(NamedTuple):
     format: Format
     expected: int
     got: int
+
+
+class Census(NamedTuple):
+    """This says how many numbers a run changed, and how many of those it left as NaNs."""
+
+    changed: int
+    nans: int
+
+    @classmethod
+    def total(cls, parts: Iterable[Census]) -> Census:
+        return cls(*map(sum, zip((0, 0), *parts, strict=True)))
 
 
 @dataclass
@@ -72,6 +85,52 @@ class Comparer:
         """Returns the number of mismatches in all the buffers."""
         return sum(self.measure(i, expected[i], got[i]).mismatches for i in got)
 
+    def nearest(self, expected: Snapshot, got: Snapshot, others: Sequence[Snapshot]) -> Snapshot:
+        """Returns `expected`, with each value taken from another snapshot if that is nearer."""
+
+        def choose(fmt: Format, best: Array, given: Array, *candidates: Array) -> Array:
+            for other in candidates:
+                is_nearer = ulps(fmt, other, given) < ulps(fmt, best, given)
+                best = np.where(is_nearer | (other == given), other, best)
+            return best
+
+        return self._combined(expected, got, choose, others) if others else expected
+
+    def matching(self, expected: Snapshot, got: Snapshot, other: Snapshot) -> Snapshot:
+        """Returns `expected`, with each value that was got where the other snapshot has it too."""
+
+        def is_same(fmt: Format, _: Array, given: Array, candidate: Array) -> Array:
+            return given == candidate if self.tolerance.nan_bits else same(fmt, given, candidate)
+
+        return self.adopted(expected, got, is_same, [other])
+
+    def adopted(
+        self,
+        expected: Snapshot,
+        got: Snapshot,
+        accepts: Callable[..., Array],
+        others: Sequence[Snapshot],
+    ) -> Snapshot:
+        """Returns `expected`, with each value that was got where `accepts` marks it.
+
+        That function takes a format, and then values of `expected`, of `got` and of the others.
+        """
+
+        def choose(fmt: Format, wanted: Array, given: Array, *columns: Array) -> Array:
+            return np.where(accepts(fmt, wanted, given, *columns), given, wanted)
+
+        return self._combined(expected, got, choose, others)
+
+    def census(self, position: int, before: str, after: str) -> Census:
+        """Counts the numbers in a buffer that a run changed, and the NaNs among those."""
+        changed = nans = 0
+        for _, (old, new) in self._chunks(position, before, after) if before != after else ():
+            for part, (first, second) in self._by_field(position, old, new):
+                changed += int(np.count_nonzero(is_changed := first != second))
+                if isinstance(part.format, Float):
+                    nans += int(np.count_nonzero(is_changed & part.format.is_nan(second)))
+        return Census(changed, nans)
+
     def measure(self, position: int, expected: str, got: str, show: int = 0) -> Difference:
         """Sums up how one buffer differs, and lists its first `show` mismatches."""
         array, element = self.buffers[position]
@@ -94,22 +153,47 @@ class Comparer:
 
     def _graded(self, position: int, expected: str, got: str) -> Iterator[tuple[Array, Grades]]:
         """Yields the offsets and grades of the numbers whose bits differ, by chunk and field."""
-        if expected == got:
-            return
-        element = self.buffers[position].element
-        size, chunks = element.itemsize, self.store.chunks
-        for (start, left), (_, right) in zip(
-            chunks(expected, size), chunks(got, size), strict=True
-        ):
-            for part in fields(element):
-                wanted, given = part.of(left, size), part.of(right, size)
+        for start, pieces in self._chunks(position, expected, got) if expected != got else ():
+            size = self.buffers[position].element.itemsize
+            for part, (wanted, given) in self._by_field(position, *pieces):
                 if len(rows := np.flatnonzero(wanted != given)):
                     grades = self.tolerance.grade_values(part.format, wanted[rows], given[rows])
                     yield start + rows * size + part.offset, grades
+
+    def _combined(
+        self,
+        expected: Snapshot,
+        got: Snapshot,
+        choose: Callable[..., Array],
+        others: Sequence[Snapshot],
+    ) -> Snapshot:
+        """Returns `expected`, with what `choose` gives for each number that differs from `got`."""
+
+        def chunks(i: int) -> Iterator[Array]:
+            for _, (first, *rest) in self._chunks(i, expected[i], got[i], *(x[i] for x in others)):
+                combined = first.copy()
+                for part, columns in self._by_field(i, combined, *rest):
+                    if len(rows := np.flatnonzero(columns[0] != columns[1])):
+                        columns[0][rows] = choose(part.format, *(x[rows] for x in columns))
+                yield combined
+
+        differing = (i for i in got if expected[i] != got[i])
+        return expected | {i: self.store.put(partial(chunks, i)) for i in differing}
+
+    def _chunks(self, position: int, *names: str) -> Iterator[tuple[int, list[Array]]]:
+        """Yields the same piece of several states of a buffer, after the byte where it starts."""
+        size = self.buffers[position].element.itemsize
+        for pieces in zip(*(self.store.chunks(name, size) for name in names), strict=True):
+            yield pieces[0][0], [data for _, data in pieces]
+
+    def _by_field(self, position: int, *pieces: Array) -> Iterator[tuple[Field, list[Array]]]:
+        element = self.buffers[position].element
+        for part in fields(element):
+            yield part, [part.of(data, element.itemsize) for data in pieces]
 
 
 def _place(array: Array, offset: int) -> str:
     """Returns the index and field at a byte offset, as the caller would index the array."""
     number, within = divmod(offset, array.itemsize)
     index = ", ".join(map(str, np.unravel_index(number, array.shape)))
-    return f"[{index}]" + next((f.path for f in fields(array.dtype) if f.offset == within), "")
+    return f"[{index}]" + next((f.path for f in fields(array.dtype) if within in f.span), "")

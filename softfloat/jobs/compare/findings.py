@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -81,7 +82,7 @@ class Finding(Site):
     allowance: float  # in ULPs, for the witness's operands; infinite if there is no limit
     cause: str
     executions: int
-    differing: int
+    differing: int  # the executions that have this status
 
     @property
     def allowed(self) -> bool:
@@ -124,6 +125,7 @@ class _Witness(NamedTuple):
 
     rank: _Rank
     reason: Reason
+    row: int  # among the executions that were added with it
     lane: int
     operands: list[Array]
     expected: list[Array]
@@ -141,19 +143,27 @@ class SiteTally:
         self, site: Site, computation: Computation, rules: DeviceRules, evaluate: Evaluate
     ) -> None:
         self.site, self.computation, self.rules, self._evaluate = site, computation, rules, evaluate
-        self.executions = self.differing = 0
+        self.executions = 0
+        self._differing = Counter[int]()  # the executions that have a lane of each grade
         self._witness: _Witness | None = None
 
     def add(self, operands: Sequence[Array], got: Sequence[Array]) -> SiteGrades:
         """Adds some executions to the tally, and returns their grades."""
         grades = grade_site(self.computation, self.rules, operands, got, self._evaluate)
         self.executions += len(grades.reasons)
-        if differing := int(np.count_nonzero(grades.reasons.any(axis=1))):
-            self.differing += differing
+        if grades.reasons.any():
+            for grade, mask in _masks(grades).items():
+                self._differing[grade] += int(np.count_nonzero(mask.any(axis=1)))
             witness = self._worst(operands, grades)
             if self._witness is None or witness.rank > self._witness.rank:
                 self._witness = witness
         return grades
+
+    @property
+    def witness_place(self) -> tuple[int, int]:
+        """Returns the witness's row, among the executions that were added with it, and its lane."""
+        assert self._witness
+        return self._witness.row, self._witness.lane
 
     def finding(self) -> Finding | None:
         """Returns the finding, or None if every execution was exact."""
@@ -163,7 +173,7 @@ class SiteTally:
         result = max(range(len(witness.got)), key=lambda i: self._badness(witness, i))
         fmt = computation.results[result]
         operands = [
-            _shown(of, x[0] if self._is_geometric else x[0, [lane % x.shape[1]]])
+            shown(of, x[0] if self._is_geometric else x[0, [lane % x.shape[1]]])
             for of, x in zip(computation.operands, witness.operands, strict=True)
         ]
 
@@ -171,20 +181,19 @@ class SiteTally:
         found.status = ("open", "allowed", "wrong")[witness.rank.grade - 1]
         found.operands, found.operand_values = map(list, zip(*operands, strict=True))
         expected, got = witness.pair(result)
-        found.expected, found.expected_value = _shown(fmt, expected)
-        found.got, found.got_value = _shown(fmt, got)
+        found.expected, found.expected_value = shown(fmt, expected)
+        found.got, found.got_value = shown(fmt, got)
         found.result = result
         found.ulps, found.allowance = self._measured(witness, result)
         found.cause = self._cause(witness, found)
-        found.executions, found.differing = self.executions, self.differing
+        found.executions, found.differing = self.executions, self._differing[witness.rank.grade]
         found.summary = f"{_subject(computation)} {_predicate(witness.reason, found)}"
         return found
 
     def _worst(self, operands: Sequence[Array], grades: SiteGrades) -> _Witness:
         """Returns the witness among one chunk's executions."""
         computation = self.computation
-        masks = {3: grades.wrong, 2: grades.allowed, 1: grades.left_open}
-        grade, candidates = next((n, mask) for n, mask in masks.items() if mask.any())
+        grade, candidates = next((n, mask) for n, mask in _masks(grades).items() if mask.any())
         ordinary = candidates & _is_ordinary(computation.results[0], grades.expected[0])
         for fmt, x in zip(computation.operands, operands, strict=True):
             is_normal = _is_ordinary(fmt, x)
@@ -196,7 +205,7 @@ class SiteTally:
         rows = np.r_[row, : min(len(errors), _SAMPLE)]
         kept = ([x[rows] for x in part] for part in (operands, grades.expected, grades.got))
         rank = _Rank(grade, is_ordinary, float(errors[row, lane]))
-        return _Witness(rank, Reason(int(grades.reasons[row, lane])), lane, *kept)
+        return _Witness(rank, Reason(int(grades.reasons[row, lane])), row, lane, *kept)
 
     @property
     def _is_geometric(self) -> bool:
@@ -265,6 +274,11 @@ def _diagnosis(model: Model, witness: _Witness) -> str | None:
     return checker.report.cause(checker.report.first[0]) if is_mismatch else None
 
 
+def _masks(grades: SiteGrades) -> dict[int, Array]:
+    """Returns the lanes of each grade, the worst first."""
+    return {3: grades.wrong, 2: grades.allowed, 1: grades.left_open}
+
+
 def _description(fmt: Format, expected: Array, got: Array) -> str | None:
     """Returns what is plainly amiss with one result, in the words that `check` has for it."""
     if not isinstance(fmt, Float):
@@ -292,7 +306,7 @@ def _is_ordinary(fmt: Format, x: Array) -> Array:
     return normal
 
 
-def _shown(fmt: Format, lanes: Array) -> tuple[str, str]:
+def shown(fmt: Format, lanes: Array) -> tuple[str, str]:
     """Returns the bits of some lanes in hexadecimal, and their values."""
     patterns = lanes.tolist()
     return ",".join(map(fmt.hex, patterns)), ", ".join(show(fmt, x) for x in patterns)

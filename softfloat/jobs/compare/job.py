@@ -3,34 +3,45 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from softfloat.codegen.ir.source import Source
-from softfloat.devices.base import parse_device
+from softfloat.devices.base import MODEL, parse_device
 from softfloat.devices.pool import Pool
 from softfloat.errors import SoftfloatError
-from softfloat.jobs.compare import buffer_files, kernel_checks, offline
+from softfloat.jobs.compare import buffer_files, kernel_checks, offline, reporting
+from softfloat.jobs.compare.against import between
 from softfloat.jobs.compare.binding import files_in
-from softfloat.jobs.compare.diagnosis import Observation, diagnose
+from softfloat.jobs.compare.examination import Observation, run_device, run_model
+from softfloat.jobs.compare.open_sites import open_sites
 from softfloat.jobs.compare.options import KernelInputs, Matching, RewriteRequest
 from softfloat.jobs.compare.oracle import Oracle
+from softfloat.jobs.compare.remedy import RemedySearch
 from softfloat.jobs.compare.report import Comparison
-from softfloat.jobs.compare.reporting import make_report
-from softfloat.jobs.compare.runner import KernelRunner
-from softfloat.jobs.compare.store import Snapshot, Store
+from softfloat.jobs.compare.runner import KernelRunner, Reading
+from softfloat.jobs.compare.store import Store
+from softfloat.jobs.compare.verdict import IDENTICAL, Judge, Judgement
 from softfloat.jobs.compare.workload import Workload
 from softfloat.system.files import PathLike
 from softfloat.system.signals import unwinding_first
 
 
-class NotSaved(SoftfloatError):
-    """The error for a comparison that finished, but whose buffers could not be saved."""
+class Unfinished(BaseException):
+    """This is raised when a comparison has a `report`, but did not do all that it was asked to."""
 
-    def __init__(self, message: str, report: Comparison) -> None:
-        super().__init__(message)
-        self.report = report
+    report: Comparison
+
+
+class NotSaved(Unfinished, SoftfloatError):
+    """This is raised when a comparison's buffers could not be saved."""
+
+
+class Interrupted(Unfinished, KeyboardInterrupt):
+    """This is raised when Ctrl-C or a signal stops a comparison after the kernel has run."""
 
 
 def compare(
@@ -42,6 +53,8 @@ def compare(
     entry: str | None = None,
     options: str | Sequence[str] = (),
     device: str = "host",
+    against: str | None = None,
+    accept: str = "exact",
     rewrite: bool = False,
     all_ops: bool = False,
     only: str | None = None,
@@ -56,55 +69,123 @@ def compare(
     seed: int = 0,
     show: int = 5,
     timeout: float = 120,
+    progress: Callable[[str], object] = lambda step: None,
 ) -> Comparison:
-    """Runs a kernel on a device, and compares each buffer with what the model says it must hold.
+    """Runs a kernel on a device, and says whether its buffers are identical, allowed or wrong.
 
-    `arguments` are arrays, `Local` sizes and scalars, or the command's words for them.
+    `arguments` are arrays, `Local` sizes and scalars, or the command's words for them. `progress`
+    is called with a description of each step that may be slow.
     """
     _require_in_range(ulp, show, seed, timeout)
-    _require_one_origin(device, results)
+    _require_one_origin(device, against, results)
     inputs = KernelInputs(arguments, global_size, local_size, seed)
-    matching = Matching(profile, ftz, nan_bits, fmuladd, ulp)
+    matching = Matching(profile, ftz, nan_bits, fmuladd, ulp, accept)
     request = RewriteRequest(rewrite or all_ops, all_ops, only)
     source = Source.read_kernel(kernel, entry, options)
     if save is not None:
         buffer_files.require_savable(save, [kernel, *files_in(arguments, results)])
 
-    with (
-        unwinding_first(),
-        TemporaryDirectory(prefix="softfloat-") as folder,
-        Pool(1, timeout) as model_pool,
-        Pool(1, timeout) as device_pool,
-    ):
-        # The children start, and the device compiles, while the model is made and run.
-        model = KernelRunner("host", model_pool, ", running the model")
-        runner = KernelRunner(device, device_pool) if results is None else None
+    with unwinding_first(), TemporaryDirectory(prefix="softfloat-") as folder, ExitStack() as pools:
 
-        # 1. Bind the arguments to the kernel.
-        workload = Workload(source, inputs, matching, request, Store(folder))
-        if runner:
-            runner.start_loading(workload.as_run)
+        def start(name: str, role: str = "") -> KernelRunner:
+            return KernelRunner(name, pools.enter_context(Pool(1, timeout)), role)
 
-        # 2. Run the model. This also shows that the kernel is safe to run on the device.
-        oracle = Oracle(workload.module, model, workload.launch)
-        allowed, varies = _run_model(workload, oracle, model)
+        def workload_for(runner: KernelRunner | None) -> Workload:
+            reading = runner.read(source) if runner else Reading(source, None)
+            return Workload(source, reading, inputs, matching, request, Store(folder))
 
-        # 3. Get the device's results.
-        if runner:
-            observed = _run_device(workload, runner, allowed, varies)
+        model = start(MODEL)
+        runner = start(device) if results is None else None
+        other = start(against) if against else None
+        job = _Job(model, blame, show, progress)
+        oracle, observed = job.observe(workload_for(runner), runner, results)
+        failure = None if save is None else _saved(oracle, save)
+        if other:
+            report = job.against(oracle, observed, runner, other, workload_for(other))
         else:
-            got = offline.read(workload, allowed[0], results or {})
-            observed = Observation("none; the results were dumped elsewhere", got, varies=varies)
-
-        # 4. Find how the device fuses and, if it differs, which sites are to blame.
-        diagnosis = diagnose(workload, oracle, observed, runner if blame else None)
-
-        # 5. Count the mismatches under that fusing. `Comparison.ok` is the verdict.
-        expected = oracle.expected(diagnosis.fusing)
-        report = make_report(workload, model.description, expected, observed, diagnosis, show)
-        if save is not None:
-            _save(workload, allowed, save, report)
+            report = job.beside_the_model(oracle, observed, runner)
+    if failure:
+        failure.report = report
+        raise failure
+    if save is not None:
+        report.notes.append(f"Saved the inputs and the expected outputs in {save}")
     return report
+
+
+@dataclass
+class _Job:
+    """Holds what the steps of one comparison share."""
+
+    model: KernelRunner
+    blame: bool
+    show: int
+    progress: Callable[[str], object]
+
+    def observe(
+        self, workload: Workload, runner: KernelRunner | None, results: buffer_files.Results | None
+    ) -> tuple[Oracle, Observation]:
+        """Runs the model, and gets the device's buffers by running it or from `results`."""
+        if runner:  # the device compiles while the model is made and run
+            runner.start_loading(workload.as_run)
+        oracle = run_model(workload, self.model)
+        varies = kernel_checks.variation_of_model(
+            workload, self.model, oracle.kernel, oracle.expected
+        )
+        if runner:
+            observed = run_device(oracle, runner)
+        else:
+            got = offline.read(workload, oracle.expected, {} if results is None else results)
+            observed = Observation("none; the results were dumped elsewhere", got)
+        return oracle, observed._replace(varies=observed.varies or varies)
+
+    def beside_the_model(
+        self, oracle: Oracle, observed: Observation, runner: KernelRunner | None
+    ) -> Comparison:
+        """Judges the buffers, and then finds the open sites and a rewrite that mends the others."""
+        judge = self._judge(oracle, observed, runner)
+        judgement, report = judge.judgement, reporting.begin(oracle, observed)
+        try:
+            if not observed.varies:
+                judge.decide()
+                reporting.add_open_sites(report, oracle, open_sites(oracle, judgement))
+                if judge.device and judgement.verdict != IDENTICAL and not judge.is_within_ulp:
+                    self._add_remedy(report, judge, judge.device)
+        except KeyboardInterrupt:
+            interrupted = Interrupted()
+            interrupted.report = reporting.finish(report, oracle, observed, judgement, self.show)
+            raise interrupted from None
+        return reporting.finish(report, oracle, observed, judgement, self.show)
+
+    def against(
+        self,
+        oracle: Oracle,
+        observed: Observation,
+        runner: KernelRunner | None,
+        other: KernelRunner,
+        workload: Workload,
+    ) -> Comparison:
+        """Runs the kernel on the `other` device too, and compares the two."""
+        assert runner
+        their_oracle, theirs = self.observe(workload, other, None)
+        if workload.launch.digest != oracle.workload.launch.digest:
+            raise SoftfloatError("the two devices read the kernel's parameters differently")
+        observed = observed._replace(varies=observed.varies or theirs.varies)
+        report, judgement = reporting.begin(oracle, observed, theirs.device), Judgement(theirs.got)
+        if not observed.varies:
+            judges = self._judge(oracle, observed, runner), self._judge(their_oracle, theirs, other)
+            judgement = between(*judges, (runner.device, other.device))
+            reporting.add_pinning(report, oracle, judgement.findings)
+        return reporting.finish(report, oracle, observed, judgement, self.show)
+
+    def _judge(self, oracle: Oracle, observed: Observation, runner: KernelRunner | None) -> Judge:
+        return Judge(oracle, observed.got, runner if self.blame else None, self.progress)
+
+    def _add_remedy(self, report: Comparison, judge: Judge, device: KernelRunner) -> None:
+        try:
+            reporting.add_remedy(report, judge, RemedySearch(judge, device).run())
+        except SoftfloatError as error:
+            report.notes.append(f"No rewrite is offered, since one did not run: {error}")
+        report.runs = device.runs
 
 
 def _require_in_range(ulp: float, show: int, seed: int, timeout: float) -> None:
@@ -112,35 +193,19 @@ def _require_in_range(ulp: float, show: int, seed: int, timeout: float) -> None:
         raise SoftfloatError("ulp, show and seed cannot be negative, nor the timeout zero")
 
 
-def _require_one_origin(device: str, results: buffer_files.Results | None) -> None:
-    parse_device(device)
-    if results is not None and device != "host":
+def _require_one_origin(
+    device: str, against: str | None, results: buffer_files.Results | None
+) -> None:
+    for name in (device, "host" if against is None else against):
+        parse_device(name)
+    if results is not None and (device != "host" or against):
         raise SoftfloatError("the results come from a file, so no device is run: drop one of them")
 
 
-def _run_model(
-    workload: Workload, oracle: Oracle, model: KernelRunner
-) -> tuple[list[Snapshot], str | None]:
-    """Returns the model's buffers for each allowed fusing, and how they vary, if they do."""
-    kernel = workload.module.modelled(workload.fusings[0])
-    kernel_checks.require_local_bounds(workload, model, kernel)
-    allowed = [oracle.expected(fusing) for fusing in workload.fusings]
-    return allowed, kernel_checks.variation_of_model(workload, model, kernel, allowed[0])
-
-
-def _run_device(
-    workload: Workload, runner: KernelRunner, allowed: list[Snapshot], model_varies: str | None
-) -> Observation:
-    """Runs the kernel on the device, and then a few times more to see whether its results vary."""
-    first = runner.run(workload.as_run, workload.launch)
-    is_wrong = not any(workload.comparer.agree(expected, first.snapshot) for expected in allowed)
-    varies, seconds = kernel_checks.variation_on_device(workload, runner, first, is_wrong)
-    return Observation(runner.description, first.snapshot, seconds, varies or model_varies)
-
-
-def _save(workload: Workload, allowed: list[Snapshot], path: PathLike, report: Comparison) -> None:
+def _saved(oracle: Oracle, path: PathLike) -> NotSaved | None:
+    """Saves the inputs and the expected buffers. An error is returned, so that the work goes on."""
     try:
-        offline.save(workload, allowed, path)
+        offline.save(oracle.workload, oracle.fusings(oracle.workload.module), path)
     except SoftfloatError as error:
-        raise NotSaved(str(error), report) from None
-    report.notes.append(f"Saved the inputs and the expected outputs in {path}")
+        return NotSaved(str(error))
+    return None

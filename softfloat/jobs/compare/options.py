@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from softfloat.errors import SoftfloatError
-from softfloat.jobs.compare.oracle import FUSED, SPLIT
+from softfloat.errors import SoftfloatError, require_choice
+from softfloat.jobs.compare.modelled import FUSED, SPLIT
 from softfloat.spec.profiles import faults_in
+
+ACCEPTANCE = ("exact", "cts")  # cts also passes what OpenCL's rules allow
 
 
 class KernelInputs(NamedTuple):
@@ -29,9 +31,11 @@ class Matching:
     nan_bits: bool
     fmuladd: str | None
     ulp: float
+    accept: str
 
     def __post_init__(self) -> None:
         faults_in(self.profile)
+        require_choice("acceptance", self.accept, ACCEPTANCE)
         if self.fmuladd not in (None, FUSED, SPLIT):
             raise SoftfloatError(f"unknown fmuladd {self.fmuladd!r}: choose {FUSED} or {SPLIT}")
 

@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
-import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from softfloat.codegen.rewriter import Site
-from softfloat.jobs.compare.differences import Difference, WrongValue
+from softfloat.jobs.compare.differences import Census, Difference, WrongValue
+from softfloat.jobs.compare.findings import Finding
+from softfloat.jobs.compare.open_sites import OpenSite
+from softfloat.jobs.compare.verdict import ALLOWED, CHANGED_BY_COMPILER, IDENTICAL
 from softfloat.reports.checks import Check
 from softfloat.reports.statistics import INTEGER
-from softfloat.reports.wording import Printed, summary_counts
+from softfloat.reports.wording import Printed, counted, summary_counts
 from softfloat.spec import literals
 from softfloat.spec.formats import Array, Float
 from softfloat.tolerance.numbers import signed_ulps
 
-_LEFT_OPEN = {
-    r"^fpto[su]i|convert_u?(char|short|int|long)(?!\d*_sat)": "the cast of a float out of range",
-    "min|max|clamp": "which of two zeros is the greater, and min, max and clamp of a NaN",
-}
+_WITNESS = ("allowed", "operands", "expected", "got", "ulps", "cause")
+_UNSEEN = "{0.operation} is right when it is traced, but the device matches only with it replaced"
+_WITNESSES_SHOWN = 12  # in text; further sites get one line each
 
 
 class BufferReport(NamedTuple):
@@ -30,6 +31,7 @@ class BufferReport(NamedTuple):
     name: str
     changed: bool  # by the model or by the device
     difference: Difference
+    census: Census = Census(0, 0)  # of the expected values
 
     @property
     def spread(self) -> dict[str, int]:
@@ -43,6 +45,7 @@ class BufferReport(NamedTuple):
             "name": self.name,
             "changed": self.changed,
             "values": found.values,
+            "nans": self.census.nans,
             "mismatches": found.mismatches,
             "tolerated": found.tolerated,
             "largest_ulp": found.largest,
@@ -55,7 +58,8 @@ class BufferReport(NamedTuple):
         if not self.changed:
             return [f"  {self.name}: unchanged"]
         head = f"  {self.name}: {summary_counts(found.values, 'value', found.mismatches)}"
-        lines = [f"{head}, {found.tolerated:,} within the allowance" if found.tolerated else head]
+        head += f", {found.tolerated:,} within the allowance" if found.tolerated else ""
+        lines = [f"{head}; {counted(self.census.nans, 'NaN')}" if self.census.nans else head]
         for _, place, fmt, expected, got in found.first:
             error = signed_ulps(fmt, expected, got) if isinstance(fmt, Float) else None
             lines.append(
@@ -71,27 +75,40 @@ class BufferReport(NamedTuple):
 
 @dataclass(repr=False)
 class Comparison(Printed):
-    """A comparison is true if the kernel changed a buffer, the same way each time, and rightly."""
+    """A comparison is true if its verdict is identical, or is allowed and that is accepted."""
 
     kernel: str
     entry: str
     device: str
-    model: str  # the profile, and where it ran
+    model: str  # the profile
+    global_size: Sequence[int]
+    local_size: Sequence[int]
+    against: str | None = None  # the device whose results are the expected ones, if any
+    verdict: str | None = None  # identical, allowed or wrong
+    reason: str = ""  # for the verdict, or for the lack of one
+    cause: str | None = None  # if one cause accounts for all the buffers
     buffers: list[BufferReport] = field(default_factory=list)
     expected: list[Array | None] = field(default_factory=list)  # None for a scalar or a Local
     got: list[Array | None] = field(default_factory=list)
+    accept: str = "exact"
     ulp: float = 0  # the allowance
     settings: list[str] = field(default_factory=list)  # the options that affect what matches
     inputs: str | None = None  # a digest of the arguments and the range
     varies: str | None = None  # how its results were seen to vary
+    seconds: float | None = None  # of one launch of the kernel as run, by the device's timer
+    operations: int = 0  # the executions of sites that were traced and judged
     fmuladd: str | None = None  # fused, unfused, mixed or either; None if that is not known
-    unmodelled: list[Site] = field(default_factory=list)
-    sites: list[Site] = field(default_factory=list)  # the sites to blame
+    unmodelled: list[Site] = field(default_factory=list)  # no rewrite can replace these
+    sites: list[Site] = field(
+        default_factory=list
+    )  # those that differ, each a `Finding` if seen to
     instructions: dict[int, str] = field(default_factory=dict)  # of sites with no source line
+    open_sites: list[OpenSite] = field(default_factory=list)
+    pin_options: list[str] = field(default_factory=list)  # these leave devices no choice there
     rewrite_options: list[str] = field(default_factory=list)  # these make the device match
-    remainder: int = 0  # the mismatches that no rewrite mends
+    remainder: int = 0  # the mismatches that they leave
     slowdown: float | None = None  # of that rewrite, by the device's timer
-    runs: int = 0  # how many launches it took to find the sites
+    runs: int = 0  # the device's launches, if it differs
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -99,35 +116,48 @@ class Comparison(Printed):
         return sum(buffer.difference.mismatches for buffer in self.buffers)
 
     @property
+    def values(self) -> int:
+        """Returns how many values were compared, in the buffers that changed."""
+        return sum(buffer.difference.values for buffer in self.buffers if buffer.changed)
+
+    @property
+    def nans(self) -> int:
+        """Returns how many of the results that are expected are NaNs."""
+        return sum(buffer.census.nans for buffer in self.buffers)
+
+    @property
     def problem(self) -> str | None:
-        """Says why there is no verdict on the device, or returns None if there is one."""
+        """Says why the kernel and its arguments can give no verdict, or returns None."""
         if self.varies:
             return f"the results vary {self.varies}: look for a race or for atomics"
         if not any(buffer.changed for buffer in self.buffers):
             return "the kernel changed no buffer, so nothing was checked"
+        are_all_nans = 0 < self.nans == sum(buffer.census.changed for buffer in self.buffers)
+        if are_all_nans and not self.mismatches and "nan-bits" not in self.settings:
+            return "every result is a NaN, so nothing was checked: give other arguments"
         return None
 
     @property
     def ok(self) -> bool:
-        return not self.mismatches and not self.problem
+        is_accepted = self.verdict == ALLOWED and (self.accept == "cts" or not self.mismatches)
+        return self.verdict == IDENTICAL or is_accepted
 
     def __bool__(self) -> bool:
         return self.ok
 
     def to_dict(self) -> dict[str, Any]:
         """Returns what `--json` prints."""
-        plain = ("kernel", "entry", "device", "model", "ok", "problem", "mismatches", "fmuladd")
-        return {name: getattr(self, name) for name in plain} | {
+        plain = (
+            "kernel entry device against model global_size local_size ok verdict reason cause "
+            "problem values nans operations mismatches fmuladd seconds accept ulp pin_options "
+            "rewrite_options remainder slowdown runs notes"
+        )
+        return {name: getattr(self, name) for name in plain.split()} | {
             "varies": self.varies is not None,
             "buffers": [buffer.to_dict() for buffer in self.buffers],
             "unmodelled": [site._asdict() for site in self.unmodelled],
-            "sites": [site._asdict() for site in self.sites],
-            "rewrite_options": self.rewrite_options,
-            "ulp": self.ulp,
-            "remainder": self.remainder,
-            "slowdown": self.slowdown,
-            "runs": self.runs,
-            "notes": self.notes,
+            "sites": [_site_dict(site) for site in self.sites],
+            "open_sites": [site._asdict() | {"choice": choice} for site, choice in self.open_sites],
             "checks": [check.to_dict() for check in self._checks()],
         }
 
@@ -142,64 +172,75 @@ class Comparison(Printed):
                 failing=found.wrong.failing(found.mismatches),
                 operands=self.inputs,
                 measures=found.wrong.measures(),
+                verdict=self.verdict if found.mismatches or self.problem else IDENTICAL,
+                accepted=self.ok and bool(found.mismatches),
                 error=self.problem,
                 text=None if not found.mismatches else str(self),
             )
 
-    def _blamed(self, site: Site) -> str:
-        shown = self.instructions.get(site.number)
-        return f"  {named(site)}\n      {shown[:200]}" if shown else f"  {named(site)}"
-
-    def _about_builtins(self) -> Iterator[str]:
-        """Yields the lines about the builtins that the model does not define."""
-        lines: dict[str, dict[int, None]] = {}
-        for site in self.unmodelled:
-            lines.setdefault(site.operation, {})[site.line] = None
-        listed = (
-            f"{name} ({'line' if len(at) == 1 else 'lines'} {', '.join(map(str, at))})"
-            for name, at in lines.items()
-        )
-        if lines:
-            yield f"The model does not define {', '.join(listed)}"
-        if lines and self.mismatches:
-            largest = max(buffer.difference.largest for buffer in self.buffers)
-            yield (
-                "--ulp N allows an error of N in the buffers' floats, and in their integers of "
-                "8 or 16 bits" + (f"; the largest here is {largest:,}" if largest else "")
-            )
-
     def __str__(self) -> str:
-        values = sum(buffer.difference.values for buffer in self.buffers if buffer.changed)
+        sizes = (" x ".join(map(str, size)) for size in (self.global_size, self.local_size))
+        counts = summary_counts(self.values, "value", self.mismatches)
         lines = [
             f"Device: {self.device}",
-            f"Model: {self.model}",
-            f"{self.kernel}, {self.entry}: {summary_counts(values, 'value', self.mismatches)}",
+            f"Against: {self.against}" if self.against else f"Model: {self.model}",
+            "Range: {}, in groups of {}".format(*sizes),
+            f"{self.kernel}, {self.entry}: {counts}; {counted(self.nans, 'NaN')}",
             *(line for buffer in self.buffers for line in buffer.lines()),
             *self.notes,
-            *self._about_builtins(),
+            *self._about_open_sites(),
+            *self._about_sites(),
         ]
-        if self.problem:
-            lines.append(f"No verdict: {self.problem}")
+        verdict = f"Verdict: {self.verdict}." if self.verdict else "No verdict:"
+        reason = self.reason[:1].upper() + self.reason[1:] if self.verdict else self.reason
+        hint = "; --accept cts makes that a pass" if self.verdict == ALLOWED and not self.ok else ""
+        return "\n".join([*lines, f"{verdict} {reason}{hint}"])
+
+    def _about_open_sites(self) -> Iterator[str]:
+        if self.open_sites:
+            yield "Devices can differ here, since the language leaves it open:"
+            for site, choice in self.open_sites[:_WITNESSES_SHOWN]:
+                yield f"  {_named(site)}: {site.operation} {choice}"
+            if (more := len(self.open_sites) - _WITNESSES_SHOWN) > 0:
+                yield f"  and {counted(more, 'more site')}"
+            yield from self._command("To pin those results on every device:", self.pin_options)
+
+    def _about_sites(self) -> Iterator[str]:
+        if self.cause and self.cause not in self.reason:
+            yield f"Cause: {self.cause}"
         if self.sites:
-            command = shlex.join(["softfloat", "rewrite", self.kernel, *self.rewrite_options])
-            aim = (
-                f"mends all but {self.remainder:,}" if self.remainder else "makes this device match"
+            judged = f", of {counted(self.operations, 'operation')} judged" * bool(self.operations)
+            yield "The devices part here:" if self.against else f"These differ{judged}:"
+        by_gravity = sorted(self.sites, key=lambda site: isinstance(site, Finding) and site.allowed)
+        for position, site in enumerate(by_gravity):
+            summary, *witness = (
+                site.lines() if isinstance(site, Finding) else [_UNSEEN.format(site)]
             )
-            lines += ["To blame, and nothing else:", *map(self._blamed, self.sites)]
-            lines += [
-                f"(OpenCL leaves open {what}, so such values may be no fault of the device.)"
-                for spelling, what in _LEFT_OPEN.items()
-                if any(re.search(spelling, site.what) for site in self.sites)
-            ]
-            lines += [f"The smallest rewrite that {aim}:", f"  {command}"]
-        return "\n".join(lines)
+            yield f"  {_named(site)}: {summary}"
+            if shown := self.instructions.get(site.number):
+                yield f"    {shown[:200]}"
+            yield from (f"  {line}" for line in witness if position < _WITNESSES_SHOWN)
+        if self.against:
+            yield from self._command("To pin those results on both:", self.pin_options)
+        aim = f"mends all but {self.remainder:,}" if self.remainder else "makes this device match"
+        yield from self._command(f"A rewrite that {aim}:", self.rewrite_options)
+
+    def _command(self, heading: str, options: list[str]) -> list[str]:
+        command = shlex.join(["softfloat", "rewrite", self.kernel, *options])
+        return [heading, f"  {command}"] if options else []
 
 
-def named(site: Site) -> str:
-    """Returns a site's place in the source and its operation, as reports show them."""
-    where = f"{site.file}:{site.line}:{site.column}" if site.file else f"line {site.line}"
-    spelled = "" if site.what == site.operation else f" ({site.what})"
-    return f"{where}, in {site.function}: {site.operation}{spelled}"
+def _named(site: Site) -> str:
+    """Returns where a site is in the source, or else in the module."""
+    column = f":{site.column}" if site.column else ""
+    where = f"{site.file}:{site.line}{column}, " if site.file else ""
+    return f"{where}in {site.function}, line {site.line}"
+
+
+def _site_dict(site: Site) -> dict[str, Any]:
+    if isinstance(site, Finding):
+        return site.to_dict()
+    return site._asdict() | dict.fromkeys(_WITNESS) | {"cause": CHANGED_BY_COMPILER}
 
 
 def _mismatch_dict(mismatch: WrongValue) -> dict[str, Any]:

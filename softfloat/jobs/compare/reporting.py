@@ -1,74 +1,134 @@
-"""Writes what a comparison found into its report: the mismatches, the blame and the notes."""
+"""Writes what a comparison found into its report: the verdict, the sites and the notes."""
 
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from softfloat.jobs.compare.binding import has_only_mild_values
-from softfloat.jobs.compare.blame import Blame
-from softfloat.jobs.compare.diagnosis import Diagnosis, Observation
-from softfloat.jobs.compare.oracle import FUSED
-from softfloat.jobs.compare.report import BufferReport, Comparison, named
+from softfloat.codegen.rewriter import Site
+from softfloat.jobs.compare.binding import TAMINGS, has_only_mild_values
+from softfloat.jobs.compare.examination import Observation
+from softfloat.jobs.compare.open_sites import OpenSite
+from softfloat.jobs.compare.oracle import Oracle
+from softfloat.jobs.compare.remedy import Remedy
+from softfloat.jobs.compare.report import BufferReport, Comparison
 from softfloat.jobs.compare.store import Snapshot
+from softfloat.jobs.compare.verdict import CHANGED_BY_COMPILER, IDENTICAL, Judge, Judgement
 from softfloat.jobs.compare.workload import Workload
-from softfloat.reports.wording import counted
+from softfloat.reports.wording import counted, listed
+
+_LLVMPIPE_TURNS = 65535
 
 
-def make_report(
-    workload: Workload,
-    model: str,
-    expected: Snapshot,
-    observed: Observation,
-    diagnosis: Diagnosis,
-    show: int,
-) -> Comparison:
-    """Returns the report. `model` says where the model ran, and `expected` is what it gave."""
-    module = workload.module
-    report = Comparison(
+def begin(oracle: Oracle, observed: Observation, against: str | None = None) -> Comparison:
+    """Returns a report that says what ran, and has no results yet."""
+    workload, module = oracle.workload, oracle.workload.module
+    return Comparison(
         module.kernel.name,
         module.entry.name,
         observed.device,
-        f"{module.label}, on {model}",
+        module.label,
+        *workload.launch.grid.sizes,
+        against=against,
+        accept=workload.matching.accept,
         ulp=workload.matching.ulp,
-        settings=workload.matching.settings(),
+        settings=workload.matching.settings() + ["against"] * bool(against),
         inputs=workload.launch.digest,
         varies=observed.varies,
+        seconds=observed.seconds,
         unmodelled=module.unmodelled,
         notes=list(_notes_on_launch(workload)),
     )
-    if diagnosis.blame_error is not None:
+
+
+def finish(
+    report: Comparison, oracle: Oracle, observed: Observation, judgement: Judgement, show: int
+) -> Comparison:
+    """Adds the buffers, the verdict and the sites with their witnesses."""
+    workload, module = oracle.workload, oracle.workload.module
+    _add_buffers(report, workload, judgement.expected, observed.got, show)
+    report.verdict = None if report.problem else judgement.verdict
+    report.reason, report.cause = report.problem or judgement.reason, judgement.cause
+    report.operations = judgement.evidence.executions if judgement.evidence else 0
+
+    witnessed = {finding.number for finding in judgement.findings}
+    sites = [*judgement.findings, *(site for site in report.sites if site.number not in witnessed)]
+    report.sites = sorted(sites, key=lambda site: (site.file or "", site.line, site.column))
+    report.instructions = {s.number: module.instruction(s) for s in report.sites if not s.file}
+
+    report.notes += judgement.notes
+    if not (observed.varies or report.against):
+        report.fmuladd, notes = _fusing_in_words(oracle, observed.got, judgement)
+        report.notes += notes
+    is_on_llvmpipe = "llvmpipe" in observed.device and report.verdict != IDENTICAL
+    if is_on_llvmpipe and judgement.cause == CHANGED_BY_COMPILER:
         report.notes.append(
-            f"No site can be blamed, since a rewritten kernel did not run: {diagnosis.blame_error}"
+            f"llvmpipe ends a work-item's loops after {_LLVMPIPE_TURNS:,} turns in all"
         )
-    if diagnosis.blame:
-        _add_blame(report, workload, diagnosis.blame, observed.seconds)
-        report.notes += _notes_on_blame(workload, diagnosis.blame, observed.device)
-    if len(workload.fusings) > 1 and not observed.varies:
-        report.fmuladd, note = _fusing_in_words(workload, diagnosis)
-        report.notes.append(f"fmuladd: {note}")
-    _add_buffers(report, workload, expected, observed.got, show)
     if report.ok and has_only_mild_values(workload.inputs.arguments):
         report.notes.append("Everyday values miss many faults: try hard in their place too")
     return report
 
 
+def add_open_sites(report: Comparison, oracle: Oracle, found: list[OpenSite]) -> None:
+    report.open_sites = found
+    add_pinning(report, oracle, [site for site, _ in found])
+
+
+def add_pinning(report: Comparison, oracle: Oracle, sites: Sequence[Site]) -> None:
+    """Adds the rewrite that gives those sites the same results on every device."""
+    numbers = {site.number for site in sites}
+    # A sum that has a body cannot be fused with a product.
+    if chosen := [site for site in oracle.workload.module.sites if site.number in numbers]:
+        report.pin_options = _rewrite_options(oracle.workload, chosen)
+
+
+def add_remedy(report: Comparison, judge: Judge, remedy: Remedy) -> None:
+    """Adds the rewrite that makes the device match, or a note on why there is none."""
+    workload, findings = judge.oracle.workload, judge.judgement.findings
+    report.remainder, report.sites = remedy.remainder, list(remedy.sites)
+    if remedy.sites:
+        report.rewrite_options = _rewrite_options(workload, remedy.sites)
+        if remedy.seconds and report.seconds:
+            report.slowdown = remedy.seconds / report.seconds
+    elif not remedy.remainder:
+        report.notes.append(
+            "The device matches when clang compiles the source, so the difference comes from its "
+            "own compiler of OpenCL C. What `softfloat rewrite` writes matches"
+        )
+    modelled = {site.number for site in workload.module.sites}
+    if lacking := sorted({x.operation for x in findings if x.number not in modelled}):
+        report.notes.append(f"No rewrite can replace {listed(lacking)}")
+    elif remedy.remainder:
+        left = counted(remedy.remainder, "mismatch", "es")
+        report.notes.append(f"No rewrite mends it all: {left} would be left")
+
+
+def _rewrite_options(workload: Workload, sites: Sequence[Site]) -> list[str]:
+    module, chosen = workload.module, [*workload.replaced, *sites]
+    fmuladd = workload.fmuladd if set(chosen) & set(module.muladds) else None
+    options = module.rewriter.options(chosen, fmuladd)
+    if workload.source.options:
+        options.append(f"--options={shlex.join(workload.source.options)}")
+    return options
+
+
 def _notes_on_launch(workload: Workload) -> Iterator[str]:
     if workload.rewrite.is_wanted:
         yield f"Rewritten first: {len(workload.replaced)} of {len(workload.module.sites)} sites"
-    if workload.inputs.local_size is None and workload.module.knows_its_group:
-        yield f"The local size is {','.join(map(str, workload.launch.grid.sizes[1]))}"
+    if workload.taming:
+        yield f"Every result was a NaN, so the generated floats are {TAMINGS[workload.taming]}"
 
 
 def _add_buffers(
     report: Comparison, workload: Workload, expected: Snapshot, got: Snapshot, show: int
 ) -> None:
-    """Counts each buffer's mismatches, which decide the verdict."""
-    inputs, names = workload.launch.inputs, workload.names
+    inputs, names, comparer = workload.launch.inputs, workload.names, workload.comparer
     for i in sorted(got):
-        difference = workload.comparer.measure(i, expected[i], got[i], show)
+        difference = comparer.measure(i, expected[i], got[i], show)
         changed = not inputs[i] == expected[i] == got[i]
-        report.buffers.append(BufferReport(i, names[i], changed, difference))
+        census = comparer.census(i, inputs[i], expected[i])
+        report.buffers.append(BufferReport(i, names[i], changed, difference, census))
     report.expected, report.got = (
         list(map(workload.arrays(snapshot).get, range(len(names)))) for snapshot in (expected, got)
     )
@@ -78,53 +138,30 @@ def _add_buffers(
         report.notes.append("The device changed no buffer")
 
 
-def _add_blame(report: Comparison, workload: Workload, blame: Blame, seconds: float) -> None:
-    """Adds the sites, and the rewrite that replaces them. `seconds` is the time without it."""
-    module = workload.module
-    report.runs, report.remainder = blame.runs, blame.remainder
-    report.sites = sorted(blame.sites, key=lambda s: (s.file or "", s.line, s.column))
-    report.instructions = {s.number: module.instruction(s) for s in report.sites if not s.file}
-    if blame.sites:
-        chosen = [*workload.replaced, *blame.sites]
-        fmuladd = blame.fmuladd if set(chosen) & set(module.muladds) else None
-        report.rewrite_options = module.rewriter.options(chosen, fmuladd)
-        if module.kernel.options:
-            report.rewrite_options.append(f"--options={shlex.join(module.kernel.options)}")
-    if blame.seconds and seconds:
-        report.slowdown = blame.seconds / seconds
+def _fusing_in_words(
+    oracle: Oracle, got: Snapshot, judgement: Judgement
+) -> tuple[str | None, list[str]]:
+    """Returns the value of the report's `fmuladd`, and sentences for its notes."""
+    workload, comparer, notes = oracle.workload, oracle.workload.comparer, []
+    for form in oracle.contractions:
+        as_written = min(comparer.count(x, got) for x in oracle.fusings(workload.module))
+        if as_written and comparer.count(oracle.fusings(form.module)[0], got) < as_written:
+            notes = [f"As the flags or the build options permit, {form.description()}"]
+            break
+    if not workload.fusable(workload.module):
+        return None, notes
 
-
-def _notes_on_blame(workload: Workload, blame: Blame, device: str) -> Iterator[str]:
-    module = workload.module
-    if module.is_relaxed:
-        yield "The build options permit the device to differ from the model"
-    if blame.only_from_source:
-        yield (
-            "No site is to blame: the device matches when clang compiles the source, "
-            "so the difference comes from its own compiler of OpenCL C. "
-            "What `softfloat rewrite` writes matches"
-        )
-    elif blame.remainder:
-        left = counted(blame.remainder, "mismatch", "es")
-        cause = (
-            "the builtins that the model does not define"
-            if module.unmodelled
-            else "a race or other undefined behaviour, or a fault in the device's compiler"
-        )
-        yield f"Replacing every modelled site leaves {left}, from {cause}"
-        if "llvmpipe" in device and not module.unmodelled:
-            yield "llvmpipe ends a work-item's loops after 65,535 turns in all"
-
-
-def _fusing_in_words(workload: Workload, diagnosis: Diagnosis) -> tuple[str | None, str]:
-    """Returns the value of the report's `fmuladd`, and a sentence for its notes."""
-    usual, exceptions = diagnosis.fusing
-    word, other = ("fused", "unfused") if usual == FUSED else ("unfused", "fused")
-    if not diagnosis.is_certain:
-        return None, f"neither choice matches; the nearer is {word}"
-    if diagnosis.every_fusing_matches:
-        return "either", "fused and unfused both match, on these inputs"
-    note = f"{word} on this device, which is allowed"
-    if places := "; ".join(map(named, sorted(exceptions.difference(workload.replaced)))):
-        return "mixed", f"{note}, but {other} at {places}"
-    return word, note
+    is_fused, is_unfused = (comparer.agree(x, got) for x in oracle.fusings(workload.module))
+    if is_fused and is_unfused:
+        return "either", [*notes, "fmuladd: fused and unfused both match, on these inputs"]
+    evidence, places = judgement.evidence, ""
+    if evidence and not (is_fused or is_unfused):
+        is_fused, is_unfused = bool(evidence.fused), bool(evidence.unfused)
+        lines = sorted({site.line for site in evidence.unfused})
+        places = f"; it is unfused at {listed([f'line {x}' for x in lines])}" if lines else ""
+    if is_fused != is_unfused and (judgement.verdict != IDENTICAL or not evidence):
+        word = "fused" if is_fused else "unfused"
+        return word, [*notes, f"fmuladd: {word} on this device, which is allowed"]
+    if judgement.verdict == IDENTICAL or (is_fused and is_unfused):
+        return "mixed", [*notes, f"fmuladd: not always fused alike, which is allowed{places}"]
+    return None, notes

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from softfloat.codegen.ir.source import Source
-from softfloat.devices.base import Buffer, Local, Unsupported, device_class
+from softfloat.devices.base import Buffer, Local, Traits
 from softfloat.devices.grid import Grid
 from softfloat.devices.guards import TINY
 from softfloat.devices.launcher import Launcher, Memory, cached_device, cached_kernel
@@ -41,6 +40,14 @@ class Launch(NamedTuple):
         """Returns the buffers as they are before the kernel runs."""
         return {i: a.contents for i, a in enumerate(self.arguments) if isinstance(a, StoredBuffer)}
 
+    def continuing(self, snapshot: Snapshot, extra: StoredBuffer) -> Launch:
+        """Returns a launch that starts from these buffers, and has one more."""
+        arguments = [
+            given._replace(contents=snapshot[i]) if isinstance(given, StoredBuffer) else given
+            for i, given in enumerate(self.arguments)
+        ]
+        return self._replace(arguments=[*arguments, extra])
+
     @property
     def digest(self) -> str:
         """Returns a digest of the arguments and the global size, by which a gate knows them."""
@@ -55,17 +62,29 @@ class RunResult(NamedTuple):
     seconds: float
 
 
+class Reading(NamedTuple):
+    """A kernel as a device reads it, and what that device reports of itself, if it is at hand."""
+
+    kernel: Source
+    traits: Traits | None
+
+
 class KernelRunner:
     """A device in a child process, on which kernels run. The child starts in the background.
 
-    `host` means this processor: the JIT, or an OpenCL driver for a kernel that the JIT cannot run.
     `role` follows the device's name in the message about a crash.
     """
 
     def __init__(self, device: str, pool: Pool, role: str = "") -> None:
         self.device, self._pool, self._role = device, pool, role
         self.description = ""  # the device and its processor, once a kernel has been loaded
+        self.runs = 0
         self._wait = pool.submit(Pool.call, f"the {device} driver", _open, device)
+
+    def read(self, source: Source) -> Reading:
+        """Has the device's own front end read a kernel."""
+        self._wait()
+        return self._pool.call(f"the {self.device} device's compiler", _read, self.device, source)
 
     def start_loading(self, kernel: Source) -> None:
         """Has the device compile the kernel in the background. Any error comes from `run`."""
@@ -75,14 +94,15 @@ class KernelRunner:
     def run(self, kernel: Source, launch: Launch, guards: int = TINY) -> RunResult:
         """Runs the kernel on new buffers, and stores what it leaves in them."""
         self._load(kernel, self._wait)
+        self.runs += 1
         what = f"{kernel.name} or its driver, on {self.device}{self._role},"
         return self._pool.call(what, _run, self.device, kernel, launch, guards)
 
     def _load(self, kernel: Source, wait: Callable[[], None]) -> None:
-        """Compiles the kernel after `wait`. The first kernel settles which device `host` is."""
+        """Compiles the kernel after `wait`."""
         wait()
         what = f"the {self.device} device's compiler or driver{self._role}"
-        self.device, name = self._pool.call(what, _load, self.device, kernel, not self.description)
+        name = self._pool.call(what, _load, self.device, kernel)
         self.description = f"{self.device}, {name}"
 
 
@@ -93,29 +113,14 @@ def _open(device: str) -> None:
     cached_device(device)
 
 
-def _load(device: str, kernel: Source, may_move: bool) -> tuple[str, str]:
-    """Compiles the kernel, and returns the device that took it and its processor's name."""
-    try:
-        cached_kernel(device, kernel)
-    except Unsupported as lack:
-        if not (may_move and device.startswith("host")):
-            raise
-        need = f"{str(lack).partition('. ')[0]}. That is beyond the JIT"
-        device = _opencl_on_this_processor(need)
-        try:
-            cached_kernel(device, kernel)
-        except SoftfloatError as error:
-            raise SoftfloatError(f"{need}, and OpenCL on this processor failed: {error}") from None
-    return device, cached_device(device).unit.name
+def _read(device: str, source: Source) -> Reading:
+    return Reading(cached_device(device).read(source), cached_device(device).traits)
 
 
-def _opencl_on_this_processor(need: str) -> str:
-    """Returns an OpenCL device that is no GPU, and PoCL if possible. `need` says why."""
-    with suppress(SoftfloatError):  # there is no pyopencl, or no driver
-        units = device_class("opencl").units()
-        if processors := [number for number, unit in enumerate(units) if not unit.is_gpu]:
-            return f"opencl:{max(processors, key=lambda i: 'Portable Computing' in units[i].name)}"
-    raise SoftfloatError(f"{need}: install pyopencl and PoCL (Debian's pocl-opencl-icd)")
+def _load(device: str, kernel: Source) -> str:
+    """Compiles the kernel, and returns the name of the device's processor."""
+    cached_kernel(device, kernel)
+    return cached_device(device).unit.name
 
 
 def _run(device: str, kernel: Source, launch: Launch, guards: int) -> RunResult:

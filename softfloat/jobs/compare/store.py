@@ -64,6 +64,10 @@ class Store(NamedTuple):
         """Returns the names of all the contents that are stored."""
         return {path.name for path in Path(self.folder).iterdir()}
 
-    def discard(self, names: Iterable[str]) -> None:
-        for name in names:
+    def words(self, name: str) -> Array:
+        """Returns the contents as 32-bit words, which are only mapped."""
+        return np.asarray(np.memmap(Path(self.folder, name), np.uint32, "r"))
+
+    def keep_only(self, names: set[str]) -> None:
+        for name in self.names() - names:
             Path(self.folder, name).unlink()

@@ -3,60 +3,103 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from typing import Any
 
 from softfloat.codegen.ir.source import Source
+from softfloat.codegen.rewriter import Site
+from softfloat.devices.base import Traits
 from softfloat.devices.grid import Grid
+from softfloat.errors import SoftfloatError
 from softfloat.jobs.compare.arguments import Contents, label
 from softfloat.jobs.compare.binding import bind
 from softfloat.jobs.compare.differences import Comparer
+from softfloat.jobs.compare.modelled import FUSED, Arithmetic, ModelledKernel
 from softfloat.jobs.compare.options import KernelInputs, Matching, RewriteRequest
-from softfloat.jobs.compare.oracle import ModelledKernel
-from softfloat.jobs.compare.runner import Launch, StoredBuffer
+from softfloat.jobs.compare.runner import Launch, Reading, StoredBuffer
 from softfloat.jobs.compare.store import Snapshot, Store
-from softfloat.spec.formats import Array
+from softfloat.spec.formats import F32, Array
 from softfloat.tolerance.grading import Tolerance
+from softfloat.tolerance.sites import DeviceRules
 
 _LARGEST_GROUP = 4096
 
 
 class Workload:
-    """A kernel, its arguments and its range, with the rules by which its results are compared."""
+    """A kernel, its arguments and its range, with the rules by which its results are compared.
+
+    `source` is the kernel as the user gave it, and `reading` is what the device makes of it.
+    """
 
     def __init__(
         self,
         source: Source,
+        reading: Reading,
         inputs: KernelInputs,
         matching: Matching,
         rewrite: RewriteRequest,
         store: Store,
     ) -> None:
         self.inputs, self.matching, self.rewrite = inputs, matching, rewrite
-        self.module = module = ModelledKernel(source, matching.profile, matching.ftz)
-        entry = module.entry
-        grid = Grid.of(inputs.global_size, inputs.local_size, entry.required_group, _LARGEST_GROUP)
+        arithmetic = Arithmetic(matching.profile, matching.ftz)
+        self.module = module = ModelledKernel(reading.kernel, arithmetic, source)
+        self.source = replace(source, entry=module.entry.name)
+        self.names = [label(*pair) for pair in enumerate(module.entry.parameters)]
+        sizes = inputs.global_size, inputs.local_size
+        self.launch = Launch(
+            store, [], Grid.of(*sizes, module.entry.required_group, _LARGEST_GROUP)
+        )
+        _require_plain_range(module, self.launch.grid)
+        self.bind()
 
-        items = math.prod(grid.global_size)
-        self.names = [label(*pair) for pair in enumerate(entry.parameters)]
-        self.values = bind(inputs.arguments, entry.parameters, entry.name, items, inputs.seed)
+        # Of a device that is not at hand, it is only known that OpenCL lets some flush floats.
+        self.has_device = reading.traits is not None
+        flushes, is_embedded = reading.traits or Traits(flushes=frozenset({F32}))
+        options = frozenset(source.options)
+        self.rules = DeviceRules(flushes, options, is_embedded, matching.nan_bits, matching.fmuladd)
+
+        # The device runs `as_run`, in which the model's bodies stand at the `replaced` sites.
+        self.replaced = module.chosen(rewrite.all_ops, rewrite.only) if rewrite.is_wanted else []
+        self.fmuladd = matching.fmuladd or FUSED  # what a replaced fmuladd does
+        self.as_run = self.source
+        if rewrite.is_wanted:
+            self.as_run = module.replacing(self.replaced, self.fmuladd)
+
+    def bind(self, taming: int = 0) -> None:
+        """Makes the arguments, with generated floats as `TAMINGS[taming]` says."""
+        entry, inputs, (store, _, grid) = self.module.entry, self.inputs, self.launch
+        items, self.taming = math.prod(grid.global_size), taming
+        self.values = bind(
+            inputs.arguments, entry.parameters, entry.name, items, inputs.seed, taming
+        )
         buffers = {i: value for i, value in enumerate(self.values) if isinstance(value, Contents)}
         stored: list[Any] = list(self.values)
         for i, (array, _) in buffers.items():
             stored[i] = StoredBuffer(self.names[i], array.nbytes, store.put_array(array))
         self.launch = Launch(store, stored, grid)
-
-        tolerance = Tolerance(nan_bits=matching.nan_bits, ulps=matching.ulp)
+        tolerance = Tolerance(nan_bits=self.matching.nan_bits, ulps=self.matching.ulp)
         self.comparer = Comparer(store, buffers, tolerance)
 
-        # The device runs `as_run`, in which the model's bodies stand at the `replaced` sites.
-        # It may treat the fmuladd sites that are left in any of the ways in `fusings`.
-        self.replaced = module.chosen(rewrite.all_ops, rewrite.only) if rewrite.is_wanted else []
-        self.fusings = module.choices(self.replaced, matching.fmuladd)
-        self.as_run = module.kernel
-        if rewrite.is_wanted:
-            self.as_run = module.replacing(self.replaced, self.fusings[0].usual)
+    def fusable(self, module: ModelledKernel) -> list[Site]:
+        """Returns the muladds, in a form of the kernel, that the device may fuse or not."""
+        if self.matching.fmuladd:
+            return []
+        replaced = {site.number for site in self.replaced}
+        return [site for site in module.muladds if site.number not in replaced]
 
     def arrays(self, snapshot: Snapshot) -> dict[int, Array]:
         """Returns the snapshot's buffers, each with the type and shape that its argument has."""
         store, buffers = self.launch.store, self.comparer.buffers
         return {i: store.array(digest, buffers[i].array) for i, digest in snapshot.items()}
+
+
+def _require_plain_range(module: ModelledKernel, grid: Grid) -> None:
+    """Refuses a range such as 8,192 that can be one number, if the kernel has one dimension."""
+    first, *others = grid.sizes[0]
+    is_like_one_number = others and first < 1000 and all(100 <= size < 1000 for size in others)
+    if is_like_one_number and module.has_one_dimension:
+        raise SoftfloatError(
+            f"the range {','.join(map(str, grid.sizes[0]))} has {1 + len(others)} dimensions, and "
+            f"{module.entry.name} uses only the first. For one dimension, write "
+            f"{''.join(map(str, grid.sizes[0]))}"
+        )

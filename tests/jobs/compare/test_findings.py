@@ -75,7 +75,7 @@ def test_the_witness_is_an_ordinary_lane_of_the_worst_execution():
         "sign of zero",
         "0x80000000",
     )
-    assert (found.executions, found.differing) == (5, 4)
+    assert (found.executions, found.differing) == (5, 1)
 
 
 @pytest.mark.parametrize(

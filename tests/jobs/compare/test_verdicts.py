@@ -88,7 +88,7 @@ def test_a_site_is_blamed_unless_blame_is_turned_off(on_host):
     blamed, spared = (on_host(f"%r = {ROUGH_THIRD}", blame=blame) for blame in (True, False))
     assert ([site.line for site in blamed.sites], blamed.remainder) == ([7], 0)
     assert "makes this device match" in str(blamed)
-    assert (spared.sites, spared.runs, spared.ok) == ([], 0, False)
+    assert (spared.rewrite_options, spared.runs, spared.ok) == ([], 0, False)
     assert blamed.mismatches == spared.mismatches == ROUGH_THIRDS
 
 
@@ -99,11 +99,11 @@ def test_a_site_that_was_rewritten_first_stays_in_the_advised_rewrite(on_host):
     assert report.rewrite_options == ["--all-ops", "--only", "div@7,div@8"]
 
 
-def test_a_difference_that_only_the_devices_own_front_end_makes(from_source):
+def test_the_model_takes_the_branch_that_the_devices_own_front_end_takes(from_source):
     lines = "#ifdef __SPIR__", "a[i] *= 3;", "#else", "a[i] *= 5;", "#endif"
     report = from_source("opencl", *lines)
-    assert (report.ok, report.mismatches, report.sites, report.remainder) == (False, 256, [], 0)
-    assert "its own compiler of OpenCL C" in str(report)
+    assert report.verdict == "identical"
+    assert (report.expected[0] == X * 5).all()
 
 
 @pytest.mark.parametrize("site", ["", "b[i] *= 3;"])
@@ -112,7 +112,7 @@ def test_a_difference_that_no_site_explains(site, from_source):
     loop = "uint n = as_uint(a[i]); for (int j = 0; j < 70000; j++) n = n * n + j;"
     report = from_source("vulkan", loop, "a[i] = as_float(n >> 2);", site)
     assert (report.ok, report.sites, report.remainder) == (False, [], report.mismatches)
-    assert "a fault in the device's compiler" in str(report)
+    assert "compiler changed what the kernel computes" in str(report)
     assert "65,535 turns" in str(report)
 
 
@@ -120,9 +120,9 @@ def test_a_site_is_blamed_beside_a_builtin_that_the_model_lacks(from_source):
     lines = "a[i] = 2 * exp(a[i] * 0.03125f);", "b[i] = __builtin_fmodf(b[i] * 1000, 0.7f);"
     report = from_source("vulkan", *lines)
     from_exp, from_frem = (buffer.difference.mismatches for buffer in report.buffers)
-    assert [(site.line, site.operation) for site in report.sites] == [(3, "fmod")]
+    assert [(x.operation, x.allowed) for x in report.sites] == [("exp", True), ("fmod", False)]
     assert (report.remainder, from_exp > 0, from_frem > 0) == (from_exp, True, True)
-    assert "from the builtins that the model does not define" in str(report)
+    assert "No rewrite can replace exp" in str(report)
     assert f"mends all but {from_exp}" in str(report)
 
 
@@ -173,7 +173,7 @@ def test_inputs_that_cannot_tell_fused_from_unfused(on_host):
 def test_results_that_match_neither_fused_nor_unfused(on_host):
     report = on_host(EXACT_MULADD, results={"out": X})
     assert (report.mismatches, report.fmuladd, report.sites) == (256, None, [])
-    assert "neither choice matches" in str(report)
+    assert report.verdict == "wrong"
 
 
 def test_a_rewritten_kernel_that_crashes_leaves_the_mismatches_standing(on_host):
@@ -187,12 +187,12 @@ def test_a_rewritten_kernel_that_crashes_leaves_the_mismatches_standing(on_host)
         "%where = select i1 %agree, ptr %to, ptr null",
         "store volatile float %again, ptr %where",
     )
-    assert (report.ok, report.mismatches, report.sites) == (False, ROUGH_THIRDS, [])
-    assert "a rewritten kernel did not run" in str(report)
+    assert (report.ok, report.mismatches, len(report.sites)) == (False, ROUGH_THIRDS, 2)
+    assert "No rewrite is offered" in str(report)
 
 
 def test_relaxed_build_options_are_named_and_kept_in_the_advised_rewrite(from_source):
     report = from_source("opencl", "a[i] /= 3;", options="-cl-fast-relaxed-math")
     assert [site.operation for site in report.sites] == ["div"]
     assert report.rewrite_options[-1] == "--options=-cl-fast-relaxed-math"
-    assert "build options permit the device to differ" in str(report)
+    assert report.verdict == "allowed"

@@ -1,0 +1,68 @@
+"""Names the cause of a difference without the device, by finding a model that gives its buffers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import product
+from typing import NamedTuple
+
+from softfloat.errors import SoftfloatError
+from softfloat.jobs.compare.modelled import FUSED, SPLIT, Arithmetic, ModelledKernel
+from softfloat.jobs.compare.open_choices import OpenChoices
+from softfloat.jobs.compare.oracle import Oracle
+from softfloat.jobs.compare.store import Snapshot
+from softfloat.spec.profiles import PROFILES
+
+FLUSHING = "subnormal numbers are flushed to zero"
+_ROUNDINGS = {"rtz": "toward zero", "rtp": "upward", "rtn": "downward"}
+
+
+class Cause(NamedTuple):
+    """A form of the model that gives the device's buffers."""
+
+    name: str
+    module: ModelledKernel
+    fmuladd: str
+
+
+def fitting_cause(oracle: Oracle, choices: OpenChoices, got: Snapshot) -> Cause | None:
+    """Returns the first cause that accounts for every value, whether it differs or not."""
+    workload, comparer = oracle.workload, oracle.workload.comparer
+    for name, arithmetic in _other_arithmetics(workload.module):
+        with suppress(SoftfloatError):  # the model has no such form of some operation
+            module = replace(workload.module, arithmetic=arithmetic)
+            fusings = oracle.fusings(module)
+            nearest = comparer.nearest(fusings[0], got, fusings[1:])
+            if comparer.same(choices.with_open_results(nearest, got), got):
+                is_fused = comparer.count(fusings[0], got) <= comparer.count(fusings[-1], got)
+                return Cause(name, module, workload.fmuladd if is_fused else SPLIT)
+    return None
+
+
+def fitting_contraction(oracle: Oracle, expected: Snapshot, got: Snapshot) -> Cause | None:
+    """Returns a form that accounts for the values by fusing sums that OpenCL C keeps apart."""
+    comparer = oracle.workload.comparer
+    for form in oracle.contracted(lambda *_: True):
+        expected = comparer.matching(expected, got, oracle.fusings(form.module)[0])
+        if comparer.same(expected, got):
+            return Cause(f"{form.description()}, which nothing permits", form.module, FUSED)
+    return None
+
+
+def _other_arithmetics(module: ModelledKernel) -> Iterator[tuple[str, Arithmetic]]:
+    """Yields what a device's arithmetic may be instead, with its name. Single causes come first."""
+    own = module.arithmetic
+    others = {
+        f"another rounding mode, {words} ({mode})": own._replace(rounding=mode)
+        for mode, words in _ROUNDINGS.items()
+    }
+    for profile in PROFILES if module.chosen(all_ops=False, only=None) else ():
+        if profile != own.profile:
+            others[f"the arithmetic of the profile {profile}"] = own._replace(profile=profile)
+    flushings = [own.ftz] if own.ftz else [False, True]
+    if not own.ftz:
+        yield FLUSHING, own._replace(ftz=True)
+    for ftz, (name, arithmetic) in product(flushings, others.items()):
+        yield name if ftz == own.ftz else f"{name}, and {FLUSHING}", arithmetic._replace(ftz=ftz)

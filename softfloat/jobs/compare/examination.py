@@ -1,0 +1,49 @@
+"""Runs a kernel in the model and on one device, which gives the buffers that are to be judged."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from softfloat.jobs.compare import kernel_checks
+from softfloat.jobs.compare.binding import TAMINGS
+from softfloat.jobs.compare.oracle import Oracle
+from softfloat.jobs.compare.runner import KernelRunner
+from softfloat.jobs.compare.store import Snapshot
+from softfloat.jobs.compare.workload import Workload
+
+
+class Observation(NamedTuple):
+    """What the device gave."""
+
+    device: str  # as the report names it
+    got: Snapshot
+    seconds: float | None = None  # the shortest of its runs
+    varies: str | None = None  # how the kernel's results vary, on the device or in the model
+
+
+def run_model(workload: Workload, model: KernelRunner) -> Oracle:
+    """Runs the model, which also shows that the kernel is safe to run on a device.
+
+    If it gives only NaNs, the workload's generated values are tamed until most results are numbers.
+    """
+    kernel_checks.require_local_bounds(workload, model, workload.module.modelled())
+    oracle = Oracle(workload, model)
+    changed, nans = oracle.census()
+    if not nans or nans < changed or workload.matching.nan_bits:
+        return oracle
+    for taming in range(1, len(TAMINGS)):
+        workload.bind(taming)
+        changed, nans = (oracle := Oracle(workload, model)).census()
+        if 2 * nans < changed:
+            return oracle
+    workload.bind()
+    return Oracle(workload, model)
+
+
+def run_device(oracle: Oracle, runner: KernelRunner) -> Observation:
+    """Runs the kernel on the device, and then a few times more to see whether its results vary."""
+    workload = oracle.workload
+    first, fusings = runner.run(workload.as_run, workload.launch), oracle.fusings(workload.module)
+    differs = not any(workload.comparer.agree(expected, first.snapshot) for expected in fusings)
+    varies, seconds = kernel_checks.variation_on_device(workload, runner, first, differs)
+    return Observation(runner.description, first.snapshot, seconds, varies)

@@ -1,0 +1,98 @@
+"""A kernel's IR with its sites, and its forms with the model's bodies at any of them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from softfloat.codegen.ir.source import Source
+from softfloat.codegen.ir.statements import CALLS
+from softfloat.codegen.rewriter import Rewriter, Site
+from softfloat.codegen.rewriter.sites import Selectors
+from softfloat.devices.entry import Entry
+
+FUSED, SPLIT = "fma", "split"
+_KNOWS_ITS_GROUP = re.compile(
+    r"addrspace\(3\)|^declare [^@]*@.*(local_(id|size)|localinv|group|barrier|nvvm)", re.M | re.I
+)
+_ASKS_ABOUT_THE_RANGE = re.compile(r"get_(global|local|group)_\w*id|InvocationI|WorkgroupId|sreg")
+
+
+class Arithmetic(NamedTuple):
+    """The arithmetic of the bodies."""
+
+    profile: str
+    ftz: bool
+    rounding: str | None = None  # of the operations that do not name their own
+
+
+@dataclass
+class ModelledKernel:
+    """A kernel as its device reads it, and the sites that its entry reaches."""
+
+    kernel: Source
+    arithmetic: Arithmetic
+    source: Source  # as the user gave it, which tells more of the parameters' types
+
+    def __post_init__(self) -> None:
+        self._text = text = self.kernel.as_ir()
+        self.entry = entry = Entry(self.source, text)
+        self.kernel = replace(self.kernel, entry=entry.name)
+        self.label = self.arithmetic.profile + " ftz" * self.arithmetic.ftz
+        self.rewriter, reached = self._rewriter(text), entry.module.reached(entry.name)
+        self.found = [pair for pair in self.rewriter.found if pair[0].function in reached]
+        self.sites = [site for site in self.rewriter.sites if site.function in reached]
+        self.unmodelled = [site for site in self.rewriter.unmodelled if site.function in reached]
+        self.knows_its_group = bool(entry.required_group or _KNOWS_ITS_GROUP.search(text))
+        self.muladds = [site for site in self.sites if site.operation == "fmuladd"]
+
+    @property
+    def has_one_dimension(self) -> bool:
+        """Tells whether the kernel asks only about the first dimension of its range."""
+        functions = self.entry.module.reached(self.entry.name) & self.entry.module.defined.keys()
+        bodies = (self.entry.module.functions[name].body for name in functions)
+        calls = (x.parse() for body in bodies for x in body if x.opcode in CALLS)
+        queries = [call for call in calls if _ASKS_ABOUT_THE_RANGE.search(call.callee or "")]
+        return all(
+            [x.name for x in query.operands] == ["0"] or query.callee.endswith(".x")
+            for query in queries
+            if query.callee
+        )
+
+    def with_text(self, text: str) -> ModelledKernel:
+        return replace(self, kernel=self.kernel.with_ir(text))
+
+    def chosen(self, all_ops: bool, only: str | None) -> list[Site]:
+        """Returns the sites that `rewrite` replaces with those options."""
+        offered = self.sites if all_ops else self.rewriter.default_sites
+        numbers = {site.number for site in offered}
+        sites = [site for site in self.sites if site.number in numbers]
+        numbers = numbers if only is None else Selectors(sites).numbers(only)
+        return [site for site in sites if site.number in numbers]
+
+    def instruction(self, site: Site) -> str:
+        """Returns the text of a site with no debug information, whose line is the module's."""
+        return self._text.split("\n")[site.line - 1].strip()
+
+    def replacing(self, sites: Collection[Site], fmuladd: str) -> Source:
+        """Returns the kernel with the model's bodies at just those sites."""
+        return self.kernel.with_ir(self.rewriter.text(sites, fmuladd))
+
+    def modelled(self, unfused: Collection[Site] = ()) -> Source:
+        """Returns the kernel with the model's bodies at every site. The other muladds are fused."""
+        if len(unfused) in (0, len(self.muladds)):
+            return self.replacing(self.sites, SPLIT if unfused else FUSED)
+        return self.rewritten(self.rewriter.text(unfused, SPLIT))
+
+    def rewritten(
+        self, text: str, sites: Collection[Site] | None = None, fmuladd: str = FUSED
+    ) -> Source:
+        """Returns an edited form of the kernel, with the model's bodies at those sites, or all."""
+        if sites is None or sites:
+            text = self._rewriter(text).text(sites, fmuladd)
+        return self.kernel.with_ir(text)
+
+    def _rewriter(self, text: str) -> Rewriter:
+        return Rewriter(text, all_ops=True, name=self.kernel.name, **self.arithmetic._asdict())
