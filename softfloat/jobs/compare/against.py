@@ -57,7 +57,9 @@ def _partings(ours: Judge, theirs: Judge, names: tuple[str, str]) -> Iterator[Fi
     for place in (place for place in first if place in second):
         pair = _parting_executions(first[place], second[place])
         if len(pair[0].records):
-            yield _witness((ours, theirs), pair, names)
+            finding = _witness((ours, theirs), pair, names)
+            finding.executions, finding.differing = len(first[place].records), len(pair[0].records)
+            yield finding
 
 
 def _by_place(judge: Judge) -> dict[tuple[object, ...], Executions]:

@@ -15,9 +15,9 @@ from softfloat.jobs.compare.oracle import Oracle
 from softfloat.jobs.compare.store import Snapshot
 from softfloat.jobs.compare.traces import Executions
 from softfloat.spec.formats import Array, Float, Format
-from softfloat.tolerance.computations import GEOMETRIC
-from softfloat.tolerance.numbers import is_subnormal, same, ulps, values
-from softfloat.tolerance.sites import allowance
+from softfloat.tolerance.bounds import Limits, error_bound, numbers
+from softfloat.tolerance.computations import DeviceRules
+from softfloat.tolerance.numbers import is_subnormal, same, ulps
 
 _MARGIN = 8  # since a few runs cannot find the worst combination of errors
 _UPWARD_SHARES = (0.0, 1.0, 0.5, 0.5, 0.5, 0.5)  # of the results that each run moves up, not down
@@ -48,9 +48,7 @@ def _reach(oracle: Oracle, executions: Executions, is_exact: bool) -> Array:
     )
     reach = np.zeros(own.shape)
     if isinstance(fmt, Float) and not is_exact:
-        reach += max(allowance(computation, rules), bool(permissions & {"reassoc", "arcp"}))
-        if executions.number in oracle.tracer.fusable or computation.name in GEOMETRIC:
-            reach = np.maximum(reach, 1) * _cancellation(fmt, executions)
+        reach += _rounding_reach(fmt, executions, rules, executions.number in oracle.tracer.fusable)
     flushable = computation.flushable(rules)
     for of, x in zip((*computation.operands, fmt), (*executions.operands, own), strict=True):
         if isinstance(of, Float):
@@ -61,15 +59,21 @@ def _reach(oracle: Oracle, executions: Executions, is_exact: bool) -> Array:
     return _MARGIN * reach
 
 
-def _cancellation(fmt: Float, executions: Executions) -> Array:
-    """Returns how many times the products in a sum of products are greater than its result."""
+def _rounding_reach(
+    fmt: Float, executions: Executions, rules: DeviceRules, is_fusable: bool
+) -> Array:
+    """Returns the ULPs by which an approximation, or another order of roundings, may be off."""
+    computation, limits = executions.site.computation, Limits.of(fmt)
     with np.errstate(all="ignore"):
-        first, *others = (np.abs(values(fmt, x)).astype(float) for x in executions.operands)
-        products, total = first * (others[0] if others else 0), values(fmt, executions.results[0])
-        if executions.site.computation.name in GEOMETRIC:
-            products = products.max(axis=1, keepdims=True)
-        ratios: Array = np.fmax(products / np.abs(total), 1)
-        return ratios
+        operands = list(map(numbers, computation.operands, executions.operands))
+        result = numbers(fmt, executions.results[0])
+        ulps, absolute, _ = error_bound(computation, rules, operands, result)
+        if is_fusable:
+            absolute = absolute + np.abs(operands[0] * operands[1]) * limits.epsilon
+        if computation.permissions(rules) & {"reassoc", "arcp"}:
+            ulps = np.maximum(ulps, 1)
+        least_ulp = np.fmax(np.abs(result) * limits.epsilon / 2, limits.least)
+        return np.asarray(np.fmax(ulps + absolute / least_ulp, ulps), float)
 
 
 def _moved(fmt: Format, own: Array, reach: Array, is_upward: Array) -> Array:

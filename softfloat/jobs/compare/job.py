@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from softfloat.codegen.ir.source import Source
-from softfloat.devices.base import MODEL, parse_device
+from softfloat.devices.base import MODEL, Unsupported, parse_device
 from softfloat.devices.pool import Pool
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.compare import buffer_files, kernel_checks, offline, reporting
@@ -183,6 +183,8 @@ class _Job:
     def _add_remedy(self, report: Comparison, judge: Judge, device: KernelRunner) -> None:
         try:
             reporting.add_remedy(report, judge, RemedySearch(judge, device).run())
+        except Unsupported:
+            pass  # the device takes no IR, and the report says so
         except SoftfloatError as error:
             report.notes.append(f"No rewrite is offered, since one did not run: {error}")
         report.runs = device.runs

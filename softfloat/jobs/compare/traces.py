@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -121,7 +121,9 @@ class Tracer:
 
         return self._obeying(trace, orders).snapshot
 
-    def replayed(self, trace: Trace, but_for: Collection[int] = ()) -> Trace:
+    def replayed(
+        self, trace: Trace, but_for: Collection[int] = (), keeps_logs: bool = False
+    ) -> Trace:
         """Runs the model with a device's results, wherever it reaches a site with those operands.
 
         The sites with the numbers `but_for` keep the model's results.
@@ -132,7 +134,22 @@ class Tracer:
             made[:, 0] |= np.where(np.isin(made[:, 0], [0, *but_for]), 0, Order.REPLAY).astype("u4")
             return made
 
-        return self._obeying(trace, orders)
+        return self._obeying(trace, orders, keeps_logs)
+
+    def with_records(self, trace: Trace, edit: Callable[[Array], Array]) -> Trace:
+        """Returns a trace whose logs hold what `edit` makes of each window's records."""
+
+        def edited(name: str) -> str:
+            log = self._store.words(name).copy()
+            self._write(log, trace.rows, edit(self._records(name, trace.rows)))
+            return self._store.put_array(log)
+
+        return trace._replace(logs=[edited(name) for name in trace.logs])
+
+    def have_same_records(self, first: Trace, second: Trace) -> bool:
+        pairs = zip(first.logs, second.logs, strict=True)
+        records = partial(self._records, rows=first.rows)
+        return all(np.array_equal(records(one), records(other)) for one, other in pairs)
 
     def executions(self, trace: Trace) -> Iterator[Executions]:
         """Yields the executions of each site, a window at a time."""
@@ -154,9 +171,11 @@ class Tracer:
             rows = trace.most
         return trace
 
-    def _obeying(self, trace: Trace, orders: Callable[[Array], Array]) -> Trace:
+    def _obeying(
+        self, trace: Trace, orders: Callable[[Array], Array], keeps_logs: bool = False
+    ) -> Trace:
         given = (orders(self._records(log, trace.rows)) for log in trace.logs)
-        return self._run(self._model, self._steered, trace.rows, given)
+        return self._run(self._model, self._steered, trace.rows, given, keeps_logs)
 
     def _run(
         self,
@@ -174,9 +193,7 @@ class Tracer:
             log = np.zeros(HEADER_WORDS + len(window) * self._group_size * (rows + 1) * width, "u4")
             log[:3] = window.start, len(window), rows
             if orders:
-                self._regions(log, rows)[:, 1:] = next(orders).reshape(
-                    len(self._regions(log, rows)), rows, width
-                )
+                self._write(log, rows, next(orders))
             buffer = StoredBuffer("the log", log.nbytes, self._store.put_array(log))
             snapshot = runner.run(kernel, launch.continuing(snapshot, buffer)).snapshot
             name = snapshot.pop(len(launch.arguments))
@@ -202,6 +219,10 @@ class Tracer:
 
     def _regions(self, log: Array, rows: int) -> Array:
         return log[HEADER_WORDS:].reshape(-1, rows + 1, self._instrumenter.width)
+
+    def _write(self, log: Array, rows: int, records: Array) -> None:
+        places = self._regions(log, rows)[:, 1:]
+        places[:] = records.reshape(places.shape)
 
     def _records(self, log: str, rows: int) -> Array:
         """Returns a log's rows for records, work-item by work-item. Unused ones are zeros."""

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from softfloat.checker.causes import NAN_BITS
+from softfloat.devices.base import Unsupported
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.compare.causes import FLUSHING, Cause, fitting_cause, fitting_contraction
 from softfloat.jobs.compare.envelope import outside_envelope
@@ -20,7 +21,9 @@ from softfloat.jobs.compare.findings import Finding
 from softfloat.jobs.compare.open_choices import OpenChoices
 from softfloat.jobs.compare.oracle import Oracle
 from softfloat.jobs.compare.runner import KernelRunner
+from softfloat.jobs.compare.source_probe import probed_trace
 from softfloat.jobs.compare.store import Snapshot
+from softfloat.jobs.compare.traces import Trace
 from softfloat.reports.checks import VERDICTS
 from softfloat.reports.wording import counted
 from softfloat.tolerance.computations import REARRANGING
@@ -82,13 +85,24 @@ class Judge:
         self.progress("Tracing the kernel's operations on the device")
         tracer = self.oracle.tracer
         try:
-            trace = tracer.of_device(self.device)
+            trace = self._traced(self.device)
         except SoftfloatError as error:
             self.judgement.notes.append(f"The kernel could not be traced on the device: {error}")
             return None
         self.progress("Judging the operations")
         self.judgement.evidence = graded(tracer, trace)
         return self.judgement.evidence
+
+    def _traced(self, device: KernelRunner) -> Trace:
+        try:
+            return self.oracle.tracer.of_device(device)
+        except Unsupported:
+            if self.oracle.workload.as_run.form != "cl":
+                raise
+        self.judgement.notes.append(
+            "The device takes no IR, so its sites ran in a kernel of their own"
+        )
+        return probed_trace(self.oracle, device)
 
     def _by_buffers(self) -> tuple[str, str] | None:
         """Gives a verdict if the buffers match, with the open choices that are known so far."""

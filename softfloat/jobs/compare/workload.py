@@ -55,6 +55,7 @@ class Workload:
         # Of a device that is not at hand, it is only known that OpenCL lets some flush floats.
         self.has_device = reading.traits is not None
         flushes, is_embedded = reading.traits or Traits(flushes=frozenset({F32}))
+        flushes |= {F32} if matching.ftz else set()  # the user says that this device does
         options = frozenset(source.options)
         self.rules = DeviceRules(flushes, options, is_embedded, matching.nan_bits, matching.fmuladd)
 

@@ -1,0 +1,105 @@
+"""Results that were made elsewhere, here by NumPy, are judged without running anything again."""
+
+import numpy as np
+import pytest
+
+from softfloat import compare
+from tests.jobs.compare.kernels import write_kernel
+
+F = np.float32
+X = np.random.default_rng(2).uniform(1, 100, 256).astype(F)
+TRIPLE = "%r = fmul float %x, 3.0"
+
+
+@pytest.fixture
+def judged(tmp_path):
+    def run(lines, results, x=X, after="", **options):
+        kernel = write_kernel(tmp_path, *lines, after=after)
+        return compare(kernel, [np.zeros_like(x), x], len(x), results=results.astype(F), **options)
+
+    return run
+
+
+def toward_zero(exact):
+    nearest = exact.astype(F)
+    return np.where(abs(nearest) > abs(exact), np.nextafter(nearest, F(0)), nearest)
+
+
+@pytest.mark.parametrize(
+    ("line", "exact", "verdict"),
+    [
+        (TRIPLE, X.astype(float) * 3, "wrong"),
+        ("%r = fdiv float %x, 3.0", X.astype(float) / 3, "allowed"),
+    ],
+)
+def test_another_rounding_mode_is_named_and_judged_at_its_site(line, exact, verdict, judged):
+    report = judged([line], toward_zero(exact))
+    assert (report.verdict, "toward zero" in report.cause) == (verdict, True)
+    assert [(site.line, site.ulps) for site in report.sites] == [(7, 1)]
+
+
+@pytest.mark.parametrize(("options", "verdict"), [({}, None), ({"ftz": True}, "identical")])
+def test_flushing_is_named_but_only_the_user_knows_if_the_device_may(options, verdict, judged):
+    x = X * F(2.0**-130)
+    report = judged([TRIPLE], np.where(x < 2.0**-126, 0, x * F(3)), x, accept="cts", **options)
+    assert (report.verdict, report.ok) == (verdict, bool(verdict))
+    assert verdict or "flushed" in report.cause
+
+
+@pytest.mark.parametrize(("flag", "verdict"), [("", "wrong"), ("contract", "identical")])
+def test_fusing_across_instructions_needs_permission(flag, verdict, judged):
+    lines = f"%p = fmul {flag} float %x, %x", f"%r = fsub {flag} float 3.0, %p"
+    report = judged(lines, 3 - X.astype(float) ** 2)
+    assert (report.verdict, "line 7 is fused with line 8" in str(report).lower()) == (verdict, True)
+
+
+@pytest.mark.parametrize(("error", "verdict"), [(1, None), (1000, "wrong")])
+def test_an_unexplained_error_is_wrong_only_beyond_every_allowance(error, verdict, judged):
+    results = X / F(3)
+    results.view(np.uint32)[5] += error
+    report = judged(["%r = fdiv float %x, 3.0"], results, accept="cts")
+    assert (report.verdict, report.ok, report.mismatches) == (verdict, False, 1)
+
+
+def test_each_execution_may_fuse_or_not_but_may_do_nothing_else(judged):
+    call = "call float @llvm.fmuladd.f32"
+    lines = (
+        f"%a = {call}(float %x, float %x, float 1.0)",
+        f"%r = {call}(float %a, float 3.0, float %x)",
+    )
+    mixed = (X.astype(float) ** 2 + 1).astype(F) * F(3) + X
+    assert judged(lines, mixed).verdict == "identical"
+    mixed.view(np.uint32)[9] += 64
+    assert judged(lines, mixed).mismatches == 1
+
+
+PLUS_ONE = "%o = add i32 %m, 1", "%r = sitofp i32 %o to float"
+CAST = "%n = fptosi float %x to i32", "%m = ashr i32 %n, 8", *PLUS_ONE
+NAN_BITS = (
+    "%p = fsub float %x, %x",
+    "%n = bitcast float %p to i32",
+    "%m = and i32 %n, 255",
+    *PLUS_ONE,
+)
+
+
+@pytest.mark.parametrize(("lines", "special"), [(CAST, 1e30), (NAN_BITS, np.inf)])
+def test_an_open_result_excuses_only_the_values_that_it_reaches(lines, special, judged):
+    x, results = X.copy(), np.ones_like(X)
+    x[3], results[3] = special, 77
+    assert judged(lines, results, x).verdict == "identical"
+    results[4] = 77
+    report = judged(lines, results, x)
+    assert (report.verdict, report.mismatches) == ("wrong", 1)
+
+
+@pytest.mark.parametrize(
+    ("least", "verdict"), [(0.0, "identical"), (-0.0, "identical"), (5.0, "wrong")]
+)
+def test_the_lesser_of_two_zeros_is_either_of_them(least, verdict, judged):
+    x, results = -X, -X
+    x[3], results[3] = -0.0, least
+    lines = ["%r = call float @llvm.minnum.f32(float %x, float 0.0)"]
+    assert (
+        judged(lines, results, x, "declare float @llvm.minnum.f32(float, float)").verdict == verdict
+    )
