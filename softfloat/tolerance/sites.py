@@ -28,6 +28,7 @@ __all__ = [
     "Computation",
     "DeviceRules",
     "Evaluate",
+    "InexactEvaluation",
     "Reason",
     "SiteGrades",
     "allowance",
@@ -38,6 +39,17 @@ __all__ = [
 Evaluate = Callable[[Sequence[Array]], Sequence[Array]]  # gives the model's results for operands
 
 _HANDING_ON = ("min", "max", "clamp", "minmag", "maxmag", "sign", "normalize")
+
+
+@dataclass(frozen=True)
+class InexactEvaluation:
+    """An inexact evaluation flushes or has a profile's faults, and knows the exact results too."""
+
+    inexact: Evaluate
+    exact: Evaluate
+
+    def __call__(self, operands: Sequence[Array]) -> Sequence[Array]:
+        return self.inexact(operands)
 
 
 class Reason(IntEnum):
@@ -276,6 +288,8 @@ class _Executions:
         if model := self._fma if self.computation.function == "fmuladd" else self.computation.model:
             results: Sequence[Array] = by_lane(exact_model(model).results, *operands)
             return results
+        if isinstance(self.evaluate, InexactEvaluation):
+            return self.evaluate.exact(operands)
         return self.expected if operands is self.operands else self.evaluate(operands)
 
     def _spread(self, mask: Array) -> Array:

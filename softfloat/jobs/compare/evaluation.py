@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
 
@@ -20,16 +20,24 @@ from softfloat.jobs.compare.records import TracedSite, decoded, encoded, from_wo
 from softfloat.model.models import Model
 from softfloat.spec.formats import Array, Format
 from softfloat.tolerance.numbers import model_of
+from softfloat.tolerance.sites import Evaluate, InexactEvaluation
 
-Evaluation = Callable[[Sequence[Array]], list[Array]]
 
-
-def evaluation(module: ModelledKernel, site: TracedSite, fmuladd: str = FUSED) -> Evaluation:
+def evaluation(module: ModelledKernel, site: TracedSite, fmuladd: str = FUSED) -> Evaluate:
     """Returns the site's function on arrays that have a row for a case and a column for a lane."""
     if site.computation.function == MULADD and fmuladd == SPLIT:
         return partial(_unfused, site.computation.results[0], module.arithmetic.ftz)
     if model := site.computation.model:
         return partial(_by_the_hot_core, model)
+    own = _with_bodies(module, site)
+    exact = module.arithmetic._replace(profile="exact", ftz=False)
+    if module.arithmetic == exact:
+        return own
+    return InexactEvaluation(own, _with_bodies(replace(module, arithmetic=exact), site))
+
+
+def _with_bodies(module: ModelledKernel, site: TracedSite) -> Evaluate:
+    """Returns a function that runs the site in a kernel of its own, with the module's bodies."""
     return partial(_by_a_kernel, site, replace(module.rewritten(_kernel(site)), entry=None))
 
 
