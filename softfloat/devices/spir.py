@@ -10,10 +10,11 @@ from typing import Any
 import llvmlite.binding as llvm
 
 from softfloat.codegen.ir import llvm_tools, syntax
+from softfloat.codegen.ir.builder import Builder, Callee, declared
 from softfloat.codegen.ir.mangling import demangle
-from softfloat.codegen.ir.module import Module
+from softfloat.codegen.ir.module import Module, ParsedFunction
 from softfloat.codegen.ir.syntax import FAST_MATH
-from softfloat.codegen.ir.types import type_of
+from softfloat.codegen.ir.types import Type, type_of
 from softfloat.devices.retarget import strip
 
 _OLDEST = 15
@@ -32,10 +33,12 @@ _POCL_NAMES = {
     r"half_(divide|recip)": r"native_\1",
     r"half_(\w+)": r"\1",
 }
+_WITH_GENERIC_OUTPUT = re.compile(r"_Z\d(sincos|frexp|modf|fract|remquo|lgamma_r)\w*PU3AS4")
 
 
 def with_pocl_names(text: str) -> str:
     """Returns LLVM text that calls each builtin by a name that PoCL can link."""
+    text = _without_generic_outputs(text)
     if not re.search(r"@_Z\d+(\w*mem_fence|atom_|half_|wait_group)", text):
         return text
     module = Module.parse(text)
@@ -44,6 +47,34 @@ def with_pocl_names(text: str) -> str:
     repeated = (module.functions[old].header for old, new in symbols.items() if new in declared)
     module = module.replaced({header: [] for header in repeated})
     return str(module.renamed({f"@{old}": f"@{new}" for old, new in symbols.items()}))
+
+
+def _without_generic_outputs(text: str) -> str:
+    """Defines each builtin that stores through a generic pointer, since PoCL's library has none."""
+    if not _WITH_GENERIC_OUTPUT.search(text):
+        return text
+    module = Module.parse(text)
+    missing = [
+        function
+        for symbol, function in module.functions.items()
+        if symbol not in module.defined and _WITH_GENERIC_OUTPUT.match(symbol)
+    ]
+    module = module.replaced({function.header: [] for function in missing})
+    return str(module.extended(map(_through_private_memory, missing)))
+
+
+def _through_private_memory(builtin: ParsedFunction) -> Callee:
+    """Writes a builtin such as sincos, which calls its own form for a private pointer."""
+    builder, signature = Builder(), builtin.signature
+    *inputs, output = (builder.parameter(x.type) for x in signature.operands)
+    result, convention = inputs[0].type, "spir_func" if "spir_func" in signature.words else ""
+    stored = result.of_integers(32) if builtin.name.endswith("i") else result
+    slot = builder.emit(Type(output.type.element.replace(" addrspace(4)", "")), f"alloca {stored}")
+    arguments = [*inputs, slot]
+    symbol = builtin.name.replace("PU3AS4", "P")
+    own = builder.call(declared(symbol, result, [x.type for x in arguments], convention), arguments)
+    builder.store(builder.load(stored, slot), output)
+    return builder.define(builtin.name, own, convention, "internal")
 
 
 def _pocl_symbol(symbol: str) -> str | None:

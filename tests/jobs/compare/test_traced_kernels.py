@@ -1,0 +1,40 @@
+"""Kernels that `compare` must be able to trace, and on which it must not blame a sound device."""
+
+import numpy as np
+import pytest
+
+from oracles.tools import require_tools
+from softfloat import compare
+from tests.support import require_device
+
+F = np.float32
+HEAD = """kernel void k(global float *o, global float *a, global float *b) {
+size_t i = get_global_id(0); float x = a[i], y = b[i];"""
+X, Y = np.random.default_rng(1).uniform(1, 9, (2, 64)).astype(F)
+
+
+@pytest.fixture
+def compared(tmp_path):
+    """Compares a kernel whose statements make o[i] of x and y."""
+
+    def run(statements, x=X, y=Y, device="host", **options):
+        require_tools("clang-15")
+        require_device(device)
+        (tmp_path / "k.cl").write_text(f"{HEAD}\n{statements}\n}}")
+        return compare(tmp_path / "k.cl", [0 * x, x, y], len(x), device=device, **options)
+
+    return run
+
+
+def test_a_device_may_keep_the_subnormals_that_the_model_flushes(compared):
+    report = compared("o[i] = min(x, y);", X * F(1e-40), Y * F(1e-40), ftz=True)
+    assert report.verdict == "allowed"
+    assert [(site.operation, site.status) for site in report.sites] == [("min", "allowed")]
+
+
+def test_builtins_that_store_through_generic_pointers_are_traced(compared):
+    statements = """float c; int2 e; float2 whole;
+        o[i] = sincos(x, &c) + frexp((float2)(x, y), &e).y + modf((float2)(x, y), &whole).x;
+        o[i] += c + e.y + whole.y + tan(x);"""
+    report = compared(statements, device="opencl", options="-cl-std=CL2.0")
+    assert report.verdict == "allowed" and report.operations
