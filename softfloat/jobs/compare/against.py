@@ -10,48 +10,55 @@ import numpy as np
 from softfloat.jobs.compare.evidence import tally_for
 from softfloat.jobs.compare.findings import Finding, shown
 from softfloat.jobs.compare.traces import Executions
-from softfloat.jobs.compare.verdict import ALLOWED, IDENTICAL, WRONG, Judge, Judgement
+from softfloat.jobs.compare.verdict import (
+    ALLOWED,
+    IDENTICAL,
+    WRONG,
+    Conclusion,
+    Investigation,
+    Outcome,
+)
 from softfloat.spec.formats import Array
 from softfloat.tolerance.numbers import same, signed_ulps
 
 
-def between(ours: Judge, theirs: Judge, names: tuple[str, str]) -> Judgement:
+def between(ours: Investigation, theirs: Investigation, names: tuple[str, str]) -> Conclusion:
     """Judges one device's buffers with the other's as the expected ones. `names` are the devices'.
 
     Each device is also held to the model, which tells whose fault a difference is.
     """
-    judgement, judges = Judgement(theirs.got), (ours, theirs)
-    for judge, name in zip(judges, names, strict=True):
-        judge.decide()
-        own = judge.judgement
-        judgement.notes.append(
-            f"Beside the model, {name} is {own.verdict or 'in doubt'}: {own.reason}"
-        )
-    verdicts = dict(zip(names, (judge.judgement.verdict for judge in judges), strict=True))
+    conclusion, comparer = Conclusion(theirs.got), ours.oracle.workload.comparer
+    verdicts = []
+    for investigation, name in zip((ours, theirs), names, strict=True):
+        investigation.decide()
+        verdict, reason, _ = investigation.conclusion.outcome
+        verdicts.append(verdict)
+        conclusion.notes.append(f"Beside the model, {name} is {verdict or 'in doubt'}: {reason}")
 
-    if ours.oracle.workload.comparer.same(theirs.got, ours.got):
-        judgement.verdict, judgement.reason = IDENTICAL, "the two devices give the same bits"
-        return judgement
-    judgement.findings = list(_partings(ours, theirs, names))
-    judgement.notes += [note for judge in judges for note in judge.judgement.notes]
-    if not ours.oracle.workload.comparer.same(ours.oracle.expected, theirs.oracle.expected):
-        judgement.notes.append("The devices read the source differently, by their macros or types")
-    if wrong := [name for name, verdict in verdicts.items() if verdict == WRONG]:
-        judgement.verdict, judgement.reason = (
-            WRONG,
-            f"they differ, and {' and '.join(wrong)} broke OpenCL's rules",
-        )
-    elif all(verdicts.values()):
-        judgement.verdict, judgement.reason = (
-            ALLOWED,
-            "they differ, and both keep to OpenCL's rules",
-        )
-    else:
-        judgement.reason = "they differ, and it is not known whether both keep to OpenCL's rules"
-    return judgement
+    if comparer.same(theirs.got, ours.got):
+        reservation = ", though those are wrong" if WRONG in verdicts else ""
+        conclusion.outcome = Outcome(IDENTICAL, f"the two devices give the same bits{reservation}")
+        return conclusion
+    conclusion.outcome = _worse_of(verdicts, names)
+    conclusion.findings = list(_partings(ours, theirs, names))
+    conclusion.notes += dict.fromkeys(ours.conclusion.notes + theirs.conclusion.notes)
+    if not comparer.same(ours.oracle.expected, theirs.oracle.expected):
+        conclusion.notes.append("The devices read the source differently, by their macros or types")
+    return conclusion
 
 
-def _partings(ours: Judge, theirs: Judge, names: tuple[str, str]) -> Iterator[Finding]:
+def _worse_of(verdicts: list[str | None], names: tuple[str, str]) -> Outcome:
+    """Returns the outcome for two devices that differ, from their verdicts beside the model."""
+    if wrong := [name for name, verdict in zip(names, verdicts, strict=True) if verdict == WRONG]:
+        return Outcome(WRONG, f"they differ, and {' and '.join(wrong)} broke OpenCL's rules")
+    if all(verdicts):
+        return Outcome(ALLOWED, "they differ, and both keep to OpenCL's rules")
+    return Outcome(None, "they differ, and it is not known whether both keep to OpenCL's rules")
+
+
+def _partings(
+    ours: Investigation, theirs: Investigation, names: tuple[str, str]
+) -> Iterator[Finding]:
     """Yields a finding for each site that gives the devices other results for the same operands."""
     first, second = _by_place(ours), _by_place(theirs)
     for place in (place for place in first if place in second):
@@ -62,10 +69,12 @@ def _partings(ours: Judge, theirs: Judge, names: tuple[str, str]) -> Iterator[Fi
             yield finding
 
 
-def _by_place(judge: Judge) -> dict[tuple[object, ...], Executions]:
+def _by_place(investigation: Investigation) -> dict[tuple[object, ...], Executions]:
     """Returns each site's executions. Two front ends may number the same sites differently."""
-    tracer, chunks = judge.oracle.tracer, dict[int, list[Executions]]()
-    for executions in tracer.executions(judge.evidence.trace) if judge.evidence else ():
+    tracer, chunks = investigation.oracle.tracer, dict[int, list[Executions]]()
+    for executions in (
+        tracer.executions(investigation.evidence.trace) if investigation.evidence else ()
+    ):
         chunks.setdefault(executions.number, []).append(executions)
     places: dict[tuple[object, ...], Executions] = {}
     for number in sorted(chunks):
@@ -92,11 +101,14 @@ def _parting_executions(first: Executions, second: Executions) -> list[Execution
 
 
 def _witness(
-    judges: tuple[Judge, Judge], pair: list[Executions], names: tuple[str, str]
+    investigations: tuple[Investigation, Investigation],
+    pair: list[Executions],
+    names: tuple[str, str],
 ) -> Finding:
     """Returns the finding on the device that is further from the model, with both their results."""
     tallies = [
-        tally_for(judge.oracle.tracer, each) for judge, each in zip(judges, pair, strict=True)
+        tally_for(investigation.oracle.tracer, each)
+        for investigation, each in zip(investigations, pair, strict=True)
     ]
     grades = [tally.add(x.operands, x.results) for tally, x in zip(tallies, pair, strict=True)]
     worse = int(grades[1].reasons.max() > grades[0].reasons.max())

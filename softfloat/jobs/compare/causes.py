@@ -30,6 +30,10 @@ class Cause(NamedTuple):
 def fitting_cause(oracle: Oracle, choices: OpenChoices, got: Snapshot) -> Cause | None:
     """Returns the first cause that accounts for every value, whether it differs or not."""
     workload, comparer = oracle.workload, oracle.workload.comparer
+    if (pinned := workload.matching.fmuladd) and (module := workload.module).muladds:
+        other = oracle.run(module.modelled(module.muladds if pinned == FUSED else ()))
+        if comparer.same(comparer.matching(oracle.expected, got, other), got):
+            return Cause("the other fusing", module, SPLIT if pinned == FUSED else FUSED)
     for name, arithmetic in _other_arithmetics(workload.module):
         with suppress(SoftfloatError):  # the model has no such form of some operation
             module = replace(workload.module, arithmetic=arithmetic)
@@ -38,16 +42,6 @@ def fitting_cause(oracle: Oracle, choices: OpenChoices, got: Snapshot) -> Cause 
             if comparer.same(choices.with_open_results(nearest, got), got):
                 is_fused = comparer.count(fusings[0], got) <= comparer.count(fusings[-1], got)
                 return Cause(name, module, workload.fmuladd if is_fused else SPLIT)
-    return None
-
-
-def fitting_contraction(oracle: Oracle, expected: Snapshot, got: Snapshot) -> Cause | None:
-    """Returns a form that accounts for the values by fusing sums that OpenCL C keeps apart."""
-    comparer = oracle.workload.comparer
-    for form in oracle.contracted(lambda *_: True):
-        expected = comparer.matching(expected, got, oracle.fusings(form.module)[0])
-        if comparer.same(expected, got):
-            return Cause(f"{form.description()}, which nothing permits", form.module, FUSED)
     return None
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -76,17 +77,39 @@ def _contraction(module: ModelledKernel, terms: list[_Term]) -> Contraction:
 def _origins(function: ParsedFunction) -> dict[str, Statement]:
     """Returns the instruction that made each value, also through a variable within one block."""
     origins: dict[str, Statement] = {}
+    plain = _plain_variables(function)
     for block in function.blocks:
         variables: dict[str, Statement | None] = {}
         for statement in block:
             origins[statement.name] = statement
             if statement.opcode in ("load", "store"):
                 *stored, address = statement.parse().operands
-                if stored:
+                if stored and address.name in plain:
                     variables[address.name] = origins.get(stored[0].name)
-                elif origin := variables.get(address.name):
+                elif not stored and (origin := variables.get(address.name)):
                     origins[statement.name] = origin
     return origins
+
+
+def _plain_variables(function: ParsedFunction) -> set[str]:
+    """Returns the variables that nothing can change but a store to their own names."""
+    users = defaultdict(list)
+    for statement in function.body:
+        for name in statement.uses:
+            users[name].append(statement)
+
+    def is_harmless(address: str, user: Statement) -> bool:
+        if user.opcode == "bitcast":
+            return all(x.opcode == "call" and is_harmless(user.name, x) for x in users[user.name])
+        if user.opcode == "call":
+            return (user.parse().callee or "").startswith(("llvm.lifetime", "llvm.dbg"))
+        is_stored = user.opcode == "store" and user.parse().operands[0].name == address
+        return (user.opcode in ("load", "store") and not is_stored) or user.opcode.startswith(
+            "#dbg"
+        )
+
+    variables = (x.name for x in function.body if x.opcode == "alloca")
+    return {name for name in variables if all(is_harmless(name, x) for x in users[name])}
 
 
 def _muladd(total: Found) -> Callee:

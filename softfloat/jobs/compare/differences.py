@@ -72,6 +72,11 @@ class Comparer:
     buffers: Mapping[int, Contents]
     tolerance: Tolerance
 
+    @property
+    def exact(self) -> Comparer:
+        """Returns the comparer that has no allowance in ULPs."""
+        return replace(self, tolerance=replace(self.tolerance, ulps=0))
+
     def agree(self, expected: Snapshot, got: Snapshot) -> bool:
         """Tells whether no number in any buffer is wrong."""
         graded = (grades for i in got for _, grades in self._graded(i, expected[i], got[i]))
@@ -79,7 +84,7 @@ class Comparer:
 
     def same(self, first: Snapshot, second: Snapshot) -> bool:
         """Tells whether two snapshots agree with no allowance in ULPs."""
-        return replace(self, tolerance=replace(self.tolerance, ulps=0)).agree(first, second)
+        return self.exact.agree(first, second)
 
     def count(self, expected: Snapshot, got: Snapshot) -> int:
         """Returns the number of mismatches in all the buffers."""

@@ -6,10 +6,14 @@ that a device is wrong. A value inside the envelope may be right or wrong.
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from enum import Enum, auto
 from functools import partial, reduce
 
 import numpy as np
 
+from softfloat.codegen.builtins.table import MULADD
+from softfloat.errors import SoftfloatError
 from softfloat.jobs.compare.instrument import Order
 from softfloat.jobs.compare.oracle import Oracle
 from softfloat.jobs.compare.store import Snapshot
@@ -17,58 +21,69 @@ from softfloat.jobs.compare.traces import Executions
 from softfloat.spec.formats import Array, Float, Format
 from softfloat.tolerance.bounds import Limits, error_bound, numbers
 from softfloat.tolerance.computations import DeviceRules
-from softfloat.tolerance.numbers import is_subnormal, same, ulps
+from softfloat.tolerance.numbers import is_subnormal, same, same_number, ulps
 
-_MARGIN = 8  # since a few runs cannot find the worst combination of errors
+# A few runs cannot find the worst combination of errors, so blame needs a wide margin.
+_MARGIN, _MARGIN_FOR_A_PASS = 8, 2
 _UPWARD_SHARES = (0.0, 1.0, 0.5, 0.5, 0.5, 0.5)  # of the results that each run moves up, not down
-_MAY_CHANGE_ANYTHING = frozenset({"nnan", "ninf", "nsz"})
 
 
-def outside_envelope(oracle: Oracle, expected: Snapshot, got: Snapshot, is_exact: bool) -> int:
-    """Counts the values that are too far off. If `is_exact`, only flushing can move a result."""
+class Width(Enum):
+    """A width says which errors move a result."""
+
+    FLUSHING = auto()  # only flushing and finite maths, which can act between the sites too
+    BOUNDED = auto()  # only the errors that have a limit
+    ANY = auto()
+
+
+def outside_envelope(oracle: Oracle, expected: Snapshot, got: Snapshot, width: Width) -> int:
+    """Counts the values that differ from the expected ones, and are too far from the model's."""
     tracer, comparer, random = oracle.tracer, oracle.workload.comparer, np.random.default_rng(0)
 
     def steering(share: float, executions: Executions) -> tuple[int, Array]:
         fmt, own = executions.site.computation.results[0], executions.results[0]
-        reach = _reach(oracle, executions, is_exact)
+        reach = _reach(executions, tracer.rules, width)
         return Order.SHIFT, _moved(fmt, own, reach, random.random(own.shape) < share) - own
 
-    runs = [tracer.steered(partial(steering, share)) for share in _UPWARD_SHARES]
-    within = comparer.adopted(expected, got, _is_within, [tracer.of_model.snapshot, *runs])
-    return comparer.count(within, got)
-
-
-def _reach(oracle: Oracle, executions: Executions, is_exact: bool) -> Array:
-    """Returns how many ULPs each of a site's results may be off."""
-    computation, rules = executions.site.computation, oracle.workload.rules
-    fmt, own, permissions = (
-        computation.results[0],
-        executions.results[0],
-        computation.permissions(rules),
+    runs = [tracer.of_model.snapshot]
+    for share in _UPWARD_SHARES:
+        try:
+            runs.append(tracer.steered(partial(steering, share)))
+        except SoftfloatError:  # an error that moves an index has no known limit
+            return comparer.exact.count(expected, got) if width is Width.BOUNDED else 0
+    zeros_may_differ = any(
+        "nsz" in x.computation.permissions(tracer.rules) for x in tracer.sites.values()
     )
-    reach = np.zeros(own.shape)
-    if isinstance(fmt, Float) and not is_exact:
-        reach += _rounding_reach(fmt, executions, rules, executions.number in oracle.tracer.fusable)
-    flushable = computation.flushable(rules)
+    is_within = partial(_is_within, width, same_number if zeros_may_differ else same)
+    return comparer.exact.count(comparer.adopted(expected, got, is_within, runs), got)
+
+
+def _reach(executions: Executions, rules: DeviceRules, width: Width) -> Array:
+    """Returns how many ULPs each of a site's results may be off."""
+    computation, own = executions.site.computation, executions.results[0]
+    fmt, reach = computation.results[0], np.zeros(own.shape)
+    if isinstance(fmt, Float) and width is not Width.FLUSHING:
+        margin = _MARGIN_FOR_A_PASS if width is Width.BOUNDED else _MARGIN
+        reach += margin * _rounding_reach(fmt, executions, rules)
+    if width is Width.BOUNDED:
+        return np.where(np.isinf(reach), 0, reach)
     for of, x in zip((*computation.operands, fmt), (*executions.operands, own), strict=True):
         if isinstance(of, Float):
-            is_free = is_subnormal(of, x) & (of in flushable)
-            if permissions & _MAY_CHANGE_ANYTHING:
+            is_free = is_subnormal(of, x) & (of in computation.flushable(rules))
+            if computation.permissions(rules) & {"nnan", "ninf"}:
                 is_free |= ~of.is_finite(x)
             reach = np.where(is_free.any(axis=1, keepdims=True), np.inf, reach)
-    return _MARGIN * reach
+    return reach
 
 
-def _rounding_reach(
-    fmt: Float, executions: Executions, rules: DeviceRules, is_fusable: bool
-) -> Array:
+def _rounding_reach(fmt: Float, executions: Executions, rules: DeviceRules) -> Array:
     """Returns the ULPs by which an approximation, or another order of roundings, may be off."""
     computation, limits = executions.site.computation, Limits.of(fmt)
     with np.errstate(all="ignore"):
         operands = list(map(numbers, computation.operands, executions.operands))
         result = numbers(fmt, executions.results[0])
         ulps, absolute, _ = error_bound(computation, rules, operands, result)
-        if is_fusable:
+        if computation.function == MULADD:
             absolute = absolute + np.abs(operands[0] * operands[1]) * limits.epsilon
         if computation.permissions(rules) & {"reassoc", "arcp"}:
             ulps = np.maximum(ulps, 1)
@@ -88,11 +103,18 @@ def _moved(fmt: Format, own: Array, reach: Array, is_upward: Array) -> Array:
     return np.where(np.isinf(reach) | (fmt.is_finite(own) & (reach > 0)), moved, own)
 
 
-def _is_within(fmt: Format, _: Array, got: Array, own: Array, *moved: Array) -> Array:
+def _is_within(
+    width: Width,
+    are_equal: Callable[..., Array],
+    fmt: Format,
+    _: Array,
+    got: Array,
+    own: Array,
+    *moved: Array,
+) -> Array:
     """Marks the values that are no further from the model's than some run moved them."""
-    has_moved = reduce(np.logical_or, (~same(fmt, own, x) for x in moved))
-    if not isinstance(fmt, Float):
-        return has_moved
     furthest = reduce(np.maximum, (ulps(fmt, own, x) for x in moved))
-    is_within: Array = has_moved & (ulps(fmt, own, got) <= furthest)
-    return is_within
+    if width is not Width.BOUNDED and not isinstance(fmt, Float):
+        furthest[furthest > 0] = np.inf  # an integer may be an index or a hash
+    is_within: Array = (furthest > 0) & (ulps(fmt, own, got) <= furthest)
+    return is_within | are_equal(fmt, own, got)

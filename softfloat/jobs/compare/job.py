@@ -22,9 +22,9 @@ from softfloat.jobs.compare.options import KernelInputs, Matching, RewriteReques
 from softfloat.jobs.compare.oracle import Oracle
 from softfloat.jobs.compare.remedy import RemedySearch
 from softfloat.jobs.compare.report import Comparison
-from softfloat.jobs.compare.runner import KernelRunner, Reading
+from softfloat.jobs.compare.runner import DeviceView, KernelRunner
 from softfloat.jobs.compare.store import Store
-from softfloat.jobs.compare.verdict import IDENTICAL, Judge, Judgement
+from softfloat.jobs.compare.verdict import IDENTICAL, Conclusion, Investigation
 from softfloat.jobs.compare.workload import Workload
 from softfloat.system.files import PathLike
 from softfloat.system.signals import unwinding_first
@@ -91,8 +91,8 @@ def compare(
             return KernelRunner(name, pools.enter_context(Pool(1, timeout)), role)
 
         def workload_for(runner: KernelRunner | None) -> Workload:
-            reading = runner.read(source) if runner else Reading(source, None)
-            return Workload(source, reading, inputs, matching, request, Store(folder))
+            view = runner.read(source) if runner else DeviceView(source, None)
+            return Workload(source, view, inputs, matching, request, Store(folder))
 
         model = start(MODEL)
         runner = start(device) if results is None else None
@@ -142,19 +142,19 @@ class _Job:
         self, oracle: Oracle, observed: Observation, runner: KernelRunner | None
     ) -> Comparison:
         """Judges the buffers, and then finds the open sites and a rewrite that mends the others."""
-        judge = self._judge(oracle, observed, runner)
-        judgement, report = judge.judgement, reporting.begin(oracle, observed)
+        investigation = self._investigation(oracle, observed, runner)
+        conclusion, report = investigation.conclusion, reporting.begin(oracle, observed)
         try:
             if not observed.varies:
-                judge.decide()
-                reporting.add_open_sites(report, oracle, open_sites(oracle, judgement))
-                if judge.device and judgement.verdict != IDENTICAL and not judge.is_within_ulp:
-                    self._add_remedy(report, judge, judge.device)
+                investigation.decide()
+                reporting.add_open_sites(report, oracle, open_sites(oracle, conclusion))
+                if investigation.device and conclusion.outcome.verdict != IDENTICAL:
+                    self._add_remedy(report, investigation, investigation.device)
         except KeyboardInterrupt:
             interrupted = Interrupted()
-            interrupted.report = reporting.finish(report, oracle, observed, judgement, self.show)
+            interrupted.report = reporting.finish(report, oracle, observed, conclusion, self.show)
             raise interrupted from None
-        return reporting.finish(report, oracle, observed, judgement, self.show)
+        return reporting.finish(report, oracle, observed, conclusion, self.show)
 
     def against(
         self,
@@ -170,19 +170,29 @@ class _Job:
         if workload.launch.digest != oracle.workload.launch.digest:
             raise SoftfloatError("the two devices read the kernel's parameters differently")
         observed = observed._replace(varies=observed.varies or theirs.varies)
-        report, judgement = reporting.begin(oracle, observed, theirs.device), Judgement(theirs.got)
+        report, conclusion = (
+            reporting.begin(oracle, observed, theirs.device),
+            Conclusion(theirs.got),
+        )
         if not observed.varies:
-            judges = self._judge(oracle, observed, runner), self._judge(their_oracle, theirs, other)
-            judgement = between(*judges, (runner.device, other.device))
-            reporting.add_pinning(report, oracle, judgement.findings)
-        return reporting.finish(report, oracle, observed, judgement, self.show)
+            investigations = (
+                self._investigation(oracle, observed, runner),
+                self._investigation(their_oracle, theirs, other),
+            )
+            conclusion = between(*investigations, (runner.device, other.device))
+            reporting.add_pinning(report, oracle, conclusion.findings)
+        return reporting.finish(report, oracle, observed, conclusion, self.show)
 
-    def _judge(self, oracle: Oracle, observed: Observation, runner: KernelRunner | None) -> Judge:
-        return Judge(oracle, observed.got, runner if self.blame else None, self.progress)
+    def _investigation(
+        self, oracle: Oracle, observed: Observation, runner: KernelRunner | None
+    ) -> Investigation:
+        return Investigation(oracle, observed.got, runner if self.blame else None, self.progress)
 
-    def _add_remedy(self, report: Comparison, judge: Judge, device: KernelRunner) -> None:
+    def _add_remedy(
+        self, report: Comparison, investigation: Investigation, device: KernelRunner
+    ) -> None:
         try:
-            reporting.add_remedy(report, judge, RemedySearch(judge, device).run())
+            reporting.add_remedy(report, investigation, RemedySearch(investigation, device).run())
         except Unsupported:
             pass  # the device takes no IR, and the report says so
         except SoftfloatError as error:

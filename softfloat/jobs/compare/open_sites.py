@@ -9,7 +9,7 @@ from softfloat.codegen.rewriter import Site
 from softfloat.jobs.compare.evidence import fusing_matters
 from softfloat.jobs.compare.oracle import Oracle
 from softfloat.jobs.compare.traces import Tracer
-from softfloat.jobs.compare.verdict import Judgement
+from softfloat.jobs.compare.verdict import Conclusion
 from softfloat.tolerance.open_cases import can_be_open, open_cases
 
 _SAMPLED_ITEMS = 4096
@@ -25,14 +25,14 @@ class OpenSite(NamedTuple):
     choice: str
 
 
-def open_sites(oracle: Oracle, judgement: Judgement) -> list[OpenSite]:
+def open_sites(oracle: Oracle, conclusion: Conclusion) -> list[OpenSite]:
     """Returns the open sites that the first work-items show, or the device's trace."""
     workload = oracle.workload
     module = oracle.contractions[0].module if oracle.contractions else workload.module
     fused, *unfused = oracle.fusings(module)
     fusing_shows = any(not workload.comparer.same(fused, other) for other in unfused)
     replaced = {site.number for site in workload.replaced}
-    sites = {site.number: site for site, _ in module.found if site.number not in replaced}
+    sites = {site.number: site for site, _ in workload.module.found if site.number not in replaced}
 
     found = {}
     if fusing_shows or any(can_be_open(site.operation) for site in sites.values()):
@@ -50,5 +50,5 @@ def open_sites(oracle: Oracle, judgement: Judgement) -> list[OpenSite]:
     if fusing_shows and FUSING not in found.values():
         found |= {site.number: FUSING for site in workload.fusable(module)}
 
-    found = {finding.number: NAN for finding in judgement.nan_sites} | found
+    found = {finding.number: NAN for finding in conclusion.nan_sites} | found
     return [OpenSite(sites[number], found[number]) for number in sorted(found) if number in sites]

@@ -18,10 +18,15 @@ from softfloat.jobs.compare.workload import Workload
 
 
 class Oracle:
-    """Runs forms of the kernel in the model, each only once."""
+    """An oracle runs forms of the kernel in the model, each only once.
 
-    def __init__(self, workload: Workload, runner: KernelRunner) -> None:
-        self.workload, self.runner = workload, runner
+    If it `fuses_everywhere`, it takes any sum of a product for a muladd, whatever the flags say.
+    """
+
+    def __init__(
+        self, workload: Workload, runner: KernelRunner, fuses_everywhere: bool = False
+    ) -> None:
+        self.workload, self.runner, self._fuses_everywhere = workload, runner, fuses_everywhere
         self.run: Callable[[Source], Snapshot] = cache(
             lambda kernel: runner.run(kernel, workload.launch).snapshot
         )
@@ -41,17 +46,19 @@ class Oracle:
     def contractions(self) -> list[Contraction]:
         """Returns the forms with the further sums fused that flags or build options permit."""
 
-        def is_permitted(_: Site, found: Found) -> bool:
-            return bool({"contract", "fast"} & {*found.form.flags, *self.workload.rules.flags})
+        workload, replaced = self.workload, set(self.workload.replaced)
 
-        return [] if self.workload.matching.fmuladd else self.contracted(is_permitted)
+        def may_fuse(site: Site, found: Found) -> bool:
+            is_permitted = {"contract", "fast"} & {*found.form.flags, *workload.rules.flags}
+            return site not in replaced and bool(is_permitted or self._fuses_everywhere)
 
-    def contracted(self, may_fuse: Callable[[Site, Found], bool]) -> list[Contraction]:
-        """Returns the forms with sums fused where the device computes them and `may_fuse` holds."""
-        replaced = set(self.workload.replaced)
-        return contracted(
-            self.workload.module, lambda site, found: site not in replaced and may_fuse(site, found)
-        )
+        return [] if workload.matching.fmuladd else contracted(workload.module, may_fuse)
+
+    def fusing_everywhere(self) -> Oracle | None:
+        """Returns the oracle that fuses more sums than this one may, or None if there are none."""
+        other = Oracle(self.workload, self.runner, fuses_everywhere=True)
+        own, others = (x.contractions[0].pairs if x.contractions else [] for x in (self, other))
+        return other if len(others) > len(own) else None
 
     @cached_property
     def tracer(self) -> Tracer:

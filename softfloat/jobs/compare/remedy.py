@@ -11,7 +11,7 @@ from typing import NamedTuple
 from softfloat.codegen.rewriter import Site
 from softfloat.jobs.compare.runner import KernelRunner, RunResult
 from softfloat.jobs.compare.search import fewest
-from softfloat.jobs.compare.verdict import Judge
+from softfloat.jobs.compare.verdict import Investigation
 
 _PRUNED_UP_TO = 5  # sites; to see which of more can be left out would take many runs
 # Devices seldom get these wrong, and kernels have many, so they are tried last.
@@ -29,13 +29,17 @@ class Remedy(NamedTuple):
 class RemedySearch:
     """Starts from the sites that were seen to differ, and searches only if they are not enough."""
 
-    def __init__(self, judge: Judge, device: KernelRunner) -> None:
-        self._judge, self._device, self._workload = judge, device, judge.oracle.workload
+    def __init__(self, investigation: Investigation, device: KernelRunner) -> None:
+        self._investigation, self._device, self._workload = (
+            investigation,
+            device,
+            investigation.oracle.workload,
+        )
         self._left_with = cache(self._count_mismatches)
 
     def run(self) -> Remedy:
         """Returns the remedy. It raises `SoftfloatError` if a rewritten kernel does not run."""
-        workload, findings = self._workload, self._judge.judgement.findings
+        workload, findings = self._workload, self._investigation.conclusion.findings
         candidates = [site for site in workload.module.sites if site not in workload.replaced]
         numbers = {finding.number for finding in findings}
         seen = [site for site in candidates if site.number in numbers]
@@ -53,21 +57,33 @@ class RemedySearch:
 
     def _enough_in_the_model(self, seen: list[Site]) -> list[Site]:
         """Returns the fewest sites that mend the buffers when the device's trace is replayed."""
-        judge = self._judge
-        if not (judge.evidence and judge.evidence.trace.is_complete) or len(seen) > _PRUNED_UP_TO:
+        investigation = self._investigation
+        if (
+            not (investigation.evidence and investigation.evidence.trace.is_complete)
+            or len(seen) > _PRUNED_UP_TO
+        ):
             return seen
         for count in range(1, len(seen)):
             for sites in combinations(seen, count):
                 numbers = [site.number for site in sites]
-                replayed = judge.oracle.tracer.replayed(judge.evidence.trace, but_for=numbers)
-                if self._workload.comparer.same(judge.judgement.expected, replayed.snapshot):
+                replayed = investigation.oracle.tracer.replayed(
+                    investigation.evidence.trace, but_for=numbers
+                )
+                if self._workload.comparer.same(
+                    investigation.conclusion.expected, replayed.snapshot
+                ):
                     return list(sites)
         return seen
 
     def _remedy(self, sites: list[Site]) -> Remedy:
         if not sites:
-            judge = self._judge
-            return Remedy([], self._workload.comparer.count(judge.judgement.expected, judge.got))
+            investigation = self._investigation
+            return Remedy(
+                [],
+                self._workload.comparer.exact.count(
+                    investigation.conclusion.expected, investigation.got
+                ),
+            )
         seconds = min(self._run_replacing(sites).seconds for _ in range(3))
         return Remedy(sorted(sites), self._left_with(frozenset(sites)), seconds)
 
@@ -76,11 +92,11 @@ class RemedySearch:
 
     def _count_mismatches(self, sites: frozenset[Site]) -> int:
         """Runs the kernel with those sites replaced, and counts the values that still differ."""
-        self._judge.progress(f"Trying a rewrite of {len(sites)} of the sites")
-        got, choices = self._run_replacing(sites).snapshot, self._judge.choices
-        comparer = self._workload.comparer
+        self._investigation.progress(f"Trying a rewrite of {len(sites)} of the sites")
+        got, choices = self._run_replacing(sites).snapshot, self._investigation.choices
+        comparer = self._workload.comparer.exact
         expected = comparer.matching(
-            self._judge.judgement.expected, got, self._judge.oracle.expected
+            self._investigation.conclusion.expected, got, self._investigation.oracle.expected
         )
         expected = comparer.matching(expected, got, choices.with_plain_fusings(got))
         return comparer.count(choices.with_other_choices(expected, got), got)

@@ -75,7 +75,7 @@ class BufferReport(NamedTuple):
 
 @dataclass(repr=False)
 class Comparison(Printed):
-    """A comparison is true if its verdict is identical, or is allowed and that is accepted."""
+    """A comparison is true if it is identical, or if `accept` or `ulp` lets it pass."""
 
     kernel: str
     entry: str
@@ -139,8 +139,9 @@ class Comparison(Printed):
 
     @property
     def ok(self) -> bool:
-        is_accepted = self.verdict == ALLOWED and (self.accept == "cts" or not self.mismatches)
-        return self.verdict == IDENTICAL or is_accepted
+        is_within_ulp = bool(self.ulp) and not (self.mismatches or self.problem)
+        is_accepted = self.verdict == ALLOWED and self.accept == "cts"
+        return self.verdict == IDENTICAL or is_accepted or is_within_ulp
 
     def __bool__(self) -> bool:
         return self.ok
@@ -193,7 +194,11 @@ class Comparison(Printed):
         ]
         verdict = f"Verdict: {self.verdict}." if self.verdict else "No verdict:"
         reason = self.reason[:1].upper() + self.reason[1:] if self.verdict else self.reason
-        hint = "; --accept cts makes that a pass" if self.verdict == ALLOWED and not self.ok else ""
+        hint = ""
+        if self.verdict == ALLOWED and not self.ok:
+            hint = "; --accept cts makes that a pass"
+        elif self.ok and self.verdict != IDENTICAL and not self.mismatches:
+            hint = f". It passes, since every value is within --ulp {self.ulp:g}"
         return "\n".join([*lines, f"{verdict} {reason}{hint}"])
 
     def _about_open_sites(self) -> Iterator[str]:

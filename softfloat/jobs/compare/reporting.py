@@ -13,7 +13,7 @@ from softfloat.jobs.compare.oracle import Oracle
 from softfloat.jobs.compare.remedy import Remedy
 from softfloat.jobs.compare.report import BufferReport, Comparison
 from softfloat.jobs.compare.store import Snapshot
-from softfloat.jobs.compare.verdict import CHANGED_BY_COMPILER, IDENTICAL, Judge, Judgement
+from softfloat.jobs.compare.verdict import CHANGED_BY_COMPILER, IDENTICAL, Conclusion, Investigation
 from softfloat.jobs.compare.workload import Workload
 from softfloat.reports.wording import counted, listed
 
@@ -42,26 +42,29 @@ def begin(oracle: Oracle, observed: Observation, against: str | None = None) -> 
 
 
 def finish(
-    report: Comparison, oracle: Oracle, observed: Observation, judgement: Judgement, show: int
+    report: Comparison, oracle: Oracle, observed: Observation, conclusion: Conclusion, show: int
 ) -> Comparison:
     """Adds the buffers, the verdict and the sites with their witnesses."""
     workload, module = oracle.workload, oracle.workload.module
-    _add_buffers(report, workload, judgement.expected, observed.got, show)
-    report.verdict = None if report.problem else judgement.verdict
-    report.reason, report.cause = report.problem or judgement.reason, judgement.cause
-    report.operations = judgement.evidence.executions if judgement.evidence else 0
+    _add_buffers(report, workload, conclusion.expected, observed.got, show)
+    report.verdict = None if report.problem else conclusion.outcome.verdict
+    report.reason, report.cause = (
+        report.problem or conclusion.outcome.reason,
+        conclusion.outcome.cause,
+    )
+    report.operations = conclusion.evidence.executions if conclusion.evidence else 0
 
-    witnessed = {finding.number for finding in judgement.findings}
-    sites = [*judgement.findings, *(site for site in report.sites if site.number not in witnessed)]
+    witnessed = {finding.number for finding in conclusion.findings}
+    sites = [*conclusion.findings, *(site for site in report.sites if site.number not in witnessed)]
     report.sites = sorted(sites, key=lambda site: (site.file or "", site.line, site.column))
     report.instructions = {s.number: module.instruction(s) for s in report.sites if not s.file}
 
-    report.notes += judgement.notes
+    report.notes += conclusion.notes
     if not (observed.varies or report.against):
-        report.fmuladd, notes = _fusing_in_words(oracle, observed.got, judgement)
+        report.fmuladd, notes = _fusing_in_words(oracle, observed.got, conclusion)
         report.notes += notes
     is_on_llvmpipe = "llvmpipe" in observed.device and report.verdict != IDENTICAL
-    if is_on_llvmpipe and judgement.cause == CHANGED_BY_COMPILER:
+    if is_on_llvmpipe and conclusion.outcome.cause == CHANGED_BY_COMPILER:
         report.notes.append(
             f"llvmpipe ends a work-item's loops after {_LLVMPIPE_TURNS:,} turns in all"
         )
@@ -83,9 +86,9 @@ def add_pinning(report: Comparison, oracle: Oracle, sites: Sequence[Site]) -> No
         report.pin_options = _rewrite_options(oracle.workload, chosen)
 
 
-def add_remedy(report: Comparison, judge: Judge, remedy: Remedy) -> None:
+def add_remedy(report: Comparison, investigation: Investigation, remedy: Remedy) -> None:
     """Adds the rewrite that makes the device match, or a note on why there is none."""
-    workload, findings = judge.oracle.workload, judge.judgement.findings
+    workload, findings = investigation.oracle.workload, investigation.conclusion.findings
     report.remainder, report.sites = remedy.remainder, list(remedy.sites)
     if remedy.sites:
         report.rewrite_options = _rewrite_options(workload, remedy.sites)
@@ -139,7 +142,7 @@ def _add_buffers(
 
 
 def _fusing_in_words(
-    oracle: Oracle, got: Snapshot, judgement: Judgement
+    oracle: Oracle, got: Snapshot, conclusion: Conclusion
 ) -> tuple[str | None, list[str]]:
     """Returns the value of the report's `fmuladd`, and sentences for its notes."""
     workload, comparer, notes = oracle.workload, oracle.workload.comparer, []
@@ -154,14 +157,14 @@ def _fusing_in_words(
     is_fused, is_unfused = (comparer.agree(x, got) for x in oracle.fusings(workload.module))
     if is_fused and is_unfused:
         return "either", [*notes, "fmuladd: fused and unfused both match, on these inputs"]
-    evidence, places = judgement.evidence, ""
+    evidence, places = conclusion.evidence, ""
     if evidence and not (is_fused or is_unfused):
         is_fused, is_unfused = bool(evidence.fused), bool(evidence.unfused)
         lines = sorted({site.line for site in evidence.unfused})
         places = f"; it is unfused at {listed([f'line {x}' for x in lines])}" if lines else ""
-    if is_fused != is_unfused and (judgement.verdict != IDENTICAL or not evidence):
+    if is_fused != is_unfused and (conclusion.outcome.verdict != IDENTICAL or not evidence):
         word = "fused" if is_fused else "unfused"
         return word, [*notes, f"fmuladd: {word} on this device, which is allowed"]
-    if judgement.verdict == IDENTICAL or (is_fused and is_unfused):
+    if conclusion.outcome.verdict == IDENTICAL or (is_fused and is_unfused):
         return "mixed", [*notes, f"fmuladd: not always fused alike, which is allowed{places}"]
     return None, notes

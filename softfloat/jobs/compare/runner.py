@@ -62,7 +62,7 @@ class RunResult(NamedTuple):
     seconds: float
 
 
-class Reading(NamedTuple):
+class DeviceView(NamedTuple):
     """A kernel as a device reads it, and what that device reports of itself, if it is at hand."""
 
     kernel: Source
@@ -81,7 +81,7 @@ class KernelRunner:
         self.runs = 0
         self._wait = pool.submit(Pool.call, f"the {device} driver", _open, device)
 
-    def read(self, source: Source) -> Reading:
+    def read(self, source: Source) -> DeviceView:
         """Has the device's own front end read a kernel."""
         self._wait()
         return self._pool.call(f"the {self.device} device's compiler", _read, self.device, source)
@@ -113,8 +113,8 @@ def _open(device: str) -> None:
     cached_device(device)
 
 
-def _read(device: str, source: Source) -> Reading:
-    return Reading(cached_device(device).read(source), cached_device(device).traits)
+def _read(device: str, source: Source) -> DeviceView:
+    return DeviceView(cached_device(device).read(source), cached_device(device).traits)
 
 
 def _load(device: str, kernel: Source) -> str:

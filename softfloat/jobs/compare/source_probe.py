@@ -13,6 +13,7 @@ from functools import partial
 from softfloat.codegen.builtins.spellings import Shape
 from softfloat.codegen.ir.options import OptionKind, without_kinds
 from softfloat.codegen.ir.source import Source
+from softfloat.codegen.ir.types import Type
 from softfloat.devices.grid import Grid
 from softfloat.jobs.compare.oracle import Oracle
 from softfloat.jobs.compare.records import TracedSite
@@ -68,6 +69,8 @@ def _case(site: TracedSite, example: Array) -> str:
     names = [f"x{position}" for position in range(len(site.inputs))]
     if form.what.startswith("_Z") and computation.builtin:
         expression = f"{computation.builtin}({', '.join(names)})"
+    elif form.what == "frem" and form.result == Type("float"):
+        expression = "__builtin_fmodf(x0, x1)"
     elif form.what.startswith("llvm.fmuladd"):
         expression = "x0 * x1 + x2"
     elif not (expression := _OPERATORS.get(form.what, "")):

@@ -8,14 +8,15 @@ model gives them once it is handed the traced results.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 from softfloat.checker.causes import NAN_BITS
 from softfloat.devices.base import Unsupported
 from softfloat.errors import SoftfloatError
-from softfloat.jobs.compare.causes import FLUSHING, Cause, fitting_cause, fitting_contraction
-from softfloat.jobs.compare.envelope import outside_envelope
+from softfloat.jobs.compare.causes import FLUSHING, fitting_cause
+from softfloat.jobs.compare.envelope import Width, outside_envelope
 from softfloat.jobs.compare.evidence import Evidence, graded
 from softfloat.jobs.compare.findings import Finding
 from softfloat.jobs.compare.open_choices import OpenChoices
@@ -26,29 +27,37 @@ from softfloat.jobs.compare.store import Snapshot
 from softfloat.jobs.compare.traces import Trace
 from softfloat.reports.checks import VERDICTS
 from softfloat.reports.wording import counted
-from softfloat.tolerance.computations import REARRANGING
 
 IDENTICAL, ALLOWED, WRONG = VERDICTS
 CHANGED_BY_COMPILER = "the device's compiler changed what the kernel computes"
 _TOO_MANY_FOR_CHANCE = 8  # values that a cause must account for, if allowed errors could too
 
 
-@dataclass
-class Judgement:
-    """What is known of a device's buffers. It is filled in as the work goes on."""
+class Outcome(NamedTuple):
+    """An outcome is a verdict with its reason, or the reason why there is none."""
 
-    expected: Snapshot  # the model's buffers, with the device's choices where those are open
-    verdict: str | None = None
-    reason: str = "the comparison was cut short"  # for the verdict, or for the lack of one
+    verdict: str | None
+    reason: str
     cause: str | None = None  # if one cause accounts for all the buffers
+
+
+_UNDECIDED = Outcome(None, "the comparison was cut short")
+
+
+@dataclass
+class Conclusion:
+    """A conclusion holds what is known of a device's buffers. It is filled in step by step."""
+
+    expected: Snapshot  # the model's buffers, with each value of the device's that is shown right
+    outcome: Outcome = _UNDECIDED
     findings: list[Finding] = field(default_factory=list)
+    nan_sites: list[Finding] = field(default_factory=list)  # if NaNs' bits changed other values
     evidence: Evidence | None = None
     notes: list[str] = field(default_factory=list)
-    nan_sites: list[Finding] = field(default_factory=list)  # if NaNs' bits changed other values
 
 
-class Judge:
-    """Judges the buffers that were `got`. Without a `device`, nothing can be run again there."""
+class Investigation:
+    """Finds out why the buffers that were `got` differ. It needs a `device` to trace them."""
 
     def __init__(
         self,
@@ -59,23 +68,19 @@ class Judge:
     ) -> None:
         self.oracle, self.got, self.device, self.progress = oracle, got, device, progress
         self.choices, self._comparer = OpenChoices(oracle), oracle.workload.comparer
-        self.judgement = Judgement(self.choices.with_plain_fusings(got))
+        self.conclusion = Conclusion(self.choices.with_plain_fusings(got))
 
     def decide(self) -> None:
-        """Fills in the judgement, by the first of these steps that can reach a verdict."""
-        steps = (
-            self._by_buffers,
-            self._by_trace,
-            self._by_model,
-            self._by_cause,
-            self._by_distance,
+        """Fills in the conclusion. Each source of open choices is tried only if need be."""
+        self.conclusion.outcome = (
+            self._if_accounted_for()
+            or self._if_accounted_for(self._take_choices_from_trace)
+            or self._if_accounted_for(self._take_choices_from_model)
+            or self._if_fused_without_permission()
+            or self._if_a_site_is_wrong()
+            or self._if_a_cause_fits()
+            or self._by_distance()
         )
-        self.judgement.verdict, self.judgement.reason = next(filter(None, (x() for x in steps)))
-
-    @property
-    def is_within_ulp(self) -> bool:
-        """Tells whether every value is within the user's own allowance, if there is one."""
-        return self._comparer.agree(self.judgement.expected, self.got)
 
     @cached_property
     def evidence(self) -> Evidence | None:
@@ -83,15 +88,14 @@ class Judge:
         if not self.device:
             return None
         self.progress("Tracing the kernel's operations on the device")
-        tracer = self.oracle.tracer
         try:
             trace = self._traced(self.device)
         except SoftfloatError as error:
-            self.judgement.notes.append(f"The kernel could not be traced on the device: {error}")
+            self.conclusion.notes.append(f"The kernel could not be traced on the device: {error}")
             return None
         self.progress("Judging the operations")
-        self.judgement.evidence = graded(tracer, trace)
-        return self.judgement.evidence
+        self.conclusion.evidence = graded(self.oracle.tracer, trace)
+        return self.conclusion.evidence
 
     def _traced(self, device: KernelRunner) -> Trace:
         try:
@@ -99,126 +103,139 @@ class Judge:
         except Unsupported:
             if self.oracle.workload.as_run.form != "cl":
                 raise
-        self.judgement.notes.append(
-            "The device takes no IR, so its sites ran in a kernel of their own"
-        )
+        self.conclusion.notes.append("The device takes no IR, so its sites ran in a kernel apart")
         return probed_trace(self.oracle, device)
 
-    def _by_buffers(self) -> tuple[str, str] | None:
-        """Gives a verdict if the buffers match, with the open choices that are known so far."""
-        if self._comparer.same(self.judgement.expected, self.got):
-            self.judgement.findings = []
-            return IDENTICAL, "the device gives the model's bits, wherever the language fixes them"
-        if self.is_within_ulp:
-            ulp = self.oracle.workload.matching.ulp
-            return ALLOWED, f"every value is within the {ulp:g} ULP that were asked for"
-        return None
-
-    def _by_trace(self) -> tuple[str, str] | None:
-        """Gives a verdict if the device's traced results account for its buffers."""
+    def _take_choices_from_trace(self) -> None:
         if not (evidence := self.evidence):
-            return None
-        judgement, are_open = self.judgement, evidence.with_status("open")
-        judgement.findings = evidence.with_status(ALLOWED, WRONG)
+            return
+        conclusion, are_open = self.conclusion, evidence.with_status("open")
+        conclusion.findings = evidence.with_status(ALLOWED, WRONG)
         nans = [finding for finding in are_open if finding.cause == NAN_BITS]
         if len(nans) < len(are_open):
-            judgement.expected = self._with_traced(evidence, but_for=judgement.findings + nans)
+            conclusion.expected = self._with_traced(but_for=conclusion.findings + nans)
         if nans:
-            before = judgement.expected
-            judgement.expected = self._with_traced(evidence, but_for=judgement.findings)
-            judgement.nan_sites = [] if self._comparer.same(before, judgement.expected) else nans
-        return self._by_buffers() or self._by_replay()
+            before = conclusion.expected
+            conclusion.expected = self._with_traced(but_for=conclusion.findings)
+            conclusion.nan_sites = [] if self._comparer.same(before, conclusion.expected) else nans
 
-    def _by_replay(self) -> tuple[str, str] | None:
-        """Gives the findings' verdict, if the model gives the buffers from the traced results."""
-        if not (self.evidence and self.judgement.findings):
-            return None
-        if not self._comparer.same(self._with_traced(self.evidence), self.got):
-            return None
-        return self._by_wrong_sites() or (ALLOWED, "it differs, but only as OpenCL's rules allow")
-
-    def _by_wrong_sites(self) -> tuple[str, str] | None:
-        """Gives a verdict if an operation broke the rules, whatever else the device did."""
-        wrong = [finding for finding in self.judgement.findings if not finding.allowed]
-        if any(finding.operation in ("add", "sub") for finding in wrong):
-            self._is_contracted()
-        return (WRONG, f"{counted(len(wrong), 'site')} broke OpenCL's rules") if wrong else None
-
-    def _with_traced(self, evidence: Evidence, but_for: Sequence[Finding] = ()) -> Snapshot:
-        """Returns the expected buffers, with the device's values that its traced results give."""
-        if not evidence.trace.is_complete:
-            return self.judgement.expected
-        replayed = self.oracle.tracer.replayed(evidence.trace, [x.number for x in but_for])
-        return self._comparer.matching(self.judgement.expected, self.got, replayed.snapshot)
-
-    def _by_model(self) -> tuple[str, str] | None:
-        """Gives a verdict if other open choices than the trace's, if any, account for the rest."""
+    def _take_choices_from_model(self) -> None:
         self.progress("Trying the choices that the language leaves open")
-        self.judgement.expected = self.choices.with_other_choices(self.judgement.expected, self.got)
-        return self._by_buffers() or self._by_replay() or self._by_wrong_sites()
+        conclusion = self.conclusion
+        conclusion.expected = self.choices.with_other_choices(conclusion.expected, self.got)
 
-    def _by_cause(self) -> tuple[str | None, str] | None:
+    def _with_traced(self, but_for: Sequence[Finding] = ()) -> Snapshot:
+        """Returns the expected buffers, with the device's values that its traced results give."""
+        if not (self.evidence and self.evidence.trace.is_complete):
+            return self.conclusion.expected
+        replayed = self.oracle.tracer.replayed(self.evidence.trace, [x.number for x in but_for])
+        return self._comparer.matching(self.conclusion.expected, self.got, replayed.snapshot)
+
+    def _if_accounted_for(self, take_choices: Callable[[], None] = lambda: None) -> Outcome | None:
+        """Gives a verdict if the open choices, with the findings if need be, give the buffers."""
+        take_choices()
+        conclusion = self.conclusion
+        if self._comparer.same(conclusion.expected, self.got):
+            conclusion.findings = []  # they belong to the traced kernel alone
+            return Outcome(IDENTICAL, "it gives the model's bits, wherever the language fixes them")
+        if not (conclusion.findings and self._comparer.same(self._with_traced(), self.got)):
+            return None
+        if any(not x.allowed and x.operation in ("add", "sub") for x in conclusion.findings):
+            return None  # such a sum may only be fused, which makes a better report
+        allowed = Outcome(ALLOWED, "it differs, but only as OpenCL's rules allow")
+        return self._if_a_site_is_wrong() or allowed
+
+    def _if_a_site_is_wrong(self) -> Outcome | None:
+        wrong = sum(not finding.allowed for finding in self.conclusion.findings)
+        return Outcome(WRONG, f"{counted(wrong, 'site')} broke OpenCL's rules") if wrong else None
+
+    def _if_fused_without_permission(self) -> Outcome | None:
+        """Gives a verdict if the device would be right, were it free to fuse across statements."""
+        if not (permissive := self.oracle.fusing_everywhere()):
+            return None
+        other = Investigation(permissive, self.got, self.device, self.progress)
+        outcome = (
+            other._if_accounted_for()
+            or other._if_accounted_for(other._take_choices_from_trace)
+            or other._if_accounted_for(other._take_choices_from_model)
+        )
+        if not outcome or outcome.verdict == WRONG:
+            return None
+        cause = f"{permissive.contractions[0].description()}, which nothing permits"
+        # Errors that are allowed elsewhere may give the same few values by chance.
+        if self._differing < _TOO_MANY_FOR_CHANCE and not self._outside(Width.ANY):
+            return None
+        self.conclusion.notes.append("To permit such fusing, give --options=-ffp-contract=fast")
+        return Outcome(WRONG, cause, cause)
+
+    def _if_a_cause_fits(self) -> Outcome | None:
         """Gives a verdict if another model gives the buffers, by judging its operations."""
         self.progress("Looking for a cause")
-        if cause := self._is_contracted():
-            return WRONG, cause.name
+        conclusion, tracer, workload = self.conclusion, self.oracle.tracer, self.oracle.workload
+        any_nan = replace(
+            self._comparer, tolerance=replace(self._comparer.tolerance, nan_bits=False)
+        )
+        if any_nan.same(conclusion.expected, self.got):
+            return Outcome(ALLOWED, "only the bits of NaNs differ, which OpenCL allows", NAN_BITS)
         if not (cause := fitting_cause(self.oracle, self.choices, self.got)):
             return None
-        tracer, judgement = self.oracle.tracer, self.judgement
         evidence = graded(tracer, tracer.of_other_model(cause.module, cause.fmuladd))
-        judgement.cause, judgement.findings = cause.name, evidence.with_status(ALLOWED, WRONG)
-        if not (judgement.findings and evidence.trace.is_complete):
-            return (WRONG, cause.name) if evidence.with_status(WRONG) else None
-        if not evidence.with_status(WRONG):
-            return self._unless_flushing_is_unknown(cause)
-        # Errors that are allowed elsewhere may give the same few values by chance.
-        return (WRONG, cause.name) if self._differing >= _TOO_MANY_FOR_CHANCE else None
+        conclusion.findings = evidence.with_status(ALLOWED, WRONG)
+        if evidence.with_status(WRONG):
+            if self._differing >= _TOO_MANY_FOR_CHANCE or self._outside(Width.ANY):
+                return Outcome(WRONG, cause.name, cause.name)
+        elif conclusion.findings and evidence.trace.is_complete:
+            if FLUSHING in cause.name and not workload.is_flushing_known:
+                doubt = (
+                    "is allowed only if the device does not report CL_FP_DENORM; then give --ftz"
+                )
+                return Outcome(None, f"{cause.name}, which {doubt}", cause.name)
+            return Outcome(ALLOWED, f"{cause.name}, which OpenCL's rules allow here", cause.name)
+        conclusion.findings = []
+        return Outcome(
+            None, f"{cause.name} would give these values, but so might others", cause.name
+        )
 
-    def _unless_flushing_is_unknown(self, cause: Cause) -> tuple[str | None, str]:
-        workload = self.oracle.workload
-        is_known = workload.has_device or "-cl-denorms-are-zero" in workload.rules.options
-        if FLUSHING in cause.name and not is_known:
-            return None, (
-                f"{cause.name}, which is allowed only if the device does not report CL_FP_DENORM. "
-                "In that case give --ftz"
-            )
-        return ALLOWED, f"{cause.name}, which OpenCL's rules allow here"
-
-    def _is_contracted(self) -> Cause | None:
-        """Returns the cause, and notes it, if the device fuses sums that it must not."""
-        if cause := fitting_contraction(self.oracle, self.judgement.expected, self.got):
-            self.judgement.cause = cause.name
-        return cause
-
-    def _by_distance(self) -> tuple[str | None, str]:
+    def _by_distance(self) -> Outcome:
         """Gives the verdict on buffers that nothing accounts for, or says why there is none."""
         tracer, evidence = self.oracle.tracer, self.evidence
         if not tracer.of_model.is_complete:
-            return None, "the launch is too large to trace whole: try a smaller range"
+            return Outcome(None, "the launch is too large to trace whole: try a smaller range")
         if blind := [site for site in tracer.untraced if site in tracer.module.unmodelled]:
-            return (
-                None,
-                f"the results of {blind[0].what}, at line {blind[0].line}, cannot be judged",
-            )
-        is_traced = evidence is not None and evidence.trace.is_complete
-        is_the_same_run = evidence is not None and self._comparer.same(
-            evidence.trace.snapshot, self.got
-        )
-        is_exact = is_traced and is_the_same_run and not self._may_rearrange
-        if far := outside_envelope(self.oracle, self.judgement.expected, self.got, is_exact):
-            if is_traced:
-                self.judgement.cause = CHANGED_BY_COMPILER
-                return WRONG, f"no operation accounts for the buffers, so {CHANGED_BY_COMPILER}"
-            return WRONG, f"no error that OpenCL allows could give {counted(far, 'value')}"
-        if is_traced and self._may_rearrange:
-            return ALLOWED, "the compiler rearranged the arithmetic, as it is permitted to"
-        return None, "errors that OpenCL allows could give these values, but none was seen to"
+            return Outcome(None, f"{blind[0].what}, at line {blind[0].line}, cannot be judged")
+        trace = evidence.trace if evidence and evidence.trace.is_complete else None
 
-    @property
-    def _may_rearrange(self) -> bool:
-        rules, sites = self.oracle.workload.rules, self.oracle.tracer.sites.values()
-        return any(site.computation.permissions(rules) & REARRANGING for site in sites)
+        # If the traced kernel gave these buffers too, then every result in it is known.
+        is_known = trace is not None and self._comparer.same(trace.snapshot, self.got)
+        if far := self._outside(Width.FLUSHING if is_known else Width.ANY):
+            if trace:
+                reason = f"no operation accounts for the buffers, so {CHANGED_BY_COMPILER}"
+                return Outcome(WRONG, reason, CHANGED_BY_COMPILER)
+            return Outcome(WRONG, f"no error that OpenCL allows could give {counted(far, 'value')}")
+        if trace and not is_known and self._was_rearranged(trace):
+            return Outcome(ALLOWED, "the compiler rearranged the arithmetic, as it is permitted to")
+        return Outcome(
+            None, "errors or choices that OpenCL allows may give these values, or may not"
+        )
+
+    def _was_rearranged(self, trace: Trace) -> bool:
+        """Tells whether fast maths, which tracing hinders, is all that keeps a replay from `got`.
+
+        The traced kernel must be right, and the one as given no further off than roundings take it.
+        """
+        tracer = self.oracle.tracer
+        return (
+            any(site.computation.permissions(tracer.rules) for site in tracer.sites.values())
+            and self._comparer.same(tracer.replayed(trace).snapshot, trace.snapshot)
+            and not self._outside(Width.BOUNDED, self._with_traced())
+        )
+
+    def _outside(self, width: Width, expected: Snapshot | None = None) -> int:
+        expected = expected or self.conclusion.expected
+        if width is Width.ANY:
+            expected = self.choices.without_unknowable(expected, self.got)
+        return outside_envelope(self.oracle, expected, self.got, width)
 
     @property
     def _differing(self) -> int:
-        return self._comparer.count(self.judgement.expected, self.got)
+        return self._comparer.exact.count(self.conclusion.expected, self.got)

@@ -16,7 +16,7 @@ from softfloat.jobs.compare.binding import bind
 from softfloat.jobs.compare.differences import Comparer
 from softfloat.jobs.compare.modelled import FUSED, Arithmetic, ModelledKernel
 from softfloat.jobs.compare.options import KernelInputs, Matching, RewriteRequest
-from softfloat.jobs.compare.runner import Launch, Reading, StoredBuffer
+from softfloat.jobs.compare.runner import DeviceView, Launch, StoredBuffer
 from softfloat.jobs.compare.store import Snapshot, Store
 from softfloat.spec.formats import F32, Array
 from softfloat.tolerance.grading import Tolerance
@@ -28,13 +28,13 @@ _LARGEST_GROUP = 4096
 class Workload:
     """A kernel, its arguments and its range, with the rules by which its results are compared.
 
-    `source` is the kernel as the user gave it, and `reading` is what the device makes of it.
+    `source` is the kernel as the user gave it, and `view` is what the device makes of it.
     """
 
     def __init__(
         self,
         source: Source,
-        reading: Reading,
+        view: DeviceView,
         inputs: KernelInputs,
         matching: Matching,
         rewrite: RewriteRequest,
@@ -42,7 +42,7 @@ class Workload:
     ) -> None:
         self.inputs, self.matching, self.rewrite = inputs, matching, rewrite
         arithmetic = Arithmetic(matching.profile, matching.ftz)
-        self.module = module = ModelledKernel(reading.kernel, arithmetic, source)
+        self.module = module = ModelledKernel(view.kernel, arithmetic, source)
         self.source = replace(source, entry=module.entry.name)
         self.names = [label(*pair) for pair in enumerate(module.entry.parameters)]
         sizes = inputs.global_size, inputs.local_size
@@ -53,8 +53,9 @@ class Workload:
         self.bind()
 
         # Of a device that is not at hand, it is only known that OpenCL lets some flush floats.
-        self.has_device = reading.traits is not None
-        flushes, is_embedded = reading.traits or Traits(flushes=frozenset({F32}))
+        is_stated = matching.ftz or "-cl-denorms-are-zero" in source.options
+        self.is_flushing_known = is_stated or view.traits is not None
+        flushes, is_embedded = view.traits or Traits(flushes=frozenset({F32}))
         flushes |= {F32} if matching.ftz else set()  # the user says that this device does
         options = frozenset(source.options)
         self.rules = DeviceRules(flushes, options, is_embedded, matching.nan_bits, matching.fmuladd)

@@ -73,24 +73,42 @@ def test_each_execution_may_fuse_or_not_but_may_do_nothing_else(judged):
     assert judged(lines, mixed).mismatches == 1
 
 
-PLUS_ONE = "%o = add i32 %m, 1", "%r = sitofp i32 %o to float"
-CAST = "%n = fptosi float %x to i32", "%m = ashr i32 %n, 8", *PLUS_ONE
-NAN_BITS = (
-    "%p = fsub float %x, %x",
-    "%n = bitcast float %p to i32",
-    "%m = and i32 %n, 255",
-    *PLUS_ONE,
-)
+AS_FLOAT = "%r = bitcast i32 %m to float"
+LOW_BYTE = "%low = and i32 %n, 255", "%m = or i32 %low, 1065353216", AS_FLOAT
+CAST = "%n = fptosi float %x to i32"
+NAN = "%p = fmul float %x, 0.0", "%n = bitcast float %p to i32"
 
 
-@pytest.mark.parametrize(("lines", "special"), [(CAST, 1e30), (NAN_BITS, np.inf)])
-def test_an_open_result_excuses_only_the_values_that_it_reaches(lines, special, judged):
-    x, results = X.copy(), np.ones_like(X)
-    x[3], results[3] = special, 77
-    assert judged(lines, results, x).verdict == "identical"
-    results[4] = 77
-    report = judged(lines, results, x)
+@pytest.mark.parametrize(("lines", "special", "low"), [([CAST], 1e30, X), (NAN, np.inf, 0 * X)])
+def test_an_open_result_excuses_only_the_bits_that_it_reaches(lines, special, low, judged):
+    x, bits = X.copy(), low.astype(np.uint32) | F(1).view(np.uint32)
+    x[3], bits[3] = special, 0x3F800077
+    assert judged([*lines, *LOW_BYTE], bits.view(F), x).verdict == "identical"
+    bits[3] = 0x3F800177
+    report = judged([*lines, *LOW_BYTE], bits.view(F), x)
     assert (report.verdict, report.mismatches) == ("wrong", 1)
+
+
+@pytest.mark.parametrize(("result", "verdict"), [(-(2.0**31), "identical"), (0.5, None)])
+def test_a_value_that_no_usual_cast_would_give_is_not_passed(result, verdict, judged):
+    x, results = X.copy(), np.trunc(X)
+    x[3], results[3] = 1e30, result
+    assert judged([CAST, "%r = sitofp i32 %n to float"], results, x).verdict == verdict
+
+
+def test_a_product_that_was_changed_in_memory_is_not_fused(judged):
+    lines = (
+        "%t = alloca float\n%p = fmul contract float %x, %x\nstore float %p, ptr %t",
+        "call void @clear(ptr %t)\n%q = load float, ptr %t\n%r = fadd contract float %q, 1.0",
+    )
+    clear = "define void @clear(ptr %t) {\nstore float 0.0, ptr %t\nret void\n}"
+    assert judged(lines, X.astype(float) ** 2 + 1, after=clear).verdict == "wrong"
+
+
+def test_the_other_fusing_than_the_one_asked_for_is_allowed(judged):
+    line = "%r = call float @llvm.fmuladd.f32(float %x, float %x, float 1.0)"
+    report = judged([line], X * X + 1, fmuladd="fma")
+    assert (report.verdict, report.ok, report.sites[0].cause) == ("allowed", False, "not fused")
 
 
 @pytest.mark.parametrize(

@@ -135,6 +135,21 @@ def test_relaxed_maths_may_undo_a_compensated_sum():
     assert (report.verdict, {x.line for x in report.sites}, report.remainder) == ("allowed", {7}, 0)
 
 
+@pytest.mark.parametrize(
+    ("term", "options"), [("((int)(a[i] * 1e30f) & 3)", ""), ("1", "-cl-fast-relaxed-math")]
+)
+def test_neither_an_open_result_nor_fast_maths_hides_a_loop_cut_short(term, options, tmp_path):
+    require("vulkan")
+    (tmp_path / "k.cl").write_text(
+        "kernel void k(global float *a, int n) { size_t i = get_global_id(0); float s = 0;\n"
+        f"for (int j = 0; j < n; j++) s += a[(i + j) % 4 + 4];\n a[i] = s + {term}; }}"
+    )
+    report = compare(
+        tmp_path / "k.cl", ["uniform:8:1:2", 70000], 4, device="vulkan", options=options
+    )
+    assert report.verdict == "wrong"
+
+
 def test_generated_values_are_tamed_until_the_results_are_numbers():
     report = compared("all-nan", "zeros hard:8192 everyday", 256, "vulkan")
     assert (report.verdict, report.nans, report.sites[0].operation) == ("wrong", 0, "fmod")
