@@ -13,7 +13,7 @@ import sys
 from softfloat.cli import building, common, gate
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.compare.binding import files_in
-from softfloat.jobs.compare.job import Unfinished, compare
+from softfloat.jobs.compare.job import Incomplete, compare
 from softfloat.jobs.compare.modelled import FUSED, SPLIT
 from softfloat.jobs.compare.options import ACCEPTANCE
 
@@ -92,7 +92,7 @@ def execute(args: argparse.Namespace) -> int:
     verdict = gate.Gate("compare", args, *files)
     try:
         report = compare(**options, progress=_show_step)
-    except Unfinished as error:
+    except Incomplete as error:
         common.show(error.report, args.json)
         raise
     status = verdict.finish(report)

@@ -16,7 +16,7 @@ from softfloat.jobs.compare.verdict import (
     WRONG,
     Conclusion,
     Investigation,
-    Outcome,
+    Ruling,
 )
 from softfloat.spec.formats import Array
 from softfloat.tolerance.numbers import same, signed_ulps
@@ -25,21 +25,20 @@ from softfloat.tolerance.numbers import same, signed_ulps
 def between(ours: Investigation, theirs: Investigation, names: tuple[str, str]) -> Conclusion:
     """Judges one device's buffers with the other's as the expected ones. `names` are the devices'.
 
-    Each device is also held to the model, which tells whose fault a difference is.
+    Each device has been held to the model, which tells whose fault a difference is.
     """
     conclusion, comparer = Conclusion(theirs.got), ours.oracle.workload.comparer
     verdicts = []
     for investigation, name in zip((ours, theirs), names, strict=True):
-        investigation.decide()
-        verdict, reason, _ = investigation.conclusion.outcome
+        verdict, reason, _ = investigation.conclusion.ruling
         verdicts.append(verdict)
         conclusion.notes.append(f"Beside the model, {name} is {verdict or 'in doubt'}: {reason}")
 
     if comparer.same(theirs.got, ours.got):
         reservation = ", though those are wrong" if WRONG in verdicts else ""
-        conclusion.outcome = Outcome(IDENTICAL, f"the two devices give the same bits{reservation}")
+        conclusion.ruling = Ruling(IDENTICAL, f"the two devices give the same bits{reservation}")
         return conclusion
-    conclusion.outcome = _worse_of(verdicts, names)
+    conclusion.ruling = _worse_of(verdicts, names)
     conclusion.findings = list(_partings(ours, theirs, names))
     conclusion.notes += dict.fromkeys(ours.conclusion.notes + theirs.conclusion.notes)
     if not comparer.same(ours.oracle.expected, theirs.oracle.expected):
@@ -47,13 +46,13 @@ def between(ours: Investigation, theirs: Investigation, names: tuple[str, str]) 
     return conclusion
 
 
-def _worse_of(verdicts: list[str | None], names: tuple[str, str]) -> Outcome:
-    """Returns the outcome for two devices that differ, from their verdicts beside the model."""
+def _worse_of(verdicts: list[str | None], names: tuple[str, str]) -> Ruling:
+    """Returns the ruling for two devices that differ, from their verdicts beside the model."""
     if wrong := [name for name, verdict in zip(names, verdicts, strict=True) if verdict == WRONG]:
-        return Outcome(WRONG, f"they differ, and {' and '.join(wrong)} broke OpenCL's rules")
+        return Ruling(WRONG, f"they differ, and {' and '.join(wrong)} broke OpenCL's rules")
     if all(verdicts):
-        return Outcome(ALLOWED, "they differ, and both keep to OpenCL's rules")
-    return Outcome(None, "they differ, and it is not known whether both keep to OpenCL's rules")
+        return Ruling(ALLOWED, "they differ, and both keep to OpenCL's rules")
+    return Ruling(None, "they differ, and it is not known whether both keep to OpenCL's rules")
 
 
 def _partings(

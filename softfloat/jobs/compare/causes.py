@@ -9,7 +9,7 @@ from itertools import product
 from typing import NamedTuple
 
 from softfloat.errors import SoftfloatError
-from softfloat.jobs.compare.modelled import FUSED, SPLIT, Arithmetic, ModelledKernel
+from softfloat.jobs.compare.modelled import FUSED, SPLIT, BodyOptions, ModelledKernel
 from softfloat.jobs.compare.open_choices import OpenChoices
 from softfloat.jobs.compare.oracle import Oracle
 from softfloat.jobs.compare.store import Snapshot
@@ -45,7 +45,7 @@ def fitting_cause(oracle: Oracle, choices: OpenChoices, got: Snapshot) -> Cause 
     return None
 
 
-def _other_arithmetics(module: ModelledKernel) -> Iterator[tuple[str, Arithmetic]]:
+def _other_arithmetics(module: ModelledKernel) -> Iterator[tuple[str, BodyOptions]]:
     """Yields what a device's arithmetic may be instead, with its name. Single causes come first."""
     own = module.arithmetic
     others = {

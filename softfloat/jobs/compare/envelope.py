@@ -25,6 +25,8 @@ from softfloat.tolerance.numbers import is_subnormal, same, same_number, ulps
 
 # A few runs cannot find the worst combination of errors, so blame needs a wide margin.
 _MARGIN, _MARGIN_FOR_A_PASS = 8, 2
+_CLOSE_ULPS = 256
+_LINEAR_BITS = 8  # a value that keeps fewer of its bits may be chaotic, so the runs do not bound it
 _UPWARD_SHARES = (0.0, 1.0, 0.5, 0.5, 0.5, 0.5)  # of the results that each run moves up, not down
 
 
@@ -40,10 +42,20 @@ def outside_envelope(oracle: Oracle, expected: Snapshot, got: Snapshot, width: W
     """Counts the values that differ from the expected ones, and are too far from the model's."""
     tracer, comparer, random = oracle.tracer, oracle.workload.comparer, np.random.default_rng(0)
 
-    def steering(share: float, executions: Executions) -> tuple[int, Array]:
-        fmt, own = executions.site.computation.results[0], executions.results[0]
-        reach = _reach(executions, tracer.rules, width)
-        return Order.SHIFT, _moved(fmt, own, reach, random.random(own.shape) < share) - own
+    is_inexact = width is not Width.FLUSHING and any(
+        _reach(executions, 0, tracer.rules, width).any()
+        for executions in tracer.executions(tracer.of_model)
+    )
+
+    def steering(share: float, executions: Executions) -> tuple[int, list[Array]]:
+        shifts = []
+        for position, own in enumerate(executions.results):
+            reach = _reach(executions, position, tracer.rules, width)
+            if is_inexact:
+                reach = reach + _is_close_call(executions)
+            fmt = executions.site.computation.results[position]
+            shifts.append(_moved(fmt, own, reach, random.random(own.shape) < share) - own)
+        return Order.SHIFT, shifts
 
     runs = [tracer.of_model.snapshot]
     for share in _UPWARD_SHARES:
@@ -58,13 +70,13 @@ def outside_envelope(oracle: Oracle, expected: Snapshot, got: Snapshot, width: W
     return comparer.exact.count(comparer.adopted(expected, got, is_within, runs), got)
 
 
-def _reach(executions: Executions, rules: DeviceRules, width: Width) -> Array:
-    """Returns how many ULPs each of a site's results may be off."""
-    computation, own = executions.site.computation, executions.results[0]
-    fmt, reach = computation.results[0], np.zeros(own.shape)
+def _reach(executions: Executions, position: int, rules: DeviceRules, width: Width) -> Array:
+    """Returns how many ULPs a site's result at that position may be off."""
+    computation, own = executions.site.computation, executions.results[position]
+    fmt, reach = computation.results[position], np.zeros(own.shape)
     if isinstance(fmt, Float) and width is not Width.FLUSHING:
         margin = _MARGIN_FOR_A_PASS if width is Width.BOUNDED else _MARGIN
-        reach += margin * _rounding_reach(fmt, executions, rules)
+        reach += margin * _rounding_reach(fmt, own, executions, rules)
     if width is Width.BOUNDED:
         return np.where(np.isinf(reach), 0, reach)
     for of, x in zip((*computation.operands, fmt), (*executions.operands, own), strict=True):
@@ -76,12 +88,12 @@ def _reach(executions: Executions, rules: DeviceRules, width: Width) -> Array:
     return reach
 
 
-def _rounding_reach(fmt: Float, executions: Executions, rules: DeviceRules) -> Array:
+def _rounding_reach(fmt: Float, own: Array, executions: Executions, rules: DeviceRules) -> Array:
     """Returns the ULPs by which an approximation, or another order of roundings, may be off."""
     computation, limits = executions.site.computation, Limits.of(fmt)
     with np.errstate(all="ignore"):
         operands = list(map(numbers, computation.operands, executions.operands))
-        result = numbers(fmt, executions.results[0])
+        result = numbers(fmt, own)
         ulps, absolute, _ = error_bound(computation, rules, operands, result)
         if computation.function == MULADD:
             absolute = absolute + np.abs(operands[0] * operands[1]) * limits.epsilon
@@ -91,10 +103,18 @@ def _rounding_reach(fmt: Float, executions: Executions, rules: DeviceRules) -> A
         return np.asarray(np.fmax(ulps + absolute / least_ulp, ulps), float)
 
 
+def _is_close_call(executions: Executions) -> Array | bool:
+    """Marks the comparisons that a small error could turn, which the runs might miss."""
+    computation = executions.site.computation
+    if not computation.function.startswith(("fcmp", "isequal", "isnotequal")):
+        return False
+    return ulps(computation.operands[0], *executions.operands) <= _CLOSE_ULPS
+
+
 def _moved(fmt: Format, own: Array, reach: Array, is_upward: Array) -> Array:
     """Returns the results moved by their reach. One that may be anything changes its sign too."""
     if not isinstance(fmt, Float):
-        return np.where(reach > 0, own ^ 1, own)
+        return np.where(is_upward & (reach > 0), own ^ 1, own)
     steps = np.ceil(np.minimum(reach, fmt.max_finite // 2)).astype(own.dtype)
     size = fmt.magnitude(own)
     upward, downward = np.minimum(size + steps, fmt.max_finite), size - np.minimum(size, steps)
@@ -114,7 +134,9 @@ def _is_within(
 ) -> Array:
     """Marks the values that are no further from the model's than some run moved them."""
     furthest = reduce(np.maximum, (ulps(fmt, own, x) for x in moved))
-    if width is not Width.BOUNDED and not isinstance(fmt, Float):
-        furthest[furthest > 0] = np.inf  # an integer may be an index or a hash
+    if width is not Width.BOUNDED:
+        # An integer that moves at all may be an index or a hash.
+        linear = 2 ** max(fmt.fraction_bits - _LINEAR_BITS, 5) if isinstance(fmt, Float) else 0
+        furthest[furthest > linear] = np.inf
     is_within: Array = (furthest > 0) & (ulps(fmt, own, got) <= furthest)
     return is_within | are_equal(fmt, own, got)

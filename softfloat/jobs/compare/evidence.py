@@ -10,16 +10,16 @@ from softfloat.codegen.rewriter import Site
 from softfloat.jobs.compare.evaluation import evaluation
 from softfloat.jobs.compare.findings import Finding, SiteTally
 from softfloat.jobs.compare.modelled import FUSED, SPLIT
-from softfloat.jobs.compare.traces import Executions, Trace, Tracer
+from softfloat.jobs.compare.traces import Executions, KernelTrace, Tracer
 from softfloat.spec.formats import Array
 from softfloat.tolerance.numbers import same
 from softfloat.tolerance.sites import Reason
 
 
-class Evidence(NamedTuple):
+class GradedTrace(NamedTuple):
     """What a trace shows of a device's operations."""
 
-    trace: Trace
+    trace: KernelTrace
     findings: list[Finding]
     executions: int  # how many were judged
     fused: list[Site]  # the muladds that were seen to be fused, where that made a difference
@@ -29,7 +29,7 @@ class Evidence(NamedTuple):
         return [finding for finding in self.findings if finding.status in statuses]
 
 
-def graded(tracer: Tracer, trace: Trace) -> Evidence:
+def graded(tracer: Tracer, trace: KernelTrace) -> GradedTrace:
     """Grades every execution that a trace holds."""
     tallies: dict[int, SiteTally] = {}
     fused, unfused = set(), set()
@@ -44,7 +44,7 @@ def graded(tracer: Tracer, trace: Trace) -> Evidence:
                 unfused.add(executions.site.site)
     findings = [finding for tally in tallies.values() if (finding := tally.finding())]
     count = sum(tally.executions for tally in tallies.values())
-    return Evidence(trace, findings, count, sorted(fused), sorted(unfused))
+    return GradedTrace(trace, findings, count, sorted(fused), sorted(unfused))
 
 
 def tally_for(tracer: Tracer, executions: Executions) -> SiteTally:

@@ -24,23 +24,23 @@ from softfloat.jobs.compare.remedy import RemedySearch
 from softfloat.jobs.compare.report import Comparison
 from softfloat.jobs.compare.runner import DeviceView, KernelRunner
 from softfloat.jobs.compare.store import Store
-from softfloat.jobs.compare.verdict import IDENTICAL, Conclusion, Investigation
+from softfloat.jobs.compare.verdict import ALLOWED, IDENTICAL, Conclusion, Investigation
 from softfloat.jobs.compare.workload import Workload
 from softfloat.system.files import PathLike
 from softfloat.system.signals import unwinding_first
 
 
-class Unfinished(BaseException):
+class Incomplete(BaseException):
     """This is raised when a comparison has a `report`, but did not do all that it was asked to."""
 
     report: Comparison
 
 
-class NotSaved(Unfinished, SoftfloatError):
+class NotSaved(Incomplete, SoftfloatError):
     """This is raised when a comparison's buffers could not be saved."""
 
 
-class Interrupted(Unfinished, KeyboardInterrupt):
+class CutShort(Incomplete, KeyboardInterrupt):
     """This is raised when Ctrl-C or a signal stops a comparison after the kernel has run."""
 
 
@@ -146,12 +146,13 @@ class _Job:
         conclusion, report = investigation.conclusion, reporting.begin(oracle, observed)
         try:
             if not observed.varies:
-                investigation.decide()
+                observed = _decided(investigation, observed, runner)
+            if not observed.varies:
                 reporting.add_open_sites(report, oracle, open_sites(oracle, conclusion))
-                if investigation.device and conclusion.outcome.verdict != IDENTICAL:
+                if investigation.device and conclusion.ruling.verdict != IDENTICAL:
                     self._add_remedy(report, investigation, investigation.device)
         except KeyboardInterrupt:
-            interrupted = Interrupted()
+            interrupted = CutShort()
             interrupted.report = reporting.finish(report, oracle, observed, conclusion, self.show)
             raise interrupted from None
         return reporting.finish(report, oracle, observed, conclusion, self.show)
@@ -169,17 +170,17 @@ class _Job:
         their_oracle, theirs = self.observe(workload, other, None)
         if workload.launch.digest != oracle.workload.launch.digest:
             raise SoftfloatError("the two devices read the kernel's parameters differently")
+        ours = self._investigation(oracle, observed, runner)
+        others = self._investigation(their_oracle, theirs, other)
+        if not (observed.varies or theirs.varies):
+            observed, theirs = _decided(ours, observed, runner), _decided(others, theirs, other)
         observed = observed._replace(varies=observed.varies or theirs.varies)
         report, conclusion = (
             reporting.begin(oracle, observed, theirs.device),
             Conclusion(theirs.got),
         )
         if not observed.varies:
-            investigations = (
-                self._investigation(oracle, observed, runner),
-                self._investigation(their_oracle, theirs, other),
-            )
-            conclusion = between(*investigations, (runner.device, other.device))
+            conclusion = between(ours, others, (runner.device, other.device))
             reporting.add_pinning(report, oracle, conclusion.findings)
         return reporting.finish(report, oracle, observed, conclusion, self.show)
 
@@ -198,6 +199,21 @@ class _Job:
         except SoftfloatError as error:
             report.notes.append(f"No rewrite is offered, since one did not run: {error}")
         report.runs = device.runs
+
+
+def _decided(
+    investigation: Investigation, observed: Observation, runner: KernelRunner | None
+) -> Observation:
+    """Reaches a conclusion. If values are left unexplained, it looks for a race once more."""
+    investigation.decide()
+    conclusion = investigation.conclusion
+    if runner is None or conclusion.is_accounted_for or conclusion.ruling.verdict == ALLOWED:
+        return observed
+    workload = investigation.oracle.workload
+    varies = kernel_checks.variation_with_groups(workload, runner, observed.got)
+    if varies:
+        conclusion.findings = []
+    return observed._replace(varies=varies)
 
 
 def _require_in_range(ulp: float, show: int, seed: int, timeout: float) -> None:

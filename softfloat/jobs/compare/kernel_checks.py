@@ -76,9 +76,14 @@ def variation_on_device(
         seconds = min(seconds, again.seconds)
         if not same(first.snapshot, again.snapshot):
             return "between runs", seconds
-    # Work-items that run in step can lose the same updates every time.
-    pairs = launch._replace(grid=Grid.of(launch.grid.sizes[0], largest=2))
-    may_regroup = not workload.module.knows_its_group and max(pairs.grid.groups) <= _MOST_GROUPS
-    if is_wrong and may_regroup and not same(first.snapshot, runner.run(kernel, pairs).snapshot):
-        return "with the local size", seconds
     return None, seconds
+
+
+def variation_with_groups(workload: Workload, runner: KernelRunner, got: Snapshot) -> str | None:
+    """Runs the kernel in groups of two, since work-items in step can lose the same updates."""
+    launch = workload.launch
+    pairs = launch._replace(grid=Grid.of(launch.grid.sizes[0], largest=2))
+    if workload.module.knows_its_group or max(pairs.grid.groups) > _MOST_GROUPS:
+        return None
+    is_same = workload.comparer.same(got, runner.run(workload.as_run, pairs).snapshot)
+    return None if is_same else "with the local size"

@@ -20,8 +20,8 @@ _KNOWS_ITS_GROUP = re.compile(
 _ASKS_ABOUT_THE_RANGE = re.compile(r"get_(global|local|group)_\w*id|InvocationI|WorkgroupId|sreg")
 
 
-class Arithmetic(NamedTuple):
-    """The arithmetic of the bodies."""
+class BodyOptions(NamedTuple):
+    """These options say which arithmetic the bodies have."""
 
     profile: str
     ftz: bool
@@ -33,7 +33,7 @@ class ModelledKernel:
     """A kernel as its device reads it, and the sites that its entry reaches."""
 
     kernel: Source
-    arithmetic: Arithmetic
+    arithmetic: BodyOptions
     source: Source  # as the user gave it, which tells more of the parameters' types
 
     def __post_init__(self) -> None:

@@ -84,7 +84,7 @@ class OpenChoices:
 
     def _can_help(self, expected: Snapshot, got: Snapshot) -> bool:
         """Tells whether a value differs, and a steered run would cover the whole launch."""
-        return not self._comparer.same(expected, got) and self._oracle.tracer.of_model.is_complete
+        return not self._comparer.same(expected, got) and self._oracle.tracer.can_steer
 
     def _mixed_fusings(self) -> Iterator[tuple[tuple[int, ...], tuple[int, ...], bool]]:
         """Yields some sites, some turns, and whether those are the unfused ones or the others."""
@@ -102,9 +102,9 @@ class OpenChoices:
     def _run_with_unfused(
         self, sites: tuple[int, ...], turns: tuple[int, ...], is_unfused: bool
     ) -> Snapshot:
-        def steering(executions: Executions) -> tuple[Array, None]:
+        def steering(executions: Executions) -> tuple[Array, list[Array]]:
             is_chosen = np.isin(executions.turns, turns) | (executions.number in sites)
-            return np.where(is_chosen == is_unfused, Order.SPLIT, 0), None
+            return np.where(is_chosen == is_unfused, Order.SPLIT, 0), []
 
         return self._oracle.tracer.steered(steering)
 
@@ -122,7 +122,7 @@ class OpenChoices:
     def _has_open_results(self) -> bool:
         tracer, nan_bits = self._oracle.tracer, self._workload.matching.nan_bits
         return any(
-            by_convention(convention, nan_bits, executions)[1].any()
+            by_convention(convention, nan_bits, executions)[1][0].any()
             for executions in tracer.executions(tracer.of_model)
             for convention in CONVENTIONS
         )

@@ -22,7 +22,9 @@ PATTERNS = [x ^ flip for x in (0x5B6DB36C9A5C5A93, 0xC3965E1D27B4A6C5) for flip 
 _KEEP_NAN_BITS = ("fabs", "fneg", "copysign")  # these only change a sign
 
 
-def by_convention(convention: int, nan_bits: bool, executions: Executions) -> tuple[int, Array]:
+def by_convention(
+    convention: int, nan_bits: bool, executions: Executions
+) -> tuple[int, list[Array]]:
     """Gives NaNs, undefined results and other choices as some processor gives them."""
     computation, operands, own = (
         executions.site.computation,
@@ -50,17 +52,17 @@ def by_convention(convention: int, nan_bits: bool, executions: Executions) -> tu
     if (is_undefined := undefined_cases(computation, operands, own)).any():
         usual = [*alike, own] if isinstance(fmt, Float) else _usual_casts(fmt, executions)
         other = np.where(is_undefined, usual[convention % len(usual)], other)
-    return Order.SHIFT, other - own
+    return Order.SHIFT, [other - own]
 
 
-def by_pattern(pattern: int, nan_bits: bool, executions: Executions) -> tuple[int, Array]:
+def by_pattern(pattern: int, nan_bits: bool, executions: Executions) -> tuple[int, list[Array]]:
     """Gives every undefined result the pattern's low bits, and every NaN as many as it can take."""
     computation, own = executions.site.computation, executions.results[0]
     fmt, other = computation.results[0], own
     if isinstance(fmt, Float) and not nan_bits:
         other = np.where(_has_open_nan(fmt, executions), (pattern & fmt.mask) | fmt.infinity, own)
     is_undefined = undefined_cases(computation, executions.operands, own)
-    return Order.SHIFT, np.where(is_undefined, pattern & fmt.mask, other) - own
+    return Order.SHIFT, [np.where(is_undefined, pattern & fmt.mask, other) - own]
 
 
 def is_attainable(fmt: Format, _: Array, got: Array, *by_patterns: Array) -> Array:

@@ -204,9 +204,10 @@ class Comparison(Printed):
     def _about_open_sites(self) -> Iterator[str]:
         if self.open_sites:
             yield "Devices can differ here, since the language leaves it open:"
-            for site, choice in self.open_sites[:_WITNESSES_SHOWN]:
-                yield f"  {_named(site)}: {site.operation} {choice}"
-            if (more := len(self.open_sites) - _WITNESSES_SHOWN) > 0:
+            lines = [f"  {_named(site)}: {site.operation} {x}" for site, x in self.open_sites]
+            lines = list(dict.fromkeys(lines))  # clspv tells no columns
+            yield from lines[:_WITNESSES_SHOWN]
+            if (more := len(lines) - _WITNESSES_SHOWN) > 0:
                 yield f"  and {counted(more, 'more site')}"
             yield from self._command("To pin those results on every device:", self.pin_options)
 

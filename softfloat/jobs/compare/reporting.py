@@ -34,7 +34,6 @@ def begin(oracle: Oracle, observed: Observation, against: str | None = None) -> 
         ulp=workload.matching.ulp,
         settings=workload.matching.settings() + ["against"] * bool(against),
         inputs=workload.launch.digest,
-        varies=observed.varies,
         seconds=observed.seconds,
         unmodelled=module.unmodelled,
         notes=list(_notes_on_launch(workload)),
@@ -47,10 +46,11 @@ def finish(
     """Adds the buffers, the verdict and the sites with their witnesses."""
     workload, module = oracle.workload, oracle.workload.module
     _add_buffers(report, workload, conclusion.expected, observed.got, show)
-    report.verdict = None if report.problem else conclusion.outcome.verdict
+    report.varies = observed.varies
+    report.verdict = None if report.problem else conclusion.ruling.verdict
     report.reason, report.cause = (
-        report.problem or conclusion.outcome.reason,
-        conclusion.outcome.cause,
+        report.problem or conclusion.ruling.reason,
+        conclusion.ruling.cause,
     )
     report.operations = conclusion.evidence.executions if conclusion.evidence else 0
 
@@ -64,7 +64,7 @@ def finish(
         report.fmuladd, notes = _fusing_in_words(oracle, observed.got, conclusion)
         report.notes += notes
     is_on_llvmpipe = "llvmpipe" in observed.device and report.verdict != IDENTICAL
-    if is_on_llvmpipe and conclusion.outcome.cause == CHANGED_BY_COMPILER:
+    if is_on_llvmpipe and conclusion.ruling.cause == CHANGED_BY_COMPILER:
         report.notes.append(
             f"llvmpipe ends a work-item's loops after {_LLVMPIPE_TURNS:,} turns in all"
         )
@@ -162,9 +162,9 @@ def _fusing_in_words(
         is_fused, is_unfused = bool(evidence.fused), bool(evidence.unfused)
         lines = sorted({site.line for site in evidence.unfused})
         places = f"; it is unfused at {listed([f'line {x}' for x in lines])}" if lines else ""
-    if is_fused != is_unfused and (conclusion.outcome.verdict != IDENTICAL or not evidence):
+    if is_fused != is_unfused and (conclusion.ruling.verdict != IDENTICAL or not evidence):
         word = "fused" if is_fused else "unfused"
         return word, [*notes, f"fmuladd: {word} on this device, which is allowed"]
-    if conclusion.outcome.verdict == IDENTICAL or (is_fused and is_unfused):
+    if conclusion.ruling.verdict == IDENTICAL or (is_fused and is_unfused):
         return "mixed", [*notes, f"fmuladd: not always fused alike, which is allowed{places}"]
     return None, notes

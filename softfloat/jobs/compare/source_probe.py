@@ -18,14 +18,14 @@ from softfloat.devices.grid import Grid
 from softfloat.jobs.compare.oracle import Oracle
 from softfloat.jobs.compare.records import TracedSite
 from softfloat.jobs.compare.runner import KernelRunner, Launch, StoredBuffer
-from softfloat.jobs.compare.traces import Trace
+from softfloat.jobs.compare.traces import KernelTrace
 from softfloat.spec.formats import Array, Float, Format
 
 _MOST_ROUNDS = 32  # each follows one more inexact operation along a chain of them
 _OPERATORS = {"fadd": "x0 + x1", "fsub": "x0 - x1", "fmul": "x0 * x1", "fdiv": "x0 / x1"}
 
 
-def probed_trace(oracle: Oracle, device: KernelRunner) -> Trace:
+def probed_trace(oracle: Oracle, device: KernelRunner) -> KernelTrace:
     """Returns the model's trace with the device's results. It is complete if it has settled."""
     tracer, source = oracle.tracer, oracle.workload.source
     options = tuple(without_kinds(source.options, OptionKind.PREPROCESSOR))
@@ -41,7 +41,9 @@ def probed_trace(oracle: Oracle, device: KernelRunner) -> Trace:
         filled = device.run(kernel(records.shape[1]), launch).snapshot[0]
         return store.words(filled).reshape(records.shape)
 
+    kept = store.names()
     for _ in range(_MOST_ROUNDS):
+        store.keep_only({*kept, *trace.logs})
         probed = tracer.with_records(trace, on_device)
         trace = tracer.replayed(probed, keeps_logs=True)
         if tracer.have_same_records(trace, probed):

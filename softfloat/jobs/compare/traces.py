@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -20,12 +20,13 @@ from softfloat.jobs.compare.workload import Workload
 from softfloat.spec.formats import Array
 
 WINDOW_BYTES = 96 << 20  # of one launch's log; every Vulkan device allows buffers of 128 MiB
-TRACE_BYTES = 1 << 30  # of all the logs of one trace
+TRACE_BYTES = 4 << 30  # of all the logs of one trace
+_STEERED_BYTES = 1 << 30  # of a trace that is run again and again with other orders
 
 
 @dataclass(frozen=True, eq=False)
 class Executions:
-    """Some executions of one site."""
+    """These are some executions of one site."""
 
     site: TracedSite
     records: Array
@@ -47,12 +48,12 @@ class Executions:
         return self.site.results(self.records)
 
 
-# Gives the order for each execution, and maybe what to add to the bits of its first result.
-Steering = Callable[[Executions], tuple[Array | int, Array | None]]
+# Gives the order for each execution, and maybe what to add to the bits of its first results.
+Steering = Callable[[Executions], tuple[Array | int, Sequence[Array]]]
 
 
-class Trace(NamedTuple):
-    """What one instrumented run gave."""
+class KernelTrace(NamedTuple):
+    """A trace is what one instrumented run gave."""
 
     snapshot: Snapshot
     logs: list[str]  # the name in the store of each window's log
@@ -88,21 +89,32 @@ class Tracer:
         return self.module.rewritten(text, None, self._workload.fmuladd)
 
     @cached_property
-    def of_model(self) -> Trace:
+    def of_model(self) -> KernelTrace:
         """Returns the model's own trace, in which every muladd that may be fused is."""
-        counted = self._run(self._model, self._steered, rows=0)
-        return self._run(self._model, self._steered, counted.most, keeps_logs=True)
+        return self._run(self._model, self._steered, self._most, keeps_logs=True)
 
     @property
     def log_bytes(self) -> int:
-        return sum(self._store.words(log).nbytes for log in self.of_model.logs)
+        """Returns the size of a trace of the whole launch in the model."""
+        return self._group_bytes(self._most) * self._all_groups
 
-    def of_device(self, device: KernelRunner) -> Trace:
+    @property
+    def can_steer(self) -> bool:
+        """Tells whether the launch is small enough to be run whole with other orders."""
+        is_small = self.log_bytes <= min(_STEERED_BYTES, TRACE_BYTES)
+        return is_small and self._fitting(self._most) == self._most
+
+    @cached_property
+    def _most(self) -> int:
+        """Returns the most executions that a work-item has in the model."""
+        return self._run(self._model, self._steered, rows=0).most
+
+    def of_device(self, device: KernelRunner) -> KernelTrace:
         """Traces the kernel on a device."""
         replaced, fmuladd = self._workload.replaced, self._workload.fmuladd
         return self._trace(device, lambda text: self.module.rewritten(text, replaced, fmuladd))
 
-    def of_other_model(self, other: ModelledKernel, fmuladd: str) -> Trace:
+    def of_other_model(self, other: ModelledKernel, fmuladd: str) -> KernelTrace:
         """Traces the kernel with another model's arithmetic, as if that were a device."""
         return self._trace(self._model, lambda text: other.rewritten(text, None, fmuladd))
 
@@ -114,16 +126,16 @@ class Tracer:
             made = np.zeros_like(records)
             for site, rows in self._by_site(records):
                 made[rows, 0], shifts = steering(Executions(site, records[rows], rows % trace.rows))
-                if shifts is not None:
-                    words = encoded([shifts])
+                if shifts:
+                    words = encoded(shifts)
                     made[rows, site.first_output : site.first_output + words.shape[1]] = words
             return made
 
         return self._obeying(trace, orders).snapshot
 
     def replayed(
-        self, trace: Trace, but_for: Collection[int] = (), keeps_logs: bool = False
-    ) -> Trace:
+        self, trace: KernelTrace, but_for: Collection[int] = (), keeps_logs: bool = False
+    ) -> KernelTrace:
         """Runs the model with a device's results, wherever it reaches a site with those operands.
 
         The sites with the numbers `but_for` keep the model's results.
@@ -136,7 +148,7 @@ class Tracer:
 
         return self._obeying(trace, orders, keeps_logs)
 
-    def with_records(self, trace: Trace, edit: Callable[[Array], Array]) -> Trace:
+    def with_records(self, trace: KernelTrace, edit: Callable[[Array], Array]) -> KernelTrace:
         """Returns a trace whose logs hold what `edit` makes of each window's records."""
 
         def edited(name: str) -> str:
@@ -146,34 +158,33 @@ class Tracer:
 
         return trace._replace(logs=[edited(name) for name in trace.logs])
 
-    def have_same_records(self, first: Trace, second: Trace) -> bool:
+    def have_same_records(self, first: KernelTrace, second: KernelTrace) -> bool:
         pairs = zip(first.logs, second.logs, strict=True)
         records = partial(self._records, rows=first.rows)
         return all(np.array_equal(records(one), records(other)) for one, other in pairs)
 
-    def executions(self, trace: Trace) -> Iterator[Executions]:
+    def executions(self, trace: KernelTrace) -> Iterator[Executions]:
         """Yields the executions of each site, a window at a time."""
         for log in trace.logs:
             records = self._records(log, trace.rows)
             for site, rows in self._by_site(records):
                 yield Executions(site, records[rows], rows % trace.rows)
 
-    def _trace(self, runner: KernelRunner, rewritten: Callable[[str], Source]) -> Trace:
+    def _trace(self, runner: KernelRunner, rewritten: Callable[[str], Source]) -> KernelTrace:
         """Traces the kernel, and again if its loops take more turns than there was room for."""
-        rows = self.of_model.most
-        for _ in range(2):
-            rows += rows // 8
+        rows = self._most
+        for _ in range(3):
             is_windowed = len(self._windows(self._fitting(rows))[0]) < self._all_groups
             kernel = rewritten(self._instrumenter.text(is_steered=False, is_windowed=is_windowed))
             trace = self._run(runner, kernel, rows, keeps_logs=True)
             if trace.most <= rows:
                 break
-            rows = trace.most
+            rows = trace.most + trace.most // 8
         return trace
 
     def _obeying(
-        self, trace: Trace, orders: Callable[[Array], Array], keeps_logs: bool = False
-    ) -> Trace:
+        self, trace: KernelTrace, orders: Callable[[Array], Array], keeps_logs: bool = False
+    ) -> KernelTrace:
         given = (orders(self._records(log, trace.rows)) for log in trace.logs)
         return self._run(self._model, self._steered, trace.rows, given, keeps_logs)
 
@@ -184,7 +195,7 @@ class Tracer:
         rows: int,
         orders: Iterator[Array] | None = None,
         keeps_logs: bool = False,
-    ) -> Trace:
+    ) -> KernelTrace:
         """Runs each window in turn, on the buffers that the one before it left."""
         launch, rows, width = self._workload.launch, self._fitting(rows), self._instrumenter.width
         snapshot, logs, most = launch.inputs, [], 0
@@ -200,17 +211,20 @@ class Tracer:
             most = max(most, int(self._regions(self._store.words(name), rows)[:, 0, 0].max()))
             logs += [name] if keeps_logs else []
             self._store.keep_only({*kept, *snapshot.values(), *logs})
-        return Trace(
+        return KernelTrace(
             snapshot, logs, rows, most, most <= rows and windows[-1].stop == self._all_groups
         )
 
+    def _group_bytes(self, rows: int) -> int:
+        return 4 * self._instrumenter.width * self._group_size * (rows + 1)
+
     def _fitting(self, rows: int) -> int:
         """Returns as many of the rows as leave room for one workgroup in a window."""
-        return min(rows, WINDOW_BYTES // (4 * self._instrumenter.width * self._group_size) - 1)
+        return min(rows, WINDOW_BYTES // self._group_bytes(0) - 1)
 
     def _windows(self, rows: int) -> list[range]:
         """Returns the workgroups of each launch. Those beyond the limit are left out."""
-        group_bytes = 4 * self._instrumenter.width * self._group_size * (rows + 1)
+        group_bytes = self._group_bytes(rows)
         groups, step = (
             range(min(self._groups, TRACE_BYTES // group_bytes)),
             WINDOW_BYTES // group_bytes,

@@ -17,14 +17,14 @@ from softfloat.devices.base import Unsupported
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.compare.causes import FLUSHING, fitting_cause
 from softfloat.jobs.compare.envelope import Width, outside_envelope
-from softfloat.jobs.compare.evidence import Evidence, graded
+from softfloat.jobs.compare.evidence import GradedTrace, graded
 from softfloat.jobs.compare.findings import Finding
 from softfloat.jobs.compare.open_choices import OpenChoices
 from softfloat.jobs.compare.oracle import Oracle
 from softfloat.jobs.compare.runner import KernelRunner
 from softfloat.jobs.compare.source_probe import probed_trace
 from softfloat.jobs.compare.store import Snapshot
-from softfloat.jobs.compare.traces import Trace
+from softfloat.jobs.compare.traces import KernelTrace
 from softfloat.reports.checks import VERDICTS
 from softfloat.reports.wording import counted
 
@@ -33,15 +33,16 @@ CHANGED_BY_COMPILER = "the device's compiler changed what the kernel computes"
 _TOO_MANY_FOR_CHANCE = 8  # values that a cause must account for, if allowed errors could too
 
 
-class Outcome(NamedTuple):
-    """An outcome is a verdict with its reason, or the reason why there is none."""
+class Ruling(NamedTuple):
+    """A ruling is a verdict with its reason, or the reason why there is none."""
 
     verdict: str | None
     reason: str
     cause: str | None = None  # if one cause accounts for all the buffers
 
 
-_UNDECIDED = Outcome(None, "the comparison was cut short")
+_UNDECIDED = Ruling(None, "the comparison was cut short")
+_TOO_LARGE = Ruling(None, "the launch is too large to trace whole: try a smaller range or group")
 
 
 @dataclass
@@ -49,10 +50,11 @@ class Conclusion:
     """A conclusion holds what is known of a device's buffers. It is filled in step by step."""
 
     expected: Snapshot  # the model's buffers, with each value of the device's that is shown right
-    outcome: Outcome = _UNDECIDED
+    ruling: Ruling = _UNDECIDED
+    is_accounted_for: bool = False  # whether the choices and the findings give all the buffers
     findings: list[Finding] = field(default_factory=list)
     nan_sites: list[Finding] = field(default_factory=list)  # if NaNs' bits changed other values
-    evidence: Evidence | None = None
+    evidence: GradedTrace | None = None
     notes: list[str] = field(default_factory=list)
 
 
@@ -72,10 +74,11 @@ class Investigation:
 
     def decide(self) -> None:
         """Fills in the conclusion. Each source of open choices is tried only if need be."""
-        self.conclusion.outcome = (
+        self.conclusion.ruling = (
             self._if_accounted_for()
             or self._if_accounted_for(self._take_choices_from_trace)
             or self._if_accounted_for(self._take_choices_from_model)
+            or self._if_too_large()
             or self._if_fused_without_permission()
             or self._if_a_site_is_wrong()
             or self._if_a_cause_fits()
@@ -83,7 +86,7 @@ class Investigation:
         )
 
     @cached_property
-    def evidence(self) -> Evidence | None:
+    def evidence(self) -> GradedTrace | None:
         """Returns what a traced run on the device shows, or None if there can be no such run."""
         if not self.device:
             return None
@@ -97,7 +100,7 @@ class Investigation:
         self.conclusion.evidence = graded(self.oracle.tracer, trace)
         return self.conclusion.evidence
 
-    def _traced(self, device: KernelRunner) -> Trace:
+    def _traced(self, device: KernelRunner) -> KernelTrace:
         try:
             return self.oracle.tracer.of_device(device)
         except Unsupported:
@@ -131,44 +134,52 @@ class Investigation:
         replayed = self.oracle.tracer.replayed(self.evidence.trace, [x.number for x in but_for])
         return self._comparer.matching(self.conclusion.expected, self.got, replayed.snapshot)
 
-    def _if_accounted_for(self, take_choices: Callable[[], None] = lambda: None) -> Outcome | None:
+    def _if_accounted_for(self, take_choices: Callable[[], None] = lambda: None) -> Ruling | None:
         """Gives a verdict if the open choices, with the findings if need be, give the buffers."""
         take_choices()
         conclusion = self.conclusion
         if self._comparer.same(conclusion.expected, self.got):
+            conclusion.is_accounted_for = True
             conclusion.findings = []  # they belong to the traced kernel alone
-            return Outcome(IDENTICAL, "it gives the model's bits, wherever the language fixes them")
+            return Ruling(IDENTICAL, "it gives the model's bits, wherever the language fixes them")
         if not (conclusion.findings and self._comparer.same(self._with_traced(), self.got)):
             return None
         if any(not x.allowed and x.operation in ("add", "sub") for x in conclusion.findings):
             return None  # such a sum may only be fused, which makes a better report
-        allowed = Outcome(ALLOWED, "it differs, but only as OpenCL's rules allow")
+        conclusion.is_accounted_for = True
+        allowed = Ruling(ALLOWED, "it differs, but only as OpenCL's rules allow")
         return self._if_a_site_is_wrong() or allowed
 
-    def _if_a_site_is_wrong(self) -> Outcome | None:
+    def _if_a_site_is_wrong(self) -> Ruling | None:
         wrong = sum(not finding.allowed for finding in self.conclusion.findings)
-        return Outcome(WRONG, f"{counted(wrong, 'site')} broke OpenCL's rules") if wrong else None
+        return Ruling(WRONG, f"{counted(wrong, 'site')} broke OpenCL's rules") if wrong else None
 
-    def _if_fused_without_permission(self) -> Outcome | None:
+    def _if_too_large(self) -> Ruling | None:
+        """Ends a traced comparison that can account for only some of the workgroups."""
+        if self.oracle.tracer.can_steer or not self.conclusion.findings:
+            return None
+        return self._if_a_site_is_wrong() or _TOO_LARGE
+
+    def _if_fused_without_permission(self) -> Ruling | None:
         """Gives a verdict if the device would be right, were it free to fuse across statements."""
         if not (permissive := self.oracle.fusing_everywhere()):
             return None
         other = Investigation(permissive, self.got, self.device, self.progress)
-        outcome = (
+        ruling = (
             other._if_accounted_for()
             or other._if_accounted_for(other._take_choices_from_trace)
             or other._if_accounted_for(other._take_choices_from_model)
         )
-        if not outcome or outcome.verdict == WRONG:
+        if not ruling or ruling.verdict == WRONG:
             return None
         cause = f"{permissive.contractions[0].description()}, which nothing permits"
         # Errors that are allowed elsewhere may give the same few values by chance.
         if self._differing < _TOO_MANY_FOR_CHANCE and not self._outside(Width.ANY):
             return None
         self.conclusion.notes.append("To permit such fusing, give --options=-ffp-contract=fast")
-        return Outcome(WRONG, cause, cause)
+        return Ruling(WRONG, cause, cause)
 
-    def _if_a_cause_fits(self) -> Outcome | None:
+    def _if_a_cause_fits(self) -> Ruling | None:
         """Gives a verdict if another model gives the buffers, by judging its operations."""
         self.progress("Looking for a cause")
         conclusion, tracer, workload = self.conclusion, self.oracle.tracer, self.oracle.workload
@@ -176,33 +187,33 @@ class Investigation:
             self._comparer, tolerance=replace(self._comparer.tolerance, nan_bits=False)
         )
         if any_nan.same(conclusion.expected, self.got):
-            return Outcome(ALLOWED, "only the bits of NaNs differ, which OpenCL allows", NAN_BITS)
+            return Ruling(ALLOWED, "only the bits of NaNs differ, which OpenCL allows", NAN_BITS)
         if not (cause := fitting_cause(self.oracle, self.choices, self.got)):
             return None
         evidence = graded(tracer, tracer.of_other_model(cause.module, cause.fmuladd))
         conclusion.findings = evidence.with_status(ALLOWED, WRONG)
         if evidence.with_status(WRONG):
             if self._differing >= _TOO_MANY_FOR_CHANCE or self._outside(Width.ANY):
-                return Outcome(WRONG, cause.name, cause.name)
+                return Ruling(WRONG, cause.name, cause.name)
         elif conclusion.findings and evidence.trace.is_complete:
             if FLUSHING in cause.name and not workload.is_flushing_known:
                 doubt = (
                     "is allowed only if the device does not report CL_FP_DENORM; then give --ftz"
                 )
-                return Outcome(None, f"{cause.name}, which {doubt}", cause.name)
-            return Outcome(ALLOWED, f"{cause.name}, which OpenCL's rules allow here", cause.name)
+                return Ruling(None, f"{cause.name}, which {doubt}", cause.name)
+            return Ruling(ALLOWED, f"{cause.name}, which OpenCL's rules allow here", cause.name)
         conclusion.findings = []
-        return Outcome(
+        return Ruling(
             None, f"{cause.name} would give these values, but so might others", cause.name
         )
 
-    def _by_distance(self) -> Outcome:
+    def _by_distance(self) -> Ruling:
         """Gives the verdict on buffers that nothing accounts for, or says why there is none."""
         tracer, evidence = self.oracle.tracer, self.evidence
-        if not tracer.of_model.is_complete:
-            return Outcome(None, "the launch is too large to trace whole: try a smaller range")
+        if not tracer.can_steer:
+            return _TOO_LARGE
         if blind := [site for site in tracer.untraced if site in tracer.module.unmodelled]:
-            return Outcome(None, f"{blind[0].what}, at line {blind[0].line}, cannot be judged")
+            return Ruling(None, f"{blind[0].what}, at line {blind[0].line}, cannot be judged")
         trace = evidence.trace if evidence and evidence.trace.is_complete else None
 
         # If the traced kernel gave these buffers too, then every result in it is known.
@@ -210,15 +221,15 @@ class Investigation:
         if far := self._outside(Width.FLUSHING if is_known else Width.ANY):
             if trace:
                 reason = f"no operation accounts for the buffers, so {CHANGED_BY_COMPILER}"
-                return Outcome(WRONG, reason, CHANGED_BY_COMPILER)
-            return Outcome(WRONG, f"no error that OpenCL allows could give {counted(far, 'value')}")
+                return Ruling(WRONG, reason, CHANGED_BY_COMPILER)
+            return Ruling(WRONG, f"no error that OpenCL allows could give {counted(far, 'value')}")
         if trace and not is_known and self._was_rearranged(trace):
-            return Outcome(ALLOWED, "the compiler rearranged the arithmetic, as it is permitted to")
-        return Outcome(
+            return Ruling(ALLOWED, "the compiler rearranged the arithmetic, as it is permitted to")
+        return Ruling(
             None, "errors or choices that OpenCL allows may give these values, or may not"
         )
 
-    def _was_rearranged(self, trace: Trace) -> bool:
+    def _was_rearranged(self, trace: KernelTrace) -> bool:
         """Tells whether fast maths, which tracing hinders, is all that keeps a replay from `got`.
 
         The traced kernel must be right, and the one as given no further off than roundings take it.

@@ -14,7 +14,7 @@ from softfloat.errors import SoftfloatError
 from softfloat.jobs.compare.arguments import Contents, label
 from softfloat.jobs.compare.binding import bind
 from softfloat.jobs.compare.differences import Comparer
-from softfloat.jobs.compare.modelled import FUSED, Arithmetic, ModelledKernel
+from softfloat.jobs.compare.modelled import FUSED, BodyOptions, ModelledKernel
 from softfloat.jobs.compare.options import KernelInputs, Matching, RewriteRequest
 from softfloat.jobs.compare.runner import DeviceView, Launch, StoredBuffer
 from softfloat.jobs.compare.store import Snapshot, Store
@@ -41,7 +41,7 @@ class Workload:
         store: Store,
     ) -> None:
         self.inputs, self.matching, self.rewrite = inputs, matching, rewrite
-        arithmetic = Arithmetic(matching.profile, matching.ftz)
+        arithmetic = BodyOptions(matching.profile, matching.ftz)
         self.module = module = ModelledKernel(view.kernel, arithmetic, source)
         self.source = replace(source, entry=module.entry.name)
         self.names = [label(*pair) for pair in enumerate(module.entry.parameters)]

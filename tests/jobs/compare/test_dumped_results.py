@@ -96,6 +96,31 @@ def test_a_value_that_no_usual_cast_would_give_is_not_passed(result, verdict, ju
     assert judged([CAST, "%r = sitofp i32 %n to float"], results, x).verdict == verdict
 
 
+CHAOS = [
+    "%z0 = fdiv float %x, 101.0",
+    *(
+        f"%y{n} = fsub float 1.0, %z{n}\n%p{n} = fmul float %y{n}, %z{n}\n%z{n + 1} = fdiv float %p{n}, 0.2578125"
+        for n in range(60)
+    ),
+    "%r = fneg float %z60",
+]
+
+
+def test_errors_that_grow_without_bound_are_no_proof_of_a_fault(judged):
+    z = X / F(101)
+    for _ in range(60):
+        z = (1 - z) * z * (1 / F(0.2578125))  # within 2.5 ULP of the quotient
+    report = judged(CHAOS, -z)
+    assert (report.verdict, report.mismatches > 200) == (None, True)
+
+
+def test_an_equality_that_an_allowed_error_can_turn_is_no_proof_of_a_fault(judged):
+    lines = "%q = fdiv float %x, 3.0", "%p = fmul float %q, 3.0", "%is = fcmp oeq float %p, %x"
+    results = np.where(X / F(3) * F(3) == X, 1, 2)
+    results[np.argmax(results == 2) or 0] ^= 3
+    assert judged([*lines, "%r = select i1 %is, float 1.0, float 2.0"], results).verdict is None
+
+
 def test_a_product_that_was_changed_in_memory_is_not_fused(judged):
     lines = (
         "%t = alloca float\n%p = fmul contract float %x, %x\nstore float %p, ptr %t",

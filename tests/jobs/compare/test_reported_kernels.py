@@ -9,7 +9,7 @@ from oracles.tools import require_tools
 from softfloat import compare
 from softfloat.devices.base import Unsupported
 from softfloat.jobs.compare import traces
-from softfloat.jobs.compare.job import Interrupted
+from softfloat.jobs.compare.job import CutShort
 from softfloat.jobs.compare.remedy import RemedySearch
 from tests.support import DATA, require_device, units
 
@@ -150,6 +150,13 @@ def test_neither_an_open_result_nor_fast_maths_hides_a_loop_cut_short(term, opti
     assert report.verdict == "wrong"
 
 
+def test_fast_maths_that_differs_with_the_local_size_is_no_race():
+    report = compared(
+        "div", "zeros everyday everyday", 1024, "opencl", options="-cl-fast-relaxed-math"
+    )
+    assert report.verdict in ("identical", "allowed")
+
+
 def test_generated_values_are_tamed_until_the_results_are_numbers():
     report = compared("all-nan", "zeros hard:8192 everyday", 256, "vulkan")
     assert (report.verdict, report.nans, report.sites[0].operation) == ("wrong", 0, "fmod")
@@ -231,7 +238,7 @@ def test_ctrl_c_keeps_the_verdict_and_the_saved_files(monkeypatch, tmp_path):
 
     monkeypatch.setattr(RemedySearch, "run", interrupt)
     steps = []
-    with pytest.raises(Interrupted) as stop:
+    with pytest.raises(CutShort) as stop:
         compared(
             "wrap",
             "zeros everyday everyday",
