@@ -20,6 +20,7 @@ from softfloat.codegen.ir.statements import Statement
 from softfloat.codegen.ir.types import Type
 from softfloat.codegen.printers.llvm_bodies import NO_FLOAT
 from softfloat.codegen.rewriter import opfmod, swaps
+from softfloat.codegen.rewriter.modes import modes_of
 from softfloat.codegen.rewriter.options import Options, native_builtins
 from softfloat.codegen.rewriter.policy import (
     KEPT,
@@ -38,11 +39,6 @@ from softfloat.model.models import Model
 
 Given = str | bytes | Source | os.PathLike[str]
 Only = str | Iterable[str | int | Site] | None
-_EXECUTION_MODES = {
-    "4460": "the module asks for DenormFlushToZero; the bodies flush only with --ftz",
-    "4463": "the module asks for RoundingModeRTZ, which the bodies do not follow",
-}
-_MAY_FLUSH = re.compile(r'"denormal-fp-math(-f32)?"="p')
 _NOT_CHOSEN = Decision(KEPT, "it is not among the chosen sites")
 
 
@@ -197,13 +193,7 @@ class Rewriter:
 
     def _ignored_modes(self) -> list[str]:
         """Returns notes on the floating-point modes that the module sets, and bodies ignore."""
-        metadata, entities = self._metadata, self.module.statements
-        modes = {metadata.values(mode)[1] for mode in metadata.values("!spirv.ExecutionMode")}
-        notes = [note for mode, note in _EXECUTION_MODES.items() if mode in modes]
-        attributes = (s.rest for s in entities if s.opcode in ("attributes", "define"))
-        if not self._options.ftz and any(map(_MAY_FLUSH.search, attributes)):
-            notes.append("denormal-fp-math allows flushing; the bodies flush only with --ftz")
-        return notes
+        return modes_of(self.module).notes(self._options.ftz)
 
 
 def _as_call(site: Found, decision: Decision) -> Statement:

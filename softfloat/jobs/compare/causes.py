@@ -20,7 +20,7 @@ _ROUNDINGS = {"rtz": "toward zero", "rtp": "upward", "rtn": "downward"}
 
 
 class Cause(NamedTuple):
-    """A form of the model that gives the device's buffers."""
+    """A cause is a form of the model that gives the device's buffers."""
 
     name: str
     module: ModelledKernel

@@ -17,7 +17,7 @@ from softfloat.tolerance.sites import Reason
 
 
 class GradedTrace(NamedTuple):
-    """What a trace shows of a device's operations."""
+    """This is what a trace shows of a device's operations."""
 
     trace: KernelTrace
     findings: list[Finding]
@@ -48,6 +48,7 @@ def graded(tracer: Tracer, trace: KernelTrace) -> GradedTrace:
 
 
 def tally_for(tracer: Tracer, executions: Executions) -> SiteTally:
+    """Returns an empty tally for the site of those executions."""
     site, rules = executions.site, tracer.rules
     evaluate = evaluation(tracer.module, site, rules.fmuladd or FUSED)
     return SiteTally(site.site, site.computation, rules, evaluate)

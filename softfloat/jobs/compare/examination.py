@@ -13,7 +13,7 @@ from softfloat.jobs.compare.workload import Workload
 
 
 class Observation(NamedTuple):
-    """What the device gave."""
+    """An observation is what the device gave."""
 
     device: str  # as the report names it
     got: Snapshot

@@ -19,7 +19,7 @@ NAN = "gives NaNs whose bits are open"
 
 
 class OpenSite(NamedTuple):
-    """A site, and what the language leaves open there."""
+    """This is a site, with what the language leaves open there."""
 
     site: Site
     choice: str

@@ -19,7 +19,7 @@ _RARELY_WRONG = re.compile("fmuladd|mul|add|sub|fcmp.*|fneg|fabs|copysign")
 
 
 class Remedy(NamedTuple):
-    """The sites to replace. There are none if the kernel only needs to go through clang."""
+    """A remedy has the sites to replace, or none if the kernel need only go through clang."""
 
     sites: list[Site]
     remainder: int = 0  # the mismatches that are left

@@ -74,6 +74,7 @@ def finish(
 
 
 def add_open_sites(report: Comparison, oracle: Oracle, found: list[OpenSite]) -> None:
+    """Adds the sites at which devices may differ, and the rewrite that pins them."""
     report.open_sites = found
     add_pinning(report, oracle, [site for site, _ in found])
 
@@ -109,6 +110,10 @@ def add_remedy(report: Comparison, investigation: Investigation, remedy: Remedy)
 
 def _rewrite_options(workload: Workload, sites: Sequence[Site]) -> list[str]:
     module, chosen = workload.module, [*workload.replaced, *sites]
+    if workload.source.form == "cl":
+        # `rewrite` reads the source anew, so a site must be named by its place, not its number.
+        places = {site.selector for site in chosen}
+        chosen = [site for site in module.sites if site.selector in places]
     fmuladd = workload.fmuladd if set(chosen) & set(module.muladds) else None
     options = module.rewriter.options(chosen, fmuladd)
     if workload.source.options:

@@ -63,7 +63,7 @@ class RunResult(NamedTuple):
 
 
 class DeviceView(NamedTuple):
-    """A kernel as a device reads it, and what that device reports of itself, if it is at hand."""
+    """A view is a kernel as a device reads it, with the device's traits if it is at hand."""
 
     kernel: Source
     traits: Traits | None

@@ -8,6 +8,7 @@ from typing import Any
 
 from softfloat.codegen.ir.source import Source
 from softfloat.codegen.rewriter import Site
+from softfloat.codegen.rewriter.modes import modes_of
 from softfloat.devices.base import Traits
 from softfloat.devices.grid import Grid
 from softfloat.errors import SoftfloatError
@@ -52,13 +53,17 @@ class Workload:
         _require_plain_range(module, self.launch.grid)
         self.bind()
 
+        modes = modes_of(module.rewriter.module)
+        if modes.toward_zero:
+            raise SoftfloatError(f"{source.name} asks for RoundingModeRTZ, which the model lacks")
+        stated = modes.must_flush | modes.may_flush | ({F32} if matching.ftz else set())
         # Of a device that is not at hand, it is only known that OpenCL lets some flush floats.
-        is_stated = matching.ftz or "-cl-denorms-are-zero" in source.options
-        self.is_flushing_known = is_stated or view.traits is not None
         flushes, is_embedded = view.traits or Traits(flushes=frozenset({F32}))
-        flushes |= {F32} if matching.ftz else set()  # the user says that this device does
         options = frozenset(source.options)
-        self.rules = DeviceRules(flushes, options, is_embedded, matching.nan_bits, matching.fmuladd)
+        self.is_flushing_known = bool(view.traits or stated) or "-cl-denorms-are-zero" in options
+        self.rules = DeviceRules(
+            flushes | stated, options, is_embedded, matching.nan_bits, matching.fmuladd
+        )
 
         # The device runs `as_run`, in which the model's bodies stand at the `replaced` sites.
         self.replaced = module.chosen(rewrite.all_ops, rewrite.only) if rewrite.is_wanted else []

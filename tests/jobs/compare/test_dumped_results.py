@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from softfloat import compare
+from softfloat import SoftfloatError, compare
 from tests.jobs.compare.kernels import write_kernel
 
 F = np.float32
@@ -44,6 +44,18 @@ def test_flushing_is_named_but_only_the_user_knows_if_the_device_may(options, ve
     report = judged([TRIPLE], np.where(x < 2.0**-126, 0, x * F(3)), x, accept="cts", **options)
     assert (report.verdict, report.ok) == (verdict, bool(verdict))
     assert verdict or "flushed" in report.cause
+
+
+def test_a_module_may_permit_flushing_itself(judged):
+    x, after = X * F(2.0**-130), 'attributes #0 = { "denormal-fp-math-f32"="preserve-sign" }'
+    report = judged([TRIPLE], np.where(x < 2.0**-126, 0, x * F(3)), x, after)
+    assert report.verdict == "allowed"
+
+
+def test_a_module_that_rounds_toward_zero_is_refused(judged):
+    after = "!spirv.ExecutionMode = !{!0}\n!0 = !{ptr @k, i32 4463, i32 32}"
+    with pytest.raises(SoftfloatError, match="RoundingModeRTZ"):
+        judged([TRIPLE], X, after=after)
 
 
 @pytest.mark.parametrize(("flag", "verdict"), [("", "wrong"), ("contract", "identical")])
