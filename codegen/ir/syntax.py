@@ -45,8 +45,11 @@ def _any_of(words: Iterable[str]) -> str:
     return rf"(?:{'|'.join(choices)})(?![-\w.$])"
 
 
+# Before Python 3.11.5, a possessive repeat of a group goes on from the wrong place after a turn
+# that fails. A last choice that never matches puts that right.
+_NEVER = "(?!)"
 _COMMENT = r";[^\r\n]*+|/\*(?s:.*?)\*/"
-_GAP = rf"\s*+(?:(?:{_COMMENT})\s*+)*+"
+_GAP = rf"\s*+(?:(?:{_COMMENT})\s*+|{_NEVER})*+"
 _STRING = r'"[^"]*+"'
 _NAME = rf"(?:[-\w.$]++|{_STRING})"
 _WORD = rf"[%@!$c]?{_STRING}|[%@!#^+]?[-\w.$][-\w.$+]*+|."
@@ -58,13 +61,13 @@ _OPENING = (
 )
 # Most of a statement is these, which can open none. Skipping them first halves the time.
 _COMMON = r"(?:float|ptr|i32|i64|addrspace|align|inbounds|double|noundef)\b|[%!]?\d++|[%@][\w.]++"
-_USUAL = rf"(?:[ ,()<>*]++(?:{_COMMON})(?=[,()>]|\s++[^\s=;/]))++"
+_USUAL = rf"(?:[ ,()<>*]++(?:{_COMMON})(?=[,()>]|\s++[^\s=;/])|{_NEVER})++"
 # A field such as `line: 3` is no label, and the `add` of `atomicrmw add` is no instruction.
 _CONTINUATION = rf"{_USUAL}|{_GAP}(?:[,(](?:\s*+\w++:)?|(?!{_OPENING})(?:{_WORD}))"
 _ATOMIC_OPERATION = r"(?<=atomicrmw)(?:\s+[a-z_]+\b)+"
 _STATEMENT = re.compile(
     rf"({_GAP})((?:([%@!$^]{_NAME}){_GAP}={_GAP})?(?:(?:must|no)?tail\b{_GAP})?)"
-    rf"({_NAME}:|{_WORD}|\Z)((?:{_ATOMIC_OPERATION})?(?:{_CONTINUATION})*+)",
+    rf"({_NAME}:|{_WORD}|\Z)((?:{_ATOMIC_OPERATION})?(?:{_CONTINUATION}|{_NEVER})*+)",
     re.ASCII,
 )
 
@@ -73,7 +76,7 @@ _BRACKET = re.compile(
 )
 # A bracket that is nested at most once is one token, which saves time. So is a "key"="value" pair.
 _FLAT = r'[^][(){}<>";/]*+'
-_SHALLOW = rf"{_FLAT}(?:[(<]{_FLAT}[)>]{_FLAT})*+"
+_SHALLOW = rf"{_FLAT}(?:[(<]{_FLAT}[)>]{_FLAT}|{_NEVER})*+"
 _TOKEN = re.compile(
     rf"({_GAP})(,|[%@][-\w.$]++|(?:{_BRACKET.pattern})(?:{_SHALLOW}[)\]}}>])?"
     rf"|{_STRING}\s*=\s*{_STRING}|{_WORD}|\Z)",
