@@ -31,7 +31,7 @@ class Check:
     # absent figure is zero.
     measures: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     verdict: str | None = None  # one of VERDICTS, from a job that gives one
-    accepted: bool = False  # whether it passes in spite of its mismatches
+    accepted: bool = False  # whether it passes in spite of its mismatches and its verdict
     transient: bool = False  # whether a report lists it only while it fails
     skipped: str | None = None  # why it was not run
     error: str | None = None  # why it has no verdict
@@ -65,9 +65,8 @@ class Check:
     @property
     def ok(self) -> bool:
         """Tells whether the check passes, without regard to any baseline."""
-        if self.error or self.verdict == "wrong":
-            return False
-        return self.accepted or not self.mismatches
+        is_faulty = self.mismatches or self.verdict == "wrong"
+        return not self.error and (self.accepted or not is_faulty)
 
     def to_dict(self) -> dict[str, Any]:
         """Returns the check as a report's JSON has it."""

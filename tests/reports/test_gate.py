@@ -133,7 +133,7 @@ def test_a_report_of_several_checks():
     assert verdicts(junit("s", after, found, "")) == gated
 
 
-def test_accepted_mismatches_pass_in_the_xml_unless_the_verdict_is_wrong():
+def test_only_accepted_mismatches_and_verdicts_pass_in_the_xml():
     checks = [
         Check("accepted", 9, 2, verdict="allowed", accepted=True),
         Check("not accepted", 9, 2, verdict="allowed"),

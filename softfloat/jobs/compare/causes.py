@@ -56,7 +56,6 @@ def _other_arithmetics(module: ModelledKernel) -> Iterator[tuple[str, BodyOption
         if profile != own.profile:
             others[f"the arithmetic of the profile {profile}"] = own._replace(profile=profile)
     flushings = [own.ftz] if own.ftz else [False, True]
-    if not own.ftz:
-        yield FLUSHING, own._replace(ftz=True)
+    yield "subnormal numbers are kept" if own.ftz else FLUSHING, own._replace(ftz=not own.ftz)
     for ftz, (name, arithmetic) in product(flushings, others.items()):
         yield name if ftz == own.ftz else f"{name}, and {FLUSHING}", arithmetic._replace(ftz=ftz)

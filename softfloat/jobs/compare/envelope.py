@@ -25,6 +25,8 @@ from softfloat.tolerance.numbers import is_subnormal, same, same_number, ulps
 
 # A few runs cannot find the worst combination of errors, so blame needs a wide margin.
 _MARGIN, _MARGIN_FOR_A_PASS = 8, 2
+_TOO_MANY_MISSES = 160  # of a value by a run, in a row
+_MOST_BYTES = 8 << 30  # of the logs of all the runs
 _CLOSE_ULPS = 256
 _LINEAR_BITS = 8  # a value that keeps fewer of its bits may be chaotic, so the runs do not bound it
 _UPWARD_SHARES = (0.0, 1.0, 0.5, 0.5, 0.5, 0.5)  # of the results that each run moves up, not down
@@ -38,11 +40,14 @@ class Width(Enum):
     ANY = auto()
 
 
-def outside_envelope(oracle: Oracle, expected: Snapshot, got: Snapshot, width: Width) -> int:
-    """Counts the values that differ from the expected ones, and are too far from the model's."""
-    tracer, comparer, random = oracle.tracer, oracle.workload.comparer, np.random.default_rng(0)
+def outside_envelope(oracle: Oracle, expected: Snapshot, got: Snapshot, width: Width) -> int | None:
+    """Counts the values that are too far from the model's, or returns None if it cannot tell.
 
-    is_inexact = width is not Width.FLUSHING and any(
+    Errors can cancel, so a run may leave a value unmoved by chance. The runs go on until the values
+    that are still outside have stayed there too often for that.
+    """
+    tracer, comparer, random = oracle.tracer, oracle.workload.comparer, np.random.default_rng(0)
+    is_inexact = any(
         _reach(executions, 0, tracer.rules, width).any()
         for executions in tracer.executions(tracer.of_model)
     )
@@ -51,23 +56,30 @@ def outside_envelope(oracle: Oracle, expected: Snapshot, got: Snapshot, width: W
         shifts = []
         for position, own in enumerate(executions.results):
             reach = _reach(executions, position, tracer.rules, width)
-            if is_inexact:
-                reach = reach + _is_close_call(executions)
+            if width is not Width.FLUSHING:
+                reach = (reach + _is_close_call(executions)) * random.uniform(0.5, 1, own.shape)
             fmt = executions.site.computation.results[position]
             shifts.append(_moved(fmt, own, reach, random.random(own.shape) < share) - own)
         return Order.SHIFT, shifts
 
-    runs = [tracer.of_model.snapshot]
-    for share in _UPWARD_SHARES:
+    permissions = {
+        x for site in tracer.sites.values() for x in site.computation.permissions(tracer.rules)
+    }
+    is_within = partial(_is_within, width, same_number if "nsz" in permissions else same)
+    own, kept = tracer.of_model.snapshot, comparer.store.names()
+    outside, misses = comparer.exact.count(expected, got), 0
+    for _ in range(max(_MOST_BYTES // (tracer.log_bytes * len(_UPWARD_SHARES)), 2)):
         try:
-            runs.append(tracer.steered(partial(steering, share)))
+            runs = [tracer.steered(partial(steering, x)) for x in _UPWARD_SHARES if is_inexact]
         except SoftfloatError:  # an error that moves an index has no known limit
-            return comparer.exact.count(expected, got) if width is Width.BOUNDED else 0
-    zeros_may_differ = any(
-        "nsz" in x.computation.permissions(tracer.rules) for x in tracer.sites.values()
-    )
-    is_within = partial(_is_within, width, same_number if zeros_may_differ else same)
-    return comparer.exact.count(comparer.adopted(expected, got, is_within, runs), got)
+            return None
+        expected = comparer.adopted(expected, got, is_within, [own, *runs])
+        comparer.store.keep_only({*kept, *expected.values()})
+        before, outside = outside, comparer.exact.count(expected, got)
+        misses = misses + outside * len(runs) if outside == before else 0
+        if not (outside and is_inexact) or misses >= _TOO_MANY_MISSES:
+            return outside
+    return None
 
 
 def _reach(executions: Executions, position: int, rules: DeviceRules, width: Width) -> Array:
@@ -85,7 +97,21 @@ def _reach(executions: Executions, position: int, rules: DeviceRules, width: Wid
             if computation.permissions(rules) & {"nnan", "ninf"}:
                 is_free |= ~of.is_finite(x)
             reach = np.where(is_free.any(axis=1, keepdims=True), np.inf, reach)
+    if fmt in computation.flushable(rules):
+        reach = np.where(_may_underflow(fmt, own, executions), np.inf, reach)
     return reach
+
+
+def _may_underflow(fmt: Format, own: Array, executions: Executions) -> Array | bool:
+    """Marks the results that may be tiny before rounding, and the muladds whose product is."""
+    if not isinstance(fmt, Float):
+        return False
+    may_underflow: Array = fmt.magnitude(own) == fmt.min_normal
+    if executions.site.computation.function == MULADD:
+        with np.errstate(all="ignore"):
+            product = np.abs(np.multiply(*(numbers(fmt, x) for x in executions.operands[:2])))
+        may_underflow |= (product > 0) & (product <= Limits.of(fmt).least_normal)
+    return may_underflow
 
 
 def _rounding_reach(fmt: Float, own: Array, executions: Executions, rules: DeviceRules) -> Array:
@@ -133,7 +159,7 @@ def _is_within(
     *moved: Array,
 ) -> Array:
     """Marks the values that are no further from the model's than some run moved them."""
-    furthest = reduce(np.maximum, (ulps(fmt, own, x) for x in moved))
+    furthest = reduce(np.maximum, (ulps(fmt, own, x) for x in moved), np.zeros(len(own)))
     if width is not Width.BOUNDED:
         # An integer that moves at all may be an index or a hash.
         linear = 2 ** max(fmt.fraction_bits - _LINEAR_BITS, 5) if isinstance(fmt, Float) else 0

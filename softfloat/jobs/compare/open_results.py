@@ -76,6 +76,9 @@ def is_attainable(fmt: Format, _: Array, got: Array, *by_patterns: Array) -> Arr
     for as_float in (x for x in (F16, F32, F64) if x.bits == fmt.bits):
         is_always_nan = reduce(np.logical_and, map(as_float.is_nan, by_patterns))
         attainable &= ~is_always_nan | as_float.is_nan(got)
+        fraction = as_float.min_normal - 1
+        is_payload = (free & (as_float.sign_bit - 1)) == fraction
+        attainable &= ~is_payload | ((got & fraction) != 0)  # which would be an infinity's
     return attainable
 
 

@@ -166,6 +166,7 @@ class Comparison(Printed):
         """Yields a check for each buffer, for a gate in CI."""
         for buffer in self.buffers:
             found = buffer.difference
+            differs = bool(found.mismatches or found.tolerated)
             yield Check(
                 " ".join([self.entry, buffer.name, *self.settings]),
                 found.values,
@@ -173,8 +174,8 @@ class Comparison(Printed):
                 failing=found.wrong.failing(found.mismatches),
                 operands=self.inputs,
                 measures=found.wrong.measures(),
-                verdict=self.verdict if found.mismatches or self.problem else IDENTICAL,
-                accepted=self.ok and bool(found.mismatches),
+                verdict=self.verdict if differs or self.problem else IDENTICAL,
+                accepted=self.ok and differs,
                 error=self.problem,
                 text=None if not found.mismatches else str(self),
             )

@@ -13,6 +13,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from softfloat.checker.causes import NAN_BITS
+from softfloat.checker.flushing import FLUSHED
 from softfloat.devices.base import Unsupported
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.compare.causes import FLUSHING, fitting_cause
@@ -196,7 +197,8 @@ class Investigation:
             if self._differing >= _TOO_MANY_FOR_CHANCE or self._outside(Width.ANY):
                 return Ruling(WRONG, cause.name, cause.name)
         elif conclusion.findings and evidence.trace.is_complete:
-            if FLUSHING in cause.name and not workload.is_flushing_known:
+            flushes = FLUSHING in cause.name or any(x.cause == FLUSHED for x in conclusion.findings)
+            if flushes and not workload.is_flushing_known:
                 doubt = (
                     "is allowed only if the device does not report CL_FP_DENORM; then give --ftz"
                 )
@@ -238,10 +240,10 @@ class Investigation:
         return (
             any(site.computation.permissions(tracer.rules) for site in tracer.sites.values())
             and self._comparer.same(tracer.replayed(trace).snapshot, trace.snapshot)
-            and not self._outside(Width.BOUNDED, self._with_traced())
+            and self._outside(Width.BOUNDED, self._with_traced()) == 0
         )
 
-    def _outside(self, width: Width, expected: Snapshot | None = None) -> int:
+    def _outside(self, width: Width, expected: Snapshot | None = None) -> int | None:
         expected = expected or self.conclusion.expected
         if width is Width.ANY:
             expected = self.choices.without_unknowable(expected, self.got)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from softfloat import SoftfloatError, compare
+from softfloat import SoftfloatError, clc_fmod, compare
 from tests.jobs.compare.kernels import write_kernel
 
 F = np.float32
@@ -44,6 +44,13 @@ def test_flushing_is_named_but_only_the_user_knows_if_the_device_may(options, ve
     report = judged([TRIPLE], np.where(x < 2.0**-126, 0, x * F(3)), x, accept="cts", **options)
     assert (report.verdict, report.ok) == (verdict, bool(verdict))
     assert verdict or "flushed" in report.cause
+
+
+def test_a_build_of_libclc_is_named(judged):
+    x = X * F(2.0**-140)
+    report = judged(["%r = frem float %x, 0x3770000000000000"], clc_fmod(x, F(2.0**-136)), x)
+    assert (report.verdict, "the profile" in report.cause) == (None, True)  # it flushes
+    assert [site.operation for site in report.sites] == ["fmod"]
 
 
 def test_a_module_may_permit_flushing_itself(judged):
@@ -124,6 +131,27 @@ def test_errors_that_grow_without_bound_are_no_proof_of_a_fault(judged):
         z = (1 - z) * z * (1 / F(0.2578125))  # within 2.5 ULP of the quotient
     report = judged(CHAOS, -z)
     assert (report.verdict, report.mismatches > 200) == (None, True)
+
+
+def test_allowed_errors_that_may_cancel_are_no_proof_of_a_fault(judged):
+    lines = "%t = fmul float %x, 3.0", "%a = fdiv float %x, 7.0", "%b = fdiv float %t, 21.0"
+    lines += (
+        "%d = fsub float %a, %b",
+        "%is = fcmp ogt float %d, 0.0",
+        "%r = select i1 %is, float %d, float -1.0",
+    )
+    difference = X * (1 / F(7)) - X * F(3) * (1 / F(21))
+    report = judged(lines, np.where(difference > 0, difference, -1))
+    assert (report.verdict, report.mismatches > 20) == (None, True)
+
+
+def test_a_gate_sees_the_verdict_on_values_that_pass_by_ulp(judged):
+    report = judged([TRIPLE], np.nextafter(X * F(3), F(0)), ulp=1).to_dict()
+    assert (report["ok"], report["verdict"], report["checks"][0]["verdict"]) == (
+        True,
+        "wrong",
+        "wrong",
+    )
 
 
 def test_an_equality_that_an_allowed_error_can_turn_is_no_proof_of_a_fault(judged):
