@@ -126,6 +126,12 @@ class Comparer:
 
         return self._combined(expected, got, choose, others)
 
+    def differing(self, expected: Snapshot, got: Snapshot) -> Iterator[tuple[Format, Array, Array]]:
+        """Yields the numbers whose bits differ, some of one format at a time."""
+        for i in got:
+            for _, grades in self._graded(i, expected[i], got[i]):
+                yield grades.format, grades.expected[0], grades.got[0]
+
     def census(self, position: int, before: str, after: str) -> Census:
         """Counts the numbers in a buffer that a run changed, and the NaNs among those."""
         changed = nans = 0

@@ -95,6 +95,7 @@ class Comparison(Printed):
     settings: list[str] = field(default_factory=list)  # the options that affect what matches
     inputs: str | None = None  # a digest of the arguments and the range
     varies: str | None = None  # how its results were seen to vary
+    moved_nans: int = 0  # those that no site gave and that differ, if nothing else does
     seconds: float | None = None  # of one launch of the kernel as run, by the device's timer
     operations: int = 0  # the executions of sites that were traced and judged
     fmuladd: str | None = None  # fused, unfused, mixed or either; None if that is not known
@@ -132,6 +133,11 @@ class Comparison(Printed):
             return f"the results vary {self.varies}: look for a race or for atomics"
         if not any(buffer.changed for buffer in self.buffers):
             return "the kernel changed no buffer, so nothing was checked"
+        if self.moved_nans:
+            return (
+                f"the bits differ in {counted(self.moved_nans, 'NaN')} that no operation made. "
+                "If those carry integers, give --nan-bits, or declare them as integers"
+            )
         are_all_nans = 0 < self.nans == sum(buffer.census.changed for buffer in self.buffers)
         if are_all_nans and not self.mismatches and "nan-bits" not in self.settings:
             return "every result is a NaN, so nothing was checked: give other arguments"

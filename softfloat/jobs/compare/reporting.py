@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from softfloat.codegen.rewriter import Site
+from softfloat.jobs.compare import moved_nans
 from softfloat.jobs.compare.binding import TAMINGS, has_only_mild_values
 from softfloat.jobs.compare.examination import Observation
 from softfloat.jobs.compare.open_sites import OpenSite
@@ -47,6 +48,8 @@ def finish(
     workload, module = oracle.workload, oracle.workload.module
     _add_buffers(report, workload, conclusion.expected, observed.got, show)
     report.varies = observed.varies
+    if not report.mismatches:
+        report.moved_nans = moved_nans.count_changed(oracle, conclusion.expected, observed.got)
     report.verdict = None if report.problem else conclusion.ruling.verdict
     report.reason, report.cause = (
         report.problem or conclusion.ruling.reason,

@@ -145,6 +145,14 @@ def test_allowed_errors_that_may_cancel_are_no_proof_of_a_fault(judged):
     assert (report.verdict, report.mismatches > 20) == (None, True)
 
 
+@pytest.mark.parametrize(("last", "verdict"), [("bitcast", None), ("fneg", "identical")])
+def test_integers_that_read_as_nans_do_not_pass_with_other_bits(last, verdict, judged):
+    ids = np.int32([*range(-2, -130, -1), *range(1, 129)])
+    line = f"%r = {last} float %x" + " to float" * (last == "bitcast")
+    results = np.where(ids < 0, ids - 1, ids ^ np.int32(-(2**31) * (last == "fneg")))
+    assert judged([line], results.view(F), ids.view(F)).verdict == verdict
+
+
 def test_a_gate_sees_the_verdict_on_values_that_pass_by_ulp(judged):
     report = judged([TRIPLE], np.nextafter(X * F(3), F(0)), ulp=1).to_dict()
     assert (report["ok"], report["verdict"], report["checks"][0]["verdict"]) == (
