@@ -89,7 +89,7 @@ def test_three_packed_lanes(kind):
             "local-size-id",
             "vulkan1.2",
             "o[i]=",
-            "for (uint j = i; j < o.length(); j += 4096) o[j]=",
+            "for (uint j = i; j < o.length(); j += 64 * gl_NumWorkGroups.x) o[j]=",
         ),
     ],
 )
