@@ -1,7 +1,7 @@
 """Tells which values are too far off for any allowed error to account for them.
 
-The model runs with each result moved by several times what OpenCL allows it. This can only show
-that a device is wrong. A value inside the envelope may be right or wrong.
+The model runs with each result moved by several times what OpenCL allows it. A value outside the
+envelope is wrong. One inside it may be right or wrong, so a pass needs other evidence as well.
 """
 
 from __future__ import annotations
@@ -25,9 +25,10 @@ from softfloat.tolerance.numbers import is_subnormal, same, same_number, ulps
 
 # A few runs cannot find the worst combination of errors, so blame needs a wide margin.
 _MARGIN, _MARGIN_FOR_A_PASS = 8, 2
-_TOO_MANY_MISSES = 160  # of a value by a run, in a row
+# A run that leaves a value outside is one miss. So many with no value coming inside are no chance.
+_TOO_MANY_MISSES = 160
 _MOST_BYTES = 8 << 30  # of the logs of all the runs
-_CLOSE_ULPS = 256
+_CLOSE_ULPS = 256  # a comparison of operands this close may go either way
 _LINEAR_BITS = 8  # a value that keeps fewer of its bits may be chaotic, so the runs do not bound it
 _UPWARD_SHARES = (0.0, 1.0, 0.5, 0.5, 0.5, 0.5)  # of the results that each run moves up, not down
 
@@ -62,10 +63,7 @@ def outside_envelope(oracle: Oracle, expected: Snapshot, got: Snapshot, width: W
             shifts.append(_moved(fmt, own, reach, random.random(own.shape) < share) - own)
         return Order.SHIFT, shifts
 
-    permissions = {
-        x for site in tracer.sites.values() for x in site.computation.permissions(tracer.rules)
-    }
-    is_within = partial(_is_within, width, same_number if "nsz" in permissions else same)
+    is_within = partial(_is_within, width, same_number if "nsz" in tracer.permissions else same)
     own, kept = tracer.of_model.snapshot, comparer.store.names()
     outside, misses = comparer.exact.count(expected, got), 0
     for _ in range(max(_MOST_BYTES // (tracer.log_bytes * len(_UPWARD_SHARES)), 2)):

@@ -17,8 +17,8 @@ from softfloat.devices.base import MODEL
 from softfloat.devices.launcher import Launcher, Memory, cached_device
 from softfloat.jobs.compare.modelled import FUSED, SPLIT, ModelledKernel
 from softfloat.jobs.compare.records import TracedSite, decoded, encoded, from_words, to_words
-from softfloat.model.models import Model
 from softfloat.spec.formats import Array, Format
+from softfloat.tolerance.closeness import by_lane
 from softfloat.tolerance.numbers import model_of
 from softfloat.tolerance.sites import Evaluate, InexactEvaluation
 
@@ -28,7 +28,7 @@ def evaluation(module: ModelledKernel, site: TracedSite, fmuladd: str = FUSED) -
     if site.computation.function == MULADD and fmuladd == SPLIT:
         return partial(_unfused, site.computation.results[0], module.arithmetic.ftz)
     if model := site.computation.model:
-        return partial(_by_the_hot_core, model)
+        return lambda operands: by_lane(model.results, *operands)
     own = _with_bodies(module, site)
     exact = module.arithmetic._replace(profile="exact", ftz=False)
     if module.arithmetic == exact:
@@ -43,13 +43,8 @@ def _with_bodies(module: ModelledKernel, site: TracedSite) -> Evaluate:
 
 def _unfused(fmt: Format, ftz: bool, operands: Sequence[Array]) -> list[Array]:
     multiply, add = (model_of(f"{name}.{fmt}", ftz=ftz) for name in ("mul", "add"))
-    return _by_the_hot_core(add, [*_by_the_hot_core(multiply, operands[:2]), operands[2]])
-
-
-def _by_the_hot_core(model: Model, operands: Sequence[Array]) -> list[Array]:
-    columns = np.broadcast_arrays(*operands)
-    results = model.results(*(column.ravel() for column in columns))
-    return [result.reshape(columns[0].shape) for result in results]
+    x, y, z = operands
+    return [by_lane(add, by_lane(multiply, x, y), z)]
 
 
 _loaded = cache(lambda kernel: cached_device(MODEL).load(kernel))

@@ -28,7 +28,7 @@ class BodyOptions(NamedTuple):
     rounding: str | None = None  # of the operations that do not name their own
 
 
-@dataclass
+@dataclass(eq=False)
 class ModelledKernel:
     """A kernel as its device reads it, and the sites that its entry reaches."""
 

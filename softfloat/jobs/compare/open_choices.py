@@ -77,8 +77,8 @@ class OpenChoices:
             return expected
         affordable = _SEARCH_BYTES // self._oracle.tracer.log_bytes
         for fusing in islice(self._mixed_fusings(), min(_MOST_FUSINGS, affordable)):
-            candidate = self._comparer.matching(expected, got, self._with_unfused(*fusing))
-            if self._comparer.same(expected := candidate, got):
+            expected = self._comparer.matching(expected, got, self._with_unfused(*fusing))
+            if self._comparer.same(expected, got):
                 break
         return expected
 

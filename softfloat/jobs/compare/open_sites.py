@@ -27,8 +27,7 @@ class OpenSite(NamedTuple):
 
 def open_sites(oracle: Oracle, conclusion: Conclusion) -> list[OpenSite]:
     """Returns the open sites that the first work-items show, or the device's trace."""
-    workload = oracle.workload
-    module = oracle.contractions[0].module if oracle.contractions else workload.module
+    workload, module = oracle.workload, oracle.most_fused
     fused, *unfused = oracle.fusings(module)
     fusing_shows = any(not workload.comparer.same(fused, other) for other in unfused)
     replaced = {site.number for site in workload.replaced}

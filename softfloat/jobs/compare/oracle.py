@@ -30,6 +30,7 @@ class Oracle:
         self.run: Callable[[Source], Snapshot] = cache(
             lambda kernel: runner.run(kernel, workload.launch).snapshot
         )
+        self._forms = cache(self._make_forms)
         self.kernel = self._forms(workload.module)[0]
         self.expected = self.run(self.kernel)
 
@@ -60,13 +61,17 @@ class Oracle:
         own, others = (x.contractions[0].pairs if x.contractions else [] for x in (self, other))
         return other if len(others) > len(own) else None
 
+    @property
+    def most_fused(self) -> ModelledKernel:
+        """Returns the form in which every sum that may be fused is a muladd."""
+        return self.contractions[0].module if self.contractions else self.workload.module
+
     @cached_property
     def tracer(self) -> Tracer:
-        """Returns the tracer of the form in which every sum that may be fused is a muladd."""
-        module = self.contractions[0].module if self.contractions else self.workload.module
-        return Tracer(self.workload, module, self.runner)
+        return Tracer(self.workload, self.most_fused, self.runner)
 
-    def _forms(self, module: ModelledKernel) -> list[Source]:
+    def _make_forms(self, module: ModelledKernel) -> list[Source]:
+        """Returns the kernels that give `fusings`."""
         if self.workload.fmuladd == SPLIT:
             return [module.modelled(module.muladds)]
         fusable = self.workload.fusable(module)

@@ -57,33 +57,20 @@ class RemedySearch:
 
     def _enough_in_the_model(self, seen: list[Site]) -> list[Site]:
         """Returns the fewest sites that mend the buffers when the device's trace is replayed."""
-        investigation = self._investigation
-        if (
-            not (investigation.evidence and investigation.evidence.trace.is_complete)
-            or len(seen) > _PRUNED_UP_TO
-        ):
+        investigation, comparer = self._investigation, self._workload.comparer
+        is_traced = investigation.evidence and investigation.evidence.trace.is_complete
+        if not is_traced or len(seen) > _PRUNED_UP_TO:
             return seen
         for count in range(1, len(seen)):
             for sites in combinations(seen, count):
-                numbers = [site.number for site in sites]
-                replayed = investigation.oracle.tracer.replayed(
-                    investigation.evidence.trace, but_for=numbers
-                )
-                if self._workload.comparer.same(
-                    investigation.conclusion.expected, replayed.snapshot
-                ):
+                replayed = investigation.replayed(frozenset(site.number for site in sites))
+                if comparer.same(investigation.conclusion.expected, replayed):
                     return list(sites)
         return seen
 
     def _remedy(self, sites: list[Site]) -> Remedy:
         if not sites:
-            investigation = self._investigation
-            return Remedy(
-                [],
-                self._workload.comparer.exact.count(
-                    investigation.conclusion.expected, investigation.got
-                ),
-            )
+            return Remedy([], self._investigation.differing)
         seconds = min(self._run_replacing(sites).seconds for _ in range(3))
         return Remedy(sorted(sites), self._left_with(frozenset(sites)), seconds)
 

@@ -94,6 +94,11 @@ class Tracer:
         return self._run(self._model, self._steered, self._most, keeps_logs=True)
 
     @property
+    def permissions(self) -> set[str]:
+        """Returns the fast-math flags that hold at any site."""
+        return {x for site in self.sites.values() for x in site.computation.permissions(self.rules)}
+
+    @property
     def log_bytes(self) -> int:
         """Returns the size of a trace of the whole launch in the model."""
         return self._group_bytes(self._most) * self._all_groups
@@ -225,10 +230,8 @@ class Tracer:
     def _windows(self, rows: int) -> list[range]:
         """Returns the workgroups of each launch. Those beyond the limit are left out."""
         group_bytes = self._group_bytes(rows)
-        groups, step = (
-            range(min(self._groups, TRACE_BYTES // group_bytes)),
-            WINDOW_BYTES // group_bytes,
-        )
+        groups = range(min(self._groups, TRACE_BYTES // group_bytes))
+        step = WINDOW_BYTES // group_bytes
         return [groups[start : start + step] for start in range(0, len(groups), step)]
 
     def _regions(self, log: Array, rows: int) -> Array:

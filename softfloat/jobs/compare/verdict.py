@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from softfloat.checker.causes import NAN_BITS
@@ -72,13 +72,12 @@ class Investigation:
         self.oracle, self.got, self.device, self.progress = oracle, got, device, progress
         self.choices, self._comparer = OpenChoices(oracle), oracle.workload.comparer
         self.conclusion = Conclusion(self.choices.with_plain_fusings(got))
+        self.replayed = cache(self._replay)
 
     def decide(self) -> None:
-        """Fills in the conclusion. Each source of open choices is tried only if need be."""
+        """Fills in the conclusion, by the first of these steps that gives a ruling."""
         self.conclusion.ruling = (
-            self._if_accounted_for()
-            or self._if_accounted_for(self._take_choices_from_trace)
-            or self._if_accounted_for(self._take_choices_from_model)
+            self._if_choices_and_findings_suffice()
             or self._if_too_large()
             or self._if_fused_without_permission()
             or self._if_a_site_is_wrong()
@@ -132,12 +131,24 @@ class Investigation:
         """Returns the expected buffers, with the device's values that its traced results give."""
         if not (self.evidence and self.evidence.trace.is_complete):
             return self.conclusion.expected
-        replayed = self.oracle.tracer.replayed(self.evidence.trace, [x.number for x in but_for])
-        return self._comparer.matching(self.conclusion.expected, self.got, replayed.snapshot)
+        replayed = self.replayed(frozenset(finding.number for finding in but_for))
+        return self._comparer.matching(self.conclusion.expected, self.got, replayed)
 
-    def _if_accounted_for(self, take_choices: Callable[[], None] = lambda: None) -> Ruling | None:
+    def _replay(self, but_for: frozenset[int]) -> Snapshot:
+        """Returns the model's buffers with the traced results, except at those sites."""
+        assert self.evidence
+        return self.oracle.tracer.replayed(self.evidence.trace, but_for).snapshot
+
+    def _if_choices_and_findings_suffice(self) -> Ruling | None:
+        """Takes open choices from the trace and then from the model, but only while need be."""
+        for take_choices in (self._take_choices_from_trace, self._take_choices_from_model):
+            if ruling := self._if_accounted_for():
+                return ruling
+            take_choices()
+        return self._if_accounted_for()
+
+    def _if_accounted_for(self) -> Ruling | None:
         """Gives a verdict if the open choices, with the findings if need be, give the buffers."""
-        take_choices()
         conclusion = self.conclusion
         if self._comparer.same(conclusion.expected, self.got):
             conclusion.is_accounted_for = True
@@ -146,7 +157,7 @@ class Investigation:
         if not (conclusion.findings and self._comparer.same(self._with_traced(), self.got)):
             return None
         if any(not x.allowed and x.operation in ("add", "sub") for x in conclusion.findings):
-            return None  # such a sum may only be fused, which makes a better report
+            return None  # the sum may be fused with a product, which a later step can say
         conclusion.is_accounted_for = True
         allowed = Ruling(ALLOWED, "it differs, but only as OpenCL's rules allow")
         return self._if_a_site_is_wrong() or allowed
@@ -166,16 +177,12 @@ class Investigation:
         if not (permissive := self.oracle.fusing_everywhere()):
             return None
         other = Investigation(permissive, self.got, self.device, self.progress)
-        ruling = (
-            other._if_accounted_for()
-            or other._if_accounted_for(other._take_choices_from_trace)
-            or other._if_accounted_for(other._take_choices_from_model)
-        )
+        ruling = other._if_choices_and_findings_suffice()
         if not ruling or ruling.verdict == WRONG:
             return None
         cause = f"{permissive.contractions[0].description()}, which nothing permits"
         # Errors that are allowed elsewhere may give the same few values by chance.
-        if self._differing < _TOO_MANY_FOR_CHANCE and not self._outside(Width.ANY):
+        if self.differing < _TOO_MANY_FOR_CHANCE and not self._outside(Width.ANY):
             return None
         self.conclusion.notes.append("To permit such fusing, give --options=-ffp-contract=fast")
         return Ruling(WRONG, cause, cause)
@@ -194,7 +201,7 @@ class Investigation:
         evidence = graded(tracer, tracer.of_other_model(cause.module, cause.fmuladd))
         conclusion.findings = evidence.with_status(ALLOWED, WRONG)
         if evidence.with_status(WRONG):
-            if self._differing >= _TOO_MANY_FOR_CHANCE or self._outside(Width.ANY):
+            if self.differing >= _TOO_MANY_FOR_CHANCE or self._outside(Width.ANY):
                 return Ruling(WRONG, cause.name, cause.name)
         elif conclusion.findings and evidence.trace.is_complete:
             flushes = FLUSHING in cause.name or any(x.cause == FLUSHED for x in conclusion.findings)
@@ -236,10 +243,9 @@ class Investigation:
 
         The traced kernel must be right, and the one as given no further off than roundings take it.
         """
-        tracer = self.oracle.tracer
         return (
-            any(site.computation.permissions(tracer.rules) for site in tracer.sites.values())
-            and self._comparer.same(tracer.replayed(trace).snapshot, trace.snapshot)
+            bool(self.oracle.tracer.permissions)
+            and self._comparer.same(self.replayed(frozenset()), trace.snapshot)
             and self._outside(Width.BOUNDED, self._with_traced()) == 0
         )
 
@@ -250,5 +256,6 @@ class Investigation:
         return outside_envelope(self.oracle, expected, self.got, width)
 
     @property
-    def _differing(self) -> int:
+    def differing(self) -> int:
+        """Counts the values that no open choice is known to explain."""
         return self._comparer.exact.count(self.conclusion.expected, self.got)
