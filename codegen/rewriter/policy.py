@@ -161,7 +161,7 @@ class Policy:
                 self.library.supply(request)  # refuses a wrong signature
             for port, pointer in zip(row.more_outputs, operands[row.arity :], strict=True):
                 space = f"U3AS{pointer.address_space}" if pointer.address_space else ""
-                pointers += f"P{space}{mangling.type_code(port.format, result.lanes)}"
+                pointers += f"P{space}{mangling.type_code(port.format or operand, result.lanes)}"
         symbol = (
             mangling.mangle(name, operand, result.lanes, operands.count(operands[0])) + pointers
         )

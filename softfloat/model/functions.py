@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+import copyreg
 import math
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, NamedTuple
 
 from softfloat.errors import require_choice
 from softfloat.kernels import arithmetic, comparisons, convert, fma, fmod, remainder, saturating
+from softfloat.model.rows import Conversion, Function, Names, Output
 from softfloat.reference import arithmetic as exact_arithmetic
 from softfloat.reference import comparisons as exact_comparisons
 from softfloat.reference import conversions as exact_conversions
@@ -25,67 +25,9 @@ from softfloat.spec.formats import (
     I32,
     INTEGERS,
     Float,
-    Format,
     Integer,
 )
 from softfloat.spec.profiles import ROUNDINGS, Fault, faults_of
-from softfloat.spec.signature import Port
-
-
-class Names(NamedTuple):
-    """The names that other languages and tools have for a function.
-
-    {result} and {operand} stand for their names of its types.
-    """
-
-    opencl: str | None = None  # {rounding} stands for a suffix such as _rte
-    c: str | None = None  # in the C library, for double
-    operator: str | None = None  # in C and OpenCL C
-    llvm: str | None = None  # an instruction or an intrinsic; {sign} stands for s or u
-    testfloat: str | None = None
-
-
-class Conversion(NamedTuple):
-    """The further facts about a function whose name also gives the type of its result."""
-
-    targets: tuple[Format, ...]
-    exists: Callable[[Format, Format], bool]  # tells whether it converts to one from the other
-    undefined: Callable[..., exact_conversions.Undefined]  # lists operands with no defined result
-    saturates: bool = False  # if so, it rounds to an integer type toward zero by default
-
-
-@dataclass(frozen=True, eq=False)
-class Function:
-    """One row of the table: a function, such as fma, for all its types.
-
-    Its reference and its kernel take the rules and the operands. They return the outputs, and then
-    the exception flags if there are any.
-    """
-
-    name: str
-    arity: int
-    operands: tuple[Format, ...]
-    formula: Callable[..., Any]  # on exact numbers, before any rounding or clamping
-    reference: Callable[..., Any]
-    kernel: Callable[..., Any]
-    family: str  # functions of one family share their hard cases and their usual mistakes
-    names: Names = Names()  # noqa: RUF009 (it is immutable)
-    has_flags: bool = True
-    roundings: tuple[str, ...] = ()  # the default first; none if the result is always exact
-    quotient: str | None = None  # for a remainder: how x/y is rounded to an integer
-    result: Format | None = None  # the result's type, if that is always the same
-    more_outputs: tuple[Port, ...] = ()  # after the result
-    shared_faults: frozenset[Fault] = frozenset()  # other functions' faults that it has too
-    conversion: Conversion | None = None
-    switched: tuple[Format, ...] = ()  # the types for which libclc asks if the device has it
-
-    @property
-    def builtin(self) -> bool:
-        """Tells whether OpenCL C has a builtin for this function."""
-        return self.names.opencl is not None
-
-    def __reduce__(self) -> tuple[Callable[[str], Function], tuple[str]]:
-        return function_named, (self.name,)
 
 
 def _comparison(name: str, holds: Callable[..., bool], names: Names) -> Function:
@@ -154,7 +96,7 @@ _ROWS = (
         "fmod",
         Names("remquo", "remquo"),
         quotient="rte",
-        more_outputs=(Port("quotient", I32),),
+        more_outputs=(Output("quotient", I32),),
         shared_faults=(_DIVIDING_FAULTS - {Fault.FMOD_SUBNORMAL_DIVISOR}) | faults_of("remainder"),
     ),
     Function(
@@ -322,3 +264,7 @@ FUNCTIONS = {function.name: function for function in _ROWS}
 def function_named(name: str) -> Function:
     require_choice("operation", name, FUNCTIONS)
     return FUNCTIONS[name]
+
+
+# A row is pickled as its name, since its kernel and its reference may be closures.
+copyreg.pickle(Function, lambda function: (function_named, (function.name,)))

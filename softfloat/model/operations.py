@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from softfloat.errors import SoftfloatError
-from softfloat.model.functions import FUNCTIONS, Function, function_named
+from softfloat.model.functions import FUNCTIONS, function_named
+from softfloat.model.rows import Function
 from softfloat.spec.formats import FORMATS, Float, Format, Integer
 from softfloat.spec.signature import Port, Signature
 
@@ -55,8 +56,10 @@ class Operation:
     @cached_property
     def signature(self) -> Signature:
         """Returns the inputs and outputs of one lane."""
-        inputs = tuple(Port(name, self.operand) for name in "abc"[: self.arity])
-        return Signature(inputs, (Port("result", self.result), *self.function.more_outputs))
+        function, operand = self.function, self.operand
+        formats = (operand, function.second_operand or operand, operand)[: self.arity]
+        others = (Port(name, fmt or operand) for name, fmt in function.more_outputs)
+        return Signature(tuple(map(Port, "abc", formats)), (Port("result", self.result), *others))
 
     @property
     def types(self) -> tuple[Format, ...]:
