@@ -3,6 +3,7 @@
 import csv
 import ctypes.util
 import importlib.util
+import os
 import platform
 import subprocess
 import sys
@@ -24,6 +25,32 @@ from softfloat.tolerance.numbers import same
 DATA = ROOT / "tests/data"
 EXAMPLES = ROOT / "examples"
 COMMAND = [sys.executable, "-m", "softfloat"]
+# These have every format and every kind of signature among them.
+LIBRARY_SAMPLE = {
+    *("exp.f32", "log.f64", "tanh.f16", "cbrt.bf16"),
+    *("atan2.f32", "pown.f32", "sincos.f64", "lgamma_r.f16"),
+}
+
+
+def sampled(operations):
+    """Returns the operations without those of the library that are not in its sample.
+
+    Each operation of the library takes up to a second to lower or compile. To keep them all, set
+    SOFTFLOAT_ALL_OPERATIONS.
+    """
+    if os.environ.get("SOFTFLOAT_ALL_OPERATIONS"):
+        return list(operations)
+    return [o for o in operations if o.function.family != "library" or str(o) in LIBRARY_SAMPLE]
+
+
+def sampled_functions():
+    """Returns the names of the functions that have a sampled operation."""
+    return list(dict.fromkeys(o.function.name for o in sampled(all_operations())))
+
+
+def operations_of(function):
+    """Returns the sampled operations of the function with this name."""
+    return sampled(o for o in all_operations() if o.function.name == function)
 
 
 def require_modules(*names):
@@ -49,8 +76,7 @@ def _links(*command):
 
 
 def models_of(function):
-    operations = [o for o in all_operations() if o.function.name == function]
-    return [model for operation in operations for model in all_models(operation)]
+    return [model for operation in operations_of(function) for model in all_models(operation)]
 
 
 def assert_same_bits(model, operands, got, expected, any_nan=False):

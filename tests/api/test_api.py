@@ -27,8 +27,8 @@ from softfloat import (
     spirv_fmod,
 )
 from softfloat.model.models import Model
-from softfloat.model.operations import FUNCTIONS, all_operations
-from tests.support import require_modules
+from softfloat.model.operations import FUNCTIONS
+from tests.support import operations_of, require_modules, sampled_functions
 
 pytestmark = pytest.mark.usefixtures("backend")
 f32 = np.float32
@@ -95,13 +95,12 @@ def test_lists_never_pass_through_binary64():
     assert clc_fmod(np.float16(1), [65504, 2048, 0]).dtype == np.float16
 
 
-@pytest.mark.parametrize(
-    "function", [f for f in FUNCTIONS.values() if f.has_flags], ids=lambda f: f.name
-)
-def test_each_exact_function_gives_its_references_outputs(function):
+@pytest.mark.parametrize("name", [f for f in sampled_functions() if FUNCTIONS[f].has_flags])
+def test_each_exact_function_gives_its_references_outputs(name):
+    function = FUNCTIONS[name]
     require_modules("ml_dtypes")
     call = getattr(softfloat, function.name.removesuffix("_sat"))
-    for operation in (o for o in all_operations() if o.function is function and o.has_flags):
+    for operation in (o for o in operations_of(name) if o.has_flags):
         model = Model.of(
             operation, rounding="rtp" if "rtp" in operation.roundings else None, fpu="arm"
         )

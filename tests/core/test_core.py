@@ -18,10 +18,16 @@ from softfloat.graph.lowering import lower
 from softfloat.graph.table import FLOAT_OPS
 from softfloat.inventory import compiled_programs
 from softfloat.model.models import Model, all_models
-from softfloat.model.operations import FUNCTIONS, Operation, all_operations
+from softfloat.model.operations import Operation, all_operations
 from softfloat.spec.fpus import FPUS
 from softfloat.vectors.stream import Stream
-from tests.support import assert_same_bits, processor_state
+from tests.support import (
+    assert_same_bits,
+    operations_of,
+    processor_state,
+    sampled,
+    sampled_functions,
+)
 
 
 @pytest.fixture
@@ -31,7 +37,7 @@ def built():
 
 def test_every_program_resolves_to_a_loop(built):
     programs = list(compiled_programs())
-    for operation in all_operations():  # the inventory has only the first FPU
+    for operation in sampled(all_operations()):  # the inventory has only the first FPU
         exact = [Model.of(operation, fpu=fpu) for fpu in FPUS]
         programs += [model.with_flags(model.has_flags).program for model in exact]
     assert [program.name for program in programs if not core.is_compiled(program)] == []
@@ -54,9 +60,9 @@ def test_a_fault_on_its_own_is_interpreted_by_design():
     assert not model.with_faults(sorted(model.rules.faults, key=str)[:1]).program.is_compiled
 
 
-@pytest.mark.parametrize("function", FUNCTIONS)
+@pytest.mark.parametrize("function", sampled_functions())
 def test_the_callers_rounding_and_flushing_change_nothing(function, backend):
-    operations = [o for o in all_operations() if o.function.name == function and o.has_flags]
+    operations = [o for o in operations_of(function) if o.has_flags]
     for operation in operations[:: 1 + len(operations) // 12]:
         operands = [np.repeat(x, 16) for x in Stream(operation).operands(range(256))]
         for model in all_models(operation)[:3]:

@@ -15,9 +15,10 @@ from softfloat.model.operations import all_operations
 from softfloat.spec.formats import F32, F64
 from softfloat.spec.fpus import FPUS
 from softfloat.vectors.stream import Stream
-from tests.support import assert_same_bits, models_of, on_each_backend
+from tests.support import assert_same_bits, models_of, on_each_backend, sampled
 
-ARITHMETIC = [o for o in all_operations() if len(o.types) == 1]
+OPERATIONS = sampled(all_operations())
+ARITHMETIC = [o for o in OPERATIONS if len(o.types) == 1]
 
 
 def by_reference(model, operands):
@@ -48,7 +49,7 @@ def same_backend_afterwards():
     softfloat.set_backend(before)
 
 
-@pytest.mark.parametrize("operation", all_operations(), ids=str)
+@pytest.mark.parametrize("operation", OPERATIONS, ids=str)
 def test_kernels_follow_the_reference(operation):
     """The reference is slow, so the models share out the cases."""
     models = all_models(operation)
@@ -65,7 +66,7 @@ def test_kernels_follow_the_reference(operation):
             assert_same_outputs(model, operands, got, expected)
 
 
-@pytest.mark.parametrize("operation", [o for o in all_operations() if o.has_flags], ids=str)
+@pytest.mark.parametrize("operation", [o for o in OPERATIONS if o.has_flags], ids=str)
 def test_each_fpus_nans_and_flags(operation):
     edges = [
         x[:: 1 if operation.arity < 3 else 7]

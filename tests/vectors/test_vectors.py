@@ -16,7 +16,7 @@ from softfloat import SoftfloatError, generate, write_vectors
 from softfloat.model.operations import Operation, all_operations
 from softfloat.vectors.files.header import Header
 from softfloat.vectors.stream import DEFAULT_COUNT, Stream
-from tests.support import COMMAND, DATA, on_each_backend, reported_bugs
+from tests.support import COMMAND, DATA, on_each_backend, reported_bugs, sampled
 
 GOLDEN = ROOT / "vectors/golden"
 
@@ -56,7 +56,7 @@ def test_a_case_depends_only_on_its_number(word):
 
 
 def test_every_operation_has_a_default_set():
-    for operation in all_operations():
+    for operation in sampled(all_operations()):
         assert len(generate(operation)) == DEFAULT_COUNT
 
 

@@ -22,13 +22,22 @@ from softfloat.devices.retarget import optimise
 from softfloat.jobs.run.harness import Harness
 from softfloat.jobs.run.own_kernels import emitted_kernel
 from softfloat.model.models import Model, all_models
-from softfloat.model.operations import FUNCTIONS, VECTOR_LANES, all_operations
+from softfloat.model.operations import VECTOR_LANES, all_operations
 from softfloat.spec.formats import BF16, INTEGERS
 from softfloat.spec.fpus import FPUS
-from tests.support import assert_same_bits, processor_state, require_device, require_modules
+from tests.support import (
+    assert_same_bits,
+    operations_of,
+    processor_state,
+    require_device,
+    require_modules,
+    sampled,
+    sampled_functions,
+)
 
-EVERY = [str(operation) for operation in all_operations()]
-NARROW = [o for o in all_operations() if max(fmt.bits for fmt in o.types) <= 32]
+FUNCTIONS = sampled_functions()
+EVERY = [str(operation) for operation in sampled(all_operations())]
+NARROW = [o for o in sampled(all_operations()) if max(fmt.bits for fmt in o.types) <= 32]
 
 
 def source_of(model, **options):
@@ -47,9 +56,8 @@ def sample(function, share=1):
 
     Conversions have too many types for that, so they take turns too.
     """
-    operations = [o for o in all_operations() if o.function.name == function]
     chosen = []
-    for number, operation in enumerate(operations):
+    for number, operation in enumerate(operations_of(function)):
         models = all_models(operation, [None, *FPUS])
         in_turn = models[7 * (number + 1) % len(models)]
         faulty = [model for model in models if model.rules.faults]

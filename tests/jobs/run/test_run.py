@@ -26,7 +26,7 @@ from softfloat.model.models import Model
 from softfloat.model.operations import Operation, all_operations
 from softfloat.tolerance.grading import Tolerance
 from softfloat.vectors.stream import BATCH, Stream
-from tests.support import COMMAND, EXAMPLES, require_device, require_modules, units
+from tests.support import COMMAND, EXAMPLES, require_device, require_modules, sampled, units
 
 FREM = (EXAMPLES / "frem.ll").read_text()
 
@@ -56,7 +56,7 @@ def test_the_hosts_instructions_are_exact(word):
 
 def test_every_function_survives_the_trip_to_a_child_and_back():
     """One child serves them all, since starting one takes longer than a small run."""
-    operations = {operation.function.name: operation for operation in reversed(all_operations())}
+    operations = {o.function.name: o for o in reversed(sampled(all_operations()))}
     with Child(timeout=120) as child:
         for operation in operations.values():
             job = Job("host", None, False, Model.of(operation), Stream(operation), Tolerance())
