@@ -8,7 +8,7 @@ from contextlib import suppress
 from softfloat.codegen.builtins.recipes import Arithmetic
 from softfloat.codegen.builtins.spellings import Meaning, Shape, identify, meaning_of
 from softfloat.codegen.builtins.stand_ins import Body, NoNativeForm, Platform
-from softfloat.codegen.builtins.table import BUILTINS, CAST, SATURATING_CAST
+from softfloat.codegen.builtins.table import BUILTINS, BY_DEFAULT, CAST, SATURATING_CAST
 from softfloat.codegen.ir.builder import Builder, Callee
 from softfloat.codegen.ir.module import ParsedFunction
 from softfloat.codegen.ir.types import VOID, Type, Value
@@ -17,6 +17,7 @@ from softfloat.spec.formats import Float
 _METADATA, _ELLIPSIS = Type("metadata"), Type("...")
 # LLVM's name for each operation in each rounding mode, where None is the default mode.
 _LLVM_NAMES = {(row.function, row.rounding): row.llvm for row in BUILTINS.values() if row.llvm}
+_LLVM_NAMES |= {(row.name, None): row.llvm for row in BUILTINS.values() if row.llvm}
 
 
 def instruction(
@@ -86,7 +87,8 @@ def _takes_stand_in(
     if symbol.startswith("_Z") or symbol in BUILTINS:
         # An ABI may pass a float2 as a double, which a stand-in would take for one number.
         return meaning.operand_type in (None, *parameters[:1])
-    if meaning_of(symbol):
+    has_stand_in = BUILTINS[meaning.function].stand_in and meaning.function not in BY_DEFAULT
+    if meaning_of(symbol) and not has_stand_in:
         return False  # LLVM compiles it, or the rewriter must replace it
     takes_float = bool(parameters) and parameters[0].has_float
     return takes_float and (platform.is_model or not symbol.startswith("llvm."))

@@ -164,13 +164,19 @@ def _mathematics() -> Iterator[Builtin]:
             yield Builtin(prefix + name, stand_in=by_vector(getattr(formulas, name), wider))
 
 
+def _modelled(row: Builtin) -> Builtin:
+    """Returns a row that has only a native form, with the operation of its name as its meaning."""
+    if row.meaning or row.name not in FUNCTIONS:
+        return row
+    return row._replace(meaning=row.name, llvm=FUNCTIONS[row.name].names.llvm)
+
+
 _IN_C_LIBRARY = """acos acosh asin asinh atan atan2 atanh cos cosh erf erfc exp exp10 exp2 expm1
 lgamma log log10 log1p log2 sin sinh tan tanh tgamma"""
 _ATOMICS = "add sub xchg inc dec min max and or xor cmpxchg"
 
 _ROWS = (
-    *_operations(),
-    # Other names for those operations.
+    # Other names for the model's operations.
     Builtin("ceil", "rint", OPENCL | C, "rtp", llvm="llvm.ceil"),
     Builtin("floor", "rint", OPENCL | C, "rtn", llvm="llvm.floor"),
     Builtin("trunc", "rint", OPENCL | C, "rtz", llvm="llvm.trunc"),
@@ -301,4 +307,4 @@ _ROWS = (
     *(Builtin(name, stand_in=stand_ins.barrier) for name in BARRIERS if name != "barrier"),
 )
 assert len({row.name for row in _ROWS}) == len(_ROWS), "two rows have one name"
-BUILTINS = {row.name: row for row in _ROWS}
+BUILTINS = {row.name: row for row in _operations()} | {x.name: _modelled(x) for x in _ROWS}
