@@ -33,6 +33,10 @@ class Signature(NamedTuple):
         return tuple(dict.fromkeys(port.format for port in self.ports))
 
     @property
+    def input_formats(self) -> list[Format]:
+        return [port.format for port in self.inputs]
+
+    @property
     def output_formats(self) -> list[Format]:
         return [port.format for port in self.outputs]
 
