@@ -18,7 +18,6 @@ from softfloat.checker.hypotheses import (
     peers,
 )
 from softfloat.model.models import Model
-from softfloat.model.operations import all_operations
 from softfloat.spec.formats import Array, Float
 from softfloat.spec.profiles import Fault
 
@@ -60,13 +59,11 @@ def _hypotheses(model: Model) -> Iterator[Hypothesis]:
 
 def _siblings(model: Model) -> Iterator[Hypothesis]:
     """Yields the hypotheses that the device computes another operation of the same family."""
-    own = model.operation.scalar
-    for other in all_operations():
-        is_alike = other.function.family == own.function.family and other.signature == own.signature
-        if is_alike and other != own:
-            sibling = Model.of(other, rounding=model.rules.rounding)
-            if not sibling.undefined_ranges and not model.undefined_ranges:
-                yield computed(f"computes {other.function.name} instead", sibling, Region.ALL)
+    for other in family_of(model.operation).siblings(model.operation.scalar):
+        has_mode = model.rules.rounding in other.roundings
+        sibling = Model.of(other, rounding=model.rules.rounding if has_mode else None)
+        if not sibling.undefined_ranges and not model.undefined_ranges:
+            yield computed(f"computes {other.function.name} instead", sibling, Region.ALL)
 
 
 _DESCRIPTIONS: dict[str, Callable[[Sample], Array]] = {

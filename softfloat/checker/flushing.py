@@ -28,8 +28,8 @@ def hypotheses(model: Model) -> Iterator[Hypothesis]:
         )
         return
     candidate = None if other == model else other
-    if isinstance(operation.operand, Float):
-        for position in range(operation.arity):
+    for position, fmt in enumerate(operation.signature.input_formats):
+        if isinstance(fmt, Float):
             yield Hypothesis(
                 FLUSHED, partial(_flushes_operand, position), region=Region.SPECIAL, model=candidate
             )
@@ -83,8 +83,9 @@ def _is_changed_by_flushing(position: int, sample: Sample) -> Array:
 
 def _with_zeros(positions: set[int], sample: Sample) -> Array:
     """Returns the model's results with the operands at these positions flushed."""
-    fmt = sample.model.operation.operand
-    operands = (flushed(fmt, x) if i in positions else x for i, x in enumerate(sample.operands))
+    operands = list(sample.operands)
+    for position in positions:
+        operands[position] = flushed(sample.operand_formats[position], operands[position])
     return sample.model(*operands)
 
 

@@ -56,6 +56,10 @@ class Sample:
     def format(self) -> Format:
         return self.model.operation.result
 
+    @property
+    def operand_formats(self) -> Sequence[Format]:
+        return self.model.operation.signature.input_formats
+
     def nowhere(self) -> Array:
         """Returns a mask with no case marked."""
         return np.zeros(len(self), bool)
@@ -63,7 +67,7 @@ class Sample:
     @cached_property
     def subnormal_operands(self) -> list[Array]:
         """Returns, for each operand, the mask of cases where it is subnormal."""
-        return [is_subnormal(self.model.operation.operand, x) for x in self.operands]
+        return list(map(is_subnormal, self.operand_formats, self.operands))
 
     @cached_property
     def has_subnormal_operand(self) -> Array:
@@ -243,8 +247,8 @@ def computed(
 
 def flushing(model: Model, algorithm: Algorithm) -> Algorithm:
     """Returns the algorithm with its subnormal operands and results flushed to zero."""
-    operand, result = model.operation.operand, model.operation.result
-    return lambda *operands: flushed(result, algorithm(*(flushed(operand, x) for x in operands)))
+    formats, result = model.operation.signature.input_formats, model.operation.result
+    return lambda *operands: flushed(result, algorithm(*map(flushed, formats, operands)))
 
 
 def peers(model: Model) -> list[Model]:

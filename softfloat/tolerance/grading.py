@@ -15,6 +15,7 @@ from softfloat.spec.fpus import NO_FPU
 from softfloat.spec.profiles import ACCEPTANCE
 from softfloat.tolerance.allowances import cts_test
 from softfloat.tolerance.choices import are_valid_flags, is_valid_choice
+from softfloat.tolerance.cts.base import CtsTest
 from softfloat.tolerance.numbers import model_of, same, ulps
 
 
@@ -44,6 +45,18 @@ class Tolerance:
     def model_for(self, model: Model) -> Model:
         """Returns the model that results are held to. The CTS knows no profiles and no FPUs."""
         return model_of(model.operation, model.rules.rounding) if self.is_cts else model
+
+    def cts_test(self, model: Model) -> CtsTest:
+        """Returns the CTS's test of the model's operation, for the device that this describes."""
+        return cts_test(self.model_for(model), self.may_flush, self.accept == "cts-finite")
+
+    def sure_steps(self, model: Model) -> int:
+        """Returns how many whole steps from the exact result are certainly allowed.
+
+        This holds for each float output on the conditions of `numbers.is_within_steps`, if every
+        other output is exact. A result that is further off may still be allowed.
+        """
+        return self.cts_test(model).sure_steps if self.is_cts else 0
 
     def grade(
         self,
@@ -171,7 +184,7 @@ class OperationGrades(Grades):
         for differs in self._further_differences():  # the allowance covers only the first output
             allowed &= ~differs
         if tolerance.is_cts and len(rows := np.flatnonzero(self._in_doubt)):
-            test = cts_test(self.model, tolerance.may_flush, tolerance.accept == "cts-finite")
+            test = tolerance.cts_test(self.model)
             operands, got = ([x[rows] for x in columns] for columns in (self.operands, self.got))
             allowed[rows] |= test.accepts(operands, got)
         return allowed

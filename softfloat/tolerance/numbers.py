@@ -91,6 +91,19 @@ def steps_between(fmt: Format, x: Array, y: Array) -> Array:
     return np.maximum(first, second) - np.minimum(first, second)
 
 
+def is_within_steps(fmt: Float, expected: Array, got: Array, steps: int) -> Array:
+    """Marks the results that are at most so many steps from the expected ones, each of one ULP.
+
+    Both numbers must be finite and nonzero, with the same sign and in the same binade. A power of
+    two belongs to the binade below it, whose ULP the real value may have.
+    """
+    is_same_binade = ((expected - 1) ^ (got - 1)) < fmt.min_normal
+    lesser, greater = np.minimum(expected, got), np.maximum(expected, got)
+    is_finite = fmt.magnitude(greater - 1) < fmt.max_finite  # a zero wraps round to a NaN
+    within: Array = is_same_binade & (greater - lesser <= steps) & is_finite
+    return within
+
+
 def ulps(fmt: Format, expected: Array, got: Array) -> Array:
     """Returns each error in ULPs: zero between two NaNs, infinite between a NaN and a number."""
     errors = steps_between(fmt, expected, got).astype(float)

@@ -7,6 +7,7 @@ from softfloat.checker.families import (
     conversions,
     fma,
     fmod,
+    library,
     ordering,
     rounding,
     saturating,
@@ -26,6 +27,8 @@ FAMILIES: dict[str, Family] = {
     "root": arithmetic.Root(),
     "rounding": rounding.ToIntegral(),
     "ordering": ordering.Ordering(),
+    "library": library.Library(),
+    "helpers": Family(),
 }
 
 

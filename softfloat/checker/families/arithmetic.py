@@ -16,6 +16,7 @@ from softfloat.model.operations import Operation
 from softfloat.spec.formats import Array
 from softfloat.tolerance.numbers import model_of
 
+NOT_CORRECTLY_ROUNDED = "not correctly rounded"
 APPROXIMATE_ULPS = 4  # the most that OpenCL allows a division or a square root
 
 
@@ -76,4 +77,4 @@ def _is_approximate(sample: Sample) -> Array:
     return found
 
 
-_APPROXIMATE = observed("not correctly rounded", _is_approximate)
+_APPROXIMATE = observed(NOT_CORRECTLY_ROUNDED, _is_approximate)

@@ -11,7 +11,7 @@ import numpy as np
 from softfloat.checker.hypotheses import Algorithm, Hypothesis, Region, Sample, computed
 from softfloat.checker.numbers import Dyadic, last_place
 from softfloat.model.models import Model
-from softfloat.model.operations import Operation
+from softfloat.model.operations import Operation, all_operations
 from softfloat.spec.formats import Array, Float
 from softfloat.spec.profiles import Fault
 from softfloat.tolerance.numbers import model_of
@@ -62,6 +62,16 @@ class Family:
     def hypotheses(self, model: Model) -> Iterator[Hypothesis]:
         """Yields the mistakes that devices make in this family alone."""
         return iter(())
+
+    def siblings(self, operation: Operation) -> list[Operation]:
+        """Returns the other operations that a device might compute in place of a scalar one."""
+        return [
+            other
+            for other in all_operations()
+            if other.function.family == operation.function.family
+            and other.signature == operation.signature
+            and other != operation
+        ]
 
     def ties(self, model: Model) -> Callable[[Sample], Array] | None:
         """Returns a test for exact ties that went the wrong way, or None if there can be none."""

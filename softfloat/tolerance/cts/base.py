@@ -34,6 +34,15 @@ class CtsTest:
     is_finite_only: bool  # whether the device says that it lacks infinities and NaNs
     proviso: ClassVar[str] = ""  # what it asks of the other outputs, in words
 
+    @property
+    def sure_steps(self) -> int:
+        """Returns how many steps from the exact result always pass, as `is_within_steps` counts."""
+        fmt = self.exact.operation.result
+        if not isinstance(fmt, Float):
+            return 0
+        rounding_error = 0.5 if self.exact.rules.rounding in ("rte", "rna") else 1
+        return int(min(max(self.ulps - rounding_error, 0), fmt.min_normal))
+
     def accepts(self, operands: Sequence[Array], results: Sequence[Array]) -> Array:
         """Marks the cases that pass the test."""
         return same(self.exact.operation.result, results[0], self.exact(*operands))
@@ -112,7 +121,7 @@ def flushed_attempts(exact: Model, operands: Sequence[Array]) -> Iterator[Attemp
     It makes a subnormal operand a zero, of either sign, only if those before it become zeros too.
     """
     fmt = exact.operation.operand
-    subnormal = [is_subnormal(fmt, x) for x in operands]
+    subnormal = list(map(is_subnormal, exact.operation.signature.input_formats, operands))
     for zeros in product((None, 0, fmt.sign_bit), repeat=len(operands)):
         zeroed = tuple(i for i, zero in enumerate(zeros) if zero is not None)
         if not zeroed:
