@@ -7,12 +7,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from functools import cache
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 
+from softfloat.reference import library
+from softfloat.reference.library_values import context
 from softfloat.spec.formats import Array, Float
 
 _PRECISION = 192  # in bits, which is far more than any allowance needs
@@ -39,25 +39,6 @@ ESTIMATES: dict[str, Callable[..., Array]] = {
 }
 
 
-@cache
-def _context() -> Any:
-    """Returns a context of our own. Few commands need mpmath, so it is imported only here."""
-    context = import_module("mpmath").mp.clone()
-    context.prec = _PRECISION
-    return context
-
-
-def _atan2(mp: Any, y: float, x: float) -> Any:
-    """Returns the angle of a point. mpmath alone knows neither signed zeros nor two infinities."""
-    if y == 0 or math.isinf(x) or math.isinf(y):
-        return round(4 * math.atan2(y, x) / math.pi) * mp.pi / 4
-    return mp.atan2(y, x)
-
-
-def _root(mp: Any, x: float, degree: float) -> Any:
-    return mp.sign(x) * mp.power(abs(x), 1 / mp.mpf(degree))
-
-
 def _smoothstep(mp: Any, low: float, high: float, x: float) -> Any:
     t = min(max(mp.fsub(x, low) / mp.fsub(high, low), 0), 1)
     return t * t * (3 - 2 * t)
@@ -74,27 +55,13 @@ def _normalize(mp: Any, p: Sequence[float]) -> list[Any]:
     return [x / (mp.norm(p) or 1) for x in p]
 
 
-# mpmath has the other functions under OpenCL's names.
+# The reference has the maths library, and mpmath has the other functions under OpenCL's names.
 _FORMULAS: dict[str, Formula] = {
-    "acospi": lambda mp, x: mp.acos(x) / mp.pi,
-    "asinpi": lambda mp, x: mp.asin(x) / mp.pi,
-    "atanpi": lambda mp, x: mp.atan(x) / mp.pi,
-    "atan2": _atan2,
-    "atan2pi": lambda mp, y, x: _atan2(mp, y, x) / mp.pi,
-    "cbrt": lambda mp, x: _root(mp, x, 3),
     "div": lambda mp, x, y: mp.fdiv(x, y),
-    "exp2": lambda mp, x: mp.power(2, x),
-    "exp10": lambda mp, x: mp.power(10, x),
     "ldexp": lambda mp, x, n: mp.ldexp(x, int(n)),
-    "log2": lambda mp, x: mp.log(x, 2),
     "mix": lambda mp, x, y, a: x + mp.fsub(y, x) * a,
-    **dict.fromkeys(("pow", "pown", "powr"), lambda mp, x, y: mp.power(x, y)),
     "recip": lambda mp, x: mp.fdiv(1, x),
-    "rootn": _root,
-    "rsqrt": lambda mp, x: 1 / mp.sqrt(x),
     "smoothstep": _smoothstep,
-    "tanpi": lambda mp, x: mp.sinpi(x) / mp.cospi(x),
-    "tgamma": lambda mp, x: mp.gamma(x),
 }
 # These take whole vectors, and give every lane of the result.
 _VECTOR_FORMULAS: dict[str, Formula] = {
@@ -108,16 +75,18 @@ _VECTOR_FORMULAS: dict[str, Formula] = {
 
 def real_value(name: str, operands: Sequence[Sequence[float]], lane: int) -> Any:
     """Returns one lane of a function's real value. Each operand has its lanes, or only one."""
-    mp = _context()
+    mp = context(_PRECISION)
     if name in _VECTOR_FORMULAS:
         return _VECTOR_FORMULAS[name](mp, *operands)[lane]
     scalars = [x[lane % len(x)] for x in operands]
+    if name in library.NAMES:
+        return mp.convert(library.real(name, *scalars))
     return _FORMULAS[name](mp, *scalars) if name in _FORMULAS else getattr(mp, name)(*scalars)
 
 
 def ulp_of(fmt: Float, real: Any) -> Any:
     """Returns the ULP of a real value as the CTS counts it: a power of two has the ULP below."""
-    mp = _context()
+    mp = context(_PRECISION)
     fraction, exponent = mp.frexp(real)
     binade = exponent - 1 - (abs(fraction) == 0.5) if real else -fmt.bias
     return mp.ldexp(1, max(binade, 1 - fmt.bias) - fmt.fraction_bits)
@@ -125,5 +94,5 @@ def ulp_of(fmt: Float, real: Any) -> Any:
 
 def distance(fmt: Float, real: Any, got: float) -> Any:
     """Returns how far a result is from a real value. An infinity is the next power of two."""
-    mp = _context()
+    mp = context(_PRECISION)
     return abs((mp.ldexp(mp.sign(got), fmt.bias + 1) if math.isinf(got) else got) - real)
