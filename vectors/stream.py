@@ -45,7 +45,7 @@ class Stream:
 
     def span(self, start: int, count: int | None) -> range:
         """Returns the numbers of the cases that a user asks for, and refuses a bad request."""
-        bits = self.operation.arity * self.operation.operand.bits
+        bits = self.operation.signature.input_bits
         if self.exhaustive and bits > MAX_EXHAUSTIVE_BITS:
             raise SoftfloatError(
                 f"{self.operation} has 2^{bits} inputs; "

@@ -38,6 +38,7 @@ class StreamSpec(NamedTuple):
     subtracts: bool = False
     rounds: bool = False  # whether a remainder is rounded
     whole: bool = False  # whether a float result is a whole number
+    second_operand: Format | None = None  # its type, if that is not the first operand's
 
     @classmethod
     def of(cls, operation: Operation) -> StreamSpec:
@@ -50,11 +51,17 @@ class StreamSpec(NamedTuple):
             subtracts=function.family in ("addition", "sums") and function.formula(0, 1) < 0,
             rounds=function.family == "fmod" and bool(function.roundings),
             whole=function.family == "rounding",
+            second_operand=function.second_operand,
         )
 
     @property
     def arity(self) -> int:
         return len(self.names)
+
+    @property
+    def formats(self) -> tuple[Format, ...]:
+        """Returns the format of each operand."""
+        return (self.operand, self.second_operand or self.operand, self.operand)[: self.arity]
 
     @property
     def target(self) -> Range:
@@ -65,9 +72,8 @@ class StreamSpec(NamedTuple):
     def __str__(self) -> str:
         """Returns the name that keys the stored plan and seeds the stream. It must never change."""
         variants = [name for name in ("subtracts", "rounds") if getattr(self, name)]
-        return ".".join(
-            [self.family, *dict.fromkeys(map(str, (self.result, self.operand))), *variants]
-        )
+        types = dict.fromkeys(map(str, (self.result, *self.formats)))
+        return ".".join([self.family, *types, *variants])
 
 
 def all_stream_specs() -> list[StreamSpec]:

@@ -37,6 +37,11 @@ class Signature(NamedTuple):
         return [port.format for port in self.inputs]
 
     @property
+    def input_bits(self) -> int:
+        """Returns how many bits all the inputs of one case have."""
+        return sum(fmt.bits for fmt in self.input_formats)
+
+    @property
     def output_formats(self) -> list[Format]:
         return [port.format for port in self.outputs]
 

@@ -93,7 +93,7 @@ def edited(spec: StreamSpec, operands: Array, generator: np.random.Generator) ->
     """Returns each case with up to three small changes: to a bit, a run of bits or an exponent."""
     fmt, size = spec.operand, operands.shape[1]
     binade = fmt.min_normal if isinstance(fmt, Float) else 1
-    operands, cases = operands.astype(np.uint64), np.arange(size)
+    dtype, operands, cases = operands.dtype, operands.astype(np.uint64), np.arange(size)
     step = generator.integers(-3, 4, size).astype(np.uint64) * np.uint64(binade)
     for turn in range(3):
         which = generator.integers(spec.arity, size=size)
@@ -114,7 +114,7 @@ def edited(spec: StreamSpec, operands: Array, generator: np.random.Generator) ->
         changes += [x ^ fmt.sign_bit, (x - fraction) | (fraction >> 1)]
         changes += [x] * (6 * turn)
         operands[which, cases] = np.choose(generator.integers(len(changes), size=size), changes)
-    return operands.astype(fmt.bits_dtype)
+    return operands.astype(dtype)
 
 
 def greedy_cover(rows: Array, weights: Array) -> list[int]:

@@ -42,7 +42,7 @@ class Tasks:
 
     def __init__(self, spec: StreamSpec, model: CoverageModel) -> None:
         self.spec, self._model = spec, model
-        self._values = self.features([np.zeros(0, spec.operand.bits_dtype)] * spec.arity)
+        self._values = self.features([np.zeros(0)] * spec.arity)
         coarse = [name for name, feature in self._values.items() if not feature.fine]
         ranks: list[Sequence[tuple[str, ...]]] = [
             list(combinations(coarse, 2)),
@@ -64,8 +64,11 @@ class Tasks:
 
     def features(self, operands: Sequence[Array]) -> Features:
         found: Features = {}
-        for name, patterns in zip(self.spec.names, operands, strict=True):
-            found |= operand_features(name, self.spec.operand, patterns)
+        # The planner keeps operands of different widths in one array, of the widest type.
+        formats = self.spec.formats
+        operands = [x.astype(fmt.bits_dtype) for x, fmt in zip(operands, formats, strict=True)]
+        for name, fmt, patterns in zip(self.spec.names, formats, operands, strict=True):
+            found |= operand_features(name, fmt, patterns)
         return found | self._model.features(self.spec, *operands)
 
     def of(self, operands: Sequence[Array]) -> Array:

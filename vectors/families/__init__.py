@@ -41,7 +41,7 @@ def cycle(spec: StreamSpec) -> tuple[Program, ...]:
     They are the family's constructor, random bits, the constructor again, and operands whose
     classes (zero, subnormal, NaN and so on) are drawn independently.
     """
-    fmt, names = spec.operand, spec.names
+    fmt = spec.operand
     is_float, bits = isinstance(fmt, Float), UNSIGNED_OF_WIDTH[fmt.bits]
     converter = conversions.from_float if is_float else conversions.from_integer
     constructors: dict[str, tuple[Any, ...]] = {
@@ -57,52 +57,53 @@ def cycle(spec: StreamSpec) -> tuple[Program, ...]:
         "sums": (integers.differences if spec.subtracts else integers.sums, fmt),
         "products": (integers.products, fmt),
     }
-    first = _drawing(names, *constructors[spec.family])
-    second = _drawing(names, addition.reversed_terms, fmt) if spec.rounds else first
-    classes = (fmt, floats.classes) if is_float else (bits, integers.classes)
-    noise = _drawing(names, _each, bits, _noise, spec.arity)
-    return first, noise, second, _drawing(names, _each, *classes, spec.arity)
+    first = _drawing(spec, *constructors[spec.family])
+    second = _drawing(spec, addition.reversed_terms, fmt) if spec.rounds else first
+    noise = _drawing(spec, _noise, bits, spec.arity)
+    return first, noise, second, _drawing(spec, _classes, fmt, spec.formats)
 
 
 def enumeration(spec: StreamSpec) -> Program:
     """Returns the program that splits a case's number into operands, with the first highest."""
-    bits, arity = spec.operand.bits, spec.arity
-    signature = _signature(spec.operand, spec.names)
-    return Program(f"every input {arity} x {bits}", _enumerated, signature, (bits, arity))
+    widths = tuple(fmt.bits for fmt in spec.formats)
+    return Program(f"every input of {widths} bits", _enumerated, _signature(spec), (widths,))
 
 
 def all_programs() -> Iterator[Program]:
     for spec in all_stream_specs():
         yield from cycle(spec)
-        if spec.arity * spec.operand.bits < 64:
+        if sum(fmt.bits for fmt in spec.formats) < 64:
             yield enumeration(spec)
 
 
-def _signature(fmt: Format, names: tuple[str, ...]) -> Signature:
-    bits = UNSIGNED_OF_WIDTH[fmt.bits]
-    return Signature(_INPUTS, tuple(Port(name, bits) for name in names))
+def _signature(spec: StreamSpec) -> Signature:
+    patterns = (UNSIGNED_OF_WIDTH[fmt.bits] for fmt in spec.formats)
+    return Signature(_INPUTS, tuple(map(Port, spec.names, patterns)))
 
 
-def _drawing(
-    names: tuple[str, ...], constructor: Constructor, fmt: Format, *more: Hashable
-) -> Program:
+def _drawing(spec: StreamSpec, constructor: Constructor, fmt: Format, *more: Hashable) -> Program:
     """Returns the program that calls the constructor with a `Draw`, the format and `more`."""
     name = f"cases {constructor.__module__.rpartition('.')[2]} {constructor.__name__} {fmt}"
-    return Program(name, _drawn, _signature(fmt, names), (constructor, fmt, more))
+    return Program(name, _drawn, _signature(spec), (constructor, fmt, more))
 
 
 def _drawn(constructor: Constructor, fmt: Format, more: tuple[Any, ...], *inputs: Word) -> Any:
     return constructor(Draw(*(word.resized(max(fmt.bits, 32)) for word in inputs)), fmt, *more)
 
 
-def _each(draw: Draw, fmt: Format, operand: Constructor, arity: int) -> list[Word]:
-    return [operand(draw, fmt) for _ in range(arity)]
+def _classes(draw: Draw, _: Format, formats: tuple[Format, ...]) -> list[Word]:
+    return [
+        floats.classes(draw, fmt)
+        if isinstance(fmt, Float)
+        else integers.classes(draw, UNSIGNED_OF_WIDTH[fmt.bits])
+        for fmt in formats
+    ]
 
 
-def _noise(draw: Draw, _: Format) -> Word:
-    return draw.noise()
+def _noise(draw: Draw, _: Format, arity: int) -> list[Word]:
+    return [draw.noise() for _ in range(arity)]
 
 
-def _enumerated(bits: int, arity: int, low: Word, high: Word, *_: Word) -> list[Word]:
-    places = range((arity - 1) * bits, -1, -bits)
+def _enumerated(widths: tuple[int, ...], low: Word, high: Word, *_: Word) -> list[Word]:
+    places = [sum(widths[position + 1 :]) for position in range(len(widths))]
     return [low >> place if place < 32 else high >> (place - 32) for place in places]

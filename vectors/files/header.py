@@ -63,7 +63,7 @@ class Header:
         if version == "1" and seed is None:
             # Format 1 gives no seed for an enumeration, nor for saved failures. Those start at 0,
             # and there may happen to be 256 of them.
-            domain = 1 << (model.operation.arity * model.operation.operand.bits)
+            domain = 1 << model.operation.signature.input_bits
             exhaustive = start > 0 or cases == domain > 256
         return cls(model, seed, start, cases, exhaustive, fields.get("digest"), int(version))
 

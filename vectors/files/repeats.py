@@ -23,7 +23,7 @@ class Repeats:
 
     def __init__(self, operation: Operation) -> None:
         self._unary = operation.arity == 1
-        self._bits = operation.arity * operation.operand.bits
+        self._bits = operation.signature.input_bits
         self._rows = 0
         self._kept: list[Array] = []
         self._histogram = np.zeros(_BUCKETS, np.int64)
