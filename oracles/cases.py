@@ -21,22 +21,28 @@ def edges(fmt):
     return np.array(signed, fmt.bits_dtype)
 
 
-def crossed_edges(fmt, arity):
-    return [axis.ravel() for axis in np.meshgrid(*[edges(fmt)] * arity)]
+def crossed_edges(operation):
+    return [axis.ravel() for axis in np.meshgrid(*map(edges, operation.signature.input_formats))]
 
 
 def edges_and_hard_cases(operation, count):
-    parts = crossed_edges(operation.operand, operation.arity), hard_cases(operation, count)
+    parts = crossed_edges(operation), hard_cases(operation, count)
     return [np.concatenate(column) for column in zip(*parts, strict=True)]
 
 
 def everyday(operation, count):
-    """Operands as bits: floats of either sign from 2^-10 to 2^10, or integers of any length."""
+    """Operands as bits: floats of either sign from 2^-10 to 2^10, or integers of any length.
+
+    An integer beside a float, such as ldexp's exponent, is from -10 to 10.
+    """
     fmt, random, shape = operation.operand, np.random.default_rng(0), (operation.arity, count)
     if isinstance(fmt, Float):
         low, high = max(fmt.power_of_two(-10), 1), min(fmt.power_of_two(10), fmt.max_finite)
         bits = random.integers(low, high, shape, fmt.bits_dtype)
-        return tuple(bits | (random.integers(2, size=shape, dtype=bits.dtype) * fmt.sign_bit))
+        floats = tuple(bits | (random.integers(2, size=shape, dtype=bits.dtype) * fmt.sign_bit))
+        if second := operation.function.second_operand:
+            return floats[0], random.integers(-10, 11, count).astype(second.bits_dtype)
+        return floats
     bits = random.integers(fmt.max, size=shape, dtype=fmt.bits_dtype, endpoint=True)
     bits >>= random.integers(fmt.max.bit_length(), size=shape, dtype=bits.dtype)
     return tuple(np.where(random.integers(1 + fmt.signed, size=shape), ~bits, bits))

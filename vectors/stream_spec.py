@@ -44,11 +44,12 @@ class StreamSpec(NamedTuple):
     def of(cls, operation: Operation) -> StreamSpec:
         function = operation.function
         return cls(
-            function.family,
+            # nextafter's hard cases are those of a comparison.
+            "ordering" if function.name == "nextafter" else function.family,
             tuple(port.name for port in operation.signature.inputs),
             operation.operand,
             operation.types[0],
-            subtracts=function.family in ("addition", "sums") and function.formula(0, 1) < 0,
+            subtracts=function.family in ("addition", "sums") and function.formula(2, 1) == 1,
             rounds=function.family == "fmod" and bool(function.roundings),
             whole=function.family == "rounding",
             second_operand=function.second_operand,

@@ -64,6 +64,23 @@ convert: types.Convert = _exact(
     more=", saturate=False",
 )
 
+floor: types.Unary = _exact("floor", "x", "Returns the greatest whole number that is not above x.")
+ceil: types.Unary = _exact("ceil", "x", "Returns the least whole number that is not below x.")
+trunc: types.Unary = _exact("trunc", "x", "Returns x rounded toward zero to a whole number.")
+round: types.Unary = _exact(
+    "round", "x", "Returns the nearest whole number, with ties away from 0."
+)
+fdim: types.Binary = _exact("fdim", "x, y", "Returns x - y if x is above y, and otherwise +0.")
+ldexp: types.ByInteger = _exact("ldexp", "x, n", "Returns x * 2**n, for an n that fits int32.")
+frexp: types.WithInteger = _exact(
+    "frexp", "x", "Returns m and an int32 n, such that x = m * 2**n and 1/2 <= |m| < 1."
+)
+ilogb: types.ToInteger = _exact("ilogb", "x", "Returns floor(log2 |x|), as an int32.")
+logb: types.Unary = _exact("logb", "x", "Returns floor(log2 |x|), in the type of x.")
+modf: types.Pair = _exact("modf", "x", "Returns x - trunc(x) with the sign of x, and trunc(x).")
+fract: types.Pair = _exact("fract", "x", "Returns x - floor(x), kept below 1, and floor(x).")
+nextafter: types.Binary = _exact("nextafter", "x, y", "Returns the next float from x toward y.")
+
 clc_fmod: types.ClcBinary = _clc("fmod", "x, y", _FMOD)
 clc_remainder: types.ClcBinary = _clc("remainder", "x, y", _REMAINDER)
 clc_remquo: types.ClcRemquo = _clc("remquo", "x, y", _REMQUO)

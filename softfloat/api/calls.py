@@ -17,6 +17,7 @@ from softfloat.api.operands import (
     common_format,
     converter,
     holds,
+    integer_converter,
     integer_format,
     is_untyped,
     numpy_name,
@@ -179,7 +180,7 @@ class Call:
     def _types(self, operands: Sequence[Any]) -> list[Format]:
         """Returns the formats that the operation's name gives, for these operands."""
         function, conversion = self.function, self.function.conversion
-        operand = common_format(operands, self.dtype)
+        operand = common_format(operands[:1] if function.second_operand else operands, self.dtype)
         if operand is None and conversion:  # any type that holds them gives the same result
             operand = integer_format(*operands)
         if operand is None:
@@ -205,14 +206,14 @@ def _adapted(
     """Returns the model's ufunc, wrapped in the conversions that such operands and outs need."""
     program = model.with_flags(flags).program
     ufunc, signature = core.function(program), program.signature
-    pairs = zip(operands, signature.inputs, strict=True)
-    steps = [converter(operand, port.format) for operand, port in pairs]
+    source, formats = model.operation.operand, signature.output_formats
+    pairs = list(zip(operands, signature.input_formats, strict=True))
+    steps = [(converter if fmt is source else integer_converter)(x, fmt) for x, fmt in pairs]
     steps += [_out_converter(out, port) for out, port in zip(outs, signature.outputs, strict=True)]
     if any(steps):
         ufunc = _converting(ufunc, steps)
     # Operands that come as bits give bits, so that installing ml_dtypes changes no such call.
-    source, formats = model.operation.operand, signature.output_formats
-    typed = [operand.dtype for operand in operands if not is_untyped(operand)]
+    typed = [x.dtype for x, fmt in pairs if fmt is source and not is_untyped(x)]
     as_bits = bool(typed) and not any(storage_view(dtype, source) for dtype in typed)
     dtypes = [fmt.storage if as_bits and fmt is source else fmt.dtype for fmt in formats]
     is_native = dtypes == [fmt.storage for fmt in formats] and not any(steps[len(operands) :])

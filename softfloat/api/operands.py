@@ -122,6 +122,18 @@ def converter(operand: Any, fmt: Format) -> Callable[[Any], Any] | None:
     return storage_view(operand.dtype, fmt)
 
 
+def integer_converter(operand: Any, fmt: Format) -> Callable[[Any], Any] | None:
+    """Returns what `converter` does, for an operand such as ldexp's exponent.
+
+    That may have any integer type, as long as the format holds its values.
+    """
+    if is_untyped(operand) or holds(operand.dtype, fmt):
+        return converter(operand, fmt)
+    if operand.dtype.kind not in "iu":
+        raise OperandTypeError(f"n must be of an integer type, not {operand.dtype}")
+    return partial(_from_integers, fmt)
+
+
 def storage_view(dtype: np.dtype[Any], fmt: Format) -> Callable[[Any], Any] | None:
     """Returns a function that views an ml_dtypes array as its bits, which the core takes.
 
@@ -189,6 +201,13 @@ def _from_objects(fmt: Format, objects: Array) -> Any:
     if isinstance(fmt, Float):
         return _narrowing(fmt)(objects.astype(np.float64))
     return objects.astype(fmt.storage)
+
+
+def _from_integers(fmt: Format, integers: Array) -> Array:
+    if integers.size and not np.can_cast(integers.dtype, fmt.storage):
+        _require_held(fmt, int(integers.min()))
+        _require_held(fmt, int(integers.max()))
+    return integers.astype(fmt.storage)
 
 
 def _from_number(fmt: Format, number: Any) -> Any:

@@ -23,6 +23,7 @@ class HasArray(Protocol[T_co]):
 
 One: TypeAlias = T | float
 Many: TypeAlias = HasArray[T] | float | Sequence[Any]
+Integers: TypeAlias = HasArray[np.integer[Any]] | int | Sequence[Any]
 Kind: TypeAlias = type[T] | np.dtype[T] | type[float] | str | None
 Out: TypeAlias = HasArray[np.generic] | tuple[HasArray[np.generic] | None, ...] | None
 
@@ -360,6 +361,96 @@ class Remquo(Protocol):
     def __call__(
         self, x: ArrayLike, y: ArrayLike, rounding: str = ..., **options: Unpack[Plain[T]]
     ) -> tuple[NDArray[T], NDArray[np.int32]]: ...
+
+class ByInteger(Protocol):
+    @overload
+    def __call__(
+        self, x: One[T], n: int | np.integer[Any], rounding: str = ..., **options: Unpack[Plain[T]]
+    ) -> T: ...
+    @overload
+    def __call__(
+        self, x: Many[T], n: Integers, rounding: str = ..., **options: Unpack[Plain[T]]
+    ) -> NDArray[T]: ...
+    @overload
+    def __call__(
+        self,
+        x: One[T],
+        n: int | np.integer[Any],
+        rounding: str = ...,
+        **options: Unpack[Flagged[T]],
+    ) -> tuple[T, np.uint8]: ...
+    @overload
+    def __call__(
+        self, x: Many[T], n: Integers, rounding: str = ..., **options: Unpack[Flagged[T]]
+    ) -> tuple[NDArray[T], NDArray[np.uint8]]: ...
+    @overload
+    def __call__(
+        self, x: ArrayLike, n: ArrayLike, rounding: str = ..., **options: Unpack[Plain[T]]
+    ) -> NDArray[T]: ...
+
+class ToInteger(Protocol):
+    @overload
+    def __call__(self, x: One[T], rounding: str = ..., **options: Unpack[Plain[T]]) -> np.int32: ...
+    @overload
+    def __call__(
+        self, x: Many[T], rounding: str = ..., **options: Unpack[Plain[T]]
+    ) -> NDArray[np.int32]: ...
+    @overload
+    def __call__(
+        self, x: One[T], rounding: str = ..., **options: Unpack[Flagged[T]]
+    ) -> tuple[np.int32, np.uint8]: ...
+    @overload
+    def __call__(
+        self, x: Many[T], rounding: str = ..., **options: Unpack[Flagged[T]]
+    ) -> tuple[NDArray[np.int32], NDArray[np.uint8]]: ...
+    @overload
+    def __call__(
+        self, x: ArrayLike, rounding: str = ..., **options: Unpack[Plain[T]]
+    ) -> NDArray[np.int32]: ...
+
+class WithInteger(Protocol):
+    @overload
+    def __call__(
+        self, x: One[T], rounding: str = ..., **options: Unpack[Plain[T]]
+    ) -> tuple[T, np.int32]: ...
+    @overload
+    def __call__(
+        self, x: Many[T], rounding: str = ..., **options: Unpack[Plain[T]]
+    ) -> tuple[NDArray[T], NDArray[np.int32]]: ...
+    @overload
+    def __call__(
+        self, x: One[T], rounding: str = ..., **options: Unpack[Flagged[T]]
+    ) -> tuple[T, np.int32, np.uint8]: ...
+    @overload
+    def __call__(
+        self, x: Many[T], rounding: str = ..., **options: Unpack[Flagged[T]]
+    ) -> tuple[NDArray[T], NDArray[np.int32], NDArray[np.uint8]]: ...
+    @overload
+    def __call__(
+        self, x: ArrayLike, rounding: str = ..., **options: Unpack[Plain[T]]
+    ) -> tuple[NDArray[T], NDArray[np.int32]]: ...
+
+class Pair(Protocol):
+    @overload
+    def __call__(
+        self, x: One[T], rounding: str = ..., **options: Unpack[Plain[T]]
+    ) -> tuple[T, T]: ...
+    @overload
+    def __call__(
+        self, x: Many[T], rounding: str = ..., **options: Unpack[Plain[T]]
+    ) -> tuple[NDArray[T], NDArray[T]]: ...
+    @overload
+    def __call__(
+        self, x: One[T], rounding: str = ..., **options: Unpack[Flagged[T]]
+    ) -> tuple[T, T, np.uint8]: ...
+    @overload
+    def __call__(
+        self, x: Many[T], rounding: str = ..., **options: Unpack[Flagged[T]]
+    ) -> tuple[NDArray[T], NDArray[T], NDArray[np.uint8]]: ...
+    @overload
+    def __call__(
+        self, x: ArrayLike, rounding: str = ..., **options: Unpack[Plain[T]]
+    ) -> tuple[NDArray[T], NDArray[T]]: ...
 
 class Convert(Protocol):
     @overload

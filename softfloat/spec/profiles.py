@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, IntFlag
-from typing import Generic, TypeVar
+from typing import Generic, Self, TypeVar
 
 from softfloat.errors import require_choice
 from softfloat.spec.formats import F16, F32, F64, FLOATS, I32, I64, Format
@@ -119,3 +119,7 @@ class Rules(Generic[Operand, Result]):
 
     def __contains__(self, fault: Fault) -> bool:
         return fault in self.faults
+
+    def for_integral(self, rounding: str) -> Self:
+        """Returns the rules under which rint acts as floor and its kin do: it is never inexact."""
+        return replace(self, rounding=rounding, fpu=replace(self.fpu, inexact_integers=False))

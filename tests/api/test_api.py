@@ -104,8 +104,9 @@ def test_each_exact_function_gives_its_references_outputs(name):
         model = Model.of(
             operation, rounding="rtp" if "rtp" in operation.roundings else None, fpu="arm"
         )
-        patterns = [np.roll(edges(operation.operand), shift) for shift in range(operation.arity)]
-        operands = [x.view(operation.operand.dtype) for x in patterns]
+        inputs, count = operation.signature.input_formats, len(edges(operation.operand))
+        patterns = [np.roll(np.resize(edges(fmt), count), i) for i, fmt in enumerate(inputs)]
+        operands = [x.view(fmt.dtype) for x, fmt in zip(patterns, inputs, strict=True)]
         options = {"saturate": function.name.endswith("_sat")} if function.conversion else {}
         operands += [operation.result.dtype] if function.conversion else []
         got = call(*operands, model.rules.rounding, True, fpu="arm", **options)

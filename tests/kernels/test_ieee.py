@@ -75,7 +75,7 @@ def test_x86_has_the_c_librarys_minimum_and_maximum(name):
     require((platform.machine(), platform.libc_ver()[0]) == ("x86_64", "glibc"), "x86-64 glibc")
     function = getattr(ctypes.CDLL(ctypes.util.find_library("m")), name)
     function.argtypes, function.restype = [ctypes.c_double] * 2, ctypes.c_double
-    x, y = crossed_edges(F64, 2)
+    x, y = crossed_edges(Operation.parse("add.f64"))
     results = np.array(
         list(map(function, x.view(np.float64).tolist(), y.view(np.float64).tolist()))
     )

@@ -68,10 +68,7 @@ def test_kernels_follow_the_reference(operation):
 
 @pytest.mark.parametrize("operation", [o for o in OPERATIONS if o.has_flags], ids=str)
 def test_each_fpus_nans_and_flags(operation):
-    edges = [
-        x[:: 1 if operation.arity < 3 else 7]
-        for x in crossed_edges(operation.operand, operation.arity)
-    ]
+    edges = [x[:: 1 if operation.arity < 3 else 7] for x in crossed_edges(operation)]
     operands = [
         np.concatenate(pair)
         for pair in zip(edges, Stream(operation).operands(range(48)), strict=True)

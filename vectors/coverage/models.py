@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cache
 
 from softfloat.spec.formats import Float
-from softfloat.vectors.coverage import arithmetic, conversions, fmod, ordering, saturation
+from softfloat.vectors.coverage import arithmetic, conversions, fmod, helpers, ordering, saturation
 from softfloat.vectors.coverage.tasks import Tasks
 from softfloat.vectors.stream_spec import StreamSpec
 
@@ -24,6 +24,7 @@ def tasks_of(spec: StreamSpec) -> Tasks:
         "ordering": ordering.ORDERING,
         "rounding": conversions.FROM_FLOAT,
         "conversions": conversions.FROM_FLOAT if from_float else conversions.FROM_INTEGER,
+        "helpers": helpers.SCALING if spec.second_operand else helpers.SPLITTING,
         "sums": saturation.SUMS,
         "products": saturation.PRODUCTS,
     }

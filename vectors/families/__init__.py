@@ -21,6 +21,7 @@ from softfloat.vectors.families import (
     floats,
     fma,
     fmod,
+    helpers,
     integers,
     multiplication,
     ordering,
@@ -54,6 +55,7 @@ def cycle(spec: StreamSpec) -> tuple[Program, ...]:
         "ordering": (ordering.construct, fmt),
         "rounding": (converter, fmt, spec.target),
         "conversions": (converter, fmt if is_float else bits, spec.target),
+        "helpers": (helpers.to_scale if spec.second_operand else helpers.to_split, fmt),
         "sums": (integers.differences if spec.subtracts else integers.sums, fmt),
         "products": (integers.products, fmt),
     }

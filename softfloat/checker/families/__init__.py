@@ -7,6 +7,7 @@ from softfloat.checker.families import (
     conversions,
     fma,
     fmod,
+    helpers,
     library,
     ordering,
     rounding,
@@ -27,8 +28,8 @@ FAMILIES: dict[str, Family] = {
     "root": arithmetic.Root(),
     "rounding": rounding.ToIntegral(),
     "ordering": ordering.Ordering(),
+    "helpers": helpers.Helpers(),
     "library": library.Library(),
-    "helpers": Family(),
 }
 
 

@@ -28,7 +28,8 @@ class _Operator(RoundingFamily):
 class Addition(_Operator):
     def exact_value(self, model: Model, *operands: Dyadic) -> Dyadic:
         x, y = operands
-        return x.plus(y._replace(digits=model.operation.function.formula(0, y.digits)))
+        sign = int(model.operation.function.formula(2, 1)) - 2  # -1 for sub and fdim
+        return x.plus(y._replace(digits=sign * y.digits))
 
 
 class Multiplication(_Operator):
