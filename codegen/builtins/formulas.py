@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import math
-import operator
-from functools import reduce
 
 from softfloat.codegen.builtins.terms import Term
 from softfloat.codegen.ir.types import Value
 
-Vector = list[Term]
 _BELOW_ONE = {"half": 1 - 2.0**-11, "float": 1 - 2.0**-24, "double": 1 - 2.0**-53}
 
 
@@ -120,56 +117,3 @@ def fract(x: Term) -> tuple[Term, Term]:
     part = x - whole
     signed_zero = x.like(0).with_sign_of(x)
     return part.unless(part > most, most).unless(x.equals(0) | x.is_infinite(), signed_zero), whole
-
-
-def degrees(x: Term) -> Term:
-    return x * (180 / x.pi)
-
-
-def radians(x: Term) -> Term:
-    return x * (x.pi / 180)
-
-
-def mix(x: Term, y: Term, part: Term) -> Term:
-    return x + (y - x) * part
-
-
-def smoothstep(low: Term, high: Term, x: Term) -> Term:
-    part = (x - low) / (high - low)
-    part = part.unless(part < 0, 0).unless(part > 1, 1)
-    return part * part * (3 - part * 2)
-
-
-def dot(x: Vector, y: Vector) -> Term:
-    return reduce(operator.add, (a * b for a, b in zip(x, y, strict=True)))
-
-
-def cross(x: Vector, y: Vector) -> Vector:
-    """Returns the cross product of the first three lanes. Any fourth lane is zero."""
-    product = [x[i] * y[j] - x[j] * y[i] for i, j in ((1, 2), (2, 0), (0, 1))]
-    return product + [lane.like(0) for lane in x[3:]]
-
-
-def _scaled(x: Vector) -> tuple[Vector, Term]:
-    """Returns a vector whose squares fit in a double, and the power of two that made it so."""
-    size = reduce(operator.add, map(abs, x))
-    scale = size.like(1).unless(size > 2.0**500, 2.0**-600).unless(size < 2.0**-400, 2.0**600)
-    return [lane * scale for lane in x], scale
-
-
-def length(x: Vector) -> Term:
-    scaled, scale = _scaled(x)
-    return dot(scaled, scaled).intrinsic("sqrt") / scale
-
-
-def distance(x: Vector, y: Vector) -> Term:
-    return length([a - b for a, b in zip(x, y, strict=True)])
-
-
-def normalize(x: Vector) -> Vector:
-    """Returns x / length(x). Zeros stay, and infinite lanes count as 1 and the others as 0."""
-    has_infinity = reduce(operator.or_, (lane.is_infinite() for lane in x))
-    limits = [(lane * 0).unless(lane.is_infinite(), lane.like(1).with_sign_of(lane)) for lane in x]
-    scaled, _ = _scaled([a.unless(has_infinity, b) for a, b in zip(x, limits, strict=True)])
-    size = dot(scaled, scaled).intrinsic("sqrt")
-    return [lane / size.unless(size.equals(0), 1) for lane in scaled]

@@ -8,7 +8,7 @@ from contextlib import suppress
 from softfloat.codegen.builtins.recipes import Arithmetic
 from softfloat.codegen.builtins.spellings import Meaning, Shape, identify, meaning_of
 from softfloat.codegen.builtins.stand_ins import Body, NoNativeForm, Platform
-from softfloat.codegen.builtins.table import BUILTINS, BY_DEFAULT, CAST, SATURATING_CAST
+from softfloat.codegen.builtins.table import BUILTINS, BY_DEFAULT, CAST, NAN, SATURATING_CAST
 from softfloat.codegen.ir.builder import Builder, Callee
 from softfloat.codegen.ir.module import ParsedFunction
 from softfloat.codegen.ir.types import VOID, Type, Value
@@ -72,7 +72,8 @@ def stand_in(builtin: ParsedFunction, name: str, platform: Platform) -> Callee |
     body.parameters += [Value(kind, "") for kind in kinds if kind == _ELLIPSIS]
     # A function of the user's may have a builtin's name, and other parameters.
     with suppress(NoNativeForm, TypeError, ValueError, LookupError):
-        value = _computed(body, meaning, operands[: len(operands) - meaning.spare_operands])
+        used = operands[: len(operands) - meaning.spare_operands]
+        value = _computed(body, meaning, used, result)
         if value.type.element == "i1":  # OpenCL's truth is 1, but -1 in a vector
             value = body.resized(value, result, signed=result.lanes > 0)
         if value.type == result:
@@ -94,9 +95,9 @@ def _takes_stand_in(
     return takes_float and (platform.is_model or not symbol.startswith("llvm."))
 
 
-def _computed(body: Body, meaning: Meaning, operands: Sequence[Value]) -> Value:
+def _computed(body: Body, meaning: Meaning, operands: Sequence[Value], result: Type) -> Value:
     """Writes a builtin's native form, and returns its result."""
-    row, result = BUILTINS[meaning.function], body.result
+    row = BUILTINS[meaning.function]
     if row.for_integers and operands[0].type.is_integer:
         return row.for_integers(body, *operands)
     if row.stand_in:
@@ -109,9 +110,10 @@ def _computed(body: Body, meaning: Meaning, operands: Sequence[Value]) -> Value:
     if row.llvm or not callable(row.meaning):
         return instruction(body, meaning, operands, result)
     widest = max(operands, key=lambda x: x.type.lanes)
-    if not isinstance(fmt := widest.type.format(signed=True), Float):
+    kind = result if row.name == NAN else widest.type
+    if not isinstance(fmt := kind.format(signed=True), Float):
         raise NoNativeForm(f"{row.name} takes floats")
     arithmetic = Arithmetic(
-        body, widest.type, fmt, lambda name, xs: _computed(body, Meaning(name), xs)
+        body, kind, fmt, lambda name, xs, to: _computed(body, Meaning(name), xs, to)
     )
     return row.meaning(arithmetic, *(body.like(widest, x) for x in operands))

@@ -23,10 +23,14 @@ class Arithmetic(NamedTuple):
     builder: Builder
     type: Type  # of the floats
     format: Float
-    apply: Callable[[str, Sequence[Value]], Value]
+    apply: Callable[[str, Sequence[Value], Type], Value]  # takes the type of the floats last
 
     def __call__(self, function: str, *operands: Value) -> Value:
-        return self.apply(function, operands)
+        return self.apply(function, operands, self.type)
+
+    def converted(self, x: Value) -> Value:
+        """Returns a float of any type, converted to this arithmetic's."""
+        return x if x.type == self.type else self("convert", x)
 
     def bits(self, x: Value) -> Value:
         return self.builder.cast("bitcast", x, self.type.of_integers(self.format.bits))
@@ -85,6 +89,14 @@ def copysign(do: Arithmetic, x: Value, y: Value) -> Value:
     zero = binary("and", binary("mul", n, binary("add", n, 1)), 1)
     joined = binary("or", do.magnitude(x), binary("and", n, do.format.sign_bit))
     return do.float(binary("xor", joined, zero))
+
+
+def nan(do: Arithmetic, code: Value) -> Value:
+    """Returns a positive quiet NaN, with as much of an integer code as fits in its payload."""
+    builder, fmt = do.builder, do.format
+    bits = builder.resized(code, do.type.of_integers(fmt.bits))
+    magnitude = builder.binary("and", bits, fmt.sign_bit - 1)
+    return do.float(builder.binary("or", magnitude, fmt.quiet_nan))
 
 
 def signbit(do: Arithmetic, x: Value) -> Value:

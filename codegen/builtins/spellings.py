@@ -11,6 +11,7 @@ from softfloat.codegen.builtins.table import (
     BUILTINS,
     BY_DEFAULT,
     CAST,
+    NAN,
     OPENCL,
     SATURATING_CAST,
     Builtin,
@@ -155,7 +156,7 @@ def meaning_of(symbol: str) -> Meaning | None:
     if meaning is None or meaning.function == "fcmp":
         return meaning
     is_for_integers = meaning.operand_type and not meaning.operand_type.has_float
-    if is_for_integers and meaning.function not in (*BY_DEFAULT, CAST):
+    if is_for_integers and meaning.function not in (*BY_DEFAULT, CAST, NAN):
         return None
     return meaning if BUILTINS[meaning.function].meaning else None
 

@@ -112,15 +112,6 @@ def _float_format(kind: Type) -> Float:
     raise NoNativeForm(f"{kind} is no float")
 
 
-def nan(body: Body, code: Value) -> Value:
-    """Returns a positive quiet NaN, with as much of the code as fits in its payload."""
-    fmt = _float_format(body.result)
-    magnitude = body.binary(
-        "and", body.resized(code, code.type.of_integers(fmt.bits)), fmt.sign_bit - 1
-    )
-    return body.cast("bitcast", body.binary("or", magnitude, fmt.quiet_nan), body.result)
-
-
 def nextafter(body: Body, x: Value, y: Value) -> Value:
     """Returns the neighbour of x toward y, by adding 1 to its bits or taking 1 from them."""
     bits, sign_bit = body.bits_of(x), _float_format(x.type).sign_bit

@@ -10,15 +10,15 @@ from enum import Flag, auto
 from functools import partial
 from typing import NamedTuple
 
-from softfloat.codegen.builtins import formulas, recipes, stand_ins
+from softfloat.codegen.builtins import composites, formulas, recipes, stand_ins
 from softfloat.codegen.builtins.recipes import PREDICATES, Recipe
 from softfloat.codegen.builtins.stand_ins import DIMENSIONS, StandIn
-from softfloat.codegen.builtins.terms import Precision, by_lane, by_vector
+from softfloat.codegen.builtins.terms import Precision, by_lane
 from softfloat.codegen.ir.builder import constant
 from softfloat.codegen.ir.types import INT, NOTHING, VOID
 from softfloat.model.functions import FUNCTIONS
 
-CAST, SATURATING_CAST, MULADD = "convert", "convert_sat", "fmuladd"
+CAST, SATURATING_CAST, MULADD, NAN = "convert", "convert_sat", "fmuladd", "nan"
 # What the rewriter replaces without --all-ops: libclc has it in software, and Vulkan may be loose.
 BY_DEFAULT = frozenset(
     {"fma", "fmod", "spirv_fmod", "remainder", "remquo"}
@@ -69,6 +69,7 @@ class Builtin(NamedTuple):
     spirv: str | None = None  # its SPIR-V opcode, as in __spirv_IsNan
     stand_in: StandIn | None = None
     for_integers: StandIn | None = None  # the stand-in of its overloads for integers
+    takes_vectors: bool = False  # whether its recipe takes whole vectors, and not a lane of each
 
     @property
     def function(self) -> str:
@@ -149,19 +150,13 @@ def _mathematics() -> Iterator[Builtin]:
         (OPENCL | C, own, "frexp ilogb modf"),
         (OPENCL | C, usual, "sincos"),
         (OPENCL, own, "fract"),
-        (OPENCL, usual, "lgamma_r mix powr rsqrt smoothstep"),
-        (OPENCL, wider, "cospi degrees pown radians rootn sinpi tanpi"),
+        (OPENCL, usual, "lgamma_r powr rsqrt"),
+        (OPENCL, wider, "cospi pown rootn sinpi tanpi"),
     ):
         for name in names.split():
             yield Builtin(name, None, known, stand_in=by_lane(getattr(formulas, name), precision))
     yield Builtin("powi", None, VENDORS, stand_in=by_lane(formulas.pown, wider))
     yield Builtin("nextafter", None, OPENCL | C, stand_in=stand_ins.nextafter)
-    yield Builtin("nan", stand_in=stand_ins.nan)
-    yield Builtin("dot", spirv="Dot", stand_in=by_vector(formulas.dot, usual))
-    yield Builtin("cross", stand_in=by_vector(formulas.cross, usual))
-    for name in ("length", "distance", "normalize"):
-        for prefix in ("", "fast_"):
-            yield Builtin(prefix + name, stand_in=by_vector(getattr(formulas, name), wider))
 
 
 def _modelled(row: Builtin) -> Builtin:
@@ -175,6 +170,18 @@ _IN_C_LIBRARY = """acos acosh asin asinh atan atan2 atanh cos cosh erf erfc exp 
 lgamma log log10 log1p log2 sin sinh tan tanh tgamma"""
 _ATOMICS = "add sub xchg inc dec min max and or xor cmpxchg"
 
+_COMPOSITES = (
+    *(Builtin(x, getattr(composites, x)) for x in ("degrees", "radians", "mix", "smoothstep")),
+    Builtin("dot", composites.dot, spirv="Dot", takes_vectors=True),
+    Builtin("cross", composites.cross, takes_vectors=True),
+    *(
+        Builtin(prefix + name, getattr(composites, name), takes_vectors=True)
+        for name in ("length", "distance", "normalize")
+        for prefix in ("", "fast_")
+    ),
+)
+# A device may compute these by other steps than their recipes take, however right its steps are.
+IN_SEVERAL_STEPS = frozenset({"fused", "split", *(row.name for row in _COMPOSITES)})
 _ROWS = (
     # Other names for the model's operations.
     Builtin("ceil", "rint", OPENCL | C, "rtp", llvm="llvm.ceil"),
@@ -248,7 +255,9 @@ _ROWS = (
     Builtin("recip", lambda do, x: do("div", do.one, x)),
     Builtin("rcp", "recip", VENDORS),
     Builtin("canonicalize", lambda do, x: do("mul", x, do.one), VENDORS),
+    Builtin(NAN, recipes.nan),
     *_mathematics(),
+    *_COMPOSITES,
     # Integers.
     Builtin("abs", for_integers=stand_ins.absolute),
     Builtin("mul24", for_integers=lambda b, x, y: b.binary("mul", x, y)),

@@ -10,7 +10,7 @@ from enum import Enum, auto
 
 from softfloat.codegen.builtins.stand_ins import Body, NoNativeForm, StandIn
 from softfloat.codegen.ir.builder import declared
-from softfloat.codegen.ir.types import INT, NOTHING, VOID, Type, Value
+from softfloat.codegen.ir.types import INT, Type, Value
 
 _HALF, _FLOAT, _DOUBLE = map(Type, ("half", "float", "double"))
 _C_SUFFIXES = {"float": "f", "double": ""}  # any other type is long double
@@ -159,17 +159,6 @@ def by_lane(
     return stand_in
 
 
-def by_vector(formula: Callable[..., Term | list[Term]], precision: Precision) -> StandIn:
-    """Returns the stand-in that gives a formula each operand as a list of its lanes."""
-
-    def stand_in(body: Body, *operands: Value) -> Value:
-        found = formula(*([_term(body, x, precision) for x in body.lanes(v)] for v in operands))
-        lanes = found if isinstance(found, list) else [found]
-        return body.gathered([_rounded(x, operands[0].type.lane) for x in lanes], body.result.lanes)
-
-    return stand_in
-
-
 def _term(body: Body, x: Value, precision: Precision) -> Term:
     """Returns a scalar operand in the type in which the formula is computed."""
     if x.type not in (_HALF, _FLOAT, _DOUBLE):
@@ -196,9 +185,6 @@ def _delivered(body: Body, outputs: Sequence[Value], pointers: Sequence[Value]) 
     returned = outputs[: len(outputs) - len(pointers)]
     for output, address in zip(outputs[len(returned) :], pointers, strict=True):
         body.store(output, address, f", align {output.type.bits // 8}")
-    if len(returned) > 1 and body.result.element.startswith("{"):
-        return Value(body.result, body.struct(returned).name)
-    if body.result == VOID and not returned:
-        return NOTHING
-    (only,) = returned
-    return only
+    if tuple(x.type for x in returned) != body.result.members:
+        raise NoNativeForm(f"{body.symbol} does not return {body.result}")
+    return body.packed(returned, body.result)

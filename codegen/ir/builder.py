@@ -137,6 +137,12 @@ class Builder:
             whole = self.emit(whole.type, f"insertvalue {whole}, {member}, {position}")
         return whole
 
+    def packed(self, members: Sequence[Value], result: Type) -> Value:
+        """Returns the result of that type that holds the values, as `Type.members` lists them."""
+        if len(members) > 1:
+            return Value(result, self.struct(members).name)
+        return members[0] if members else NOTHING
+
     def members(self, whole: Value, kinds: Sequence[Type]) -> list[Value]:
         """Returns the members of a struct, which have these types. One type means no struct."""
         if len(kinds) == 1:

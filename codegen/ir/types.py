@@ -43,6 +43,13 @@ class Type(NamedTuple):
             return int(self.element[1:])
         return fmt.bits if (fmt := self.format(signed=True)) else 0
 
+    @property
+    def members(self) -> tuple[Type, ...]:
+        """Returns the types of the values that a result holds: a struct's, or none for void."""
+        if self.element.startswith("{"):
+            return tuple(type_of(" ".join(items)) for items in syntax.fields(self.element))
+        return () if self == VOID else (self,)
+
     def of_integers(self, bits: int) -> Type:
         """Returns the type that has as many lanes, each an integer of that width."""
         return Type(f"i{bits}", self.lanes)

@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 
 from softfloat.codegen.builtins.recipes import Arithmetic, Recipe, isnan
 from softfloat.codegen.builtins.spellings import Meaning, Shape
-from softfloat.codegen.builtins.table import BUILTINS, CAST
+from softfloat.codegen.builtins.table import BUILTINS, CAST, NAN
 from softfloat.codegen.ir.builder import Builder, constant
 from softfloat.codegen.ir.types import INT, LONG, NOTHING, TRUTH, Type, Value
 from softfloat.errors import SoftfloatError
@@ -43,7 +43,9 @@ class Adapter(NamedTuple):
 
     def build(self, parameters: Sequence[Value]) -> Value:
         """Writes the instructions, and returns the adapter's result."""
-        returned = _SHAPES[self.meaning.shape](self, *parameters)
+        takes_vectors = BUILTINS[self.meaning.function].takes_vectors
+        write = _whole_vectors if takes_vectors else _SHAPES[self.meaning.shape]
+        returned = write(self, *parameters)
         self.require(returned.type == self.result)
         return returned
 
@@ -54,15 +56,19 @@ class Adapter(NamedTuple):
     def lane(self, operands: Sequence[Value], result: Type) -> list[Value]:
         """Computes one lane, and returns its outputs."""
         if callable(recipe := BUILTINS[self.meaning.function].meaning):
-            return [self._by_recipe(recipe, operands)]
+            return [self.by_recipe(recipe, operands, result)]
         if self.meaning.function == CAST:
             return [self._converted(operands[0], result)]
         return self.call(self.meaning, operands, result)
 
-    def _by_recipe(self, recipe: Recipe, operands: Sequence[Value]) -> Value:
-        """Computes one lane of a builtin that a recipe defines."""
+    def by_recipe(self, recipe: Recipe, operands: Sequence[Value], result: Type) -> Value:
+        """Computes a builtin that a recipe defines: one lane of it, unless it takes vectors."""
+        if self.meaning.function == NAN:
+            self.require(operands[0].type.is_integer)
+            return recipe(self._arithmetic(result), *operands)
         do = self._arithmetic(operands[0].type)
-        self.require({x.type for x in operands} <= {do.type, INT})
+        others = {INT} if self.meaning.function == "is.fpclass" else set()
+        self.require({x.type for x in operands} <= {do.type, *others})
         if self.meaning.ftz:  # a recipe that only moves bits would keep a subnormal
             operands = [_flushed(do, x) for x in operands]
         return recipe(do, *operands)
@@ -73,8 +79,8 @@ class Adapter(NamedTuple):
         if not isinstance(fmt, Float):
             raise WrongSignature(self.meaning)
 
-        def apply(function: str, values: Sequence[Value]) -> Value:
-            return self.call(self.meaning._replace(function=function), values, kind)[0]
+        def apply(function: str, values: Sequence[Value], result: Type) -> Value:
+            return self.call(self.meaning._replace(function=function), values, result)[0]
 
         return Arithmetic(self.builder, kind, fmt, apply)
 
@@ -106,31 +112,44 @@ def _whole(kind: Type) -> Type:
     return kind
 
 
+def _arity(meaning: Meaning) -> int:
+    if callable(recipe := BUILTINS[meaning.function].meaning):
+        return len(signature(recipe).parameters) - 1
+    return FUNCTIONS[meaning.function].arity
+
+
+def _whole_vectors(adapter: Adapter, *operands: Value) -> Value:
+    """Computes a geometric function, each lane of which depends on all the operands' lanes."""
+    function, lanes = adapter.meaning.function, operands[0].type.lanes
+    adapter.require(len(operands) == _arity(adapter.meaning))
+    adapter.require(function != "cross" or lanes in (3, 4))
+    recipe = BUILTINS[function].meaning
+    assert callable(recipe)
+    return adapter.by_recipe(recipe, operands, adapter.result)
+
+
 def _lane_by_lane(adapter: Adapter, *parameters: Value) -> Value:
-    """Computes each lane apart. Further outputs are stored through the last parameters."""
+    """Computes each lane apart. The last outputs are stored through the last parameters."""
     builder, _, meaning, result = adapter
-    recipe = BUILTINS[meaning.function].meaning
-    arity = (
-        len(signature(recipe).parameters) - 1
-        if callable(recipe)
-        else FUNCTIONS[meaning.function].arity
-    )
+    arity = _arity(meaning)
     operands, pointers = parameters[:arity], parameters[arity:]
-    adapter.require(
-        len(operands) == arity and {x.type.lanes for x in operands} | {0} == {result.lanes, 0}
-    )
+    adapter.require(len(operands) == arity)
+    count, first_type = max(x.type.lanes for x in operands), (*result.members, operands[0].type)[0]
+    adapter.require({x.type.lanes for x in operands} <= {count, 0} and first_type.lanes == count)
     lanes = []
-    for lane in range(result.lanes or 1):
-        first, *others = adapter.lane([builder.lane(x, lane) for x in operands], result.lane)
+    for lane in range(count or 1):
+        first, *others = adapter.lane([builder.lane(x, lane) for x in operands], first_type.lane)
         if first.type == TRUTH and result.is_integer:  # in OpenCL's vectors, truth is -1
-            first = builder.resized(first, result.lane, signed=result.lanes > 0)
+            first = builder.resized(first, result.lane, signed=count > 0)
         lanes.append([first, *others])
-    returned, *stored = (builder.gathered(x, result.lanes) for x in zip(*lanes, strict=True))
+    outputs = [builder.gathered(x, count) for x in zip(*lanes, strict=True)]
+    returned, stored = outputs[: len(result.members)], outputs[len(result.members) :]
+    adapter.require(tuple(x.type for x in returned) == result.members)
     adapter.require(len(stored) == len(pointers))
     for value, pointer in zip(stored, pointers, strict=True):
         adapter.require(pointer.type.points_to(value.type))
         builder.store(value, pointer)
-    return returned
+    return builder.packed(returned, result)
 
 
 def _reduction(adapter: Adapter, *parameters: Value) -> Value:

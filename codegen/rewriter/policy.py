@@ -8,7 +8,13 @@ from typing import NamedTuple
 
 from softfloat.codegen.builtins import spellings
 from softfloat.codegen.builtins.spellings import Meaning
-from softfloat.codegen.builtins.table import BY_DEFAULT, CAST, MULADD, SATURATING_CAST
+from softfloat.codegen.builtins.table import (
+    BY_DEFAULT,
+    CAST,
+    IN_SEVERAL_STEPS,
+    MULADD,
+    SATURATING_CAST,
+)
 from softfloat.codegen.ir import mangling
 from softfloat.codegen.ir.builder import Callee, declared
 from softfloat.codegen.ir.module import Module
@@ -134,7 +140,7 @@ class Policy:
             has_body = has_body and self._options.all_ops and form.has_float
             if not has_body and "i1" in (form.result.element, form.operands[0].element):
                 return Decision(KEPT, "OpenCL has no conversion of i1")
-        if meaning.function in ("fused", "split"):
+        if meaning.function in IN_SEVERAL_STEPS:
             request = request._replace(native=self._options.native)
         elif self._options.native and _builtin_name(request) in self._options.native:
             return _NATIVE

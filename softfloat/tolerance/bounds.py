@@ -168,7 +168,10 @@ def _composite_bound(
     if computation.variant == "fast":  # its sum of squares is not scaled
         squares = (vector**2).sum(axis=1, keepdims=True)
         is_lost = (squares >= limits.greatest) | ((squares > 0) & (squares < underflow * 2.0**13))
-        return Bound(ulps, np.where(is_lost, inf, 0))
+        # A device that flushes may drop a lane whose square is subnormal, before it normalizes.
+        is_dropped = (vector != 0) & (vector**2 < limits.least_normal)
+        dropped = np.where(is_dropped, np.abs(vector) / np.sqrt(squares), 0)
+        return Bound(ulps, np.where(is_lost, inf, dropped if name == "normalize" else 0))
     is_flushed = (name == "distance") & (vector != 0) & (np.abs(vector) < underflow)
     return Bound(ulps, underflow * is_flushed.sum(axis=1, keepdims=True))
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from math import inf
 from typing import Any
 
 import numpy as np
 
 from softfloat.model.models import Model
-from softfloat.spec.formats import Array, Float
+from softfloat.spec.formats import F64, Array, Float
 from softfloat.spec.profiles import Flag
 from softfloat.tolerance.allowances import cts_test
 from softfloat.tolerance.bounds import (
@@ -23,8 +23,9 @@ from softfloat.tolerance.bounds import (
     numbers,
     rearranging_error,
 )
+from softfloat.tolerance.composites import COMPOSITES
 from softfloat.tolerance.computations import GEOMETRIC, Computation, DeviceRules
-from softfloat.tolerance.numbers import is_tiny, model_of, same
+from softfloat.tolerance.numbers import converted, is_tiny, model_of, same
 from softfloat.tolerance.open_cases import is_open_result, prescribed_cases
 from softfloat.tolerance.real_values import ESTIMATE_ERROR, ESTIMATES, distance, real_value, ulp_of
 
@@ -50,6 +51,20 @@ def in_any_lane(mask: Array) -> Array:
 def exact_model(model: Model) -> Model:
     """Returns the model without its profile's faults and without flushing."""
     return model_of(model.operation.scalar, model.rules.rounding)
+
+
+def nearest_results(computation: Computation, operands: Sequence[Array]) -> Sequence[Array] | None:
+    """Returns a site's real values, rounded once. It returns None if a recipe gives them."""
+    fmt = computation.results[0]
+    if computation.model:
+        exact: Sequence[Array] = by_lane(exact_model(computation.model).results, *operands)
+        return exact
+    if computation.name not in COMPOSITES:
+        return None
+    with np.errstate(all="ignore"):
+        wide = (numbers(fmt, x).astype(np.longdouble) for x in operands)
+        doubles = COMPOSITES[computation.name](*wide).astype(np.float64)
+    return [by_lane(partial(converted, fmt, F64), doubles.view(np.uint64))]
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,7 +174,9 @@ class Closeness:
 
     def _is_near(self, asked: Array) -> Array:
         """Marks those of the `asked` results that are within the bound of the real value."""
-        if model := self.computation.model:
+        model = self.computation.model
+        # The CTS's tests of the library know neither absolute bounds nor every real value.
+        if model and model.operation.function.family != "library":
             test = cts_test(exact_model(model), ulps=listed_ulps(self.computation, self.rules))
             accepted: Array = by_lane(
                 lambda got, *xs: test.accepts(xs, [got]), self.got, *self.operands

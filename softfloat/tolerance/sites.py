@@ -7,7 +7,7 @@ lane.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property, reduce
 from itertools import product
@@ -18,7 +18,7 @@ import numpy as np
 from softfloat.model.models import Model
 from softfloat.spec.formats import F16, F32, Array, Float, Format
 from softfloat.tolerance.bounds import allowance, listed_ulps
-from softfloat.tolerance.closeness import Closeness, by_lane, exact_model, in_any_lane
+from softfloat.tolerance.closeness import Closeness, by_lane, in_any_lane, nearest_results
 from softfloat.tolerance.computations import GEOMETRIC, Computation, DeviceRules
 from softfloat.tolerance.cts.others import QUOTIENT_MASK
 from softfloat.tolerance.numbers import flushed, is_tiny, model_of, same, same_number, through, ulps
@@ -285,9 +285,11 @@ class _Executions:
 
     def _exact_results(self, operands: Sequence[Array]) -> Sequence[Array]:
         """Returns the results without the faults and the flushing that the user's model has."""
-        if model := self._fma if self.computation.function == "fmuladd" else self.computation.model:
-            results: Sequence[Array] = by_lane(exact_model(model).results, *operands)
-            return results
+        computation = self.computation
+        if computation.function == "fmuladd":
+            computation = replace(computation, model=self._fma)
+        if nearest := nearest_results(computation, operands):
+            return nearest
         if isinstance(self.evaluate, InexactEvaluation):
             return self.evaluate.exact(operands)
         return self.expected if operands is self.operands else self.evaluate(operands)

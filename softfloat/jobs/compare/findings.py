@@ -18,7 +18,7 @@ from softfloat.model.models import Model
 from softfloat.reports.wording import counted
 from softfloat.spec.formats import Array, Float, Format
 from softfloat.spec.literals import show
-from softfloat.tolerance.closeness import Closeness, by_lane, exact_model
+from softfloat.tolerance.closeness import Closeness, nearest_results
 from softfloat.tolerance.computations import GEOMETRIC
 from softfloat.tolerance.grading import Tolerance
 from softfloat.tolerance.numbers import ulps
@@ -223,8 +223,8 @@ class SiteTally:
         return is_beyond_bound, float(ulps(fmt, expected, got)[0]), differs
 
     def _closeness(self, witness: _Witness, result: int) -> Closeness:
-        operands, model = [x[:1] for x in witness.operands], self.computation.model
-        exact = by_lane(exact_model(model).results, *operands) if model else witness.expected
+        operands = [x[:1] for x in witness.operands]
+        exact = nearest_results(self.computation, operands) or witness.expected
         expected, got = exact[result][:1], witness.got[result][:1]
         return Closeness(self.computation, self.rules, operands, expected, got, result)
 

@@ -7,6 +7,7 @@ import mpmath as mp
 import numpy as np
 import pytest
 
+from softfloat.codegen.builtins.table import IN_SEVERAL_STEPS
 from softfloat.devices.base import MODEL
 from tests.devices.launching import launched
 
@@ -102,7 +103,9 @@ def test_the_model_is_nearest_and_the_host_is_within_the_allowance(name):
                     assert np.isnan(model) and np.isnan(host), (expression, a)
                     continue
                 assert not (np.isnan(model) or np.isnan(host)), (expression, a, b, c)
-                assert error_in_ulps(model, real) <= 0.505, (expression, a, b, c)
+                is_composite = expression.partition("(")[0] in IN_SEVERAL_STEPS
+                most = allowed if is_composite else 0.505
+                assert error_in_ulps(model, real) <= most, (expression, a, b, c)
                 assert error_in_ulps(host, real) <= allowed, (expression, a, b, c)
 
 

@@ -5,16 +5,18 @@ import pytest
 
 from oracles.tools import require_tools
 from softfloat import compare
-from softfloat.codegen.builtins.table import BUILTINS, OPENCL
+from softfloat.codegen.builtins.table import BUILTINS, IN_SEVERAL_STEPS, OPENCL
 from tests.support import require_device
 
 RECIPES = [row for row in BUILTINS.values() if callable(row.meaning) and row.known & OPENCL]
+RECIPES = [row for row in RECIPES if row.name not in IN_SEVERAL_STEPS]  # see test_composites.py
 RECIPES += [BUILTINS["fmin"], BUILTINS["fmax"]]
 SPECIALS = np.float32([0, -0.0, 1, -1, 2.5, 1e-40, -1e-40, np.inf, -np.inf, np.nan, 3e38, -2.5])
 ARGUMENTS = dict.fromkeys(
     ["fabs", "sign", "signbit", "isnan", "isinf", "isfinite", "isnormal", "recip"], "x"
 )
 ARGUMENTS["clamp"] = "x, y, y + 1"
+ARGUMENTS["nan"] = "abs(signbit(x))"
 
 
 @pytest.mark.parametrize("device", ["host", "cuda"])

@@ -13,7 +13,7 @@ import pytest
 from oracles.tools import require_tools, tool
 from softfloat import rewrite
 from softfloat.codegen.builtins import spellings
-from softfloat.codegen.builtins.table import BUILTINS, Known
+from softfloat.codegen.builtins.table import BUILTINS, IN_SEVERAL_STEPS, Known
 from tests.codegen.snippets import (
     DTYPES,
     FLOATS,
@@ -447,6 +447,8 @@ def opencl_only():
         for name in ("min", "max", "clamp", "step", "sign", "minmag", "maxmag"):
             yield row(name, kind, kind)
         yield from (row(name, kind, "int") for name in OPENCL_RELATIONS)
+    yield row("nan", "uint", "float", 1)
+    yield row("nan", "ulong", "double", 1)
     for name in OPENCL_RELATIONS:  # in a vector, true is -1
         arguments = ", ".join(f"(float2){x}" for x in "ab"[: arity(name)])
         yield mangled(name, "float", "int", 2), "float", "int", f"{name}({arguments}).y"
@@ -572,6 +574,7 @@ def names_that_the_rewriter_knows():
     }
     names |= {name.removeprefix("llvm.") for name in spellings._BY_LLVM_NAME}
     names |= set(spellings._SPIRV_CONVERSIONS)
+    names -= {*IN_SEVERAL_STEPS, "Dot"}  # test_composites.py holds these against mpmath
     return names - {"zext", "sext"}  # casts with no float
 
 
