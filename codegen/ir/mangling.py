@@ -87,10 +87,13 @@ def opencl_expression(model: Model, arguments: Iterable[str]) -> str | None:
 def builtin_symbol(model: Model) -> str:
     """Returns the symbol of a model's builtin. Further outputs go through private pointers."""
     operation, lanes = model.operation, model.operation.lanes
-    pointers = (f"P{type_code(port.format, lanes)}" for port in operation.signature.outputs[1:])
-    return "".join(
-        [mangle(builtin_name(model), operation.operand, lanes, operation.arity), *pointers]
-    )
+    first, *others = operation.signature.input_formats
+
+    def code(fmt: Format) -> str:
+        return "S_" if fmt is first and lanes > 1 else type_code(fmt, lanes)
+
+    pointers = (f"P{code(fmt)}" for fmt in operation.signature.output_formats[1:])
+    return "".join([mangle(builtin_name(model), first, lanes, 1), *map(code, others), *pointers])
 
 
 def opencl_pragmas(formats: Iterable[Format]) -> list[str]:

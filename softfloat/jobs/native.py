@@ -8,16 +8,23 @@ from typing import NamedTuple
 from softfloat.codegen.builtins import native
 from softfloat.codegen.builtins.spellings import Meaning
 from softfloat.codegen.builtins.stand_ins import NoNativeForm
-from softfloat.codegen.ir.builder import Builder, Callee
+from softfloat.codegen.builtins.table import BUILTINS, BY_DEFAULT
+from softfloat.codegen.ir.builder import Builder, Callee, declared
 from softfloat.codegen.ir.mangling import (
+    builtin_symbol,
+    has_builtin,
     opencl_expression,
     opencl_pragmas,
     opencl_type,
 )
-from softfloat.codegen.ir.types import holding
+from softfloat.codegen.ir.types import holding, pointer
 from softfloat.devices.base import Unsupported
 from softfloat.model.models import Model
-from softfloat.spec.formats import Boolean
+from softfloat.spec.formats import F32, F64, Boolean
+
+# CUDA's libdevice has these itself, where a stand-in would compute a formula.
+_IN_LIBDEVICE = ("cbrt", "cospi", "hypot", "ilogb", "nextafter", "pow", "rsqrt", "sinpi")
+_C_SUFFIXES = {F32: "f", F64: ""}
 
 
 class Native(NamedTuple):
@@ -28,7 +35,7 @@ class Native(NamedTuple):
 
 
 def native_function(model: Model, name: str, as_ir: bool, has_builtins: bool) -> Native:
-    """Returns LLVM's instruction if there is one and the device takes IR, or else OpenCL C."""
+    """Returns LLVM's instruction if there is one and the device takes IR, or else the builtin."""
     operation = model.operation
     # No device computes in the other types: LLVM would only emulate them.
     found = _in_ir(model, name) if as_ir and operation.is_in_opencl else None
@@ -37,6 +44,8 @@ def native_function(model: Model, name: str, as_ir: bool, has_builtins: bool) ->
     if found and not (has_builtins and calls_intrinsics and len(operation.types) > 1):
         return found
     if has_builtins and (found := _in_source(model, name)):
+        return found
+    if as_ir and not has_builtins and (found := _from_library(model, name)):
         return found
     languages = " or ".join(compress(("LLVM", "OpenCL C"), (as_ir, has_builtins)))
     raise Unsupported(
@@ -58,6 +67,31 @@ def _in_source(model: Model, name: str) -> Native | None:
     definitions = {pragma: pragma for pragma in opencl_pragmas(operation.signature.formats)}
     definitions[name] = f"{returned} {name}({', '.join(parameters)}) {{ return {value}; }}\n"
     return Native("cl", Callee(name, definitions=definitions))
+
+
+def _from_library(model: Model, name: str) -> Native | None:
+    """Returns a function that calls a builtin on each lane, for a device with a C library.
+
+    It returns None unless the builtin has a stand-in, since the model's own body would run instead.
+    """
+    operation, row = model.operation, BUILTINS[model.operation.function.name]
+    has_stand_in = row.stand_in or callable(row.meaning)
+    if not (has_builtin(model) and has_stand_in) or row.name in BY_DEFAULT:
+        return None
+    symbol = builtin_symbol(model.scalar)
+    if row.name in _IN_LIBDEVICE and operation.operand in _C_SUFFIXES:
+        symbol = f"__nv_{row.name}{_C_SUFFIXES[operation.operand]}"  # `host` gives it the stand-in
+    builder, (inputs, outputs) = Builder(), operation.signature
+    result, *others = (holding(fmt) for _, fmt in outputs)
+    parameters = [*(holding(fmt) for _, fmt in inputs), *(pointer() for _ in others)]
+    builtin = declared(symbol, result, parameters)
+    operands = [builder.parameter(holding(fmt, operation.lanes), name=x) for x, fmt in inputs]
+    lanes = zip(*map(builder.lanes, operands), strict=True)
+    columns = zip(*(builder.call_for_outputs(builtin, lane, others) for lane in lanes), strict=True)
+    returned, *stored = (builder.gathered(column, operands[0].type.lanes) for column in columns)
+    for value in stored:
+        builder.store(value, builder.parameter(pointer()))
+    return Native("ll", builder.define(name, returned, "spir_func", attributes="alwaysinline"))
 
 
 def _in_ir(model: Model, name: str) -> Native | None:

@@ -151,7 +151,7 @@ class TextParser:
         widths = {
             len(field.lower().removeprefix("0x"))
             for field, port in zip(fields, self.layout.ports, strict=True)
-            if port in inputs
+            if port and inputs.get(port) is operand
         }
         for fmt in FLOATS:
             narrower = isinstance(operand, Float) and fmt.bits < operand.bits

@@ -29,6 +29,13 @@ _OPERAND_NAMES = (
     ["dividend", "divisor"],
     ["numerator", "denominator"],
 )
+# These mean a port only if no other title does, since `n` may number rows and `exp` be "expected".
+_FALLBACK_NAMES = {
+    "exponent": {"exp", "n", "k"},
+    "whole": {"int", "integer", "integral", "ipart", "iptr", "floor", "trunc"},
+    "sign": {"signgam", "signp", "sgn"},
+}
+_INTEGER_OPERAND = {"n", "k", "e", "exp", "exponent", "power", "degree"}
 
 
 @dataclass(frozen=True)
@@ -156,7 +163,15 @@ def _meanings(operation: Operation, titles: Sequence[str]) -> list[str | None]:
             return None
         return f"expected {port}" if title & _GOLDEN else port
 
-    return [
+    meanings = [
         meaning(found) if found or not any(map(str.isalpha, title)) else None
         for title, found in zip(titles, words, strict=True)
     ]
+    fallbacks = {port: _FALLBACK_NAMES.get(port, set()) for port in outputs}
+    if operation.function.second_operand:
+        fallbacks[inputs[1]] = _INTEGER_OPERAND
+    for port, known in fallbacks.items():
+        named = [i for i, title in enumerate(words) if len(title) == 1 and title <= known]
+        if port not in meanings and len(named) == 1:
+            meanings[named[0]] = port
+    return meanings

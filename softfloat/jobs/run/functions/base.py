@@ -11,6 +11,11 @@ from softfloat.model.models import Model
 from softfloat.spec.formats import Array
 
 
+def has_c_name(symbol: str) -> bool:
+    """Tells whether a symbol is a C function's, and not that of an OpenCL builtin or of libclc."""
+    return not symbol.startswith(("_Z", "__clc_"))
+
+
 class Computed(NamedTuple):
     """These are a function's results, with its exception flags if they were read."""
 

@@ -20,8 +20,8 @@ from softfloat.codegen.ir.source import compiled
 from softfloat.devices.isolation import Child
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.run.functions import modules as module_function
-from softfloat.jobs.run.functions.base import Computed, UserFunction
-from softfloat.jobs.run.functions.loop import CallLoop, Convention, conventions
+from softfloat.jobs.run.functions.base import Computed, UserFunction, has_c_name
+from softfloat.jobs.run.functions.loop import CallLoop, Convention, conventions, has_integer_operand
 from softfloat.model.models import Model
 from softfloat.spec.formats import Boolean, Format
 from softfloat.spec.signature import Signature
@@ -81,7 +81,9 @@ class _Library(UserFunction):
         except AttributeError:
             raise SoftfloatError(f"{self.path} has no function {self.symbol}") from None
         _require_own(library, address, self.name)
-        return CallLoop(model, address, Convention(), flags, owner=library)
+        # C's sincos stores the sine, and OpenCL's returns it.
+        is_void = model.operation.function.name == "sincos" and has_c_name(self.symbol)
+        return CallLoop(model, address, Convention(is_void=is_void), flags, owner=library)
 
 
 @dataclass(frozen=True)
@@ -163,10 +165,8 @@ def _c_types(signature: Signature, convention: Convention) -> tuple[str, ...]:
             name = f"uint{fmt.bits}_t"
         return [name, *_SYNONYMS.get(name, [])]
 
-    inputs, (result, *others) = signature
-    types = []
-    for names in product(*map(spellings, signature.formats)):
-        c = dict(zip(signature.formats, names, strict=True))
-        parameters = [c[fmt] for _, fmt in inputs] + [f"{c[fmt]} *" for _, fmt in others]
-        types.append(f"{c[result.format]} ({', '.join(parameters)})")
-    return tuple(types)
+    choices = {fmt: spellings(fmt) for fmt in signature.formats}
+    if has_integer_operand(signature):
+        choices[signature.input_formats[1]] += ["long", "long long"]
+    names = (dict(zip(choices, row, strict=True)) for row in product(*choices.values()))
+    return tuple(convention.prototype(signature, c.__getitem__, "{} *") for c in names)

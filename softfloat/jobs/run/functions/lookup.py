@@ -11,8 +11,9 @@ import numpy as np
 
 from softfloat.devices.base import device_class
 from softfloat.errors import OperandTypeError, SoftfloatError
-from softfloat.jobs.run.functions import c_quotient, fenv
+from softfloat.jobs.run.functions import fenv
 from softfloat.jobs.run.functions.base import Computed, UserFunction
+from softfloat.jobs.run.functions.c_rules import C_RULES, UnderCRule
 from softfloat.model.models import Model
 from softfloat.spec.formats import Array
 from softfloat.vectors.cases import as_patterns
@@ -46,14 +47,15 @@ def user_function(
     from softfloat.jobs.run.functions.compiled import compiled_function
 
     function = compiled_function(where, symbol, model, options)
-    if function.is_c and not by_cts and model.operation.function.name == "remquo":
-        return c_quotient.WithCQuotient(function.name, function.file, function)
+    if function.is_c and not by_cts and model.operation.function.name in C_RULES:
+        return UnderCRule(function.name, function.file, function)
     return function
 
 
 def function_notes(function: UserFunction, model: Model) -> list[str]:
     """Returns the report's notes on how a function is called and what it is held to."""
-    notes = [c_quotient.NOTE] if isinstance(function, c_quotient.WithCQuotient) else []
+    name = model.operation.function.name
+    notes = [C_RULES[name].note] if isinstance(function, UnderCRule) else []
     if (mode := model.rules.rounding) not in fenv.ROUNDINGS:
         notes.append(
             f"The processor has no rounding {mode}, so the function ran with it set to rte"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+from collections.abc import Callable
 from itertools import compress, product
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from softfloat.codegen.ir import llvm_tools
 from softfloat.codegen.ir.builder import Builder, Callee, constant, definitions_of
-from softfloat.codegen.ir.types import BYTE, INT, LONG, Type, holding, pointer
+from softfloat.codegen.ir.types import BYTE, INT, LONG, VOID, Type, holding, pointer
 from softfloat.devices.host import host_machine, jit
 from softfloat.jobs.run.functions import fenv
 from softfloat.jobs.run.functions.base import Computed
@@ -27,6 +28,7 @@ class Convention(NamedTuple):
 
     as_bits: frozenset[str] = frozenset()  # the names of the floats that travel as their bits
     truth: str | None = None  # i32 or i1, for a comparison's result; None if that is not known
+    is_void: bool = False  # whether the result too goes through a pointer, as in C's sincos
 
     def type_of(self, fmt: Format) -> Type:
         """Returns the type in which the function takes or gives a format."""
@@ -34,19 +36,38 @@ class Convention(NamedTuple):
             return Type(self.truth or "i32")
         return Type(f"i{fmt.bits}") if fmt.name in self.as_bits else holding(fmt)
 
+    def prototype(
+        self, signature: Signature, name: Callable[[Format], object], pointer: str
+    ) -> str:
+        """Returns the function's type as text. `pointer` makes a pointer of a type's name."""
+        outputs = [str(name(fmt)) for fmt in signature.output_formats]
+        returned = "void" if self.is_void else outputs.pop(0)
+        parameters = [*map(str, map(name, signature.input_formats)), *map(pointer.format, outputs)]
+        return f"{returned} ({', '.join(parameters)})"
+
 
 def conventions(signature: Signature) -> list[Convention]:
-    """Returns every convention for a signature. Each float format may travel as bits or not."""
+    """Returns every convention for a signature. Each float format may travel as bits or not.
+
+    A function of two float outputs may also store them both, and return nothing.
+    """
     floats = dict.fromkeys(fmt.name for fmt in signature.formats if isinstance(fmt, Float))
+    has_float_pair = any(isinstance(fmt, Float) for fmt in signature.output_formats[1:])
     return [
-        Convention(frozenset(compress(floats, chosen)), truth)
+        Convention(frozenset(compress(floats, chosen)), truth, is_void)
+        for is_void in ((False, True) if has_float_pair else (False,))
         for chosen in product((False, True), repeat=len(floats))
         for truth in ("i32", "i1")
     ]
 
 
+def has_integer_operand(signature: Signature) -> bool:
+    """Tells whether an integer follows a float among the operands, as in ldexp."""
+    return len(set(signature.input_formats)) > 1
+
+
 class CallLoop:
-    """Calls a function that returns its first output, and stores any others through pointers.
+    """Calls a function that stores, through pointers, each output that it does not return.
 
     It is never inlined, so no compiler can move its arithmetic past the reading of the flags.
     """
@@ -60,6 +81,7 @@ class CallLoop:
         self._callees = [address, *map(fenv.address_of, ["fetestexcept", "feclearexcept"])]
         prototype = ctypes.CFUNCTYPE(None, ctypes.c_size_t, ctypes.c_void_p)
         self._run = prototype(self._engine.get_function_address("softfloat.loop"))
+        self._returned_outputs = 0 if convention.is_void else 1
         self._is_comparison = isinstance(model.operation.result, Boolean)
         is_unknown = self._is_comparison and convention.truth is None
         self._truth_mask = _LOW_BYTE if is_unknown and self._returns_bool() else 0xFFFFFFFF
@@ -94,7 +116,7 @@ class CallLoop:
             np.empty(count, np.uint32 if self._is_comparison else port.format.bits_dtype)
             for port in ports
         )
-        for output in outputs[1:]:
+        for output in outputs[self._returned_outputs :]:
             output.view(np.uint8).fill(_UNWRITTEN)
         raised = np.empty(count, np.uint8)
         arrays = [*map(np.ascontiguousarray, operands), *outputs, raised]
@@ -123,11 +145,15 @@ def _loop(signature: Signature, convention: Convention, flags: bool) -> str:
             builder.load(kind, place)._replace(attributes=_extension(kind, port.format))
             for port, kind, place in zip(signature.inputs, types, places, strict=False)
         ]
-        callee = Callee(function.name, convention.type_of(result))
-        value = builder.call(callee, [*arguments, *places[arity + 1 : -1]])
-        if isinstance(result, Boolean):
-            value = builder.resized(value, INT)
-        builder.store(value, places[arity])
+        if has_integer_operand(signature):
+            # C's ldexp takes an int and its pown a long long. A whole register serves both.
+            arguments[1] = builder.resized(arguments[1], LONG, signed=True)
+        if convention.is_void:
+            builder.call(Callee(function.name, VOID), [*arguments, *places[arity:-1]])
+        else:
+            callee = Callee(function.name, convention.type_of(result))
+            value = builder.call(callee, [*arguments, *places[arity + 1 : -1]])
+            builder.store(builder.resized(value, types[arity]), places[arity])
         if flags:
             raised = builder.call(Callee(test.name, INT), all_flags)
             builder.store(builder.resized(raised, BYTE), places[-1])

@@ -16,7 +16,7 @@ from softfloat.codegen.ir.mangling import Demangled, demangle
 from softfloat.devices import retarget
 from softfloat.devices.host import host_machine, jit
 from softfloat.errors import SoftfloatError
-from softfloat.jobs.run.functions.base import Computed, UserFunction
+from softfloat.jobs.run.functions.base import Computed, UserFunction, has_c_name
 from softfloat.jobs.run.functions.loop import CallLoop, Convention, conventions
 from softfloat.model.models import Model
 from softfloat.system.files import read_whole
@@ -57,8 +57,7 @@ def extract(path: str, symbol: str, model: Model) -> UserFunction:
         raise SoftfloatError(
             f"{name} needs {', '.join(missing[:12])}, which neither the module nor C's library has"
         )
-    is_c = demangle(function.name) is None and not function.name.startswith("__clc_")
-    return _Extracted(name, path, str(moved), convention, is_c=is_c)
+    return _Extracted(name, path, str(moved), convention, is_c=has_c_name(function.name))
 
 
 def _read(path: str) -> Any:
@@ -70,7 +69,7 @@ def _read(path: str) -> Any:
 
 
 def _convention(function: Any, model: Model, name: str) -> Convention:
-    inputs, (result, *others) = model.operation.signature
+    signature = model.operation.signature
     types = [
         function.global_value_type.get_function_return(),
         *(x.type for x in function.arguments),
@@ -78,10 +77,8 @@ def _convention(function: Any, model: Model, name: str) -> Convention:
     returned, *given = ("ptr" if kind.is_pointer else str(kind) for kind in types)
     found = f"{returned} ({', '.join(given)})"
     wanted: dict[str, Convention] = {}
-    for convention in conventions(model.operation.signature):
-        parameters = [str(convention.type_of(fmt)) for _, fmt in inputs] + ["ptr" for _ in others]
-        spelled = f"{convention.type_of(result.format)} ({', '.join(parameters)})"
-        wanted.setdefault(spelled, convention)
+    for convention in conventions(signature):
+        wanted.setdefault(convention.prototype(signature, convention.type_of, "ptr"), convention)
     if found not in wanted:
         choices = " or ".join(wanted)
         raise SoftfloatError(f"{name} is {found}, but {model.operation} needs {choices}")
