@@ -41,10 +41,8 @@ class Checker:
             return
         if model.operation.has_flags and model.profile == "exact" and not tolerance.is_cts:
             self.report.fpus = list(FPUS)
-        if tolerance.is_cts and not model.operation.is_in_opencl:
-            self.report.notes.append(
-                f"The CTS has no test of {model.operation}: its general rules apply"
-            )
+        if tolerance.is_cts and (note := tolerance.cts_test(model).note):
+            self.report.notes.append(note)
 
     def add(self, cases: Cases, unwritten: Array | None = None) -> Array:
         """Adds cases to the report, with their causes, and returns the rows that mismatch.

@@ -66,7 +66,8 @@ def add_report_options(parser: argparse.ArgumentParser) -> None:
         choices=ACCEPTANCE,
         default="exact",
         help="cts: pass what the OpenCL CTS passes, flushing too if --ftz is given; "
-        "cts-finite: for a device without infinities and NaNs",
+        "cts-finite: for a device without infinities and NaNs; "
+        "cts-relaxed: its test of -cl-fast-relaxed-math, with which --native then builds",
     )
     parser.add_argument("--nan-bits", action="store_true", help="compare NaNs bit for bit")
     parser.add_argument(

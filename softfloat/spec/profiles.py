@@ -11,7 +11,7 @@ from softfloat.spec.formats import F16, F32, F64, FLOATS, I32, I64, Format
 from softfloat.spec.fpus import NO_FPU, Fpu
 
 ROUNDINGS = ("rte", "rtz", "rtp", "rtn", "rna", "rto")
-ACCEPTANCE = ("exact", "cts", "cts-finite")
+ACCEPTANCE = ("exact", "cts", "cts-finite", "cts-relaxed")
 
 
 class Flag(IntFlag):

@@ -8,10 +8,11 @@ from __future__ import annotations
 
 from math import inf
 
+from softfloat.errors import SoftfloatError
 from softfloat.model.models import Model
 from softfloat.model.operations import Operation
 from softfloat.spec.formats import F16, F32, F64, Float, Format
-from softfloat.tolerance.cts import arithmetic, conversions, fma, others
+from softfloat.tolerance.cts import arithmetic, conversions, fma, helpers, others, relaxed
 from softfloat.tolerance.cts.base import CtsTest, MathTest
 
 
@@ -68,7 +69,19 @@ def cts_test(
     return _test_class(operation, ulps)(exact, ulps, may_flush, is_finite_only)
 
 
+def relaxed_cts_test(exact: Model) -> CtsTest:
+    """Returns the CTS's test of an exact model under relaxed maths, where any device may flush."""
+    operation, name = exact.operation, exact.operation.function.name
+    if operation.operand is not F32 or name not in relaxed.TESTS:
+        tested = ", ".join(sorted(relaxed.TESTS))
+        raise SoftfloatError(f"the CTS has no relaxed test of {operation}, only of {tested} in f32")
+    return relaxed.TESTS[name](exact, ULPS[name][F32], may_flush=True, is_finite_only=False)
+
+
 def _test_class(operation: Operation, ulps: float) -> type[CtsTest]:
+    of_helpers = helpers.HALF_TESTS if operation.operand is F16 else helpers.TESTS
+    if operation.function.name in of_helpers:
+        return of_helpers[operation.function.name]
     match operation.function.family:
         case "addition" | "multiplication" | "quotient":
             return arithmetic.TESTS.get(operation.operand.opencl, MathTest)

@@ -8,9 +8,11 @@ from functools import cache, reduce
 import numpy as np
 
 from softfloat.model.models import Model
-from softfloat.spec.formats import Array, Float
+from softfloat.spec.formats import I32, Array, Float
 from softfloat.spec.fpus import FPUS
 from softfloat.tolerance.numbers import flushed, model_of
+
+_IGNORE_NANS = ("pow", "pown", "hypot")  # if the other operand settles the result
 
 
 def is_valid_choice(model: Model, operands: Sequence[Array], got: Array) -> Array | None:
@@ -21,14 +23,42 @@ def is_valid_choice(model: Model, operands: Sequence[Array], got: Array) -> Arra
     operation, fmt = model.operation, model.operation.result
     if operation.function.conversion:  # a plain cast may give anything if the number does not fit
         return model_of(operation, model.rules.rounding).undefined(*operands)
-    if operation.function.family != "ordering" or not isinstance(fmt, Float):
+    if operation.function.name == "ilogb":
+        return _is_valid_ilogb(model, operands[0], got)
+    if operation.function.name == "lgamma_r":  # its choices are in the sign alone
+        return np.zeros(len(got), bool)
+    is_selection = operation.function.family == "ordering"
+    if not isinstance(fmt, Float) or not (is_selection or operation.function.name in _IGNORE_NANS):
         return None
-    # minNum and maxNum may give either of two zeros, and a quiet NaN for a signalling one.
-    x, y = (flushed(fmt, v) if model.rules.ftz else v for v in operands)
-    signals = [fmt.is_nan(v) & (fmt.magnitude(v) < fmt.quiet_nan) for v in (x, y)]
-    valid: Array = fmt.is_zero(x | y) & ((got == x) | (got == y))
-    valid |= (signals[0] | signals[1]) & (fmt.magnitude(got) >= fmt.quiet_nan)
+    # A function that ignores a quiet NaN may give one for a signalling NaN.
+    floats = operands[:1] if operation.function.second_operand else operands
+    signals = [fmt.is_nan(x) & (fmt.magnitude(x) < fmt.quiet_nan) for x in floats]
+    valid: Array = reduce(np.logical_or, signals) & (fmt.magnitude(got) >= fmt.quiet_nan)
+    if is_selection:  # minNum and maxNum may give either of two zeros
+        x, y = (flushed(fmt, v) if model.rules.ftz else v for v in operands)
+        valid |= fmt.is_zero(x | y) & ((got == x) | (got == y))
     return valid
+
+
+def _is_valid_ilogb(model: Model, x: Array, got: Array) -> Array:
+    """Marks the values that FP_ILOGB0 may have for a zero, and FP_ILOGBNAN for a NaN."""
+    fmt, least = model.rules.operand, I32.sign_bit
+    is_zero = fmt.is_zero(flushed(fmt, x) if model.rules.ftz else x)
+    for_zero = is_zero & ((got == least) | (got == least + 1))
+    valid: Array = for_zero | (fmt.is_nan(x) & ((got == least) | (got == I32.max)))
+    return valid
+
+
+def has_open_sign(model: Model, operands: Sequence[Array]) -> Array | None:
+    """Marks the cases of lgamma_r whose sign OpenCL does not give: a NaN, and minus infinity.
+
+    Returns None for any other function.
+    """
+    if model.operation.function.name != "lgamma_r":
+        return None
+    fmt, x = model.rules.operand, operands[0]
+    is_open: Array = fmt.is_nan(x) | (x == (fmt.sign_bit | fmt.infinity))
+    return is_open
 
 
 def are_valid_flags(model: Model, operands: Sequence[Array], flags: Array) -> Array:
@@ -42,7 +72,8 @@ def is_up_to_fpu(model: Model, operands: Sequence[Array], expected: Array) -> Ar
     fmt = model.operation.result
     if model.operation.function.family == "ordering":
         return reduce(np.logical_or, map(model.rules.operand.is_nan, operands))
-    if (invalid_casts := is_valid_choice(model, operands, expected)) is not None:
+    is_cast = model.operation.function.conversion
+    if is_cast and (invalid_casts := is_valid_choice(model, operands, expected)) is not None:
         return invalid_casts
     return fmt.is_nan(expected) if isinstance(fmt, Float) else np.zeros(len(expected), bool)
 

@@ -13,17 +13,18 @@ from softfloat.model.models import Model
 from softfloat.spec.formats import Array, Float, Format
 from softfloat.spec.fpus import NO_FPU
 from softfloat.spec.profiles import ACCEPTANCE
-from softfloat.tolerance.allowances import cts_test
-from softfloat.tolerance.choices import are_valid_flags, is_valid_choice
+from softfloat.tolerance.allowances import cts_test, relaxed_cts_test
+from softfloat.tolerance.choices import are_valid_flags, has_open_sign, is_valid_choice
 from softfloat.tolerance.cts.base import CtsTest
-from softfloat.tolerance.numbers import model_of, same, ulps
+from softfloat.tolerance.numbers import is_within_steps, model_of, same, ulps
+from softfloat.tolerance.relaxed import RELAXED_OPTION
 
 
 @dataclass(frozen=True)
 class Tolerance:
     """A tolerance says how a device's results may differ from the model's."""
 
-    accept: str = "exact"  # or "cts" or "cts-finite", for the rules of the OpenCL CTS
+    accept: str = "exact"  # or another of `ACCEPTANCE`, for the rules of the OpenCL CTS
     may_flush: bool = False  # whether the CTS's rules let the device flush subnormals
     nan_bits: bool = False  # whether a NaN must have the expected sign and payload
     ulps: float = 0  # an allowance for any finite float, counted from the expected one
@@ -42,13 +43,21 @@ class Tolerance:
         """Tells whether no result that differs is ever allowed."""
         return not (self.is_cts or self.ulps)
 
+    @property
+    def build_options(self) -> tuple[str, ...]:
+        """Returns the options with which the CTS builds the native operations that it so tests."""
+        return (RELAXED_OPTION,) if self.accept == "cts-relaxed" else ()
+
     def model_for(self, model: Model) -> Model:
         """Returns the model that results are held to. The CTS knows no profiles and no FPUs."""
         return model_of(model.operation, model.rules.rounding) if self.is_cts else model
 
     def cts_test(self, model: Model) -> CtsTest:
         """Returns the CTS's test of the model's operation, for the device that this describes."""
-        return cts_test(self.model_for(model), self.may_flush, self.accept == "cts-finite")
+        exact = self.model_for(model)
+        if self.accept == "cts-relaxed":
+            return relaxed_cts_test(exact)
+        return cts_test(exact, self.may_flush, self.accept == "cts-finite")
 
     def sure_steps(self, model: Model) -> int:
         """Returns how many whole steps from the exact result are certainly allowed.
@@ -167,7 +176,7 @@ class OperationGrades(Grades):
     @property
     def left_open(self) -> Array:
         """Marks the undefined cases, and those with another of IEEE 754's choices than ours."""
-        chosen = ~self.is_same
+        chosen = reduce(np.logical_or, (~same(*output) for output in self._outputs()))
         if self.flags is not None:
             chosen |= self.flags != self.expected[-1]
         return (self.undefined | chosen) & ~self._in_doubt
@@ -183,19 +192,37 @@ class OperationGrades(Grades):
         tolerance, allowed = self.tolerance, super().allowed
         for differs in self._further_differences():  # the allowance covers only the first output
             allowed &= ~differs
-        if tolerance.is_cts and len(rows := np.flatnonzero(self._in_doubt)):
-            test = tolerance.cts_test(self.model)
+        if not tolerance.is_cts or not self._in_doubt.any():
+            return allowed
+        test = tolerance.cts_test(self.model)
+        if test.sure_steps:
+            allowed |= self._in_doubt & self._is_within_steps(test.sure_steps)
+        if len(rows := np.flatnonzero(self._in_doubt & ~allowed)):
             operands, got = ([x[rows] for x in columns] for columns in (self.operands, self.got))
-            allowed[rows] |= test.accepts(operands, got)
+            allowed[rows] = test.accepts(operands, got)
         return allowed
+
+    def _is_within_steps(self, steps: int) -> Array:
+        """Marks the cases in which each output is exact, or a float that is so near."""
+        within = []
+        for fmt, expected, got in self._outputs():
+            is_near = isinstance(fmt, Float) and is_within_steps(fmt, expected, got, steps)
+            within.append((got == expected) | is_near)
+        every: Array = reduce(np.logical_and, within)
+        return every
+
+    def _outputs(self) -> list[tuple[Format, Array, Array]]:
+        """Returns each output's format, its expected results and the device's."""
+        formats = self.model.operation.signature.output_formats
+        return list(zip(formats, self.expected, self.got, strict=False))
 
     def ulps(self, rows: Array | slice = slice(None)) -> Array:
         """Returns the errors of these cases in ULPs, each summed over the outputs."""
         errors = super().ulps(rows)
         if self.flags is not None:  # a case may be wrong in its flags alone
             errors[(self.undefined | ~self.differs_in_result)[rows]] = 0
-        for i, port in enumerate(self.model.operation.signature.outputs[1:], 1):
-            errors += ulps(port.format, self.expected[i][rows], self.got[i][rows])
+        for fmt, expected, got in self._outputs()[1:]:
+            errors += ulps(fmt, expected[rows], got[rows])
         return errors
 
     @cached_property
@@ -228,7 +255,10 @@ class OperationGrades(Grades):
 
     def _further_differences(self) -> Iterator[Array]:
         """Yields the cases that differ in each output after the first, and in the flags."""
-        yield from map(np.not_equal, self.got[1:], self.expected[1:])
+        for fmt, expected, got in self._outputs()[1:]:
+            differs = got != expected if self.tolerance.nan_bits else ~same(fmt, expected, got)
+            is_open = has_open_sign(self.model, self.operands) if self._has_choices else None
+            yield differs if is_open is None else differs & ~is_open
         if self.flags is not None:
             yield self.differs_in_flags
 

@@ -31,10 +31,13 @@ class MeasuringTest(MathTest):
             else close | same(self.format, got, self.exact(*attempt.operands))
         )
 
-    def is_within_ulps(self, got: Array, reference: Array) -> Array:
+    def is_within_ulps(
+        self, got: Array, reference: Array, ulps: Array | float | None = None
+    ) -> Array:
         """Marks the results within the allowance, measuring from the reference as the CTS does.
 
         An infinity counts as the next power of two, and a power of two has the ULP below it.
+        `ulps` replaces the test's own allowance.
         """
         fmt, value = self.format, values(self.format, got)
         with np.errstate(all="ignore"):
@@ -43,7 +46,9 @@ class MeasuringTest(MathTest):
             ulp = np.maximum(binade, 1 - fmt.bias) - fmt.fraction_bits
             finite = np.clip(value, -(2.0 ** (fmt.bias + 1)), 2.0 ** (fmt.bias + 1))
             error = np.ldexp(finite - reference, -ulp).astype(np.float32)
-        close: Array = (np.abs(error) <= self.ulps) | (value == reference)
+        close: Array = (np.abs(error) <= (self.ulps if ulps is None else ulps)) | (
+            value == reference
+        )
         return close | (np.isnan(value) & np.isnan(reference))
 
     def allows_zero(self, attempt: Attempt) -> Array:

@@ -13,7 +13,7 @@ import numpy as np
 from softfloat.model.models import Model
 from softfloat.spec.formats import Array, Float
 from softfloat.spec.profiles import Flag
-from softfloat.tolerance.numbers import is_subnormal, is_tiny, same, same_number
+from softfloat.tolerance.numbers import is_subnormal, is_tiny, model_of, same, same_number
 
 
 class Attempt(NamedTuple):
@@ -38,10 +38,17 @@ class CtsTest:
     def sure_steps(self) -> int:
         """Returns how many steps from the exact result always pass, as `is_within_steps` counts."""
         fmt = self.exact.operation.result
-        if not isinstance(fmt, Float):
+        if not isinstance(fmt, Float) or self.exact.rules.rounding != "rte":
             return 0
-        rounding_error = 0.5 if self.exact.rules.rounding in ("rte", "rna") else 1
-        return int(min(max(self.ulps - rounding_error, 0), fmt.min_normal))
+        return int(min(max(self.ulps - 0.5, 0), fmt.min_normal))  # the exact result is rounded
+
+    @property
+    def note(self) -> str:
+        """Returns a warning for a report if a pass says less than it seems to, and else nothing."""
+        operation = self.exact.operation
+        if operation.is_in_opencl:
+            return ""
+        return f"The CTS has no test of {operation}: its general rules apply"
 
     def accepts(self, operands: Sequence[Array], results: Sequence[Array]) -> Array:
         """Marks the cases that pass the test."""
@@ -105,6 +112,34 @@ class MathTest(CtsTest):
         """Marks the cases whose result needs no rounding."""
         exact: Array = (self.exact.flags(*operands) & Flag.INEXACT.value) == 0
         return exact
+
+
+class PairTest(MathTest):
+    """This is the test of a function with two float outputs."""
+
+    def parts(self) -> tuple[MathTest, MathTest]:
+        """Returns a test of each output alone."""
+        raise NotImplementedError
+
+    def part(self, test: type[MathTest], name: str) -> MathTest:
+        """Returns a test of the named function, with this one's format, allowance and device."""
+        is_own = name == self.exact.operation.function.name
+        exact = self.exact if is_own else model_of(f"{name}.{self.format}")
+        return test(exact, self.ulps, self.may_flush, self.is_finite_only)
+
+    def passes(self, attempt: Attempt, results: Sequence[Array]) -> Array:
+        parts = self.parts()
+        if attempt.zeroed or len(results) == 1:  # a retry holds the first output against both
+            parts_tried = parts if attempt.zeroed else parts[:1]
+            first: Array = np.any([x.is_close(attempt, results[0]) for x in parts_tried], axis=0)
+            return first
+        close = [x.is_close(attempt, got) for x, got in zip(parts, results, strict=True)]
+        passed: Array = (close[0] & close[1]) | self.skips(attempt.operands)
+        is_zero = list(map(self.format.is_zero, results))
+        if self.may_flush and (is_zero[0] | is_zero[1]).any():
+            tiny = [x.allows_zero(attempt) for x in parts]  # all of these must be flushed, or none
+            passed |= np.all(np.where(tiny, is_zero, close), axis=0)
+        return passed
 
 
 class DoubleTest(MathTest):

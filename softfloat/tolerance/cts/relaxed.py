@@ -1,0 +1,139 @@
+"""The CTS's tests of relaxed maths, which it builds with -cl-fast-relaxed-math. All are of floats.
+
+They follow the CTS's default, which lets a device derive tan, exp10 and pow from other functions.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from softfloat.spec.formats import F32, Array
+from softfloat.tolerance.cts.arithmetic import MeasuringTest
+from softfloat.tolerance.cts.base import Attempt, MathTest, PairTest
+from softfloat.tolerance.numbers import values
+from softfloat.tolerance.relaxed import (
+    LOG_ERROR,
+    SINE_ERROR,
+    exponential_ulps,
+    is_moderate,
+    is_near_one,
+)
+
+_ROUNDED_REFERENCES = ("sin", "cos", "log")
+_LEAST_NORMAL = 2.0 ** (1 - F32.bias)
+
+
+class _RelaxedTest(MeasuringTest):
+    """Such a test allows some ULPs or an absolute error, and skips what is not finite."""
+
+    def reference(self, operands: Sequence[Array]) -> Array:
+        is_rounded = self.exact.operation.function.name in _ROUNDED_REFERENCES
+        return self.computed_in(F32, operands) if is_rounded else super().reference(operands)
+
+    def limits(self, x: Array) -> tuple[Array | float, Array | bool]:
+        """Returns the error that is allowed at each value of x, and whether it is absolute."""
+        return self.ulps, False
+
+    def skips(self, operands: Sequence[Array]) -> Array:
+        return ~self.all_finite(*operands, self.exact(*operands))
+
+    def passes(self, attempt: Attempt, results: Sequence[Array]) -> Array:
+        """Skips no retry, although a zero may have an infinite result."""
+        passed = self.is_close(attempt, results[0])
+        passed |= self.format.is_zero(results[0]) & self.allows_zero(attempt)
+        return passed if attempt.zeroed else passed | self.skips(attempt.operands)
+
+    def is_close(self, attempt: Attempt, got: Array) -> Array:
+        reference = self.reference(attempt.operands)
+        with np.errstate(all="ignore"):
+            limit, is_absolute = self.limits(values(F32, attempt.operands[0]))
+            distance = np.abs(values(F32, got) - reference).astype(np.float32)
+        in_ulps = self.is_within_ulps(got, reference, limit)
+        return np.where(is_absolute, distance <= limit, in_ulps)
+
+    def allows_zero(self, attempt: Attempt) -> Array:
+        """Takes even a limit in ULPs for an absolute one, and any negative value for tiny."""
+        with np.errstate(all="ignore"):
+            limit, _ = self.limits(values(F32, attempt.operands[0]))
+            allowed: Array = self.reference(attempt.operands) - limit < _LEAST_NORMAL
+        return allowed
+
+
+class _ExponentialTest(_RelaxedTest):
+    def limits(self, x: Array) -> tuple[Array | float, Array | bool]:
+        return exponential_ulps(self.ulps, x), False
+
+
+class _LogarithmTest(_RelaxedTest):
+    def limits(self, x: Array) -> tuple[Array | float, Array | bool]:
+        return np.where(is_near_one(x), LOG_ERROR, self.ulps), is_near_one(x)
+
+
+class _SineTest(_RelaxedTest):
+    """This test allows an absolute error, and looks only at half a turn on each side of zero."""
+
+    @property
+    def sure_steps(self) -> int:
+        greatest_ulp = 2.0**-F32.precision
+        return int(SINE_ERROR / greatest_ulp) - 1
+
+    def limits(self, x: Array) -> tuple[Array | float, Array | bool]:
+        return SINE_ERROR, True
+
+    def skips(self, operands: Sequence[Array]) -> Array:
+        half_turn = 1 if self.exact.operation.function.name.endswith("pi") else np.pi
+        return ~(np.abs(values(F32, operands[0])) <= half_turn)
+
+
+class _SincosTest(PairTest):
+    @property
+    def sure_steps(self) -> int:
+        return self.parts()[0].sure_steps
+
+    def parts(self) -> tuple[MathTest, MathTest]:
+        return self.part(_SineTest, "sin"), self.part(_SineTest, "cos")
+
+    def skips(self, operands: Sequence[Array]) -> Array:
+        return self.parts()[0].skips(operands)
+
+
+class _DivisionTest(MeasuringTest):
+    """This test gives a device only NaNs and moderate numbers."""
+
+    def reference(self, operands: Sequence[Array]) -> Array:
+        return self.computed_in(F32, operands)
+
+    def skips(self, operands: Sequence[Array]) -> Array:
+        is_given = [F32.is_nan(x) | is_moderate(values(F32, x), 62) for x in operands]
+        skipped: Array = ~np.all(is_given, axis=0)
+        return skipped
+
+
+class _UncheckedTest(MathTest):
+    """This test runs the function, and never looks at its results."""
+
+    @property
+    def note(self) -> str:
+        return f"The CTS's relaxed test accepts any result of {self.exact.operation.scalar}"
+
+    @property
+    def sure_steps(self) -> int:
+        return F32.min_normal
+
+    def accepts(self, operands: Sequence[Array], results: Sequence[Array]) -> Array:
+        return self.skips(operands)
+
+    def skips(self, operands: Sequence[Array]) -> Array:
+        return np.ones(len(operands[0]), bool)
+
+
+TESTS: dict[str, type[MathTest]] = {
+    **dict.fromkeys(("exp", "exp2"), _ExponentialTest),
+    **dict.fromkeys(("log", "log2", "log10"), _LogarithmTest),
+    **dict.fromkeys(("sin", "cos", "sinpi", "cospi"), _SineTest),
+    "sincos": _SincosTest,
+    "div": _DivisionTest,
+    **dict.fromkeys(("acos", "asin", "atan", "exp10", "pow", "tan"), _UncheckedTest),
+}
