@@ -23,9 +23,9 @@ from softfloat.spec import literals
 from softfloat.spec.formats import Array, Float, Format, Integer
 from softfloat.spec.profiles import PROFILES, Fault
 from softfloat.spec.signature import Port
-from softfloat.tolerance.allowances import cts_test
 from softfloat.tolerance.choices import fpu_models
 from softfloat.tolerance.cts.base import CtsTest, flushed_attempts
+from softfloat.tolerance.cts.selection import cts_test
 from softfloat.tolerance.grading import Tolerance
 from softfloat.tolerance.numbers import signed_ulps
 

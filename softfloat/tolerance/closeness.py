@@ -13,7 +13,6 @@ import numpy as np
 from softfloat.model.models import Model
 from softfloat.spec.formats import F64, Array, Float
 from softfloat.spec.profiles import Flag
-from softfloat.tolerance.allowances import cts_test
 from softfloat.tolerance.bounds import (
     Bound,
     Limits,
@@ -25,6 +24,7 @@ from softfloat.tolerance.bounds import (
 )
 from softfloat.tolerance.composites import COMPOSITES
 from softfloat.tolerance.computations import GEOMETRIC, Computation, DeviceRules
+from softfloat.tolerance.cts.selection import cts_test
 from softfloat.tolerance.numbers import converted, is_tiny, model_of, same
 from softfloat.tolerance.open_cases import is_open_result, prescribed_cases
 from softfloat.tolerance.real_values import ESTIMATE_ERROR, ESTIMATES, distance, real_value, ulp_of

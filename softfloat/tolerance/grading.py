@@ -13,9 +13,9 @@ from softfloat.model.models import Model
 from softfloat.spec.formats import Array, Float, Format
 from softfloat.spec.fpus import NO_FPU
 from softfloat.spec.profiles import ACCEPTANCE
-from softfloat.tolerance.allowances import cts_test, relaxed_cts_test
 from softfloat.tolerance.choices import are_valid_flags, has_open_sign, is_valid_choice
 from softfloat.tolerance.cts.base import CtsTest
+from softfloat.tolerance.cts.selection import cts_test, relaxed_cts_test
 from softfloat.tolerance.numbers import is_within_steps, model_of, same, ulps
 from softfloat.tolerance.relaxed import RELAXED_OPTION
 

@@ -21,7 +21,8 @@ class MeasuringTest(MathTest):
     def computed_in(self, wider: Float, operands: Sequence[Array], rounding: str = "rte") -> Array:
         """Returns the operation's results in a wider format, as binary64 values."""
         model = model_of(f"{self.exact.operation.function.name}.{wider}", rounding)
-        return values(wider, model(*(converted(wider, self.format, x) for x in operands)))
+        formats = model.operation.signature.input_formats, self.exact.signature.input_formats
+        return values(wider, model(*map(converted, *formats, operands)))
 
     def is_close(self, attempt: Attempt, got: Array) -> Array:
         close = self.is_within_ulps(got, self.reference(attempt.operands))
