@@ -39,6 +39,7 @@ class StreamSpec(NamedTuple):
     rounds: bool = False  # whether a remainder is rounded
     whole: bool = False  # whether a float result is a whole number
     second_operand: Format | None = None  # its type, if that is not the first operand's
+    function: str = ""  # in the maths library, where each function has cases of its own
 
     @classmethod
     def of(cls, operation: Operation) -> StreamSpec:
@@ -53,6 +54,7 @@ class StreamSpec(NamedTuple):
             rounds=function.family == "fmod" and bool(function.roundings),
             whole=function.family == "rounding",
             second_operand=function.second_operand,
+            function=function.name.removesuffix("_r") if function.family == "library" else "",
         )
 
     @property
@@ -74,7 +76,7 @@ class StreamSpec(NamedTuple):
         """Returns the name that keys the stored plan and seeds the stream. It must never change."""
         variants = [name for name in ("subtracts", "rounds") if getattr(self, name)]
         types = dict.fromkeys(map(str, (self.result, *self.formats)))
-        return ".".join([self.family, *types, *variants])
+        return ".".join([self.function or self.family, *types, *variants])
 
 
 def all_stream_specs() -> list[StreamSpec]:

@@ -7,7 +7,7 @@ Python's floats, which hold every value of every format. `library_values` gives 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import partial
 from math import copysign, inf, isinf, nan
@@ -210,12 +210,23 @@ def _as_float(fmt: Float, pattern: int) -> float:
     return -size if fmt.is_negative(pattern) else size
 
 
+def _operands(name: str, fmt: Float, patterns: Sequence[int]) -> list[float]:
+    if name in _TAKE_AN_INTEGER:
+        return [_as_float(fmt, patterns[0]), I32.value(patterns[1])]
+    return [_as_float(fmt, x) for x in patterns]
+
+
+def real_at(name: str, fmt: Float, *patterns: int) -> Real:
+    """Returns what `real` does for the operands that have these bit patterns."""
+    return real(name, *_operands(name, fmt, patterns))
+
+
 def _correctly_rounded(name: str, rules: Rules[Float, Float], *patterns: int) -> Flagged:
     """Returns the result and the flags of a function that has one output."""
     fmt = rules.operand
     float_count = 1 if name in _TAKE_AN_INTEGER else len(patterns)
     floats = as_read(rules, *patterns[:float_count])
-    operands = [*(_as_float(fmt, x) for x in floats), *map(I32.value, patterns[float_count:])]
+    operands = _operands(name, fmt, [*floats, *patterns[float_count:]])
     if not _ignores_nan(name, *operands) and (result := propagated(rules, *floats)):
         return result
     number = real(name, *operands)

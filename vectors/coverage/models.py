@@ -5,7 +5,15 @@ from __future__ import annotations
 from functools import cache
 
 from softfloat.spec.formats import Float
-from softfloat.vectors.coverage import arithmetic, conversions, fmod, helpers, ordering, saturation
+from softfloat.vectors.coverage import (
+    arithmetic,
+    conversions,
+    fmod,
+    helpers,
+    library,
+    ordering,
+    saturation,
+)
 from softfloat.vectors.coverage.tasks import Tasks
 from softfloat.vectors.stream_spec import StreamSpec
 
@@ -13,6 +21,8 @@ from softfloat.vectors.stream_spec import StreamSpec
 @cache
 def tasks_of(spec: StreamSpec) -> Tasks:
     """Returns the numbered tasks of the coverage model that these operations have."""
+    if spec.family == "library":
+        return Tasks(spec, library.model_of(spec))
     from_float = isinstance(spec.operand, Float)
     models = {
         "fma": arithmetic.FMA,

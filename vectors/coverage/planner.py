@@ -16,12 +16,14 @@ import numpy as np
 
 from softfloat.spec.formats import Array, Float
 from softfloat.vectors.coverage.models import tasks_of
+from softfloat.vectors.library.opening import opening
 from softfloat.vectors.plans import Plan, plan_file, plan_of
 from softfloat.vectors.stream import PLANNED, candidates, planned
 from softfloat.vectors.stream_spec import StreamSpec, all_stream_specs
 
 _CHUNK = 1 << 15
 _CANDIDATES = {1: 1 << 18, 2: 1 << 20, 3: 1 << 22}  # by the number of operands
+_LIBRARY_CANDIDATES = 1 << 14  # each needs the reference
 # These go by a cross's rank. More examples of a task make it likelier that one serves others too.
 _EXAMPLES = (4, 48, 2)
 _WEIGHTS = (1 << 16, 1 << 8, 1)
@@ -70,7 +72,7 @@ class Search:
     def construct(self, count: int) -> None:
         wanted = self.by_rank(_EXAMPLES)
         for start in range(0, count, _CHUNK):
-            numbers = np.arange(start, start + _CHUNK)
+            numbers = np.arange(start, min(start + _CHUNK, count))
             self.consider(numbers, np.array(candidates(self.spec, numbers)), wanted)
 
     def edit(self) -> None:
@@ -139,14 +141,32 @@ def greedy_cover(rows: Array, weights: Array) -> list[int]:
 
 def plan(spec: StreamSpec, count: int | None = None) -> Plan:
     """Searches for cases, and returns a plan that covers every task that they have."""
+    if spec.family == "library":
+        return library_plan(spec, opening(spec), count or _LIBRARY_CANDIDATES)
     search = Search(spec)
     search.recall()
     search.construct(count or _CANDIDATES[spec.arity])
     search.edit()
     numbers, operands, tasks = search.examples()
     chosen = greedy_cover(tasks, search.by_rank(_WEIGHTS))
-    assert len(chosen) <= PLANNED, f"the model of {spec} has too many tasks"
-    numbers, operands = numbers[chosen], operands[chosen]
+    return _plan_of_cases(spec, numbers[chosen], operands[chosen])
+
+
+def library_plan(spec: StreamSpec, first: Array, count: int) -> Plan:
+    """Returns a plan that has all the first cases, and then candidates for the tasks left."""
+    search = Search(spec)
+    search.construct(count)
+    numbers, operands, tasks = search.examples()
+    weights = search.by_rank(_WEIGHTS)
+    weights[search.tasks.of(list(first))] = 0
+    chosen = greedy_cover(tasks, weights)
+    numbers = np.concatenate([np.full(first.shape[1], -1), numbers[chosen]])
+    return _plan_of_cases(spec, numbers, np.vstack([first.T, operands[chosen]]))
+
+
+def _plan_of_cases(spec: StreamSpec, numbers: Array, operands: Array) -> Plan:
+    """Returns the plan that lists these cases. It stores the operands of those numbered -1."""
+    assert len(numbers) <= PLANNED, f"the model of {spec} has too many tasks"
     is_edited = numbers < 0
     return Plan(
         np.where(is_edited, 0 - np.cumsum(is_edited), numbers), operands[is_edited].T.copy()

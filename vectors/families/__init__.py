@@ -23,6 +23,7 @@ from softfloat.vectors.families import (
     fmod,
     helpers,
     integers,
+    library,
     multiplication,
     ordering,
     quotient,
@@ -37,13 +38,20 @@ Constructor = Callable[..., Any]
 
 @cache
 def cycle(spec: StreamSpec) -> tuple[Program, ...]:
-    """Returns the four programs that take turns to make a stream's blocks.
+    """Returns the programs that take turns to make a stream's blocks.
 
     They are the family's constructor, random bits, the constructor again, and operands whose
-    classes (zero, subnormal, NaN and so on) are drawn independently.
+    classes (zero, subnormal, NaN and so on) are drawn independently. In the maths library, such
+    operands mostly have trivial results, so its constructor takes six turns of eight.
     """
     fmt = spec.operand
     is_float, bits = isinstance(fmt, Float), UNSIGNED_OF_WIDTH[fmt.bits]
+    noise = _drawing(spec, _noise, bits, spec.arity)
+    classes = _drawing(spec, _classes, fmt, spec.formats)
+    if spec.family == "library":
+        assert isinstance(fmt, Float)
+        own = _drawing(spec, *library.constructor(spec.function, fmt))
+        return own, noise, own, own, own, classes, own, own
     converter = conversions.from_float if is_float else conversions.from_integer
     constructors: dict[str, tuple[Any, ...]] = {
         "fma": (fma.construct, fmt),
@@ -61,8 +69,7 @@ def cycle(spec: StreamSpec) -> tuple[Program, ...]:
     }
     first = _drawing(spec, *constructors[spec.family])
     second = _drawing(spec, addition.reversed_terms, fmt) if spec.rounds else first
-    noise = _drawing(spec, _noise, bits, spec.arity)
-    return first, noise, second, _drawing(spec, _classes, fmt, spec.formats)
+    return first, noise, second, classes
 
 
 def enumeration(spec: StreamSpec) -> Program:
