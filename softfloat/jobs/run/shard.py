@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -89,7 +90,9 @@ def _harness(job: Job) -> Harness:
     device = cached_device(job.device)
     kernel = job.kernel
     if kernel is None and job.native:
-        kernel = native_kernel(job.model, device.takes_ir, device.has_builtins)
+        options = job.tolerance.build_options  # these may choose other builtins, in source alone
+        as_ir = device.takes_ir and not (options and device.has_builtins)
+        kernel = replace(native_kernel(job.model, as_ir, device.has_builtins), options=options)
     kernel = kernel or emitted_kernel(job.model, device.takes_ir, device.is_64_bit)
     return Harness(device, kernel, job.model.operation)
 
