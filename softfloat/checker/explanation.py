@@ -4,32 +4,33 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from decimal import Context, Decimal
 from fractions import Fraction
 from functools import cache, cached_property
+from math import inf
 from typing import Any
 
 import numpy as np
 
-from softfloat.checker.families import family_of
 from softfloat.checker.flushing import toggled
 from softfloat.checker.hypotheses import peers
+from softfloat.checker.real_value import RealValue
 from softfloat.errors import SoftfloatError
 from softfloat.model.models import Model
 from softfloat.model.operations import Operation
-from softfloat.reference.floats import value
 from softfloat.reports.wording import Printed, flag_names, shown_outputs
 from softfloat.spec import literals
-from softfloat.spec.formats import Array, Float, Format, Integer
+from softfloat.spec.formats import Array, Float, Format
 from softfloat.spec.profiles import PROFILES, Fault
 from softfloat.spec.signature import Port
+from softfloat.tolerance.allowances import HALF_ULPS
 from softfloat.tolerance.choices import fpu_models
 from softfloat.tolerance.cts.base import CtsTest, flushed_attempts
-from softfloat.tolerance.cts.selection import cts_test
+from softfloat.tolerance.cts.selection import cts_test, relaxed_cts_test
 from softfloat.tolerance.grading import Tolerance
 from softfloat.tolerance.numbers import signed_ulps
 
 _Group = tuple[tuple[int, ...] | None, bool, tuple[Fault, ...]]
+_VARIANTS = {"relaxed": "relaxed maths", "half": "its half_ form"}
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ class Explanation(Printed):
 
     exact: Model
     operands: tuple[int, ...]
+    variant: str | None = None  # "relaxed" or "half", for the CTS's test of such a function
 
     @cached_property
     def results(self) -> tuple[int, ...]:
@@ -76,17 +78,19 @@ class Explanation(Printed):
 
     @property
     def value(self) -> Fraction | None:
-        """Returns the value before any rounding or clamping, or None if it is not rational."""
-        operation, numbers = self.exact.operation, self._numbers()
-        return family_of(operation).value(operation, *numbers) if numbers else None
+        """Returns the value before any rounding or clamping, or None if it is not rational.
 
-    def _numbers(self) -> list[Fraction] | None:
-        """Returns the values of the operands, or None unless all are finite."""
-        fmt = self.exact.rules.operand
-        if isinstance(fmt, Integer):
-            return [Fraction(fmt.value(x)) for x in self.operands]
-        is_finite = all(map(fmt.is_finite, self.operands))
-        return [value(fmt, x) for x in self.operands] if is_finite else None
+        For an inexact function of the library, it is None unless the result is exact.
+        """
+        return self._real.exactly
+
+    @cached_property
+    def _real(self) -> RealValue:
+        return RealValue(self.exact, self.operands)
+
+    def error(self, results: Sequence[int]) -> float | None:
+        """Returns how many ULPs the worst of these outputs is from the real value, if any does."""
+        return self._real.error(results)
 
     @property
     def fpu_results(self) -> dict[str, int]:
@@ -119,12 +123,20 @@ class Explanation(Printed):
 
     @cached_property
     def cts_test(self) -> CtsTest:
-        return cts_test(self._cts_model)
+        return self._test(may_flush=False)
+
+    def _test(self, may_flush: bool) -> CtsTest:
+        """Returns the CTS's test for a device. Every device may flush in the two variants."""
+        if self.variant == "relaxed":
+            return relaxed_cts_test(self._cts_model)
+        if self.variant == "half":
+            return cts_test(self._cts_model, may_flush=True, ulps=HALF_ULPS)
+        return cts_test(self._cts_model, may_flush)
 
     def accepts(self, results: Sequence[int], may_flush: bool) -> bool:
         """Tells whether the CTS's test accepts these outputs."""
         got = one_case(self.exact.operation.signature.outputs, results)
-        return bool(cts_test(self._cts_model, may_flush).accepts(self.columns, got)[0])
+        return bool(self._test(may_flush).accepts(self.columns, got)[0])
 
     def cts_verdict(self, results: Sequence[int] | None) -> str:
         """Says in words whether the CTS accepts these outputs. None is an undefined cast's."""
@@ -152,6 +164,11 @@ class Explanation(Printed):
         anyway = self.accepted(may_flush=False)
         return [x for x in self.accepted(may_flush=True) if x not in anyway]
 
+    @property
+    def limit(self) -> str:
+        """Returns in words the error that the CTS allows in this case."""
+        return self.cts_test.limit_at(self.columns)
+
     def _is_never_judged(self) -> bool:
         """Tells whether the CTS skips this case."""
         return bool(self.cts_test.skips(self.columns)[0])
@@ -172,8 +189,12 @@ class Explanation(Printed):
         return {
             "operation": str(operation),
             "rounding": self.exact.rules.rounding,
-            "operands": [operation.operand.hex(x) for x in self.operands],
-            "value": None if self.value is None else _exactly(operation.operand, self.value),
+            "operands": [
+                fmt.hex(x)
+                for fmt, x in zip(operation.signature.input_formats, self.operands, strict=True)
+            ],
+            "value": self._real.spelled_exactly(),
+            "real_value": self._real.decimal(),
             **self._by_output(self.results),
             "flags": self.flags,
             "outcomes": [
@@ -186,7 +207,7 @@ class Explanation(Printed):
                 for outcome in self.outcomes
             ],
             "fpus": {name: operation.result.hex(x) for name, x in self.fpu_results.items()},
-            "cts_ulps": self.cts_test.ulps,
+            "cts_ulps": self.cts_test.ulps if self.cts_test.ulps < inf else None,
             "cts_accepts_if_flushing": [operation.result.hex(x) for x in self.flushed_results],
         }
 
@@ -196,11 +217,11 @@ class Explanation(Printed):
 
     def __str__(self) -> str:
         operation = self.exact.operation
-        lines = [str(self.exact).replace(" exact", "")]
+        variant = f", as the CTS tests {_VARIANTS[self.variant]}" if self.variant else ""
+        lines = [str(self.exact).replace(" exact", "") + variant]
         for (name, fmt), x in zip(operation.signature.inputs, self.operands, strict=True):
             lines.append(f"  {name}  {literals.show_with_bits(fmt, x)}")
-        if shown := self._shown_value():
-            lines.append(f"  exact value  {shown}")
+        lines += [f"  {line}" for line in self._real.lines()]
         if self.flags:
             lines.append(f"  flags  {flag_names(self.flags)}")
         for outcome in self.outcomes:
@@ -222,17 +243,6 @@ class Explanation(Printed):
             lines.append(f"  Without subnormal support, also {self._described(flushed)}.")
         return "\n".join(lines)
 
-    def _shown_value(self) -> str | None:
-        operation, numbers = self.exact.operation, self._numbers()
-        near = family_of(operation).estimate(operation, *numbers) if numbers else None
-        if near is None:
-            return None
-        if not near or not isinstance(operation.operand, Float):
-            return str(near)
-        about = Context(prec=20).divide(Decimal(near.numerator), Decimal(near.denominator))
-        exactly = "irrational" if self.value is None else _exactly(operation.operand, self.value)
-        return f"{exactly}, about {about:g}"
-
     def _heading(self, results: Sequence[int] | None) -> str:
         if results is None:
             return "undefined"
@@ -246,8 +256,10 @@ class Explanation(Printed):
         """Says in words what the CTS accepts."""
         if self._is_never_judged():
             return "anything"
+        if self.cts_test.ulps == inf and not self.exact.rules.result.is_nan(self.result):
+            return "any number"
         if self.cts_test.ulps and self.exact.rules.result.is_finite(self.result):
-            return f"anything within {self.cts_test.ulps:g} ulp of the exact value"
+            return f"anything within {self.limit} of the exact value"
         return self._described(self.accepted(may_flush=False)) + self.cts_test.proviso
 
     def _described(self, results: list[int]) -> str:
@@ -274,10 +286,10 @@ def explain(
 ) -> Explanation:
     """Explains one case. Operands are numbers, or strings of 0x bits, hex floats or decimals."""
     exact = Model.of(operation, rounding=rounding, fpu=fpu)
-    fmt, arity = exact.operation.operand, exact.operation.arity
+    formats, arity = exact.operation.signature.input_formats, exact.operation.arity
     if len(operands) != arity:
         raise SoftfloatError(f"{exact.operation} takes {arity} operands, not {len(operands)}")
-    return Explanation(exact, tuple(_pattern(fmt, x) for x in operands))
+    return Explanation(exact, tuple(map(_pattern, formats, operands)))
 
 
 def _pattern(fmt: Format, operand: Any) -> int:
@@ -293,14 +305,6 @@ def _pattern(fmt: Format, operand: Any) -> int:
 def _applying(cases: dict[Fault, Array]) -> tuple[Fault, ...]:
     """Returns the faults whose mask marks the one case."""
     return tuple(fault for fault, applies in cases.items() if applies[0])
-
-
-def _exactly(fmt: Format, number: Fraction) -> str:
-    """Spells a rational number without rounding: a hex float, over an odd number if need be."""
-    if not isinstance(fmt, Float):
-        return str(number)
-    odd = number.denominator // (number.denominator & -number.denominator)
-    return literals.hex_float(number * odd) + (f" / {odd}" if odd > 1 else "")
 
 
 def _profiles(labels: tuple[str, ...]) -> str:

@@ -6,6 +6,8 @@ from math import inf
 
 from softfloat.spec.formats import F16, F32, F64, Format
 
+HALF_ULPS = 8192  # of half_exp and its kin
+
 
 def _table(*rows: tuple[str, float, float, float]) -> dict[str, dict[Format, float]]:
     """Returns the allowances by name. A row has some names, then half's, float's and double's."""

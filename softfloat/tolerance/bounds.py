@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from softfloat.spec.formats import F16, F32, F64, Array, Float, Format
-from softfloat.tolerance.allowances import EMBEDDED_ULPS, ULPS
+from softfloat.tolerance.allowances import EMBEDDED_ULPS, HALF_ULPS, ULPS
 from softfloat.tolerance.computations import (
     GEOMETRIC,
     NATIVE_MATH,
@@ -22,7 +22,6 @@ from softfloat.tolerance.computations import (
 from softfloat.tolerance.numbers import values
 from softfloat.tolerance.relaxed import RELAXED_ULPS, relaxed_bound
 
-_HALF_ULPS = 8192  # of half_exp and its kin
 _REARRANGED_ULPS = 4  # of a product or a quotient whose factors a compiler may regroup
 # The flags that let a compiler rearrange each function.
 _REARRANGED_BY = {
@@ -94,7 +93,7 @@ def listed_ulps(computation: Computation, rules: DeviceRules, lanes: int = 4) ->
     if computation.variant == "native":
         return inf
     if computation.variant == "half":
-        return inf if NATIVE_MATH in rules.options else _HALF_ULPS
+        return inf if NATIVE_MATH in rules.options else HALF_ULPS
     if name in GEOMETRIC or name in _BLENDS:
         is_unspecified = rules.is_embedded and fmt is not F64
         is_unspecified |= name in _BLENDS and fmt is not F32

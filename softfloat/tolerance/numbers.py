@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from fractions import Fraction
 from functools import cache
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from softfloat.model.models import Model
 from softfloat.model.operations import Operation
+from softfloat.reference.floats import TWO, exponent
 from softfloat.spec.formats import F64, Array, Float, Format
 
 
@@ -120,3 +122,10 @@ def signed_ulps(fmt: Format, expected: int, got: int) -> int | None:
         return None
     start, end = _position(fmt, np.array([expected, got], fmt.bits_dtype)).tolist()
     return int(end - start)
+
+
+def ulp_at(fmt: Float, real: Fraction) -> Fraction:
+    """Returns the ULP of a real value as the CTS counts it: a power of two has the ULP below it."""
+    binade = exponent(real) if real else -fmt.bias
+    binade -= abs(real) == TWO**binade
+    return TWO ** (max(binade, 1 - fmt.bias) - fmt.fraction_bits)

@@ -90,7 +90,7 @@ def test_a_returned_dividend_has_one_cause_in_a_log_and_in_a_check():
 
 def test_functions_that_the_model_lacks_are_listed_as_such():
     skipped = explain_log(stored("maths") + FLUSHED).skipped
-    assert [x.line for x in skipped] == [1, 2, 3, 4, 6, 7, 8, 9]
+    assert [x.line for x in skipped] == [3, 4, 6, 7, 8, 9]
     assert all("has no model of" in x.reason for x in skipped)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from softfloat.checker.hypotheses import Algorithm, Hypothesis, Region, Sample, 
 from softfloat.checker.numbers import Dyadic, last_place
 from softfloat.model.models import Model
 from softfloat.model.operations import Operation, all_operations
-from softfloat.spec.formats import Array, Float
+from softfloat.reference.floats import value
+from softfloat.spec.formats import Array, Float, Integer
 from softfloat.spec.profiles import Fault
 from softfloat.tolerance.numbers import model_of
 
@@ -90,6 +92,18 @@ class Family:
         """Returns, by cause, the cases that fit a wrong second output beside a right first."""
         return {}
 
+    def numbers(self, operation: Operation, patterns: Sequence[int]) -> Sequence[Any] | None:
+        """Returns the operands as `estimate` and `value` take them, or None if they cannot."""
+        numbers = []
+        for fmt, x in zip(operation.signature.input_formats, patterns, strict=True):
+            if isinstance(fmt, Integer):
+                numbers.append(Fraction(fmt.value(x)))
+            elif isinstance(fmt, Float) and fmt.is_finite(x):
+                numbers.append(value(fmt, x))
+            else:
+                return None
+        return numbers
+
     def estimate(self, operation: Operation, *operands: Fraction) -> Fraction | None:
         """Returns the exact value, or a number very near it if it is irrational."""
         return self.value(operation, *operands)
@@ -98,7 +112,7 @@ class Family:
         """Returns the value before any rounding or clamping, or None if it is not rational."""
         try:
             return Fraction(operation.function.formula(*operands))
-        except ZeroDivisionError:
+        except (ZeroDivisionError, ValueError):  # at a pole, and outside the domain
             return None
 
 
@@ -128,7 +142,8 @@ class RoundingFamily(Family):
         return sample.among(sample.wrong & (up | down), self._is_tie)
 
     def _is_tie(self, sample: Sample) -> Array:
-        fmt = sample.model.operation.operand
-        value = self.exact_value(sample.model, *(Dyadic.of(fmt, x) for x in sample.operands))
-        ties: Array = value.lowest_bit == self.last_place(sample) - 1
+        operands = map(Dyadic.of, sample.operand_formats, sample.operands)
+        ties: Array = (
+            self.exact_value(sample.model, *operands).lowest_bit == self.last_place(sample) - 1
+        )
         return ties

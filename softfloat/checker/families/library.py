@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -32,6 +32,11 @@ class Library(Family):
     def siblings(self, operation: Operation) -> list[Operation]:
         """Returns none. `hypotheses` tries the few likely ones, and only on gross errors."""
         return []
+
+    def numbers(self, operation: Operation, patterns: Sequence[int]) -> Sequence[float]:
+        """Returns the operands as floats, since infinities and the signs of zeros matter here."""
+        operands = zip(operation.signature.input_formats, patterns, strict=True)
+        return [float(values(fmt, np.array([x], fmt.bits_dtype))[0]) for fmt, x in operands]
 
     def hypotheses(self, model: Model) -> Iterator[Hypothesis]:
         name = model.operation.function.name

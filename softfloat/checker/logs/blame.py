@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,8 @@ from softfloat.tolerance.numbers import same
 from softfloat.vectors.cases import Cases
 
 MAX_FAILURES = 2000
+_OWN_RULES = "its own rules accept this from a device without subnormal support"
+_WRONG_VALUE = "its expected value is not the correct result"
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,6 +49,7 @@ class ExplainedFailure(Printed):
             found[f"got_{name}"] = fmt.hex(failure.got_results[position])
         if failure.got_flags is not None:
             found |= {"expected_flags": failure.expected_flags, "got_flags": failure.got_flags}
+        found["error_ulps"] = self.explanation.error(failure.got_results)
         return found | {"at_fault": self.blame}
 
     def __str__(self) -> str:
@@ -57,10 +61,22 @@ class ExplainedFailure(Printed):
             failure.caveat,
             f"{f'{suite} expected':16} {expected}.",
             f"The device gave  {shown_outputs(outputs, failure.got_results, failure.got_flags)}.",
+            self._error(),
             *(f"At fault: {party}: {reason}." for party, reason in blame.items()),
         ]
         heading = f"line {failure.line}: {self.explanation}\n"
         return "\n".join([heading, *(f"  {line}" for line in lines if line)])
+
+    def _error(self) -> str | None:
+        """Says how far the device's result is from the real value, unless it is the exact one."""
+        explanation, got = self.explanation, self.failure.got_results
+        error = explanation.error(got)
+        if not error or got == explanation.results:
+            return None
+        size = f"{error:,.3f}" if error < 1e9 else f"{error:.3g}"
+        is_limited = 0 < explanation.cts_test.ulps < inf and not self.failure.strict
+        allowance = f", where the CTS allows {explanation.limit}" if is_limited else ""
+        return f"That is {size} ulp from the real value{allowance}."
 
 
 @dataclass(frozen=True, repr=False)
@@ -119,15 +135,13 @@ def explain_log(
         has_mode = rounding in failure.operation.function.roundings
         mode = failure.rounding or (rounding if has_mode else None)
         try:
-            explanation = Explanation(
-                Model.of(failure.operation, rounding=mode, fpu=fpu), failure.operands
-            )
+            exact = Model.of(failure.operation, rounding=mode, fpu=fpu)
+            explanation = Explanation(exact, failure.operands, failure.variant)
+            blame = _blame(explanation, failure, ftz)
         except SoftfloatError as error:
             skipped.append(Skipped(failure.line, str(error)))
         else:
-            verdicts.append(
-                ExplainedFailure(failure, explanation, _blame(explanation, failure, ftz))
-            )
+            verdicts.append(ExplainedFailure(failure, explanation, blame))
     log = LogExplanation(verdicts, sorted(skipped, key=lambda item: item.line))
     if not verdicts:
         reasons = "".join(f"\n  line {item.line}: {item.reason}" for item in log.skipped)
@@ -140,6 +154,9 @@ def explain_log(
 def _blame(explanation: Explanation, failure: Failure, ftz: bool) -> dict[str, str]:
     """Returns each party that is at fault for a failure, with the reason."""
     reference = f"{failure.suite} reference"
+    is_approximate = failure.operation.function.family == "library" or failure.variant
+    if is_approximate and not failure.strict:
+        return _blame_for_approximation(explanation, failure, ftz or failure.may_flush)
     got, expected = failure.got_results, failure.expected_results
     got_right = _is_right(explanation, failure, got, failure.got_flags)
     reference_right = _is_right(explanation, failure, expected, failure.expected_flags)
@@ -149,7 +166,7 @@ def _blame(explanation: Explanation, failure: Failure, ftz: bool) -> dict[str, s
         has_no_allowance = not explanation.cts_test.ulps
         got_right = passes and (got_right or has_no_allowance)
         if (ftz or failure.may_flush) and not passes and explanation.accepts(got, may_flush=True):
-            return {reference: "its own rules accept this from a device without subnormal support"}
+            return {reference: _OWN_RULES}
         # Some tests have a flushing reference, which is no fault while the device is wrong too.
         if has_no_allowance or not explanation.accepts(expected, may_flush=False):
             reference_right |= explanation.accepts(expected, may_flush=not got_right)
@@ -157,8 +174,27 @@ def _blame(explanation: Explanation, failure: Failure, ftz: bool) -> dict[str, s
     if not reference_right:
         flags = _wrong_flags(explanation, failure, expected, failure.expected_flags)
         modes = _rounding_modes(explanation, failure, expected)
-        blame[reference] = flags or f"its expected value is not the correct result{modes}"
+        blame[reference] = flags or _WRONG_VALUE + modes
     return blame
+
+
+def _blame_for_approximation(
+    explanation: Explanation, failure: Failure, may_flush: bool
+) -> dict[str, str]:
+    """Returns who is at fault where nobody, the CTS's reference included, need round correctly."""
+    got, reported, reference = failure.got_results, failure.reported_ulps, "CTS reference"
+    is_reference_near = explanation.accepts(failure.expected_results, may_flush=False)
+    blame = {} if is_reference_near else {reference: _WRONG_VALUE}
+    if not explanation.accepts(got, may_flush):
+        return _device_or_libclc(explanation, failure) | blame
+    if not explanation.accepts(got, may_flush=False):
+        return {reference: _OWN_RULES}
+    if blame or not _graded(explanation, got).differs[0]:
+        return {reference: _WRONG_VALUE}
+    # A test that fails an error within today's allowance is an older one, or has other options.
+    if failure.variant == "relaxed" or reported is None or reported <= explanation.cts_test.ulps:
+        return _device_or_libclc(explanation, failure)
+    return {reference: f"it finds {reported:g} ulp, but the real error is within the allowance"}
 
 
 def _graded(
@@ -203,7 +239,9 @@ def _device_or_libclc(explanation: Explanation, failure: Failure) -> dict[str, s
     if flags := _wrong_flags(explanation, failure, got, failure.got_flags):
         return {"device": flags}
     if not failure.strict and explanation.accepts(got, may_flush=False):
-        allowed = f"; today's CTS would allow it, being within {explanation.cts_test.ulps:g} ulp"
+        is_skipped = explanation.cts_test.skips(explanation.columns)[0]
+        allowed = "; today's CTS would allow it"
+        allowed += " by default" if is_skipped else f", being within {explanation.limit}"
     elif not failure.strict and explanation.accepts(got, may_flush=True):
         allowed = "; the CTS allows that only without subnormal support (--ftz)"
     causes = _causes(explanation, got)

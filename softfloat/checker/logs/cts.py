@@ -6,76 +6,64 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from softfloat.checker.logs.brute_force import FLOAT, HEX, ErrorLine, Heading, read_failure
 from softfloat.checker.logs.failure import CUT_SHORT, Entry, Failure, Skipped, builtin, entry_at
 from softfloat.errors import SoftfloatError
 from softfloat.model.models import Model
-from softfloat.model.operations import FUNCTIONS, Operation
 from softfloat.spec import literals
 from softfloat.spec.formats import OPENCL_TYPES, SIGNED_OF_WIDTH, UNSIGNED_OF_WIDTH, Float, Format
 
 _TYPE = rf"({'|'.join(OPENCL_TYPES)})\d*"
-_HEX = r"0x[0-9a-f]{1,16}\b"
-_FLOAT = r"[-+]?(?:0x[0-9a-f.]{1,40}p[-+]?\d{1,5}|inf|nan)"
-_VALUE = re.compile(rf"({_FLOAT})(?: \((?:half )?({_HEX})\))?")
-_BITS = re.compile(r"\(\{[^{}]*\}\)")
-_INTEGER = rf"{_HEX}|-?\d{{1,20}}\b"
-_OPERATORS = {
-    "add": "+",
-    "subtract": "-",
-    "multiply": "*",
-    "divide": "/",
-    "isequal": "==",
-    "isless": "<",
-    "islessequal": "<=",
-}
 _TYPE_OF_DIGITS = {4: "half", 8: "float", 16: "double"}
 
 # Lines are matched after any prefix. A name may end in a vector size, after a D for doubles.
 _ULP = re.compile(
-    r"error: (\w+): (?:\{[^{}]*\}|\S+) ulp error at (\{[^{}]*\}|\S+(?: \([^()]*\))?)(.*)"
+    r"error: (\w+): (\{[^{}]*\}|\S+) ulp error at (\{[^{}]*\}|\S+(?: \([^()]*\))?)(.*)"
 )
-_EDGE = re.compile(rf"fail: (\w+)\(([^()]*)\) - expected (nan|{_HEX}), got ({_HEX})")
+_EDGE = re.compile(rf"fail: (\w+)\(([^()]*)\) - expected (nan|{HEX}), got ({HEX})")
 _SUM = re.compile(
-    rf"failure for (\w+)\( ?\({_TYPE}\) ({_HEX}), \(\w+\) ({_HEX}) ?\) = \*({_HEX}) vs\.? ({_HEX})"
+    rf"failure for (\w+)\( ?\({_TYPE}\) ({HEX}), \(\w+\) ({HEX}) ?\) = \*({HEX}) vs\.? ({HEX})"
 )
 _SAMPLE = re.compile(
-    rf"does not validate! expected \(({_HEX})\), got \(({_HEX})\), "
-    rf"sources \(({_HEX}), ({_HEX}), ({_HEX})\)"
+    rf"does not validate! expected \(({HEX})\), got \(({HEX})\), "
+    rf"sources \(({HEX}), ({HEX}), ({HEX})\)"
 )
 _SAMPLE_TYPE = re.compile(rf"vector {_TYPE},\S* failed")
-_CONVERTED = re.compile(rf"error for vector size \d+ found at {_HEX}: \*(\S+) vs\.? (\S+)")
+_CONVERTED = re.compile(rf"error for vector size \d+ found at {HEX}: \*(\S+) vs\.? (\S+)")
 _INPUT = re.compile(rf"input value: (\S+) \((convert_[a-z]+)\d*(\w*)\( ?{_TYPE} ?\)")
 _CONVERSION_FAILED = re.compile(r"\*\*\* (convert_[a-z]+)n(\w*)\( ?([a-z]+)n ?\) failed")
-_SECOND_LINE = re.compile(rf"\*\{{?{_FLOAT}.* vs\. ")  # of a failure that was wrapped
-_STARTS = re.compile(r"error: \w+: \S+ ulp|failure for \w+\(|error for vector size|fail: \w+\(0x")
+_SECOND_LINE = re.compile(rf"\*\{{?{FLOAT}.* vs\. ")  # of a failure that was wrapped
+_STARTS = re.compile(
+    r"error: \w+: (\{[^{}]*\}|\S+) ulp|failure for \w+\(|error for vector size|fail: \w+\(0x"
+)
 
 
 class CtsReader:
     """This reader holds half-precision, mad_sat and conversion failures until their last line."""
 
     def __init__(self) -> None:
-        self._half: tuple[int, re.Match[str], str] | None = None
+        self._heading: Heading | None = None
+        self._waiting: ErrorLine | None = None
         self._samples: list[tuple[int, Sequence[str]]] = []
         self._converted: list[tuple[int, str, str]] = []
         self._failed_conversions: set[tuple[str, ...]] = set()  # the name, suffixes and source
 
     def read(self, number: int, line: str) -> list[Entry] | None:
-        if self._half and ("expected:" in line or "actual:" in line):
-            first, opening, tail = self._half
-            if "actual:" not in line:
-                self._half = first, opening, line[line.index("expected:") :]
+        self._heading = Heading.after(line, self._heading)
+        if waiting := self._waiting:
+            if "expected:" in line and "actual:" not in line:
+                self._waiting = waiting._replace(results=line[line.index("expected:") :])
                 return []
-            self._half = None
-            tail = f"{tail} {line[line.index('actual:') :]}"
-            return [entry_at(first, partial(_math, first, opening, tail))]
-        if self._half and _SECOND_LINE.match(line):
-            (first, opening, _), self._half = self._half, None
-            return [entry_at(first, partial(_math, first, opening, line))]
+            if "actual:" in line or _SECOND_LINE.match(line):
+                rest = line[line.index("actual:") :] if "actual:" in line else line
+                whole, self._waiting = waiting._replace(results=f"{waiting.results} {rest}"), None
+                return [entry_at(whole.number, partial(read_failure, whole))]
         if match := _ULP.search(line):
-            if match[3].strip(": "):
-                return [_math(number, match, match[3])]
-            entries = list(self._unfinished_half())
-            self._half = number, match, ""
+            found = ErrorLine(number, self._heading, match[1], match[2], match[3], match[4])
+            if found.results.strip(": "):
+                return [read_failure(found)]
+            entries = list(self._unfinished_line())
+            self._waiting = found._replace(results="")
             return entries
         if match := _EDGE.search(line):
             return [_edge(number, match)]
@@ -108,99 +96,26 @@ class CtsReader:
         return None
 
     def unfinished(self) -> Iterator[Entry]:
-        yield from self._unfinished_half()
+        yield from self._unfinished_line()
         yield from (_mad_sat(*sample) for sample in self._samples)
         yield from (Skipped(n, "no 'Input value:' line follows") for n, _, _ in self._converted)
 
-    def _unfinished_half(self) -> Iterator[Entry]:
-        if self._half:
-            line, self._half = self._half[0], None
+    def _unfinished_line(self) -> Iterator[Entry]:
+        if self._waiting:
+            line, self._waiting = self._waiting.number, None
             yield Skipped(line, "the expected and actual values do not follow")
-
-
-def _math(number: int, match: re.Match[str], tail: str) -> Failure:
-    """Reads a failure of math_brute_force. For halves, `tail` comes from the next two lines."""
-    operands = _VALUE.findall(match[2])
-    listed = _BITS.match(tail.strip())  # some tests list the operands' bits apart
-    if listed and len(bits := re.findall(_HEX, listed[0])) == len(operands):
-        operands = [(value, pattern) for (value, _), pattern in zip(operands, bits, strict=True)]
-    operation = _tested(match[1], _float_type(operands, tail, listed is not None))
-    expected, got = _results(operation, tail)
-    if len(operands) != operation.arity:
-        raise SoftfloatError(CUT_SHORT)
-    inputs = tuple(_spelled_twice(operation.operand, *pair) for pair in operands)
-    return Failure(number, operation, inputs, expected, got, strict="_cr" in match[1])
-
-
-def _float_type(operands: Sequence[tuple[str, str]], tail: str, is_padded: bool) -> str:
-    """Infers from the shape of a line whether it is about halves, floats or doubles."""
-    digits = {len(bits) - 2 for _, bits in operands if bits}
-    if "actual:" in tail or (is_padded and digits == {4}):
-        return "half"
-    # A float's line has the bits of its operands, or else of its result.
-    return (
-        "float"
-        if max(digits, default=16) <= 8 or re.search(r"0x[0-9a-f]{8}(\)| vs)", tail)
-        else "double"
-    )
-
-
-def _tested(test: str, operand: str) -> Operation:
-    """Returns the operation that a test of this name checks."""
-    name = test.rstrip("0123456789").removesuffix("_cr")
-    if name.endswith("d") and (stem := name[:-1]) in {*_OPERATORS, *FUNCTIONS}:
-        name, operand = stem, "double"
-    return builtin(_OPERATORS.get(name, name), operand)[0]
-
-
-def _results(operation: Operation, tail: str) -> Sequence[tuple[int, ...]]:
-    """Returns the expected outputs and the device's."""
-    sides = re.split(r"\*|vs\.|expected:|actual:", tail)[1:]
-    fmt, more = operation.result, operation.signature.outputs[1:]
-    results: list[tuple[int, ...]]
-    if not isinstance(fmt, Float):  # a vector's truth is -1
-        truths = [re.match(_INTEGER, side.strip()) for side in sides]
-        results = [(int(truth[0].strip("0x") != ""),) for truth in truths if truth]
-    elif more:
-        listed = [bits[0] for side in sides if (bits := _BITS.search(side))]
-        results = [tuple(int(x, 16) for x in re.findall(_HEX, bits)) for bits in listed]
-    else:
-        results = [(_spelled_twice(fmt, *pair),) for side in sides for pair in _VALUE.findall(side)]
-    is_whole = all(len(x) == 1 + len(more) and x[0] <= fmt.mask for x in results)
-    if len(results) != 2 or not is_whole or tail.count("(") != tail.count(")"):
-        raise SoftfloatError("the line is cut short: it needs the operands and both results")
-    return results
-
-
-def _spelled_twice(fmt: Format, value: str, bits: str) -> int:
-    """Returns the pattern of a number that is printed as a value, and perhaps as bits too.
-
-    The bits keep a NaN's payload, and a subnormal that the host flushed as it printed.
-    """
-    assert isinstance(fmt, Float)
-    printed = literals.parse_float(fmt, value)
-    pattern = int(bits, 16) if bits else printed
-    lost = (
-        fmt.is_nan(pattern)
-        if fmt.is_nan(printed)
-        else fmt.is_zero(printed) and fmt.is_subnormal(pattern)
-    )
-    if pattern > fmt.mask or (pattern != printed and not lost):
-        raise SoftfloatError(f"{value} and its bits {bits} disagree")
-    return pattern
 
 
 def _edge(number: int, match: re.Match[str]) -> Failure:
     """Reads a failure of the test of edge cases, which prints only bits."""
-    fields = re.findall(_HEX, match[2])
-    digits = max(len(x) - 2 for x in [*fields, match[4]])
+    fields = re.findall(HEX, match[2])
+    digits = max(len(x) - 2 for x in [*fields[:1], match[4]])  # pown's second is an int
     operation, _ = builtin(match[1], next(t for n, t in _TYPE_OF_DIGITS.items() if digits <= n))
     if len(fields) != operation.arity or len(operation.signature.outputs) > 1:
         raise SoftfloatError(CUT_SHORT)
-    *operands, expected, got = (
-        _pattern(operation.operand, x) for x in [*fields, match[3], match[4]]
-    )
-    return Failure(number, operation, tuple(operands), (expected,), (got,), strict=True)
+    operands = tuple(map(_pattern, operation.signature.input_formats, fields))
+    expected, got = (_pattern(operation.result, x) for x in (match[3], match[4]))
+    return Failure(number, operation, operands, (expected,), (got,), strict=True)
 
 
 def _mad_sat(number: int, words: Sequence[str], fmt: Format | None = None) -> Entry:
@@ -231,10 +146,10 @@ def _conversion(match: re.Match[str], number: int, expected: str, got: str) -> F
 
 
 def _pattern(fmt: Format, word: str) -> int:
-    if re.fullmatch(_HEX, word):
+    if re.fullmatch(HEX, word):
         return int(word, 16) & fmt.mask  # char and short are printed sign-extended
     return (
         literals.parse_float(fmt, word)
-        if isinstance(fmt, Float) and re.fullmatch(_FLOAT, word)
+        if isinstance(fmt, Float) and re.fullmatch(FLOAT, word)
         else literals.parse(fmt, word)
     )

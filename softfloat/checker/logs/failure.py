@@ -31,6 +31,8 @@ class Failure:
     caveat: str | None = None
     may_flush: bool = False  # the log says that the test let the device flush subnormals
     raises_inexact: bool | None = None  # whether rounding to an integer must, if the log says
+    variant: str | None = None  # "relaxed" or "half", for the test of an rlx or a half_ function
+    reported_ulps: float | None = None  # the size of the error, as the log gives it
 
 
 @dataclass(frozen=True)

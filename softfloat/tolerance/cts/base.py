@@ -50,6 +50,10 @@ class CtsTest:
             return ""
         return f"The CTS has no test of {operation}: its general rules apply"
 
+    def limit_at(self, operands: Sequence[Array]) -> str:
+        """Returns in words the error that the test allows in the first of these cases."""
+        return f"{self.ulps:g} ulp"
+
     def accepts(self, operands: Sequence[Array], results: Sequence[Array]) -> Array:
         """Marks the cases that pass the test."""
         return same(self.exact.operation.result, results[0], self.exact(*operands))

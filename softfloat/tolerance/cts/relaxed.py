@@ -36,6 +36,10 @@ class _RelaxedTest(MeasuringTest):
         """Returns the error that is allowed at each value of x, and whether it is absolute."""
         return self.ulps, False
 
+    def limit_at(self, operands: Sequence[Array]) -> str:
+        limit, is_absolute = (np.ravel(x)[0] for x in self.limits(values(F32, operands[0])))
+        return f"2^{np.log2(limit):g}" if is_absolute else f"{limit:g} ulp"
+
     def skips(self, operands: Sequence[Array]) -> Array:
         return ~self.all_finite(*operands, self.exact(*operands))
 
@@ -91,6 +95,9 @@ class _SincosTest(PairTest):
     @property
     def sure_steps(self) -> int:
         return self.parts()[0].sure_steps
+
+    def limit_at(self, operands: Sequence[Array]) -> str:
+        return self.parts()[0].limit_at(operands)
 
     def parts(self) -> tuple[MathTest, MathTest]:
         return self.part(_SineTest, "sin"), self.part(_SineTest, "cos")
