@@ -16,9 +16,10 @@ CORE = Path("src/softfloat/core")
 DECLARATIONS = """
 extern int sf_threads;
 int sf_best_instruction_set(void);
-void sf_append_ufunc(uintptr_t list, const char *name, const char *key, int instruction_set,
-                     int inputs, int arrays, const char *types, const int *sizes,
-                     int setting_count, const uint64_t *settings);
+const struct loop *sf_find(const char *key, int instruction_set);
+void sf_add_ufunc(uintptr_t list, const char *name, uintptr_t loop, int is_staged, uintptr_t settle,
+                  int inputs, int arrays, const char *types, const int *sizes, int setting_count,
+                  const uint64_t *settings);
 void sf_write_hex(char *text, size_t stride, const void *column, int size, size_t rows, int upper);
 size_t sf_read_hex(const char *text, size_t *offset, size_t length, void *const *columns,
                    const int *sizes, int count, size_t row, size_t rows);

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 from softfloat.graph import Graph, Op
@@ -23,7 +25,9 @@ Step = int | Fork
 def schedule(graph: Graph, vectors: bool = False) -> list[Step]:
     """Returns the steps that compute the graph. Each is a node's position, or a fork."""
     nodes = graph.nodes
-    needs: list[set[int]] = []  # for each node, what it needs whichever way its branches go
+    # For each node, what it needs whichever way its branches go. Each set is the bits of an
+    # integer, since the sets of a large graph would take far too much room and time otherwise.
+    needs: list[int] = []
     for position, node in enumerate(nodes):
         parts = [needs[arg] for arg in node.args]
         if node.op in BRANCHES:
@@ -31,14 +35,15 @@ def schedule(graph: Graph, vectors: bool = False) -> list[Step]:
             parts = [condition]
             if node.op is Op.BRANCH:  # lanes may disagree, and then need the usual side anyway
                 parts.append(usual if vectors else rare & usual)
-        needs.append({position}.union(*parts))
+        needs.append(reduce(or_, parts, 1 << position))
 
     def share_fork(first: int, second: int) -> bool:
         x, y = nodes[first], nodes[second]
         return (x.op, x.args[0]) == (y.op, *y.args[:1]) and max(y.args) < first
 
     def steps(roots: Iterable[int], computed: set[int]) -> list[Step]:
-        wanted = sorted(set().union(*(needs[root] for root in roots)) - computed)
+        digits = reversed(f"{reduce(or_, (needs[root] for root in roots)):b}")
+        wanted = [position for position, digit in enumerate(digits) if digit == "1"]
         ordered, computed = list[Step](), set(computed)
         for position in wanted:
             if position in computed:

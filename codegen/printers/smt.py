@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from softfloat.graph.nodes import INTEGRAL_ROUNDINGS, Graph, Node, Op
+from softfloat.graph.nodes import INTEGRAL_ROUNDINGS, TABLE_SIZE, Graph, Node, Op
 from softfloat.spec.formats import FLOAT_OF_WIDTH, Float
 
 MODES = {"rte": "RNE", "rna": "RNA", "rtz": "RTZ", "rtp": "RTP", "rtn": "RTN"}
@@ -48,6 +48,7 @@ _WORDS: dict[Op, str | Callable[[Node, str], str]] = {
     Op.ZEXT: "((_ zero_extend {growth}) {0})",
     Op.SEXT: "((_ sign_extend {growth}) {0})",
     Op.TRUNC: "((_ extract {last} 0) {0})",
+    Op.LOOKUP: lambda node, index: _lookup(node, index),
     Op.SELECT: _CHOICE,
     Op.BRANCH: _CHOICE,
     Op.SHORTCUT: _CHOICE,
@@ -158,6 +159,14 @@ def _fields(bits: int, given: int, args: list[str]) -> dict[str, str | int]:
         fields["to_float"] = reading = to_float(FLOAT_OF_WIDTH[given])
         fields |= {x: f"({reading} {arg})" for x, arg in zip("xyz", args, strict=False)}
     return fields
+
+
+def _lookup(node: Node, index: str) -> str:
+    """Returns a term that shifts the wanted entry of a table down to its low bits."""
+    size = TABLE_SIZE * node.bits
+    slot = f"((_ zero_extend {size - 4}) {low_bits(index, 4)})"
+    places = f"(bvmul {slot} (_ bv{node.bits} {size}))"
+    return low_bits(f"(bvlshr (_ bv{node.value} {size}) {places})", node.bits)
 
 
 def _leading_zeros(x: str, bits: int) -> str:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from softfloat.api.calls import define
+from softfloat.api.calls import define, exact
 from softfloat.api.operands import format_of, numpy_name
 from softfloat.errors import OperandTypeError
 from softfloat.spec.formats import F32
@@ -15,18 +15,10 @@ if TYPE_CHECKING:
     from softfloat.api import overloads as types
 
 _CLC = "profile='libclc', ftz=False, dtype=None, out=None, *, where=True"
-_EXACT = "ftz=False, fpu=None, profile='exact', dtype=None, out=None, where=True"
 _QUIET = "Only a signalling NaN is invalid."
 _FMOD = "Returns x - trunc(x/y) * y, with the sign of x."
 _REMAINDER = "Returns x - n*y, with n the integer nearest x/y."
 _REMQUO = "Returns the remainder, and an int32 with the quotient's low 7 bits and its sign."
-
-
-def _exact(function: str, operands: str, doc: str, more: str = "") -> Any:
-    """Defines a public function that gives IEEE 754's bits by default."""
-    parameters = f"{operands}, rounding='rte', flags=False, *{more}, {_EXACT}"
-    doc += "\n\nWith `flags`, it also returns the IEEE exception flags of each case."
-    return define(function, function, parameters, doc)
 
 
 def _clc(function: str, operands: str, doc: str, more: str = "") -> Any:
@@ -34,29 +26,29 @@ def _clc(function: str, operands: str, doc: str, more: str = "") -> Any:
     return define(f"clc_{function}", function, f"{operands}, {_CLC}{more}", doc)
 
 
-add: types.Binary = _exact("add", "x, y", "Returns x + y.")
-sub: types.Binary = _exact("sub", "x, y", "Returns x - y.")
-mul: types.Binary = _exact("mul", "x, y", "Returns x * y.")
-div: types.Binary = _exact("div", "x, y", "Returns x / y.")
-fma: types.Ternary = _exact("fma", "a, b, c", "Returns a*b + c, rounded once.")
-sqrt: types.Unary = _exact("sqrt", "x", "Returns the square root of x.")
-rint: types.Unary = _exact("rint", "x", "Returns x rounded to an integer, in its own type.")
-fmin: types.Binary = _exact(
+add: types.Binary = exact("add", "x, y", "Returns x + y.")
+sub: types.Binary = exact("sub", "x, y", "Returns x - y.")
+mul: types.Binary = exact("mul", "x, y", "Returns x * y.")
+div: types.Binary = exact("div", "x, y", "Returns x / y.")
+fma: types.Ternary = exact("fma", "a, b, c", "Returns a*b + c, rounded once.")
+sqrt: types.Unary = exact("sqrt", "x", "Returns the square root of x.")
+rint: types.Unary = exact("rint", "x", "Returns x rounded to an integer, in its own type.")
+fmin: types.Binary = exact(
     "fmin", "x, y", "Returns the lesser operand. A NaN is ignored, and -0 is below +0."
 )
-fmax: types.Binary = _exact(
+fmax: types.Binary = exact(
     "fmax", "x, y", "Returns the greater operand. A NaN is ignored, and +0 is above -0."
 )
-fmod: types.Binary = _exact("fmod", "x, y", _FMOD)
-remainder: types.Binary = _exact("remainder", "x, y", _REMAINDER)
-remquo: types.Remquo = _exact("remquo", "x, y", _REMQUO)
-eq: types.Comparison = _exact("eq", "x, y", f"Tests x == y. {_QUIET}")
-lt: types.Comparison = _exact("lt", "x, y", "Tests x < y. Any NaN is invalid.")
-le: types.Comparison = _exact("le", "x, y", "Tests x <= y. Any NaN is invalid.")
-eq_signaling: types.Comparison = _exact("eq_signaling", "x, y", "Tests x == y. Any NaN is invalid.")
-lt_quiet: types.Comparison = _exact("lt_quiet", "x, y", f"Tests x < y. {_QUIET}")
-le_quiet: types.Comparison = _exact("le_quiet", "x, y", f"Tests x <= y. {_QUIET}")
-convert: types.Convert = _exact(
+fmod: types.Binary = exact("fmod", "x, y", _FMOD)
+remainder: types.Binary = exact("remainder", "x, y", _REMAINDER)
+remquo: types.Remquo = exact("remquo", "x, y", _REMQUO)
+eq: types.Comparison = exact("eq", "x, y", f"Tests x == y. {_QUIET}")
+lt: types.Comparison = exact("lt", "x, y", "Tests x < y. Any NaN is invalid.")
+le: types.Comparison = exact("le", "x, y", "Tests x <= y. Any NaN is invalid.")
+eq_signaling: types.Comparison = exact("eq_signaling", "x, y", "Tests x == y. Any NaN is invalid.")
+lt_quiet: types.Comparison = exact("lt_quiet", "x, y", f"Tests x < y. {_QUIET}")
+le_quiet: types.Comparison = exact("le_quiet", "x, y", f"Tests x <= y. {_QUIET}")
+convert: types.Convert = exact(
     "convert",
     "x, to",
     "Converts x to the type `to`. With `saturate`, it clamps x to that type's finite range. "
@@ -64,22 +56,20 @@ convert: types.Convert = _exact(
     more=", saturate=False",
 )
 
-floor: types.Unary = _exact("floor", "x", "Returns the greatest whole number that is not above x.")
-ceil: types.Unary = _exact("ceil", "x", "Returns the least whole number that is not below x.")
-trunc: types.Unary = _exact("trunc", "x", "Returns x rounded toward zero to a whole number.")
-round: types.Unary = _exact(
-    "round", "x", "Returns the nearest whole number, with ties away from 0."
-)
-fdim: types.Binary = _exact("fdim", "x, y", "Returns x - y if x is above y, and otherwise +0.")
-ldexp: types.ByInteger = _exact("ldexp", "x, n", "Returns x * 2**n, for an n that fits int32.")
-frexp: types.WithInteger = _exact(
+floor: types.Unary = exact("floor", "x", "Returns the greatest whole number that is not above x.")
+ceil: types.Unary = exact("ceil", "x", "Returns the least whole number that is not below x.")
+trunc: types.Unary = exact("trunc", "x", "Returns x rounded toward zero to a whole number.")
+round: types.Unary = exact("round", "x", "Returns the nearest whole number, with ties away from 0.")
+fdim: types.Binary = exact("fdim", "x, y", "Returns x - y if x is above y, and otherwise +0.")
+ldexp: types.ByInteger = exact("ldexp", "x, n", "Returns x * 2**n, for an n that fits int32.")
+frexp: types.WithInteger = exact(
     "frexp", "x", "Returns m and an int32 n, such that x = m * 2**n and 1/2 <= |m| < 1."
 )
-ilogb: types.ToInteger = _exact("ilogb", "x", "Returns floor(log2 |x|), as an int32.")
-logb: types.Unary = _exact("logb", "x", "Returns floor(log2 |x|), in the type of x.")
-modf: types.Pair = _exact("modf", "x", "Returns x - trunc(x) with the sign of x, and trunc(x).")
-fract: types.Pair = _exact("fract", "x", "Returns x - floor(x), kept below 1, and floor(x).")
-nextafter: types.Binary = _exact("nextafter", "x, y", "Returns the next float from x toward y.")
+ilogb: types.ToInteger = exact("ilogb", "x", "Returns floor(log2 |x|), as an int32.")
+logb: types.Unary = exact("logb", "x", "Returns floor(log2 |x|), in the type of x.")
+modf: types.Pair = exact("modf", "x", "Returns x - trunc(x) with the sign of x, and trunc(x).")
+fract: types.Pair = exact("fract", "x", "Returns x - floor(x), kept below 1, and floor(x).")
+nextafter: types.Binary = exact("nextafter", "x, y", "Returns the next float from x toward y.")
 
 clc_fmod: types.ClcBinary = _clc("fmod", "x, y", _FMOD)
 clc_remainder: types.ClcBinary = _clc("remainder", "x, y", _REMAINDER)

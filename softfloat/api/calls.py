@@ -31,6 +31,7 @@ from softfloat.model.operations import FUNCTIONS, Function
 from softfloat.spec.formats import I64, Format
 from softfloat.spec.signature import Port
 
+_EXACT = "ftz=False, fpu=None, profile='exact', dtype=None, out=None, where=True"
 # A call's types and options lead straight to its ufunc, once the first such call has been checked.
 # Each parameter list is compiled from this text, since *args would double a small call's time.
 _SOURCE = """
@@ -58,6 +59,13 @@ def define(public_name: str, name: str, parameters: str, doc: str) -> Any:
     function.__name__ = function.__qualname__ = public_name
     function.__doc__ = doc
     return function
+
+
+def exact(function: str, operands: str, doc: str, more: str = "") -> Any:
+    """Defines a public function that gives the correctly rounded result by default."""
+    parameters = f"{operands}, rounding='rte', flags=False, *{more}, {_EXACT}"
+    doc += "\n\nWith `flags`, it also returns the IEEE exception flags of each case."
+    return define(function, function, parameters, doc)
 
 
 @cache

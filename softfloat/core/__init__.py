@@ -13,15 +13,19 @@ from typing import Any
 
 import numpy as np
 
+from softfloat.core import first_use, settling
 from softfloat.errors import SoftfloatError
 from softfloat.graph import Graph
 from softfloat.graph.interpreter import BLOCK, NUMPY, interpret
 from softfloat.graph.lowering import lower
 from softfloat.graph.program import Program
 from softfloat.spec.formats import Array
+from softfloat.spec.signature import Signature
 
 INSTRUCTION_SETS = ("baseline", "avx2", "avx512")
 STALE = "the hot core is older than the kernels, so NumPy runs some of them: install again"
+# Compiling takes as long as NumPy does for a few such batches, and any call costs a part of one.
+_WORTH_COMPILING, _CASES_A_CALL = 1 << 15, 1 << 11
 
 _built: Any = import_module(f"{__name__}._native") if find_spec(f"{__name__}._native") else None
 _chosen = os.environ.get("SOFTFLOAT_BACKEND")
@@ -107,43 +111,92 @@ def run(
 
 
 def is_compiled(program: Program) -> bool:
-    """Tells whether the hot core has a loop for the program's current graph."""
-    return _built is not None and _ufunc(program, 0) is not None
+    """Tells whether the hot core was built with a loop for the program's current graph."""
+    return _built is not None and bool(_installed_loop(program, 0))
+
+
+def prepare(program: Program) -> None:
+    """Compiles a staged program's loops now, if the back end has loops and they are not cached."""
+    if isinstance(found := function(program), _Staged):
+        found.compile()
 
 
 @cache
 def _function(program: Program, backend: str) -> Callable[..., Any]:
     if backend != "numpy" and program.is_compiled:
-        if ufunc := _ufunc(program, INSTRUCTION_SETS.index(backend)):
-            return ufunc
+        if program.is_staged:
+            return _Staged(program, INSTRUCTION_SETS.index(backend))
+        if loop := _installed_loop(program, INSTRUCTION_SETS.index(backend)):
+            return _ufunc(program, program.graph, loop)
         warnings.warn(STALE, StaleCoreWarning, stacklevel=1)
-    return partial(_with_numpy, lower(program.graph, NUMPY))
+    if program.is_staged:
+        compute = partial(
+            settling.interpret_and_settle, program, lower(program.staged_graph, NUMPY)
+        )
+        return partial(_with_numpy, program.signature, compute)
+    return partial(_with_numpy, program.signature, partial(interpret, lower(program.graph, NUMPY)))
 
 
-def _ufunc(program: Program, instruction_set: int) -> np.ufunc | None:
-    graph, made = program.graph, list[np.ufunc]()
-    types = [port.format.storage for port in graph.signature.ports]
-    _built.lib.sf_append_ufunc(
+class _Staged:
+    """Runs a staged program with NumPy, until it has had enough cases to be worth compiling."""
+
+    def __init__(self, program: Program, instruction_set: int) -> None:
+        self._program, self._instruction_set = program, instruction_set
+        self._function: Callable[..., Any] | None = None
+        self._cases = 0
+        if loop := first_use.cached(program.staged_graph, instruction_set):
+            self._function = _ufunc(program, program.staged_graph, loop)
+
+    def __call__(self, *arrays: Any) -> Any:
+        if self._function is None:
+            operands = arrays[: len(self._program.signature.inputs)]
+            self._cases += max(np.broadcast(*operands).size, _CASES_A_CALL)
+            if self._cases >= _WORTH_COMPILING:
+                self.compile()
+        return (self._function or _function(self._program, "numpy"))(*arrays)
+
+    def compile(self) -> None:
+        program, graph = self._program, self._program.staged_graph
+        try:
+            self._function = self._function or _ufunc(
+                program, graph, first_use.built(graph, self._instruction_set)
+            )
+        except SoftfloatError as error:
+            message = f"NumPy runs the maths library slowly, as no loop can be compiled: {error}"
+            warnings.warn(message, StaleCoreWarning, stacklevel=1)
+            self._function = _function(program, "numpy")
+
+
+def _installed_loop(program: Program, instruction_set: int) -> int:
+    """Returns the address of the program's loop in the hot core, or 0 if it has none."""
+    loop = _built.lib.sf_find(program.graph.key.encode(), instruction_set)
+    return int(_built.ffi.cast("uintptr_t", loop))
+
+
+def _ufunc(program: Program, graph: Graph, loop: int) -> np.ufunc:
+    made, types = list[np.ufunc](), [port.format.storage for port in program.signature.ports]
+    _built.lib.sf_add_ufunc(
         id(made),
         program.name.encode(),
-        graph.key.encode(),
-        instruction_set,
-        len(graph.signature.inputs),
+        loop,
+        program.is_staged,
+        settling.callback(program),
+        len(program.signature.inputs),
         len(types),
         bytes(dtype.num for dtype in types),
         [dtype.itemsize for dtype in types],
         len(graph.settings),
         graph.settings,
     )
-    return made[0] if made else None
+    return made[0]
 
 
-def _with_numpy(graph: Graph, *arrays: Any) -> Any:
-    """Interprets the graph as a ufunc would run it, with broadcasting and optional outputs."""
-    ports, count = graph.signature.ports, len(graph.signature.inputs)
+def _with_numpy(signature: Signature, compute: Callable[..., Sequence[Array]], *arrays: Any) -> Any:
+    """Computes on blocks of patterns as a ufunc would, with broadcasting and optional outputs."""
+    ports, count = signature.ports, len(signature.inputs)
     input_mode = ["readonly", "overlap_assume_elementwise"]
     output_mode = ["writeonly", "allocate", "no_broadcast", "overlap_assume_elementwise"]
-    modes: Any = [input_mode] * count + [output_mode] * len(graph.roots)
+    modes: Any = [input_mode] * count + [output_mode] * len(signature.outputs)
     with np.nditer(
         arrays,
         flags=["external_loop", "buffered", "zerosize_ok", "copy_if_overlap"],
@@ -153,7 +206,7 @@ def _with_numpy(graph: Graph, *arrays: Any) -> Any:
     ) as iterator:
         for blocks in iterator:
             bits = [x.view(port.format.bits_dtype) for x, port in zip(blocks, ports, strict=True)]
-            for output, values in zip(bits[count:], interpret(graph, *bits[:count]), strict=True):
+            for output, values in zip(bits[count:], compute(*bits[:count]), strict=True):
                 output[...] = values
         pairs = zip(iterator.operands[count:], arrays[count:], strict=True)
     results = tuple(made[()] if out is None else out for made, out in pairs)

@@ -5,6 +5,7 @@
 
 enum { BASELINE, AVX2, AVX512 };
 enum { BLOCK_BYTES = 4096, BYTES_PER_THREAD = 1 << 20, MAX_THREADS = 64 };
+enum { STAGE_CASES = 1024, STAGE_BYTES = 8 * STAGE_CASES, MAX_STAGED_INPUTS = 2 };
 
 int sf_threads = 1;
 
@@ -78,6 +79,40 @@ static void copy(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t from
     switch (size) { COPY(1); COPY(2); COPY(4); COPY(8); }
 }
 
+static void run_one_case(const struct kernel *kernel, char *const *arrays, size_t index) {
+    char is_unsure, *one_case[MAX_ARRAYS + 1];
+    for (int k = 0; k < kernel->arrays; k++) one_case[k] = arrays[k] + index * kernel->sizes[k];
+    one_case[kernel->arrays] = &is_unsure;
+    kernel->loop[1].run(1, one_case, kernel->settings);
+    if (is_unsure && kernel->settle) kernel->settle(one_case);
+}
+
+static int overlap(const char *x, const char *y) {
+    return (uintptr_t)x - (uintptr_t)y + STAGE_BYTES < 2 * STAGE_BYTES;
+}
+
+/* Runs a staged kernel on at most STAGE_CASES. Operands that a result may overwrite are saved. */
+static void run_stages(const struct kernel *kernel, size_t count, char **arrays) {
+    _Alignas(64) char saved[MAX_STAGED_INPUTS][STAGE_BYTES], doubts[STAGE_CASES];
+    for (int k = 0; k < kernel->inputs; k++)
+        for (int out = kernel->inputs; out < kernel->arrays; out++)
+            if (arrays[k] != saved[k] && overlap(arrays[k], arrays[out]))
+                arrays[k] = memcpy(saved[k], arrays[k], count * kernel->sizes[k]);
+    arrays[kernel->arrays] = doubts;
+    kernel->loop->run(count, arrays, kernel->settings);
+    for (const char *next = doubts; (next = memchr(next, 1, doubts + count - next)); next++)
+        run_one_case(kernel, arrays, next - doubts);
+}
+
+static void run_loop(const struct kernel *kernel, size_t count, char *const *arrays) {
+    if (!kernel->is_staged) return kernel->loop->run(count, arrays, kernel->settings);
+    for (size_t done = 0; done < count; done += STAGE_CASES) {
+        char *block[MAX_ARRAYS + 1];
+        for (int k = 0; k < kernel->arrays; k++) block[k] = arrays[k] + done * kernel->sizes[k];
+        run_stages(kernel, count - done < STAGE_CASES ? count - done : STAGE_CASES, block);
+    }
+}
+
 /* Strided arrays, and a tail shorter than the loop's step, pass through buffers. */
 static void run_buffered(const struct job *job, size_t done) {
     const struct kernel *kernel = job->kernel;
@@ -99,7 +134,7 @@ static void run_buffered(const struct job *job, size_t done) {
             /* Zeros would send the loop down its slow path; ordinary numbers do not. */
             memset(buffers[k] + count * size, 0x3f, (padded - count) * size);
         }
-        loop->run(padded, arrays, kernel->settings);
+        run_loop(kernel, padded, arrays);
         for (int k = kernel->inputs; k < kernel->arrays; k++)
             if (arrays[k] == buffers[k])
                 copy(job->arrays[k] + (ptrdiff_t)done * job->strides[k], job->strides[k],
@@ -113,7 +148,7 @@ static void run_in_order(const struct job *job) {
     size_t direct = job->count & -kernel->loop->step;
     for (int k = 0; k < kernel->arrays; k++)
         if (job->strides[k] != kernel->sizes[k]) direct = 0;
-    if (direct) kernel->loop->run(direct, job->arrays, kernel->settings);
+    if (direct) run_loop(kernel, direct, job->arrays);
     if (direct < job->count) run_buffered(job, direct);
 }
 

@@ -20,8 +20,12 @@ struct entry {
 };
 extern const struct entry sf_index[];
 
+/* A staged kernel has two loops. Each writes one more array, of bytes that mark the cases which it
+   is unsure of. The first loop's go to the second, and the second's go to `settle` if there is one. */
 struct kernel {
     const struct loop *loop;
+    int is_staged;
+    void (*settle)(char *const *one_case);
     int inputs, arrays;
     int sizes[MAX_ARRAYS];
     uint64_t settings[MAX_SETTINGS];

@@ -21,16 +21,16 @@ static void run(char **arrays, const npy_intp *count, const npy_intp *strides, v
     sf_run(kernel, *count, arrays, (const ptrdiff_t *)strides);
 }
 
-/* Appends the ufunc to a Python list, or leaves the list alone if there is no such loop.
+/* Appends the ufunc of a `struct loop` to a Python list, if it has not too many arrays or settings.
    `types` has NumPy's number for the type of each array, and `sizes` the bytes in one. */
-void sf_append_ufunc(uintptr_t list, const char *name, const char *key, int instruction_set,
-                     int inputs, int arrays, const char *types, const int *sizes,
-                     int setting_count, const uint64_t *settings) {
-    const struct loop *loop = sf_find(key, instruction_set);
+void sf_add_ufunc(uintptr_t list, const char *name, uintptr_t loop, int is_staged, uintptr_t settle,
+                  int inputs, int arrays, const char *types, const int *sizes, int setting_count,
+                  const uint64_t *settings) {
     const int fits = arrays <= MAX_ARRAYS && setting_count <= MAX_SETTINGS;
-    struct definition *made = loop && fits ? malloc(sizeof *made) : NULL;
+    struct definition *made = fits ? malloc(sizeof *made) : NULL;
     if (!made) return;
-    *made = (struct definition){{loop, inputs, arrays}, run, &made->kernel};
+    const struct kernel kernel = {(void *)loop, is_staged, (void *)settle, inputs, arrays};
+    *made = (struct definition){kernel, run, &made->kernel};
     for (int k = 0; k < arrays; k++) made->types[k] = types[k], made->kernel.sizes[k] = sizes[k];
     for (int k = 0; k < setting_count; k++) made->kernel.settings[k] = settings[k];
     snprintf(made->name, sizeof made->name, "%s", name);

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from softfloat.graph.nodes import Op
+from softfloat.graph.nodes import Op, entries
 from softfloat.graph.reals import Real
 from softfloat.graph.values import Word, select
 from softfloat.spec.formats import FLOAT_OF_WIDTH
@@ -28,6 +28,15 @@ def multiply_high(x: Word, y: Word) -> Word:
 def shift_right_jam(x: Word, amount: Word) -> Word:
     kept = x >> amount
     return kept | ((kept << amount) != x).as_word()
+
+
+def lookup_by_choices(index: Word, value: int) -> Word:
+    """Computes a LOOKUP without memory, by halving the table for each bit of the index."""
+    left, bit = [index.constant(entry) for entry in entries(value, index.bits)], 1
+    while len(left) > 1:
+        pairs = zip(left[::2], left[1::2], strict=True)
+        left, bit = [select((index & bit) == 0, even, odd) for even, odd in pairs], 2 * bit
+    return left[0]
 
 
 def leading_zeros_by_search(x: Word) -> Word:

@@ -11,7 +11,8 @@ from softfloat.graph.nodes import SHIFTS, Graph, Node, Op
 from softfloat.graph.ranges import bounds
 from softfloat.graph.splitting import ON_PAIRS, split
 from softfloat.graph.table import FLOAT_OPS, TABLE
-from softfloat.graph.tracing import Trace, rewritten
+from softfloat.graph.tracing import Trace, replayed, rewritten
+from softfloat.graph.values import Bit
 from softfloat.graph.widening import widen
 
 
@@ -103,6 +104,20 @@ def without_shortcuts(graph: Graph, drops: Callable[[Node], bool] = lambda _: Tr
         return args[1] if node.op is Op.SHORTCUT and drops(node) else None
 
     return rewritten(graph, rule) if any(node.op is Op.SHORTCUT for node in graph.nodes) else graph
+
+
+def quick_stage(graph: Graph) -> Graph:
+    """Returns the quick side of a staged graph, with its last output marking the doubtful cases."""
+    doubts: list[Bit] = []
+
+    def rule(_recording: Trace, node: Node, args: list[Any]) -> Any:
+        if node.op is Op.SHORTCUT:
+            doubts.append(args[0])
+            return args[2]
+        return args[0] if node.op is Op.PREFER else None
+
+    recording, roots = replayed(graph, rule)
+    return recording.finish(graph.signature, [*roots[:-1], doubts[0].as_word()])
 
 
 def _expanded(graph: Graph, expansion: Callable[[Node], Callable[..., Any] | None]) -> Graph:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from softfloat.graph.nodes import TRUTH
+from softfloat.graph.nodes import TABLE_SIZE, TRUTH, entries
 from softfloat.reference.floats import encode
 from softfloat.spec.formats import FLOAT_OF_WIDTH, Array
 
@@ -45,6 +45,11 @@ def leading_zeros(x: Array) -> Array:
     for step in range((x.itemsize * 4).bit_length()):
         x = x | (x >> (1 << step))
     return np.bitwise_count(~x).astype(x.dtype)
+
+
+def lookup(index: Array, value: int) -> Array:
+    table = np.array(entries(value, 8 * index.itemsize), index.dtype)
+    return table.take((index & (TABLE_SIZE - 1)).astype(np.intp))
 
 
 def multiply_high(x: Array, y: Array) -> Array:

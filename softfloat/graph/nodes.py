@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from softfloat.spec.signature import Signature
 
+TABLE_SIZE = 16  # the entries in the table of a LOOKUP
 TRUTH = 1  # the width of a truth value
 INTEGRAL_ROUNDINGS = ("rte", "rtn", "rtp", "rtz")  # the `value` of an FROUND is a position here
 
@@ -44,6 +45,7 @@ class Op(StrEnum):
     ZEXT = auto()  # `value` is the new width
     SEXT = auto()
     TRUNC = auto()
+    LOOKUP = auto()  # `value` holds a table, whose index counts modulo its size: see `entries`
 
     SELECT = auto()  # (condition, if true, if false)
     BRANCH = auto()  # a SELECT whose true side is rare or costly, and may be skipped
@@ -82,6 +84,11 @@ class Node(NamedTuple):
     bits: int
     args: tuple[int, ...] = ()  # positions in the graph
     value: int = 0
+
+
+def entries(value: int, bits: int) -> list[int]:
+    """Returns the table of a LOOKUP. Its `value` has the entries side by side, the first lowest."""
+    return [(value >> (slot * bits)) % (1 << bits) for slot in range(TABLE_SIZE)]
 
 
 class Graph(NamedTuple):

@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from softfloat.graph.nodes import BRANCHES, Graph, Node, Op
+from softfloat.graph.nodes import BRANCHES, Graph, Node, Op, entries
+from softfloat.graph.table import TABLE
 from softfloat.graph.tracing import Trace, rewritten
 from softfloat.graph.values import Bit, Word, select
 
@@ -48,7 +49,7 @@ def _split_node(node: Node, args: Sequence[Any]) -> Any:
         return Pair(*(x.apply(op, y) for x, y in zip(*args, strict=True)))
     if op not in ON_PAIRS:
         raise TypeError(f"{op} cannot take words of {2 * first.low.bits} bits on this target")
-    return ON_PAIRS[op](*args)
+    return ON_PAIRS[op](*args, **TABLE[op].options(node))
 
 
 def _add(x: Pair, y: Pair) -> Pair:
@@ -102,6 +103,12 @@ def _leading_zeros(x: Pair) -> Pair:
     return Pair(count.constant(0), count)
 
 
+def _lookup(index: Pair, value: int) -> Pair:
+    half = index.low.bits
+    table = entries(value, 2 * half)
+    return Pair(index.low.lookup([entry >> half for entry in table]), index.low.lookup(table))
+
+
 def _is_less(op: Op, x: Pair, y: Pair) -> Bit:
     less: Bit = x.high.apply(op, y.high) | ((x.high == y.high) & x.low.below(y.low))
     return less
@@ -117,6 +124,7 @@ ON_PAIRS: dict[Op, Callable[..., Any]] = {
     Op.ASHR: partial(_shift_right, Op.ASHR),
     Op.JAM: _shift_right_jam,
     Op.CLZ: _leading_zeros,
+    Op.LOOKUP: _lookup,
     Op.EQ: lambda x, y: ((x.high ^ y.high) | (x.low ^ y.low)) == 0,
     Op.SLT: partial(_is_less, Op.SLT),
     Op.ULT: partial(_is_less, Op.ULT),

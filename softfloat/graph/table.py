@@ -104,6 +104,7 @@ TABLE: dict[Op, OpSpec] = {
     Op.ZEXT: _ZERO_EXTENSION,
     Op.SEXT: OpSpec(_resize, lambda x, value: signed(x).astype(f"u{value // 8}"), takes_value=True),
     Op.TRUNC: _ZERO_EXTENSION,
+    Op.LOOKUP: OpSpec(_words, meanings.lookup, expansions.lookup_by_choices, takes_value=True),
     Op.SELECT: OpSpec(_choice, meanings.select),
     Op.BRANCH: OpSpec(_choice, meanings.select),
     Op.SHORTCUT: OpSpec(_choice, meanings.select),

@@ -105,12 +105,18 @@ def rewritten(graph: Graph, rule: Rule, as_root: Callable[[Any], Any] = lambda x
     A rule may stand something else in for a word, such as its two halves. `as_root` then gives
     the word that holds an output.
     """
+    recording, roots = replayed(graph, rule)
+    return recording.finish(graph.signature, list(map(as_root, roots)))
+
+
+def replayed(graph: Graph, rule: Rule) -> tuple[Trace, list[Any]]:
+    """Records the graph again under the rule, and returns that recording and the roots' values."""
     recording, values = Trace(graph.settings), list[Any]()
     for node in graph.nodes:
         args = [values[arg] for arg in node.args]
         made = rule(recording, node, args)
         values.append(recording.copy(node, args) if made is None else made)
-    return recording.finish(graph.signature, [as_root(values[root]) for root in graph.roots])
+    return recording, [values[root] for root in graph.roots]
 
 
 def inline(graph: Graph, *inputs: Word) -> tuple[Word, ...]:

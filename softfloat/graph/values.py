@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import cycle, islice
 from typing import Any, NoReturn, Protocol, Self, TypeAlias, TypeVar, overload
 
-from softfloat.graph.nodes import TRUTH, Node, Op
+from softfloat.graph.nodes import TABLE_SIZE, TRUTH, Node, Op
 
 WordLike: TypeAlias = "Word | int"
 Words = TypeVar("Words", bound="tuple[Word | int, ...]")
@@ -143,6 +144,15 @@ class Word(Traced):
             return self
         op = Op.TRUNC if bits < self.bits else Op.SEXT if signed else Op.ZEXT
         made: Word = self.apply(op, value=bits)
+        return made
+
+    def lookup(self, entries: Sequence[int]) -> Word:
+        """Returns the entry at this index, modulo 16. A shorter table repeats itself."""
+        table = [entry % (1 << self.bits) for entry in islice(cycle(entries), TABLE_SIZE)]
+        if len(set(table)) == 1:
+            return self.constant(table[0])
+        packed = sum(entry << (slot * self.bits) for slot, entry in enumerate(table))
+        made: Word = self.apply(Op.LOOKUP, value=packed)
         return made
 
     def leading_zeros(self) -> Word:

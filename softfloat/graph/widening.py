@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from softfloat.graph.nodes import SHIFTS, TRUTH, Graph, Node, Op
+from softfloat.graph.nodes import SHIFTS, TRUTH, Graph, Node, Op, entries
 from softfloat.graph.tracing import Trace, rewritten
 from softfloat.graph.values import Word
 
@@ -58,6 +58,8 @@ def _widened(recording: Trace, node: Node, args: Sequence[Any], lane: int) -> An
         made = words[0]
     elif op is Op.CLZ:
         made = words[0].leading_zeros() - (lane - node.bits)
+    elif op is Op.LOOKUP:
+        made = words[0].lookup(entries(node.value, node.bits))
     elif op is Op.MUL_HIGH:
         made = (words[0] * words[1]) >> node.bits
     elif op is Op.MUL_HALVES:

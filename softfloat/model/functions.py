@@ -10,6 +10,7 @@ from collections.abc import Callable
 from softfloat.errors import require_choice
 from softfloat.kernels import arithmetic, comparisons, convert, fma, fmod, remainder, saturating
 from softfloat.model.helpers import HELPER_ROWS
+from softfloat.model.library import LIBRARY_ROWS
 from softfloat.model.rows import Conversion, Function, Names, Output
 from softfloat.reference import arithmetic as exact_arithmetic
 from softfloat.reference import comparisons as exact_comparisons
@@ -259,6 +260,7 @@ _ROWS = (
     _comparison("lt_quiet", operator.lt, Names(testfloat="{operand}_lt_quiet")),
     _comparison("le_quiet", operator.le, Names(testfloat="{operand}_le_quiet")),
     *HELPER_ROWS,
+    *LIBRARY_ROWS,
 )
 FUNCTIONS = {function.name: function for function in _ROWS}
 

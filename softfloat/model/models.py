@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property, reduce
+from functools import cache, cached_property, partial, reduce
 from operator import or_
 from typing import Any
 
@@ -13,11 +13,12 @@ import numpy as np
 from softfloat import core
 from softfloat.errors import SoftfloatError, require_choice
 from softfloat.graph.program import Program
+from softfloat.kernels.library.kernel import Kernel
 from softfloat.model.operations import Operation
-from softfloat.spec.formats import Array
+from softfloat.spec.formats import I32, Array, Float
 from softfloat.spec.fpus import NO_FPU, fpu_named
 from softfloat.spec.profiles import PROFILES, ROUNDINGS, Fault, Rules, faults_in, faults_of
-from softfloat.spec.signature import Signature
+from softfloat.spec.signature import UNSURE, Port, Signature
 
 
 @dataclass(frozen=True)
@@ -130,7 +131,30 @@ class Model:
         operation, rules = self.operation.scalar, self.rules
         in_profile = rules.faults in _profiles_faults(operation, rules.ftz)
         kernel = operation.function.kernel
-        return Program(str(self.scalar), kernel, self.signature, (rules,), in_profile)
+        program = Program(str(self.scalar), kernel, self.signature, (rules,), in_profile)
+        if not isinstance(kernel, Kernel):
+            return program
+        return replace(
+            program, is_staged=True, reference=partial(operation.function.reference, rules)
+        )
+
+    @cached_property
+    def measuring(self) -> Program:
+        """Returns the program that also tells where the real values of a library function lie.
+
+        After the outputs comes an offset for each float among them. It is the real value's
+        magnitude less the result's, in 2**-24 of the gap between the floats around the real value,
+        and is right to 2**-12 of that gap. It is 0 if the real value overflows or is flushed. The
+        last output is 1 where the rounding is a guess, since this program never asks the reference.
+        """
+        kernel, (inputs, outputs) = self.operation.function.kernel, self.operation.signature
+        assert isinstance(kernel, Kernel)
+        offsets = (Port(f"{x}_offset", I32) for x, fmt in outputs if isinstance(fmt, Float))
+        signature = Signature(inputs, (*outputs, *offsets, UNSURE))
+        rules = replace(self.rules, flags=False)
+        return Program(
+            f"measuring {self.scalar}", kernel.measured, signature, (rules,), is_staged=True
+        )
 
     def __call__(self, *operands: Array, out: Array | None = None) -> Array:
         """Computes the model on arrays of bit patterns, and returns the first output."""

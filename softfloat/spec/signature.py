@@ -15,6 +15,7 @@ class Port(NamedTuple):
 
 
 FLAGS = Port("flags", U8)
+UNSURE = Port("unsure", U8)  # 1 where a kernel of the maths library cannot be sure of its rounding
 
 
 class Signature(NamedTuple):

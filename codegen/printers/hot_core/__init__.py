@@ -9,6 +9,7 @@ from pathlib import Path
 from softfloat.codegen.printers.hot_core import arm, x86
 from softfloat.codegen.printers.hot_core.loops import InstructionSet, Loop, Scalars
 from softfloat.graph import Graph
+from softfloat.graph.lowering import quick_stage, with_forms
 
 # The loops count on each floating-point operation being done as it is written.
 C_FLAGS = ("-O2", "-g0", "-ffp-contract=off", "-fno-fast-math", "-fno-math-errno", "-pthread")
@@ -42,13 +43,28 @@ def write_sources(
         loops.append({})
         for part in range(files):
             made = {key: isa.loop(distinct[key]) for key in keys[part::files]}
-            functions = (
-                f"{isa.attribute}{_heading(key, number)} {{\n{_indented(loop.lines)}}}\n"
-                for key, loop in made.items()
-            )
+            functions = (_function(isa, _heading(key, number), loop) for key, loop in made.items())
             loops[number] |= made
             yield written(f"loops{number}_{part}.c", isa.prelude + "".join(functions))
     yield written("index.c", _index(keys, loops))
+
+
+def staged_source(graph: Graph, isa: InstructionSet) -> str:
+    """Returns the C file of a staged graph: a quick loop, and one for a case that it doubts.
+
+    The general side has long products, and is needed for one case at a time, so its loop is scalar.
+    """
+    quick, general = quick_stage(graph), Scalars().loop(with_forms(graph, preferred=False))
+    text = '#include "loops.h"\n' + _function(Scalars(), "static LOOP(general)", general)
+    if any(isa.target(quick).lacks(quick)):
+        return text + "const struct loop sf_stages[] = {{general, 1}, {general, 1}};\n"
+    loop = isa.loop(quick)
+    text += isa.prelude + _function(isa, "static LOOP(quick)", loop)
+    return text + f"const struct loop sf_stages[] = {{{{quick, {loop.step}}}, {{general, 1}}}};\n"
+
+
+def _function(isa: InstructionSet, heading: str, loop: Loop) -> str:
+    return f"{isa.attribute}{heading} {{\n{_indented(loop.lines)}}}\n"
 
 
 def _heading(key: str, number: int) -> str:

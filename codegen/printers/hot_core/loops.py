@@ -10,7 +10,9 @@ from typing import Any, NamedTuple
 from softfloat.codegen.printers.c_statements import OPERATORS, SCALAR, Printer
 from softfloat.graph import Graph, Node, Op, expansions
 from softfloat.graph.lowering import Target, chosen, lower, with_forms
+from softfloat.graph.nodes import TABLE_SIZE, entries
 from softfloat.graph.ranges import Bounds, bounds
+from softfloat.graph.table import FLOAT_OPS
 from softfloat.spec.formats import FLOAT_OF_WIDTH, Format
 
 FUSED_OPS = (Op.FMA, Op.FMULADD, Op.FRESIDUAL)
@@ -74,7 +76,7 @@ class Scalars(InstructionSet):
         One case at a time, integers do that faster than unfused floats.
         """
         return Target(
-            self.templates,
+            {*self.templates, Op.LOOKUP},
             widest=64,
             uses_floats=True,
             runtime_settings=True,
@@ -96,7 +98,9 @@ class Scalars(InstructionSet):
     def loop(self, graph: Graph) -> Loop:
         graph = lower(graph, self.target(graph))
 
-        def load(node: Node, _copy: int, _args: list[str]) -> str | None:
+        def load(node: Node, _copy: int, args: list[str]) -> str | None:
+            if node.op is Op.LOOKUP:
+                return with_table(node, f"table[{args[0]} % {TABLE_SIZE}]")
             return f"in{node.value}[i]" if node.op is Op.INPUT else None
 
         printer = Printer(graph, self.templates, self.names, load)
@@ -148,7 +152,7 @@ class Vectors(InstructionSet):
         }
 
     def ops(self, w: int) -> set[Op]:
-        return set(self.templates(w))
+        return {*self.templates(w), Op.LOOKUP}
 
     def expansions(self, w: int) -> dict[Op, Callable[..., Any]]:
         return {} if Op.CLZ in self.templates(w) else {Op.CLZ: expansions.leading_zeros_by_float}
@@ -160,10 +164,12 @@ class Vectors(InstructionSet):
     def target(self, graph: Graph) -> Target:
         """Returns a target whose lanes are as wide as the graph's widest word.
 
-        A word that is wider than both the ports and 32 bits does not count, and is split instead.
+        A word that is wider than the ports, the floats and 32 bits is split instead.
         """
-        ports = max(fmt.bits for fmt in graph.signature.formats)
-        w = min(max(with_forms(graph, preferred=True).widths), max(ports, 32))
+        preferred = with_forms(graph, preferred=True)
+        ports = (fmt.bits for fmt in graph.signature.formats)
+        floats = (node.bits for node in preferred.nodes if node.op in FLOAT_OPS)
+        w = min(max(preferred.widths), max(*ports, *floats, 32))
         return Target(
             self.ops(w),
             widest=w,
@@ -205,10 +211,17 @@ class Vectors(InstructionSet):
             is_zero = [known[arg] == (0, 0) for arg in node.args]
             if is_zero[1] or is_zero[2]:
                 return f"~{args[0]} & {args[2]}" if is_zero[1] else f"{args[0]} & {args[1]}"
+        if node.op is Op.LOOKUP:
+            return with_table(node, f"(uint{node.bits}_v){self.looked_up(args[0], node.bits)}")
         if node.op is not Op.INPUT:
             return None
         fmt = graph.signature.inputs[node.value].format
         return f"(uint{node.bits}_v){self.widened(self.address(node, copy), fmt, node.bits)}"
+
+    def looked_up(self, index: str, w: int) -> str:
+        """Returns C that takes an entry of `table` for each lane of the index."""
+        lanes = (f"table[{index}[{lane}] % {TABLE_SIZE}]" for lane in range(self.bits // w))
+        return f"(uint{w}_v){{{', '.join(lanes)}}}"
 
     def address(self, node: Node, copy: int) -> str:
         return f"in{node.value} + i + {copy * self.bits // node.bits}"
@@ -222,6 +235,14 @@ class Vectors(InstructionSet):
     def narrowed(self, value: str, w: int, bits: int) -> str:
         """Returns C that truncates each lane of a vector from `w` bits to `bits`."""
         return _converted(value, "uint", w, bits, self.bits // w)
+
+
+def with_table(node: Node, expression: str) -> str:
+    """Returns C for the expression, in which `table` is the table of a LOOKUP."""
+    listed = ", ".join(f"{entry:#x}u" for entry in entries(node.value, node.bits))
+    return (
+        f"({{ static const _Alignas(64) uint{node.bits}_t table[] = {{{listed}}}; {expression}; }})"
+    )
 
 
 def _vector_of(kind: str, bits: int, lanes: int) -> str:

@@ -226,6 +226,12 @@ class Avx512(_Avx):
         """Adds division by a reciprocal, since AVX-512's divider is no wider than AVX2's."""
         return super().expansions(w) | {Op.FQUOTIENT: expansions.quotient_by_reciprocal}
 
+    def looked_up(self, index: str, w: int) -> str:
+        if w < 64:
+            return super().looked_up(index, w)
+        halves = "_mm512_load_si512(table)", "_mm512_load_si512(table + 8)"
+        return f"_mm512_permutex2var_epi64({halves[0]}, (__m512i){index}, {halves[1]})"
+
     def narrowed(self, value: str, w: int, bits: int) -> str:
         return value if bits == w else f"_mm512_cvtepi{w}_epi{bits}((__m512i){value})"
 

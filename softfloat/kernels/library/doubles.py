@@ -1,0 +1,265 @@
+"""Computes with the processor's doubles: singly for narrow results, and in pairs for binary64.
+
+These need a fused multiply-add. Their range is a double's, so their results must be checked.
+"""
+
+from __future__ import annotations
+
+import struct
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Any, NamedTuple, Self
+
+from softfloat.graph import Bit, Word, select
+from softfloat.graph.reals import Real
+from softfloat.kernels.library.fixed_point import top
+from softfloat.kernels.library.numbers import Constant, Number, looked_up
+from softfloat.kernels.library.stored import Polynomial, Table
+from softfloat.spec.formats import F64, Float
+
+MID_RANGE = 900  # between 2**-900 and 2**900, neither half of a pair underflows or overflows
+_TO_INTEGER = F64.rounding_addend
+
+
+class Truncation(NamedTuple):
+    """A magnitude, cut off at the precision of a format."""
+
+    kept: Word  # the pattern of the float below
+    rest: Word  # the fraction of the way to the next float
+    is_extreme: Bit  # whether it is too small or too large for the other two to be right
+
+
+@dataclass(frozen=True)
+class InDoubles(Number):
+    """This is what a Double and a Pair share. `high` is within a few ULPs of the number."""
+
+    high: Real
+
+    @abstractmethod
+    def truncated(self, fmt: Float) -> Truncation: ...
+
+    def _entry(self, entries: Sequence[Fraction], index: Word | None) -> Real:
+        patterns = [int.from_bytes(struct.pack("<d", x), "little") for x in entries]
+        return Real(looked_up(self.high.pattern, patterns, index))
+
+    def _in_doubles(self, coefficients: Sequence[Table], piece: Word | None) -> Real:
+        """Returns a polynomial's value at `high`, by Horner's rule."""
+        total = self._entry(coefficients[-1], piece)
+        for entries in reversed(coefficients[:-1]):
+            total = total.times_plus(self.high, self._entry(entries, piece))
+        return total
+
+    def _integer_in(self, shifted: Real) -> Word:
+        """Returns the integer that adding _TO_INTEGER has left in a double's low bits."""
+        return shifted.pattern - shifted.constant(_TO_INTEGER).pattern
+
+    def _power_of_two(self, power: Word | int) -> Real:
+        return Real((self.high.pattern.constant(F64.bias) + power) << F64.fraction_bits)
+
+    def _leading_double(self, significand: Word, exponent: Word) -> Real:
+        """Returns the first 53 bits of a significand, with its exponent, as a double."""
+        field = exponent.resized(64, signed=True) + (F64.bias - 1)
+        return Real((field << F64.fraction_bits) + (top(significand, 64) >> 11))
+
+    def of_integer(self, integer: Word) -> Self:
+        shifted = Real(integer + self.high.constant(_TO_INTEGER).pattern)
+        return type(self)(shifted - _TO_INTEGER)
+
+    def leading(self, bits: int) -> Word:
+        return (self.high.size().pattern >> (F64.fraction_bits - bits)) - (F64.bias << bits)
+
+    @property
+    def is_zero(self) -> Bit:
+        return self.high.size().pattern == 0
+
+    @property
+    def is_negative(self) -> Bit:
+        return self.high.pattern < 0
+
+    def sixteenths_of(self, larger: Self) -> Word:
+        return self._integer_in((self.high / larger.high).times_plus(16, _TO_INTEGER))
+
+
+def _flipped(x: Real, condition: Bit) -> Real:
+    return Real(select(condition, x.pattern ^ F64.sign_bit, x.pattern))
+
+
+@dataclass(frozen=True)
+class Double(InDoubles):
+    """One double, which has 29 bits more than binary32."""
+
+    def lookup(self, entries: Sequence[Fraction], index: Word | None = None) -> Double:
+        return Double(self._entry(entries, index))
+
+    def of_significand(self, is_negative: Bit, significand: Word, exponent: Word) -> Double:
+        return Double(self._leading_double(significand, exponent)).negated_if(is_negative)
+
+    def unless(self, choose: Callable[..., Any], condition: Bit, other: Double) -> Double:
+        return Double(Real(choose(condition, other.high.pattern, self.high.pattern)))
+
+    def negated_if(self, condition: Bit) -> Double:
+        return Double(_flipped(self.high, condition))
+
+    def size(self) -> Double:
+        return Double(self.high.size())
+
+    def __neg__(self) -> Double:
+        return Double(-self.high)
+
+    def scaled(self, power: Word | int) -> Double:
+        return Double(self.high * self._power_of_two(power))
+
+    def _plus(self, other: Double) -> Double:
+        return Double(self.high + other.high)
+
+    def _times(self, other: Double) -> Double:
+        return Double(self.high * other.high)
+
+    def _over(self, other: Double) -> Double:
+        return Double(self.high / other.high)
+
+    def times_plus(self, factor: Double | Constant, addend: Double | Constant) -> Double:
+        return Double(self.high.times_plus(self.like(factor).high, self.like(addend).high))
+
+    def sqrt(self) -> Double:
+        return Double(self.high.sqrt())
+
+    def reduced(self, factor: Constant) -> tuple[Word, Double]:
+        shifted = self.high.times_plus(float(factor), _TO_INTEGER)
+        left = self.high.times_plus(float(factor), shifted.constant(_TO_INTEGER) - shifted)
+        if low := float(factor - Fraction(float(factor))):
+            left = self.high.times_plus(low, left)
+        return self._integer_in(shifted), Double(left)
+
+    def polynomial(self, polynomial: Polynomial, piece: Word | None) -> Double:
+        return Double(self._in_doubles(polynomial.coefficients, piece))
+
+    def truncated(self, fmt: Float, subnormals: bool = False) -> Truncation:
+        """Cuts the magnitude off. Unless `subnormals` are wanted, they count as extreme."""
+        size, dropped = self.high.size(), F64.precision - fmt.precision
+        rebias = size.pattern.constant((F64.bias - fmt.bias) << fmt.fraction_bits)
+        least = 0 if subnormals else fmt.min_normal
+        if subnormals:  # the lowest binade has the subnormals' ULP
+            is_tiny = size < 2.0 ** (1 - fmt.bias)
+            size = Real(select(is_tiny, (size + 2.0 ** (1 - fmt.bias)).pattern, size.pattern))
+            rebias = select(is_tiny, rebias + fmt.min_normal, rebias)
+        kept = (size.pattern >> dropped) - rebias
+        is_extreme = (kept - least).above(fmt.max_finite - 1 - least)
+        return Truncation(kept, size.pattern << (64 - dropped), is_extreme)
+
+
+def _plus(x: Real, y: Real | None) -> Real:
+    return x if y is None else x + y
+
+
+def _plus_product(addend: Real, x: Real, y: Real | None) -> Real:
+    return addend if y is None else x.times_plus(y, addend)
+
+
+@dataclass(frozen=True)
+class Pair(InDoubles):
+    """The sum of two doubles, which has about 100 bits. `low` is None if it is known to be zero."""
+
+    low: Real | None = None
+
+    @classmethod
+    def normalized(cls, high: Real, low: Real) -> Pair:
+        """Returns high + low with `high` rounded to nearest, by Dekker's Fast2Sum."""
+        total = high + low
+        return cls(total, (high - total) + low)
+
+    @property
+    def _low(self) -> Real:
+        return self.high.constant(0) if self.low is None else self.low
+
+    def _each(self, function: Callable[[Real], Real]) -> Pair:
+        return Pair(function(self.high), None if self.low is None else function(self.low))
+
+    def lookup(self, entries: Sequence[Fraction], index: Word | None = None) -> Pair:
+        lows = [x - Fraction(float(x)) for x in entries]
+        return Pair(self._entry(entries, index), self._entry(lows, index) if any(lows) else None)
+
+    def of_significand(self, is_negative: Bit, significand: Word, exponent: Word) -> Pair:
+        following = top(significand << F64.precision, 64) >> 12
+        low = Real.of_integer(following) * self._power_of_two(exponent - 2 * F64.fraction_bits)
+        return Pair(self._leading_double(significand, exponent), low).negated_if(is_negative)
+
+    def unless(self, choose: Callable[..., Any], condition: Bit, other: Pair) -> Pair:
+        high, low = choose(condition, *((x.high.pattern, x._low.pattern) for x in (other, self)))
+        return Pair(Real(high), None if self.low is None and other.low is None else Real(low))
+
+    def negated_if(self, condition: Bit) -> Pair:
+        return self._each(lambda half: _flipped(half, condition))
+
+    def size(self) -> Pair:
+        return Pair(self.high.size()) if self.low is None else super().size()
+
+    def __neg__(self) -> Pair:
+        return self._each(Real.__neg__)
+
+    def scaled(self, power: Word | int) -> Pair:
+        if not isinstance(power, int):  # so that a power out of range gives zero or infinity
+            power = power.at_least(-F64.bias).at_most(F64.bias + 1)
+        return self._each(self._power_of_two(power).__mul__)
+
+    def _plus(self, other: Pair) -> Pair:
+        total, error = self.high.sum_and_error(other.high)
+        lows = other.low if self.low is None else _plus(self.low, other.low)
+        return Pair(total, error) if lows is None else Pair.normalized(total, error + lows)
+
+    def _with_cross_terms(self, other: Pair, error: Real) -> Real:
+        """Adds to `error` the products of each number's low half with the other's high half."""
+        return _plus_product(_plus_product(error, self.high, other.low), other.high, self.low)
+
+    def _times(self, other: Pair) -> Pair:
+        product = self.high * other.high
+        error = self.high.times_plus(other.high, -product)
+        return Pair(product, self._with_cross_terms(other, error))
+
+    def corrected_by(self, x: Pair, y: Pair) -> Pair:
+        total = x.high.times_plus(y.high, self.high)
+        error = x.high.times_plus(y.high, self.high - total)
+        return Pair(total, _plus(x._with_cross_terms(y, error), self.low))
+
+    def _over(self, other: Pair) -> Pair:
+        reciprocal = other.high.constant(1) / other.high
+        quotient = self.high * reciprocal
+        left = _plus_product(other.high.times_plus(-quotient, self.high), -quotient, other.low)
+        return Pair(quotient, _plus(left, self.low) * reciprocal)
+
+    def sqrt(self) -> Pair:
+        root = self.high.sqrt()
+        left = root.times_plus(-root, self.high)
+        return Pair(root, _plus(left, self.low) / (root + root))
+
+    def reduced(self, factor: Constant) -> tuple[Word, Pair]:
+        product = self * factor
+        shifted = product.high + _TO_INTEGER
+        left = replace(product, high=product.high - (shifted - _TO_INTEGER))
+        left = left if left.low is None else Pair.normalized(left.high, left.low)
+        return self._integer_in(shifted), left
+
+    def polynomial(self, polynomial: Polynomial, piece: Word | None) -> Pair:
+        """Only the terms that are large enough to need it are computed in pairs."""
+        coefficients, in_pairs = polynomial.coefficients, 0
+        while polynomial.tail(in_pairs) > polynomial.tolerance * 2**F64.precision:
+            in_pairs += 1
+        total = Pair(self._in_doubles(coefficients[in_pairs:], piece))
+        for degree in reversed(range(in_pairs)):
+            term = self.lookup(coefficients[degree], piece)
+            is_dominant = polynomial.is_dominant(degree)
+            total = term.corrected_by(total, self) if is_dominant else total.times_plus(self, term)
+        return total
+
+    def truncated(self, fmt: Float) -> Truncation:
+        total = Pair.normalized(self.high, self._low)
+        size = total.high.size().pattern
+        low = Real(total._low.pattern ^ (total.high.pattern & F64.sign_bit))
+        # Adding this leaves `low` in the last bits, in units of 2**-32 of the ULP on its side.
+        binade = (size - (low.pattern >> 63)) & F64.infinity
+        addend = binade - (32 << F64.fraction_bits) + (F64.min_normal >> 1)
+        offset = (low + Real(addend)).pattern - addend
+        least, most = F64.power_of_two(-MID_RANGE), F64.power_of_two(MID_RANGE)
+        return Truncation(size - (offset >> 63), offset << 32, (size - least).above(most - least))

@@ -1,0 +1,154 @@
+"""Holds what a function of the library is given besides its operands, and collects its cases."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from operator import or_
+from typing import Any, Generic, NamedTuple
+
+from softfloat.graph import Bit, Word, select
+from softfloat.graph.values import WordLike
+from softfloat.kernels import specials
+from softfloat.kernels.floats import Fields
+from softfloat.kernels.library import stored
+from softfloat.kernels.library.doubles import MID_RANGE
+from softfloat.kernels.library.numbers import N
+from softfloat.kernels.library.wide import Wide
+from softfloat.spec.formats import Float
+from softfloat.spec.profiles import Flag, Rules
+
+# A term that is this many bits below a result's last one only decides on which side the value is.
+NEGLIGIBLE = 13
+BELOW, ON, ABOVE = -1, 0, 1
+# Given the float or midpoint that a value is very near to, it tells whether the value's side of it
+# is known, and gives that side.
+SideFinder = Callable[[Wide], tuple[Bit, WordLike]]
+
+
+class Special(NamedTuple):
+    """A result that needs no approximating. It is a pattern, or lies just to one side of it."""
+
+    pattern: Word
+    side: Word  # where the magnitude lies: BELOW, ON or ABOVE
+    flags: Word  # those that rounding does not raise
+
+
+@dataclass
+class Findings:
+    """What a function says about its cases while it is traced."""
+
+    is_special: Bit
+    is_unsure: Bit  # whether the value may be less accurate than is stated
+    specials: list[tuple[Bit, Special]] = field(default_factory=list)  # the first that holds wins
+    find_side: SideFinder | None = None
+
+
+@dataclass(frozen=True)
+class Evaluation(Generic[N]):
+    """One tracing of a function, in one kind of number.
+
+    The function first names its special cases, and then returns its value for all the others.
+    """
+
+    rules: Rules[Float, Float]
+    operands: Sequence[Fields]  # those that are floats
+    convert: Callable[[Fields], N]
+    accuracy: int  # how many bits of a polynomial's value are right
+    in_doubles: bool
+    findings: Findings
+
+    @property
+    def format(self) -> Float:
+        return self.rules.result
+
+    @property
+    def negligible(self) -> int:
+        """Returns the n for which a relative change of 2**-n is negligible."""
+        return self.format.precision + NEGLIGIBLE
+
+    def is_tiny(self, x: Fields, power: int = 1) -> Bit:
+        """Tells whether x**power is negligible beside 1."""
+        return x.magnitude < self.format.power_of_two(-self.negligible // power)
+
+    def is_huge(self, x: Fields) -> Bit:
+        """Tells whether 1 is negligible beside x."""
+        return x.magnitude >= self.format.power_of_two(self.negligible)
+
+    def number(self, x: Fields) -> N:
+        """Returns an operand as a number. The special cases that it is not needed for go first."""
+        if self.format.bias > MID_RANGE:
+            least, most = map(self.format.power_of_two, (-MID_RANGE, MID_RANGE))
+            self.leave_to_integers((x.magnitude - least).above(most - least) & ~x.is_zero)
+        return self.convert(x)
+
+    def magnitude(self, x: Fields) -> N:
+        return self.number(x).size()
+
+    def polynomial(self, series: str, x: N, piece: Word | None = None) -> N:
+        return x.polynomial(stored.polynomial(series, self.accuracy), piece)
+
+    def sharper(self, bits: int) -> Evaluation[N]:
+        """Returns this evaluation with more accurate polynomials, for a step that loses bits."""
+        return replace(self, accuracy=self.accuracy + bits) if self.in_doubles else self
+
+    def nan(self, is_invalid: Bit | None = None) -> None:
+        """Gives a NaN if an operand is one, or if the operation is invalid."""
+        is_nan = specials.any_nan(self.operands)
+        pattern, flags = specials.nan(self.rules, *self.operands)
+        self._add(is_nan if is_invalid is None else is_nan | is_invalid, pattern, ON, flags)
+
+    def exactly(self, condition: Bit, pattern: WordLike, side: WordLike = ON) -> None:
+        """Gives the pattern or, with a `side`, a magnitude that is negligibly far from it."""
+        flags = select(specials.any_signalling(self.operands), Flag.INVALID, 0)
+        self._add(condition, pattern, side, flags)
+
+    def pole(self, condition: Bit, sign: WordLike) -> None:
+        self._add(condition, sign | self.format.infinity, ON, Flag.INFINITE)
+
+    def out_of_range(self, condition: Bit, overflows: Bit | bool, sign: WordLike = 0) -> None:
+        """Gives a result that is far too large if it `overflows`, and else one far too small."""
+        word = self.operands[0].pattern
+        is_over = word.constant(overflows) != 0 if isinstance(overflows, bool) else overflows
+        size, side = select(is_over, (self.format.infinity, BELOW), (0, ABOVE))
+        self._add(condition, sign | size, side, 0)
+
+    def near_boundary(self, find_side: SideFinder) -> None:
+        """Says how to round a value that is too near to a float or a midpoint to tell its side."""
+        self.findings.find_side = find_side
+
+    def leave_to_integers(self, condition: Bit) -> None:
+        """Says where a value in doubles cannot be trusted."""
+        if self.in_doubles:
+            self._distrust(condition)
+
+    def leave_to_reference(self, condition: Bit) -> None:
+        """Says where a value in integers may have more than its stated error."""
+        if not self.in_doubles:
+            self._distrust(condition)
+
+    def _distrust(self, condition: Bit) -> None:
+        self.findings.is_unsure |= condition & ~self.findings.is_special
+
+    def _add(self, condition: Bit, *fields: WordLike) -> None:
+        word = self.operands[0].pattern
+        special = Special(*(word.constant(x) if isinstance(x, int) else x for x in fields))
+        self.findings.specials.append((condition, special))
+        self.findings.is_special |= condition
+
+
+def any_of(*conditions: Bit) -> Bit:
+    return reduce(or_, conditions)
+
+
+def counted(x: Fields, places: int = 0) -> tuple[Bit, Word]:
+    """Tells whether |x| * 2**places is an integer, and gives the low bits of its integer part."""
+    fmt, most = x.format, x.pattern.bits - 1
+    significand, field = x.unnormalized(x.pattern.bits - fmt.precision)
+    after_point = (fmt.bias + fmt.fraction_bits - places) - field
+    down, up = (shift.at_least(0).at_most(most) for shift in (after_point, -after_point))
+    return ((significand >> down) << down) == significand, (significand >> down) << up
+
+
+Definition = Callable[..., Any]  # takes an Evaluation and the operands, and returns a Number
