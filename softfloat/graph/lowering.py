@@ -117,7 +117,7 @@ def quick_stage(graph: Graph) -> Graph:
         return args[0] if node.op is Op.PREFER else None
 
     recording, roots = replayed(graph, rule)
-    return recording.finish(graph.signature, [*roots[:-1], doubts[0].as_word()])
+    return recording.finish(graph.signature, [*roots[:-1], doubts[0].as_word(roots[-1].bits)])
 
 
 def _expanded(graph: Graph, expansion: Callable[[Node], Callable[..., Any] | None]) -> Graph:
