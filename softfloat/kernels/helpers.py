@@ -42,9 +42,10 @@ def to_integral(rounding: str) -> Callable[[Rules[Float, Float], Word], Result]:
 def ldexp(rules: Rules[Float, Float], pattern: Word, n: Word) -> Result:
     fmt, (x,) = rules.operand, as_read(rules, pattern)
     reach = 2 * fmt.max_field  # takes any number out of the range, and cannot overflow a sum
-    scale = n.resized(x.pattern.bits, signed=True).at_least(-reach).at_most(reach)
+    scale = n.resized(x.pattern.bits, signed=True)
     significand, exponent = x.normalized()
-    number = Unrounded(x.sign, significand >> SPARE, (exponent + scale).at_most(fmt.max_field))
+    exponent += scale.at_least(-reach).at_most(reach)
+    number = Unrounded(x.sign, significand >> SPARE, exponent.at_most(fmt.max_field))
     general = select(x.is_zero | x.is_special, _unchanged(rules, x), number.rounded_anywhere(rules))
     quick = unflagged(x.pattern + (scale << fmt.fraction_bits))
     is_extreme = _is_abnormal(fmt, x.field) | _is_abnormal(fmt, x.field + scale)

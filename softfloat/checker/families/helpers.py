@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from softfloat.checker.families.base import RoundingFamily
+from softfloat.checker.families.base import DOUBLE_ROUNDING, RoundingFamily
 from softfloat.checker.hypotheses import Hypothesis, Region, Sample, computed, observed
 from softfloat.checker.numbers import Dyadic
 from softfloat.model.models import Model
@@ -22,6 +22,7 @@ class Helpers(RoundingFamily):
         match model.operation.function.name:
             case "ldexp":
                 yield computed("multiplied by 2^n", partial(_times_power, model), Region.ALL)
+                yield observed(DOUBLE_ROUNDING, _is_scaled_in_two_steps)
                 yield observed("huge exponent mishandled", _has_huge_exponent)
             case "fract":
                 yield observed("not kept below 1", lambda s: s.got == model.rules.result.one)
@@ -39,6 +40,18 @@ def _times_power(model: Model, x: Array, n: Array) -> Array:
     fmt = model.rules.operand
     power = model(np.full_like(x, fmt.one), n)
     return model_of(f"mul.{fmt}", model.rules.rounding)(x, power)
+
+
+def _is_scaled_in_two_steps(sample: Sample) -> Array:
+    """Marks the tiny results that come from rounding to a larger subnormal, and scaling that."""
+    model = sample.model
+
+    def stopping_short(places: int, x: Array, n: Array) -> Array:
+        return model(model(x, n + places), np.full_like(n, -places & I32.mask))
+
+    ways = [partial(stopping_short, places) for places in range(1, model.rules.result.precision)]
+    cases = sample.wrong & sample.is_adjacent & sample.expected_is.tiny
+    return sample.among(cases, lambda tiny: tiny.is_given_by(ways))
 
 
 def _has_huge_exponent(sample: Sample) -> Array:
