@@ -39,9 +39,10 @@ def native_function(model: Model, name: str, as_ir: bool, has_builtins: bool) ->
     operation = model.operation
     # No device computes in the other types: LLVM would only emulate them.
     found = _in_ir(model, name) if as_ir and operation.is_in_opencl else None
-    # clspv crashes on the intrinsics that conversions need.
+    # clspv crashes on the intrinsics that conversions need, and on llvm.round.
     calls_intrinsics = found is not None and len(found.callee.definitions) > 1
-    if found and not (has_builtins and calls_intrinsics and len(operation.types) > 1):
+    is_troublesome = len(operation.types) > 1 or operation.function.name == "round"
+    if found and not (has_builtins and calls_intrinsics and is_troublesome):
         return found
     if has_builtins and (found := _in_source(model, name)):
         return found

@@ -28,10 +28,9 @@ def _helper(
 
 
 def _to_integral(name: str, rounding: str) -> Function:
-    formula = partial(round_to_integer, rounding=rounding)
     definition = exact.to_integral(rounding), kernels.to_integral(rounding)
     names = Names(name, name, llvm=f"llvm.{name}")
-    return Function(name, 1, FLOATS, formula, *definition, "rounding", names)
+    return Function(name, 1, FLOATS, lambda x: x, *definition, "rounding", names)
 
 
 def _exponent(x: Fraction) -> int:

@@ -14,9 +14,7 @@ from softfloat.spec.formats import F64, I32, Float, Integer
 from softfloat.spec.profiles import Flag, Rules
 
 Split = tuple[int, int, int]  # two outputs, and the exception flags
-# OpenCL also allows -INT_MAX for the first, and INT_MIN for the second.
-ILOGB_OF_ZERO, ILOGB_OF_NAN = I32.min, I32.max
-_FARTHEST_SCALE = 2 * F64.max_field  # takes any float far out of any format's range
+FARTHEST_SCALE = 2 * F64.max_field  # takes any float far out of any format's range
 
 
 def to_integral(rounding: str) -> Callable[[Rules[Float, Float], int], Flagged]:
@@ -30,7 +28,7 @@ def to_integral(rounding: str) -> Callable[[Rules[Float, Float], int], Flagged]:
 
 def scaled(number: Fraction, n: Fraction | int) -> Fraction:
     """Returns number * 2**n or, if n is huge, a smaller number that every format rounds alike."""
-    return number * TWO ** max(-_FARTHEST_SCALE, min(int(n), _FARTHEST_SCALE))
+    return number * TWO ** max(-FARTHEST_SCALE, min(int(n), FARTHEST_SCALE))
 
 
 def ldexp(rules: Rules[Float, Float], x: int, n: int) -> Flagged:
@@ -57,12 +55,13 @@ def frexp(rules: Rules[Float, Float], x: int) -> Split:
 
 
 def ilogb(rules: Rules[Float, Integer], x: int) -> Flagged:
+    """Returns x's exponent. As in clang's header, FP_ILOGB0 is INT_MIN and FP_ILOGBNAN INT_MAX."""
     fmt = rules.operand
     (x,) = as_read(rules, x)
     if fmt.is_zero(x):
-        return ILOGB_OF_ZERO & I32.mask, Flag.INVALID
+        return I32.min & I32.mask, Flag.INVALID
     if not fmt.is_finite(x):
-        return ILOGB_OF_NAN if fmt.is_nan(x) else I32.max, Flag.INVALID
+        return I32.max, Flag.INVALID
     return exponent(value(fmt, x)) & I32.mask, 0
 
 

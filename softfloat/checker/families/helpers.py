@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from fractions import Fraction
 from functools import partial
 
 import numpy as np
@@ -11,6 +12,8 @@ from softfloat.checker.families.base import DOUBLE_ROUNDING, RoundingFamily
 from softfloat.checker.hypotheses import Hypothesis, Region, Sample, computed, observed
 from softfloat.checker.numbers import Dyadic
 from softfloat.model.models import Model
+from softfloat.model.operations import Operation
+from softfloat.reference.helpers import FARTHEST_SCALE
 from softfloat.spec.formats import I32, Array, Float
 from softfloat.tolerance.numbers import model_of
 
@@ -28,6 +31,14 @@ class Helpers(RoundingFamily):
                 yield observed("not kept below 1", lambda s: s.got == model.rules.result.one)
             case "ilogb" | "logb":
                 yield computed("subnormal not normalized", partial(_by_field, model), Region.ALL)
+
+    def estimate(self, operation: Operation, *operands: Fraction) -> Fraction | None:
+        return super().value(operation, *operands)
+
+    def value(self, operation: Operation, *operands: Fraction) -> Fraction | None:
+        """Returns None for ldexp with a huge n, whose formula only rounds as the value does."""
+        is_huge = operation.function.second_operand and abs(operands[1]) > FARTHEST_SCALE
+        return None if is_huge else self.estimate(operation, *operands)
 
     def exact_value(self, model: Model, *operands: Dyadic) -> Dyadic:
         x, *scale = operands
