@@ -8,7 +8,7 @@ import numpy as np
 from softfloat.spec.formats import BF16, I32
 from softfloat.spec.profiles import Flag
 
-_MODES = {
+MODES = {
     "rte": gmpy2.RoundToNearest,
     "rtz": gmpy2.RoundToZero,
     "rtp": gmpy2.RoundUp,
@@ -87,6 +87,6 @@ def result(name, fmt, rounding, operands):
     """Returns the rounded result as a Python float, and whether it is inexact or overflows."""
     numbers = [gmpy2.mpfr(x, 53) for x in operands]
     limits = {"emax": fmt.bias + 1, "emin": 3 - fmt.bias - fmt.precision, "subnormalize": True}
-    with gmpy2.context(precision=fmt.precision, round=_MODES[rounding], **limits) as context:
+    with gmpy2.context(precision=fmt.precision, round=MODES[rounding], **limits) as context:
         value = (_FUNCTIONS.get(name) or getattr(gmpy2, name))(*numbers)
         return float(value), (Flag.INEXACT * context.inexact) | (Flag.OVERFLOW * context.overflow)

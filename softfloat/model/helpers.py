@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from fractions import Fraction
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ import numpy as np
 from softfloat.kernels import helpers as kernels
 from softfloat.model.rows import Function, Names, Output
 from softfloat.reference import helpers as exact
-from softfloat.reference.floats import exponent, round_to_integer
+from softfloat.reference.floats import exponent
 from softfloat.spec.formats import FLOATS, I32
 from softfloat.spec.profiles import ROUNDINGS
 

@@ -25,6 +25,10 @@ def is_valid_choice(model: Model, operands: Sequence[Array], got: Array) -> Arra
         return model_of(operation, model.rules.rounding).undefined(*operands)
     if operation.function.name == "ilogb":
         return _is_valid_ilogb(model, operands[0], got)
+    if operation.function.name == "fract":
+        return _is_valid_fract(model, operands[0], got)
+    if operation.function.name == "nextafter" and model.rules.ftz:
+        return _is_flushed_step(model, operands, got)
     if operation.function.name == "lgamma_r":  # its choices are in the sign alone
         return np.zeros(len(got), bool)
     is_selection = operation.function.family == "ordering"
@@ -46,6 +50,22 @@ def _is_valid_ilogb(model: Model, x: Array, got: Array) -> Array:
     is_zero = fmt.is_zero(flushed(fmt, x) if model.rules.ftz else x)
     for_zero = is_zero & ((got == least) | (got == least + 1))
     valid: Array = for_zero | (fmt.is_nan(x) & ((got == least) | (got == I32.max)))
+    return valid
+
+
+def _is_valid_fract(model: Model, x: Array, got: Array) -> Array:
+    """Marks a zero for a whole number. OpenCL's formula and the CTS differ on its sign."""
+    fmt = model.rules.operand
+    is_normal = fmt.is_finite(x) & (fmt.magnitude(x) >= fmt.min_normal)
+    valid: Array = is_normal & fmt.is_zero(got | model(x))
+    return valid
+
+
+def _is_flushed_step(model: Model, operands: Sequence[Array], got: Array) -> Array:
+    """Marks a zero for nextafter's step from zero, which a flushing device need not lengthen."""
+    fmt, (x, y) = model.rules.operand, operands
+    leaves_zero = (fmt.magnitude(x) < fmt.min_normal) & (fmt.magnitude(y) >= fmt.min_normal)
+    valid: Array = leaves_zero & ~fmt.is_nan(y) & fmt.is_zero(got)
     return valid
 
 

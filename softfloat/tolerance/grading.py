@@ -237,7 +237,7 @@ class OperationGrades(Grades):
     def differs_in_result(self) -> Array:
         """Marks the cases whose first output is neither the model's nor another valid choice."""
         differs = ~self.is_same
-        if self._has_choices and differs.any():
+        if self._has_result_choices and differs.any():
             valid = is_valid_choice(self.model, self.operands, self.got[0])
             return differs if valid is None else differs & ~valid
         return differs
@@ -257,7 +257,7 @@ class OperationGrades(Grades):
         """Yields the cases that differ in each output after the first, and in the flags."""
         for fmt, expected, got in self._outputs()[1:]:
             differs = got != expected if self.tolerance.nan_bits else ~same(fmt, expected, got)
-            is_open = has_open_sign(self.model, self.operands) if self._has_choices else None
+            is_open = has_open_sign(self.model, self.operands) if self._has_result_choices else None
             yield differs if is_open is None else differs & ~is_open
         if self.flags is not None:
             yield self.differs_in_flags
@@ -274,3 +274,8 @@ class OperationGrades(Grades):
     def _has_choices(self) -> bool:
         """Tells whether IEEE 754's choices are open, as they are unless the model names an FPU."""
         return self.model.rules.fpu == NO_FPU
+
+    @property
+    def _has_result_choices(self) -> bool:
+        """Tells whether a result's choices are open. No FPU settles those of a C library."""
+        return self._has_choices or self.model.operation.function.family in ("helpers", "library")

@@ -28,6 +28,10 @@ def use(x: Floats, anything: ArrayLike) -> None:
     assert_type(sf.sqrt(np.float32(2), flags=True), tuple[np.float32, np.uint8])
     assert_type(sf.lt(x, x), NDArray[np.bool])
     assert_type(sf.convert(x, np.int8, saturate=True), NDArray[np.int8])
+    assert_type(sf.ldexp(x, sf.ilogb(x)), Floats)
+    assert_type(sf.ldexp(np.float32(1), 3), np.float32)
+    assert_type(sf.frexp(x), tuple[Floats, NDArray[np.int32]])
+    assert_type(sf.modf(x), tuple[Floats, Floats])
     sf.clc_fmod(anything, anything).reshape(-1)
     sf.clc_fmod(x, x, profil="exact")  # type: ignore[call-overload]
 """

@@ -26,6 +26,7 @@ from softfloat.vectors.stream_spec import Range, StreamSpec, all_stream_specs
 ONE_OF_EACH = [
     *("fma.f32", "sub.f16", "mul.f64", "div.bf16", "sqrt.f32", "rint.f64", "lt.f32"),
     *("spirv_fmod.f32", "sub_sat.i16", "mad_sat.u32", "convert.e4m3.f32", "convert.f32.i64"),
+    *("ldexp.f16", "fract.f32"),
 ]
 
 

@@ -20,7 +20,17 @@ from tests.support import COMMAND, require_device, require_modules, units
 
 
 @pytest.mark.parametrize(
-    "word", ["fma.f16", "remquo.f64", "convert_sat.u8.f64", "lt.bf16", "convert.e4m3.i16"]
+    "word",
+    [
+        "fma.f16",
+        "remquo.f64",
+        "convert_sat.u8.f64",
+        "lt.bf16",
+        "convert.e4m3.i16",
+        "ldexp.f16",
+        "ldexp.f64",
+        "modf.f32",
+    ],
 )
 def test_what_is_written_is_read_back(word, tmp_path, backend):
     kinds = ["hex", "npz", "raw"] + ["testfloat"] * Model.of(word).has_flags

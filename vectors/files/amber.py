@@ -17,7 +17,7 @@ from softfloat.errors import SoftfloatError
 from softfloat.model.models import Model
 from softfloat.spec.formats import FORMATS, U32, U64, Array, Float, Format
 from softfloat.spec.signature import Port, Signature
-from softfloat.tolerance.choices import is_valid_choice
+from softfloat.tolerance.choices import has_open_sign, is_valid_choice
 from softfloat.vectors.files.lines import hex_lines
 from softfloat.vectors.files.table import Table
 
@@ -35,11 +35,7 @@ def write_amber(table: Table, output: BinaryIO) -> None:
             f"an Amber script holds at most {MAX_CASES:,} cases, not {table.count:,}"
         )
     (operands,) = table.operand_batches()
-    # The script cannot pass over a case, so those with more than one right result take zeros.
-    allowed = is_valid_choice(model, operands, model(*operands))
-    for is_open in (model.undefined(*operands), allowed):
-        if is_open is not None:
-            operands = tuple(column * ~is_open for column in operands)
+    operands = _without_open_cases(model, operands)
     signature = model.operation.signature
     ports = wrapper.buffers(signature)
     outputs = ports[: len(signature.outputs)]
@@ -68,6 +64,27 @@ def write_amber(table: Table, output: BinaryIO) -> None:
         *(f"EXPECT {name} EQ_BUFFER expected_{name}" for name in expected),
     ]
     output.write("\n".join([*ending, ""]).encode())
+
+
+def _without_open_cases(model: Model, operands: tuple[Array, ...]) -> tuple[Array, ...]:
+    """Returns the operands, with a plain case in place of each that has several right results.
+
+    A script cannot pass over a case.
+    """
+    result, plain = model(*operands), [0] * len(operands)
+    masks = [model.undefined(*operands), is_valid_choice(model, operands, result)]
+    if model.operation.function.family in ("helpers", "library"):
+        fmt = model.rules.operand
+        plain[0] = fmt.one | (fmt.min_normal >> 1)  # 1.5, since ilogb of zero is itself open
+        others = (np.full_like(result, x) for x in (0, fmt.quiet_nan) if fmt is model.rules.result)
+        masks += [is_valid_choice(model, operands, other) for other in others]
+        masks.append(has_open_sign(model, operands))
+    for is_open in masks:
+        if is_open is not None:
+            operands = tuple(
+                np.where(is_open, x, column) for x, column in zip(plain, operands, strict=True)
+            )
+    return operands
 
 
 def _canonical(fmt: Format, patterns: Array) -> Array:

@@ -115,6 +115,7 @@ def test_vector_bodies(lanes):
     for word in (
         f"fmod.v{lanes}f16",
         f"remquo.v{lanes}bf16",
+        f"ldexp.v{lanes}f16",
         f"mad_sat.v{lanes}i64",
         f"convert_sat.v{lanes}u8.v{lanes}f32",
     ):
@@ -174,6 +175,7 @@ def test_mangled_names_are_clangs():
         "add_sat.v16i8",
         "mad_sat.u64",
         "remquo.v2f32",
+        *("ldexp.v4f32", "ldexp.f16", "modf.v2f64", "fract.f16", "frexp.v3f32", "ilogb.v8f32"),
         "convert.f32.i64",
         "convert_sat.v4u8.v4f32",
         "convert_sat.u32.i32",

@@ -30,6 +30,9 @@ int less(double x, double y) { return x < y ? 256 : 0; }
 _Bool equal(double x, double y) { return x == y; }
 float rintf(float x) { return (int)x; }
 float by_own_rintf(float x) { return rintf(x); }
+float by_long(float x, long long n) { return scalblnf(x, n); }
+float lazy_frexp(float x, int *e) { return isfinite(x) ? frexpf(x, e) : x; }
+void stores_both(float x, float *part, float *whole) { *part = modff(x, whole); }
 float crashes(float x, float y) { return *(volatile float *)0; }
 """
 
@@ -40,6 +43,14 @@ def source(tmp_path):
     require_tools("cc")
     (tmp_path / "my own.c").write_text("#ifndef BOUND\n#define BOUND 127\n#endif" + SOURCE)
     return tmp_path / "my own.c"
+
+
+@pytest.mark.parametrize(
+    ("word", "name"),
+    [("ldexp.f32", "by_long"), ("frexp.f32", "lazy_frexp"), ("modf.f32", "stores_both")],
+)
+def test_the_prototypes_and_rules_of_c(word, name, source):
+    assert run(word, 4096, function=f"{source}:{name}").ok
 
 
 def test_a_callable_gets_values_under_the_rounding_mode():

@@ -13,13 +13,10 @@ from tests.support import require_device
 def assert_exact(device, kernel, model):
     """On quarters, which every type holds and no device gets wrong."""
     operation, random = model.operation, np.random.default_rng(0)
-    fmt = operation.operand
-    values = (
-        random.integers(1, 16, 300) / (4 if fmt.storage.kind == "f" else 1)
-        for _ in range(operation.arity)
-    )
-    to_bits = Model.of(f"convert.{fmt}.f64")
-    operands = [x.view("u8") if fmt.name == "f64" else to_bits(x.view("u8")) for x in values]
+    operands = []
+    for fmt in operation.signature.input_formats:
+        bits = (random.integers(1, 16, 300) / (4 if fmt.storage.kind == "f" else 1)).view("u8")
+        operands.append(bits if fmt.name == "f64" else Model.of(f"convert.{fmt}.f64")(bits))
     results, unwritten, _ = Harness(device, kernel, operation)(*operands)
     assert not unwritten.any()
     for got, expected in zip(results, model.results(*operands), strict=True):
@@ -30,7 +27,7 @@ def assert_exact(device, kernel, model):
 def test_bodies_with_two_outputs_and_types_that_opencl_lacks(kind):
     require_device(kind)
     device = open_device(kind)
-    for model in map(Model.of, ("remquo.v2f32", "lt.bf16", "convert.e4m3.f32")):
+    for model in map(Model.of, ("remquo.v2f32", "lt.bf16", "convert.e4m3.f32", "ldexp.v2bf16")):
         assert_exact(device, emitted_kernel(model, device.takes_ir, device.is_64_bit), model)
 
 
@@ -38,7 +35,10 @@ def test_bodies_with_two_outputs_and_types_that_opencl_lacks(kind):
 def test_native_operators_comparisons_and_casts(kind):
     require_device(kind)
     device = open_device(kind)
-    for model in map(Model.of, ("sub.f32", "le.v4f32", "convert.i32.f32", "convert.f64.u8")):
+    builtins = "ldexp.v2f32", "modf.f32", "round.f32"
+    for model in map(
+        Model.of, ("sub.f32", "le.v4f32", "convert.i32.f32", "convert.f64.u8", *builtins)
+    ):
         assert_exact(device, native_kernel(model, device.takes_ir, device.has_builtins), model)
     if device.takes_ir:
         floor = Model.of("rint.f32", rounding="rtn")
