@@ -106,9 +106,8 @@ def test_pocls_builtins(name):
     if "Portable Computing Language" not in device.unit.name:
         pytest.skip("needs PoCL")
     kernel, operands = native_kernel(model, False, True), generate(model.operation).operands
-    report = check(
-        model.operation, operands, Harness(device, kernel, model.operation)(*operands)[0]
-    )
+    outputs = Harness(device, kernel, model.operation)(*operands).results
+    report = check(model.operation, operands, outputs if len(outputs) > 1 else outputs[0])
     known = {"ldexp": {"double rounding"}, "fract": {"sign of zero"}}
     assert set(report.causes) <= known.get(name, set())
 
