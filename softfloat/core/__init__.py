@@ -124,7 +124,7 @@ def prepare(program: Program) -> None:
 @cache
 def _function(program: Program, backend: str) -> Callable[..., Any]:
     if backend != "numpy" and program.is_compiled:
-        if program.is_staged:
+        if program.is_staged or program.is_lazy:
             return _Staged(program, INSTRUCTION_SETS.index(backend))
         if loop := _installed_loop(program, INSTRUCTION_SETS.index(backend)):
             return _ufunc(program, program.graph, loop)

@@ -23,6 +23,7 @@ class Program:
     # A staged kernel has one shortcut around all its outputs, and its last word says whether even
     # the general side is unsure. Its loops are compiled on first use.
     is_staged: bool = False
+    is_lazy: bool = False  # whether its one plain loop is compiled on first use in the same way
     reference: Callable[..., tuple[int, ...]] | None = field(default=None, compare=False)
 
     @property
@@ -31,8 +32,11 @@ class Program:
 
     @property
     def staged_graph(self) -> Graph:
-        """Returns the graph with one more output, which marks the cases for the `reference`."""
-        return _traced_with_doubt(self)
+        """Returns the graph with one more output, which marks the cases for the `reference`.
+
+        A program that is not staged has no such output.
+        """
+        return _traced_with_doubt(self) if self.is_staged else self.graph
 
 
 @cache
