@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import reduce
+
 import numpy as np
 
 from softfloat.checker.candidates import candidates_for, counterexamples, matching_fpus
@@ -12,9 +14,11 @@ from softfloat.checker.hypotheses import Sample
 from softfloat.checker.report import Mismatch, Report, absence
 from softfloat.errors import SoftfloatError
 from softfloat.model.models import Model
+from softfloat.reports.accuracy import SAMPLED, Accuracy
 from softfloat.reports.failing import fingerprints
 from softfloat.spec.formats import Array
 from softfloat.spec.fpus import FPUS
+from softfloat.tolerance.errors import ErrorMeter
 from softfloat.tolerance.grading import OperationGrades, Tolerance
 from softfloat.tolerance.numbers import signed_ulps
 from softfloat.vectors.cases import Cases
@@ -29,14 +33,21 @@ class Checker:
         tolerance: Tolerance,
         show: int = 5,
         candidates: dict[str, Model] | None = None,
+        measures: bool = True,
+        plots: bool = False,
     ) -> None:
-        """Starts an empty report. Given `candidates`, it tries only those, and no FPUs."""
+        """Starts an empty report. Given `candidates`, it tries only those, and no FPUs.
+
+        If it `measures`, it finds the largest error, and if it `plots`, that of each bin too.
+        """
         if show < 0:
             raise SoftfloatError(f"cannot show {show} mismatches")
         model = tolerance.model_for(model)
         self.model, self._tolerance = model, tolerance
         tried = candidates_for(model) if candidates is None else candidates
         self.report = Report(model, tolerance, dict(tried), Evidence(model), show)
+        if measures and (meter := ErrorMeter.of(model, tolerance)):
+            self.report.accuracy = Accuracy.empty(meter, plots)
         if candidates is not None:
             return
         if model.operation.has_flags and model.profile == "exact" and not tolerance.is_cts:
@@ -50,7 +61,8 @@ class Checker:
         `unwritten` marks the rows that the device left alone. Like those with a simulator's x, z or
         U digits, they mismatch whatever their bits are.
         """
-        report, grades, absent = self.report, self._grade(cases), _absent(cases, unwritten)
+        report, absent = self.report, _absent(cases, unwritten)
+        grades = self._grade(cases, absent, sampled=max(SAMPLED - report.cases, 0))
         is_first = not report.cases
         report.evidence.note_results(grades.got[0], grades.expected[0])
         wrong = self._count(grades, absent)
@@ -59,7 +71,7 @@ class Checker:
             shown = rows[: report.show - len(report.first)].tolist()
             observations = self._diagnose(grades, wrong, absent, shown)
             report.first += [_mismatch(cases, grades, row, observations[row]) for row in shown]
-            self._measure(grades, rows, absent)
+            self._record_mismatches(grades, rows, absent)
         elif report.mismatches:
             right = grades if grades.is_same.all() else grades[grades.is_same]
             report.evidence.test_on_correct(right.operands, right.got[0])
@@ -73,15 +85,43 @@ class Checker:
         return rows
 
     def count(self, cases: Cases, unwritten: Array | None = None) -> Array:
-        """Counts the cases without seeking causes, and returns the rows that mismatch."""
-        grades = self._grade(cases)
-        wrong = self._count(grades, _absent(cases, unwritten))
-        self._narrow(grades)
-        return np.flatnonzero(wrong)
+        """Counts the cases without seeking causes, and returns the mask of mismatches."""
+        absent = _absent(cases, unwritten)
+        grades = self._grade(cases, absent)
+        wrong = self._count(grades, absent)
+        if not self._rules_out_nothing(grades):
+            self._narrow(grades)
+        return wrong
 
-    def _grade(self, cases: Cases) -> OperationGrades:
-        """Grades the cases, and notes in the report if their flags cannot be graded."""
-        grades = self._tolerance.grade(self.model, cases.operands, cases.outputs, cases.flags)
+    def _rules_out_nothing(self, grades: OperationGrades) -> bool:
+        """Tells whether the results are the model's, and every candidate gives the model's bits.
+
+        That is usual in a long run, and is quicker to see than which results a candidate allows.
+        """
+        if self.report.fpus or grades.flags is not None or grades.differs.any():
+            return not (self.report.fpus or self.report.candidates)
+        others = {*self.report.candidates.values()} - {self.model}
+        columns = (zip(m.results(*grades.operands), grades.expected, strict=True) for m in others)
+        return all(np.array_equal(*pair) for pairs in columns for pair in pairs)
+
+    def _grade(self, cases: Cases, absent: dict[str, Array], sampled: int = 0) -> OperationGrades:
+        """Grades the cases and measures their errors, and notes if flags cannot be graded.
+
+        The first `sampled` cases are measured even if the report covers only those that differ.
+        """
+        accuracy, located, expected = self.report.accuracy, None, None
+        if accuracy and accuracy.covers_every_case:
+            *results, unsettled = located = accuracy.meter.locate(cases.operands)
+            if accuracy.meter.exact == self.model and cases.flags is None and not unsettled.any():
+                expected = results[: len(cases.outputs)]
+        grades = self._tolerance.grade(
+            self.model, cases.operands, cases.outputs, cases.flags, expected
+        )
+        is_absent = reduce(np.logical_or, absent.values()) if absent else None
+        if accuracy and located:
+            accuracy.measure(cases, is_absent, located)
+        elif accuracy:
+            accuracy.measure_differing(cases, is_absent, grades.is_same, sampled)
         if cases.flags is not None and grades.flags is None:
             lacking = "the CTS" if self._tolerance.is_cts else self.model
             note = f"Exception flags were not judged: {lacking} has none"
@@ -118,7 +158,9 @@ class Checker:
             report.candidates = {n: m for n, m in report.candidates.items() if m not in against}
         return list(against.values())
 
-    def _measure(self, grades: OperationGrades, rows: Array, absent: dict[str, Array]) -> None:
+    def _record_mismatches(
+        self, grades: OperationGrades, rows: Array, absent: dict[str, Array]
+    ) -> None:
         """Adds the errors of these rows to the report. A result that is absent has no size."""
         report, errors = self.report, grades.ulps(rows)
         report.wrong_flags += int(np.count_nonzero(grades.differs_in_flags))

@@ -15,6 +15,7 @@ from softfloat.errors import OperandTypeError, SoftfloatError
 from softfloat.model.models import Model
 from softfloat.model.operations import Operation
 from softfloat.reports.failing import digest
+from softfloat.reports.plot import require_plottable
 from softfloat.spec.formats import F64, Array, Format, Integer
 from softfloat.system.files import PathLike, display_name
 from softfloat.tolerance.grading import Tolerance
@@ -36,6 +37,7 @@ def check(
     nan_bits: bool = False,
     show: int = 5,
     expect: int | None = None,
+    plot: PathLike | None = None,
 ) -> Report:
     """Compares `result` with the model. Arrays hold values, or their bits as unsigned integers.
 
@@ -60,7 +62,9 @@ def check(
     count = arrays["result"].size
     _require_count("the arrays have", count, expect)
 
-    checker = Checker(model, Tolerance(accept, ftz, nan_bits), show)
+    if plot is not None:
+        require_plottable(plot, model)
+    checker = Checker(model, Tolerance(accept, ftz, nan_bits), show, plots=plot is not None)
     masks = [np.ravel(np.ma.getmaskarray(x)) for x in arrays.values() if np.ma.is_masked(x)]
     flat = {name: np.asarray(np.ma.filled(x, 0)).reshape(-1) for name, x in arrays.items()}
     for start in range(0, count, CHUNK):
@@ -76,6 +80,8 @@ def check(
     if not checker.report.cases:
         raise SoftfloatError("every case is masked" if count else "there are no cases to check")
     checker.report.require_a_verdict()
+    if plot is not None:
+        checker.report.write_plot(plot)
     return checker.report
 
 
@@ -158,6 +164,7 @@ def check_file(
     nan_bits: bool = False,
     show: int = 5,
     expect: int | None = None,
+    plot: PathLike | None = None,
     identify: bool = True,
     progress: Callable[[int], object] = lambda cases: None,
     observe: Callable[[Sequence[Array]], object] = lambda operands: None,
@@ -169,11 +176,14 @@ def check_file(
     """
     operation = Operation.parse(operation)
     model = Model.of(operation, profile or "exact", bool(ftz), rounding, fpu)
+    if plot is not None:
+        require_plottable(plot, model, *paths)
     with reading(operation, paths, format, fpu) as source:
         if header := source.header:
             # Under the CTS's rules, ftz says what the device may do, not what the file holds.
             model = header.agreed_with(profile, ftz if accept == "exact" else None, rounding, fpu)
-        checker = Checker(model, Tolerance(accept, bool(ftz), nan_bits), show)
+        tolerance = Tolerance(accept, bool(ftz), nan_bits)
+        checker = Checker(model, tolerance, show, plots=plot is not None)
         for cases in source.cases:
             checker.add(cases)
             if identify:
@@ -186,4 +196,6 @@ def check_file(
     report.require_a_verdict()
     report.skipped_lines, report.gaps = source.skipped_lines, source.gaps
     report.notes += source.notes
+    if plot is not None:
+        report.write_plot(plot)
     return report

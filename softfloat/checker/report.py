@@ -11,9 +11,13 @@ from softfloat.checker.causes import ABSENT, NOT_DIAGNOSED
 from softfloat.checker.evidence import Evidence, Observations
 from softfloat.errors import SoftfloatError
 from softfloat.model.models import Model
+from softfloat.reports.accuracy import Accuracy
+from softfloat.reports.plot import write_plot
 from softfloat.reports.statistics import ErrorStatistics
 from softfloat.reports.wording import Printed, shown_outputs, summary_counts
+from softfloat.spec.formats import Format
 from softfloat.spec.literals import show, show_with_bits
+from softfloat.system.files import PathLike
 from softfloat.tolerance.grading import Tolerance
 
 
@@ -60,6 +64,7 @@ class Report(Printed):
     gaps: list[range] = field(default_factory=list)  # the numbers of the cases between shards
     first: list[Mismatch] = field(default_factory=list)
     errors: ErrorStatistics = field(default_factory=ErrorStatistics)  # of diagnosed mismatches
+    accuracy: Accuracy | None = None  # the errors from the real value, if they are measured
     wrong_flags: int = 0  # diagnosed mismatches with wrong flags, whatever their values
     has_flags: bool = False  # whether any flags were compared
     operands: str | None = field(default=None, compare=False)  # a digest, for a baseline
@@ -81,6 +86,30 @@ class Report(Printed):
                 f"no result was judged: {self.model} leaves every case undefined, "
                 "and no exception flags were compared"
             )
+
+    @property
+    def max_ulp(self) -> float | None:
+        """Returns the largest distance from the real value in ULPs, or None if none is measured."""
+        return self.accuracy.largest[0] if self.accuracy else None
+
+    @property
+    def max_ulp_operands(self) -> tuple[int, ...] | None:
+        """Returns the bit patterns of the operands at which the error is `max_ulp`."""
+        case = self.accuracy.largest[1] if self.accuracy else None
+        return case.operands if case else None
+
+    @property
+    def unmeasured(self) -> dict[str, int]:
+        """Returns how many results differ but are left out of `max_ulp`, by the reason."""
+        return self.accuracy.unmeasured if self.accuracy else {}
+
+    def write_plot(self, path: PathLike) -> None:
+        """Draws the errors in a file. The check must have been told to keep them for a plot."""
+        assert self.accuracy
+        lines = ["; ".join(filter(None, [self.device, self.code])), self._headline()]
+        title = "\n".join(filter(None, [*lines, *self.accuracy.lines(self.cases)]))
+        is_relaxed = self.tolerance.build_options  # then no one number of ULPs is allowed
+        write_plot(path, self.accuracy, title, 0 if is_relaxed else self.accuracy.meter.allowance)
 
     @property
     def profiles(self) -> list[str]:
@@ -123,13 +152,16 @@ class Report(Printed):
         self.fpus = self.fpus and [fpu for fpu in self.fpus if fpu in (other.fpus or ())]
         self.first = sorted(self.first + other.first, key=lambda m: m.index)[: self.show]
         self.errors.add(other.errors)
+        if self.accuracy and other.accuracy:
+            self.accuracy.add(other.accuracy)
         self.wrong_flags += other.wrong_flags
         self.has_flags |= other.has_flags
         self.notes += [note for note in other.notes if note not in self.notes]
 
     def to_dict(self) -> dict[str, Any]:
         """Returns what `--json` prints."""
-        named = self._named()
+        named, formats = self._named(), self.model.operation.signature.input_formats
+        worst = self.max_ulp_operands
         return {
             "device": self.device,
             "code": self.code,
@@ -144,6 +176,9 @@ class Report(Printed):
             "mismatches": self.mismatches,
             "undefined": self.undefined,
             "tolerated": self.tolerated,
+            "max_ulp": self.max_ulp,
+            "max_ulp_operands": worst and list(map(Format.hex, formats, worst)),
+            "unmeasured": self.unmeasured,
             "masked": self.masked,
             "skipped_lines": self.skipped_lines,
             "gaps": [[gap[0], gap[-1]] for gap in self.gaps],
@@ -190,7 +225,7 @@ class Report(Printed):
         if self.code:
             yield f"Code: {self.code}"
         yield from self.notes
-        yield f"{self._title()}: {summary_counts(self.cases, 'case', self.mismatches)}"
+        yield self._headline()
         for title, count in (
             ("Not judged, being undefined in this profile", self.undefined),
             ("Not judged, being masked", self.masked),
@@ -199,6 +234,8 @@ class Report(Printed):
         ):
             if count:
                 yield f"{title}: {count:,}"
+        if self.accuracy:
+            yield from self.accuracy.lines(self.cases)
         if self.undefined == self.cases > 0:
             yield "So no result was judged"
         yield from (f"Missing between shards: cases {gap[0]} to {gap[-1]}" for gap in self.gaps)
@@ -217,6 +254,9 @@ class Report(Printed):
         if self.fpus or (self.fpus is not None and self.ok):
             yield f"FPUs that match bit for bit: {', '.join(self.fpus) or 'none'}"
         yield f"Profiles that give every result: {', '.join(self.profiles) or 'none'}"
+
+    def _headline(self) -> str:
+        return f"{self._title()}: {summary_counts(self.cases, 'case', self.mismatches)}"
 
     def _title(self) -> str:
         if not self.tolerance.is_cts:

@@ -30,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    ci_gate = gate.Gate("check", args, *args.files)
+    ci_gate = gate.Gate("check", args, *args.files, args.plot)
     options = common.model_options(args) | common.report_options(args)
     if args.coverage:
         from softfloat.vectors.coverage import Coverage  # which a plain check need not wait for
@@ -43,6 +43,7 @@ def execute(args: argparse.Namespace) -> int:
             *args.files,
             format=args.format,
             expect=args.expect,
+            plot=args.plot,
             identify=args.json or args.baseline is not None,
             progress=progress,
             **options,

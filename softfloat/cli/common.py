@@ -73,6 +73,9 @@ def add_report_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--show", type=count, default=5, metavar="N", help="mismatches to list (default: 5)"
     )
+    parser.add_argument(
+        "--plot", metavar="FILE", help="draw the error over the inputs, as .png, .svg or .pdf"
+    )
 
 
 def report_options(args: argparse.Namespace) -> dict[str, Any]:

@@ -62,7 +62,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> int:
     stream = Stream(Operation.parse(args.operation), args.seed, args.exhaustive)
     source = args.function and args.function.rpartition(":")[0]
-    verdict = gate.Gate("run", args, args.kernel, source, args.cases, args.save_failures)
+    files = args.kernel, source, args.cases, args.save_failures, args.plot
+    verdict = gate.Gate("run", args, *files)
     if known := _count_of_shorter_baseline(args, verdict):
         args.count = known
     selection = CaseSelection(args.count, args.seed, args.start, args.exhaustive, args.cases)

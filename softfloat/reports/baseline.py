@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from softfloat.errors import SoftfloatError
+from softfloat.model.operations import FUNCTIONS
+from softfloat.reports.accuracy import shown_error
 from softfloat.reports.checks import VERDICTS, Check, checks_in
 from softfloat.reports.failing import MAX_LISTED, Digests, read_failing
-from softfloat.reports.wording import Printed, counted, counted_mismatches, flag_names
+from softfloat.reports.wording import Printed, counted, counted_mismatches, flag_names, listed
 from softfloat.spec.formats import Array
 from softfloat.system.files import PathLike, display_name, read_whole
+from softfloat.tolerance.errors import uncertainty
 
 MAX_BASELINE = 64 << 20
 
@@ -83,6 +86,11 @@ def changes(baseline: Sequence[Check], checks: Sequence[Check]) -> Changes:
                 f"not {new.code or 'the code behind these results'}"
             )
         found.notes.extend(_gaps_in_baseline(old, new))
+    if unknown := _functions_unknown_to(before, after):
+        after = {name: check for name, check in after.items() if _function(name) not in unknown}
+        found.notes.append(
+            f"The baseline's survey lacks {listed(unknown)}: record a new one to have them checked."
+        )
     for name in after | before:
         absent = Check(name, skipped="it is not in the report")
         for is_worse, what in _changes(before.get(name, absent), after.get(name, absent)):
@@ -91,6 +99,19 @@ def changes(baseline: Sequence[Check], checks: Sequence[Check]) -> Changes:
         for old, new in pairs:
             _require_known_failures(old, new)
     return found
+
+
+def _function(name: str) -> str:
+    """Returns the function in the name of a survey's check. It is empty for a name with no type."""
+    return name.partition(".")[0] if "." in name else ""
+
+
+def _functions_unknown_to(before: Iterable[str], after: Iterable[str]) -> list[str]:
+    """Returns the functions that a survey has in no type, as an earlier release lacked them."""
+    known = set(map(_function, before))
+    if len(known & FUNCTIONS.keys()) < 2:  # only a survey has several
+        return []
+    return [x for x in dict.fromkeys(map(_function, after)) if x in FUNCTIONS and x not in known]
 
 
 def _gaps_in_baseline(before: Check, after: Check) -> Iterator[str]:
@@ -141,6 +162,7 @@ def _changes(before: Check, after: Check) -> Iterator[tuple[bool, str]]:
         yield from _changes_in_counts(before, after)
         if before.measures:
             yield from _changes_in_measures(before, after)
+        yield from _changes_in_largest_error(before, after)
 
 
 def _changes_in_verdict(before: str | None, after: str | None) -> Iterator[tuple[bool, str]]:
@@ -148,6 +170,15 @@ def _changes_in_verdict(before: str | None, after: str | None) -> Iterator[tuple
     if before and before != after:
         is_worse = after is None or VERDICTS.index(after) > VERDICTS.index(before)
         yield is_worse, f"the verdict is {after or 'missing'}, from {before}"
+
+
+def _changes_in_largest_error(before: Check, after: Check) -> Iterator[tuple[bool, str]]:
+    """Yields the change in `max_ulp`, if there are too many mismatches to compare one by one."""
+    if before.max_ulp is None or after.max_ulp is None or before.mismatches <= MAX_LISTED:
+        return
+    if abs(after.max_ulp - before.max_ulp) > uncertainty(before.max_ulp):
+        old, now = (shown_error(check.max_ulp or 0) for check in (before, after))
+        yield after.max_ulp > before.max_ulp, f"a largest error of {now} ulp, from {old}"
 
 
 def _changes_in_counts(before: Check, after: Check) -> Iterator[tuple[bool, str]]:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
+from math import inf
 from typing import Any
 
 from softfloat.reports.failing import read_failing
@@ -30,6 +31,7 @@ class Check:
     # Figures come in groups, and a gate names one change for each group. More is worse, and an
     # absent figure is zero.
     measures: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    max_ulp: float | None = None  # the largest error from the real value, if that was measured
     verdict: str | None = None  # one of VERDICTS, from a job that gives one
     accepted: bool = False  # whether it passes in spite of its mismatches and its verdict
     transient: bool = False  # whether a report lists it only while it fails
@@ -44,6 +46,8 @@ class Check:
             raise ValueError("a count is not a whole number")
         if not all(isinstance(x, str) for x in (self.name, self.skipped or "", self.error or "")):
             raise ValueError("a name or a reason is not text")
+        if self.max_ulp is not None and not 0 <= self.max_ulp < inf:
+            raise ValueError("max_ulp is not a finite number from 0 up")
         if self.verdict not in (None, *VERDICTS):
             raise ValueError(f"a verdict is not one of {', '.join(VERDICTS)}")
         read_failing(self.failing or "")
@@ -58,7 +62,7 @@ class Check:
         if report["accept"] != "exact":
             words.append(report["accept"])
         name = " ".join(filter(None, words))
-        optional = ("failing", "operands", "code", "flags", "measures")
+        optional = ("failing", "operands", "code", "flags", "measures", "max_ulp")
         known = {key: report[key] for key in optional if key in report}
         return cls(name, report["cases"], report["mismatches"], report["causes"], **known)
 

@@ -27,6 +27,12 @@ def listed(items: Sequence[str], most: int = 8) -> str:
     return ", ".join([*items[:most], *more])
 
 
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Returns the rows of a table as lines, with each column as wide as its widest cell."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
 def counted_mismatches(number: int) -> str:
     return counted(number, "mismatch", "es")
 

@@ -73,11 +73,12 @@ class Tolerance:
         operands: Sequence[Array],
         outputs: Sequence[Array],
         flags: Array | None = None,
+        expected: Sequence[Array] | None = None,  # the model's results, if the caller has them
     ) -> OperationGrades:
         """Grades an operation's outputs, and its flags unless the model or the CTS has none."""
         model = self.model_for(model)
         flags = flags if model.has_flags and not self.is_cts else None
-        expected = model.results(*operands, flags=flags is not None)
+        expected = expected or model.results(*operands, flags=flags is not None)
         return OperationGrades(
             self, model.operation.result, expected, outputs, model, operands, flags
         )

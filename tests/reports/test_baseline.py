@@ -3,11 +3,13 @@
 import json
 import struct
 from base64 import b64encode
+from dataclasses import replace
 
 import pytest
 
 from softfloat import SoftfloatError
 from softfloat.reports.baseline import changes, read_baseline
+from softfloat.reports.checks import Check
 
 PASSES, FAILS = {"cases": 9}, {"cases": 9, "mismatches": 2}
 CRASHES, SKIPPED = {"error": "it crashed"}, {"skipped": "no doubles"}
@@ -122,3 +124,10 @@ def test_a_report_that_no_longer_names_its_operands_is_refused(compared):
 def test_a_malformed_check_is_refused(check, compared):
     with pytest.raises(SoftfloatError, match="not what --json prints"):
         compared(check, PASSES)
+
+
+def test_the_largest_error_counts_where_cases_are_too_many_to_list():
+    old = Check("exp.f32", 2**32, 2**30, max_ulp=0.95)
+    [change] = changes([old], [replace(old, max_ulp=1.25)]).worse
+    assert change.what == "a largest error of 1.250 ulp, from 0.950"
+    assert not changes([replace(old, max_ulp=None)], [old]).worse

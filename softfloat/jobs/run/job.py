@@ -15,6 +15,7 @@ from softfloat.errors import SoftfloatError
 from softfloat.jobs.run.functions.base import UserFunction
 from softfloat.model.models import Model
 from softfloat.spec.formats import Array
+from softfloat.tolerance.errors import NO_ERROR
 from softfloat.tolerance.grading import Tolerance
 from softfloat.vectors.cases import Cases
 from softfloat.vectors.stream import Stream
@@ -33,13 +34,22 @@ class Job:
     function: UserFunction | None = None  # in place of a device and a kernel
     flags: bool = False
     show: int = 5
+    plots: bool = False
 
-    def checker(self, candidates: dict[str, Model] | None = None) -> Checker:
+    def checker(self, candidates: dict[str, Model] | None = None, measures: bool = True) -> Checker:
         """Returns a new checker for this job's results.
 
         One that is given `candidates` tries only those models and names no FPUs, as a device does.
+        One that `measures` nothing is for cases whose errors another has measured.
         """
-        return Checker(self.model, self.tolerance, self.show, candidates)
+        return Checker(self.model, self.tolerance, self.show, candidates, measures, self.plots)
+
+    def checker_for(self, shard: Shard) -> Checker:
+        """Returns a new checker that passes over what the earlier shards have ruled out."""
+        checker = self.checker(shard.candidates)
+        if checker.report.accuracy:
+            checker.report.accuracy.least = shard.least_estimate
+        return checker
 
 
 class Shard(NamedTuple):
@@ -52,6 +62,7 @@ class Shard(NamedTuple):
     room: int  # the most failures to send back
     candidates: dict[str, Model] | None = None  # None asks for a full diagnosis
     on_device: bool = False  # whether the device makes and checks the cases
+    least_estimate: int = NO_ERROR  # that could be among the run's largest errors
 
 
 @dataclass(frozen=True)

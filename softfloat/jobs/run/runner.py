@@ -19,6 +19,7 @@ from softfloat.jobs.run.options import CaseSelection, Execution, Implementation
 from softfloat.jobs.run.sweep import Sweep
 from softfloat.model.models import Model
 from softfloat.model.operations import Operation
+from softfloat.reports.plot import require_plottable
 from softfloat.system.files import PathLike, require_writable
 from softfloat.tolerance.grading import Tolerance
 from softfloat.vectors.cases import Cases
@@ -75,6 +76,7 @@ def run(
     nan_bits: bool = False,
     show: int = 5,
     save_failures: PathLike | None = None,
+    plot: PathLike | None = None,
     judge: str = "auto",
     workers: int | None = None,
     scheduler: str | None = None,
@@ -101,13 +103,15 @@ def run(
     own = None if function is None else user_function(function, model, options, tolerance.is_cts)
     if save_failures is not None:
         _require_savable(save_failures, kernel, cases, own.file if own else None)
+    if plot is not None:
+        require_plottable(plot, model, kernel, cases, save_failures)
     source, notes = (
         (None, function_notes(own, model)) if own else _read_kernel(tested, model, execution)
     )
-    job = Job(device, source, native, model, stream, tolerance, own, flags, show)
+    job = Job(device, source, native, model, stream, tolerance, own, flags, show, plot is not None)
     sweep = Sweep(job, execution, progress, saves=save_failures is not None)
     code = tested.described(own.name if own else None)
-    return _run_to_report(sweep, selection, numbers, code, notes, save_failures)
+    return _run_to_report(sweep, selection, numbers, code, notes, save_failures, plot)
 
 
 def _run_to_report(
@@ -117,6 +121,7 @@ def _run_to_report(
     code: str,
     notes: list[str],
     save_failures: PathLike | None,
+    plot: PathLike | None,
 ) -> Report:
     """Returns the sweep's report. If the sweep stops early, `Unfinished` carries the report."""
     stop = _until_stopped(sweep, numbers if selection.file is None else selection.file)
@@ -132,6 +137,11 @@ def _run_to_report(
             report.notes.append(_save(sweep.tally.saved(), report.model, save_failures))
         except SoftfloatError as error:
             report.notes.append(f"The failures were not saved: {error}")
+            stop = stop or Failed(str(error))
+    if plot is not None and report.cases:
+        try:
+            report.write_plot(plot)
+        except SoftfloatError as error:
             stop = stop or Failed(str(error))
     if stop:
         stop.report, stop.start, stop.remaining = report, numbers.start + report.cases, remaining

@@ -60,7 +60,7 @@ def run_shard(job: Job, shard: Shard) -> Findings:
 
 
 def _checked_on_host(job: Job, shard: Shard) -> Findings:
-    given, checker = shard.cases, job.checker(shard.candidates)
+    given, checker = shard.cases, job.checker_for(shard)
     operands = job.stream.operands(given) if isinstance(given, range) else given.operands
     if job.function:
         results, flags = _loaded_function(job)(*operands)
@@ -68,11 +68,15 @@ def _checked_on_host(job: Job, shard: Shard) -> Findings:
     else:
         (results, unwritten, _), flags = _harness(job)(*operands), None
     columns, failing = Cases(operands, results, flags).columns, []
-    check = checker.add if shard.candidates is None else checker.count
     for start in range(0, len(given), CHUNK):
         rows = slice(start, start + CHUNK)
         cases = Cases.of(job.model.operation, [x[rows] for x in columns], given.start + start)
-        failing.append(start + check(cases, unwritten=unwritten[rows]))
+        if shard.candidates is None:
+            failing.append(start + checker.add(cases, unwritten[rows]))
+        elif (wrong := checker.count(cases, unwritten[rows])).any() and shard.room:
+            failing.append(start + np.flatnonzero(wrong))
+    if not failing:
+        return Findings(checker.report, None)
     kept = np.concatenate(failing)[: shard.room]
     failures = Failures(given.start + kept, unwritten[kept], [x[kept] for x in columns])
     return Findings(checker.report, failures)

@@ -22,6 +22,7 @@ from softfloat.jobs.run.shard import run_in_child
 from softfloat.jobs.run.tally import Tally
 from softfloat.reports.failing import digest
 from softfloat.system.files import PathLike
+from softfloat.tolerance.errors import NO_ERROR
 from softfloat.vectors.cases import Cases
 from softfloat.vectors.files.readers import reading
 from softfloat.vectors.stream import BATCH, batches
@@ -91,18 +92,20 @@ class Sweep:
     def _device_is_quicker(self, head: Findings, count: int) -> bool:
         """Tells whether the device would check that many more cases sooner than the host.
 
-        A driver on this processor is slower than the hot core. Only the host knows the CTS's
-        rules, so each case that they have to decide must come back to it.
+        A driver on this processor is slower than the hot core. Of the CTS's rules, a device knows
+        only how many steps are sure to pass. Every other case that differs must come back.
         """
-        report = head.report
-        for_host = report.mismatches + report.tolerated if self._job.tolerance.is_cts else 0
+        report, tolerance = head.report, self._job.tolerance
+        tolerated = 0 if tolerance.sure_steps(report.model) else report.tolerated
+        for_host = report.mismatches + tolerated if tolerance.is_cts else 0
         return head.is_gpu and count >= LEAST_FOR_GPU and for_host < report.cases // 64
 
     def _shards(self, numbers: range, size: int, on_device: bool) -> Iterable[Shard]:
         """Yields shards that only count, each with the candidates that are left at the time."""
         for batch in batches(numbers, size):
-            room, candidates = self.tally.room(diagnosed=False), self.tally.report.candidates
-            yield Shard(batch, room, candidates, on_device)
+            room, report = self.tally.room(diagnosed=False), self.tally.report
+            least = report.accuracy.least_from(batch.start) if report.accuracy else NO_ERROR
+            yield Shard(batch, room, report.candidates, on_device, least)
 
     def _add(self, findings: Iterable[Findings], diagnosed: bool = False) -> None:
         for found in findings:

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from softfloat.checker.report import Report
 from softfloat.jobs.run.job import Failures, Findings, Job
+from softfloat.reports.failing import MAX_LISTED
 from softfloat.vectors.cases import CHUNK, Cases
 
 MAX_DIAGNOSED = 1 << 22  # of the mismatches in shards that only count
+# An inexact function mismatches in most runs, and for one cause. A baseline lists fewer than this.
+MAX_DIAGNOSED_IN_LIBRARY = 2 * MAX_LISTED
 MAX_SAVED = 1 << 20
 
 
@@ -14,9 +17,11 @@ class Tally:
     """A tally holds the report so far, and the failures that are still to be diagnosed or saved."""
 
     def __init__(self, job: Job, saves: bool) -> None:
-        self._job, self._checker = job, job.checker()
+        self._job, self._checker = job, job.checker(measures=False)
         self.report = job.checker().report
-        self._to_diagnose, self._to_save = MAX_DIAGNOSED, MAX_SAVED if saves else 0
+        is_of_library = job.model.operation.function.family == "library"
+        self._to_diagnose = MAX_DIAGNOSED_IN_LIBRARY if is_of_library else MAX_DIAGNOSED
+        self._to_save = MAX_SAVED if saves else 0
         self._waiting: list[Failures] = []
         self._saved: list[Failures] = []
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import Enum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -47,6 +47,12 @@ class Measurement:
     ulps: int = 0  # their greatest distance from the correctly rounded result
     differs_among_others: bool = False  # whether a kernel with other operations differed
     among_others: Check | None = None  # that kernel's check, if it is worse than `check`
+    accuracy: Mapping[str, Any] = field(default_factory=dict)  # `max_ulp` and its kin, as in JSON
+
+    @property
+    def is_of_library(self) -> bool:
+        """Tells whether the operation is an inexact function, which need only pass the CTS."""
+        return self.operation.function.family == "library"
 
     @property
     def fails_cts(self) -> bool:
@@ -82,11 +88,18 @@ def measured(
 ) -> Measurement:
     """Checks a probe's results, and counts its flushed, inexact and CTS-failing ones."""
     operation, model = probe.operation, Model.of(probe.operation)
-    checker = Checker(model, Tolerance(), show=3)
+    is_of_library = operation.function.family == "library"
+    # No profile has faults in the library, so none is tried.
+    candidates = dict[str, Model]() if is_of_library else None
+    # OpenCL requires subnormals in binary64, whatever a device reports.
+    may_flush = any(fmt in traits.flushes and fmt.bits <= 32 for fmt in operation.types)
+    tolerance = Tolerance(may_flush=may_flush)
+    checker = Checker(model, tolerance, show=3, candidates=candidates, measures=is_of_library)
     wrong = checker.add(Cases(operands, results), unwritten=unwritten)
     report = checker.report
     text = None if report.ok else str(report)
-    check = replace(Check.of(report.to_dict()), text=text)
+    found = report.to_dict()
+    check = replace(Check.of(found), text=text)
 
     def failures(may_flush: bool) -> int:
         if report.ok:
@@ -98,9 +111,12 @@ def measured(
         profiles=report.profiles,
         cts_failures=failures(False),
         cts_failures_flushing=failures(True),
-        # OpenCL requires subnormals in binary64, whatever a device reports.
-        may_flush=any(fmt in traits.flushes and fmt.bits <= 32 for fmt in operation.types),
+        may_flush=may_flush,
     )
+    if is_of_library:
+        accuracy = {key: found[key] for key in ("max_ulp", "max_ulp_operands", "unmeasured")}
+        accepted = replace(measurement.check, accepted=not measurement.fails_cts)
+        return replace(measurement, check=accepted, accuracy=accuracy)
     fmt = operation.result
     if not isinstance(fmt, Float) or operation.operand is not fmt:
         return measurement

@@ -9,9 +9,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from softfloat.codegen.builtins.table import BY_DEFAULT
+from softfloat.jobs.survey.library import accuracy, accuracy_lines
 from softfloat.jobs.survey.measurements import Measurement, Route
 from softfloat.reports.checks import Check
-from softfloat.reports.wording import Printed, counted
+from softfloat.reports.wording import Printed, aligned, counted
 from softfloat.spec.formats import FLOATS, Format
 from softfloat.spec.profiles import PROFILES
 
@@ -54,7 +55,7 @@ _QUESTIONS: dict[str, tuple[str, Callable[[Measurement], str]]] = {
 
 @dataclass(frozen=True, repr=False)
 class Survey(Printed):
-    """A survey is true if every operation that ran gave the exact results."""
+    """A survey is true if every operation was exact, or is of the library and passes the CTS."""
 
     device: str
     measurements: Sequence[Measurement]
@@ -64,7 +65,7 @@ class Survey(Printed):
 
     @property
     def ok(self) -> bool:
-        """Tells whether every operation was exact, both alone and among others."""
+        """Tells whether every operation passed, both alone and among others."""
         return all(check.ok for check in self._checks())
 
     @property
@@ -86,6 +87,11 @@ class Survey(Printed):
         return {name: answers for name, answers in table.items() if answers}
 
     @property
+    def accuracy(self) -> dict[str, dict[str, Any]]:
+        """Returns the largest error and the CTS's allowance of each function of the library."""
+        return accuracy(self._library)
+
+    @property
     def libclc(self) -> dict[str, list[str]]:
         """Returns, for each operation with a libclc fault, the profiles that give its results."""
         found = {}
@@ -102,7 +108,7 @@ class Survey(Printed):
         called = {m.operation for m in self.measurements if m.route is Route.BUILTIN}
         return [
             m
-            for m in self._inexact
+            for m in self.measurements
             if m.route is Route.BUILTIN or m.operation not in called
             if m.fails_cts
         ]
@@ -121,6 +127,7 @@ class Survey(Printed):
             "device": self.device,
             "floats": self.floats,
             "ulps": {m.check.name: m.ulps for m in self.measurements if m.normals},
+            "accuracy": self.accuracy,
             "libclc": self.libclc,
             "cts_failures": [m.check.name for m in self.cts_failures],
             "differs_among_others": [
@@ -132,7 +139,7 @@ class Survey(Printed):
         }
 
     def __str__(self) -> str:
-        ran = [m for m in self.measurements if m.check.cases]
+        ran = [m for m in self.measurements if m.check.cases and not m.is_of_library]
         skipped = sum(bool(m.check.skipped) for m in self.measurements)
         options = self.rewrite_options
         remedy = "nothing" if options is None else " ".join(["softfloat rewrite", *options])
@@ -143,6 +150,8 @@ class Survey(Printed):
             "Fails the CTS": _listed(self.cts_failures),
             "Needed to be exact": remedy,
         }
+        if options != ["--all-ops"] and any(m.check.mismatches for m in self._library):
+            findings["Needed to be exact"] += "; for the maths library, softfloat rewrite --all-ops"
         if garbled := [m for m in self.measurements if m.differs_among_others]:
             findings["Differs among others"] = _listed(garbled)
         for title, listed in {
@@ -162,6 +171,8 @@ class Survey(Printed):
             *self._table(),
             "",
         ]
+        if self._library:
+            lines += [*accuracy_lines(self._library), ""]
         margin = max(map(len, findings)) + 2
         for title, text in findings.items():
             lines += textwrap.wrap(
@@ -175,7 +186,13 @@ class Survey(Printed):
 
     @property
     def _inexact(self) -> list[Measurement]:
-        return [m for m in self.measurements if m.check.mismatches]
+        """Returns the operations that mismatch, apart from the library's inexact functions."""
+        return [m for m in self.measurements if m.check.mismatches and not m.is_of_library]
+
+    @property
+    def _library(self) -> list[Measurement]:
+        """Returns the library's inexact functions that ran."""
+        return [m for m in self.measurements if m.accuracy]
 
     @property
     def _wrong_among_others(self) -> list[Measurement]:
@@ -193,12 +210,11 @@ class Survey(Printed):
         name = f"{function}.{fmt}"
         return next((m for m in self.measurements if m.check.name == name and m.check.cases), None)
 
-    def _table(self) -> Iterator[str]:
+    def _table(self) -> list[str]:
         columns = [["", *_QUESTIONS]]
         for name, answers in self.floats.items():
             columns.append([name, *(answers.get(question, "-") for question in _QUESTIONS)])
-        padded = ([cell.ljust(max(map(len, column))) for cell in column] for column in columns)
-        return ("  ".join(row).rstrip() for row in zip(*padded, strict=True))
+        return aligned(list(zip(*columns, strict=True)))
 
     def _libclc_in_words(self) -> str:
         if not (found := self.libclc):

@@ -1,5 +1,6 @@
 """A device that judges itself gives the host's report, and is found out when it judges wrongly."""
 
+import numpy as np
 import pytest
 
 import softfloat
@@ -11,10 +12,12 @@ from softfloat.devices.pool import InProcess
 from softfloat.jobs.run import shard, sweep, tally
 from softfloat.jobs.run.on_device import buffers
 from softfloat.jobs.run.on_device import kernels as judge_kernels
+from softfloat.jobs.run.on_device.checker import DeviceChecker
 from softfloat.jobs.run.own_kernels import emitted_kernel
 from softfloat.model.models import Model
+from softfloat.tolerance.errors import as_ulps
 from softfloat.vectors.stream import BATCH
-from tests.support import require_device
+from tests.support import require_device, require_modules
 
 # A launch that starts within a block and crosses 2^32, and a few cases that are left for the host.
 SPAN = {"count": 2 * BATCH + 5, "start": 2**32 - BATCH - 77_777}
@@ -175,3 +178,70 @@ def test_a_device_that_cannot_compile_the_judge(tmp_path, monkeypatch):
     report = run("add_sat.u32", judge="device", **SPAN, **options)
     assert (report.ok, report.cases) == (True, SPAN["count"])
     assert "clspv is needed" in report.notes[-1]
+
+
+def float_kernel(tmp_path, body):
+    return kernel(tmp_path, body, "float", "float") | {"rewrite": False}
+
+
+# It is a step or two off in many cases, and now and then far off, a NaN, or never written.
+LOOSE_DIVISION = """float x = a[i] / b[i]; uint n = as_uint(x);
+if (isnormal(x)) x = i == 777 ? NAN : as_float(n + (i == 999 ? 9 : n % 3));
+if (i != 555) o[i] = x;"""
+
+
+def test_the_device_measures_errors_and_passes_those_within_the_allowance(
+    tmp_path, here, monkeypatch
+):
+    fetched, cases_at = [], DeviceChecker._checked_on_host
+
+    def counted(self, numbers, positions, report):
+        fetched.append(len(positions))
+        return cases_at(self, numbers, positions, report)
+
+    monkeypatch.setattr(DeviceChecker, "_checked_on_host", counted)
+    report = same_report("div.f32", accept="cts", **float_kernel(tmp_path, LOOSE_DIVISION))
+    assert report.unmeasured["no result"] == 2
+    assert (report.max_ulp > 8, report.notes) == (True, [])
+    assert 0 < sum(fetched) < report.tolerated // 8
+
+
+def test_a_function_of_the_library_and_its_plot(tmp_path, gpu):
+    require_modules("matplotlib")
+    span = {"count": 2 * BATCH, "start": 0x3F7F_0123, "exhaustive": True, "accept": "cts"}
+    on_host, on_device = (
+        run("exp.f32", native=True, judge=judge, plot=tmp_path / "x.svg", **span)
+        for judge in ("host", "device")
+    )
+    assert (on_device.to_dict(), on_device.notes) == (on_host.to_dict(), [])
+    errors = (as_ulps(report.accuracy.bins) for report in (on_host, on_device))
+    np.testing.assert_allclose(*errors, rtol=2**-7)
+
+
+def test_the_host_settles_what_the_devices_kernel_only_guesses(here, monkeypatch):
+    outputs_of = judge_kernels.outputs_of
+
+    def guessing(script, program, inputs):
+        """Gets a few cases wrong, and marks them as unsettled."""
+        made = outputs_of(script, program, inputs)
+        if program.name.startswith("measuring"):
+            is_guess = script.word(lambda item: ((item & 0xFFFF) == 5).as_word(), script.item)
+            return [script.word(lambda x, y: x ^ (y << 9), made[0], is_guess), made[1], is_guess]
+        return made
+
+    monkeypatch.setattr(judge_kernels, "outputs_of", guessing)
+    report = run("exp.f32", 2 * BATCH, start=0x3F80_0000, exhaustive=True, judge="device")
+    assert (report.ok, report.notes, report.max_ulp < 0.5) == (True, [], True)
+
+
+def test_a_device_that_measures_wrongly_is_relieved(tmp_path, here, monkeypatch):
+    outputs_of = judge_kernels.outputs_of
+
+    def halving(script, program, inputs):
+        made = outputs_of(script, program, inputs)
+        return [script.word(lambda x: x >> 1, *made)] if "errors" in program.name else made
+
+    monkeypatch.setattr(judge_kernels, "outputs_of", halving)
+    options = float_kernel(tmp_path, LOOSE_DIVISION)
+    report = run("div.f32", 2 * BATCH, accept="cts", judge="device", **options)
+    assert "measure of the error" in report.notes[-1]

@@ -1,6 +1,7 @@
 """`survey` on the drivers that are here, on a few operations so that it is quick."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -156,3 +157,17 @@ def test_a_write_outside_the_buffers_is_an_error(few, monkeypatch):
     monkeypatch.setattr(probes.Launcher, "run", lambda self, *_: launch(self, (4097,)))
     [measurement] = probes.measure("host", 4096, probes.plan("host")[1][:1])
     assert "wrote past the end of the buffer of 32-bit values" in measurement.check.error
+
+
+def test_the_librarys_accuracy_and_a_baseline_from_before_it(monkeypatch):
+    require_device("opencl")
+    words = ["mul.f32", "lt.f32", "exp.f32", "log.f32"]
+    monkeypatch.setattr(probes, "all_operations", lambda: map(Operation.parse, words))
+    found = softfloat.Survey("opencl", probes.measure("opencl", 4096, probes.plan("opencl")[1]))
+    exp, alone = found.accuracy["exp.f32"], run("exp.f32", 4096, device="opencl", native=True)
+    assert (exp["max_ulp"], exp["allowance"]) == (alone.max_ulp, 3)
+    assert ["exp", f"{alone.max_ulp:.3f}", "3"] in map(str.split, str(found).splitlines())
+    assert (alone.ok, found.ok, found.rewrite_options) == (False, True, None)
+    checks = checks_in(found.to_dict())
+    since = changes(checks[:2], [replace(check, accepted=False) for check in checks])
+    assert (since.worse, "lacks exp, log" in since.notes[0]) == ([], True)

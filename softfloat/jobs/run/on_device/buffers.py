@@ -19,7 +19,7 @@ from softfloat.jobs.run.job import Job
 from softfloat.jobs.run.on_device import kernels
 from softfloat.jobs.run.on_device.kernels import BITS, NO_BIT
 from softfloat.model.models import Model
-from softfloat.spec.formats import U32, U64, UNSIGNED_OF_WIDTH, Array, Format
+from softfloat.spec.formats import U32, U64, UNSIGNED_OF_WIDTH, Array, Float, Format
 from softfloat.vectors.stream import BATCH
 
 # On a GPU, launches grow until they hide the host's share of the work.
@@ -35,7 +35,7 @@ class DeviceBuffers:
 
     def __init__(self, job: Job, harness: Harness, model: Model) -> None:
         device = harness.device
-        self._device, self._harness, self._stream = device, harness, job.stream
+        self.device, self._harness, self._stream = device, harness, job.stream
         self._model, self._nan_bits = model, job.tolerance.nan_bits
         # The model's words have another width than those of softfloat's own body, so that one
         # miscompilation cannot hit both.
@@ -46,8 +46,9 @@ class DeviceBuffers:
             model.operation, rounding=model.rules.rounding, fpu=model.rules.fpu.name
         )
         self._kernels: dict[tuple[Any, ...], LoadedKernel] = {}
-        self._settings = device.buffer(4 * len(kernels.Setting))
-        self._noise = [self._filled(poison(fmt.bits_dtype, BATCH)) for fmt in self._formats]
+        self._has_offsets = model.operation.function.family == "library"
+        self.settings = device.buffer(4 * len(kernels.Setting))
+        self.noise = [self._filled(poison(fmt.bits_dtype, BATCH)) for fmt in self._formats]
         self._chosen, self._taken = device.buffer(8 * BATCH), device.buffer(8 * BATCH)
         self._make_room(BATCH)
         while self._fill(range(self.size)) < LONG_ENOUGH and self._can_grow():
@@ -61,7 +62,7 @@ class DeviceBuffers:
     def prepare(self, candidates: Sequence[Model]) -> None:
         """Compiles the kernels for these candidates, and keeps buffers for their results alone."""
         for candidate in set(candidates) - self._candidates.keys():
-            self._loaded(kernels.expecting, candidate, self._strides)
+            self._loaded(kernels.expecting, candidate, self.strides)
             self._candidates[candidate] = self._results()
         self._candidates = {candidate: self._candidates[candidate] for candidate in candidates}
 
@@ -71,11 +72,22 @@ class DeviceBuffers:
         The guard words are left for the caller to check, once for many launches.
         """
         self._fill(numbers, complement)
+        if self._has_offsets and self.mark(self.offsets[0], 1, bits=1):
+            self._settle(numbers, np.concatenate(list(self.marked())))
         self.launcher.run_unchecked(*self._harness.sizes(self._harness.items_for(len(numbers))))
 
-    def compare(self) -> None:
-        """Marks in `wrong` the cases that differ, and the undefined ones that hold poison."""
-        self._compare(self._nothing, self.undefined, self._expected)
+    def compare(self, steps: int = 0) -> None:
+        """Marks in `wrong` the cases that differ, and the undefined ones that hold poison.
+
+        It passes over those that are within so many `steps`, as `is_within_steps` counts them.
+        """
+        self._compare(self._nothing, self.undefined, self.expected, steps)
+
+    def mark(self, words: Buffer, wanted: int, bits: int = U32.mask) -> int:
+        """Marks in `wrong`, and counts, the cases whose word has that value in those bits."""
+        buffers = [self.settings, words, self.wrong]
+        self.run((kernels.marking, bits, wanted), buffers, self._count // BITS)
+        return self.count(self.wrong)
 
     def compare_with(self, candidate: Model) -> None:
         """Marks in `wrong` the cases whose results differ from the candidate's."""
@@ -86,39 +98,40 @@ class DeviceBuffers:
         if mask is self._nothing:
             return 0
         items = self._count // BITS**2
-        self._run((kernels.counting,), [self._settings, mask, self._sums], items)
+        self.run((kernels.counting,), [self.settings, mask, self._sums], items)
         return int(self._sums.read(np.uint32, 0, items).sum())
 
     def marked(self) -> Iterator[Array]:
-        """Yields arrays of the positions that `wrong` marks, in order."""
+        """Yields arrays of the positions that `wrong` marks when the first is wanted, in order."""
         words = self.wrong.read(np.uint32, 0, self._count // BITS)
-        places = np.flatnonzero(words)
+        places = np.flatnonzero(words != 0)
         marks = words[places]
-        return (places[(marks >> bit) & 1 != 0] + bit * len(words) for bit in range(BITS))
+        for bit in range(BITS):
+            yield places[((marks >> bit) & 1) != 0] + bit * len(words)
 
     def is_marked(self, positions: Array) -> Array:
         """Tells for each of the positions whether `wrong` marks it."""
         bits, places = np.divmod(positions, self._count // BITS)
-        marked: Array = (self._touch(self.wrong, U32, places) >> bits) & 1 != 0
+        marked: Array = (self.fetch(self.wrong, U32, places) >> bits) & 1 != 0
         return marked
 
     def touch(self, positions: Array, bits: Sequence[Array] | None = None) -> list[Array]:
         """Returns the results at up to a batch of positions, and then inverts any `bits` of
         them."""
         lanes = self._model.operation.lanes
-        places = (kernels.address(positions, lanes, stride) for stride in self._strides)
+        places = (kernels.address(positions, lanes, stride) for stride in self.strides)
         each: Sequence[Array | int] = bits or [NO_BIT] * len(self._formats)
-        return list(map(self._touch, self._outputs, self._formats, places, each))
+        return list(map(self.fetch, self.outputs, self._formats, places, each))
 
     @property
-    def _strides(self) -> tuple[int, ...]:
+    def strides(self) -> tuple[int, ...]:
         return tuple(self._harness.strides)
 
     def _can_grow(self) -> bool:
         """Tells whether the device is a GPU that could take twice as many cases in a launch."""
-        size, room = 2 * self.size, min(LARGEST_BUFFER, self._device.largest_buffer - 2 * MARGIN)
+        size, room = 2 * self.size, min(LARGEST_BUFFER, self.device.largest_buffer - 2 * MARGIN)
         return (
-            self._device.unit.is_gpu
+            self.device.unit.is_gpu
             and size < MAX_SIZE
             and 2 * max(buffer.nbytes for buffer in self._buffers) <= room
             and self._harness.items_for(size) <= self._harness.most_items
@@ -131,14 +144,16 @@ class DeviceBuffers:
         self.launcher = self._harness.launcher(self._harness.items_for(size))
         self._buffers = list(self.launcher.buffers.values())
         outputs = len(self._formats)
-        self._outputs = self._buffers[:outputs]
+        self.outputs = self._buffers[:outputs]
         self._operands = self._buffers[outputs:][: self._model.operation.arity]
-        self._expected = self._results()
+        self.expected = self._results()
+        floats = [fmt for fmt in self._formats if isinstance(fmt, Float) and self._has_offsets]
+        self.offsets = [self.device.buffer(4 * size) for _ in floats]
         self._candidates = {}
         self._nothing = self._filled(np.zeros(size // BITS, np.uint32))
-        self.wrong, self._sums = map(self._device.buffer, (size // 8, size // 8 // BITS))
+        self.wrong, self._sums = map(self.device.buffer, (size // 8, size // 8 // BITS))
         self._masks = {
-            model: self._device.buffer(size // 8)
+            model: self.device.buffer(size // 8)
             for model in (self._model, self._exact)
             if model.undefined_ranges
         }
@@ -146,10 +161,10 @@ class DeviceBuffers:
         self._excused = self._masks.get(self._exact, self._nothing)
 
     def _results(self) -> list[Buffer]:
-        return [self._device.buffer(self.size * fmt.bits // 8) for fmt in self._formats]
+        return [self.device.buffer(self.size * fmt.bits // 8) for fmt in self._formats]
 
     def _filled(self, array: Array) -> Buffer:
-        buffer = self._device.buffer(array.nbytes)
+        buffer = self.device.buffer(array.nbytes)
         buffer.write(array)
         return buffer
 
@@ -157,25 +172,34 @@ class DeviceBuffers:
         """Computes all that depends on the operands alone, and returns the seconds to make them."""
         self._count = count = len(numbers)
         high, low = divmod(numbers.start, 1 << 32)
-        self._settings.write(np.array([low, high, count, complement], np.uint32))
-        settings, strides = self._settings, self._strides
-        triples = zip(self._noise, self._expected, self._outputs, strict=True)
+        self.settings.write(np.array([low, high, count, complement], np.uint32))
+        settings, strides = self.settings, self.strides
+        triples = zip(self.noise, self.expected, self.outputs, strict=True)
         buffers = [settings, *self._operands, *(buffer for triple in triples for buffer in triple)]
         generating = kernels.generating, self._stream, self._model, strides, self._nan_bits
-        seconds = self._run(generating, buffers, count)
+        seconds = self.run(generating, buffers + self.offsets, count)
         for model, mask in self._masks.items():
             marking = kernels.marking_undefined, model, strides
-            self._run(marking, [settings, self._operands[0], mask], count // BITS)
+            self.run(marking, [settings, self._operands[0], mask], count // BITS)
         for candidate, results in self._candidates.items():
-            self._run((kernels.expecting, candidate, strides), [*self._operands, *results], count)
+            self.run((kernels.expecting, candidate, strides), [*self._operands, *results], count)
         return seconds
 
-    def _compare(self, spared: Buffer, inverted: Buffer, expected: Sequence[Buffer]) -> None:
-        comparing = kernels.comparing, self._model, self._strides, self._nan_bits
-        buffers = [self._settings, spared, inverted, self.wrong, *expected, *self._outputs]
-        self._run(comparing, buffers, self._count // BITS)
+    def _settle(self, numbers: range, positions: Array) -> None:
+        """Replaces the device's guesses at those positions with the results of the host's model."""
+        results = self._model.results(*self._stream.at(numbers.start + positions))
+        for buffer, column in zip(self.expected, results, strict=True):
+            for row, position in enumerate(positions.tolist()):
+                buffer.write(column[row : row + 1], position * column.itemsize)
 
-    def _touch(
+    def _compare(
+        self, spared: Buffer, inverted: Buffer, expected: Sequence[Buffer], steps: int = 0
+    ) -> None:
+        comparing = kernels.comparing, self._model, self.strides, self._nan_bits, steps
+        buffers = [self.settings, spared, inverted, self.wrong, *expected, *self.outputs]
+        self.run(comparing, buffers, self._count // BITS)
+
+    def fetch(
         self, buffer: Buffer, fmt: Format, places: Array, bits: Array | int = NO_BIT
     ) -> Array:
         """Returns the buffer's elements at those places, and then inverts any `bits` of them."""
@@ -184,18 +208,18 @@ class DeviceBuffers:
         chosen[: len(places), 0], chosen[: len(places), 1] = places, bits
         self._chosen.write(chosen)
         touching = kernels.touching, UNSIGNED_OF_WIDTH[fmt.bits]
-        self._run(touching, [self._chosen, buffer, self._taken], items)
+        self.run(touching, [self._chosen, buffer, self._taken], items)
         return self._taken.read(fmt.bits_dtype, 0, len(places))
 
-    def _run(self, kernel: tuple[Any, ...], buffers: Sequence[Buffer], items: int) -> float:
+    def run(self, kernel: tuple[Any, ...], buffers: Sequence[Buffer], items: int) -> float:
         """Launches a kernel, given as a function of `kernels` and that function's arguments."""
         return self._loaded(*kernel).launch(buffers, items)
 
     def _loaded(self, write: Callable[..., None], *arguments: Any) -> LoadedKernel:
         """Returns the kernel that `write` makes of the arguments, and compiles it only once."""
         if (key := (write, *arguments)) not in self._kernels:
-            script = (LLVMScript if self._device.takes_ir else OpenCLScript)(self._int64)
+            script = (LLVMScript if self.device.takes_ir else OpenCLScript)(self._int64)
             write(script, *arguments)
             kernel = Source(script.form, script.text().encode(), "the checks", wrapper.ENTRY)
-            self._kernels[key] = self._device.load(kernel)
+            self._kernels[key] = self.device.load(kernel)
         return self._kernels[key]

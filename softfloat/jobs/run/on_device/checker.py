@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -12,9 +13,12 @@ from softfloat.jobs.run.harness import Harness
 from softfloat.jobs.run.job import Failures, Findings, Job, Shard, Unreliable
 from softfloat.jobs.run.on_device.buffers import DeviceBuffers
 from softfloat.jobs.run.on_device.kernels import NO_BIT
+from softfloat.jobs.run.on_device.measurer import DeviceMeasurer
 from softfloat.model.models import Model
-from softfloat.spec.formats import Array, Format
+from softfloat.reports.accuracy import Accuracy
+from softfloat.spec.formats import Array, Float, Format
 from softfloat.tolerance.choices import is_valid_choice
+from softfloat.tolerance.numbers import is_within_steps
 from softfloat.vectors.cases import Cases
 from softfloat.vectors.stream import BATCH, batches
 
@@ -28,8 +32,10 @@ class DeviceChecker:
     def __init__(self, job: Job, harness: Harness) -> None:
         self._job = job
         self._model = model = job.checker().model
+        self._sure_steps = job.tolerance.sure_steps(model)
         self._formats = model.signature.output_formats
         self._buffers = DeviceBuffers(job, harness, model)
+        self._measurer = DeviceMeasurer(self._buffers, job.stream, model)
         # Where a result that differs may still be allowed, the host must see every marked case.
         operands = job.stream.operands(range(1))
         choices = is_valid_choice(model, operands, model(*operands))
@@ -44,7 +50,7 @@ class DeviceChecker:
     def run(self, shard: Shard) -> Findings:
         """Runs and checks the shard's cases, and then checks the guard words."""
         assert isinstance(shard.cases, range)
-        buffers, report = self._buffers, self._job.checker(shard.candidates).report
+        buffers, report = self._buffers, self._job.checker_for(shard).report
         failures: list[Failures] = []
         for numbers in batches(shard.cases, buffers.size):
             room = shard.room - sum(map(len, failures))
@@ -62,8 +68,11 @@ class DeviceChecker:
         buffers.prepare(others)
         buffers.launch(numbers)
         refuted = {candidate for candidate in others if self._is_refuted(candidate, numbers)}
-        marks, positions = self._checked_marks(numbers)
-        if marks and self._marks_are_final:
+        differing = marks = self._checked_marks(numbers)
+        if marks and self._sure_steps:
+            marks = self._checked_marks(numbers, self._sure_steps)
+            report.tolerated += differing - marks
+        if marks < differing or (marks and self._marks_are_final):
             refuted.add(self._model)
         report.candidates = {name: m for name, m in report.candidates.items() if m not in refuted}
         report.cases += len(numbers)
@@ -72,14 +81,28 @@ class DeviceChecker:
         wanted = min(marks, room) if self._marks_are_final else marks
         report.mismatches += marks - wanted
         failures = []
-        for some in _batched(positions, wanted):
+        if wanted:
+            buffers.compare(self._sure_steps)
+        for some in _batched(buffers.marked(), wanted):
             failures.append(self._checked_on_host(numbers, some, report)[:room])
             room -= len(failures[-1])
+        if report.accuracy and (differing or report.accuracy.covers_every_case):
+            self._measure(numbers, report.accuracy)
         return failures
+
+    def _measure(self, numbers: range, accuracy: Accuracy) -> None:
+        """Adds the errors of a launch. The host measures the cases that the device cannot."""
+        sample = _sample(numbers, np.random.default_rng(numbers.start))
+        left = self._measurer.measure(numbers, accuracy, partial(self._cases, numbers), sample)
+        for positions in _batched(self._buffers.marked(), left):
+            cases = self._cases(numbers, positions)
+            unwritten = self._unwritten(numbers, positions, cases.operands, cases.outputs)
+            accuracy.measure(cases, unwritten)
 
     def _is_refuted(self, candidate: Model, numbers: range) -> bool:
         """Tells whether the host confirms a result that the candidate does not give."""
-        buffers, checker = self._buffers, self._job.checker({candidate.label: candidate})
+        buffers = self._buffers
+        checker = self._job.checker({candidate.label: candidate}, measures=False)
         buffers.compare_with(candidate)
         if not (marks := buffers.count(buffers.wrong)):
             return False
@@ -92,25 +115,25 @@ class DeviceChecker:
     def _cases(self, numbers: range, positions: Array) -> Cases:
         """Returns the cases at those positions, with the device's results."""
         operands = self._job.stream.at(numbers.start + positions)
-        return Cases(operands, tuple(self._buffers.touch(positions)))
+        results = tuple(self._buffers.touch(positions))
+        return Cases(operands, results, start=numbers.start, offsets=positions)
 
-    def _checked_marks(self, numbers: range) -> tuple[int, Iterator[Array]]:
-        """Returns how many cases the device marks as wrong, and a lazy iterator of their positions.
+    def _checked_marks(self, numbers: range, steps: int = 0) -> int:
+        """Returns how many cases the device marks as wrong by more than so many steps.
 
         First it plants wrong bits in a sample of the results. It raises `Unreliable` unless the
         device marks the same cases of that sample as the host does.
         """
         buffers, random = self._buffers, np.random.default_rng(numbers.start)
-        spacing = len(numbers) // SAMPLE
-        sample = np.arange(SAMPLE) * spacing + random.integers(spacing, size=SAMPLE)
-        bits = self._planted_bits(random)
+        sample, bits = _sample(numbers, random), self._planted_bits(random)
         results = buffers.touch(sample, bits)
-        buffers.compare()
+        buffers.compare(steps)
         marked, total = buffers.is_marked(sample), buffers.count(buffers.wrong)
+        buffers.touch(sample, bits)
 
         operands = self._job.stream.at(numbers.start + sample)
         planted = [x ^ (1 << n.astype(x.dtype)) for x, n in zip(results, bits, strict=True)]
-        deserved = self._deserve_marks(sample, operands, planted)
+        deserved = self._deserve_marks(sample, operands, planted, steps)
         if len(rows := np.flatnonzero(marked != deserved)):
             number = numbers[sample[rows[0]]]
             if deserved[rows[0]] and any(n[rows[0]] != NO_BIT for n in bits):
@@ -118,14 +141,7 @@ class DeviceChecker:
             raise Unreliable(f"the device's verdict on case {number} was not the host's")
         if (elsewhere := total - int(marked.sum())) < 0:
             raise Unreliable("the device did not count the wrong results that were planted")
-        failing = sample[self._deserve_marks(sample, operands, results)]
-
-        def positions() -> Iterator[Array]:
-            buffers.touch(sample, bits)
-            buffers.compare()
-            yield from buffers.marked()
-
-        return elsewhere + len(failing), positions()
+        return elsewhere + int(self._deserve_marks(sample, operands, results, steps).sum())
 
     def _planted_bits(self, random: np.random.Generator) -> list[Array]:
         """Returns for each output the bit to invert in each case of the sample."""
@@ -136,17 +152,21 @@ class DeviceChecker:
         return bits
 
     def _deserve_marks(
-        self, positions: Array, operands: Sequence[Array], results: Sequence[Array]
+        self, positions: Array, operands: Sequence[Array], results: Sequence[Array], steps: int
     ) -> Array:
         """Tells for each case whether the device ought to mark it, given these results."""
         pairs = zip(self._formats, self._model.results(*operands), results, strict=True)
-        marked: Array = ~np.all([self._same(*pair) for pair in pairs], axis=0)
+        marked: Array = ~np.all([self._same(*pair, steps) for pair in pairs], axis=0)
         if (undefined := self._model.undefined(*operands)) is None:
             return marked
         return np.where(undefined, results[0] == self._poison(positions, operands)[0], marked)
 
-    def _same(self, fmt: Format, x: Array, y: Array) -> Array:
-        return ~self._job.tolerance.grade_values(fmt, x, y).wrong
+    def _same(self, fmt: Format, x: Array, y: Array, steps: int = 0) -> Array:
+        """Marks the pairs that are the same, or floats within so many steps."""
+        same = ~self._job.tolerance.grade_values(fmt, x, y).wrong
+        return (
+            same | is_within_steps(fmt, x, y, steps) if steps and isinstance(fmt, Float) else same
+        )
 
     def _noise(self, positions: Array) -> list[Array]:
         """Returns what the launcher would have poisoned each output with, at those positions."""
@@ -160,8 +180,10 @@ class DeviceChecker:
 
     def _checked_on_host(self, numbers: range, positions: Array, report: Report) -> Failures:
         """Checks marked cases again on the host, counts them, and returns those that fail."""
-        cases, checker = self._cases(numbers, positions), self._job.checker(report.candidates)
-        if not (deserved := self._deserve_marks(positions, cases.operands, cases.outputs)).all():
+        cases = self._cases(numbers, positions)
+        checker = self._job.checker(report.candidates, measures=False)
+        deserved = self._deserve_marks(positions, cases.operands, cases.outputs, self._sure_steps)
+        if not deserved.all():
             number = numbers[positions[deserved.argmin()]]
             raise Unreliable(f"the device's verdict on case {number} was not the host's")
         unwritten = self._unwritten(numbers, positions, cases.operands, cases.outputs)
@@ -192,6 +214,12 @@ class DeviceChecker:
         for result, noise, rows in zip(results, self._noise(positions), masks, strict=True):
             result[rows] = noise[rows]
         return np.asarray(np.any(masks, axis=0))
+
+
+def _sample(numbers: range, random: np.random.Generator) -> Array:
+    """Returns SAMPLE positions at random, one from each equal part of a launch."""
+    spacing = len(numbers) // SAMPLE
+    return np.arange(SAMPLE) * spacing + random.integers(spacing, size=SAMPLE)
 
 
 def _batched(arrays: Iterable[Array], count: int) -> Iterator[Array]:

@@ -10,11 +10,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from enum import IntEnum
 from functools import partial, reduce
-from operator import or_
+from operator import and_, or_
 from typing import TypeVar
 
 from softfloat.codegen.printers.script import Script
 from softfloat.graph import Bit, Word, branch, inline, select
+from softfloat.graph.program import Program
 from softfloat.model.models import Model
 from softfloat.spec.formats import U32, Array, Float, Format
 from softfloat.spec.signature import Port
@@ -48,12 +49,14 @@ def generating(
     The results are kept now, since the kernel under test may overwrite its operands. Noise that
     is right by chance is inverted, so that a case that is never written always differs. An
     undefined case "expects" the poison, which is the one result that it must not have.
+
+    For a function of the library it keeps each result's offset too, doubled. The lowest bit of that
+    word tells whether the rounding is unsettled.
     """
-    settings, (inputs, outputs) = script.buffer(U32), model.signature
-    low, high, _, complement = (script.load(settings, setting) for setting in Setting)
-    place = partial(_address, script, script.item, model.operation.lanes)
-    formats = [port.format for port in inputs]
-    operands = script.call(partial(_case, stream), [script.item, low, high], *formats)
+    settings, outputs = script.buffer(U32), model.signature.outputs
+    complement = script.load(settings, Setting.COMPLEMENT)
+    place = partial(address_of, script, script.item, model.operation.lanes)
+    operands = operands_of(script, settings, stream)
     for operand, stride in zip(operands, strides[len(outputs) :], strict=False):
         script.store(script.buffer(operand.format), place(stride), operand)
 
@@ -62,13 +65,30 @@ def generating(
         spans = model.undefined_spans
         return select(_within(spans, first), poison, result) if spans else result, poison
 
-    in_batch = script.word(lambda item: item & (BATCH - 1), script.item)
-    results = _results(script, model, operands)
+    is_of_library = model.operation.function.family == "library"
+    results = outputs_of(script, model.measuring if is_of_library else model.program, operands)
     for (_, fmt), result, stride in zip(outputs, results, strides, strict=False):
-        given = [script.load(script.buffer(fmt), in_batch), result, operands[0], complement]
+        given = [noise_of(script, fmt), result, operands[0], complement]
         expected, poison = script.call(partial(fill, fmt), given, fmt, fmt)
         script.store(script.buffer(fmt), script.item, expected)
         script.store(script.buffer(fmt), place(stride), poison)
+    for offset in results[len(outputs) : -1]:
+        word = script.word(
+            lambda x, unsettled: (x << 1) | unsettled.resized(32), offset, results[-1]
+        )
+        script.store(script.buffer(U32), script.item, word)
+
+
+def operands_of(script: Script, settings: Port, stream: Stream) -> list[Port]:
+    """Returns the operands of the work-item's case."""
+    halves = (script.load(settings, half) for half in (Setting.LOW, Setting.HIGH))
+    formats = stream.operation.signature.input_formats
+    return script.call(partial(_case, stream), [script.item, *halves], *formats)
+
+
+def noise_of(script: Script, fmt: Format) -> Port:
+    """Adds a parameter that holds the host's noise, and returns that of the work-item's case."""
+    return script.load(script.buffer(fmt), script.word(lambda x: x & (BATCH - 1), script.item))
 
 
 def _case(stream: Stream, position: Word, low: Word, high: Word) -> tuple[Word, ...]:
@@ -89,10 +109,10 @@ def expecting(script: Script, model: Model, strides: Sequence[int]) -> None:
     """Stores the results of a candidate model."""
     (inputs, outputs), lanes = model.signature, model.operation.lanes
     operands = [
-        script.load(script.buffer(fmt), _address(script, script.item, lanes, stride))
+        script.load(script.buffer(fmt), address_of(script, script.item, lanes, stride))
         for (_, fmt), stride in zip(inputs, strides[len(outputs) :], strict=False)
     ]
-    for result in _results(script, model, operands):
+    for result in outputs_of(script, model.program, operands):
         script.store(script.buffer(result.format), script.item, result)
 
 
@@ -102,25 +122,44 @@ def marking_undefined(script: Script, model: Model, strides: Sequence[int]) -> N
     settings, operand, mask = map(script.buffer, (U32, inputs[0].format, U32))
 
     def loads(position: Port) -> list[Port]:
-        place = _address(script, position, model.operation.lanes, strides[len(outputs)])
+        place = address_of(script, position, model.operation.lanes, strides[len(outputs)])
         return [script.load(operand, place)]
 
     marks = _marked(script, settings, loads, partial(_within, model.undefined_spans))
     script.store(mask, script.item, marks)
 
 
-def comparing(script: Script, model: Model, strides: Sequence[int], nan_bits: bool) -> None:
-    """Marks the cases that differ. One mask spares cases, and another inverts their verdict."""
+def marking(script: Script, bits: int, wanted: int) -> None:
+    """Marks the cases for which those bits of a buffer's word have the wanted value."""
+    settings, words, mask = (script.buffer(U32) for _ in range(3))
+    marks = _marked(
+        script, settings, lambda at: [script.load(words, at)], lambda x: (x & bits) == wanted
+    )
+    script.store(mask, script.item, marks)
+
+
+def comparing(
+    script: Script, model: Model, strides: Sequence[int], nan_bits: bool, steps: int
+) -> None:
+    """Marks the cases that differ, unless their floats are within so many `steps`.
+
+    One mask spares cases, and another inverts their verdict.
+    """
     settings, spared, inverted, mask = (script.buffer(U32) for _ in range(4))
     formats, lanes = model.signature.output_formats, model.operation.lanes
     expected, got = ([script.buffer(fmt) for fmt in formats] for _ in range(2))
 
+    def agrees(fmt: Format, x: Word, y: Word) -> Bit:
+        is_same = _same(fmt, nan_bits, x, y)
+        if steps and isinstance(fmt, Float):
+            return is_same | _is_within_steps(fmt, steps, x, y)
+        return is_same
+
     def differs(*values: Word) -> Bit:
-        pairs = zip(formats, values, values[len(formats) :], strict=False)
-        return reduce(or_, (~_same(fmt, nan_bits, x, y) for fmt, x, y in pairs))
+        return ~reduce(and_, map(agrees, formats, values, values[len(formats) :]))
 
     def loads(position: Port) -> list[Port]:
-        places = (_address(script, position, lanes, stride) for stride in strides)
+        places = (address_of(script, position, lanes, stride) for stride in strides)
         return [*(script.load(x, position) for x in expected), *map(script.load, got, places)]
 
     masks = [script.load(x, script.item) for x in (spared, inverted)]
@@ -153,9 +192,17 @@ def _within(spans: Sequence[range], x: Word) -> Bit:
     return reduce(or_, ((x - span.start).below(span.stop - span.start) for span in spans))
 
 
-def _results(script: Script, model: Model, operands: Sequence[Port]) -> list[Port]:
-    compute = partial(inline, model.program.graph)
-    return script.call(compute, operands, *model.signature.output_formats)
+def outputs_of(script: Script, program: Program, inputs: Sequence[Port]) -> list[Port]:
+    """Returns the program's outputs for these inputs."""
+    return script.call(partial(inline, program.graph), inputs, *program.signature.output_formats)
+
+
+def _is_within_steps(fmt: Float, steps: int, expected: Word, got: Word) -> Bit:
+    """Tells what `is_within_steps` does on the host, which tests this at every launch."""
+    is_same_binade = ((expected - 1) ^ (got - 1)).below(fmt.min_normal)
+    greater = select(got.above(expected), got, expected)
+    is_finite = ((greater - 1) & (fmt.sign_bit - 1)).below(fmt.max_finite)
+    return is_same_binade & is_finite & (got - expected + steps).below(2 * steps + 1)
 
 
 def _same(fmt: Format, nan_bits: bool, x: Word, y: Word) -> Bit:
@@ -173,7 +220,8 @@ def _population(word: Word) -> Word:
     return (octets * 0x01010101) >> 24
 
 
-def _address(script: Script, position: Port, lanes: int, stride: int) -> Port:
+def address_of(script: Script, position: Port, lanes: int, stride: int) -> Port:
+    """Returns the `address` of a case, as a value of the script."""
     return script.word(partial(address, lanes=lanes, stride=stride), position)
 
 
