@@ -46,7 +46,7 @@ class Checker:
         self.model, self._tolerance = model, tolerance
         tried = candidates_for(model) if candidates is None else candidates
         self.report = Report(model, tolerance, dict(tried), Evidence(model), show)
-        if measures and (meter := ErrorMeter.of(model, tolerance)):
+        if measures and (meter := ErrorMeter.of(model, tolerance.lets_flush(model))):
             self.report.accuracy = Accuracy.empty(meter, plots)
         if candidates is not None:
             return

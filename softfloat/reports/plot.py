@@ -17,7 +17,6 @@ from softfloat.reports.accuracy import BIN_BITS, Accuracy
 from softfloat.spec.formats import Array, Float
 from softfloat.system.files import PathLike, require_writable, write_whole
 from softfloat.tolerance.errors import NO_ERROR, ErrorMeter, as_ulps
-from softfloat.tolerance.grading import Tolerance
 from softfloat.tolerance.numbers import values
 
 _KINDS = ("png", "svg", "pdf")
@@ -26,7 +25,7 @@ _LINEAR_UP_TO = 32  # ULPs; larger errors get a logarithmic axis
 
 def require_plottable(path: PathLike, model: Model, *inputs: PathLike | None) -> None:
     """Refuses, before the work is done, a plot that could not be drawn or written."""
-    if ErrorMeter.of(model, Tolerance()) is None:
+    if ErrorMeter.of(model) is None:
         raise SoftfloatError(
             f"cannot plot {model.operation}: errors in ulp are measured for add, sub, mul, div, "
             "sqrt, fma and the inexact functions of the maths library"

@@ -26,13 +26,12 @@ from softfloat.kernels.floats import Fields
 from softfloat.kernels.offsets import OFFSET_BITS, OFFSETS, offset, starts_a_binade
 from softfloat.model.models import Model
 from softfloat.model.operations import FUNCTIONS, Operation
-from softfloat.reference.floats import TWO, exponent, value
+from softfloat.reference.floats import value
 from softfloat.spec.formats import F64, I32, U8, U32, Array, Float, Format
 from softfloat.spec.profiles import Flag
 from softfloat.spec.signature import Port, Signature
 from softfloat.tolerance.allowances import ULPS
-from softfloat.tolerance.grading import Tolerance
-from softfloat.tolerance.numbers import model_of, values
+from softfloat.tolerance.numbers import model_of, ulp_at, values
 
 
 class Unmeasured(IntEnum):
@@ -70,13 +69,11 @@ class ErrorMeter:
     flushes: bool  # whether the user has said that the device may flush subnormals
 
     @classmethod
-    def of(cls, model: Model, tolerance: Tolerance) -> ErrorMeter | None:
+    def of(cls, model: Model, flushes: bool = False) -> ErrorMeter | None:
         """Returns the meter for a check, or None if the operation's errors are not measured."""
         function = model.operation.function
         if function.family != "library" and function.name not in OFFSETS:
             return None
-        may_flush = (tolerance.cts_test(model) if tolerance.is_cts else tolerance).may_flush
-        flushes = may_flush or model.rules.ftz
         return _meter(model_of(model.operation, model.rules.rounding), flushes)
 
     @property
@@ -169,7 +166,7 @@ class ErrorMeter:
             functions = [function, FUNCTIONS["cos"]] if function.name == "sincos" else [function]
             reals = [each.formula(*numbers) for each in functions]
         pairs = zip(self.float_outputs, reals, strict=True)
-        error = max(abs(value(fmt, got[i]) - real) / _ulp(fmt, real) for i, real in pairs)
+        error = max(abs(value(fmt, got[i]) - real) / ulp_at(fmt, real) for i, real in pairs)
         return float(min(error, value(F64, F64.max_finite)))
 
     def __reduce__(self) -> tuple[object, tuple[Model, bool]]:
@@ -279,10 +276,3 @@ def _worse(first: Word, second: Word) -> Word:
 def _number(fmt: Format, pattern: int) -> float:
     """Returns the value of an operand."""
     return float(values(fmt, np.array([pattern], fmt.bits_dtype))[0])
-
-
-def _ulp(fmt: Float, real: Fraction) -> Fraction:
-    """Returns the ULP of a real value. A power of two has the ULP below it."""
-    binade = exponent(real) if real else -fmt.bias
-    binade -= abs(real) == TWO**binade
-    return TWO ** (max(binade, 1 - fmt.bias) - fmt.fraction_bits)

@@ -59,6 +59,10 @@ class Tolerance:
             return relaxed_cts_test(exact)
         return cts_test(exact, self.may_flush, self.accept == "cts-finite")
 
+    def lets_flush(self, model: Model) -> bool:
+        """Tells whether a device that is held to this model may flush subnormals."""
+        return (self.cts_test(model) if self.is_cts else self).may_flush or model.rules.ftz
+
     def sure_steps(self, model: Model) -> int:
         """Returns how many whole steps from the exact result are certainly allowed.
 

@@ -10,7 +10,6 @@ from softfloat.model.models import Model
 from softfloat.reports import plot
 from softfloat.reports.accuracy import KEPT, SAMPLED, largest_rows, shown_error
 from softfloat.tolerance.errors import NO_ERROR, ErrorMeter, as_ulps
-from softfloat.tolerance.grading import Tolerance
 from softfloat.tolerance.numbers import values
 from softfloat.vectors.stream import Stream
 from tests.support import require_modules
@@ -54,7 +53,7 @@ def test_every_estimate_and_the_largest_error_are_mpfrs(word, rounding):
     near, far = random.integers(-2, 3, 600), random.integers(2**62, size=600) >> np.arange(600) % 62
     steps = np.where(np.arange(600) < 500, near, far)
     got = [column + steps.astype(column.dtype) for column in model.results(*operands)]
-    estimates = ErrorMeter.of(model, Tolerance()).estimates(operands, got)
+    estimates = ErrorMeter.of(model).estimates(operands, got)
     rows = np.flatnonzero(estimates >= NO_ERROR)
     operands, got = ([x[rows] for x in part] for part in (operands, got))
     expected = errors_by_mpfr(model.operation, operands, got)
@@ -80,7 +79,7 @@ def test_every_estimate_and_the_largest_error_are_mpfrs(word, rounding):
 def test_the_ulp_beside_a_power_of_two(word, x, got, error):
     many = np.full(2 * KEPT, x, np.float32)
     assert check(word, [many], np.full_like(many, got)).max_ulp == pytest.approx(error)
-    meter = ErrorMeter.of(Model.of(word), Tolerance())
+    meter = ErrorMeter.of(Model.of(word))
     columns = ([np.float32([number]).view(np.uint32)] for number in (x, got))
     assert as_ulps(meter.estimates(*columns)) == pytest.approx(error, abs=2**-11)
 
