@@ -83,8 +83,9 @@ class MathTest(CtsTest):
     def passes(self, attempt: Attempt, results: Sequence[Array]) -> Array:
         """Marks the cases that pass in one attempt."""
         passed = self.is_close(attempt, results[0]) | self.skips(attempt.operands)
-        if self.may_flush and isinstance(self.exact.operation.result, Float):
-            passed |= self.format.is_zero(results[0]) & self.allows_zero(attempt)
+        may_give_zero = self.may_flush and isinstance(self.exact.operation.result, Float)
+        if may_give_zero and (is_zero := self.format.is_zero(results[0])).any():
+            passed |= is_zero & self.allows_zero(attempt)
         return passed
 
     def is_close(self, attempt: Attempt, got: Array) -> Array:

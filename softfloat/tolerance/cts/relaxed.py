@@ -67,7 +67,8 @@ class _RelaxedTest(MeasuringTest):
 
 class _ExponentialTest(_RelaxedTest):
     def limits(self, x: Array) -> tuple[Array | float, Array | bool]:
-        return exponential_ulps(self.ulps, x), False
+        with np.errstate(over="ignore"):
+            return exponential_ulps(self.ulps, x).astype(np.float32), False
 
 
 class _LogarithmTest(_RelaxedTest):

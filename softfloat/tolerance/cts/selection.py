@@ -10,7 +10,7 @@ from softfloat.model.models import Model
 from softfloat.model.operations import Operation
 from softfloat.spec.formats import F16, F32, F64, Float
 from softfloat.tolerance.allowances import ULPS
-from softfloat.tolerance.cts import arithmetic, conversions, fma, helpers, others, relaxed
+from softfloat.tolerance.cts import arithmetic, conversions, fma, helpers, library, others, relaxed
 from softfloat.tolerance.cts.base import CtsTest, MathTest
 
 
@@ -52,6 +52,8 @@ def _test_class(operation: Operation, ulps: float) -> type[CtsTest]:
             return others.RemquoTest
         case "ordering" if not isinstance(operation.result, Float):
             return others.ComparisonTest
+        case "library" if isinstance(operation.operand, Float):
+            return library.class_for(operation.function.name, operation.operand, ulps)
         case "rounding":
             return others.ToIntegralTest
     if ulps:
