@@ -122,7 +122,8 @@ def measured(
         return measurement
     expected, got = model(*operands), results[0]
     subnormal = is_subnormal(fmt, expected)
-    normal = np.all([_is_normal(fmt, x) for x in (*operands, expected)], axis=0)
+    floats = operands[:1] if operation.function.second_operand else operands
+    normal = np.all([_is_normal(fmt, x) for x in (*floats, expected)], axis=0)
     inexact = wrong[normal[wrong]]
     numbers = inexact[~fmt.is_nan(got[inexact])]
     return replace(
