@@ -256,6 +256,8 @@ class Explanation(Printed):
         """Says in words what the CTS accepts."""
         if self._is_never_judged():
             return "anything"
+        if self.cts_test.wants_bits(self.columns)[0]:
+            return f"only {self.exact.operation.result.hex(self.result)}, in its test of edge cases"
         if self.cts_test.ulps == inf and not self.exact.rules.result.is_nan(self.result):
             return "any number"
         if self.cts_test.ulps and self.exact.rules.result.is_finite(self.result):

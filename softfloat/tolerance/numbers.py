@@ -97,12 +97,14 @@ def is_within_steps(fmt: Float, expected: Array, got: Array, steps: int) -> Arra
     """Marks the results that are at most so many steps from the expected ones, each of one ULP.
 
     Both numbers must be finite and nonzero, with the same sign and in the same binade. A power of
-    two belongs to the binade below it, whose ULP the real value may have.
+    two belongs to the binade below it, whose ULP the real value may have. The expected number must
+    have more than two significant bits, since the result of an edge case has no allowance.
     """
     is_same_binade = ((expected - 1) ^ (got - 1)) < fmt.min_normal
     lesser, greater = np.minimum(expected, got), np.maximum(expected, got)
     is_finite = fmt.magnitude(greater - 1) < fmt.max_finite  # a zero wraps round to a NaN
-    within: Array = is_same_binade & (greater - lesser <= steps) & is_finite
+    is_ordinary = (expected & (fmt.min_normal // 2 - 1)) != 0
+    within: Array = is_same_binade & (greater - lesser <= steps) & is_finite & is_ordinary
     return within
 
 

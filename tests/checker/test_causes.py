@@ -292,7 +292,7 @@ def test_an_invalid_cast_is_counted_apart_but_its_flags_are_judged():
 
 
 def test_every_family_is_known():
-    assert {function.family for function in FUNCTIONS.values()} <= set(FAMILIES)
+    assert {function.family for function in FUNCTIONS.values()} == set(FAMILIES)
 
 
 def test_the_default_nan_alone_tells_x86_from_arm():

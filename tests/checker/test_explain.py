@@ -219,8 +219,8 @@ def test_a_conversion_whose_reference_is_wrong():
 @pytest.mark.parametrize(
     ("lines", "reason"),
     [
-        ("ERROR: sin4: 9.0 ulp error at 0x1p+0 (0x3f800000): *0x1.aed548p-1 vs. 0x1p+0", "no model of sin"),
-        ("FAIL: pow(0x00000000, 0x00000000) - expected 0x3f800000, got 0x00000000", "no model of pow"),
+        ("ERROR: fabs4: 9.0 ulp error at 0x1p+0 (0x3f800000): *0x1p+0 vs. 0x1p+1", "no model of fabs"),
+        ("FAIL: maxmag(0x00000000, 0x00000000) - expected 0x00000000, got 0x80000000", "no model of maxmag"),
         ("3) Failure for hadd( (int) 0x1, (int) 0x1) = *0x1 vs 0x0", "no model of hadd"),
         ("ERROR: clBuildProgram failed! (CL_BUILD_PROGRAM_FAILURE)", "finds no case"),
         ("FAIL: hadd type=int2", "finds no case"),
@@ -289,8 +289,8 @@ def test_explanations_print_as_text():
 def test_a_log_ends_with_a_tally(cli, tmp_path):
     log = tmp_path / "cts.log"
     root = "ERROR: sqrt: 4.0 ulp error at 0x1p+1 (0x40000000): *0x1.6a09e6p+0 vs. 0x1.6a09eep+0\n"
-    log.write_text(f"{root}{root}ERROR: sin: 5.0 ulp error at 0x1p+0: *0x1.aed548p-1 vs. 0x1p-1\n")
+    log.write_text(f"{root}{root}ERROR: fabs: 5.0 ulp error at 0x1p+0: *0x1p+0 vs. 0x1p-1\n")
     output = cli("explain", "--log", log)[1]
-    assert "no model of sin\n" in output
+    assert "no model of fabs\n" in output
     assert output.endswith("at fault:\n      2  device, in sqrt.f32\n      1  not explained\n")
     assert "put --log before it" in cli("explain", log)[2]

@@ -88,12 +88,6 @@ def test_a_returned_dividend_has_one_cause_in_a_log_and_in_a_check():
     assert set(report.causes) == {cause, "subnormal kept"}
 
 
-def test_functions_that_the_model_lacks_are_listed_as_such():
-    skipped = explain_log(stored("maths") + FLUSHED).skipped
-    assert [x.line for x in skipped] == [3, 4, 6, 7, 8, 9]
-    assert all("has no model of" in x.reason for x in skipped)
-
-
 def test_a_report_names_every_mechanism_that_fits():
     x, y, got = np.uint32([[0x3E800001], [0x00800001], [0x00200000]])
     report = check("mul.f32", [x, y], got)

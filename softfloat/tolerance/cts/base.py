@@ -13,6 +13,7 @@ import numpy as np
 from softfloat.model.models import Model
 from softfloat.spec.formats import Array, Float
 from softfloat.spec.profiles import Flag
+from softfloat.tolerance.cts.edge_cases import is_edge_case
 from softfloat.tolerance.numbers import is_subnormal, is_tiny, model_of, same, same_number
 
 
@@ -32,6 +33,7 @@ class CtsTest:
     ulps: float  # the error that it allows, from the real value
     may_flush: bool  # whether the device says that it lacks subnormals
     is_finite_only: bool  # whether the device says that it lacks infinities and NaNs
+    has_edge_cases: bool = False  # whether the separate test of edge cases must pass as well
     proviso: ClassVar[str] = ""  # what it asks of the other outputs, in words
 
     @property
@@ -62,6 +64,10 @@ class CtsTest:
         """Marks the cases whose result the test never looks at."""
         return np.zeros(len(operands[0]), bool)
 
+    def wants_bits(self, operands: Sequence[Array]) -> Array:
+        """Marks the edge cases, in which only the exact result passes."""
+        return is_edge_case(self.exact.operation, operands) & self.has_edge_cases
+
 
 class MathTest(CtsTest):
     """This is a test of math_brute_force. It retries a flushing device's failures."""
@@ -78,6 +84,8 @@ class MathTest(CtsTest):
         for attempt in (Attempt(np.arange(len(accepted)), operands), *retries):
             got = [column[attempt.rows] for column in results]
             accepted[attempt.rows] |= self.passes(attempt, got)
+        if len(rows := np.flatnonzero(self.wants_bits(operands))):
+            accepted[rows] = results[0][rows] == self.exact(*(x[rows] for x in operands))
         return accepted
 
     def passes(self, attempt: Attempt, results: Sequence[Array]) -> Array:

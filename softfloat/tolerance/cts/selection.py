@@ -19,12 +19,13 @@ def cts_test(
 ) -> CtsTest:
     """Returns the CTS's test of an exact model, for a device that may lack some numbers.
 
-    It allows the error that the full profile does, unless `ulps` gives another.
+    It allows the error that the full profile does, unless `ulps` gives another. That then holds
+    for edge cases too.
     """
-    operation = exact.operation
+    operation, has_edge_cases = exact.operation, ulps is None and exact.rules.rounding == "rte"
     if ulps is None:
         ulps = ULPS.get(operation.function.name, {}).get(operation.operand, 0)
-    return _test_class(operation, ulps)(exact, ulps, may_flush, is_finite_only)
+    return _test_class(operation, ulps)(exact, ulps, may_flush, is_finite_only, has_edge_cases)
 
 
 def relaxed_cts_test(exact: Model) -> CtsTest:

@@ -202,7 +202,8 @@ def _is_within_steps(fmt: Float, steps: int, expected: Word, got: Word) -> Bit:
     is_same_binade = ((expected - 1) ^ (got - 1)).below(fmt.min_normal)
     greater = select(got.above(expected), got, expected)
     is_finite = ((greater - 1) & (fmt.sign_bit - 1)).below(fmt.max_finite)
-    return is_same_binade & is_finite & (got - expected + steps).below(2 * steps + 1)
+    is_ordinary = (expected & (fmt.min_normal // 2 - 1)) != 0
+    return is_same_binade & is_finite & is_ordinary & (got - expected + steps).below(2 * steps + 1)
 
 
 def _same(fmt: Format, nan_bits: bool, x: Word, y: Word) -> Bit:
