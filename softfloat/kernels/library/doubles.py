@@ -200,8 +200,6 @@ class Pair(InDoubles):
         return self._each(Real.__neg__)
 
     def scaled(self, power: Word | int) -> Pair:
-        if not isinstance(power, int):  # so that a power out of range gives zero or infinity
-            power = power.at_least(-F64.bias).at_most(F64.bias + 1)
         return self._each(self._power_of_two(power).__mul__)
 
     def _plus(self, other: Pair) -> Pair:
@@ -217,6 +215,14 @@ class Pair(InDoubles):
         product = self.high * other.high
         error = self.high.times_plus(other.high, -product)
         return Pair(product, self._with_cross_terms(other, error))
+
+    def cancelling(self, factor: Pair, addend: Pair | Constant) -> Pair:
+        product, other = self * factor, self.like(addend)
+        return Pair.normalized(product.high + other.high, _plus(product._low, other.low))
+
+    def plus_smaller(self, other: Pair) -> Pair:
+        total = Pair.normalized(self.high, other.high)
+        return Pair(total.high, _plus(_plus(total._low, self.low), other.low))
 
     def corrected_by(self, x: Pair, y: Pair) -> Pair:
         total = x.high.times_plus(y.high, self.high)

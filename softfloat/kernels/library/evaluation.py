@@ -43,6 +43,7 @@ class Findings:
     is_unsure: Bit  # whether the value may be less accurate than is stated
     specials: list[tuple[Bit, Special]] = field(default_factory=list)  # the first that holds wins
     find_side: SideFinder | None = None
+    may_be_special: Bit | None = None
 
 
 @dataclass(frozen=True)
@@ -72,15 +73,15 @@ class Evaluation(Generic[N]):
         """Tells whether x**power is negligible beside 1."""
         return x.magnitude < self.format.power_of_two(-self.negligible // power)
 
-    def is_huge(self, x: Fields) -> Bit:
-        """Tells whether 1 is negligible beside x."""
-        return x.magnitude >= self.format.power_of_two(self.negligible)
+    def is_extreme(self, pattern: Word, least_exponent: int = -MID_RANGE) -> Bit:
+        """Tells whether a pattern is anything but that of a positive number in mid-range."""
+        least, most = map(self.format.power_of_two, (least_exponent, MID_RANGE))
+        return ~(pattern - max(least, 1)).below(most - max(least, 1))
 
     def number(self, x: Fields) -> N:
         """Returns an operand as a number. The special cases that it is not needed for go first."""
         if self.format.bias > MID_RANGE:
-            least, most = map(self.format.power_of_two, (-MID_RANGE, MID_RANGE))
-            self.leave_to_integers((x.magnitude - least).above(most - least) & ~x.is_zero)
+            self.leave_to_integers(self.is_extreme(x.magnitude) & ~x.is_zero)
         return self.convert(x)
 
     def magnitude(self, x: Fields) -> N:
@@ -113,6 +114,10 @@ class Evaluation(Generic[N]):
         is_over = word.constant(overflows) != 0 if isinstance(overflows, bool) else overflows
         size, side = select(is_over, (self.format.infinity, BELOW), (0, ABOVE))
         self._add(condition, sign | size, side, 0)
+
+    def special_only_if(self, condition: Bit) -> None:
+        """Gives one quick test that covers every special case and every distrusted operand."""
+        self.findings.may_be_special = condition
 
     def near_boundary(self, find_side: SideFinder) -> None:
         """Says how to round a value that is too near to a float or a midpoint to tell its side."""

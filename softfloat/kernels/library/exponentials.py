@@ -12,6 +12,7 @@ from softfloat.kernels.library.evaluation import ABOVE, BELOW, ON, Evaluation, c
 from softfloat.kernels.library.numbers import Constant, N
 from softfloat.kernels.library.small_arguments import vanishing_at_zero
 from softfloat.reference.floats import encode
+from softfloat.spec.formats import F64
 
 
 def log2_of_e() -> Fraction:
@@ -21,7 +22,10 @@ def log2_of_e() -> Fraction:
 def _split(of: Evaluation[N], x: N, log2_of_base: Constant) -> tuple[N, N]:
     """Returns the s and the small e for which base**x is s * (1 + e). s is 2**(k / 16)."""
     k, left = x.reduced(16 * log2_of_base)
-    scale = x.lookup(stored.table("powers of two"), k).scaled(k.shift_right_signed(4))
+    binade = k.shift_right_signed(4)
+    if of.in_doubles and of.format is F64:
+        binade = binade.at_least(-F64.bias).at_most(F64.bias + 1)
+    scale = x.lookup(stored.table("powers of two"), k).scaled(binade)
     return scale, left * of.polynomial("exp", left)
 
 
@@ -34,7 +38,7 @@ def power(of: Evaluation[N], x: N, log2_of_base: Constant) -> N:
 def _less_one(of: Evaluation[N], x: N, log2_of_base: Constant) -> N:
     """Returns base**x - 1, with a small relative error even near zero."""
     scale, excess = _split(of, x, log2_of_base)
-    return scale.times_plus(excess, scale - 1)
+    return (scale - 1).plus_smaller(scale * excess)
 
 
 def reaches(x: Fields, bound: float | Fraction) -> Bit:
@@ -54,6 +58,7 @@ def _exponential(of: Evaluation[N], x: Fields, log2_of_base: Constant) -> N:
     of.exactly(x.is_infinite, select(is_positive, fmt.infinity, 0))
     of.out_of_range(vanishes | (overflows & is_positive), is_positive)
     of.exactly(of.is_tiny(x), fmt.one, select(x.is_zero, ON, select(is_positive, ABOVE, BELOW)))
+    of.special_only_if(of.is_tiny(x) | overflows)
     return power(of, of.number(x), log2_of_base)
 
 
@@ -80,6 +85,7 @@ def expm1(of: Evaluation[N], x: Fields) -> N:
     of.out_of_range(is_positive & reaches(x, _range(of)[0] * math.log(2)), True)
     is_level = ~is_positive & reaches(x, of.negligible * math.log(2))
     of.exactly(is_level, fmt.sign_bit | fmt.one, select(x.is_infinite, ON, BELOW))
+    of.special_only_if(of.is_tiny(x) | reaches(x, min(of.negligible, fmt.bias) * math.log(2)))
     return vanishing_at_zero(of, x, "expm1", lambda: _less_one(of, of.number(x), log2_of_e()))
 
 

@@ -61,10 +61,8 @@ class Kernel:
     def _traced(
         self, rules: Rules[Float, Float], patterns: Sequence[Word]
     ) -> tuple[list[Word], Word, list[Word], Word]:
-        floats = as_read(rules, *patterns[: self.arity - self.has_integer_operand])
-        integers = patterns[len(floats) :]
         general, quick = (
-            [self._rounded(rules, each, floats, integers, in_doubles) for each in self.definitions]
+            [self._rounded(rules, each, patterns, in_doubles) for each in self.definitions]
             for in_doubles in (False, True)
         )
         is_doubtful, bits = any_of(*(doubt for _, doubt in quick)), word_for(rules)
@@ -75,20 +73,21 @@ class Kernel:
         *words, unsure = prefer(preferred, in_integers)
         outputs, flags, offsets = words[0::3], words[1::3], words[2::3]
         if self.integer_output:
-            outputs.append(self.integer_output(floats[0]))
+            outputs.append(self.integer_output(*as_read(rules, *patterns)))
         return outputs, flags[0] | flags[-1], offsets, unsure
 
-    def _rounded(
+    def value(
         self,
         rules: Rules[Float, Float],
         definition: Definition,
-        floats: Sequence[Fields],
-        integers: Sequence[Word],
+        patterns: Sequence[Word],
         in_doubles: bool,
-    ) -> tuple[Rounded, Bit]:
-        """Traces one output in one kind of number, and tells whether the result is in doubt."""
+    ) -> tuple[Any, Findings]:
+        """Traces one output in one kind of number, and returns it before any rounding."""
         fmt, bits = rules.result, 64 if in_doubles else word_for(rules)
-        floats = [Fields(fmt, x.pattern.resized(bits)) for x in floats]
+        count = self.arity - self.has_integer_operand
+        floats = [Fields(fmt, x.pattern.resized(bits)) for x in as_read(rules, *patterns[:count])]
+        integers = [n.resized(bits, signed=True) for n in patterns[count:]]
         never = floats[0].pattern.constant(0) != 0
         findings = Findings(never, never)
         if in_doubles:
@@ -98,17 +97,33 @@ class Kernel:
             accuracy = self.accuracy(fmt)
             convert = partial(Wide.of_operand, bits=64 if accuracy < 64 else 128)
         evaluation = Evaluation(rules, floats, convert, accuracy, in_doubles, findings)
-        value = definition(evaluation, *floats, *(n.resized(bits, signed=True) for n in integers))
+        return definition(evaluation, *floats, *integers), findings
+
+    def _rounded(
+        self,
+        rules: Rules[Float, Float],
+        definition: Definition,
+        patterns: Sequence[Word],
+        in_doubles: bool,
+    ) -> tuple[Rounded, Bit]:
+        """Returns one output, rounded, and tells whether it is in doubt."""
+        value, findings = self.value(rules, definition, patterns, in_doubles)
         if in_doubles:
             regular, is_close = results.of_doubles(rules, value)
         else:
-            regular, is_close = results.of_wide(rules, value, findings, self.sure_bits(fmt))
-        # Two branches would each compute the steps that the two outputs share.
-        choose: Callable[..., Rounded] = (
-            branch if in_doubles or len(self.definitions) == 1 else select
-        )
-        rounded = choose(findings.is_special, results.of_special(rules, findings), regular)
-        return rounded, findings.is_unsure | (is_close & ~findings.is_special)
+            regular, is_close = results.of_wide(
+                rules, value, findings, self.sure_bits(rules.result)
+            )
+        special, is_special = results.of_special(rules, findings), findings.is_special
+        is_doubtful = findings.is_unsure | (is_close & ~is_special)
+        if in_doubles and findings.may_be_special is not None:
+            careful = (*select(is_special, special, regular), is_doubtful.as_word(64))
+            usual = (*regular, is_close.as_word(64))
+            *words, doubt = branch(findings.may_be_special, careful, usual)
+            return Rounded(*words), doubt != 0
+        if len(self.definitions) > 1 and not in_doubles:  # two branches would share no steps
+            return select(is_special, special, regular), is_doubtful
+        return branch(is_special, special, regular), is_doubtful
 
 
 def _in_doubles(x: Fields) -> Double | Pair:

@@ -18,10 +18,10 @@ def _split(of: Evaluation[N], x: N, plus_one: bool = False) -> tuple[N, N]:
     A table has the logarithms of sixteen numbers c around 1. The nearest of them leaves
     r = x / (2**n * c) - 1, which is at most 1/32.
     """
-    slot = ((x + 1 if plus_one else x).leading(5) + 1).shift_right_signed(1)
-    binade = (slot + 8).shift_right_signed(4)
+    thirty_seconds = (x + 1 if plus_one else x).leading(5)
+    slot, binade = (thirty_seconds + 1) >> 1, (thirty_seconds + 17).shift_right_signed(5)
     reciprocal = x.lookup(stored.table("reciprocals"), slot).scaled(-binade)
-    left = x.times_plus(reciprocal, reciprocal - 1 if plus_one else -1)
+    left = x.cancelling(reciprocal, reciprocal - 1 if plus_one else -1)
     of_centre = x.lookup(stored.table("logarithms"), slot)
     return x.of_integer(binade), of_centre.corrected_by(left, of.polynomial("log", left))
 
@@ -29,13 +29,13 @@ def _split(of: Evaluation[N], x: N, plus_one: bool = False) -> tuple[N, N]:
 def natural(of: Evaluation[N], x: N, plus_one: bool = False) -> N:
     """Returns log(x), or log(1 + x)."""
     binade, within = _split(of, x, plus_one)
-    return binade.times_plus(stored.constant("ln2"), within)
+    return (binade * stored.constant("ln2")).plus_smaller(within)
 
 
 def binary(of: Evaluation[N], x: N) -> N:
     """Returns log2(x)."""
     binade, within = _split(of, x)
-    return within.times_plus(1 / stored.constant("ln2"), binade)
+    return binade.plus_smaller(within / stored.constant("ln2"))
 
 
 def _positive(of: Evaluation[N], x: Fields) -> N:
@@ -45,6 +45,7 @@ def _positive(of: Evaluation[N], x: Fields) -> N:
     of.pole(x.is_zero, fmt.sign_bit)
     of.exactly(x.pattern == fmt.infinity, fmt.infinity)
     of.exactly(x.pattern == fmt.one, 0)
+    of.special_only_if(of.is_extreme(x.pattern) | (x.pattern == fmt.one))
     return of.number(x)
 
 
@@ -72,6 +73,8 @@ def log1p(of: Evaluation[N], x: Fields) -> N:
     of.nan(x.pattern.above(fmt.sign_bit | fmt.one))
     of.pole(x.pattern == (fmt.sign_bit | fmt.one), fmt.sign_bit)
     of.exactly(x.pattern == fmt.infinity, fmt.infinity)
+    is_in_domain = x.pattern.below(fmt.sign_bit | fmt.one)
+    of.special_only_if(of.is_extreme(x.magnitude, -of.negligible) | ~is_in_domain)
     return vanishing_at_zero(of, x, "log1p", lambda: natural(of, of.number(x), plus_one=True))
 
 

@@ -54,7 +54,7 @@ class Number(ABC):
 
     @abstractmethod
     def scaled(self, power: Word | int) -> Self:
-        """Returns self * 2**power."""
+        """Returns self * 2**power. In doubles, a power of -1023 gives zero, and 1024 infinity."""
 
     @abstractmethod
     def reduced(self, factor: Constant) -> tuple[Word, Self]:
@@ -99,6 +99,16 @@ class Number(ABC):
 
     def times_plus(self, factor: Self | Constant, addend: Self | Constant) -> Self:
         return self * factor + addend
+
+    # These three give what the plain operators do. Their promises only make a Pair quicker.
+
+    def cancelling(self, factor: Self, addend: Self | Constant) -> Self:
+        """Returns self * factor + addend, where the addend is zero or cancels half the product."""
+        return self.times_plus(factor, addend)
+
+    def plus_smaller(self, other: Self) -> Self:
+        """Returns self + other, where this number is zero or much the larger."""
+        return self + other
 
     def corrected_by(self, x: Self, y: Self) -> Self:
         """Returns self + x * y, where this number is zero or at least twice the product."""

@@ -58,13 +58,14 @@ def of_doubles(rules: Rules[Float, Float], value: InDoubles) -> tuple[Rounded, B
     else:
         kept, rest, is_extreme = value.truncated(fmt)
     sign = Fields(value.high.format, value.high.pattern).sign_in(fmt)
-    size = Rounder(rules.rounding, sign).rounded(kept, rest)
+    is_nearest = rules.rounding in ("rte", "rna")  # they differ only on ties, which are doubted
+    directed = Rounder(rules.rounding, sign).rounded(kept, rest)
+    size = branch(rest.switch(not is_nearest), directed, kept + (rest >> 63))
     window = 1 << (64 - SURE_IN_DOUBLES)
     if rules.flags:  # an exact result has other flags, so floats and midpoints both count
         is_close = ((rest + window) << 1).below(4 * window)
     else:
-        boundary = (rules.rounding in ("rte", "rna")) << 63
-        is_close = (rest + rest.setting(boundary + window)).below(2 * window)
+        is_close = (rest + rest.setting((is_nearest << 63) + window)).below(2 * window)
     offset = (rest >> (64 - OFFSET_BITS)) - ((size - kept) << OFFSET_BITS)
     return Rounded(sign | size, size.constant(Flag.INEXACT), offset), is_close | is_extreme
 

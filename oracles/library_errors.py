@@ -1,0 +1,77 @@
+"""Measures how far the library's unrounded values are from the real ones."""
+
+import math
+from dataclasses import replace
+from fractions import Fraction
+
+import gmpy2
+import numpy as np
+
+from softfloat import core
+from softfloat.graph import trace
+from softfloat.graph.interpreter import NUMPY, interpret
+from softfloat.graph.lowering import lower
+from softfloat.kernels.library.fixed_point import top
+from softfloat.spec.formats import BF16, I64, U8, U64
+from softfloat.spec.signature import Port, Signature
+
+_PORTS = Port("high", U64), Port("low", U64), Port("power", I64), Port("skipped", U8)
+# MPFR has the other functions under OpenCL's names.
+_IN_MPFR = {
+    **dict.fromkeys(("pow", "powr", "pown"), lambda x, y: abs(x) ** y),
+    "rootn": lambda x, n: abs(x) ** (1 / n),
+    "rsqrt": gmpy2.rec_sqrt,
+    "sincos": gmpy2.sin,
+    "tgamma": gmpy2.gamma,
+    **dict.fromkeys(("lgamma", "lgamma_r"), lambda x: gmpy2.lgamma(x)[0]),
+    **{
+        f"{name}pi": lambda x, name=name: getattr(gmpy2, name)(x * gmpy2.const_pi())
+        for name in ("sin", "cos", "tan")
+    },
+    **{
+        f"{name}pi": lambda *x, name=name: getattr(gmpy2, name)(*x) / gmpy2.const_pi()
+        for name in ("asin", "acos", "atan", "atan2")
+    },
+}
+
+
+def _values(fmt, patterns):
+    with np.errstate(invalid="ignore"):
+        wide = (patterns.astype("u4") << 16).view("f4") if fmt is BF16 else patterns.view(fmt.storage)
+        return wide.astype(float).tolist()
+
+
+def right_bits_in_integers(model, operands):
+    """Returns -log2 of the worst relative error of the value in integers, by MPFR."""
+    kernel, inputs = model.operation.function.kernel, model.signature.inputs
+
+    def unrounded(*words):
+        value, findings = kernel.value(model.rules, kernel.definitions[0], words, in_doubles=False)
+        digits, skipped = top(value.significand, 128), findings.is_special | findings.is_unsure
+        power = value.power.resized(64, signed=True)
+        return top(digits, 64), digits.resized(64), power, skipped.as_word(8)
+
+    graph = lower(trace(unrounded, Signature(inputs, _PORTS)), NUMPY)
+    high, low, power, skipped = interpret(graph, *operands)
+    name, worst = model.operation.function.name, Fraction(1, 2**200)
+    function = _IN_MPFR.get(name) or getattr(gmpy2, name)
+    columns = [_values(port.format, x) for port, x in zip(inputs, operands, strict=True)]
+    with gmpy2.context(precision=256):
+        for row in np.flatnonzero(skipped == 0):
+            real = abs(function(*(gmpy2.mpfr(column[row]) for column in columns)))
+            digits = gmpy2.mpfr((int(high[row]) << 64) + int(low[row]))
+            ours = digits * gmpy2.exp2(int(power.view("i8")[row]) - 126)
+            if gmpy2.is_regular(real):
+                worst = max(worst, abs(ours / real - 1))
+    return -math.log2(worst)
+
+
+def right_bits_in_doubles(model, operands):
+    """Returns -log2 of the worst gap in ULPs between the quick value and the one in integers."""
+    program, count = model.measuring, len(model.signature.outputs)
+    core.prepare(program)
+    quick = core.run(program, operands)
+    general = core.run(replace(program, is_compiled=False), operands)
+    steps = (quick[0].astype("i8") - general[0].astype("i8")) << 24
+    gaps = steps + quick[count].view("i4") - general[count].view("i4")
+    return 24 - math.log2(max(np.abs(gaps).max(), 1))
