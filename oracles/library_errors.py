@@ -37,7 +37,9 @@ _IN_MPFR = {
 
 def _values(fmt, patterns):
     with np.errstate(invalid="ignore"):
-        wide = (patterns.astype("u4") << 16).view("f4") if fmt is BF16 else patterns.view(fmt.storage)
+        wide = (
+            (patterns.astype("u4") << 16).view("f4") if fmt is BF16 else patterns.view(fmt.storage)
+        )
         return wide.astype(float).tolist()
 
 

@@ -18,7 +18,7 @@ from softfloat.kernels.library.wide import Wide
 from softfloat.spec.formats import F32, F64, Float
 from softfloat.spec.profiles import Rules
 
-_MARGIN = 4  # bits by which a polynomial in doubles is more accurate than the value must be
+_MARGIN = 4  # bits by which a step is more accurate than the value must be
 _PAIRS_OF_SINGLES = 104  # the bits that two binary32 operands get: their hardest cases need 90
 
 
@@ -36,7 +36,7 @@ class Kernel:
     def accuracy(self, fmt: Float) -> int:
         """Returns how many bits of each step in integers are right."""
         if self.is_algebraic:
-            return fmt.precision + SURE_IN_DOUBLES + self.lost_bits
+            return fmt.precision + SURE_IN_DOUBLES + _MARGIN + self.lost_bits
         if fmt is F32 and self.arity > 1:
             return _PAIRS_OF_SINGLES
         return 126 if fmt is F64 else 62
@@ -108,6 +108,7 @@ class Kernel:
     ) -> tuple[Rounded, Bit]:
         """Returns one output, rounded, and tells whether it is in doubt."""
         value, findings = self.value(rules, definition, patterns, in_doubles)
+        sure_bits = self.sure_bits(rules.result)
         if in_doubles:
             regular, is_close = results.of_doubles(rules, value)
         else:
