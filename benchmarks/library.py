@@ -21,7 +21,6 @@ from softfloat.tolerance.numbers import same
 
 CASES = 32768
 C_TYPES = {"f16": ("_Float16", "f16"), "f32": ("float", "f"), "f64": ("double", "")}
-C_TYPES["bf16"] = "_Float16", "_bf16"  # both are passed in the low bits of a vector register
 # Each operand is uniform between these bounds, or else between -10 and 10.
 RANGES = {
     **dict.fromkeys(("log", "log2", "log10", "log1p", "cbrt", "rsqrt"), ((0, 100),)),

@@ -112,9 +112,7 @@ class Kernel:
         if in_doubles:
             regular, is_close = results.of_doubles(rules, value)
         else:
-            regular, is_close = results.of_wide(
-                rules, value, findings, self.sure_bits(rules.result)
-            )
+            regular, is_close = results.of_wide(rules, value, findings, sure_bits)
         special, is_special = results.of_special(rules, findings), findings.is_special
         is_doubtful = findings.is_unsure | (is_close & ~is_special)
         if in_doubles and findings.may_be_special is not None:
