@@ -183,7 +183,7 @@ def test_a_long_stream_ends_with_its_digest(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "word", ["fma.f16", "fmod.f32", "convert_sat.u8.f64", "fmin.f32", "lt.f32"]
+    "word", ["fma.f16", "fmod.f32", "convert_sat.u8.f64", "fmin.f32", "lt.f32", "modf.f32"]
 )
 def test_an_amber_script_passes(word, tmp_path):
     """Debian has no Amber, so this does what the script says, and then runs any that is there."""

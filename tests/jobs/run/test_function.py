@@ -53,6 +53,12 @@ def test_the_prototypes_and_rules_of_c(word, name, source):
     assert run(word, 4096, function=f"{source}:{name}").ok
 
 
+def test_a_librarys_sincos_returns_nothing_and_its_lgamma_r_follows_c():
+    require_modules("llvmlite")
+    assert run("sincos.f32", 1024, function=f"{LIBM}:sincosf", accept="cts").ok
+    assert "wrong sign" not in run("lgamma_r.f32", 1024, function=f"{LIBM}:lgammaf_r").causes
+
+
 def test_a_callable_gets_values_under_the_rounding_mode():
     assert run("fmod.f16", function=np.fmod).ok
     report = run("fma.f32", function=lambda a, b, c: a * b + c)
