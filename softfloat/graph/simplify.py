@@ -35,6 +35,8 @@ def simpler(trace: Recorder, node: Node) -> Any:
         return None
     if op in (Op.XOR, Op.SUB) and node.args[0] == node.args[1]:
         return trace.constant(0, node.bits)
+    if op in (Op.EQ, Op.SLT, Op.ULT) and node.args[0] == node.args[1]:
+        return trace.constant(op is Op.EQ, node.bits)
     if op in (Op.NOT, Op.FNEG) and args[0].op is op:
         return trace.values[args[0].args[0]]
     if op is Op.TRUNC and args[0].op in (Op.ZEXT, Op.SEXT):
