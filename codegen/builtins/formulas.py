@@ -60,6 +60,11 @@ def sincos(x: Term) -> tuple[Term, Term]:
     return x.library("sin"), x.library("cos")
 
 
+def fdim(x: Term, y: Term) -> Term:
+    """Returns x - y if x is the greater or either is a NaN, and else zero."""
+    return (x - y).unless((x < y) | x.equals(y), 0)
+
+
 def rsqrt(x: Term) -> Term:
     return 1 / x.intrinsic("sqrt")
 

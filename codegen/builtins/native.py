@@ -11,10 +11,10 @@ from softfloat.codegen.builtins.stand_ins import Body, NoNativeForm, Platform
 from softfloat.codegen.builtins.table import BUILTINS, BY_DEFAULT, CAST, NAN, SATURATING_CAST
 from softfloat.codegen.ir.builder import Builder, Callee
 from softfloat.codegen.ir.module import ParsedFunction
-from softfloat.codegen.ir.types import VOID, Type, Value
+from softfloat.codegen.ir.types import METADATA, VOID, Type, Value
 from softfloat.spec.formats import Float
 
-_METADATA, _ELLIPSIS = Type("metadata"), Type("...")
+_ELLIPSIS = Type("...")
 # LLVM's name for each operation in each rounding mode, where None is the default mode.
 _LLVM_NAMES = {(row.function, row.rounding): row.llvm for row in BUILTINS.values() if row.llvm}
 _LLVM_NAMES |= {(row.name, None): row.llvm for row in BUILTINS.values() if row.llvm}
@@ -63,7 +63,7 @@ def stand_in(builtin: ParsedFunction, name: str, platform: Platform) -> Callee |
     symbol, meaning = builtin.name, identify(builtin.name)
     if meaning is None or meaning.shape is not Shape.LANES or builtin.is_defined:
         return None
-    kinds = [x.type for x in builtin.signature.operands if x.type != _METADATA]
+    kinds = [x.type for x in builtin.signature.operands if x.type != METADATA]
     if not _takes_stand_in(symbol, meaning, kinds, platform):
         return None
     result = builtin.signature.type or VOID

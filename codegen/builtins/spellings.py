@@ -57,6 +57,10 @@ class Meaning(NamedTuple):
     def of(cls, row: Builtin, signed: bool = True) -> Meaning:
         return cls(row.function, row.name, signed, signed, row.rounding)
 
+    def approximate(self) -> Meaning:
+        """Returns the meaning of a vendor's quick form, which has no limit, as native_ has none."""
+        return self._replace(builtin=f"native_{self.builtin}")
+
 
 CASTS = {
     "fptoui": Meaning(CAST, result_signed=False),
@@ -97,7 +101,8 @@ _NVIDIA_ROUNDINGS = {"rn": "rte", "rz": "rtz", "rp": "rtp", "ru": "rtp", "rm": "
 # NVIDIA's conversions name their two types, as in llvm.nvvm.f2ui.rz and __nv_float2uint_rz.
 _NVIDIA_TYPE = "f|float|d|double|f16|bf16|u?(?:i|int|ll)"
 _NVIDIA_CONVERT = re.compile(f"({_NVIDIA_TYPE})2({_NVIDIA_TYPE})")
-_NVVM_ROWS = {"round": "roundeven", "neg": "fneg"}  # where the name is not the row's own
+# These are NVIDIA's names for the rows that it does not call by their own.
+_NVVM_ROWS = {"round": "roundeven", "neg": "fneg", "ex2": "exp2", "lg2": "log2"}
 _TYPE_SUFFIX = r"(b?f|i|p|ppcf)\d+\w*|f|half|b?float|double"  # LLVM corrects a wrong one
 _SCALARS = "|".join(OPENCL_TYPES)
 _CONVERT = re.compile(rf"convert_({_SCALARS})(?:2|3|4|8|16)?(_sat)?(?:_(rt[ezpn]))?")
@@ -228,6 +233,8 @@ def _of_nvvm(symbol: str) -> Meaning | None:
         return None
     unknown = [w for w in modifiers if w not in (*_NVIDIA_ROUNDINGS, "ftz", "approx", "full")]
     obstacle = f"the model has no .{unknown[0]}" if unknown else None
+    if "approx" in words:
+        meaning = meaning.approximate()
     return meaning._replace(
         rounding=rounding or meaning.rounding, ftz="ftz" in words, obstacle=obstacle
     )
@@ -263,17 +270,20 @@ def _of_library(symbol: str) -> Meaning | None:
     rounding, known = None, ~Known.GPUS
     if amd := re.fullmatch(r"__ocml_(?:native_)?(\w+?)(?:_(rt[ezpn]))?_2?f\d\d", symbol):
         name, rounding, known = amd[1], amd[2], _ANYONE
-    elif nvidia := re.fullmatch(r"__nv_(\w+?)(?:(?:_ieee)?_(r[nzud]))?", symbol):
+    elif nvidia := re.fullmatch(r"__nv_(?:fast_)?(\w+?)(?:(?:_ieee)?_(r[nzud]))?", symbol):
         name, rounding = nvidia[1], _NVIDIA_ROUNDINGS.get(nvidia[2])
+        name = "divide" if name == "fdividef" else name
         if rounding and (conversion := _of_nvidia_conversion(name)):
             return conversion._replace(rounding=rounding, needs_float=True)
-        if rounding and re.fullmatch("[fd](add|sub|mul|div|rcp|sqrt)", name):
+        if rounding and re.fullmatch("[fd](add|sub|mul|div|rcp|r?sqrt)", name):
             name, known = name[1:], _ANYONE
     else:
         name = re.sub(r"^__clc_|^__(\w+)_finite$", r"\1", symbol)
-    for stem in (name, re.sub(r"(f16|f32|f64|f128|f|l)$", "", name)):
+    for stem in (name, re.sub(r"(f16|f32|f64|f128|f|l)(?=(_r)?$)", "", name)):  # as in lgammaf_r
         if row := _row(stem, C if name == symbol else known):
-            return Meaning.of(row)._replace(rounding=rounding or row.rounding, needs_float=True)
+            meaning = Meaning.of(row)._replace(rounding=rounding or row.rounding, needs_float=True)
+            is_quick = symbol.startswith(("__ocml_native_", "__nv_fast_"))
+            return meaning.approximate() if is_quick else meaning
     return None
 
 
@@ -287,5 +297,6 @@ def _of_spirv(name: str) -> Meaning | None:
         )
     if name in _BY_SPIRV_OPCODE:
         return Meaning.of(_BY_SPIRV_OPCODE[name])
-    row = _row(_without_precision(re.sub("^ocl_([su]_)?", "", name)))
-    return row and Meaning.of(row, signed=not name.startswith("ocl_u_"))
+    builtin = re.sub("^ocl_([su]_)?", "", name)
+    row = _row(_without_precision(builtin))
+    return row and Meaning.of(row, signed=not name.startswith("ocl_u_"))._replace(builtin=builtin)

@@ -1,4 +1,4 @@
-"""Stand-ins compute the builtins that the model does not define, on devices with no OpenCL library.
+"""Stand-ins are the native forms of builtins on the devices that have no OpenCL library.
 
 Those devices are `host`, `cuda` and the model's own. `formulas` has the mathematical builtins.
 """
@@ -31,7 +31,7 @@ class Platform(NamedTuple):
     barrier: Callable[[Builder], Value]  # waits for the rest of the workgroup
     library: str = ""  # what the names of C's mathematical functions start with
     long_double: Type = Type("double")  # the widest type that those functions take
-    is_model: bool = False  # whether results are the nearest ones, rather than quick ones
+    is_model: bool = False  # whether the model's bodies take the place of those functions
 
 
 class Body(Builder):

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from softfloat.codegen.builtins import composites, formulas, recipes, stand_ins
 from softfloat.codegen.builtins.recipes import PREDICATES, Recipe
 from softfloat.codegen.builtins.stand_ins import DIMENSIONS, StandIn
-from softfloat.codegen.builtins.terms import Precision, by_lane
+from softfloat.codegen.builtins.terms import by_lane
 from softfloat.codegen.ir.builder import constant
 from softfloat.codegen.ir.types import INT, NOTHING, VOID
 from softfloat.model.functions import FUNCTIONS
@@ -90,27 +90,41 @@ _SPIRV_QUERIES = {
     "num_groups": "NumWorkgroups",
 }
 QUERIES = tuple(_SPIRV_QUERIES)
+_IN_C = """acos acosh asin asinh atan atan2 atanh cos cosh erf erfc exp exp10 exp2 expm1 fmod ldexp
+lgamma log log10 log1p log2 logb remainder sin sinh tan tanh tgamma"""
+_BY_A_FORMULA = "fdim fract frexp ilogb lgamma_r modf powr rsqrt sincos"
+_ANGLES = ("acos", "asin", "atan", "atan2")
+_RINTS = {"ceil": "rtp", "floor": "rtn", "trunc": "rtz", "round": "rna"}
 
 
-def _from_library(name: str, precision: Precision = Precision.USUAL) -> StandIn:
-    return by_lane(partial(formulas.from_library, name), precision)
+def _native_forms() -> dict[str, StandIn]:
+    """Returns the stand-in of each operation that no instruction of LLVM's does well enough."""
+    # LLVM has no remainder or mad_sat, and its frem is not exact on NVIDIA's GPUs.
+    forms = {name: by_lane(partial(formulas.from_library, name)) for name in _IN_C.split()}
+    forms |= {name: by_lane(getattr(formulas, name)) for name in _BY_A_FORMULA.split()}
+    forms |= {name: by_lane(partial(formulas.with_quiet_nans, name)) for name in ("hypot", "pow")}
+    # In their operands' own type, these would miss OpenCL's allowances. glibc's cbrt does so.
+    wider = {name: getattr(formulas, name) for name in ("cospi", "sinpi", "tanpi", "pown", "rootn")}
+    wider |= {f"{name}pi": partial(formulas.in_half_turns, name) for name in _ANGLES}
+    wider["cbrt"] = partial(formulas.from_library, "cbrt")
+    forms |= {name: by_lane(formula, is_wider=True) for name, formula in wider.items()}
+    # llvm.minnum may give either of two zeros. These order them as the model does.
+    forms["fmin"] = lambda body, x, y: body.intrinsic("llvm.minimumnum", x, y)
+    forms["fmax"] = lambda body, x, y: body.intrinsic("llvm.maximumnum", x, y)
+    return forms | {"mad_sat": stand_ins.mad_sat, "nextafter": stand_ins.nextafter}
 
 
 def _operations() -> Iterator[Builtin]:
     """Yields the model's own operations, whose other names are in the table of functions."""
-    # LLVM has no remainder or mad_sat, and its frem is not exact on NVIDIA's GPUs.
-    own: dict[str, StandIn] = {x: _from_library(x, Precision.OWN) for x in ("fmod", "remainder")}
-    own["mad_sat"] = stand_ins.mad_sat
-    # llvm.minnum may give either of two zeros. These order them as the model does.
-    own["fmin"] = lambda body, x, y: body.intrinsic("llvm.minimumnum", x, y)
-    own["fmax"] = lambda body, x, y: body.intrinsic("llvm.maximumnum", x, y)
+    forms = _native_forms()
     for name, function in FUNCTIONS.items():
         names = function.names
-        known = (
-            Known.GPUS | (OPENCL if names.opencl == name else NOWHERE) | (C if names.c else NOWHERE)
-        )
+        known = Known.GPUS | (OPENCL if names.opencl == name else NOWHERE)
+        known |= C if names.c else NOWHERE
         spirv = _SPIRV_OPERATIONS.get(name)
-        yield Builtin(name, name, known, llvm=names.llvm, spirv=spirv, stand_in=own.get(name))
+        row = Builtin(name, name, known, llvm=names.llvm, spirv=spirv, stand_in=forms.get(name))
+        # These are sites of rint, so that a list of native builtins needs only that one name.
+        yield row._replace(meaning="rint", rounding=_RINTS[name]) if name in _RINTS else row
 
 
 def _comparisons() -> Iterator[Builtin]:
@@ -134,40 +148,6 @@ def _work_items() -> Iterator[Builtin]:
             )
 
 
-def _mathematics() -> Iterator[Builtin]:
-    """Yields the arithmetic that the model has no operation or recipe for."""
-    own, usual, wider = Precision.OWN, Precision.USUAL, Precision.WIDER
-    in_library = dict.fromkeys(_IN_C_LIBRARY.split(), usual) | {"ldexp": own, "logb": own}
-    in_library["cbrt"] = wider  # glibc's may be 4 ULP off for a double, and OpenCL allows 2
-    for name, precision in in_library.items():
-        yield Builtin(name, None, OPENCL | C, stand_in=_from_library(name, precision))
-    for name in ("hypot", "pow"):
-        stand_in = by_lane(partial(formulas.with_quiet_nans, name))
-        yield Builtin(name, None, OPENCL | C, stand_in=stand_in)
-    for name in ("acos", "asin", "atan", "atan2"):
-        yield Builtin(f"{name}pi", stand_in=by_lane(partial(formulas.in_half_turns, name), wider))
-    for known, precision, names in (
-        (OPENCL | C, own, "frexp ilogb modf"),
-        (OPENCL | C, usual, "sincos"),
-        (OPENCL, own, "fract"),
-        (OPENCL, usual, "lgamma_r powr rsqrt"),
-        (OPENCL, wider, "cospi pown rootn sinpi tanpi"),
-    ):
-        for name in names.split():
-            yield Builtin(name, None, known, stand_in=by_lane(getattr(formulas, name), precision))
-    yield Builtin("powi", None, VENDORS, stand_in=by_lane(formulas.pown, wider))
-    yield Builtin("nextafter", None, OPENCL | C, stand_in=stand_ins.nextafter)
-
-
-def _modelled(row: Builtin) -> Builtin:
-    """Returns a row that has only a native form, with the operation of its name as its meaning."""
-    if row.meaning or row.name not in FUNCTIONS:
-        return row
-    return row._replace(meaning=row.name, llvm=FUNCTIONS[row.name].names.llvm)
-
-
-_IN_C_LIBRARY = """acos acosh asin asinh atan atan2 atanh cos cosh erf erfc exp exp10 exp2 expm1
-lgamma log log10 log1p log2 sin sinh tan tanh tgamma"""
 _ATOMICS = "add sub xchg inc dec min max and or xor cmpxchg"
 
 _COMPOSITES = (
@@ -183,11 +163,8 @@ _COMPOSITES = (
 # A device may compute these by other steps than their recipes take, however right its steps are.
 IN_SEVERAL_STEPS = frozenset({"fused", "split", *(row.name for row in _COMPOSITES)})
 _ROWS = (
-    # Other names for the model's operations.
-    Builtin("ceil", "rint", OPENCL | C, "rtp", llvm="llvm.ceil"),
-    Builtin("floor", "rint", OPENCL | C, "rtn", llvm="llvm.floor"),
-    Builtin("trunc", "rint", OPENCL | C, "rtz", llvm="llvm.trunc"),
-    Builtin("round", "rint", OPENCL | C, "rna", llvm="llvm.round"),
+    *_operations(),
+    # Other names for those operations.
     Builtin("roundeven", "rint", C, "rte", llvm="llvm.roundeven"),
     Builtin("nearbyint", "rint", C),
     *(Builtin(name, CAST, C, "rte") for name in ("lrint", "llrint")),
@@ -197,6 +174,8 @@ _ROWS = (
     Builtin("fmin_common", "min"),  # as SPIRV-LLVM-Translator 15 spells these two
     Builtin("fmax_common", "max"),
     Builtin("divide", "div"),
+    Builtin("scalbn", "ldexp", C),
+    Builtin("powi", "pown", VENDORS),
     Builtin("drem", "remainder", C),
     Builtin("sw_fma", "fma", VENDORS),
     # A device may fuse fmuladd or not, so the rewriter's options choose one of the last two.
@@ -249,14 +228,10 @@ _ROWS = (
         for_integers=stand_ins.clamp,
     ),
     # Other arithmetic.
-    Builtin(
-        "fdim", lambda do, x, y: do.select(do("le", x, y), do.zero, do("sub", x, y)), OPENCL | C
-    ),
     Builtin("recip", lambda do, x: do("div", do.one, x)),
     Builtin("rcp", "recip", VENDORS),
     Builtin("canonicalize", lambda do, x: do("mul", x, do.one), VENDORS),
     Builtin(NAN, recipes.nan),
-    *_mathematics(),
     *_COMPOSITES,
     # Integers.
     Builtin("abs", for_integers=stand_ins.absolute),
@@ -316,4 +291,4 @@ _ROWS = (
     *(Builtin(name, stand_in=stand_ins.barrier) for name in BARRIERS if name != "barrier"),
 )
 assert len({row.name for row in _ROWS}) == len(_ROWS), "two rows have one name"
-BUILTINS = {row.name: row for row in _operations()} | {x.name: _modelled(x) for x in _ROWS}
+BUILTINS = {row.name: row for row in _ROWS}

@@ -6,7 +6,6 @@ import math
 import struct
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from enum import Enum, auto
 
 from softfloat.codegen.builtins.stand_ins import Body, NoNativeForm, StandIn
 from softfloat.codegen.ir.builder import declared
@@ -16,14 +15,6 @@ _HALF, _FLOAT, _DOUBLE = map(Type, ("half", "float", "double"))
 _C_SUFFIXES = {"float": "f", "double": ""}  # any other type is long double
 _LONG_DOUBLE_SUFFIXES = {"x86_fp80": "f80", "fp128": "f128"}  # in the names of intrinsics
 _REST_OF_PI = 1.2246467991473532e-16  # pi, less the double that is nearest to it
-
-
-class Precision(Enum):
-    """The type in which a formula is computed. A half is always computed as a float, at least."""
-
-    OWN = auto()  # the operands' type, since the formula is exact in it
-    USUAL = auto()  # the operands' type on a device, and a wider one in the model
-    WIDER = auto()  # a wider type, since the operands' would not meet OpenCL's allowance
 
 
 @dataclass(frozen=True)
@@ -117,31 +108,29 @@ class Term:
 
     def library(self, name: str, *others: Term | Value) -> Term:
         """Calls the function of that name, for this type, in the device's C library."""
-        platform, kind = self.body.platform, self.value.type
-        symbol = platform.library + name + _C_SUFFIXES.get(kind.element, "l")
-        # LLVM may exchange a function that it knows for another, or for a narrower one.
-        attributes = "nobuiltin" if platform.is_model else ""
-        return Term(self.body, self._call(symbol, kind, others, attributes))
+        kind = self.value.type
+        symbol = self.body.platform.library + name + _C_SUFFIXES.get(kind.element, "l")
+        return Term(self.body, self._call(symbol, kind, others))
 
     @property
     def _suffix(self) -> str:
         return self.value.type.suffix or _LONG_DOUBLE_SUFFIXES[self.value.type.element]
 
-    def _call(
-        self, symbol: str, result: Type, others: Sequence[Term | Value], attributes: str = ""
-    ) -> Value:
+    def _call(self, symbol: str, result: Type, others: Sequence[Term | Value]) -> Value:
         operands = [x.value if isinstance(x, Term) else x for x in (self, *others)]
         callee = declared(symbol, result, [x.type for x in operands])
-        return self.body.call(callee, operands, attributes)
+        return self.body.call(callee, operands)
 
 
 Output = Term | Value  # the latter is an int
 
 
-def by_lane(
-    formula: Callable[..., Output | tuple[Output, ...]], precision: Precision = Precision.USUAL
-) -> StandIn:
-    """Returns the stand-in that applies a formula to each lane. Integers reach it as they are."""
+def by_lane(formula: Callable[..., Output | tuple[Output, ...]], is_wider: bool = False) -> StandIn:
+    """Returns the stand-in that applies a formula to each lane. Integers reach it as they are.
+
+    The formula is computed in the operands' type or, if it `is_wider`, in a wider one. A half is
+    always computed as a float, at least.
+    """
 
     def stand_in(body: Body, *parameters: Value) -> Value:
         operands = [x for x in parameters if x.type.address_space is None]
@@ -149,8 +138,8 @@ def by_lane(
         columns = [body.lanes(body.like(widest, x)) for x in operands]
         own, rows = operands[0].type.lane, []
         for lane in zip(*columns, strict=True):
-            others = (x if x.type.is_integer else _term(body, x, precision) for x in lane[1:])
-            found = formula(_term(body, lane[0], precision), *others)
+            others = (x if x.type.is_integer else _term(body, x, is_wider) for x in lane[1:])
+            found = formula(_term(body, lane[0], is_wider), *others)
             several = (found,) if isinstance(found, Term | Value) else found
             rows.append([_rounded(x, own) for x in several])
         outputs = [body.gathered(x, widest.type.lanes) for x in zip(*rows, strict=True)]
@@ -159,13 +148,10 @@ def by_lane(
     return stand_in
 
 
-def _term(body: Body, x: Value, precision: Precision) -> Term:
+def _term(body: Body, x: Value, is_wider: bool) -> Term:
     """Returns a scalar operand in the type in which the formula is computed."""
     if x.type not in (_HALF, _FLOAT, _DOUBLE):
         raise NoNativeForm(f"OpenCL's mathematical functions take no {x.type}")
-    is_wider = precision is Precision.WIDER or (
-        precision is Precision.USUAL and body.platform.is_model
-    )
     if x.type == _DOUBLE:
         kind = body.platform.long_double if is_wider else _DOUBLE
     else:

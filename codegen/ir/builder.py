@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import count
 from typing import NamedTuple
 
-from softfloat.codegen.ir.types import INT, NOTHING, VOID, Type, Value, pointer
+from softfloat.codegen.ir.types import INT, NOTHING, VOID, Type, Value, pointer, struct_of
 
 
 class Callee(NamedTuple):
@@ -56,6 +56,7 @@ class Builder:
         self.definitions: dict[str, str] = {}  # of all that it calls, by symbol
         self.uses_memory = False
         self.block = "entry"  # the label of the one that is being written
+        self._latch = ""  # the label of the block that jumps back, in the loop that ended last
         self._lines, self._numbers = ["entry:"], count()
 
     def parameter(self, kind: Type, *attributes: str, name: str = "") -> Value:
@@ -132,7 +133,7 @@ class Builder:
         return vector
 
     def struct(self, members: Sequence[Value]) -> Value:
-        whole = Value(Type(f"{{{', '.join(str(x.type) for x in members)}}}"), "zeroinitializer")
+        whole = Value(struct_of(x.type for x in members), "zeroinitializer")
         for position, member in enumerate(members):
             whole = self.emit(whole.type, f"insertvalue {whole}, {member}, {position}")
         return whole
@@ -235,7 +236,30 @@ class Builder:
         self.begin(end)
         self.emit(VOID, f"{following.name} = add nuw nsw {turn}, 1")
         self.branch(self.binary("icmp ult", following, turns), start, after)
+        self._latch = end
         self.begin(after)
+
+    def for_each_lane(
+        self, compute: Callable[[list[Value]], Sequence[Value]], operands: Sequence[Value]
+    ) -> list[Value]:
+        """Writes a loop that computes with one lane of each operand, and returns its outputs."""
+        count, before = max(x.type.lanes for x in operands), self.block
+        with self.loop(constant(INT, count)) as turn:
+            top, filled, earlier = len(self._lines), [], []
+            lanes = [
+                self.emit(x.type.lane, f"extractelement {x}, {turn}") if x.type.lanes else x
+                for x in operands
+            ]
+            for output in compute(lanes):
+                kind = Type(output.type.element, count)
+                earlier.append(Value(kind, f"%v{next(self._numbers)}"))
+                filled.append(self.emit(kind, f"insertelement {earlier[-1]}, {output}, {turn}"))
+        # The outputs' types were not known at the top of the loop, where their phis must stand.
+        self._lines[top:top] = [
+            f"  {x.name} = phi {x.type} [zeroinitializer, %{before}], [{y.name}, %{self._latch}]"
+            for x, y in zip(earlier, filled, strict=True)
+        ]
+        return filled
 
 
 def _spaced(*words: object) -> str:

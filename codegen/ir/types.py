@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -94,11 +95,16 @@ class Value(NamedTuple):
 
 
 VOID, TRUTH, BYTE, INT, LONG = map(Type, ("void", "i1", "i8", "i32", "i64"))
+METADATA = Type("metadata")
 NOTHING = Value(VOID, "")
 
 
 def pointer(space: int = 0) -> Type:
     return Type(f"ptr addrspace({space})" if space else "ptr")
+
+
+def struct_of(members: Iterable[Type]) -> Type:
+    return Type(f"{{{', '.join(map(str, members))}}}")
 
 
 def holding(fmt: Format, lanes: int = 1) -> Type:

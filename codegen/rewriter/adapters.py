@@ -21,6 +21,14 @@ HALF = Type("half")
 # Those travel in 32 bits, and only a load or a store of one half needs an integer of 16.
 HALF_BITS, _SHORT = INT, Type("i16")
 _HALF_ALIGNMENT = ", align 2"
+# A Vulkan driver inlines every call, so more lanes than this take turns in a loop. Fewer do not,
+# since lavapipe limits the turns of all a work-item's loops.
+_MOST_LONG_CALLS = 4
+
+
+def has_long_body(function: str) -> bool:
+    """Tells whether a function's body is so long that each copy of it slows a compiler down."""
+    return function in FUNCTIONS and FUNCTIONS[function].family == "library"
 
 
 class WrongSignature(SoftfloatError):
@@ -136,13 +144,18 @@ def _lane_by_lane(adapter: Adapter, *parameters: Value) -> Value:
     adapter.require(len(operands) == arity)
     count, first_type = max(x.type.lanes for x in operands), (*result.members, operands[0].type)[0]
     adapter.require({x.type.lanes for x in operands} <= {count, 0} and first_type.lanes == count)
-    lanes = []
-    for lane in range(count or 1):
-        first, *others = adapter.lane([builder.lane(x, lane) for x in operands], first_type.lane)
+
+    def one_lane(scalars: Sequence[Value]) -> list[Value]:
+        first, *others = adapter.lane(scalars, first_type.lane)
         if first.type == TRUTH and result.is_integer:  # in OpenCL's vectors, truth is -1
             first = builder.resized(first, result.lane, signed=count > 0)
-        lanes.append([first, *others])
-    outputs = [builder.gathered(x, count) for x in zip(*lanes, strict=True)]
+        return [first, *others]
+
+    if count > _MOST_LONG_CALLS and has_long_body(meaning.function):
+        outputs = builder.for_each_lane(one_lane, operands)
+    else:
+        lanes = [one_lane([builder.lane(x, i) for x in operands]) for i in range(count or 1)]
+        outputs = [builder.gathered(x, count) for x in zip(*lanes, strict=True)]
     returned, stored = outputs[: len(result.members)], outputs[len(result.members) :]
     adapter.require(tuple(x.type for x in returned) == result.members)
     adapter.require(len(stored) == len(pointers))

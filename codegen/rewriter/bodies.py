@@ -13,9 +13,15 @@ from softfloat.codegen.builtins.spellings import Meaning, Shape
 from softfloat.codegen.builtins.table import BY_DEFAULT
 from softfloat.codegen.ir import mangling
 from softfloat.codegen.ir.builder import Builder, Callee
-from softfloat.codegen.ir.types import TRUTH, Type, Value, holding
+from softfloat.codegen.ir.types import TRUTH, Type, Value, holding, struct_of
 from softfloat.codegen.printers.llvm_bodies import BodyPrinter, calling_convention
-from softfloat.codegen.rewriter.adapters import HALF, HALF_BITS, Adapter, WrongSignature
+from softfloat.codegen.rewriter.adapters import (
+    HALF,
+    HALF_BITS,
+    Adapter,
+    WrongSignature,
+    has_long_body,
+)
 from softfloat.codegen.rewriter.scanner import Abi
 from softfloat.errors import SoftfloatError
 from softfloat.graph import Graph
@@ -36,8 +42,22 @@ class Request(NamedTuple):
     native: frozenset[str] = frozenset()  # the operations that it leaves to the device
 
 
-class Library:
-    """Makes each function once, under a name that the module does not use."""
+class _Body(NamedTuple):
+    """This is all that decides the text of a model's body."""
+
+    model: Model
+    name: str
+    triple: str
+    attributes: tuple[str, ...]
+    half_as_bits: bool
+
+
+class BodyLibrary:
+    """Makes each function once, under a name that the module does not use.
+
+    A large body takes a second to print, and many are never chosen. So the functions that `supply`
+    gives only name their bodies, and `completed` adds the text.
+    """
 
     def __init__(
         self,
@@ -51,13 +71,23 @@ class Library:
         self.convention = calling_convention(triple)
         self._triple, self._attributes, self._rounding = triple, attributes, rounding
         self._profile, self._ftz, self._taken = profile, ftz, set(taken)
-        self._operation_of: dict[str, str] = {}  # each body, by its name
+        self._bodies: dict[str, _Body] = {}  # by their names
         self.supply = cache(self._supply)
         self._body, self.model = cache(self._make_body), cache(self._find_model)
 
     def operations_in(self, callee: Callee) -> set[str]:
         """Returns the names of the operations whose bodies a supplied function computes with."""
-        return {self._operation_of[x] for x in callee.definitions if x in self._operation_of}
+        return {body.model.operation.function.name for body in self._bodies_in(callee)}
+
+    def completed(self, callee: Callee) -> Callee:
+        """Returns a supplied function with the text of the bodies that it calls."""
+        texts = dict(callee.definitions)
+        for body in self._bodies_in(callee):
+            texts |= _printed(body).definitions
+        return callee._replace(definitions=texts)
+
+    def _bodies_in(self, callee: Callee) -> list[_Body]:
+        return [self._bodies[name] for name in callee.definitions if name in self._bodies]
 
     def _find_model(self, meaning: Meaning, operand: Type, result: Type) -> Model | None:
         """Returns the model of one lane, or None unless one operation does just that."""
@@ -123,8 +153,13 @@ class Library:
 
     def _make_body(self, model: Model, abi: tuple[str, ...], half_as_bits: bool = False) -> Callee:
         name = self._new_name(mangling.body_name(model) + ("_bits" if half_as_bits else ""))
-        self._operation_of[name] = model.operation.function.name
-        return _printed(model, name, self._triple, self._attributes + abi, half_as_bits)
+        attributes = self._attributes + abi
+        if has_long_body(model.operation.function.name):
+            attributes += ("noduplicate",)  # or LLVM would unroll a loop that calls it
+        self._bodies[name] = _Body(model, name, self._triple, attributes, half_as_bits)
+        outputs = [HALF_BITS if half_as_bits and x == HALF else x for x in _type_of(model)[1]]
+        result = struct_of(outputs) if len(outputs) > 1 else outputs[0]
+        return Callee(name, result, self.convention, {name: ""})
 
     def _new_name(self, name: str) -> str:
         while name in self._taken:
@@ -162,9 +197,8 @@ def _operations() -> dict[tuple[str, Format | None, Format | None], Operation]:
 
 
 @cache
-def _printed(
-    model: Model, name: str, triple: str, attributes: tuple[str, ...], half_as_bits: bool
-) -> Callee:
+def _printed(body: _Body) -> Callee:
+    model, name, triple, attributes, half_as_bits = body
     printer = BodyPrinter(triple, attributes=attributes)
     graph = _with_half_as_bits(model.program.graph) if half_as_bits else model.program.graph
     return printer.scalar(graph, name, internal=True)

@@ -20,7 +20,7 @@ from softfloat.codegen.ir.builder import Callee, declared
 from softfloat.codegen.ir.module import Module
 from softfloat.codegen.ir.types import Type, Value
 from softfloat.codegen.printers.llvm_bodies import NO_FLOAT, extension
-from softfloat.codegen.rewriter.bodies import Library, Request
+from softfloat.codegen.rewriter.bodies import BodyLibrary, Request
 from softfloat.codegen.rewriter.options import Options
 from softfloat.codegen.rewriter.scanner import Form
 from softfloat.errors import SoftfloatError
@@ -77,7 +77,7 @@ class Policy:
         self._options, self._functions = options, module.functions
         self._defined = module.defined
         attributes = (NO_FLOAT,) if options.all_ops else ()
-        self.library = Library(
+        self.library = BodyLibrary(
             module.triple,
             module.symbols,
             options.profile,

@@ -189,7 +189,8 @@ class Rewriter:
         if self._options.all_ops:  # clspv's inliner would drop the attribute from the bodies
             defined = self.module.defined.values()
             changes.update((f.header, [f.with_attribute(NO_FLOAT)]) for f in defined)
-        return self.module.extended(callees.values()).replaced(changes)
+        completed = map(self._policy.library.completed, callees.values())
+        return self.module.extended(completed).replaced(changes)
 
     def _ignored_modes(self) -> list[str]:
         """Returns notes on the floating-point modes that the module sets, and bodies ignore."""

@@ -192,8 +192,8 @@ class Host(Device):
 class ModelDevice(Host):
     """The host as `compare` uses it to compute the expected results.
 
-    Each library builtin is computed in a wider type and rounded once, and fast-math flags and
-    float attributes are ignored.
+    Each builtin that is left in a kernel gets the model's body, and fast-math flags and float
+    attributes are ignored.
     """
 
     def load(self, kernel: Source) -> LoadedKernel:

@@ -13,11 +13,12 @@ import llvmlite.binding as llvm
 from softfloat.codegen.builtins import native
 from softfloat.codegen.builtins.spellings import meaning_of, plain_name
 from softfloat.codegen.builtins.stand_ins import Platform
+from softfloat.codegen.builtins.table import BUILTINS
 from softfloat.codegen.ir import llvm_tools, syntax
 from softfloat.codegen.ir.builder import Builder, Callee
 from softfloat.codegen.ir.module import KERNEL_CONVENTIONS, Module
-from softfloat.codegen.ir.types import VOID, Value, pointer, type_of
-from softfloat.codegen.rewriter.bodies import Library, Request
+from softfloat.codegen.ir.types import METADATA, VOID, Value, pointer, type_of
+from softfloat.codegen.rewriter.bodies import BodyLibrary, Request
 from softfloat.codegen.rewriter.scanner import Abi
 from softfloat.devices.base import Unsupported
 from softfloat.devices.entry import Entry
@@ -123,18 +124,21 @@ def _with_plain_events(items: list[str]) -> list[str]:
 def _stand_ins(module: Module, platform: Platform, triple: str) -> dict[str, Callee]:
     """Returns a function to take the place of each declared builtin.
 
-    That is its native form or, for a builtin of OpenCL's that has none, the model's body.
+    That is its native form, or else the model's body. The model's device prefers the body, so that
+    it takes no value from a library even at a site that the rewriter has left unhandled.
     """
-    bodies, found = Library(triple, module.symbols, "exact", False, ()), {}
+    bodies, found = BodyLibrary(triple, module.symbols, "exact", False, ()), {}
     for number, (symbol, function) in enumerate(module.functions.items()):
+        meaning, takes_body = meaning_of(symbol), symbol.startswith("_Z")
         if stand_in := native.stand_in(function, f"stand_in.{number}", platform):
             found[symbol] = stand_in
-        elif symbol.startswith("_Z") and (meaning := meaning_of(symbol)):
-            kinds = tuple(x.type for x in function.signature.operands)
+            takes_body = bool(platform.is_model and meaning and BUILTINS[meaning.function].stand_in)
+        if meaning and takes_body:
+            kinds = tuple(x.type for x in function.signature.operands if x.type != METADATA)
             request = Request(meaning, function.signature.type or VOID, kinds, Abi())
             if meaning.operand_type in (None, *kinds[:1]):
-                with suppress(SoftfloatError):  # it stays unresolved
-                    found[symbol] = bodies.supply(request)
+                with suppress(SoftfloatError):  # it keeps its native form, or stays unresolved
+                    found[symbol] = bodies.completed(bodies.supply(request))
     return found
 
 

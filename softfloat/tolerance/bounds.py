@@ -90,7 +90,7 @@ def allowance(computation: Computation, rules: DeviceRules, lanes: int = 4) -> f
 def listed_ulps(computation: Computation, rules: DeviceRules, lanes: int = 4) -> float:
     """Returns the ULPs in OpenCL's tables, to which `error_bound` may add an absolute error."""
     name, fmt = computation.name, computation.results[0]
-    if computation.variant == "native":
+    if computation.variant == "native" or computation.builtin == "powi":  # LLVM sets that no limit
         return inf
     if computation.variant == "half":
         return inf if NATIVE_MATH in rules.options else HALF_ULPS

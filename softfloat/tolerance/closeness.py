@@ -29,8 +29,8 @@ from softfloat.tolerance.numbers import converted, is_tiny, model_of, same
 from softfloat.tolerance.open_cases import is_open_result, prescribed_cases
 from softfloat.tolerance.real_values import ESTIMATE_ERROR, ESTIMATES, distance, real_value, ulp_of
 
-# An expected value is within this many ULPs of the real one, even if it is the wrong neighbour.
-_EXPECTED_ERROR = 0.75
+# An expected value is within this many ULPs of the real one, in any rounding mode.
+_EXPECTED_ERROR = 1
 # The wider type in which an expected value is computed loses less than this of an absolute bound.
 _ABSOLUTE_MARGIN = 1 / 64
 
@@ -107,7 +107,8 @@ class Closeness:
         """Marks the results that OpenCL's accuracy allows, with nothing flushed."""
         fmt, bound = self.format, self.bound
         passed = same(fmt, self.expected, self.got) | self.is_unbounded
-        passed |= is_open_result(self.computation, self.operands, self.expected, self.got)
+        if self.position == 0:
+            passed |= is_open_result(self.computation, self.operands, self.expected, self.got)
         passed |= bound.may_overflow & ~fmt.is_finite(self.got)
         has_room = ~passed & (bound.ulps + bound.absolute > 0) & ~fmt.is_nan(self.got)
         if has_room.any():

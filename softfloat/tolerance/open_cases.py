@@ -9,9 +9,13 @@ import numpy as np
 
 from softfloat.spec.formats import Array, Float, Format
 from softfloat.tolerance.bounds import WITH_ABSOLUTE_ERROR, Limits, numbers
+from softfloat.tolerance.choices import is_valid_choice
 from softfloat.tolerance.computations import GEOMETRIC, Computation, DeviceRules
+from softfloat.tolerance.numbers import model_of
 
 _SELECTING = ("fmin", "fmax", "minmag", "maxmag", "min", "max", "clamp")
+# These are open at a zero or a NaN, at a negative whole number, and at a signalling NaN.
+_WITH_CHOICES = ("ilogb", "fract", "pow", "pown", "hypot")
 _HALF_ANGLE_LIMIT = 2**16
 # These never underflow to zero or overflow, so a zero or an infinity is their real value.
 _NEVER_OUT_OF_RANGE = "acos acosh acospi atanh cospi log log10 log1p log2 sinpi tanpi"
@@ -19,7 +23,8 @@ _NEVER_OUT_OF_RANGE = "acos acosh acospi atanh cospi log log10 log1p log2 sinpi 
 
 def can_be_open(operation: str) -> bool:
     """Tells whether `open_cases` can mark anything at a site with this operation."""
-    return operation in (*_SELECTING, "convert", "mix", "smoothstep", "ilogb", "fast_normalize")
+    undefined = ("convert", "mix", "smoothstep", "fast_normalize")
+    return operation in (*_SELECTING, *_WITH_CHOICES, *undefined)
 
 
 def open_cases(
@@ -89,12 +94,19 @@ def _choices(
     fmt, name = computation.operands[0], computation.function
     if not isinstance(fmt, Float):
         return []
-    if name == "ilogb":  # FP_ILOGB0 is INT_MIN or -INT_MAX, and FP_ILOGBNAN is INT_MIN or INT_MAX
-        least = computation.results[0].sign_bit
-        return [
-            (fmt.is_zero(operands[0]), (got == least) | (got == least + 1)),
-            (fmt.is_nan(operands[0]), (got == least) | (got == least - 1)),
-        ]
+    if name in _WITH_CHOICES:
+        model = model_of(f"{name}.{fmt}")
+
+        def is_valid(result: Array) -> Array:
+            return np.asarray(is_valid_choice(model, operands, result))
+
+        if name == "ilogb":
+            is_choice = is_valid(expected)
+        elif name == "fract":
+            is_choice = is_valid(expected) & (operands[0] >= fmt.sign_bit)
+        else:
+            is_choice = is_valid(np.full_like(expected, fmt.quiet_nan)) & ~fmt.is_nan(expected)
+        return [(is_choice, is_valid(got))]
     if name not in _SELECTING:
         return []
     has_other_zero = _any([x == expected ^ fmt.sign_bit for x in operands])

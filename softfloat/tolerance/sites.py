@@ -18,6 +18,7 @@ import numpy as np
 from softfloat.model.models import Model
 from softfloat.spec.formats import F16, F32, Array, Float, Format
 from softfloat.tolerance.bounds import allowance, listed_ulps
+from softfloat.tolerance.choices import has_open_sign
 from softfloat.tolerance.closeness import Closeness, by_lane, in_any_lane, nearest_results
 from softfloat.tolerance.computations import GEOMETRIC, Computation, DeviceRules
 from softfloat.tolerance.cts.others import QUOTIENT_MASK
@@ -161,10 +162,20 @@ class _Executions:
 
     def are_open(self) -> Array:
         computation, expected, got = self.computation, self.expected, self.got
-        if computation.function == "remquo" and len(got) > 1:
-            is_same = same(computation.results[0], expected[0], got[0])
-            return is_same & _is_same_quotient(expected[1], got[1])
-        return is_open_result(computation, self.operands, expected[0], got[0])
+        is_open = is_open_result(computation, self.operands, expected[0], got[0])
+        if len(got) == 1:
+            return is_open
+        is_first_right = is_open | same(computation.results[0], expected[0], got[0])
+        return is_first_right & self._is_second_right(self.operands, expected[1], got[1])
+
+    def _is_second_right(self, operands: Sequence[Array], expected: Array, got: Array) -> Array:
+        """Marks the second results that are the expected ones, or another open choice."""
+        computation = self.computation
+        if computation.function == "remquo":
+            return _is_same_quotient(expected, got)
+        is_right = same(computation.results[1], expected, got)
+        is_open = computation.model and has_open_sign(computation.model, operands)
+        return is_right if is_open is None else is_right | is_open
 
     def are_muladds(self, only: str | None) -> Array | bool:
         """Marks the results that the model gives if it fuses, or if it does not."""
@@ -180,7 +191,7 @@ class _Executions:
         return reduce(np.logical_or, (same(fmt, x, self.got[0]) for x in results))
 
     def are_accurate(self) -> Array | bool:
-        if listed_ulps(self.computation, self.rules) == inf:
+        if listed_ulps(self.computation, self.rules) == inf and len(self.got) == 1:
             return True
         return self._passes(self.operands, self.got)
 
@@ -276,8 +287,8 @@ class _Executions:
                     for result in _unfused_results(fmt, operands, fmt in flushable):
                         is_right |= same(fmt, result, given)
                         is_right |= any_zero & same_number(fmt, result, given)
-            elif computation.function == "remquo":
-                is_right = _is_same_quotient(wanted, given)
+            elif position:
+                is_right = self._is_second_right(operands, wanted, given)
             else:
                 is_right = (wanted == given) | is_open_result(computation, operands, wanted, given)
             passed &= is_right

@@ -11,7 +11,7 @@ import numpy as np
 from softfloat.codegen.builtins.table import MULADD
 from softfloat.codegen.ir.builder import Builder, declared
 from softfloat.codegen.ir.source import Source
-from softfloat.codegen.ir.types import INT, Value, pointer
+from softfloat.codegen.ir.types import INT, pointer
 from softfloat.codegen.printers import wrapper
 from softfloat.devices.base import MODEL
 from softfloat.devices.launcher import Launcher, Memory, cached_device
@@ -38,7 +38,8 @@ def evaluation(module: ModelledKernel, site: TracedSite, fmuladd: str = FUSED) -
 
 def _with_bodies(module: ModelledKernel, site: TracedSite) -> Evaluate:
     """Returns a function that runs the site in a kernel of its own, with the module's bodies."""
-    return partial(_by_a_kernel, site, replace(module.rewritten(_kernel(site)), entry=None))
+    kernel = module.rewritten(_kernel(site), entry=wrapper.ENTRY)
+    return partial(_by_a_kernel, site, replace(kernel, entry=None))
 
 
 def _unfused(fmt: Format, ftz: bool, operands: Sequence[Array]) -> list[Array]:
@@ -72,20 +73,11 @@ def _kernel(site: TracedSite) -> str:
     ]
     words = (builder.load(INT, place) for place in places[1:])
     inputs = [from_words(builder, words, kind) for kind in site.inputs]
-    slots = [builder.emit(pointer(), f"alloca {kind}") for kind in site.outputs[1:]]
     if form.is_call:
-        spaces = (kind.address_space or 0 for kind in form.operands[len(inputs) :])
-        arguments = [
-            *inputs,
-            *map(partial(builder.cast, "addrspacecast"), slots, map(pointer, spaces)),
-        ]
-        result = builder.call(
-            declared(form.what, form.result, [x.type for x in arguments]), arguments
-        )
+        result = builder.call(declared(form.what, form.result, site.inputs), inputs)
     elif len(inputs) == 1:
         result = builder.emit(form.result, f"{form.what} {inputs[0]}")
     else:
         result = builder.binary(form.what, *inputs)
-    outputs: list[Value] = [result, *map(builder.load, site.outputs[1:], slots)]
-    list(map(builder.store, to_words(builder, outputs), places[site.first_output :]))
+    list(map(builder.store, to_words(builder, [result]), places[site.first_output :]))
     return wrapper.spir_module(builder)

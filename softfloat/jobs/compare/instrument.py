@@ -119,11 +119,8 @@ class Instrumenter:
         prefix = f"{own.name} = " if own.name else ""
         if hook.result != VOID:
             return [renamed, replace(call, prefix=prefix, name=own.name)]
-        return [
-            renamed,
-            call,
-            Statement("\n  ", prefix, own.name, "bitcast", f" {value} to {result}"),
-        ]
+        copy = f" i1 true, {value}, {value}"  # a struct has no bitcast
+        return [renamed, call, Statement("\n  ", prefix, own.name, "select", copy)]
 
     def _hook(self, site: TracedSite, name: str, is_steered: bool) -> Callee:
         """Writes the function that records an execution, given its arguments and its result."""
@@ -131,7 +128,8 @@ class Instrumenter:
         log, cursor, start, end = (builder.parameter(x.type) for x in self._state)
         number = builder.parameter(INT)
         arguments = [builder.parameter(x.type) for x in site.found.arguments]
-        returned = [builder.parameter(form.result)] if form.result != VOID else []
+        kinds = form.result.members
+        returned = builder.members(builder.parameter(form.result), kinds) if kinds else []
 
         row = builder.load(INT, cursor)
         builder.store(builder.binary("add", row, self.width), cursor)
@@ -151,7 +149,7 @@ class Instrumenter:
                 parts = builder.lanes(output) if len(addresses) > 1 else [output]
                 list(map(builder.store, parts, addresses))
         list(map(builder.store, [*identity, *to_words(builder, outputs)], words))
-        result = outputs[0] if is_steered and returned else NOTHING
+        result = builder.packed(outputs[: len(returned)], form.result) if is_steered else NOTHING
         inlining = "noinline" if is_steered else "alwaysinline"
         return builder.define(name, result, self._convention, "internal", f"nounwind {inlining}")
 

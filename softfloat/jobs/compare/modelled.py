@@ -87,11 +87,22 @@ class ModelledKernel:
         return self.rewritten(self.rewriter.text(unfused, SPLIT))
 
     def rewritten(
-        self, text: str, sites: Collection[Site] | None = None, fmuladd: str = FUSED
+        self,
+        text: str,
+        sites: Collection[Site] | None = None,
+        fmuladd: str = FUSED,
+        entry: str = "",
     ) -> Source:
-        """Returns an edited form of the kernel, with the model's bodies at those sites, or all."""
+        """Returns an edited form of the kernel, with the model's bodies at those sites.
+
+        By default they are all the sites that the entry reaches. `entry` names it, if it is new.
+        """
         if sites is None or sites:
-            text = self._rewriter(text).text(sites, fmuladd)
+            rewriter = self._rewriter(text)
+            if sites is None:
+                reached = rewriter.module.reached(entry or self.entry.name)
+                sites = [site for site in rewriter.sites if site.function in reached]
+            text = rewriter.text(sites, fmuladd)
         return self.kernel.with_ir(text)
 
     def _rewriter(self, text: str) -> Rewriter:

@@ -15,16 +15,16 @@ from softfloat.codegen.builtins import spellings
 from softfloat.codegen.builtins.spellings import Meaning, Shape
 from softfloat.codegen.builtins.table import CAST, MULADD, SATURATING_CAST
 from softfloat.codegen.ir.builder import Builder
-from softfloat.codegen.ir.types import INT, VOID, Type, Value
+from softfloat.codegen.ir.types import INT, Type, Value
 from softfloat.codegen.rewriter import Rewriter, Site
 from softfloat.codegen.rewriter.policy import meaning_of
 from softfloat.codegen.rewriter.scanner import Found
 from softfloat.errors import SoftfloatError
+from softfloat.model.functions import FUNCTIONS
 from softfloat.spec.formats import U8, Array, Format
 from softfloat.tolerance.sites import Computation
 
 HALF, _WORD_PAIR = Type("half"), Type("i32", 2)
-_STORE_AN_INTEGER = ("remquo", "frexp", "lgamma_r")  # other builtins store a float
 LOADS, STORES = (Shape.VLOAD, Shape.VLOADA), (Shape.VSTORE, Shape.VSTOREA)
 
 
@@ -80,6 +80,10 @@ def traced_site(rewriter: Rewriter, site: Site, found: Found) -> TracedSite | No
     if not model and (form.modes or meaning.function in ("is.fpclass", CAST)):
         return None
     formats = tuple(filter(None, operands)), tuple(filter(None, results))
+    if model and [x.bits for x in formats[0]] != [
+        x.format.bits for x in model.operation.signature.inputs
+    ]:
+        return None  # such as an ldexp whose exponent has 64 bits
     computation = Computation(
         meaning.function, meaning.builtin, *formats, frozenset(form.flags), model
     )
@@ -95,8 +99,12 @@ def _ports(
     if meaning.shape in STORES:
         return (operands[0],), (Type(HALF.element, operands[0].lanes),)
     inputs = tuple(kind for kind in operands if kind.address_space is None)
-    stored = result.of_integers(32) if meaning.function in _STORE_AN_INTEGER else result
-    return inputs, (result, *[stored] * (len(operands) - len(inputs))) if result != VOID else ()
+    if len(inputs) in (0, len(operands)):
+        return inputs, result.members
+    if not (function := FUNCTIONS.get(meaning.function)):
+        return inputs, ()
+    formats = [None, *(output.format for output in function.more_outputs)]
+    return inputs, tuple(inputs[0].of_integers(x.bits) if x else inputs[0] for x in formats)
 
 
 def _format(kind: Type, signed: bool) -> Format | None:

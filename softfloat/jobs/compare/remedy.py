@@ -43,7 +43,9 @@ class RemedySearch:
         candidates = [site for site in workload.module.sites if site not in workload.replaced]
         numbers = {finding.number for finding in findings}
         seen = [site for site in candidates if site.number in numbers]
-        if len(seen) < len(findings):  # the others have no body, so they go on differing
+        if len(seen) < len(
+            findings
+        ):  # the rewriter cannot handle the others, which go on differing
             return self._remedy(seen)
         if not seen and workload.as_run.form == "cl" and self._mends(frozenset()):
             return Remedy([])

@@ -92,7 +92,7 @@ def add_pinning(report: Comparison, oracle: Oracle, sites: Sequence[Site]) -> No
 
 def add_remedy(report: Comparison, investigation: Investigation, remedy: Remedy) -> None:
     """Adds the rewrite that makes the device match, or a note on why there is none."""
-    workload, findings = investigation.oracle.workload, investigation.conclusion.findings
+    workload = investigation.oracle.workload
     report.remainder, report.sites = remedy.remainder, list(remedy.sites)
     if remedy.sites:
         report.rewrite_options = _rewrite_options(workload, remedy.sites)
@@ -103,10 +103,7 @@ def add_remedy(report: Comparison, investigation: Investigation, remedy: Remedy)
             "The device matches when clang compiles the source, so the difference comes from its "
             "own compiler of OpenCL C. What `softfloat rewrite` writes matches"
         )
-    modelled = {site.number for site in workload.module.sites}
-    if lacking := sorted({x.operation for x in findings if x.number not in modelled}):
-        report.notes.append(f"No rewrite can replace {listed(lacking)}")
-    elif remedy.remainder:
+    if remedy.remainder:
         left = counted(remedy.remainder, "mismatch", "es")
         report.notes.append(f"No rewrite mends it all: {left} would be left")
 

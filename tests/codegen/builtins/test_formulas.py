@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 
 import mpmath as mp
 import numpy as np
@@ -9,7 +10,9 @@ import pytest
 
 from softfloat.codegen.builtins.table import IN_SEVERAL_STEPS
 from softfloat.devices.base import MODEL
+from softfloat.model.operations import FUNCTIONS, all_operations
 from tests.devices.launching import launched
+from tests.support import sampled
 
 TYPES = {"half": np.float16, "float": np.float32, "double": np.float64}
 PRAGMAS = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"
@@ -25,6 +28,13 @@ def evaluated(kind, name, expressions, x, y, n):
     out = np.zeros((len(expressions), len(x)), TYPES[name])
     arguments = [out, np.array(x, out.dtype), np.array(y, out.dtype), np.int32(n)]
     return launched(kind, source, arguments, len(x))
+
+
+def in_sample(name, expressions):
+    """Returns the expressions for the model, whose bodies of the library are slow to compile."""
+    suffix, kept = f"f{np.finfo(TYPES[name]).bits}", set(map(str, sampled(all_operations())))
+    functions = {x: re.search(r"\w+", x)[0] for x in expressions}
+    return [x for x, f in functions.items() if f not in FUNCTIONS or f"{f}.{suffix}" in kept]
 
 
 def odd_root(x, n):
@@ -86,27 +96,26 @@ def error_in_ulps(got, real):
     return abs(got - real) / mp.ldexp(1, exponent - limits.nmant)
 
 
+@pytest.mark.parametrize("kind", ["host", MODEL])
 @pytest.mark.parametrize("name", TYPES)
-def test_the_model_is_nearest_and_the_host_is_within_the_allowance(name):
+def test_the_model_is_nearest_and_the_host_is_within_the_allowance(kind, name):
     random, count = np.random.default_rng(0), 48
     x, y = (random.choice([-1, 1], count) * 2 ** random.uniform(-7, 5, count) for _ in "xy")
     x, y, n = x.astype(TYPES[name]), y.astype(TYPES[name]), random.integers(-20, 20, count)
-    results = (evaluated(kind, name, REAL, x, y, n) for kind in (MODEL, "host"))
-    for (expression, (function, allowed)), *rows in zip(REAL.items(), *results, strict=True):
-        for a, b, c, model, host in zip(x.tolist(), y.tolist(), n.tolist(), *rows, strict=True):
+    expressions = in_sample(name, REAL) if kind == MODEL else REAL
+    results = evaluated(kind, name, expressions, x, y, n)
+    for expression, row in zip(expressions, results, strict=True):
+        function, allowed = REAL[expression]
+        if kind == MODEL and expression.partition("(")[0] not in IN_SEVERAL_STEPS:
+            allowed = 0.5
+        for a, b, c, got in zip(x.tolist(), y.tolist(), n.tolist(), row, strict=True):
             with mp.workprec(120):
                 try:
                     real = mp.mpmathify(function(mp.mpf(a), mp.mpf(b), c))
                 except (ValueError, ZeroDivisionError):  # a pole
                     continue
-                if real.imag:
-                    assert np.isnan(model) and np.isnan(host), (expression, a)
-                    continue
-                assert not (np.isnan(model) or np.isnan(host)), (expression, a, b, c)
-                is_composite = expression.partition("(")[0] in IN_SEVERAL_STEPS
-                most = allowed if is_composite else 0.505
-                assert error_in_ulps(model, real) <= most, (expression, a, b, c)
-                assert error_in_ulps(host, real) <= allowed, (expression, a, b, c)
+                assert np.isnan(got) == bool(real.imag), (expression, a, b, c)
+                assert real.imag or error_in_ulps(got, real) <= allowed, (expression, a, b, c)
 
 
 # From the specification's "Additional Requirements Beyond C99": x, y or n, and the result.
@@ -159,6 +168,7 @@ def test_special_cases_and_the_ends_of_the_range(kind, name):
         "ldexp(x, n)": [(3 * tiny, -1, 2 * tiny), (tiny, 60000, INF), (-huge, -60000, -0.0)],
         "rootn(x, 3)": [(tiny, 0, float(mp.cbrt(tiny))), (huge, 0, float(mp.cbrt(huge)))],
     }
+    table = {x: table[x] for x in (in_sample(name, table) if kind == MODEL else table)}
     cases = [(row, *case) for row, listed in enumerate(table.values()) for case in listed]
     _, x, y, _ = zip(*cases, strict=True)
     got = evaluated(kind, name, table, x, y, [int(b) if abs(float(b)) < 1e5 else 0 for b in y])

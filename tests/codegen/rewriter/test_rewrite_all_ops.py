@@ -241,7 +241,7 @@ MIXED = function(
   %m = fmul float %s, %b
   %d = fdiv float %m, %b
   %g = fcmp ogt float %d, %a
-  %e = call float @llvm.exp.f32(float %d)
+  %e = call float @llvm.nvvm.saturate.f(float %d)
   %f = call float @llvm.floor.f32(float %e)
   %r = call float @llvm.fmuladd.f32(float %f, float %a, float %b)"""
 )
@@ -251,7 +251,7 @@ def test_what_the_model_does_not_define_is_listed(cli, tmp_path):
     (tmp_path / "k.ll").write_text(MIXED)
     status, output, _ = cli("rewrite", tmp_path / "k.ll", "-o", tmp_path / "out.ll", "--all-ops")
     assert (status, output.splitlines()[0]) == (0, "6 rewritten, 0 kept, 0 unhandled")
-    assert output.endswith("1  llvm.exp.f32: the model has no operation of this name\n")
+    assert output.endswith("1  llvm.nvvm.saturate.f: the model has no operation of this name\n")
     assert rewrite(MIXED).text == MIXED
 
 

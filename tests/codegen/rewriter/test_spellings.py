@@ -14,6 +14,7 @@ from oracles.tools import require_tools, tool
 from softfloat import rewrite
 from softfloat.codegen.builtins import spellings
 from softfloat.codegen.builtins.table import BUILTINS, IN_SEVERAL_STEPS, Known
+from softfloat.model.functions import FUNCTIONS
 from tests.codegen.snippets import (
     DTYPES,
     FLOATS,
@@ -365,7 +366,77 @@ def opencl_like_c():
         yield mangled(prefix + name, "float"), natively(name, "float")
 
 
+EXPONENT = "%n = call i32 @llvm.fptosi.sat.i32.f32(float %b)\n"
+
+
+def with_integer(symbol):
+    """Returns a call of %a and of %b as an integer."""
+    return Snippet(f"{EXPONENT}%r = call float @{symbol}(float %a, i32 %n)", "float", "float")
+
+
+def both_outputs(symbol, second, stored=1):
+    """Returns a snippet for each of two outputs. The last `stored` go through pointers."""
+    kinds = ("float", second)
+    slots = "".join(f"%to{n} = alloca {kinds[n]}\n" for n in range(2 - stored, 2))
+    pointers = "".join(f", {kinds[n]}* %to{n}" for n in range(2 - stored, 2))
+    result = (f"{{float, {second}}}", "float", "void")[stored]
+    made = f"{slots}{'%v = ' * (stored < 2)}call {result} @{symbol}(float %a{pointers})\n"
+    taken = [f"extractvalue {result} %v, {n}" for n in (0, 1)] if not stored else ["bitcast float %v to float"]  # fmt: skip
+    taken[2 - stored :] = [f"load {kinds[n]}, {kinds[n]}* %to{n}" for n in range(2 - stored, 2)]
+    return [Snippet(f"{made}%r = {x}", "float", kind) for x, kind in zip(taken, kinds, strict=True)]
+
+
+def spellings_of(name, parameters="f"):
+    """Returns the symbols that C, the vendors and OpenCL have for a function of a float."""
+    mangled = (f"_Z{len(x)}{x}{parameters}" for x in (name, f"__clc_{name}", f"__spirv_ocl_{name}"))
+    return [f"{name}f", f"__nv_{name}f", f"__ocml_{name}_f32", *mangled]
+
+
+def exact_helpers():
+    for symbol in (
+        *spellings_of("ldexp", "fi"),
+        "llvm.ldexp.f32.i32",
+        "scalbnf",
+        "__ocml_scalbn_f32",
+    ):
+        yield with_integer(symbol), with_integer("ldexpf")
+    for symbol in spellings_of("logb"):
+        yield unary(symbol, "float", "float"), unary("logbf", "float", "float")
+    for symbol in spellings_of("nextafter", "ff"):
+        yield call(symbol, "nextafter", "float"), in_c("nextafter", "float")
+    for name, second, code in (("frexp", "i32", "fPi"), ("modf", "float", "fPf")):
+        in_glibc = both_outputs(f"{name}f", second)
+        for symbol in spellings_of(name, code):
+            yield from zip(both_outputs(symbol, second), in_glibc, strict=True)
+        symbol = f"llvm.{name}.f32" + ".i32" * (name == "frexp")
+        yield from zip(both_outputs(symbol, second, stored=0), in_glibc, strict=True)
+
+
+def by_doubles(name, second=""):
+    """Returns glibc's function of doubles, which nearly always rounds to the nearest float."""
+    lines = [f"{EXPONENT}%x = fpext float %a to double", second and f"%y = {second} to double"]
+    lines.append(f"%wide = call double @{name}(double %x{', double %y' * bool(second)})")
+    return Snippet("\n".join([*lines, "%r = fptrunc double %wide to float"]), "float", "float")
+
+
+def maths_library():
+    """Yields each kind of spelling for some functions. A later test has every function's names."""
+    quick = ("_Z10native_expf", "_Z8half_expf", "__nv_fast_expf", "__ocml_native_exp_f32")
+    for symbol in (*spellings_of("exp"), *quick, "llvm.exp.f32", "__expf_finite", "expf32"):
+        yield unary(symbol, "float", "float"), by_doubles("exp")
+    yield in_lanes(unary("llvm.exp", "float", "float"), 16), by_doubles("exp")
+    nearest = ', metadata !"round.tonearest", metadata !"fpexcept.strict"'
+    yield unary("llvm.experimental.constrained.exp", "float", "float", nearest), by_doubles("exp")
+    for symbol in ("_Z4pownfi", "llvm.powi.f32.i32", "__nv_powif", "__ocml_pown_f32"):
+        yield with_integer(symbol), by_doubles("pow", "sitofp i32 %n")
+    ways = {"llvm.sincos.f32": 0, "_Z6sincosfPf": 1, "__ocml_sincos_f32": 1, "sincosf": 2}
+    for symbol, stored in (ways | {"__nv_fast_sincosf": 2}).items():
+        outputs = both_outputs(symbol, "float", stored)
+        yield from zip(outputs, map(by_doubles, ("sin", "cos")), strict=True)
+
+
 NATIVE_FAMILIES = [plain_llvm, constrained_llvm, vector_llvm, c_library, amd, nvidia, opencl_like_c]
+NATIVE_FAMILIES += [exact_helpers, maths_library]
 
 
 @pytest.mark.parametrize("family", NATIVE_FAMILIES)
@@ -447,6 +518,11 @@ def opencl_only():
         for name in ("min", "max", "clamp", "step", "sign", "minmag", "maxmag"):
             yield row(name, kind, kind)
         yield from (row(name, kind, "int") for name in OPENCL_RELATIONS)
+    yield row("ilogb", "float", "int", 1)
+    fraction, _ = both_outputs("_Z5fractfPf", "float")
+    # PoCL gives +0 for -0 and for -infinity, against the specification.
+    in_opencl = "a == 0 || isinf(a) ? copysign(0.0f, a) : fract(a, (float *)p)"
+    yield fraction, "float", "float", in_opencl
     yield row("nan", "uint", "float", 1)
     yield row("nan", "ulong", "double", 1)
     for name in OPENCL_RELATIONS:  # in a vector, true is -1
@@ -566,9 +642,25 @@ def test_spirvs_fused_multiply_add():
     assert_agree([FMA_KHR], rewritten_results([FMA_KHR]), expected)
 
 
+# The functions that LLVM's manual has intrinsics for, and NVIDIA's approximations.
+LLVM_HAS = "acos asin atan atan2 cos cosh exp exp10 exp2 log log10 log2 pow sin sinh tan tanh"
+APPROXIMATED = {"ex2": "exp2", "lg2": "log2"} | {x: x for x in ("sin", "cos", "rsqrt", "tanh")}
+
+
+def test_each_name_of_a_library_function_is_that_function():
+    """Each function's values are held against mpmath elsewhere, so this runs none of them."""
+    meant = {f"llvm.nvvm.{x}.approx.ftz.f": name for x, name in APPROXIMATED.items()}
+    meant |= {f"llvm.{name}.f32": name for name in LLVM_HAS.split()}
+    meant |= {"__nv_frsqrt_rn": "rsqrt", "__nv_fast_fdividef": "div", "lgammaf_r": "lgamma_r"}
+    for name, function in FUNCTIONS.items():
+        meant |= dict.fromkeys(spellings_of(name) if function.family == "library" else (), name)
+    assert {symbol: spellings.meaning_of(symbol).function for symbol in meant} == meant
+
+
 def names_that_the_rewriter_knows():
     """Returns the builtins' names, without prefixes or types. Only this reads the rewriter's tables."""
-    rows = [row for row in BUILTINS.values() if row.meaning]
+    library = [name for name, function in FUNCTIONS.items() if function.family == "library"]
+    rows = [row for row in BUILTINS.values() if row.meaning and row.name not in library]
     names = {row.name for row in rows if row.known & ~Known.GPUS} | {
         row.spirv for row in rows if row.spirv
     }

@@ -116,14 +116,13 @@ def test_a_difference_that_no_site_explains(site, from_source):
     assert "65,535 turns" in str(report)
 
 
-def test_a_site_is_blamed_beside_a_builtin_that_the_model_lacks(from_source):
+def test_a_site_is_blamed_beside_a_builtin_that_is_only_inexact(from_source):
     lines = "a[i] = 2 * exp(a[i] * 0.03125f);", "b[i] = __builtin_fmodf(b[i] * 1000, 0.7f);"
     report = from_source("vulkan", *lines)
     from_exp, from_frem = (buffer.difference.mismatches for buffer in report.buffers)
     assert [(x.operation, x.allowed) for x in report.sites] == [("exp", True), ("fmod", False)]
-    assert (report.remainder, from_exp > 0, from_frem > 0) == (from_exp, True, True)
-    assert "No rewrite can replace exp" in str(report)
-    assert f"mends all but {from_exp}" in str(report)
+    assert (report.remainder, from_exp > 0, from_frem > 0) == (0, True, True)
+    assert report.rewrite_options == ["--all-ops", "--only", "exp@2,fmod@3"]
 
 
 MIXED = [
