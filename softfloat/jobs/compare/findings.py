@@ -249,7 +249,10 @@ class SiteTally:
         computation, reason = self.computation, witness.reason
         if reason in _EVIDENT_CAUSES:
             return _EVIDENT_CAUSES[reason]
-        cause = computation.model and _diagnosis(computation.model.scalar, witness)
+        model, cause = computation.model, None
+        # A diagnosis traces the model in every mode, and a library's small errors need none.
+        if model and (reason is Reason.WRONG or model.operation.function.family != "library"):
+            cause = _diagnosis(model.scalar, witness)
         cause = cause or _description(
             computation.results[found.result], *witness.pair(found.result)
         )
