@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import count
+from itertools import count, repeat
 from typing import NamedTuple
 
 from softfloat.codegen.ir.types import INT, NOTHING, VOID, Type, Value, pointer, struct_of
@@ -242,24 +242,33 @@ class Builder:
     def for_each_lane(
         self, compute: Callable[[list[Value]], Sequence[Value]], operands: Sequence[Value]
     ) -> list[Value]:
-        """Writes a loop that computes with one lane of each operand, and returns its outputs."""
+        """Writes a loop that computes with one lane of each operand, and returns its outputs.
+
+        The lanes wait in queues, which move up at each turn. clspv would miscompile a variable
+        index into a vector of more than four lanes.
+        """
         count, before = max(x.type.lanes for x in operands), self.block
-        with self.loop(constant(INT, count)) as turn:
-            top, filled, earlier = len(self._lines), [], []
-            lanes = [
-                self.emit(x.type.lane, f"extractelement {x}, {turn}") if x.type.lanes else x
-                for x in operands
-            ]
-            for output in compute(lanes):
-                kind = Type(output.type.element, count)
-                earlier.append(Value(kind, f"%v{next(self._numbers)}"))
-                filled.append(self.emit(kind, f"insertelement {earlier[-1]}, {output}, {turn}"))
-        # The outputs' types were not known at the top of the loop, where their phis must stand.
+        given = [self.lanes(x) for x in operands]
+        phis: list[tuple[Value, str, Value]] = []  # each has its first value, and then its next
+
+        def places(kind: Type, length: int) -> list[Value]:
+            return [Value(kind, f"%v{next(self._numbers)}") for _ in range(length)]
+
+        with self.loop(constant(INT, count)):
+            top, outputs = len(self._lines), []
+            queues = [places(lanes[0].type, len(lanes)) for lanes in given]
+            for queue, lanes in zip(queues, given, strict=True):
+                phis += zip(queue, (x.name for x in lanes), [*queue[1:], queue[0]], strict=True)
+            for output in compute([queue[0] for queue in queues]):
+                earlier = places(output.type, count - 1)
+                outputs.append([*earlier, output])
+                phis += zip(earlier, repeat("zeroinitializer"), outputs[-1][1:], strict=False)
+        # The outputs' types were not known at the top of the loop, where the phis must stand.
         self._lines[top:top] = [
-            f"  {x.name} = phi {x.type} [zeroinitializer, %{before}], [{y.name}, %{self._latch}]"
-            for x, y in zip(earlier, filled, strict=True)
+            f"  {x.name} = phi {x.type} [{first}, %{before}], [{following.name}, %{self._latch}]"
+            for x, first, following in phis
         ]
-        return filled
+        return [self.gathered(lanes, count) for lanes in outputs]
 
 
 def _spaced(*words: object) -> str:
