@@ -11,6 +11,7 @@ import numpy as np
 
 from softfloat.checker.causes import NAN_BITS, UNEXPLAINED, ZERO_SIGN
 from softfloat.checker.checker import Checker
+from softfloat.checker.families.arithmetic import NOT_CORRECTLY_ROUNDED
 from softfloat.checker.flushing import FLUSHED
 from softfloat.checker.numbers import Classes
 from softfloat.codegen.rewriter import Site
@@ -249,10 +250,7 @@ class SiteTally:
         computation, reason = self.computation, witness.reason
         if reason in _EVIDENT_CAUSES:
             return _EVIDENT_CAUSES[reason]
-        model, cause = computation.model, None
-        # A diagnosis traces the model in every mode, and a library's small errors need none.
-        if model and (reason is Reason.WRONG or model.operation.function.family != "library"):
-            cause = _diagnosis(model.scalar, witness)
+        cause = computation.model and _diagnosis(computation.model.scalar, witness)
         cause = cause or _description(
             computation.results[found.result], *witness.pair(found.result)
         )
@@ -261,12 +259,17 @@ class SiteTally:
         if reason is Reason.FAST_MATH:
             return "fast math"
         if found.allowance:
-            return "inaccurate" if reason is Reason.WRONG else "not correctly rounded"
+            return "inaccurate" if reason is Reason.WRONG else NOT_CORRECTLY_ROUNDED
         return "special value" if allowance(computation, self.rules) else UNEXPLAINED
 
 
 def _diagnosis(model: Model, witness: _Witness) -> str | None:
-    """Returns the cause that `check` names for the witness, or None if it finds no mismatch."""
+    """Returns the cause that `check` names for the witness, or None if it names none."""
+    # OpenCL asks for no correct rounding of the library, so that is never why a site is wrong.
+    # And to diagnose such a function, its kernel must be traced in every mode, which is slow.
+    is_library = model.operation.function.family == "library"
+    if is_library and witness.reason is not Reason.WRONG:
+        return None
     arrays, arity = np.broadcast_arrays(*witness.operands, *witness.got), len(witness.operands)
     columns = tuple(np.roll(x, -witness.lane, axis=1).ravel() for x in arrays)
     checker = Checker(model, Tolerance(), show=1)
@@ -274,7 +277,8 @@ def _diagnosis(model: Model, witness: _Witness) -> str | None:
     is_mismatch = 0 in mismatches[:1]
     if witness.reason in (Reason.FUSING, Reason.PINNED_FUSING):
         return "not fused" if is_mismatch else "fused"
-    return checker.report.cause(checker.report.first[0]) if is_mismatch else None
+    cause = checker.report.cause(checker.report.first[0]) if is_mismatch else None
+    return None if is_library and cause == NOT_CORRECTLY_ROUNDED else cause
 
 
 def _masks(grades: SiteGrades) -> dict[int, Array]:
