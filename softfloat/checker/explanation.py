@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cache, cached_property
 from math import inf
@@ -27,7 +27,7 @@ from softfloat.tolerance.choices import fpu_models
 from softfloat.tolerance.cts.base import CtsTest, flushed_attempts
 from softfloat.tolerance.cts.selection import cts_test, relaxed_cts_test
 from softfloat.tolerance.grading import Tolerance
-from softfloat.tolerance.numbers import signed_ulps
+from softfloat.tolerance.numbers import is_subnormal, signed_ulps
 
 _Group = tuple[tuple[int, ...] | None, bool, tuple[Fault, ...]]
 _VARIANTS = {"relaxed": "relaxed maths", "half": "its half_ form"}
@@ -61,6 +61,7 @@ class Explanation(Printed):
     exact: Model
     operands: tuple[int, ...]
     variant: str | None = None  # "relaxed" or "half", for the CTS's test of such a function
+    _verdicts: dict[tuple[tuple[int, ...], bool], bool] = field(default_factory=dict, compare=False)
 
     @cached_property
     def results(self) -> tuple[int, ...]:
@@ -135,8 +136,16 @@ class Explanation(Printed):
 
     def accepts(self, results: Sequence[int], may_flush: bool) -> bool:
         """Tells whether the CTS's test accepts these outputs."""
-        got = one_case(self.exact.operation.signature.outputs, results)
-        return bool(self._test(may_flush).accepts(self.columns, got)[0])
+        if tuple(results) == self._cts_results and self.cts_test.ulps:
+            return True
+        if (key := (tuple(results), may_flush)) not in self._verdicts:
+            got = one_case(self.exact.operation.signature.outputs, results)
+            self._verdicts[key] = bool(self._test(may_flush).accepts(self.columns, got)[0])
+        return self._verdicts[key]
+
+    @cached_property
+    def _cts_results(self) -> tuple[int, ...]:
+        return self._cts_model.reference_results(*self.operands)
 
     def cts_verdict(self, results: Sequence[int] | None) -> str:
         """Says in words whether the CTS accepts these outputs. None is an undefined cast's."""
@@ -151,7 +160,7 @@ class Explanation(Printed):
         model, fmt = self._cts_model, self.exact.operation.result
         attempts = flushed_attempts(model, self.columns) if may_flush else ()
         found = [
-            model.reference_results(*self.operands),
+            self._cts_results,
             *(model.reference_results(*(int(x[0]) for x in a.operands)) for a in attempts),
         ]
         zeros = (0, fmt.sign_bit) if isinstance(fmt, Float) else (0,)
@@ -161,8 +170,17 @@ class Explanation(Printed):
     @property
     def flushed_results(self) -> list[int]:
         """Returns what else the CTS accepts from a device that may flush subnormals."""
+        fmt, is_inexact = self.exact.operation.result, bool(self.cts_test.ulps)
+        if is_inexact and isinstance(fmt, Float) and not self._is_near_subnormals(fmt):
+            return []
         anyway = self.accepted(may_flush=False)
         return [x for x in self.accepted(may_flush=True) if x not in anyway]
+
+    def _is_near_subnormals(self, fmt: Float) -> bool:
+        """Tells whether an operand is subnormal, or the result in or next to that range."""
+        formats = self.exact.operation.signature.input_formats
+        has_subnormal = np.any([*map(is_subnormal, formats, self.columns)])
+        return bool(has_subnormal or fmt.magnitude(self.result) < 2 * fmt.min_normal)
 
     @property
     def limit(self) -> str:

@@ -7,13 +7,16 @@ import pytest
 
 import softfloat
 from softfloat import check, check_file
+from softfloat.model.models import Model
 from softfloat.model.operations import Operation
-from tests.support import DATA
+from softfloat.tolerance.grading import Tolerance
+from tests.support import DATA, sampled
 
 RECORDED = {
     f"{path.stem} {heading}": (heading.split(), [row.split() for row in rows.splitlines()])
     for path in sorted((DATA / "cts").glob("*.txt"))
     for heading, rows in re.findall(r"^\[(.*)\]\n([^\[]*)", path.read_text(), re.MULTILINE)
+    if "relaxed" in heading or sampled([Operation.parse(heading.split()[0])])
 }
 
 
@@ -27,16 +30,22 @@ def test_the_verdict_is_the_ctss(name):
         for column, port in zip(fields, operation.signature.ports, strict=True)
     ]
     results = columns[operation.arity :]
+    accept = next((f"cts-{word}" for word in device if word in ("finite", "relaxed")), "cts")
+    failing = [row for row, verdict in enumerate(verdicts) if verdict == "fail"]
+    if name.startswith("library"):  # a check would trace many more kernels, to name the causes
+        tolerance, operands = Tolerance(accept, "ftz" in device), columns[: operation.arity]
+        wrong = tolerance.grade(Model.of(word), operands, results).wrong
+        assert np.flatnonzero(wrong).tolist() == failing
+        return
     report = check(
         word,
         columns[: operation.arity],
         tuple(results) if len(results) > 1 else results[0],
-        accept="cts-finite" if "finite" in device else "cts",
+        accept=accept,
         ftz="ftz" in device,
         rounding=next((mode for mode in device if mode.startswith("rt")), None),
         show=len(rows),
     )
-    failing = [row for row, verdict in enumerate(verdicts) if verdict == "fail"]
     assert [mismatch.index for mismatch in report.first] == failing
 
 

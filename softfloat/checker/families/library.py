@@ -97,7 +97,8 @@ def _computes_instead(word: str, sample: Sample) -> Array:
         fmt, results = far.model.rules.result, model_of(word)(*far.operands)
         return same(fmt, results, far.got) | _is_within(_few_steps(fmt), far, results)
 
-    return sample.among(_is_far(sample) & ~sample.is_special, is_its_result)
+    is_out_of_range = sample.got_is.zero | sample.got_is.infinite  # as many functions' results are
+    return sample.among(_is_far(sample) & ~is_out_of_range, is_its_result)
 
 
 def _rounding_error_of_one(fmt: Float) -> float:

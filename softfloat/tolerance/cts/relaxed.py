@@ -80,6 +80,11 @@ class _SineTest(_RelaxedTest):
     """This test allows an absolute error, and looks only at half a turn on each side of zero."""
 
     @property
+    def note(self) -> str:
+        limit = "1" if self.exact.operation.function.name.endswith("pi") else "pi"
+        return f"The CTS's relaxed test accepts any result for an operand beyond {limit} in size"
+
+    @property
     def sure_steps(self) -> int:
         greatest_ulp = 2.0**-F32.precision
         return int(SINE_ERROR / greatest_ulp) - 1
@@ -93,6 +98,10 @@ class _SineTest(_RelaxedTest):
 
 
 class _SincosTest(PairTest):
+    @property
+    def note(self) -> str:
+        return self.parts()[0].note
+
     @property
     def sure_steps(self) -> int:
         return self.parts()[0].sure_steps
