@@ -267,7 +267,8 @@ def recorded_verdicts():
     """Yields the CTS's verdicts on devices that neither flush nor round in another way."""
     text = "\n".join(path.read_text() for path in sorted((DATA / "cts").glob("*.txt")))
     for word, rows in re.findall(r"^\[(\S+) plain(?: rte)?\]\n([^\[]*)", text, re.MULTILINE):
-        yield word, [row.split() for row in rows.splitlines() if row]
+        if not word.startswith("lgamma"):  # OpenCL lets it give anything, a NaN included
+            yield word, [row.split() for row in rows.splitlines() if row]
 
 
 def test_nothing_passes_that_the_cts_fails_and_its_allowances_are_kept():
