@@ -110,7 +110,7 @@ class Checker:
         The first `sampled` cases are measured even if the report covers only those that differ.
         """
         accuracy, located, expected = self.report.accuracy, None, None
-        if accuracy and accuracy.covers_every_case:
+        if accuracy and accuracy.needs_every_case(self.model, cases.start):
             *results, unsettled = located = accuracy.meter.locate(cases.operands)
             if accuracy.meter.exact == self.model and cases.flags is None and not unsettled.any():
                 expected = results[: len(cases.outputs)]

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from softfloat.model.models import Model
 from softfloat.spec.formats import Array
 from softfloat.spec.literals import show_with_bits
 from softfloat.tolerance.errors import NO_ERROR, ErrorMeter, Unmeasured, as_ulps, uncertainty
@@ -54,6 +55,14 @@ class Accuracy:
     def covers_every_case(self) -> bool:
         """Tells whether all the cases that match the model are measured, and not only a sample."""
         return self.meter.is_of_library or self.bins is not None
+
+    def needs_every_case(self, model: Model, number: int) -> bool:
+        """Tells whether the cases from that number on must be measured even if they match."""
+        if self.bins is not None or not self.meter.is_of_library:
+            return self.covers_every_case
+        # Once enough errors exceed any correctly rounded result's, such results cannot count.
+        is_outdone = as_ulps([self.least_from(number)])[0] > self.meter.rounding_error * 1.001
+        return not (is_outdone and model == self.meter.exact and len(model.signature.outputs) == 1)
 
     def least_from(self, number: int) -> int:
         """Returns the least estimate with which a case from that number on would be kept."""

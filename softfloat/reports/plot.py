@@ -49,7 +49,7 @@ def write_plot(path: PathLike, accuracy: Accuracy, title: str, allowance: float)
     for panel, sign in zip(panels, signs, strict=True):
         _draw(panel, accuracy.meter, by_sign[sign], sign, allowance, largest > _LINEAR_UP_TO)
     if largest <= _LINEAR_UP_TO:
-        panels[0].set_ylim(0, 1.1 * max(largest, 0.5, allowance if allowance < inf else 0))
+        panels[0].set_ylim(0, 1.1 * max(largest, 1, allowance if allowance < inf else 0))
     panels[0].set_ylabel("largest error from the real value, in ulp")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
     image = BytesIO()
@@ -76,8 +76,8 @@ def _draw(
         heights = np.where(is_measured[first:stop], height(as_ulps(bins[first:stop])), height(0))
         style = {"fill": True, "baseline": height(0), "linewidth": 0.6, "edgecolor": "C0"}
         panel.stairs(heights, edges[first : stop + 1], label="largest in each bin", **style)
-    if meter.exact.rules.rounding in ("rte", "rna"):
-        panel.axhline(height(0.5), color="0.3", linestyle=":", label="correctly rounded: 0.5")
+    label = f"correctly rounded: {meter.rounding_error:g}"
+    panel.axhline(height(meter.rounding_error), color="0.3", linestyle=":", label=label)
     if 0 < allowance < inf:
         label = f"the CTS's allowance: {allowance:g}"
         panel.axhline(height(allowance), color="C3", linestyle="--", label=label)

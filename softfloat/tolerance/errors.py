@@ -47,7 +47,6 @@ class Unmeasured(IntEnum):
 NO_ERROR = len(Unmeasured)  # the estimate of a result that is the real value
 _FRACTION_BITS = F64.fraction_bits - 32  # of an estimate
 _GREATEST = F64.max_finite >> 32
-_NEAREST = ("rte", "rna")
 _SURE_OFFSET = (1 << (OFFSET_BITS - 12)) + 1  # a smaller one from the library may have either sign
 
 
@@ -89,6 +88,11 @@ class ErrorMeter:
     def allowance(self) -> float:
         """Returns the error that the CTS allows, or 0 if it wants correct rounding."""
         return ULPS.get(self.operation.function.name, {}).get(self.operation.operand, 0)
+
+    @property
+    def rounding_error(self) -> float:
+        """Returns the error that no correctly rounded result exceeds."""
+        return 0.5 if self.exact.rules.rounding in ("rte", "rna") else 1
 
     @cached_property
     def float_outputs(self) -> list[int]:
@@ -209,7 +213,7 @@ class ErrorMeter:
         fmt = exact.format
         differs = (got.pattern != exact.pattern) & ~(got.is_nan & exact.is_nan)
         has_no_error = exact.is_special | got.is_special
-        if self.exact.rules.rounding not in _NEAREST:  # an overflow may give a finite result
+        if self.rounding_error == 1:  # in such a mode, an overflow may give a finite result
             has_no_error |= (exact.magnitude == fmt.max_finite) & (offset == 0)
         reason = select(differs, offset.constant(Unmeasured.NOT_FINITE), Unmeasured.NOTHING)
         estimate = _distance(exact, offset, got)

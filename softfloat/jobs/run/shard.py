@@ -22,6 +22,8 @@ from softfloat.vectors.cases import CHUNK, Cases
 if TYPE_CHECKING:
     from softfloat.jobs.run.on_device.checker import DeviceChecker
 
+_COUNTED_AT_ONCE = 4 * CHUNK  # counting is so quick that each call's own cost would show
+
 
 def run_in_child(job: Job, pool: Pool, shard: Shard) -> Findings:
     """Runs a shard in one of the pool's children. Compiling has a time limit of its own."""
@@ -68,8 +70,9 @@ def _checked_on_host(job: Job, shard: Shard) -> Findings:
     else:
         (results, unwritten, _), flags = _harness(job)(*operands), None
     columns, failing = Cases(operands, results, flags).columns, []
-    for start in range(0, len(given), CHUNK):
-        rows = slice(start, start + CHUNK)
+    size = CHUNK if shard.candidates is None else _COUNTED_AT_ONCE
+    for start in range(0, len(given), size):
+        rows = slice(start, start + size)
         cases = Cases.of(job.model.operation, [x[rows] for x in columns], given.start + start)
         if shard.candidates is None:
             failing.append(start + checker.add(cases, unwritten[rows]))

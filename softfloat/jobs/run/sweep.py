@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from functools import partial
 
+import numpy as np
+
 from softfloat import core
 from softfloat.devices.base import parse_device
 from softfloat.devices.cluster import cluster_pool
@@ -23,11 +25,12 @@ from softfloat.jobs.run.tally import Tally
 from softfloat.reports.failing import digest
 from softfloat.system.files import PathLike
 from softfloat.tolerance.errors import NO_ERROR
-from softfloat.vectors.cases import Cases
+from softfloat.vectors.cases import CHUNK, Cases
 from softfloat.vectors.files.readers import reading
 from softfloat.vectors.stream import BATCH, batches
 
 GPU_SHARD = 1 << 32
+LEAST_TO_SAMPLE = 1 << 28
 LEAST_FOR_GPU = 1 << 29  # the host checks fewer in the time that the device's kernels compile
 
 
@@ -80,6 +83,7 @@ class Sweep:
             self._add([head := wait()], diagnosed=True)
             self._add(wait() for wait in others)
             rest, window = numbers[opening:], 2 * pool.width
+            self._narrow_by_sample(pool, rest)
             if judge == "device" or (judge == "auto" and self._device_is_quicker(head, len(rest))):
                 whole = len(rest) - len(rest) % BATCH
                 size = GPU_SHARD if head.is_gpu else BATCH
@@ -88,6 +92,23 @@ class Sweep:
                 self._add(pool.map(self._task, self._shards(rest[:whole], size, True), window))
                 rest = rest[whole:]
             self._add(pool.map(self._task, self._shards(rest, BATCH, False), window))
+
+    def _narrow_by_sample(self, pool: Pool, numbers: range) -> None:
+        """Rules out the candidates that fail a sample of a long sweep through every input.
+
+        A function's first inputs are tiny, and tell few rounding modes apart. Each mode that is left
+        would cost as much as the model, for many more cases. A user's kernel is not sampled, since
+        its results may depend on the work-item's number.
+        """
+        job, report = self._job, self.tally.report
+        is_of_library = job.model.operation.function.family == "library"
+        is_worthwhile = is_of_library and job.stream.exhaustive and len(numbers) >= LEAST_TO_SAMPLE
+        if is_worthwhile and report.candidates and job.kernel is None:
+            sample = np.arange(numbers.start, numbers.stop, (len(numbers) // CHUNK) | 1)
+            operands = job.stream.at(sample)
+            cases = Cases(operands, operands[:1], start=numbers.start)  # only the operands are read
+            found = pool.submit(self._task, Shard(cases, 0, report.candidates))()
+            report.candidates = found.report.candidates
 
     def _device_is_quicker(self, head: Findings, count: int) -> bool:
         """Tells whether the device would check that many more cases sooner than the host.
