@@ -181,9 +181,8 @@ def _consecutive(
         pieces = [x[first - start : last - start].reshape(-1, len(cycle), BLOCK) for x in columns]
         for turn, program in enumerate(cycle):
             lows = offsets[turn, : len(pieces[0])] + low
-            made = core.run(program, [lows, *map(np.asarray, (high, *keys))])
-            for piece, values in zip(pieces, made, strict=True):
-                piece[:, turn] = values
+            outs = [piece[:, turn] for piece in pieces]
+            core.run(program, [lows, *map(np.asarray, (high, *keys))], outs)
     return tuple(x[numbers.start - start : numbers.stop - start] for x in columns)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
@@ -101,6 +102,9 @@ class Checker:
         if self.report.fpus or grades.flags is not None or grades.differs.any():
             return not (self.report.fpus or self.report.candidates)
         others = {*self.report.candidates.values()} - {self.model}
+        if self.model.operation.function.name == "sqrt" and self.model.rules.rounding == "rte":
+            ties_away = replace(self.model.rules, rounding="rna")  # no square root is a tie
+            others -= {replace(self.model, rules=ties_away)}
         columns = (zip(m.results(*grades.operands), grades.expected, strict=True) for m in others)
         return all(np.array_equal(*pair) for pairs in columns for pair in pairs)
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from softfloat import core
+from softfloat.checker.checker import Checker
 from softfloat.devices.launcher import cached_device
 from softfloat.devices.pool import Pool
 from softfloat.errors import SoftfloatError
@@ -17,7 +18,9 @@ from softfloat.jobs.run.functions.base import Computed
 from softfloat.jobs.run.harness import Harness
 from softfloat.jobs.run.job import Failures, Findings, Job, Shard, Unreliable
 from softfloat.jobs.run.own_kernels import emitted_kernel, native_kernel
+from softfloat.spec.formats import Array
 from softfloat.vectors.cases import CHUNK, Cases
+from softfloat.vectors.stream import batches
 
 if TYPE_CHECKING:
     from softfloat.jobs.run.on_device.checker import DeviceChecker
@@ -62,27 +65,37 @@ def run_shard(job: Job, shard: Shard) -> Findings:
 
 
 def _checked_on_host(job: Job, shard: Shard) -> Findings:
-    given, checker = shard.cases, job.checker_for(shard)
-    operands = job.stream.operands(given) if isinstance(given, range) else given.operands
-    if job.function:
-        results, flags = _loaded_function(job)(*operands)
-        unwritten = np.zeros(len(given), bool)
-    else:
-        (results, unwritten, _), flags = _harness(job)(*operands), None
-    columns, failing = Cases(operands, results, flags).columns, []
-    size = CHUNK if shard.candidates is None else _COUNTED_AT_ONCE
-    for start in range(0, len(given), size):
+    """Runs a shard a batch at a time, and checks its results on this processor."""
+    given, checker, failures = shard.cases, job.checker_for(shard), list[Failures]()
+    for batch in batches(given) if isinstance(given, range) else [given]:
+        operands = job.stream.operands(batch) if isinstance(batch, range) else batch.operands
+        if job.function:
+            results, flags = _loaded_function(job)(*operands)
+            unwritten = np.zeros(len(batch), bool)
+        else:
+            (results, unwritten, _), flags = _harness(job)(*operands), None
+        cases = Cases(operands, results, flags, batch.start)
+        room = shard.room - sum(map(len, failures))
+        if len(rows := _failing_rows(checker, cases, unwritten, shard.candidates is None, room)):
+            columns = [column[rows] for column in cases.columns]
+            failures.append(Failures(batch.start + rows, unwritten[rows], columns))
+    return Findings(checker.report, Failures.joined(failures) if failures else None)
+
+
+def _failing_rows(
+    checker: Checker, cases: Cases, unwritten: Array, diagnoses: bool, room: int
+) -> Array:
+    """Checks the cases a chunk at a time, and returns the first `room` rows that mismatch."""
+    failing, size = [np.zeros(0, np.intp)], CHUNK if diagnoses else _COUNTED_AT_ONCE
+    for start in range(0, len(cases), size):
         rows = slice(start, start + size)
-        cases = Cases.of(job.model.operation, [x[rows] for x in columns], given.start + start)
-        if shard.candidates is None:
-            failing.append(start + checker.add(cases, unwritten[rows]))
-        elif (wrong := checker.count(cases, unwritten[rows])).any() and shard.room:
+        columns = [column[rows] for column in cases.columns]
+        chunk = Cases.of(checker.model.operation, columns, cases.start + start)
+        if diagnoses:
+            failing.append(start + checker.add(chunk, unwritten[rows]))
+        elif (wrong := checker.count(chunk, unwritten[rows])).any() and room:
             failing.append(start + np.flatnonzero(wrong))
-    if not failing:
-        return Findings(checker.report, None)
-    kept = np.concatenate(failing)[: shard.room]
-    failures = Failures(given.start + kept, unwritten[kept], [x[kept] for x in columns])
-    return Findings(checker.report, failures)
+    return np.concatenate(failing)[:room]
 
 
 @lru_cache(maxsize=1)

@@ -30,7 +30,8 @@ from softfloat.vectors.files.readers import reading
 from softfloat.vectors.stream import BATCH, batches
 
 GPU_SHARD = 1 << 32
-LEAST_TO_SAMPLE = 1 << 28
+LONG_RUN = 1 << 28
+LONG_SHARD = 4 * BATCH  # for the host in a long run, where the cost of sending a shard shows
 LEAST_FOR_GPU = 1 << 29  # the host checks fewer in the time that the device's kernels compile
 
 
@@ -91,18 +92,19 @@ class Sweep:
                     window = self._execution.workers or pool.machines
                 self._add(pool.map(self._task, self._shards(rest[:whole], size, True), window))
                 rest = rest[whole:]
-            self._add(pool.map(self._task, self._shards(rest, BATCH, False), window))
+            size = LONG_SHARD if len(rest) >= LONG_RUN else BATCH
+            self._add(pool.map(self._task, self._shards(rest, size, False), window))
 
     def _narrow_by_sample(self, pool: Pool, numbers: range) -> None:
         """Rules out the candidates that fail a sample of a long sweep through every input.
 
-        A function's first inputs are tiny, and tell few rounding modes apart. Each mode that is left
+        A function's first inputs are tiny, and tell few rounding modes apart. Each mode left over
         would cost as much as the model, for many more cases. A user's kernel is not sampled, since
         its results may depend on the work-item's number.
         """
         job, report = self._job, self.tally.report
         is_of_library = job.model.operation.function.family == "library"
-        is_worthwhile = is_of_library and job.stream.exhaustive and len(numbers) >= LEAST_TO_SAMPLE
+        is_worthwhile = is_of_library and job.stream.exhaustive and len(numbers) >= LONG_RUN
         if is_worthwhile and report.candidates and job.kernel is None:
             sample = np.arange(numbers.start, numbers.stop, (len(numbers) // CHUNK) | 1)
             operands = job.stream.at(sample)
