@@ -204,6 +204,8 @@ class Float(Format):
         return pattern >= self.sign_bit
 
     def is_nan(self, pattern: Any) -> Any:
+        if self.bits >= 32 and isinstance(pattern, np.ndarray) and pattern.dtype == self.bits_dtype:
+            return np.isnan(pattern.view(self.storage))  # in one pass, where the masks take two
         return self.magnitude(pattern) >= self.least_nan
 
     def is_infinite(self, pattern: Any) -> Any:
