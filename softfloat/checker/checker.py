@@ -85,13 +85,18 @@ class Checker:
                 report.evidence.keep_correct([x[correct] for x in grades.operands])
         return rows
 
-    def count(self, cases: Cases, unwritten: Array | None = None) -> Array:
-        """Counts the cases without seeking causes, and returns the mask of mismatches."""
+    def count(self, cases: Cases, unwritten: Array | None = None, lists: bool = False) -> Array:
+        """Counts the cases without seeking causes, and returns the mask of mismatches.
+
+        If it `lists` them, the report can serve as a baseline that knows each failing case.
+        """
         absent = _absent(cases, unwritten)
         grades = self._grade(cases, absent)
         wrong = self._count(grades, absent)
         if not self._rules_out_nothing(grades):
             self._narrow(grades)
+        if lists:
+            self._record_mismatches(grades, np.flatnonzero(wrong), absent)
         return wrong
 
     def _rules_out_nothing(self, grades: OperationGrades) -> bool:

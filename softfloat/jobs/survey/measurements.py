@@ -5,17 +5,20 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
+from math import inf
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from softfloat.checker.checker import Checker
+from softfloat.checker.report import Report
 from softfloat.devices.base import Traits
 from softfloat.jobs.native import Native
 from softfloat.model.models import Model
 from softfloat.model.operations import Operation
 from softfloat.reports.checks import AMONG_OTHERS, Check
 from softfloat.spec.formats import Array, Float
+from softfloat.tolerance.errors import uncertainty
 from softfloat.tolerance.grading import Tolerance
 from softfloat.tolerance.numbers import is_subnormal, steps_between
 from softfloat.vectors.cases import Cases
@@ -87,36 +90,14 @@ def measured(
     unwritten: Array,
 ) -> Measurement:
     """Checks a probe's results, and counts its flushed, inexact and CTS-failing ones."""
-    operation, model = probe.operation, Model.of(probe.operation)
-    is_of_library = operation.function.family == "library"
-    # No profile has faults in the library, so none is tried.
-    candidates = dict[str, Model]() if is_of_library else None
+    operation, model, cases = probe.operation, Model.of(probe.operation), Cases(operands, results)
     # OpenCL requires subnormals in binary64, whatever a device reports.
     may_flush = any(fmt in traits.flushes and fmt.bits <= 32 for fmt in operation.types)
-    tolerance = Tolerance(may_flush=may_flush)
-    checker = Checker(model, tolerance, show=3, candidates=candidates, measures=is_of_library)
-    wrong = checker.add(Cases(operands, results), unwritten=unwritten)
-    report = checker.report
-    text = None if report.ok else str(report)
-    found = report.to_dict()
-    check = replace(Check.of(found), text=text)
-
-    def failures(may_flush: bool) -> int:
-        if report.ok:
-            return 0
-        return int(Tolerance("cts", may_flush).grade(model, operands, results).wrong.sum())
-
-    measurement = replace(
-        probe.measurement(check),
-        profiles=report.profiles,
-        cts_failures=failures(False),
-        cts_failures_flushing=failures(True),
-        may_flush=may_flush,
-    )
-    if is_of_library:
-        accuracy = {key: found[key] for key in ("max_ulp", "max_ulp_operands", "unmeasured")}
-        accepted = replace(measurement.check, accepted=not measurement.fails_cts)
-        return replace(measurement, check=accepted, accuracy=accuracy)
+    if operation.function.family == "library":
+        return _of_library(probe, cases, unwritten, may_flush)
+    checker = Checker(model, Tolerance(), show=3, measures=False)
+    wrong = checker.add(cases, unwritten=unwritten)
+    measurement = _of_report(probe, checker.report, cases, may_flush, checker.report.ok)
     fmt = operation.result
     if not isinstance(fmt, Float) or operation.operand is not fmt:
         return measurement
@@ -133,6 +114,46 @@ def measured(
         normals=int(normal.sum()),
         inexact=len(inexact),
         ulps=int(steps_between(fmt, expected[numbers], got[numbers]).max(initial=0)),
+    )
+
+
+def _of_library(probe: Probe, cases: Cases, unwritten: Array, may_flush: bool) -> Measurement:
+    """Measures the errors of an inexact function, which passes if the CTS allows them.
+
+    It seeks no causes and tries no other model, since tracing each would take most of the time.
+    """
+    checker = Checker(Model.of(probe.operation), Tolerance(may_flush=may_flush), candidates={})
+    checker.count(cases, unwritten, lists=True)
+    report, found = checker.report, checker.report.to_dict()
+    assert report.accuracy
+    largest, allowance = report.max_ulp or 0, report.accuracy.meter.allowance
+    is_within = largest + uncertainty(largest) < allowance < inf and not report.unmeasured
+    measurement = _of_report(probe, report, cases, may_flush, report.ok or is_within)
+    return replace(
+        measurement,
+        check=replace(measurement.check, accepted=not (measurement.fails_cts or unwritten.any())),
+        accuracy={key: found[key] for key in ("max_ulp", "max_ulp_operands", "unmeasured")},
+    )
+
+
+def _of_report(
+    probe: Probe, report: Report, cases: Cases, may_flush: bool, passes_cts: bool
+) -> Measurement:
+    """Returns a report as a measurement, with the CTS's verdicts unless it `passes_cts`."""
+
+    def failures(flushing: bool) -> int:
+        if passes_cts:
+            return 0
+        grades = Tolerance("cts", flushing).grade(report.model, cases.operands, cases.outputs)
+        return int(grades.wrong.sum())
+
+    check = replace(Check.of(report.to_dict()), text=None if report.ok else str(report))
+    return replace(
+        probe.measurement(check),
+        profiles=report.profiles,
+        cts_failures=failures(False),
+        cts_failures_flushing=failures(True),
+        may_flush=may_flush,
     )
 
 
