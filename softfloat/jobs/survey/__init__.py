@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from softfloat import core
@@ -36,17 +37,22 @@ def survey(
     require_timeout(timeout)
     with Pool(core.cores(), timeout) as pool:
         name, probes, measurements = pool.call(f"the {device} driver", plan, device)
-        groups = [
-            alike[start : start + TOGETHER]
-            for alike in ([p for p in probes if p.native.form == form] for form in ("cl", "ll"))
-            for start in range(0, len(alike), TOGETHER)
-        ]
+        groups = list(_groups(probes))
         for found in pool.map(partial(_measure_in_child, device, int(count)), groups, len(groups)):
             measurements += found
             progress(sum(measurement.check.cases for measurement in found))
     return Survey(
         f"{device}, {name}", sorted(measurements, key=lambda measurement: measurement.order)
     )
+
+
+def _groups(probes: Sequence[Probe]) -> Iterator[list[Probe]]:
+    """Yields the probes that share a kernel. Each language, and the library, stays apart."""
+    alike = defaultdict[tuple[str, bool], list[Probe]](list)
+    for probe in probes:
+        alike[probe.native.form, probe.operation.function.family == "library"].append(probe)
+    for _, members in sorted(alike.items()):
+        yield from (members[i : i + TOGETHER] for i in range(0, len(members), TOGETHER))
 
 
 def _measure_in_child(

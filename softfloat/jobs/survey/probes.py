@@ -104,9 +104,10 @@ def _confirmed(name: str, count: int, probe: Probe, measurement: Measurement) ->
     """Runs a failing operation alone, since a driver may garble it only in a large kernel.
 
     What is worse in the large kernel is kept as a second check. There is no need to run it
-    again if a profile gives every one of its results.
+    again if a profile gives every one of its results. Nor does a function of the library run again:
+    dozens may fail on one device, and each is slow to compile.
     """
-    if measurement.check.ok or measurement.profiles:
+    if measurement.check.ok or measurement.profiles or measurement.is_of_library:
         return measurement
     [alone] = measure(name, count, [probe])
     if alone.check == measurement.check:
