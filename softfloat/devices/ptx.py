@@ -104,7 +104,10 @@ def _link_libdevice(module: Any, need: str) -> None:
         raise Unsupported(
             f"{need}, from CUDA's libdevice: install the toolkit, or pip install nvidia-nvvm"
         ) from None
-    library = llvm.parse_bitcode(path.read_bytes(), module._context)
+    # CUDA's compilers may fuse libdevice's products and sums, and its accuracy counts on that.
+    text = str(llvm.parse_bitcode(path.read_bytes(), module._context))
+    text = re.sub(r"= (fadd|fsub|fmul) ", r"= \1 contract ", text)
+    library = llvm.parse_assembly(text, module._context)
     library.triple, library.data_layout = module.triple, module.data_layout
     module.link_in(library)
     for function in module.functions:
