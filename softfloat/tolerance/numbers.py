@@ -93,19 +93,19 @@ def steps_between(fmt: Format, x: Array, y: Array) -> Array:
     return np.maximum(first, second) - np.minimum(first, second)
 
 
-def is_within_steps(fmt: Float, expected: Array, got: Array, steps: int) -> Array:
+def is_within_steps(fmt: Float, expected: Any, got: Any, steps: int) -> Any:
     """Marks the results that are at most so many steps from the expected ones, each of one ULP.
 
     Both numbers must be finite and nonzero, with the same sign and in the same binade. A power of
     two belongs to the binade below it, whose ULP the real value may have. The expected number must
     have more than two significant bits, since the result of an edge case has no allowance.
+    It takes arrays on the host, and traced words for a device.
     """
-    is_same_binade = ((expected - 1) ^ (got - 1)) < fmt.min_normal
-    lesser, greater = np.minimum(expected, got), np.maximum(expected, got)
-    is_finite = fmt.magnitude(greater - 1) < fmt.max_finite  # a zero wraps round to a NaN
-    is_ordinary = (expected & (fmt.min_normal // 2 - 1)) != 0
-    within: Array = is_same_binade & (greater - lesser <= steps) & is_finite & is_ordinary
-    return within
+    is_same_binade = (((expected - 1) ^ (got - 1)) >> fmt.fraction_bits) == 0
+    is_near = fmt.magnitude(got - expected + steps) <= 2 * steps
+    is_finite = fmt.is_finite(got)  # an infinity shares the top binade here
+    is_ordinary = ((expected & (fmt.min_normal // 2 - 1)) != 0) & fmt.is_finite(expected)
+    return is_same_binade & is_near & is_finite & is_ordinary
 
 
 def ulps(fmt: Format, expected: Array, got: Array) -> Array:

@@ -19,6 +19,7 @@ from softfloat.graph.program import Program
 from softfloat.model.models import Model
 from softfloat.spec.formats import U32, Array, Float, Format
 from softfloat.spec.signature import Port
+from softfloat.tolerance.numbers import is_within_steps
 from softfloat.vectors.stream import BATCH, BLOCK, Stream
 
 BITS = 32  # cases to a word of a mask, and words to a sum
@@ -152,7 +153,7 @@ def comparing(
     def agrees(fmt: Format, x: Word, y: Word) -> Bit:
         is_same = _same(fmt, nan_bits, x, y)
         if steps and isinstance(fmt, Float):
-            return is_same | _is_within_steps(fmt, steps, x, y)
+            is_same |= is_within_steps(fmt, x, y, steps)
         return is_same
 
     def differs(*values: Word) -> Bit:
@@ -195,15 +196,6 @@ def _within(spans: Sequence[range], x: Word) -> Bit:
 def outputs_of(script: Script, program: Program, inputs: Sequence[Port]) -> list[Port]:
     """Returns the program's outputs for these inputs."""
     return script.call(partial(inline, program.graph), inputs, *program.signature.output_formats)
-
-
-def _is_within_steps(fmt: Float, steps: int, expected: Word, got: Word) -> Bit:
-    """Tells what `is_within_steps` does on the host, which tests this at every launch."""
-    is_same_binade = ((expected - 1) ^ (got - 1)).below(fmt.min_normal)
-    greater = select(got.above(expected), got, expected)
-    is_finite = ((greater - 1) & (fmt.sign_bit - 1)).below(fmt.max_finite)
-    is_ordinary = (expected & (fmt.min_normal // 2 - 1)) != 0
-    return is_same_binade & is_finite & is_ordinary & (got - expected + steps).below(2 * steps + 1)
 
 
 def _same(fmt: Format, nan_bits: bool, x: Word, y: Word) -> Bit:
