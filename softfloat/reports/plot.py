@@ -20,6 +20,7 @@ from softfloat.tolerance.errors import NO_ERROR, ErrorMeter, as_ulps
 from softfloat.tolerance.numbers import values
 
 _KINDS = ("png", "svg", "pdf")
+_VISIBLE = 0.001  # ULPs; the ends of the range are cut off where errors stay below this
 _LINEAR_UP_TO = 32  # ULPs; larger errors get a logarithmic axis
 
 
@@ -66,14 +67,15 @@ def _draw(
 ) -> None:
     """Draws the bins of one sign. Both axes hold logarithms as plain numbers, so none overflows."""
     edges = _edges(meter.format)
-    is_measured = bins[: len(edges) - 1] >= NO_ERROR
+    errors = as_ulps(bins[: len(edges) - 1])
+    is_shown = errors > (_VISIBLE if errors.max() > _VISIBLE else 0)
 
     def height(ulps: Any) -> Any:
         return np.log2(np.maximum(ulps, 0.25)) if is_logarithmic else ulps
 
-    if len(used := np.flatnonzero(is_measured)):
+    if len(used := np.flatnonzero(is_shown)):
         first, stop = used[0], used[-1] + 1
-        heights = np.where(is_measured[first:stop], height(as_ulps(bins[first:stop])), height(0))
+        heights = height(errors[first:stop])
         style = {"fill": True, "baseline": height(0), "linewidth": 0.6, "edgecolor": "C0"}
         panel.stairs(heights, edges[first : stop + 1], label="largest in each bin", **style)
     label = f"correctly rounded: {meter.rounding_error:g}"
