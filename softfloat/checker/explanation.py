@@ -156,7 +156,7 @@ class Explanation(Printed):
         return "passes only without subnormal support" if self.accepts(results, True) else "fails"
 
     def accepted(self, may_flush: bool) -> list[int]:
-        """Returns the first outputs that the CTS accepts, of the exact, flushed and zero ones."""
+        """Returns the first outputs that the CTS accepts, but for those of an allowance."""
         model, fmt = self._cts_model, self.exact.operation.result
         attempts = flushed_attempts(model, self.columns) if may_flush else ()
         found = [
@@ -165,6 +165,10 @@ class Explanation(Printed):
         ]
         zeros = (0, fmt.sign_bit) if isinstance(fmt, Float) else (0,)
         found += [(zero, *more) for _, *more in found for zero in zeros]
+        if model.operation.function.name == "ilogb":  # the other values of OpenCL's two macros
+            found += [(fmt.sign_bit,), (fmt.sign_bit + 1,)]
+        elif model.operation.function.name == "nextafter":  # it may step over the subnormals
+            found += [(zero | model.rules.result.min_normal,) for zero in zeros]
         return sorted({results[0] for results in set(found) if self.accepts(results, may_flush)})
 
     @property

@@ -82,6 +82,8 @@ def test_each_valid_choice_passes(word, operands, right, wrong):
         (("pown.f32", 0, 0), "0x1p+0", "only 0x3f800000, in its test of edge cases"),
         (("sin.f32", "inf"), None, "accepts any NaN"),
         (("lgamma_r.f32", 3), None, "accepts any number"),
+        (("ilogb.f32", 0), None, "accepts 0x80000000 or 0x80000001"),
+        (("nextafter.f16", 0, 1), None, "also either zero or 0x0400"),
         (("ldexp.f32", 3, -1), "0x1.8p+0", "b  0xffffffff (-1)"),
     ],
 )
