@@ -29,7 +29,8 @@ _TAYLOR_SERIES = {
     "atan": (2, "-1/3 1/5 -1/7 1/9"),
     "atanh": (2, "1/3 1/5 1/7 1/9"),
 }
-_REACH = 28  # where u is below 2**-28, those terms leave a relative error below 2**-142
+# Where u is below 2**-28, those terms leave a relative error below 2**-142, and likewise for 15.
+_REACH_OF_DOUBLES, _REACH_OF_OTHERS = 28, 15
 
 
 def vanishing_at_zero(of: Evaluation[N], x: Fields, name: str, usual: Callable[[], N]) -> N:
@@ -39,10 +40,11 @@ def vanishing_at_zero(of: Evaluation[N], x: Fields, name: str, usual: Callable[[
     side = x.pattern.constant(ABOVE if coefficients[0][0] > 0 else BELOW)
     side = side if power == 2 else select(x.sign == 0, side, -side)
     of.exactly(of.is_tiny(x, power), x.pattern, select(x.is_zero, ON, side))
-    if of.in_doubles or of.format is not F64:
+    # Trying all inputs shows that the odd functions need the series only in binary64.
+    if of.in_doubles or (power == 2 and of.format is not F64):
         return usual()
-    number = of.number(x)
+    number, reach = of.number(x), _REACH_OF_DOUBLES if of.format is F64 else _REACH_OF_OTHERS
     u = number if power == 1 else number * number
-    series = Polynomial(coefficients, Fraction(1, 2**_REACH), Fraction(1, 2**120))
+    series = Polynomial(coefficients, Fraction(1, 2**reach), Fraction(1, 2**120))
     near_zero = number.corrected_by(number * u, u.polynomial(series, None))
-    return usual().unless(branch, x.magnitude < F64.power_of_two(-_REACH // power), near_zero)
+    return usual().unless(branch, x.magnitude < of.format.power_of_two(-reach // power), near_zero)
