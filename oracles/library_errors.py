@@ -48,8 +48,8 @@ def right_bits_in_integers(model, operands):
     kernel, inputs = model.operation.function.kernel, model.signature.inputs
 
     def unrounded(*words):
-        value, findings = kernel.value(model.rules, kernel.definitions[0], words, in_doubles=False)
-        digits, skipped = top(value.significand, 128), findings.is_special | findings.is_unsure
+        value, remarks = kernel.value(model.rules, kernel.definitions[0], words, in_doubles=False)
+        digits, skipped = top(value.significand, 128), remarks.is_special | remarks.is_unsure
         power = value.power.resized(64, signed=True)
         return top(digits, 64), digits.resized(64), power, skipped.as_word(8)
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from softfloat.graph.nodes import SHIFTS, Graph, Node, Op
 from softfloat.graph.ranges import bounds
-from softfloat.graph.splitting import ON_PAIRS, split
+from softfloat.graph.splitting import ON_HALVES, split
 from softfloat.graph.table import FLOAT_OPS, TABLE
 from softfloat.graph.tracing import Trace, replayed, rewritten
 from softfloat.graph.values import Bit
@@ -133,7 +133,7 @@ def _expanded(graph: Graph, expansion: Callable[[Node], Callable[..., Any] | Non
 
 
 def _before_split(bits: int, node: Node) -> Callable[..., Any] | None:
-    return TABLE[node.op].expansion if node.bits == bits and node.op not in ON_PAIRS else None
+    return TABLE[node.op].expansion if node.bits == bits and node.op not in ON_HALVES else None
 
 
 def _with_masked_shifts(graph: Graph) -> Graph:

@@ -12,7 +12,7 @@ from softfloat.graph.tracing import Trace, rewritten
 from softfloat.graph.values import Bit, Word, select
 
 
-class Pair(NamedTuple):
+class Halves(NamedTuple):
     """The two halves of a word that has been split."""
 
     high: Word
@@ -29,8 +29,8 @@ def split(graph: Graph, bits: int) -> Graph:
     def rule(recording: Trace, node: Node, args: list[Any]) -> Any:
         if node.bits == bits and node.op is Op.CONST:
             high = recording.constant(node.value >> half, half)
-            return Pair(high, recording.constant(node.value, half))
-        is_affected = node.bits == bits or any(isinstance(arg, Pair) for arg in args)
+            return Halves(high, recording.constant(node.value, half))
+        is_affected = node.bits == bits or any(isinstance(arg, Halves) for arg in args)
         return _split_node(node, args) if is_affected else None
 
     return rewritten(graph, rule, as_root=lambda value: getattr(value, "low", value))
@@ -42,80 +42,80 @@ def _split_node(node: Node, args: Sequence[Any]) -> Any:
         return first.low.resized(node.bits)
     if op in (Op.ZEXT, Op.SEXT):
         low = first.resized(node.bits // 2, op is Op.SEXT)
-        return Pair(low.sign_mask() if op is Op.SEXT else low.constant(0), low)
+        return Halves(low.sign_mask() if op is Op.SEXT else low.constant(0), low)
     if op in (Op.SELECT, *BRANCHES):
-        return Pair(*(first.apply(op, x, y) for x, y in zip(*args[1:], strict=True)))
+        return Halves(*(first.apply(op, x, y) for x, y in zip(*args[1:], strict=True)))
     if op in (Op.AND, Op.OR, Op.XOR):
-        return Pair(*(x.apply(op, y) for x, y in zip(*args, strict=True)))
-    if op not in ON_PAIRS:
+        return Halves(*(x.apply(op, y) for x, y in zip(*args, strict=True)))
+    if op not in ON_HALVES:
         raise TypeError(f"{op} cannot take words of {2 * first.low.bits} bits on this target")
-    return ON_PAIRS[op](*args, **TABLE[op].options(node))
+    return ON_HALVES[op](*args, **TABLE[op].options(node))
 
 
-def _add(x: Pair, y: Pair) -> Pair:
+def _add(x: Halves, y: Halves) -> Halves:
     low = x.low + y.low
-    return Pair(x.high + y.high + low.below(y.low).as_word(), low)
+    return Halves(x.high + y.high + low.below(y.low).as_word(), low)
 
 
-def _subtract(x: Pair, y: Pair) -> Pair:
-    return Pair(x.high - y.high - x.low.below(y.low).as_word(), x.low - y.low)
+def _subtract(x: Halves, y: Halves) -> Halves:
+    return Halves(x.high - y.high - x.low.below(y.low).as_word(), x.low - y.low)
 
 
-def _multiply(x: Pair, y: Pair) -> Pair:
+def _multiply(x: Halves, y: Halves) -> Halves:
     high = x.low.multiply_high(y.low)
     for first, second in ((x, y), (y, x)):
         if first.high is first.low.sign_mask():  # it is 0 or -1
             high -= first.high & second.low
         else:
             high += first.high * second.low
-    return Pair(high, x.low * y.low)
+    return Halves(high, x.low * y.low)
 
 
-def _is_far(amount: Pair) -> Bit:
+def _is_far(amount: Halves) -> Bit:
     """Tells whether a shift moves bits by a whole half or more."""
     return (amount.low & amount.low.bits) != 0
 
 
-def _shift_left(x: Pair, amount: Pair) -> Pair:
+def _shift_left(x: Halves, amount: Halves) -> Halves:
     n = amount.low
     low = x.low << n
-    is_far, far = _is_far(amount), Pair(low, n.constant(0))
-    near = Pair((x.high << n) | ((x.low >> 1) >> ~n), low)
+    is_far, far = _is_far(amount), Halves(low, n.constant(0))
+    near = Halves((x.high << n) | ((x.low >> 1) >> ~n), low)
     return select(is_far, far, near)
 
 
-def _shift_right(op: Op, x: Pair, amount: Pair) -> Pair:
+def _shift_right(op: Op, x: Halves, amount: Halves) -> Halves:
     n, high = amount.low, x.high.apply(op, amount.low)
     filling = x.high.sign_mask() if op is Op.ASHR else n.constant(0)
-    near = Pair(high, x.high.shifted_out(n) | (x.low >> n))
-    return select(_is_far(amount), Pair(filling, high), near)
+    near = Halves(high, x.high.shifted_out(n) | (x.low >> n))
+    return select(_is_far(amount), Halves(filling, high), near)
 
 
-def _shift_right_jam(x: Pair, amount: Pair) -> Pair:
+def _shift_right_jam(x: Halves, amount: Halves) -> Halves:
     n, (high, low) = amount.low, _shift_right(Op.LSHR, x, amount)
     lost = select(_is_far(amount), x.high.shifted_out(n) | x.low, x.low.shifted_out(n))
-    return Pair(high, low | (lost != 0).as_word())
+    return Halves(high, low | (lost != 0).as_word())
 
 
-def _leading_zeros(x: Pair) -> Pair:
+def _leading_zeros(x: Halves) -> Halves:
     deep = x.high == 0
     count = select(deep, x.low, x.high).leading_zeros() + select(deep, x.low.bits, 0)
-    return Pair(count.constant(0), count)
+    return Halves(count.constant(0), count)
 
 
-def _lookup(index: Pair, value: int) -> Pair:
+def _lookup(index: Halves, value: int) -> Halves:
     half = index.low.bits
     table = entries(value, 2 * half)
-    return Pair(index.low.lookup([entry >> half for entry in table]), index.low.lookup(table))
+    return Halves(index.low.lookup([entry >> half for entry in table]), index.low.lookup(table))
 
 
-def _is_less(op: Op, x: Pair, y: Pair) -> Bit:
+def _is_less(op: Op, x: Halves, y: Halves) -> Bit:
     less: Bit = x.high.apply(op, y.high) | ((x.high == y.high) & x.low.below(y.low))
     return less
 
 
 # Nodes that are not here, and do not work on each half alike, are expanded first.
-ON_PAIRS: dict[Op, Callable[..., Any]] = {
+ON_HALVES: dict[Op, Callable[..., Any]] = {
     Op.ADD: _add,
     Op.SUB: _subtract,
     Op.MUL: _multiply,

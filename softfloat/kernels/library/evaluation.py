@@ -36,7 +36,7 @@ class Special(NamedTuple):
 
 
 @dataclass
-class Findings:
+class Remarks:
     """What a function says about its cases while it is traced."""
 
     is_special: Bit
@@ -58,7 +58,7 @@ class Evaluation(Generic[N]):
     convert: Callable[[Fields], N]
     accuracy: int  # how many bits of a polynomial's value are right
     in_doubles: bool
-    findings: Findings
+    remarks: Remarks
 
     @property
     def format(self) -> Float:
@@ -117,11 +117,11 @@ class Evaluation(Generic[N]):
 
     def special_only_if(self, condition: Bit) -> None:
         """Gives one quick test that covers every special case and every distrusted operand."""
-        self.findings.may_be_special = condition
+        self.remarks.may_be_special = condition
 
     def near_boundary(self, find_side: SideFinder) -> None:
         """Says how to round a value that is too near to a float or a midpoint to tell its side."""
-        self.findings.find_side = find_side
+        self.remarks.find_side = find_side
 
     def leave_to_integers(self, condition: Bit) -> None:
         """Says where a value in doubles cannot be trusted."""
@@ -134,13 +134,13 @@ class Evaluation(Generic[N]):
             self._distrust(condition)
 
     def _distrust(self, condition: Bit) -> None:
-        self.findings.is_unsure |= condition & ~self.findings.is_special
+        self.remarks.is_unsure |= condition & ~self.remarks.is_special
 
     def _add(self, condition: Bit, *fields: WordLike) -> None:
         word = self.operands[0].pattern
         special = Special(*(word.constant(x) if isinstance(x, int) else x for x in fields))
-        self.findings.specials.append((condition, special))
-        self.findings.is_special |= condition
+        self.remarks.specials.append((condition, special))
+        self.remarks.is_special |= condition
 
 
 def any_of(*conditions: Bit) -> Bit:

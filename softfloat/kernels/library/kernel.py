@@ -12,7 +12,7 @@ from softfloat.graph.reals import Real
 from softfloat.kernels.floats import Fields, as_read, word_for
 from softfloat.kernels.library import results
 from softfloat.kernels.library.doubles import Double, Pair
-from softfloat.kernels.library.evaluation import Definition, Evaluation, Findings, any_of
+from softfloat.kernels.library.evaluation import Definition, Evaluation, Remarks, any_of
 from softfloat.kernels.library.results import SURE_IN_DOUBLES, Rounded
 from softfloat.kernels.library.wide import Wide
 from softfloat.spec.formats import F32, F64, Float
@@ -82,22 +82,22 @@ class Kernel:
         definition: Definition,
         patterns: Sequence[Word],
         in_doubles: bool,
-    ) -> tuple[Any, Findings]:
+    ) -> tuple[Any, Remarks]:
         """Traces one output in one kind of number, and returns it before any rounding."""
         fmt, bits = rules.result, 64 if in_doubles else word_for(rules)
         count = self.arity - self.has_integer_operand
         floats = [Fields(fmt, x.pattern.resized(bits)) for x in as_read(rules, *patterns[:count])]
         integers = [n.resized(bits, signed=True) for n in patterns[count:]]
         never = floats[0].pattern.constant(0) != 0
-        findings = Findings(never, never)
+        remarks = Remarks(never, never)
         if in_doubles:
             accuracy = fmt.precision + SURE_IN_DOUBLES + _MARGIN
             convert: Callable[[Fields], Any] = _in_doubles
         else:
             accuracy = self.accuracy(fmt)
             convert = partial(Wide.of_operand, bits=64 if accuracy < 64 else 128)
-        evaluation = Evaluation(rules, floats, convert, accuracy, in_doubles, findings)
-        return definition(evaluation, *floats, *integers), findings
+        evaluation = Evaluation(rules, floats, convert, accuracy, in_doubles, remarks)
+        return definition(evaluation, *floats, *integers), remarks
 
     def _rounded(
         self,
@@ -107,18 +107,18 @@ class Kernel:
         in_doubles: bool,
     ) -> tuple[Rounded, Bit]:
         """Returns one output, rounded, and tells whether it is in doubt."""
-        value, findings = self.value(rules, definition, patterns, in_doubles)
+        value, remarks = self.value(rules, definition, patterns, in_doubles)
         sure_bits = self.sure_bits(rules.result)
         if in_doubles:
             regular, is_close = results.of_doubles(rules, value)
         else:
-            regular, is_close = results.of_wide(rules, value, findings, sure_bits)
-        special, is_special = results.of_special(rules, findings), findings.is_special
-        is_doubtful = findings.is_unsure | (is_close & ~is_special)
-        if in_doubles and findings.may_be_special is not None:
+            regular, is_close = results.of_wide(rules, value, remarks, sure_bits)
+        special, is_special = results.of_special(rules, remarks), remarks.is_special
+        is_doubtful = remarks.is_unsure | (is_close & ~is_special)
+        if in_doubles and remarks.may_be_special is not None:
             careful = (*select(is_special, special, regular), is_doubtful.as_word(64))
             usual = (*regular, is_close.as_word(64))
-            *words, doubt = branch(findings.may_be_special, careful, usual)
+            *words, doubt = branch(remarks.may_be_special, careful, usual)
             return Rounded(*words), doubt != 0
         if len(self.definitions) > 1 and not in_doubles:  # two branches would share no steps
             return select(is_special, special, regular), is_doubtful

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from softfloat.graph import Bit, Word, branch, select
 from softfloat.kernels.floats import Fields
 from softfloat.kernels.library.doubles import Double, InDoubles
-from softfloat.kernels.library.evaluation import Findings, Special
+from softfloat.kernels.library.evaluation import Remarks, Special
 from softfloat.kernels.library.fixed_point import top
 from softfloat.kernels.library.wide import Wide
 from softfloat.kernels.rounding import SPARE, Rounder, Unrounded
@@ -27,9 +27,9 @@ class Rounded(NamedTuple):
     offset: Word
 
 
-def of_special(rules: Rules[Float, Float], findings: Findings) -> Rounded:
+def of_special(rules: Rules[Float, Float], remarks: Remarks) -> Rounded:
     """Returns the result of the first special case that holds."""
-    *others, (_, chosen) = findings.specials
+    *others, (_, chosen) = remarks.specials
     for condition, special in reversed(others):
         chosen = select(condition, special, chosen)
     return _rounded_special(rules, chosen)
@@ -71,18 +71,18 @@ def of_doubles(rules: Rules[Float, Float], value: InDoubles) -> tuple[Rounded, B
 
 
 def of_wide(
-    rules: Rules[Float, Float], value: Wide, findings: Findings, sure_bits: int
+    rules: Rules[Float, Float], value: Wide, remarks: Remarks, sure_bits: int
 ) -> tuple[Rounded, Bit]:
     """Rounds a value whose relative error is below 2**-sure_bits, and tells if that is a guess."""
     spacing = 1 << (value.bits - 2 - rules.result.precision)  # from a float to a midpoint
     window = 1 << (value.bits - 1 - sure_bits)
     is_close = ((value.significand + window) & (spacing - 1)).below(2 * window)
-    if findings.find_side is None:
+    if remarks.find_side is None:
         return _rounded_wide(rules, value), is_close
 
     nearest = (value.significand + spacing // 2) & -spacing
     boundary = Wide.normalized(value.sign, nearest, value.power)
-    is_known, side = findings.find_side(boundary)
+    is_known, side = remarks.find_side(boundary)
     step = side if isinstance(side, int) else side.resized(value.bits, signed=True)
     placed = Wide.normalized(value.sign, boundary.significand + step, boundary.power)
     zero = value.power.constant(0)
