@@ -2,65 +2,41 @@
 
 import math
 from dataclasses import replace
-from fractions import Fraction
 
 import gmpy2
 import numpy as np
 
+from oracles import mpfr
 from softfloat import core
 from softfloat.graph import trace
 from softfloat.graph.interpreter import NUMPY, interpret
 from softfloat.graph.lowering import lower
 from softfloat.kernels.library.fixed_point import top
-from softfloat.spec.formats import BF16, I64, U8, U64
+from softfloat.spec.formats import I64, U8, U64
 from softfloat.spec.signature import Port, Signature
 
 _PORTS = Port("high", U64), Port("low", U64), Port("power", I64), Port("skipped", U8)
-# MPFR has the other functions under OpenCL's names.
-_IN_MPFR = {
-    **dict.fromkeys(("pow", "powr", "pown"), lambda x, y: abs(x) ** y),
-    "rootn": lambda x, n: abs(x) ** (1 / n),
-    "rsqrt": gmpy2.rec_sqrt,
-    "sincos": gmpy2.sin,
-    "tgamma": gmpy2.gamma,
-    **dict.fromkeys(("lgamma", "lgamma_r"), lambda x: gmpy2.lgamma(x)[0]),
-    **{
-        f"{name}pi": lambda x, name=name: getattr(gmpy2, name)(x * gmpy2.const_pi())
-        for name in ("sin", "cos", "tan")
-    },
-    **{
-        f"{name}pi": lambda *x, name=name: getattr(gmpy2, name)(*x) / gmpy2.const_pi()
-        for name in ("asin", "acos", "atan", "atan2")
-    },
-}
-
-
-def _values(fmt, patterns):
-    with np.errstate(invalid="ignore"):
-        wide = (
-            (patterns.astype("u4") << 16).view("f4") if fmt is BF16 else patterns.view(fmt.storage)
-        )
-        return wide.astype(float).tolist()
 
 
 def right_bits_in_integers(model, operands):
     """Returns -log2 of the worst relative error of the value in integers, by MPFR."""
     kernel, inputs = model.operation.function.kernel, model.signature.inputs
 
+    accuracy = kernel.accuracy(model.operation.operand)
+
     def unrounded(*words):
-        value, remarks = kernel.value(model.rules, kernel.definitions[0], words, in_doubles=False)
+        value, remarks = kernel.value(model.rules, kernel.definitions[0], words, accuracy)
         digits, skipped = top(value.significand, 128), remarks.is_special | remarks.is_unsure
         power = value.power.resized(64, signed=True)
         return top(digits, 64), digits.resized(64), power, skipped.as_word(8)
 
     graph = lower(trace(unrounded, Signature(inputs, _PORTS)), NUMPY)
     high, low, power, skipped = interpret(graph, *operands)
-    name, worst = model.operation.function.name, Fraction(1, 2**200)
-    function = _IN_MPFR.get(name) or getattr(gmpy2, name)
-    columns = [_values(port.format, x) for port, x in zip(inputs, operands, strict=True)]
+    name, fmt, worst = model.operation.function.name, model.operation.operand, 2.0**-200
     with gmpy2.context(precision=256):
         for row in np.flatnonzero(skipped == 0):
-            real = abs(function(*(gmpy2.mpfr(column[row]) for column in columns)))
+            values = mpfr.operands_of(name, fmt, [int(column[row]) for column in operands])
+            real = abs(mpfr.function(name)(*map(gmpy2.mpfr, values)))
             digits = gmpy2.mpfr((int(high[row]) << 64) + int(low[row]))
             ours = digits * gmpy2.exp2(int(power.view("i8")[row]) - 126)
             if gmpy2.is_regular(real):

@@ -55,8 +55,14 @@ _FUNCTIONS = {
     "rootn": _rootn,
     "rsqrt": gmpy2.rec_sqrt,
     "tgamma": gmpy2.gamma,
-    "lgamma": lambda x: gmpy2.lgamma(x)[0],
+    **dict.fromkeys(("lgamma", "lgamma_r"), lambda x: gmpy2.lgamma(x)[0]),
+    "sincos": gmpy2.sin,
 }
+
+
+def function(name):
+    """Returns the function that gives the first output, in the precision of the context."""
+    return _FUNCTIONS.get(name) or getattr(gmpy2, name)
 
 
 def as_float(fmt, pattern):
@@ -88,5 +94,5 @@ def result(name, fmt, rounding, operands):
     numbers = [gmpy2.mpfr(x, 53) for x in operands]
     limits = {"emax": fmt.bias + 1, "emin": 3 - fmt.bias - fmt.precision, "subnormalize": True}
     with gmpy2.context(precision=fmt.precision, round=MODES[rounding], **limits) as context:
-        value = (_FUNCTIONS.get(name) or getattr(gmpy2, name))(*numbers)
+        value = function(name)(*numbers)
         return float(value), (Flag.INEXACT * context.inexact) | (Flag.OVERFLOW * context.overflow)

@@ -90,7 +90,7 @@ def _shift(op: Op) -> Callable[[Word, WordLike], Word]:
 
 
 class Word(Traced):
-    """A traced integer of 8 to 128 bits. Comparisons are signed, and `>>` shifts zeros in."""
+    """A traced integer of 8 to 256 bits. Comparisons are signed, and `>>` shifts zeros in."""
 
     __add__ = __radd__ = _operator(Op.ADD)
     __sub__ = _operator(Op.SUB)

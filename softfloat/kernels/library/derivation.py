@@ -14,7 +14,7 @@ from mpmath import mp
 
 from softfloat.kernels.library.stored import FILE, FRACTION_BITS, TURN_BITS
 
-_NODES = 64  # more than the terms of any series
+_NODES = 112  # more than the terms of any series
 _SLOTS = range(16)
 _RECIPROCAL_BITS = 10  # so few that a product with an operand is exact
 Function = Callable[[Any], Any]

@@ -45,6 +45,10 @@ class Remarks:
     find_side: SideFinder | None = None
     may_be_special: Bit | None = None
 
+    def doubts(self, is_close: Bit) -> Bit:
+        """Tells whether a result is in doubt, given whether its value is close to a boundary."""
+        return self.is_unsure | (is_close & ~self.is_special)
+
 
 @dataclass(frozen=True)
 class Evaluation(Generic[N]):

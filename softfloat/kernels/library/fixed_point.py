@@ -12,7 +12,7 @@ from softfloat.kernels.library.numbers import looked_up
 from softfloat.kernels.library.stored import Polynomial
 from softfloat.reference.floats import TWO, exponent
 
-_WIDTHS = (32, 64, 128)
+_WIDTHS = (32, 64, 128, 256)
 # For each degree of root, a line `a - b * x` that is within a tenth of the inverse root, and how
 # many of Newton's steps then fill 32 bits.
 _FIRST_GUESSES = {
@@ -33,12 +33,13 @@ def trailing_zeros(word: Word) -> Word:
 
 
 def high_product(x: Word, y: Word) -> Word:
-    """Returns the high word of an unsigned product. In 128 bits it may be 2 too small."""
+    """Returns the high word of an unsigned product. Past 64 bits, it may be a few units short."""
     if x.bits <= 64:
         return x.multiply_high(y)
-    (x1, x0), (y1, y0) = ((top(word, 64), word.resized(64)) for word in (x, y))
-    crossed = x1.multiply_high(y0).resized(128) + x0.multiply_high(y1).resized(128)
-    return x1.resized(128) * y1.resized(128) + crossed
+    half = x.bits // 2
+    (x1, x0), (y1, y0) = ((top(word, half), word.resized(half)) for word in (x, y))
+    crossed = high_product(x1, y0).resized(x.bits) + high_product(x0, y1).resized(x.bits)
+    return x1.resized(x.bits) * y1.resized(x.bits) + crossed
 
 
 def signed_product(x: Word, fraction: Word) -> Word:
@@ -50,7 +51,7 @@ def signed_product(x: Word, fraction: Word) -> Word:
 def inverse_root(fraction: Word, degree: int) -> Word:
     """Returns a quarter of fraction**(-1 / degree), as a fraction, by Newton's method.
 
-    The fraction is at least 2**-degree. The result has 53 good bits of 64, or 106 of 128.
+    The fraction is at least 2**-degree. The result has 53 good bits of every 64.
     """
     intercept, slope, steps = _FIRST_GUESSES[degree]
     first = top(fraction, 32)

@@ -19,6 +19,7 @@ from softfloat.spec.formats import F32, F64, Float
 from softfloat.spec.profiles import Rules
 
 _MARGIN = 4  # bits by which a step is more accurate than the value must be
+_SECOND_TRY = 184  # bits; the hardest cases that are known of atan2 need about 160
 _PAIRS_OF_SINGLES = 104  # the bits that two binary32 operands get: their hardest cases need 90
 
 
@@ -31,6 +32,7 @@ class Kernel:
     lost_bits: int = 8  # by how much the value in integers may be less accurate than its steps
     is_algebraic: bool = False  # if so, it finds its side of a boundary exactly
     has_integer_operand: bool = False
+    tries_again: bool = False  # whether a binary64 value that is in doubt is computed more closely
     integer_output: Callable[[Fields], Word] | None = None
 
     def accuracy(self, fmt: Float) -> int:
@@ -40,10 +42,6 @@ class Kernel:
         if fmt is F32 and self.arity > 1:
             return _PAIRS_OF_SINGLES
         return 126 if fmt is F64 else 62
-
-    def sure_bits(self, fmt: Float) -> int:
-        """Returns the n for which the value in integers has a relative error below 2**-n."""
-        return self.accuracy(fmt) - self.lost_bits
 
     def may_be_unsure(self, fmt: Float) -> bool:
         """Tells whether some result may need the reference. If not, every input has been tried."""
@@ -61,10 +59,8 @@ class Kernel:
     def _traced(
         self, rules: Rules[Float, Float], patterns: Sequence[Word]
     ) -> tuple[list[Word], Word, list[Word], Word]:
-        general, quick = (
-            [self._rounded(rules, each, patterns, in_doubles) for each in self.definitions]
-            for in_doubles in (False, True)
-        )
+        general = [self._in_integers(rules, each, patterns) for each in self.definitions]
+        quick = [self._in_doubles(rules, each, patterns) for each in self.definitions]
         is_doubtful, bits = any_of(*(doubt for _, doubt in quick)), word_for(rules)
         is_unsure = any_of(*(doubt for _, doubt in general)) & self.may_be_unsure(rules.result)
         in_integers = (*(x for rounded, _ in general for x in rounded), is_unsure.as_word(bits))
@@ -81,49 +77,62 @@ class Kernel:
         rules: Rules[Float, Float],
         definition: Definition,
         patterns: Sequence[Word],
-        in_doubles: bool,
+        accuracy: int | None = None,
     ) -> tuple[Any, Remarks]:
-        """Traces one output in one kind of number, and returns it before any rounding."""
+        """Returns one output before any rounding: in integers of that accuracy, or in doubles."""
+        in_doubles = accuracy is None
         fmt, bits = rules.result, 64 if in_doubles else word_for(rules)
         count = self.arity - self.has_integer_operand
         floats = [Fields(fmt, x.pattern.resized(bits)) for x in as_read(rules, *patterns[:count])]
         integers = [n.resized(bits, signed=True) for n in patterns[count:]]
         never = floats[0].pattern.constant(0) != 0
         remarks = Remarks(never, never)
-        if in_doubles:
+        if accuracy is None:
             accuracy = fmt.precision + SURE_IN_DOUBLES + _MARGIN
-            convert: Callable[[Fields], Any] = _in_doubles
+            convert: Callable[[Fields], Any] = _as_doubles
         else:
-            accuracy = self.accuracy(fmt)
-            convert = partial(Wide.of_operand, bits=64 if accuracy < 64 else 128)
+            convert = partial(Wide.of_operand, bits=max(64, 1 << accuracy.bit_length()))
         evaluation = Evaluation(rules, floats, convert, accuracy, in_doubles, remarks)
         return definition(evaluation, *floats, *integers), remarks
 
-    def _rounded(
-        self,
-        rules: Rules[Float, Float],
-        definition: Definition,
-        patterns: Sequence[Word],
-        in_doubles: bool,
+    def _in_doubles(
+        self, rules: Rules[Float, Float], definition: Definition, patterns: Sequence[Word]
     ) -> tuple[Rounded, Bit]:
-        """Returns one output, rounded, and tells whether it is in doubt."""
-        value, remarks = self.value(rules, definition, patterns, in_doubles)
-        sure_bits = self.sure_bits(rules.result)
-        if in_doubles:
-            regular, is_close = results.of_doubles(rules, value)
-        else:
-            regular, is_close = results.of_wide(rules, value, remarks, sure_bits)
+        """Returns one output by the quick form, and tells whether it is in doubt."""
+        value, remarks = self.value(rules, definition, patterns)
+        regular, is_close = results.of_doubles(rules, value)
         special, is_special = results.of_special(rules, remarks), remarks.is_special
-        is_doubtful = remarks.is_unsure | (is_close & ~is_special)
-        if in_doubles and remarks.may_be_special is not None:
-            careful = (*select(is_special, special, regular), is_doubtful.as_word(64))
-            usual = (*regular, is_close.as_word(64))
-            *words, doubt = branch(remarks.may_be_special, careful, usual)
-            return Rounded(*words), doubt != 0
-        if len(self.definitions) > 1 and not in_doubles:  # two branches would share no steps
-            return select(is_special, special, regular), is_doubtful
-        return branch(is_special, special, regular), is_doubtful
+        if remarks.may_be_special is None:
+            return branch(is_special, special, regular), remarks.doubts(is_close)
+        careful = select(is_special, special, regular), remarks.doubts(is_close)
+        return _either(remarks.may_be_special, careful, (regular, is_close))
+
+    def _in_integers(
+        self, rules: Rules[Float, Float], definition: Definition, patterns: Sequence[Word]
+    ) -> tuple[Rounded, Bit]:
+        """Returns one output by the general form, and tells whether it is a guess."""
+
+        def attempt(accuracy: int) -> tuple[tuple[Rounded, Bit], Remarks]:
+            value, remarks = self.value(rules, definition, patterns, accuracy)
+            return results.of_wide(rules, value, remarks, accuracy - self.lost_bits), remarks
+
+        (regular, is_close), remarks = attempt(self.accuracy(rules.result))
+        if self.tries_again and rules.result is F64:
+            regular, is_close = _either(is_close, attempt(_SECOND_TRY)[0], (regular, is_close))
+        special, is_special = results.of_special(rules, remarks), remarks.is_special
+        if len(self.definitions) > 1:  # two branches would each repeat the steps that they share
+            return select(is_special, special, regular), remarks.doubts(is_close)
+        return branch(is_special, special, regular), remarks.doubts(is_close)
 
 
-def _in_doubles(x: Fields) -> Double | Pair:
+def _either(
+    condition: Bit, rare: tuple[Rounded, Bit], usual: tuple[Rounded, Bit]
+) -> tuple[Rounded, Bit]:
+    """Branches between two results, each with its doubt."""
+    sides = ((*rounded, doubt.as_word(rounded.pattern.bits)) for rounded, doubt in (rare, usual))
+    *words, doubt = branch(condition, *sides)
+    return Rounded(*words), doubt != 0
+
+
+def _as_doubles(x: Fields) -> Double | Pair:
     return Pair(Real(x.pattern)) if x.format is F64 else Double(x.real())

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 FILE = Path(__file__).with_name("stored.json")
-FRACTION_BITS = 144  # of each stored number
+FRACTION_BITS = 200  # of each stored number
 TURN_BITS = 1280  # of 1 / (2 pi), which the largest double needs this many of
 
 Table = tuple[Fraction, ...]

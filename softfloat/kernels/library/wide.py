@@ -1,4 +1,4 @@
-"""Computes with floats that are made of integers alone, and have 63 or 127 bits of precision."""
+"""Computes with floats made of integers alone, whose significands have 64, 128 or 256 bits."""
 
 from __future__ import annotations
 
