@@ -23,6 +23,8 @@ def uses(op, x, y, z):
         signed = op is Op.SEXT
         wider = x.resized(2 * x.bits, signed) >> x.bits - 3
         return [wider.resized(x.bits), (x + y).resized(8).resized(x.bits, signed)]
+    if op is Op.LOOKUP:
+        return [x.lookup([7 ** (90 + n) for n in range(16)]), y.lookup([3, -4])]
     if op is Op.NOT:
         return [(~(x < y) & (y < z)).as_word()]
     if op is Op.PREFER:

@@ -34,10 +34,10 @@ def by_reference(model, operands):
     return np.array([model.reference_results(*row) for row in rows], np.uint64).T
 
 
-@pytest.mark.parametrize("number, operation", enumerate(dict.fromkeys(WIDE + SAMPLE)), ids=str)
+@pytest.mark.parametrize("number, operation", [*enumerate(dict.fromkeys(WIDE + SAMPLE))], ids=str)
 def test_both_forms_follow_the_reference(number, operation):
     """The functions share out the modes. Compiling them all would take too long."""
-    model = Model.of(operation, rounding=ROUNDINGS[number % 5 + number % 2]).with_flags()
+    model = Model.of(operation, rounding=ROUNDINGS[number // 2 % len(ROUNDINGS)]).with_flags()
     operands, graph = spread(operation, 128), model.program.staged_graph
     expected = by_reference(model, operands)
     for form in (graph, quick_stage(graph)):

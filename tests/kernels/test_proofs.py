@@ -30,6 +30,7 @@ def test_the_printer_covers_the_node_table():
 def one_node(op):
     """A graph around it, whose inputs and output have 32 bits."""
     value = {Op.ZEXT: 64, Op.SEXT: 64, Op.TRUNC: 16, Op.FEXTEND: 16, Op.FROUND: 1}.get(op, 0)
+    value = 7**180 if op is Op.LOOKUP else value  # sixteen words of noise
     nodes = [Node(Op.INPUT, 32, (), i) for i in range(3)] + [Node(Op.ULT, 1, (0, 2))]
     if op in (Op.SELECT, Op.BRANCH, Op.SHORTCUT, Op.NOT):
         args = (3,) if op is Op.NOT else (3, 0, 1)

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from mpmath import mp
@@ -24,15 +24,19 @@ def _fixed(number: Any, bits: int = FRACTION_BITS) -> str:
     return hex(int(mp.nint(mp.ldexp(number, bits))))
 
 
+@cache
+def _basis_at_nodes() -> list[list[Any]]:
+    """Returns the value of each of Chebyshev's polynomials at each of his nodes."""
+    turns = [mp.mpf(2 * node + 1) / (2 * _NODES) for node in range(_NODES)]
+    return [[mp.cospi(n * turn) for turn in turns] for n in range(_NODES)]
+
+
 def _chebyshev(function: Function, low: str, high: str) -> list[str]:
     """Returns the coefficients of the function's Chebyshev series, as far as they are not zero."""
     middle, half = (mp.mpf(high) + mp.mpf(low)) / 2, (mp.mpf(high) - mp.mpf(low)) / 2
-    turns = [mp.mpf(2 * node + 1) / (2 * _NODES) for node in range(_NODES)]
-    values = [function(middle + half * mp.cospi(turn)) for turn in turns]
-    terms = [
-        _fixed(mp.fdot(values, [mp.cospi(n * turn) for turn in turns]) * min(n + 1, 2) / _NODES)
-        for n in range(_NODES)
-    ]
+    basis = _basis_at_nodes()
+    values = [function(middle + half * node) for node in basis[1]]
+    terms = [_fixed(mp.fdot(values, row) * min(n + 1, 2) / _NODES) for n, row in enumerate(basis)]
     while terms[-1] == hex(0):
         terms.pop()
     assert len(terms) < _NODES - 4, "the series converges too slowly"

@@ -42,7 +42,8 @@ def _rounded_special(rules: Rules[Float, Float], special: Special) -> Rounded:
     size = Rounder(rules.rounding, x.sign).rounded(kept, side)  # as a rest, -1 is nearly a ULP
     size = select(is_inexact, size, x.magnitude)
     deciding = select(pattern.switch(rules.fpu.tiny_before_rounding), kept, size)
-    is_tiny, overflows = deciding < fmt.min_normal, x.is_special | (size == fmt.infinity)
+    is_tiny = x.is_small | (deciding < fmt.min_normal)
+    overflows = x.is_special | (size == fmt.infinity)
     lost = select(is_tiny, Flag.UNDERFLOW, 0) | select(overflows, Flag.OVERFLOW, 0) | Flag.INEXACT
     offset = select(overflows, 0, (x.magnitude - size) << OFFSET_BITS)
     if rules.ftz and fmt.may_flush:
