@@ -11,8 +11,7 @@ from collections.abc import Callable
 import numpy as np
 
 from softfloat.spec.formats import Array
-
-_PI = 4 * np.arctan(np.longdouble(1))
+from softfloat.tolerance.real_values import ESTIMATES
 
 
 def _dot(p: Array, q: Array) -> Array:
@@ -45,12 +44,12 @@ def _smoothstep(low: Array, high: Array, x: Array) -> Array:
 
 COMPOSITES: dict[str, Callable[..., Array]] = {
     "cross": _cross,
-    "degrees": lambda x: x * 180 / _PI,
+    "degrees": ESTIMATES["degrees"],
     "distance": lambda p, q: _length(p - q),
     "dot": _dot,
     "length": _length,
     "mix": lambda x, y, part: x + (y - x) * part,
     "normalize": _normalize,
-    "radians": lambda x: x * _PI / 180,
+    "radians": ESTIMATES["radians"],
     "smoothstep": _smoothstep,
 }

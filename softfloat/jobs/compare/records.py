@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from softfloat.codegen.builtins import spellings
 from softfloat.codegen.builtins.spellings import Meaning, Shape
 from softfloat.codegen.builtins.table import CAST, MULADD, SATURATING_CAST
 from softfloat.codegen.ir.builder import Builder
@@ -57,7 +56,7 @@ class TracedSite(NamedTuple):
 def traced_site(rewriter: Rewriter, site: Site, found: Found) -> TracedSite | None:
     """Describes a site, or returns None if its operands and results are not plain numbers."""
     form = found.form
-    meaning = meaning_of(form) or (spellings.identify(form.what) if form.is_call else None)
+    meaning = meaning_of(form)
     if meaning is None or form.obstacle or meaning.obstacle or meaning.shape is Shape.REDUCE:
         return None
     inputs, outputs = _ports(meaning, form.operands, form.result)

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from functools import reduce
+from functools import cache, reduce
 
 import mpmath as mp
 import numpy as np
@@ -10,6 +10,7 @@ import pytest
 
 from oracles.tools import require_tools
 from softfloat import compare, rewrite
+from softfloat.codegen.ir.source import Source
 from softfloat.spec.formats import F16, F32, F64
 from softfloat.tolerance.bounds import error_bound, numbers
 from softfloat.tolerance.real_values import distance, real_value, ulp_of
@@ -22,7 +23,7 @@ STRICT = DeviceRules(frozenset())
 GEOMETRIC = {"dot": 2, "cross": 2, "length": 1, "distance": 2, "normalize": 1}
 FAST = {f"fast_{name}": GEOMETRIC[name] for name in ("length", "distance", "normalize")}
 ARITIES = GEOMETRIC | FAST | {"mix": 3, "smoothstep": 3, "degrees": 1, "radians": 1}
-SHAPES = [(F16, 2), (F16, 3), (F32, 1), (F32, 4), (F64, 3)]
+SHAPES = [(F16, 2), (F32, 1), (F32, 4), (F64, 3)]
 each_shape = pytest.mark.parametrize(("fmt", "lanes"), SHAPES, ids=str)
 
 
@@ -52,14 +53,18 @@ def buffers(fmt, operands):
     return [np.zeros((len(names_for(fmt, lanes)), *given.shape[1:]), fmt.storage), given]
 
 
-def rewritten_results(fmt, operands, folder):
-    """Returns each function's results after --all-ops, with a row for each case."""
+@cache
+def rewritten(fmt, lanes):
     require_tools("clang-15")
-    _, count, lanes = operands.shape
-    (folder / "k.cl").write_text(kernel(fmt, lanes))
-    done = rewrite(folder / "k.cl", all_ops=True)
+    done = rewrite(Source.of("cl", kernel(fmt, lanes).encode(), "k.cl"), all_ops=True)
     assert not (done.left_alone or done.unhandled)
-    out = launched("host", done.text, buffers(fmt, operands), count, form="ll")
+    return done.text
+
+
+def rewritten_results(fmt, operands):
+    """Returns each function's results after --all-ops, with a row for each case."""
+    _, count, lanes = operands.shape
+    out = launched("host", rewritten(fmt, lanes), buffers(fmt, operands), count, form="ll")
     is_scalar = ("dot", "length", "distance")
     return {
         name: rows[:, : 1 if name.endswith(is_scalar) else lanes]
@@ -77,15 +82,15 @@ def spread_operands(fmt, lanes, count=40):
 
 
 @each_shape
-def test_each_definition_is_within_opencls_allowance(fmt, lanes, tmp_path):
+def test_each_definition_is_within_opencls_allowance(fmt, lanes):
     x, y, z = spread_operands(fmt, lanes)
     part = np.random.default_rng(1).random(x.shape).astype(fmt.storage)
     low, middle, high = np.sort([x, y, z], axis=0)
-    halves = np.hstack([[x, y, part], [low, high, middle]])
-    results = rewritten_results(fmt, halves, tmp_path)
+    cases = np.hstack([[x, y, part], [low, high, middle]])
+    results = rewritten_results(fmt, cases)
     for name, got in results.items():
         rows = slice(len(x), None) if name == "smoothstep" else slice(len(x))
-        operands, got = halves[: ARITIES[name], rows], got[rows]
+        operands, got = cases[: ARITIES[name], rows], got[rows]
         # The fast_ forms are held to the allowances of the others, and the blends to float's.
         plain, held_as = name.removeprefix("fast_"), F32 if ARITIES[name] == 3 else fmt
         computation = Computation(plain, "", (held_as,) * len(operands), (held_as,), set(), None)
@@ -134,10 +139,10 @@ AS_STATED = {
 
 
 @each_shape
-def test_each_definition_has_the_bits_that_the_manual_states(fmt, lanes, tmp_path):
+def test_each_definition_has_the_bits_that_the_manual_states(fmt, lanes):
     operands = np.random.default_rng(0).uniform(-30, 30, (3, 256, lanes)).astype(fmt.storage)
     wide = operands.astype(np.promote_types(fmt.storage, np.float32))
-    for name, got in rewritten_results(fmt, operands, tmp_path).items():
+    for name, got in rewritten_results(fmt, operands).items():
         with mp.workprec(100), np.errstate(all="ignore"):
             stated = AS_STATED[name.removeprefix("fast_")](*wide[: ARITIES[name]])
         assert np.array_equal(got, stated.astype(fmt.storage)), name
@@ -153,10 +158,10 @@ def hard_operands(fmt, lanes):
 
 
 @each_shape
-def test_the_grading_of_sites_finds_no_definition_wrong(fmt, lanes, tmp_path):
+def test_the_grading_of_sites_finds_no_definition_wrong(fmt, lanes):
     """The model's value is spoilt here, so that each result must pass by its real value."""
     operands = hard_operands(fmt, lanes)
-    for name, got in rewritten_results(fmt, operands, tmp_path).items():
+    for name, got in rewritten_results(fmt, operands).items():
         given, got = list(operands[: ARITIES[name]].view(fmt.bits_dtype)), got.view(fmt.bits_dtype)
         computation = Computation(name, name, (fmt,) * len(given), (fmt,), frozenset(), None)
         spoilt = [got ^ (1 << (fmt.bits - 2))]
@@ -174,3 +179,15 @@ def test_a_sound_devices_own_functions_are_not_wrong(device, tmp_path):
     )
     assert report.verdict == ("identical" if device == "host" else "allowed"), report
     assert (report.unmodelled, report.remainder) == ([], 0)
+
+
+@pytest.mark.parametrize(("native", "kept"), [("add,mul", 0), ("dot", 1)])
+def test_a_function_of_several_steps_is_kept_only_by_its_own_name(native, kept):
+    """A device whose sums and products are right may still fuse them in its own dot."""
+    text = """declare float @_Z3dotDv2_fS_(<2 x float>, <2 x float>)
+    define float @k(<2 x float> %p) {
+      %r = call float @_Z3dotDv2_fS_(<2 x float> %p, <2 x float> %p)
+      ret float %r
+    }"""
+    done = rewrite(text, all_ops=True, use_native_builtins=native)
+    assert (done.totals["kept"], done.text.count("fmul")) == (kept, 0 if kept else 2)

@@ -8,7 +8,10 @@ import mpmath as mp
 import numpy as np
 import pytest
 
+from oracles.tools import require_tools
+from softfloat import rewrite
 from softfloat.codegen.builtins.table import IN_SEVERAL_STEPS
+from softfloat.codegen.ir.source import Source
 from softfloat.devices.base import MODEL
 from softfloat.model.operations import FUNCTIONS, all_operations
 from tests.devices.launching import launched
@@ -27,7 +30,11 @@ def evaluated(kind, name, expressions, x, y, n):
         int i = get_global_id(0), n = ns[i], e; T x = xs[i], y = ys[i], w; {stores} }}"""
     out = np.zeros((len(expressions), len(x)), TYPES[name])
     arguments = [out, np.array(x, out.dtype), np.array(y, out.dtype), np.int32(n)]
-    return launched(kind, source, arguments, len(x))
+    if kind != MODEL:
+        return launched(kind, source, arguments, len(x))
+    require_tools("clang-15")
+    text = rewrite(Source.of("cl", source.encode(), "k.cl"), all_ops=True).text
+    return launched(kind, text, arguments, len(x), form="ll")
 
 
 def in_sample(name, expressions):

@@ -1,5 +1,6 @@
 """--all-ops replaces each arithmetic builtin that clang's own header of OpenCL C declares."""
 
+import os
 import re
 
 import pytest
@@ -9,7 +10,7 @@ from softfloat.codegen.builtins.spellings import plain_name
 from softfloat.codegen.rewriter import Rewriter
 
 CLANG = ["clang-15", "-target", "spir64", "-cl-no-stdinc", "-w", "-x", "cl", "-o", "-"]
-PROTOTYPE = re.compile(r"^(\w+) (\w+) ?\((.*)\);", re.M)
+PROTOTYPE = re.compile(r"^(\w+) (\w+) ?\(([^;]*)\);", re.M)
 # The results of these depend on other work-items or on an image, or the builtins are a vendor's.
 BEYOND_ONE_WORK_ITEM = re.compile(r"(sub|work)_group_|atomic_fetch_|(read|write)_image|amd_")
 MOVING = "atomic_|async_|intel_sub_group_shuffle|prefetch|(bit)?select|shuffle|v(load|store)\\d*$"
@@ -18,7 +19,7 @@ MOVING = "atomic_|async_|intel_sub_group_shuffle|prefetch|(bit)?select|shuffle|v
 def prototypes(standard):
     """Returns the result, the name and the parameters of each builtin that has a float."""
     header = tool(*CLANG, standard, "-E", "-P", "-", input=b"#include <opencl-c.h>").decode()
-    plain = re.sub(r" *__attribute__\(\(\w+\)\) *", " ", header)
+    plain = re.sub(r"( *__attribute__\(\(\w+\)\))+ *", " ", header)
     found = PROTOTYPE.findall(re.sub("(?m)^ +", "", plain))
     return header, [x for x in found if re.search("float|double|half", x[0] + x[2])]
 
@@ -38,6 +39,8 @@ def caller(number, result, name, parameters):
 def test_no_arithmetic_builtin_is_left_alone(standard):
     require_tools("clang-15")
     header, builtins = prototypes(standard)
+    declared = set(re.findall(r"(?m)^(?:float|double|half)\d* .*?(\w+) ?\([^(]*\);", header))
+    assert {"exp", "dot", "nan", "native_powr"} <= declared <= {x[1] for x in builtins}
     builtins = [x for x in builtins if not BEYOND_ONE_WORK_ITEM.match(x[1])]
     builtins = [x for x in builtins if not re.match(MOVING, x[1])]
     if "2.0" in standard:  # it differs only in its generic pointers
@@ -50,5 +53,7 @@ def test_no_arithmetic_builtin_is_left_alone(standard):
     text = tool(*CLANG, standard, "-S", "-emit-llvm", "-O0", "-", input=source).decode()
     rewriter = Rewriter(text, all_ops=True)
     assert [str(site) for site in rewriter.unmodelled] == []
+    if os.environ.get("SOFTFLOAT_ALL_OPERATIONS"):  # printing every body takes many seconds
+        assert rewriter.rewrite().totals == {"rewritten": len(builtins), "kept": 0, "unhandled": 0}
     assert [plain_name(site.what) for site in rewriter.sites] == [x[1] for x in builtins]
     assert {"sincos", "lgamma_r", "vstore_half3_rtz"} <= {x[1] for x in builtins}

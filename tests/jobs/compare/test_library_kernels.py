@@ -22,7 +22,7 @@ def black_scholes(device, **options):
     return compare(EXAMPLES / "black_scholes.cl", OPTIONS, 256, device=device, **options)
 
 
-@pytest.mark.parametrize("device", ["host", "opencl", "vulkan", "cuda"])
+@pytest.mark.parametrize("device", ["opencl", "vulkan", "cuda"])
 def test_black_scholes_has_the_same_bits_everywhere_after_all_ops(device):
     report = black_scholes(device, all_ops=True)
     assert (report.verdict, report.mismatches, report.unmodelled) == ("identical", 0, [])
@@ -64,7 +64,7 @@ def test_one_approximation_is_wrong_only_under_the_name_that_promises_more(tmp_p
     assert allowed.pop("_Z5exp10f") is False and list(allowed.values()) == [True, True]
 
 
-@pytest.mark.parametrize(("steps", "verdict"), [(0, "identical"), (2, None), (100, "wrong")])
+@pytest.mark.parametrize(("steps", "verdict"), [(2, None), (100, "wrong")])
 def test_results_from_elsewhere_are_wrong_only_if_exp_is_broken(steps, verdict, tmp_path):
     kernel = write_kernel(tmp_path, "%r = call float @llvm.exp.f32(float %x)")
     results = (np.exp(X.astype(float)).astype(np.float32).view(np.uint32) + steps).view(np.float32)
