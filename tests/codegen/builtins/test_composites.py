@@ -191,3 +191,21 @@ def test_a_function_of_several_steps_is_kept_only_by_its_own_name(native, kept):
     }"""
     done = rewrite(text, all_ops=True, use_native_builtins=native)
     assert (done.totals["kept"], done.text.count("fmul")) == (kept, 0 if kept else 2)
+
+
+@pytest.mark.parametrize(
+    ("name", "lanes", "results", "is_wrong"),
+    [
+        ("length", [3e20, 4e20], [np.inf], True),
+        ("length", [3e-30, 4e-30], [0], True),
+        ("normalize", [1, 1e-25], [1, 0], True),
+        ("fast_normalize", [1, 1e-25], [1, 0], False),
+        ("fast_normalize", [1, 1e-15], [1, 0], True),
+    ],
+)
+def test_only_a_fast_form_may_lose_a_lane_whose_square_is_out_of_range(
+    name, lanes, results, is_wrong
+):
+    given, got = (np.float32([x]).view(np.uint32) for x in (lanes, results))
+    computation = Computation(name, name, (F32,), (F32,), frozenset(), None)
+    assert grade_site(computation, STRICT, [given], [got], lambda _: [~got]).wrong.any() == is_wrong
