@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import common
-from oracles import catalogue, mutants, programs
+from oracles import catalogue, library_faults, mutants, programs
 from softfloat.cli.common import count
 from softfloat.model.models import Model
 from softfloat.model.operations import Operation, all_operations
@@ -19,7 +19,7 @@ from softfloat.vectors.coverage import Coverage
 from softfloat.vectors.stream import DEFAULT_COUNT, Stream, batches
 
 OURS, RANDOM, TESTFLOAT = "default set", "random bits", "TestFloat"
-TABLES = ("real", "coverage", "renderings", "mutants")
+TABLES = ("real", "coverage", "renderings", "planted", "mutants")
 MUSL = Path("/lib/x86_64-linux-musl/libc.so")
 
 
@@ -130,6 +130,18 @@ def rendering_rows(_):
         yield [name, counts["all"], counts[OURS], counts[RANDOM]]
 
 
+def planted_rows(_):
+    """Yields for each planted fault the number of its operations in which each set exposes it."""
+    for fault in library_faults.FAULTS:
+        counts = Counter(
+            name
+            for operation in fault.operations
+            for name, operands in sets(operation).items()
+            if next(fault.wrong_rows(operation, operands), None) is not None
+        )
+        yield [fault.name, len(fault.operations), counts[OURS], counts[RANDOM]]
+
+
 def mechanical_mutants(further, operation):
     """Over each profile, in the default rounding. Exposable means exposed by any of the cases."""
     counts, stream = Counter(), Stream(operation)
@@ -176,6 +188,7 @@ def main():
         "real": (real_rows, ["Program", "Operation", *beside]),
         "coverage": (coverage_rows, ["Operation", "First 65,536", *beside]),
         "renderings": (rendering_rows, ["Renderings", "Count", *beside[:2]]),
+        "planted": (planted_rows, ["Planted fault", "Operations", *beside[:2]]),
         "mutants": (mutant_rows, ["Mutants of", "Exposable", *beside[:2], "Worst type"]),
     }
     results = {}

@@ -23,6 +23,7 @@ from softfloat.vectors.coverage.features import (
 )
 from softfloat.vectors.coverage.rounding import Cut, rounded
 from softfloat.vectors.coverage.tasks import CoverageModel
+from softfloat.vectors.domains import STEP_BITS, domain
 from softfloat.vectors.stream_spec import Range, StreamSpec
 
 _SLICE_BITS = 5  # the first bits of a fraction, by which a table is indexed
@@ -96,13 +97,23 @@ def _parity(number: Exact) -> Feature:
     return first_of(kinds, "even").where(number.is_ordinary)
 
 
+def _cancelled_bits(spec: StreamSpec, fmt: Float, patterns: Array) -> Feature:
+    """Returns a feature that says how near an operand is to a multiple of the reduction's step."""
+    number = Exact.of(fmt, patterns)
+    inverse = round(2**STEP_BITS / domain(spec.function, fmt).exact_step)
+    steps = number._replace(size=number.size * inverse, scale=number.scale - STEP_BITS)
+    cut = Cut(steps, np.ones_like(number.scale))
+    applies = number.is_ordinary & cut.inexact & (number.exponent >= -1)
+    return each(cut.distance, 1, _MOST_IDENTICAL).where(applies)
+
+
 def _features(spec: StreamSpec, *operands: Array) -> Features:
     fmt = spec.operand
     assert isinstance(fmt, Float)
     features = _result_features(fmt, _real_values(spec, fmt, operands))
     features |= _operand_features("a", fmt, operands[0])
     if spec.arity == 1:
-        return features
+        return features | {"cancelled bits": _cancelled_bits(spec, fmt, operands[0])}
     first, second = map(Exact.of, spec.formats, operands)
     gap = each(first.exponent - second.exponent, -fmt.precision - 3, fmt.precision + 3)
     features["gap"] = gap.where(first.is_ordinary & second.is_ordinary)
@@ -120,7 +131,9 @@ _ROUNDING = (
     "a side of 1 x a from 1",
 )
 _UNARY = CoverageModel(
-    _features, (*_ROUNDING, "a sign x a landmark", "a sign x a binade"), ("a size x a slice",)
+    _features,
+    (*_ROUNDING, "a sign x a landmark", "a sign x a binade"),
+    ("a size x a slice", "a sign x cancelled bits"),
 )
 _POINTS = CoverageModel(
     _features, (*_ROUNDING, "a landmark x b landmark", "a sign x b sign x gap"), ("a binade",)

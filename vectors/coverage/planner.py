@@ -131,7 +131,7 @@ def greedy_cover(rows: Array, weights: Array) -> list[int]:
     while heap:
         bound, i = heapq.heappop(heap)
         worth = int(weights[rows[i]].sum())
-        if worth == -bound:
+        if worth == -bound > 0:
             chosen.append(i)
             weights[rows[i]] = 0
         elif worth:

@@ -9,18 +9,16 @@ from fractions import Fraction
 from itertools import product
 
 from softfloat.reference.floats import TWO, value
-from softfloat.reference.library_values import context
 from softfloat.spec.formats import I32, Float, Format
-from softfloat.vectors.families.library import domain
-from softfloat.vectors.library.values import Case, Target, spaced
+from softfloat.vectors.domains import domain
+from softfloat.vectors.library.values import Case, SearchTarget, spaced
 from softfloat.vectors.stream_spec import Range
 
 _EXACT_CASES = 64  # of each kind: floats, midpoints, and their neighbours
-_STEP_BITS = 1300  # enough to reduce the largest double
 Numbers = tuple[Fraction | int, ...]
 
 
-def special_values(target: Target, formats: tuple[Format, ...]) -> list[Case]:
+def special_values(target: SearchTarget, formats: tuple[Format, ...]) -> list[Case]:
     """Returns every combination of the operands that special cases are defined for."""
     fmt = target.format
     sizes = [0, fmt.infinity, fmt.one, 1, fmt.max_finite, *map(target.pattern, (0.5, 2, 3))]
@@ -63,10 +61,14 @@ def _perfect_powers(function: str, fmt: Float, generator: random.Random) -> Iter
         scale = generator.choice((0, generator.randint(tiniest, highest), tiniest - 1, tiniest))
         root = _odd_root(generator, bits, numerator) * TWO ** (scale // numerator)
         root *= generator.choice((1, -1)) if degree == 1 else 1
-        if function in ("cbrt", "rootn"):
-            yield (root**numerator, numerator)[: 1 + (function == "rootn")]
+        if function == "cbrt":
+            yield (root**3,)
+        elif function == "rootn":
+            yield root**numerator, numerator
         else:
             yield root**degree, Fraction(numerator, degree)
+    if function == "cbrt":
+        return
     for n, result in product((1, 2, 3, 4, 5, -1, -2, -5), (tiniest - 1, tiniest, highest, 6)):
         yield (TWO**result, n) if function == "rootn" else (TWO**n, Fraction(result, n))
 
@@ -82,10 +84,10 @@ def _right_triangles(fmt: Float, generator: random.Random) -> Iterator[Numbers]:
         yield (u * u - v * v) * scale, 2 * u * v * scale * generator.choice((1, -1))
 
 
-def _as_case(target: Target, formats: tuple[Format, ...], numbers: Numbers) -> Case | None:
+def _as_case(target: SearchTarget, formats: tuple[Format, ...], numbers: Numbers) -> Case | None:
     """Returns the operands' bit patterns, or None if the formats do not hold the numbers."""
     case = []
-    for fmt, number in zip(formats, numbers, strict=False):
+    for fmt, number in zip(formats, numbers, strict=True):
         pattern = target.pattern(number) if isinstance(fmt, Float) else int(number) & fmt.mask
         if (value(fmt, pattern) if isinstance(fmt, Float) else I32.value(pattern)) != number:
             return None
@@ -93,7 +95,7 @@ def _as_case(target: Target, formats: tuple[Format, ...], numbers: Numbers) -> C
     return tuple(case)
 
 
-def exact_cases(target: Target, formats: tuple[Format, ...]) -> list[Case]:
+def exact_cases(target: SearchTarget, formats: tuple[Format, ...]) -> list[Case]:
     """Returns cases whose result is a float or a midpoint, and some of their neighbours."""
     function, fmt = target
     generator = random.Random(0)
@@ -102,11 +104,9 @@ def exact_cases(target: Target, formats: tuple[Format, ...]) -> list[Case]:
     elif function == "hypot":
         numbers = _right_triangles(fmt, generator)
     else:
-        numbers = (
-            (x, *others)
-            for (x,) in _round_numbers(fmt)
-            for others in product((x, -x), repeat=len(formats) - 1)
-        )
+        numbers = _round_numbers(fmt)
+        if len(formats) > 1:  # atan2pi is rational on the diagonals
+            numbers = ((x, sign * x) for (x,) in numbers for sign in (1, -1))
     cases = list(filter(None, (_as_case(target, formats, each) for each in numbers)))
     halves = {case: target.halves(case) for case in cases}
     floats, midpoints = (
@@ -135,26 +135,20 @@ def nearest_multiple(step: Fraction, precision: int) -> int:
     return min(inside, key=lambda n: abs(n * ratio - round(n * ratio)))
 
 
-def _exact_step(step: float) -> Fraction:
-    """Returns the constant that a domain's step approximates, to far more bits."""
-    mp = context(_STEP_BITS)
-    constant = min((mp.pi / 2, +mp.ln2, mp.ln2 / mp.ln10), key=lambda x: abs(x - step))
-    return int(mp.ldexp(constant, _STEP_BITS)) / TWO**_STEP_BITS
-
-
-def reduction_edges(target: Target) -> list[Case]:
+def reduction_edges(target: SearchTarget) -> list[Case]:
     """Returns operands at which a reduction cancels most, or passes to the next row of a table."""
     function, fmt = target
     tested, p = domain(function, fmt), fmt.precision
-    boundaries = [Fraction(n, 16) for n in (*range(1, 33), 39)] + [TWO**-5, TWO**-6, TWO**-7]
+    boundaries = [Fraction(n, 16) for n in range(1, 41)] + [TWO**-5, TWO**-6, TWO**-7]
     patterns = [x for number in boundaries for x in target.around(target.pattern(number))[:2]]
     patterns += [x for n in (0.5, 2) for x in target.around(target.pattern(math.sqrt(n)))]
     if tested.step != 1:
-        step = _exact_step(tested.step)
+        step = tested.exact_step
         halfway = [Fraction(n, 2) for n in range(1, 17)] + [TWO**-n for n in range(2, 10)]
         patterns += [x for n in halfway for x in target.around(target.pattern(n * step))]
         ulps = [TWO ** (binade + 1 - p) for binade in range(tested.wide[1] + 1)]
         patterns += [target.pattern(nearest_multiple(step / ulp, p) * ulp) for ulp in ulps]
     if tested.negative_below > 0:
+        # A third of the operands become negative.
         patterns[2::3] = [x ^ fmt.sign_bit for x in patterns[2::3]]
     return [(x,) for x in patterns if target.size((x,))]

@@ -15,7 +15,7 @@ from softfloat.vectors.stream_spec import Range
 Case = tuple[int, ...]  # the operands' bit patterns
 
 
-class Target(NamedTuple):
+class SearchTarget(NamedTuple):
     """The function and the format that cases are sought for."""
 
     function: str
@@ -31,6 +31,16 @@ class Target(NamedTuple):
         if isinstance(real, Fraction) and tiniest - 1 <= exponent(real) <= highest:
             return abs(real)
         return None
+
+    def sizes_along(self, case: Case, axis: int, steps: Iterable[int]) -> list[Fraction]:
+        """Returns `size` with one operand moved by each step, or nothing if one is out of range."""
+        fmt, sizes = self.format, []
+        for step in steps:
+            is_finite = 0 < fmt.magnitude(case[axis]) + step < fmt.infinity
+            if not (size := is_finite and self.size(moved(case, axis, step))):
+                return []
+            sizes.append(size)
+        return sizes
 
     def half_ulp(self, size: Fraction) -> Fraction:
         """Returns the distance between a float and a midpoint, where the numbers have that size."""
