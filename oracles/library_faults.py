@@ -84,7 +84,7 @@ def _ties_away(fmt, real, x):
 FAULTS = [
     PlantedFault("The reduced argument has 16 spare bits", "sin.f32 cos.f32 sin.f64 cos.f64", _short_reduction),
     PlantedFault("The same, only above 2^100", "sin.f32 cos.f32 sin.f64 cos.f64", _short_reduction_of_huge),
-    PlantedFault("Zeros at negative x have 16 spare bits", "lgamma.f32 lgamma.f64", _short_reduction),
+    PlantedFault("lgamma's zeros have 16 spare bits", "lgamma.f32 lgamma.f64", _short_reduction),
     PlantedFault("Rounded to f64 first", "log.f32 log1p.f32 sin.f32 atan2.f32", _through(53)),
     PlantedFault("Rounded to f32 first", "exp.f16 log.f16 pow.f16", _through(24)),
     PlantedFault("A subnormal is rounded twice", "exp.f32 exp2.f64 pow.f64 erfc.f64", lambda fmt, real, x: round_to_precision(real, fmt.precision)),

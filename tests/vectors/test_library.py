@@ -92,10 +92,16 @@ def test_each_search_finds_a_hard_case_in_f64(search, function, operands, bits):
 
 
 def test_the_stored_cases_have_the_hardest_of_all_inputs():
-    target = SearchTarget("log2", F16)
+    target = SearchTarget("log", F16)
     every = {x: halves for x in range(F16.one, F16.one + 4096) if (halves := target.halves((x,)))}
     hardest = {x for x, halves in every.items() if halves % 1 and hard.identical_bits(halves) > 9}
-    assert set() < hardest <= set(planned("log2.f16")[0].tolist())
+    assert set() < hardest <= set(planned("log.f16")[0].tolist())
+
+
+@pytest.mark.parametrize(("name", "bits"), [("cbrt", 24), ("rsqrt", 24), ("log", 33)])
+def test_the_search_of_f32_reached_the_hardest_case(name, bits):
+    found = map(SearchTarget(name, F32).halves, rows(planned(f"{name}.f32")))
+    assert bits in {hard.identical_bits(halves) for halves in found if halves and halves % 1}
 
 
 def test_the_classifier_reads_known_cases():

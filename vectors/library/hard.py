@@ -21,7 +21,8 @@ from softfloat.vectors.library.values import Case, SearchTarget, in_turn, moved
 
 _NEWTON_STEPS = 8
 _HALF_ULP = 1 << 23  # in the units of a measured offset
-_TRIED_IN_A_RUN, _KEPT_OF_A_RUN = 32, 4
+_EXPECTED_IN_A_RUN = 32  # cases, by chance, within the distance that is looked at
+_LEAST_OF_A_RUN, _MOST_OF_A_RUN = 4, 128
 _MOST_IDENTICAL = 128  # a result with more is trivially near a float, as sin x is near a tiny x
 
 
@@ -120,9 +121,11 @@ def by_measuring(
     offsets = core.run(program, operands)[-2].view(np.int32)
     distance = np.abs(((offsets + _HALF_ULP // 2) & (_HALF_ULP - 1)) - _HALF_ULP // 2)
     inner = distance[1:-1]
-    is_near = inner <= _HALF_ULP * _TRIED_IN_A_RUN // (2 * length)
+    is_near = inner <= _HALF_ULP * _EXPECTED_IN_A_RUN // (2 * length)
     rows = 1 + np.flatnonzero(is_near & (inner < distance[:-2]) & (inner < distance[2:]))
-    rows = rows[np.argsort(distance[rows], kind="stable")[:_TRIED_IN_A_RUN]]
+    rows = rows[np.argsort(distance[rows], kind="stable")[:_MOST_OF_A_RUN]]
     nearest = (moved(case, axis, x - case[axis]) for x in run[rows].tolist())
     inexact = (each for each in nearest if (target.halves(each) or 0) % 1)
-    return list(islice(inexact, _KEPT_OF_A_RUN))
+    # A kernel that finds the side of a boundary in integers gives all near cases the least offset.
+    unranked = int(np.count_nonzero(distance[rows] <= 1))
+    return list(islice(inexact, max(unranked, _LEAST_OF_A_RUN)))
