@@ -91,6 +91,8 @@ class Stream:
 
     def operands(self, numbers: range) -> tuple[Array, ...]:
         """Returns the operands of consecutive cases."""
+        if self.exhaustive and self.operation.arity == 1:  # each case's number is its operand
+            return (np.arange(numbers.start, numbers.stop, dtype=self.spec.operand.bits_dtype),)
         columns = _consecutive(self.cycle, numbers, self.arguments)
         self._follow_plan(columns, np.arange(numbers.start, min(numbers.stop, PLANNED)))
         return columns
