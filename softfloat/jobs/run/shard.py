@@ -37,6 +37,8 @@ def run_in_child(job: Job, pool: Pool, shard: Shard) -> Findings:
         if shard.on_device:
             try:
                 child.call("its compiler or driver", _prepare_device_checker, job, shard)
+            except Unreliable:
+                raise
             except SoftfloatError as error:
                 raise Unreliable(f"the device cannot run the checks: {error}") from None
         what, cases = job.function.name if job.function else "the kernel or its driver", shard.cases

@@ -136,7 +136,7 @@ def test_an_undefined_case_that_is_never_written_counts_only_as_a_mismatch(tmp_p
 
 
 def sees_nothing(monkeypatch):
-    monkeypatch.setattr(judge_kernels, "_same", lambda fmt, nan_bits, x, y: (x ^ y) & 0 == 0)
+    monkeypatch.setattr(judge_kernels, "is_same", lambda fmt, nan_bits, x, y: (x ^ y) & 0 == 0)
 
 
 def counts_nothing(monkeypatch):

@@ -15,8 +15,8 @@ IN_THE_SECOND_BATCH = "a[i] == 20 && b[i] == 20"
 # and those are too few to fall in the sample that the host checks at each launch.
 FALSE_ALARMS = """
 from softfloat.jobs.run.on_device import kernels
-same = kernels._same
-kernels._same = lambda fmt, nan_bits, x, y: same(fmt, nan_bits, x, y) & (x != 40)
+same = kernels.is_same
+kernels.is_same = lambda fmt, nan_bits, x, y: same(fmt, nan_bits, x, y) & (x != 40)
 """
 
 

@@ -14,12 +14,14 @@ from softfloat.devices.base import Buffer, LoadedKernel
 from softfloat.devices.grid import MAX_SIZE, PORTABLE_GROUP
 from softfloat.devices.guards import MARGIN
 from softfloat.devices.launcher import poison
+from softfloat.errors import SoftfloatError
 from softfloat.jobs.run.harness import Harness
-from softfloat.jobs.run.job import Job
+from softfloat.jobs.run.job import Job, Unreliable
 from softfloat.jobs.run.on_device import kernels
 from softfloat.jobs.run.on_device.kernels import BITS, NO_BIT
 from softfloat.model.models import Model
 from softfloat.spec.formats import U32, U64, UNSIGNED_OF_WIDTH, Array, Float, Format
+from softfloat.tolerance.errors import ErrorMeter
 from softfloat.vectors.stream import BATCH
 
 # On a GPU, launches grow until they hide the host's share of the work.
@@ -130,10 +132,11 @@ class DeviceBuffers:
     def _can_grow(self) -> bool:
         """Tells whether the device is a GPU that could take twice as many cases in a launch."""
         size, room = 2 * self.size, min(LARGEST_BUFFER, self.device.largest_buffer - 2 * MARGIN)
+        estimates = 4 * self.size if ErrorMeter.of(self._model) else 0  # their bytes
         return (
             self.device.unit.is_gpu
             and size < MAX_SIZE
-            and 2 * max(buffer.nbytes for buffer in self._buffers) <= room
+            and 2 * max(estimates, *(buffer.nbytes for buffer in self._buffers)) <= room
             and self._harness.items_for(size) <= self._harness.most_items
             and all(size <= p.most_groups[0] * PORTABLE_GROUP for p in self._kernels.values())
         )
@@ -221,5 +224,8 @@ class DeviceBuffers:
             script = (LLVMScript if self.device.takes_ir else OpenCLScript)(self._int64)
             write(script, *arguments)
             kernel = Source(script.form, script.text().encode(), "the checks", wrapper.ENTRY)
-            self._kernels[key] = self.device.load(kernel)
+            try:
+                self._kernels[key] = self.device.load(kernel)
+            except SoftfloatError as error:  # some are first needed in the middle of a run
+                raise Unreliable(f"the device cannot run the checks: {error}") from None
         return self._kernels[key]

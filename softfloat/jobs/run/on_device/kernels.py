@@ -62,7 +62,7 @@ def generating(
         script.store(script.buffer(operand.format), place(stride), operand)
 
     def fill(fmt: Format, noise: Word, result: Word, first: Word, again: Word) -> tuple[Word, Word]:
-        poison = select(_same(fmt, nan_bits, noise, result) ^ (again != 0), ~noise, noise)
+        poison = select(is_same(fmt, nan_bits, noise, result) ^ (again != 0), ~noise, noise)
         spans = model.undefined_spans
         return select(_within(spans, first), poison, result) if spans else result, poison
 
@@ -151,10 +151,10 @@ def comparing(
     expected, got = ([script.buffer(fmt) for fmt in formats] for _ in range(2))
 
     def agrees(fmt: Format, x: Word, y: Word) -> Bit:
-        is_same = _same(fmt, nan_bits, x, y)
+        passes = is_same(fmt, nan_bits, x, y)
         if steps and isinstance(fmt, Float):
-            is_same |= is_within_steps(fmt, x, y, steps)
-        return is_same
+            passes |= is_within_steps(fmt, x, y, steps)
+        return passes
 
     def differs(*values: Word) -> Bit:
         return ~reduce(and_, map(agrees, formats, values, values[len(formats) :]))
@@ -198,7 +198,8 @@ def outputs_of(script: Script, program: Program, inputs: Sequence[Port]) -> list
     return script.call(partial(inline, program.graph), inputs, *program.signature.output_formats)
 
 
-def _same(fmt: Format, nan_bits: bool, x: Word, y: Word) -> Bit:
+def is_same(fmt: Format, nan_bits: bool, x: Word, y: Word) -> Bit:
+    """Tells whether two results have the same bits, or are both NaNs and `nan_bits` is false."""
     if nan_bits or not isinstance(fmt, Float):
         return x == y
     x_is_nan, y_is_nan = ((word & (fmt.sign_bit - 1)) >= fmt.least_nan for word in (x, y))

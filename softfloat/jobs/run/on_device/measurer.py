@@ -23,6 +23,7 @@ from softfloat.reports.accuracy import BIN_BITS, Accuracy, largest_rows
 from softfloat.spec.formats import U32, Array
 from softfloat.spec.signature import Port
 from softfloat.tolerance.errors import NO_ERROR, ErrorMeter, Unmeasured, as_ulps, uncertainty
+from softfloat.tolerance.numbers import same
 from softfloat.vectors.cases import Cases
 from softfloat.vectors.stream import Stream
 
@@ -75,7 +76,8 @@ class DeviceMeasurer:
         """Returns the host's estimates of the cases that the device has measured, if they agree."""
         ours = accuracy.meter.estimates(cases.operands, cases.outputs)
         if not accuracy.covers_every_case:
-            ours[cases.result == self._model(*cases.operands)] = Unmeasured.NOTHING
+            matches = same(accuracy.meter.format, self._model(*cases.operands), cases.result)
+            ours[matches] = Unmeasured.NOTHING
         ours[theirs == Unmeasured.ABSENT.value] = Unmeasured.ABSENT
         is_close = np.abs(as_ulps(ours) - as_ulps(theirs)) <= uncertainty(as_ulps(ours))
         agrees = np.where(np.minimum(ours, theirs) < NO_ERROR, ours == theirs, is_close)
@@ -141,11 +143,8 @@ def estimating(
         expected.append(script.load(script.buffer(fmt), script.item))
         place = kernels.address_of(script, script.item, model.operation.lanes, stride)
         got.append(script.load(script.buffer(fmt), place))
-    stored = [
-        script.load(script.buffer(U32), script.item)
-        for _ in meter.float_outputs
-        if meter.is_of_library
-    ]
+    with_offsets = meter.float_outputs if meter.is_of_library else []
+    stored = [script.load(script.buffer(U32), script.item) for _ in with_offsets]  # by `generating`
     if stored and model == meter.exact:
         located = [*expected, *(script.word(lambda x: x.shift_right_signed(1), x) for x in stored)]
     else:
@@ -154,11 +153,11 @@ def estimating(
 
     def screened(estimate: Word, noise: Word, expected: Word, got: Word) -> Word:
         if not covers_every_case:
-            estimate = select(got == expected, Unmeasured.NOTHING, estimate)
+            matches = kernels.is_same(meter.format, False, expected, got)
+            estimate = select(matches, Unmeasured.NOTHING, estimate)
         may_be_poison = (got != expected) & ((got == noise) | (got == ~noise))
-        return select(
-            may_be_poison | (estimate == Unmeasured.IN_DOUBT), Unmeasured.ABSENT, estimate
-        )
+        is_for_host = may_be_poison | (estimate == Unmeasured.IN_DOUBT)
+        return select(is_for_host, Unmeasured.ABSENT, estimate)
 
     for words in zip(noise, expected, got, strict=True):
         estimate = script.word(screened, estimate, *words)
