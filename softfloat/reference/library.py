@@ -187,7 +187,6 @@ _TAKE_AN_INTEGER = ("pown", "rootn")
 _IGNORES_NAN: dict[str, Callable[[float, float], bool]] = {
     "pow": lambda x, y: x == 1 or y == 0,
     "pown": lambda x, n: n == 0,
-    "powr": lambda x, y: x < 0,
     "hypot": lambda x, y: isinf(x) or isinf(y),
 }
 

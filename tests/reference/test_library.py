@@ -76,7 +76,7 @@ def test_results_and_flags_are_mpfrs(name):
         ("powr", (inf, -0.0), "rte", nan, Flag.INVALID),
         ("powr", (1.0, inf), "rte", nan, Flag.INVALID),
         ("powr", (-3.0, 2.0), "rte", nan, Flag.INVALID),
-        ("powr", (-3.0, nan), "rte", nan, Flag.INVALID),
+        ("powr", (-3.0, nan), "rte", nan, 0),
         ("powr", (1.0, nan), "rte", nan, 0),
         ("powr", (-0.0, -3.0), "rte", inf, Flag.INFINITE),
         ("pow", (-0.0, -inf), "rte", inf, 0),
