@@ -22,6 +22,7 @@ from softfloat.codegen.rewriter.adapters import (
     WrongSignature,
     has_long_body,
 )
+from softfloat.codegen.rewriter.options import Options
 from softfloat.codegen.rewriter.scanner import Abi
 from softfloat.errors import SoftfloatError
 from softfloat.graph import Graph
@@ -50,6 +51,7 @@ class _Body(NamedTuple):
     triple: str
     attributes: tuple[str, ...]
     half_as_bits: bool
+    int64: bool | None  # None leaves it to the triple
 
 
 class BodyLibrary:
@@ -60,17 +62,11 @@ class BodyLibrary:
     """
 
     def __init__(
-        self,
-        triple: str,
-        taken: Collection[str],
-        profile: str,
-        ftz: bool,
-        attributes: tuple[str, ...],
-        rounding: str | None = None,
+        self, triple: str, taken: Collection[str], options: Options, attributes: tuple[str, ...]
     ) -> None:
         self.convention = calling_convention(triple)
-        self._triple, self._attributes, self._rounding = triple, attributes, rounding
-        self._profile, self._ftz, self._taken = profile, ftz, set(taken)
+        self._triple, self._options, self._attributes = triple, options, attributes
+        self._taken = set(taken)
         self._bodies: dict[str, _Body] = {}  # by their names
         self.supply = cache(self._supply)
         self._body, self.model = cache(self._make_body), cache(self._find_model)
@@ -98,10 +94,10 @@ class BodyLibrary:
             return None
         if meaning.ftz and not operation.may_flush:
             raise SoftfloatError(f"the model cannot flush {operation}")
-        profile = self._profile if meaning.function in BY_DEFAULT else "exact"
-        is_rounded = result.has_float and self._rounding in operation.function.roundings
-        rounding = meaning.rounding or (self._rounding if is_rounded else None)
-        return Model.of(operation, profile, self._ftz or meaning.ftz, rounding)
+        profile = self._options.profile if meaning.function in BY_DEFAULT else "exact"
+        is_rounded = result.has_float and self._options.rounding in operation.function.roundings
+        rounding = meaning.rounding or (self._options.rounding if is_rounded else None)
+        return Model.of(operation, profile, self._options.ftz or meaning.ftz, rounding)
 
     def _supply(self, request: Request) -> Callee:
         meaning, result, operands, abi, _ = request
@@ -153,10 +149,11 @@ class BodyLibrary:
 
     def _make_body(self, model: Model, abi: tuple[str, ...], half_as_bits: bool = False) -> Callee:
         name = self._new_name(mangling.body_name(model) + ("_bits" if half_as_bits else ""))
-        attributes = self._attributes + abi
+        attributes, int64 = self._attributes + abi, None
         if has_long_body(model.operation.function.name):
             attributes += ("noduplicate",)  # or LLVM would unroll a loop that calls it
-        self._bodies[name] = _Body(model, name, self._triple, attributes, half_as_bits)
+            int64 = self._options.int64 or None
+        self._bodies[name] = _Body(model, name, self._triple, attributes, half_as_bits, int64)
         outputs = [HALF_BITS if half_as_bits and x == HALF else x for x in _type_of(model)[1]]
         result = struct_of(outputs) if len(outputs) > 1 else outputs[0]
         return Callee(name, result, self.convention, {name: ""})
@@ -198,8 +195,8 @@ def _operations() -> dict[tuple[str, Format | None, Format | None], Operation]:
 
 @cache
 def _printed(body: _Body) -> Callee:
-    model, name, triple, attributes, half_as_bits = body
-    printer = BodyPrinter(triple, attributes=attributes)
+    model, name, triple, attributes, half_as_bits, int64 = body
+    printer = BodyPrinter(triple, int64, attributes=attributes)
     graph = _with_half_as_bits(model.program.graph) if half_as_bits else model.program.graph
     return printer.scalar(graph, name, internal=True)
 

@@ -17,14 +17,15 @@ FMULADD_CHOICES = ("keep", "mad", "fma", "split")
 class Options:
     """These are the options of `rewrite` that hold for every choice of sites."""
 
-    profile: str
-    ftz: bool
-    calls: bool
-    native: frozenset[str]  # the builtins and operations that are left to the device
-    keep_fast: bool
-    vector_conversions: bool
-    all_ops: bool
+    profile: str = "exact"
+    ftz: bool = False
+    calls: bool = False
+    native: frozenset[str] = frozenset()  # the builtins and operations that are left to the device
+    keep_fast: bool = False
+    vector_conversions: bool = False
+    all_ops: bool = False
     rounding: str | None = None  # of the float results whose sites do not name their own
+    int64: bool = False  # whether long bodies may use 64-bit integers, whatever the target
 
     def __post_init__(self) -> None:
         faults_in(self.profile)  # refuses an unknown profile, even if the module has no site

@@ -77,14 +77,7 @@ class Policy:
         self._options, self._functions = options, module.functions
         self._defined = module.defined
         attributes = (NO_FLOAT,) if options.all_ops else ()
-        self.library = BodyLibrary(
-            module.triple,
-            module.symbols,
-            options.profile,
-            options.ftz,
-            attributes,
-            options.rounding,
-        )
+        self.library = BodyLibrary(module.triple, module.symbols, options, attributes)
         self.decide = cache(self._decide)
         self.is_site = cache(self._is_site)
 

@@ -60,10 +60,11 @@ class Rewriter:
         options: str | Sequence[str] = (),
         name: str | None = None,
         rounding: str | None = None,
+        int64: bool = False,
     ) -> None:
         native = native_builtins(use_native_builtins or (), all_ops)
         self._options = Options(
-            profile, ftz, calls, native, keep_fast, vector_conversions, all_ops, rounding
+            profile, ftz, calls, native, keep_fast, vector_conversions, all_ops, rounding, int64
         )
         self._given = given = _as_source(module, options, name)
         text, self._version, self._notes = given.llvm_text()

@@ -19,6 +19,7 @@ from softfloat.codegen.ir.builder import Builder, Callee
 from softfloat.codegen.ir.module import KERNEL_CONVENTIONS, Module
 from softfloat.codegen.ir.types import METADATA, VOID, Value, pointer, type_of
 from softfloat.codegen.rewriter.bodies import BodyLibrary, Request
+from softfloat.codegen.rewriter.options import Options
 from softfloat.codegen.rewriter.scanner import Abi
 from softfloat.devices.base import Unsupported
 from softfloat.devices.entry import Entry
@@ -127,7 +128,7 @@ def _stand_ins(module: Module, platform: Platform, triple: str) -> dict[str, Cal
     That is its native form, or else the model's body. The model's device prefers the body, so that
     it takes no value from a library even at a site that the rewriter has left unhandled.
     """
-    bodies, found = BodyLibrary(triple, module.symbols, "exact", False, ()), {}
+    bodies, found = BodyLibrary(triple, module.symbols, Options(), ()), {}
     for number, (symbol, function) in enumerate(module.functions.items()):
         meaning, takes_body = meaning_of(symbol), symbol.startswith("_Z")
         if stand_in := native.stand_in(function, f"stand_in.{number}", platform):

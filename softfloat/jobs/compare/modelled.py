@@ -5,11 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from softfloat.codegen.ir.source import Source
 from softfloat.codegen.ir.statements import CALLS
 from softfloat.codegen.rewriter import Rewriter, Site
+from softfloat.codegen.rewriter.adapters import has_long_body
 from softfloat.codegen.rewriter.sites import Selectors
 from softfloat.devices.entry import Entry
 
@@ -41,7 +43,10 @@ class ModelledKernel:
         self.entry = entry = Entry(self.source, text)
         self.kernel = replace(self.kernel, entry=entry.name)
         self.label = self.arithmetic.profile + " ftz" * self.arithmetic.ftz
-        self.rewriter, reached = self._rewriter(text), entry.module.reached(entry.name)
+        self.rewriter, reached = (
+            self._rewriter(text, for_model=False),
+            entry.module.reached(entry.name),
+        )
         self.found = [pair for pair in self.rewriter.found if pair[0].function in reached]
         self.sites = [site for site in self.rewriter.sites if site.function in reached]
         self.unmodelled = [site for site in self.rewriter.unmodelled if site.function in reached]
@@ -83,7 +88,7 @@ class ModelledKernel:
     def modelled(self, unfused: Collection[Site] = ()) -> Source:
         """Returns the kernel with the model's bodies at every site. The other muladds are fused."""
         if len(unfused) in (0, len(self.muladds)):
-            return self.replacing(self.sites, SPLIT if unfused else FUSED)
+            return self.kernel.with_ir(self._of_model.text(self.sites, SPLIT if unfused else FUSED))
         return self.rewritten(self.rewriter.text(unfused, SPLIT))
 
     def rewritten(
@@ -95,15 +100,23 @@ class ModelledKernel:
     ) -> Source:
         """Returns an edited form of the kernel, with the model's bodies at those sites.
 
-        By default they are all the sites that the entry reaches. `entry` names it, if it is new.
+        By default the form is for the model, and they are all the sites that the entry reaches.
+        `entry` names it, if it is new.
         """
         if sites is None or sites:
-            rewriter = self._rewriter(text)
+            rewriter = self._rewriter(text, for_model=sites is None)
             if sites is None:
                 reached = rewriter.module.reached(entry or self.entry.name)
                 sites = [site for site in rewriter.sites if site.function in reached]
             text = rewriter.text(sites, fmuladd)
         return self.kernel.with_ir(text)
 
-    def _rewriter(self, text: str) -> Rewriter:
-        return Rewriter(text, all_ops=True, name=self.kernel.name, **self.arithmetic._asdict())
+    @cached_property
+    def _of_model(self) -> Rewriter:
+        has_long_bodies = any(has_long_body(site.operation) for site in self.sites)
+        return self._rewriter(self._text, for_model=True) if has_long_bodies else self.rewriter
+
+    def _rewriter(self, text: str, for_model: bool) -> Rewriter:
+        """Returns a rewriter. The model has 64-bit integers, in which a body is far shorter."""
+        options = self.arithmetic._asdict()
+        return Rewriter(text, all_ops=True, name=self.kernel.name, int64=for_model, **options)
