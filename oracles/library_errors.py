@@ -11,6 +11,7 @@ from softfloat import core
 from softfloat.graph import trace
 from softfloat.graph.interpreter import NUMPY, interpret
 from softfloat.graph.lowering import lower
+from softfloat.kernels.library import table
 from softfloat.kernels.library.fixed_point import top
 from softfloat.spec.formats import I64, U8, U64
 from softfloat.spec.signature import Port, Signature
@@ -20,7 +21,7 @@ _PORTS = Port("high", U64), Port("low", U64), Port("power", I64), Port("skipped"
 
 def right_bits_in_integers(model, operands):
     """Returns -log2 of the worst relative error of the value in integers, by MPFR."""
-    kernel, inputs = model.operation.function.kernel, model.signature.inputs
+    kernel, inputs = table.kernel(model.operation.function.name), model.signature.inputs
 
     accuracy = kernel.accuracy(model.operation.operand)
 

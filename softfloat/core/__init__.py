@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 
-from softfloat.core import first_use, settling
 from softfloat.errors import SoftfloatError
 from softfloat.graph import Graph
 from softfloat.graph.interpreter import BLOCK, NUMPY, interpret
@@ -24,8 +23,6 @@ from softfloat.spec.signature import Signature
 
 INSTRUCTION_SETS = ("baseline", "avx2", "avx512")
 STALE = "the hot core is older than the kernels, so NumPy runs some of them: install again"
-# Compiling takes as long as NumPy does for a few such batches, and any call costs a part of one.
-_WORTH_COMPILING, _CASES_A_CALL = 1 << 15, 1 << 11
 
 _built: Any = import_module(f"{__name__}._native") if find_spec(f"{__name__}._native") else None
 _chosen = os.environ.get("SOFTFLOAT_BACKEND")
@@ -117,7 +114,7 @@ def is_compiled(program: Program) -> bool:
 
 def prepare(program: Program) -> None:
     """Compiles a staged program's loops now, if the back end has loops and they are not cached."""
-    if isinstance(found := function(program), _Staged):
+    if isinstance(found := function(program), _part("first_use").OnFirstUse):
         found.compile()
 
 
@@ -125,46 +122,28 @@ def prepare(program: Program) -> None:
 def _function(program: Program, backend: str) -> Callable[..., Any]:
     if backend != "numpy" and program.is_compiled:
         if program.is_staged or program.is_lazy:
-            return _Staged(program, INSTRUCTION_SETS.index(backend))
+            makers = (
+                partial(_ufunc, program, program.staged_graph),
+                partial(_function, program, "numpy"),
+            )
+            late: Callable[..., Any] = _part("first_use").OnFirstUse(
+                program, INSTRUCTION_SETS.index(backend), *makers
+            )
+            return late
         if loop := _installed_loop(program, INSTRUCTION_SETS.index(backend)):
             return _ufunc(program, program.graph, loop)
         warnings.warn(STALE, StaleCoreWarning, stacklevel=1)
     if program.is_staged:
         compute = partial(
-            settling.interpret_and_settle, program, lower(program.staged_graph, NUMPY)
+            _part("settling").interpret_and_settle, program, lower(program.staged_graph, NUMPY)
         )
         return partial(_with_numpy, program.signature, compute)
     return partial(_with_numpy, program.signature, partial(interpret, lower(program.graph, NUMPY)))
 
 
-class _Staged:
-    """Runs a staged program with NumPy, until it has had enough cases to be worth compiling."""
-
-    def __init__(self, program: Program, instruction_set: int) -> None:
-        self._program, self._instruction_set = program, instruction_set
-        self._function: Callable[..., Any] | None = None
-        self._cases = 0
-        if loop := first_use.cached(program.staged_graph, instruction_set):
-            self._function = _ufunc(program, program.staged_graph, loop)
-
-    def __call__(self, *arrays: Any) -> Any:
-        if self._function is None:
-            operands = arrays[: len(self._program.signature.inputs)]
-            self._cases += max(np.broadcast(*operands).size, _CASES_A_CALL)
-            if self._cases >= _WORTH_COMPILING:
-                self.compile()
-        return (self._function or _function(self._program, "numpy"))(*arrays)
-
-    def compile(self) -> None:
-        program, graph = self._program, self._program.staged_graph
-        try:
-            self._function = self._function or _ufunc(
-                program, graph, first_use.built(graph, self._instruction_set)
-            )
-        except SoftfloatError as error:
-            message = f"NumPy runs the maths library slowly, as no loop can be compiled: {error}"
-            warnings.warn(message, StaleCoreWarning, stacklevel=1)
-            self._function = _function(program, "numpy")
+def _part(name: str) -> Any:
+    """Imports a module that only the maths library needs, so that other runs start sooner."""
+    return import_module(f"{__name__}.{name}")
 
 
 def _installed_loop(program: Program, instruction_set: int) -> int:
@@ -180,7 +159,7 @@ def _ufunc(program: Program, graph: Graph, loop: int) -> np.ufunc:
         program.name.encode(),
         loop,
         program.is_staged,
-        settling.callback(program),
+        _part("settling").callback(program) if program.reference else 0,
         len(program.signature.inputs),
         len(types),
         bytes(dtype.num for dtype in types),

@@ -9,19 +9,69 @@ import platform
 import shlex
 import subprocess
 import tempfile
+import warnings
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from softfloat.errors import SoftfloatError
 from softfloat.graph import Graph
+from softfloat.graph.program import Program
 from softfloat.system.files import write_whole
 
 _HERE = Path(__file__).parent
+_SEAL_BYTES = 16
+# Compiling takes as long as NumPy does for a few such batches, and any call costs a part of one.
+_WORTH_COMPILING, _CASES_A_CALL = 1 << 15, 1 << 11
 _PRINTER = "softfloat.codegen.printers.hot_core"
 # A cached loop is stale if any of these files has changed.
 _SOURCES = ("core/loops.h", "graph/*.py", "codegen/printers/hot_core/*.py", "codegen/printers/*.py")
+
+
+class NoCompilerWarning(UserWarning):
+    """A loop could not be compiled on first use, so it is interpreted instead."""
+
+
+class OnFirstUse:
+    """Runs a program with NumPy, until it has had enough cases to be worth compiling."""
+
+    def __init__(
+        self,
+        program: Program,
+        instruction_set: int,
+        of_loops: Callable[[int], Callable[..., Any]],
+        interpreted: Callable[[], Callable[..., Any]],
+    ) -> None:
+        """`of_loops` makes a ufunc from the loops' address, and `interpreted` gives NumPy's."""
+        self._graph, self._instruction_set = program.staged_graph, instruction_set
+        self._of_loops, self._interpreted = of_loops, interpreted
+        loops = _cached(self._graph, instruction_set)
+        self._function = of_loops(loops) if loops else None
+        self._cases = 0
+
+    def __call__(self, *arrays: Any) -> Any:
+        if self._function is None:
+            operands = arrays[: len(self._graph.signature.inputs)]
+            self._cases += max(np.broadcast(*operands).size, _CASES_A_CALL)
+            if self._cases >= _WORTH_COMPILING:
+                self.compile()
+        return (self._function or self._interpreted())(*arrays)
+
+    def compile(self) -> None:
+        """Compiles the loops, unless that has been done or tried."""
+        try:
+            self._function = self._function or self._of_loops(
+                _built(self._graph, self._instruction_set)
+            )
+        except SoftfloatError as error:
+            message = f"NumPy runs the maths library slowly, as no loop can be compiled: {error}"
+            warnings.warn(message, NoCompilerWarning, stacklevel=1)
+            self._function = self._interpreted()
 
 
 def c_compiler() -> list[str]:
@@ -33,14 +83,17 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path("~/.cache").expanduser()) / "softfloat"
 
 
-def cached(graph: Graph, instruction_set: int) -> int | None:
+def _cached(graph: Graph, instruction_set: int) -> int | None:
     """Returns the address of a graph's loops if the cache has them, and otherwise None."""
-    with suppress(OSError, ValueError):
-        return _loaded(_cache_file(graph, instruction_set))
+    with suppress(OSError):
+        library = _cache_file(graph, instruction_set)
+        stored = library.read_bytes()
+        if stored == _sealed(stored[:-_SEAL_BYTES]):  # loading a damaged library could crash
+            return _loaded(library)
     return None
 
 
-def built(graph: Graph, instruction_set: int) -> int:
+def _built(graph: Graph, instruction_set: int) -> int:
     """Compiles a graph's loops, and returns their address."""
     printer = import_module(_PRINTER)  # most runs find their loops, and need not load it
     source = printer.staged_source(graph, printer.instruction_sets()[instruction_set])
@@ -52,12 +105,17 @@ def built(graph: Graph, instruction_set: int) -> int:
             subprocess.run(command, input=source, text=True, capture_output=True, check=True)
             with suppress(OSError, SoftfloatError):  # without a cache, each run compiles again
                 cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-                write_whole(_cache_file(graph, instruction_set), library.read_bytes())
+                write_whole(_cache_file(graph, instruction_set), _sealed(library.read_bytes()))
             return _loaded(library)
     except subprocess.CalledProcessError as error:
         raise SoftfloatError(f"{c_compiler()[0]} failed: {error.stderr[:400]}") from None
     except OSError as error:
         raise SoftfloatError(str(error)) from None
+
+
+def _sealed(library: bytes) -> bytes:
+    """Returns the library with its digest at the end, where the loader ignores it."""
+    return library + hashlib.blake2b(library, digest_size=_SEAL_BYTES).digest()
 
 
 def _loaded(library: Path) -> int:

@@ -3,7 +3,7 @@
 #include <stdint.h>
 #include <string.h>
 
-enum { MAX_ARRAYS = 12, MAX_SETTINGS = 64, MAX_INSTRUCTION_SETS = 3 };
+enum { MAX_ARRAYS = 12, MAX_STAGED_INPUTS = 2, MAX_SETTINGS = 64, MAX_INSTRUCTION_SETS = 3 };
 
 /* The arrays are the inputs, then the outputs. */
 #define LOOP(name) void name(size_t count, char *const *arrays, const uint64_t *settings)

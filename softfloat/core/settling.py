@@ -31,12 +31,12 @@ def interpret_and_settle(program: Program, graph: Graph, *patterns: Array) -> li
 
 
 def callback(program: Program) -> int:
-    """Returns the address of a C function that settles one case, or 0 if none is needed.
+    """Returns the address of a C function that settles one case by the program's reference.
 
     It takes a pointer to each of the case's inputs and outputs.
     """
-    if (reference := program.reference) is None:
-        return 0
+    reference = program.reference
+    assert reference
     kinds = [
         np.ctypeslib.as_ctypes_type(port.format.bits_dtype) for port in program.signature.ports
     ]

@@ -26,7 +26,8 @@ static void run(char **arrays, const npy_intp *count, const npy_intp *strides, v
 void sf_add_ufunc(uintptr_t list, const char *name, uintptr_t loop, int is_staged, uintptr_t settle,
                   int inputs, int arrays, const char *types, const int *sizes, int setting_count,
                   const uint64_t *settings) {
-    const int fits = arrays <= MAX_ARRAYS && setting_count <= MAX_SETTINGS;
+    const int fits = arrays <= MAX_ARRAYS && setting_count <= MAX_SETTINGS
+                     && (!is_staged || inputs <= MAX_STAGED_INPUTS);
     struct definition *made = fits ? malloc(sizeof *made) : NULL;
     if (!made) return;
     const struct kernel kernel = {(void *)loop, is_staged, (void *)settle, inputs, arrays};

@@ -175,7 +175,8 @@ class Word(Traced):
         made: Bit = (self.constant(x) if isinstance(x, int) else x).apply(op, y)
         return made
 
-    def _decided(self, holds: bool) -> Bit:
+    def decided(self, holds: bool) -> Bit:
+        """Returns a constant truth value."""
         made: Bit = self._derived(self.trace.constant(holds, TRUTH))
         return made
 
@@ -191,12 +192,12 @@ class Word(Traced):
 
     def __lt__(self, other: WordLike) -> Bit:
         if isinstance(other, int) and not self._fits(other):
-            return self._decided(other > 0)
+            return self.decided(other > 0)
         return self._compare(Op.SLT, self, other)
 
     def __gt__(self, other: WordLike) -> Bit:
         if isinstance(other, int) and not self._fits(other):
-            return self._decided(other < 0)
+            return self.decided(other < 0)
         return self._compare(Op.SLT, other, self)
 
     # Vector units have only strict comparisons, so `x <= 5` is recorded as `x < 6`.

@@ -2,85 +2,51 @@
 
 from __future__ import annotations
 
-from functools import partial
+from importlib import import_module
+from typing import Any, NamedTuple
 
-from softfloat.kernels.library import (
-    angles,
-    circular,
-    exponentials,
-    integrals,
-    logarithms,
-    powers,
-    roots,
-)
-from softfloat.kernels.library.kernel import Kernel
 from softfloat.model.rows import Function, Names, Output
-from softfloat.reference import library as exact
 from softfloat.spec.formats import FLOATS, I32
 from softfloat.spec.profiles import ROUNDINGS
 
-# An exponential turns its argument's absolute error into a relative one, and a double's exponent
-# has 11 bits. So these functions lose that many bits more than the others' few.
-_EXPONENTIAL, _POWER, _GAMMA = 14, 17, 22
-_KERNELS = {
-    "exp": Kernel((exponentials.exp,), lost_bits=_EXPONENTIAL),
-    "exp2": Kernel((exponentials.exp2,)),
-    "exp10": Kernel((exponentials.exp10,), lost_bits=_EXPONENTIAL),
-    "expm1": Kernel((exponentials.expm1,), lost_bits=_EXPONENTIAL),
-    "log": Kernel((logarithms.log,)),
-    "log2": Kernel((logarithms.log2,)),
-    "log10": Kernel((logarithms.log10,)),
-    "log1p": Kernel((logarithms.log1p,)),
-    "pow": Kernel((powers.pow,), 2, _POWER),
-    "powr": Kernel((powers.powr,), 2, _POWER),
-    "pown": Kernel((powers.pown,), 2, _POWER, has_integer_operand=True),
-    "rootn": Kernel((powers.rootn,), 2, _POWER, has_integer_operand=True),
-    "cbrt": Kernel((roots.cbrt,), is_algebraic=True),
-    "rsqrt": Kernel((roots.rsqrt,), is_algebraic=True),
-    "hypot": Kernel((roots.hypot,), 2, is_algebraic=True),
-    "sin": Kernel((circular.sin,)),
-    "cos": Kernel((circular.cos,)),
-    "tan": Kernel((circular.tan,)),
-    "sincos": Kernel((circular.sin, circular.cos)),
-    "sinpi": Kernel((circular.sinpi,)),
-    "cospi": Kernel((circular.cospi,)),
-    "tanpi": Kernel((circular.tanpi,)),
-    "asin": Kernel((angles.asin,)),
-    "acos": Kernel((angles.acos,)),
-    "atan": Kernel((angles.atan,)),
-    "atan2": Kernel((angles.atan2,), 2, tries_again=True),
-    "asinpi": Kernel((angles.asinpi,)),
-    "acospi": Kernel((partial(angles.acos, in_half_turns=True),)),
-    "atanpi": Kernel((angles.atanpi,)),
-    "atan2pi": Kernel((partial(angles.atan2, in_half_turns=True),), 2, tries_again=True),
-    "sinh": Kernel((exponentials.sinh,), lost_bits=_EXPONENTIAL),
-    "cosh": Kernel((exponentials.cosh,), lost_bits=_EXPONENTIAL),
-    "tanh": Kernel((exponentials.tanh,)),
-    "asinh": Kernel((logarithms.asinh,)),
-    "acosh": Kernel((logarithms.acosh,)),
-    "atanh": Kernel((logarithms.atanh,)),
-    "erf": Kernel((integrals.erf,)),
-    "erfc": Kernel((integrals.erfc,), lost_bits=_EXPONENTIAL),
-    "tgamma": Kernel((integrals.tgamma,), lost_bits=_POWER),
-    "lgamma": Kernel((integrals.lgamma,), lost_bits=_GAMMA),
-    "lgamma_r": Kernel(
-        (integrals.lgamma,), lost_bits=_GAMMA, integer_output=integrals.sign_of_gamma
-    ),
-}
+_NAMES = """exp exp2 exp10 expm1 log log2 log10 log1p pow powr pown rootn cbrt rsqrt hypot
+sin cos tan sincos sinpi cospi tanpi asin acos atan atan2 asinpi acospi atanpi atan2pi
+sinh cosh tanh asinh acosh atanh erf erfc tgamma lgamma lgamma_r"""
+_WITH_AN_INTEGER = ("pown", "rootn")
+_WITH_TWO_OPERANDS = ("pow", "powr", "hypot", "atan2", "atan2pi", *_WITH_AN_INTEGER)
 _MORE_OUTPUTS = {"sincos": (Output("cosine"),), "lgamma_r": (Output("sign", I32),)}
+_KERNELS, _REFERENCES = "softfloat.kernels.library.table", "softfloat.reference.library"
+
+
+class _Deferred(NamedTuple):
+    """Stands for `module.finder(name)`. Most runs need no such module, and so do not import it."""
+
+    module: str
+    finder: str
+    name: str
+
+    def __call__(self, *arguments: Any) -> Any:
+        return getattr(import_module(self.module), self.finder)(self.name)(*arguments)
+
+
+def measuring_kernel(name: str) -> _Deferred:
+    """Returns the kernel that also gives a function's offsets."""
+    return _Deferred(_KERNELS, "measuring_kernel", name)
+
+
 LIBRARY_ROWS = tuple(
     Function(
         name,
-        kernel.arity,
+        2 if name in _WITH_TWO_OPERANDS else 1,
         FLOATS,
-        exact.formula(name),
-        exact.reference(name),
-        kernel,
+        _Deferred(_REFERENCES, "formula", name),
+        _Deferred(_REFERENCES, "reference", name),
+        _Deferred(_KERNELS, "kernel", name),
         "library",
         Names(name, name),
         roundings=ROUNDINGS,
-        second_operand=I32 if kernel.has_integer_operand else None,
+        second_operand=I32 if name in _WITH_AN_INTEGER else None,
         more_outputs=_MORE_OUTPUTS.get(name, ()),
     )
-    for name, kernel in _KERNELS.items()
+    for name in _NAMES.split()
 )

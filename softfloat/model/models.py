@@ -13,7 +13,7 @@ import numpy as np
 from softfloat import core
 from softfloat.errors import SoftfloatError, require_choice
 from softfloat.graph.program import Program
-from softfloat.kernels.library.kernel import Kernel
+from softfloat.model.library import measuring_kernel
 from softfloat.model.operations import Operation
 from softfloat.spec.formats import I32, Array, Float
 from softfloat.spec.fpus import NO_FPU, fpu_named
@@ -132,7 +132,7 @@ class Model:
         in_profile = rules.faults in _profiles_faults(operation, rules.ftz)
         kernel = operation.function.kernel
         program = Program(str(self.scalar), kernel, self.signature, (rules,), in_profile)
-        if not isinstance(kernel, Kernel):
+        if not operation.function.is_of_library:
             return program
         return replace(
             program, is_staged=True, reference=partial(operation.function.reference, rules)
@@ -147,14 +147,14 @@ class Model:
         and is right to 2**-12 of that gap. It is 0 if the real value overflows or is flushed. The
         last output is 1 where the rounding is a guess, since this program never asks the reference.
         """
-        kernel, (inputs, outputs) = self.operation.function.kernel, self.operation.signature
-        assert isinstance(kernel, Kernel)
+        kernel, (inputs, outputs) = (
+            measuring_kernel(self.operation.function.name),
+            self.operation.signature,
+        )
         offsets = (Port(f"{x}_offset", I32) for x, fmt in outputs if isinstance(fmt, Float))
         signature = Signature(inputs, (*outputs, *offsets, UNSURE))
         rules = replace(self.rules, flags=False)
-        return Program(
-            f"measuring {self.scalar}", kernel.measured, signature, (rules,), is_staged=True
-        )
+        return Program(f"measuring {self.scalar}", kernel, signature, (rules,), is_staged=True)
 
     def __call__(self, *operands: Array, out: Array | None = None) -> Array:
         """Computes the model on arrays of bit patterns, and returns the first output."""

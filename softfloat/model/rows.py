@@ -70,3 +70,8 @@ class Function:
     def builtin(self) -> bool:
         """Tells whether OpenCL C has a builtin for this function."""
         return self.names.opencl is not None
+
+    @property
+    def is_of_library(self) -> bool:
+        """Tells whether this is one of the maths library's inexact functions, such as exp."""
+        return self.family == "library"

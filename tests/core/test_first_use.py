@@ -33,9 +33,9 @@ def test_a_loop_is_compiled_once_it_is_worth_it_and_then_kept(tmp_path):
     assert roots_of_a_quarter(1 << 16, tmp_path, CC="false") == "0.5\n"
 
     [loop] = (tmp_path / "softfloat").iterdir()
-    loop.write_bytes(b"damaged")
+    loop.write_bytes(loop.read_bytes()[:6000])
     assert roots_of_a_quarter(1 << 16, tmp_path) == "0.5\n"
-    assert loop.stat().st_size > 1000
+    assert loop.stat().st_size > 6000
 
 
 def test_a_cache_that_cannot_be_written_costs_only_time(tmp_path):

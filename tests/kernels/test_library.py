@@ -10,7 +10,7 @@ import softfloat
 from softfloat import core
 from softfloat.graph.interpreter import NUMPY, interpret
 from softfloat.graph.lowering import lower, quick_stage
-from softfloat.kernels.library import derivation, stored
+from softfloat.kernels.library import derivation, stored, table
 from softfloat.kernels.library.results import SURE_IN_DOUBLES
 from softfloat.model.models import Model
 from softfloat.model.operations import all_operations
@@ -55,7 +55,7 @@ def test_the_stated_error_bounds_hold_with_room_to_spare(operation):
     require_modules("gmpy2")
     from oracles import library_errors
 
-    model, kernel = Model.of(operation), operation.function.kernel
+    model, kernel = Model.of(operation), table.kernel(operation.function.name)
     operands = Stream(operation).operands(range(1 << 16, (1 << 16) + 16384))
     stated = kernel.accuracy(operation.operand) - kernel.lost_bits
     assert library_errors.right_bits_in_integers(model, [x[::16] for x in operands]) > stated + 2
@@ -96,7 +96,7 @@ def test_exact_and_halfway_results(dtype):
 def test_the_reference_settles_what_the_kernel_is_unsure_of(backend):
     """Near its zero at 1, lgamma cancels too much. In place, the operand must survive until then."""
     program = Model.of("lgamma.f64").program
-    marked = replace(program, kernel=replace(program.kernel), reference=lambda x: (x + 7,))
+    marked = replace(program, kernel=replace(table.kernel("lgamma")), reference=lambda x: (x + 7,))
     core.prepare(marked)
     operands = np.full(300_000 if backend != "numpy" else 3000, 2.5).view(np.uint64)
     operands[[5, -9]] = F64.one + 1

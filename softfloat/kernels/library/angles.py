@@ -5,7 +5,7 @@ from __future__ import annotations
 from fractions import Fraction
 from typing import Generic, NamedTuple
 
-from softfloat.graph import Bit, Word, select
+from softfloat.graph import Bit, select
 from softfloat.graph.values import WordLike
 from softfloat.kernels.floats import Fields
 from softfloat.kernels.library import stored
@@ -62,12 +62,8 @@ def _on_circle(of: Evaluation[N], x: Fields) -> tuple[N, N]:
     return size, ((1 - size) * (size + 1)).sqrt()
 
 
-def _never(x: Fields) -> Bit:
-    return x.pattern.constant(0) != 0
-
-
 def _arcsine(of: Evaluation[N], x: Fields, in_half_turns: bool) -> N:
-    return _angle(of, Point(*_on_circle(of, x), x.sign, _never(x)), in_half_turns)
+    return _angle(of, Point(*_on_circle(of, x), x.sign, x.pattern.decided(False)), in_half_turns)
 
 
 def asin(of: Evaluation[N], x: Fields) -> N:
@@ -104,8 +100,7 @@ def _of_coordinates(of: Evaluation[N], y: Fields, x: Fields, in_half_turns: bool
 
 
 def _one(x: Fields) -> Fields:
-    one: Word = x.pattern.constant(x.format.one)
-    return Fields(x.format, one)
+    return Fields(x.format, x.pattern.constant(x.format.one))
 
 
 def atan(of: Evaluation[N], x: Fields) -> N:

@@ -115,7 +115,7 @@ class Evaluation(Generic[N]):
     def out_of_range(self, condition: Bit, overflows: Bit | bool, sign: WordLike = 0) -> None:
         """Gives a result that is far too large if it `overflows`, and else one far too small."""
         word = self.operands[0].pattern
-        is_over = word.constant(overflows) != 0 if isinstance(overflows, bool) else overflows
+        is_over = word.decided(overflows) if isinstance(overflows, bool) else overflows
         size, side = select(is_over, (self.format.infinity, BELOW), (0, ABOVE))
         self._add(condition, sign | size, side, 0)
 

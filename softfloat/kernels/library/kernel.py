@@ -44,7 +44,10 @@ class Kernel:
         return 126 if fmt is F64 else 62
 
     def may_be_unsure(self, fmt: Float) -> bool:
-        """Tells whether some result may need the reference. If not, every input has been tried."""
+        """Tells whether some result may need the reference.
+
+        None does if the kernel finds its side exactly, or if every input has been tried.
+        """
         return not self.is_algebraic and (fmt is F64 or self.arity > 1)
 
     def __call__(self, rules: Rules[Float, Float], *patterns: Word) -> list[Word]:
@@ -85,7 +88,7 @@ class Kernel:
         count = self.arity - self.has_integer_operand
         floats = [Fields(fmt, x.pattern.resized(bits)) for x in as_read(rules, *patterns[:count])]
         integers = [n.resized(bits, signed=True) for n in patterns[count:]]
-        never = floats[0].pattern.constant(0) != 0
+        never = floats[0].pattern.decided(False)
         remarks = Remarks(never, never)
         if accuracy is None:
             accuracy = fmt.precision + SURE_IN_DOUBLES + _MARGIN

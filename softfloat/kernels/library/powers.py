@@ -35,7 +35,7 @@ def _ends(
 ) -> None:
     """Names the cases in which |x| is 0, 1 or infinite, or the float y is infinite."""
     fmt = of.format
-    is_endless = x.pattern.constant(0) != 0 if y is None else y.is_infinite
+    is_endless = x.pattern.decided(False) if y is None else y.is_infinite
     of.exactly(x.magnitude == fmt.one, sign | fmt.one)
     of.pole(x.is_zero & is_reciprocal & ~is_endless, sign)
     size = select((x.magnitude > fmt.one) ^ is_reciprocal, fmt.infinity, 0)

@@ -22,7 +22,7 @@ _LIFT = 400  # three times this makes every exponent positive
 def _side(surplus: Word) -> tuple[Bit, Word]:
     """Returns that the side is known, and is that of a signed word."""
     side = select(surplus == 0, surplus.constant(ON), select(surplus < 0, BELOW, ABOVE))
-    return surplus.constant(0) == 0, side.resized(32)
+    return surplus.decided(True), side.resized(32)
 
 
 def _integer(x: Wide, precision: int) -> tuple[Word, Word]:

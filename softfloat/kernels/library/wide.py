@@ -67,8 +67,8 @@ class Wide(Number):
         )
 
     def of_integer(self, integer: Word) -> Wide:
+        """Normalizes the integer in its own narrow word, which is cheaper, and then widens it."""
         narrow = replace(self, significand=integer)._of_signed(integer, 0)
-        # The sticky bit of the least integer is zero, like all its other low bits.
         return replace(narrow, significand=top(narrow.significand, self.bits))
 
     def of_significand(self, is_negative: Bit, significand: Word, exponent: Word) -> Wide:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ctypes
 import os
 import re
-import shlex
 import shutil
 import tempfile
 from collections.abc import Callable, Sequence
@@ -17,6 +16,7 @@ from pathlib import Path
 from softfloat.codegen.ir import llvm_tools
 from softfloat.codegen.ir.options import build_options
 from softfloat.codegen.ir.source import compiled
+from softfloat.core.first_use import c_compiler
 from softfloat.devices.isolation import Child
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.run.functions import modules as module_function
@@ -126,7 +126,7 @@ def _of_c(path: str, symbol: str, signature: Signature, options: Sequence[str]) 
     """
     if not re.fullmatch(r"[A-Za-z_]\w*", symbol, re.ASCII):
         raise SoftfloatError(f"{symbol!r} is not the name of a C function")
-    compiler = shlex.split(os.environ.get("CC") or "cc")
+    compiler = c_compiler()
     if not shutil.which(compiler[0]):
         raise SoftfloatError(f"{compiler[0]} is needed to compile {path}, and is not on PATH")
     with open_input(path):

@@ -52,7 +52,7 @@ def generating(
     undefined case "expects" the poison, which is the one result that it must not have.
 
     For a function of the library it keeps each result's offset too, doubled. The lowest bit of that
-    word tells whether the rounding is unsettled.
+    word tells whether the rounding is unsure.
     """
     settings, outputs = script.buffer(U32), model.signature.outputs
     complement = script.load(settings, Setting.COMPLEMENT)
@@ -74,9 +74,7 @@ def generating(
         script.store(script.buffer(fmt), script.item, expected)
         script.store(script.buffer(fmt), place(stride), poison)
     for offset in results[len(outputs) : -1]:
-        word = script.word(
-            lambda x, unsettled: (x << 1) | unsettled.resized(32), offset, results[-1]
-        )
+        word = script.word(lambda x, unsure: (x << 1) | unsure.resized(32), offset, results[-1])
         script.store(script.buffer(U32), script.item, word)
 
 
