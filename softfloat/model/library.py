@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import Any
 
 from softfloat.model.rows import Function, Names, Output
 from softfloat.spec.formats import FLOATS, I32
@@ -18,7 +19,8 @@ _MORE_OUTPUTS = {"sincos": (Output("cosine"),), "lgamma_r": (Output("sign", I32)
 _KERNELS, _REFERENCES = "softfloat.kernels.library.table", "softfloat.reference.library"
 
 
-class _Deferred(NamedTuple):
+@dataclass(frozen=True)
+class _Deferred:
     """Stands for `module.finder(name)`. Most runs need no such module, and so do not import it."""
 
     module: str
