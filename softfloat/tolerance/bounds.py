@@ -39,11 +39,16 @@ _GEOMETRIC_ULPS: dict[str, dict[Format, tuple[float, float]]] = {
     "fast_normalize": {F32: (8192, 1)},
 }
 _BLENDS = ("mix", "smoothstep")
+LOG_GAMMAS = ("lgamma", "lgamma_r")
 WITH_ABSOLUTE_ERROR = ("dot", "cross", *_BLENDS)
 
 
 class Bound(NamedTuple):
-    """A result may be off by some ULPs plus an absolute error. If that is infinite, any will do."""
+    """A result may be off by some ULPs plus an absolute error. `Leeway` says what that permits.
+
+    Infinite ULPs pass any number, except for a special value. An infinite absolute error passes
+    anything at all.
+    """
 
     ulps: Array | float
     absolute: Array | float = 0
@@ -115,13 +120,19 @@ def listed_ulps(computation: Computation, rules: DeviceRules, lanes: int = 4) ->
     return ulps
 
 
+def is_unspecified(computation: Computation, rules: DeviceRules) -> bool:
+    """Tells whether OpenCL asks nothing of a site's floats, not even their special values."""
+    has_special_values = computation.name in LOG_GAMMAS and NATIVE_MATH not in rules.options
+    return listed_ulps(computation, rules) == inf and not has_special_values
+
+
 def error_bound(
     computation: Computation, rules: DeviceRules, operands: Sequence[Array], result: Array
 ) -> Bound:
     """Returns OpenCL's bound on each error. The operands and the expected result are values."""
     name, fmt = computation.name, computation.results[0]
     ulps = listed_ulps(computation, rules, operands[0].shape[1])
-    if ulps == inf:
+    if is_unspecified(computation, rules):
         return Bound(0, inf)
     if isinstance(fmt, Float) and (name in GEOMETRIC or name in _BLENDS):
         underflow = _underflow_error(computation, rules, fmt)

@@ -11,22 +11,15 @@ from typing import Any
 import numpy as np
 
 from softfloat.model.models import Model
-from softfloat.spec.formats import F64, Array, Float
+from softfloat.spec.formats import F64, Array
 from softfloat.spec.profiles import Flag
-from softfloat.tolerance.bounds import (
-    Bound,
-    Limits,
-    error_bound,
-    is_approximated,
-    listed_ulps,
-    numbers,
-    rearranging_error,
-)
+from softfloat.tolerance.bounds import Limits, listed_ulps, numbers
 from softfloat.tolerance.composites import COMPOSITES
-from softfloat.tolerance.computations import GEOMETRIC, Computation, DeviceRules
+from softfloat.tolerance.computations import GEOMETRIC, Computation
 from softfloat.tolerance.cts.selection import cts_test
+from softfloat.tolerance.leeway import Leeway
 from softfloat.tolerance.numbers import converted, is_tiny, model_of, same
-from softfloat.tolerance.open_cases import is_open_result, prescribed_cases
+from softfloat.tolerance.open_cases import is_open_result
 from softfloat.tolerance.real_values import ESTIMATE_ERROR, ESTIMATES, distance, real_value, ulp_of
 
 # An expected value is within this many ULPs of the real one, in any rounding mode.
@@ -68,40 +61,10 @@ def nearest_results(computation: Computation, operands: Sequence[Array]) -> Sequ
 
 
 @dataclass(frozen=True, eq=False)
-class Closeness:
-    """A closeness holds one result of some executions against what their operands should give.
+class Closeness(Leeway):
+    """A closeness holds the results that a device gave against the leeway that they have."""
 
-    The arithmetic on values may overflow, so its users silence NumPy's warnings.
-    """
-
-    computation: Computation
-    rules: DeviceRules
-    operands: Sequence[Array]
-    expected: Array
     got: Array
-    position: int = 0  # of the result among the site's results
-
-    @property
-    def format(self) -> Float:
-        fmt = self.computation.results[self.position]
-        assert isinstance(fmt, Float)
-        return fmt
-
-    @cached_property
-    def bound(self) -> Bound:
-        """Returns OpenCL's bound, with each part in the shape of the result."""
-        bound = error_bound(self.computation, self.rules, self._inputs, self._expected_values)
-        return Bound(*(np.broadcast_to(part, self.got.shape) for part in bound))
-
-    @cached_property
-    def is_prescribed(self) -> Array:
-        """Marks the special values, which must be exact."""
-        prescribed = prescribed_cases(self.computation, self.operands, self.expected)
-        if is_approximated(self.computation, self.rules) and self._name not in GEOMETRIC:
-            # An approximation need not be exact at a zero or a one.
-            is_finite = map(np.isfinite, (*self._inputs, self._expected_values))
-            prescribed = prescribed & ~reduce(np.logical_and, is_finite)
-        return prescribed
 
     def is_within_bound(self) -> Array:
         """Marks the results that OpenCL's accuracy allows, with nothing flushed."""
@@ -109,7 +72,7 @@ class Closeness:
         passed = same(fmt, self.expected, self.got) | self.is_unbounded
         if self.position == 0:
             passed |= is_open_result(self.computation, self.operands, self.expected, self.got)
-        passed |= bound.may_overflow & ~fmt.is_finite(self.got)
+        passed |= self.may_be_lost & ~fmt.is_finite(self.got)
         has_room = ~passed & (bound.ulps + bound.absolute > 0) & ~fmt.is_nan(self.got)
         if has_room.any():
             passed |= self._is_near(has_room & ~self.is_prescribed)
@@ -140,22 +103,16 @@ class Closeness:
 
     def is_rearranged(self) -> Array:
         """Marks the results that a compiler's rearranging can account for."""
-        error = rearranging_error(self.computation, self.rules, self._inputs, self._expected_values)
+        error = self.rearranging_error
         if error is None:
             return np.zeros(self.got.shape, bool)
         is_fixed = self.is_prescribed
         if self.computation.name not in ("mul", "div", "recip"):  # a zero term may have underflowed
             is_fixed = is_fixed & ~self.format.is_finite(self.expected)
-        moved = np.abs(self._clipped(self._got_values) - self._clipped(self._expected_values))
+        moved = np.abs(self._clipped(self._got_values) - self._clipped(self.expected_values))
         near = (moved <= error) & ~is_fixed
         rearranged: Array = near | np.isinf(error)
         return rearranged
-
-    @property
-    def is_unbounded(self) -> Array:
-        """Marks the cases for which OpenCL sets no limit."""
-        unbounded: Array = np.isinf(self.bound.absolute)
-        return unbounded
 
     def measured(self, row: int, lane: int) -> tuple[float | None, float]:
         """Returns one result's distance from the real value, and the distance allowed, in ULPs.
@@ -184,14 +141,13 @@ class Closeness:
             )
             return asked & accepted
 
-        expected = self._clipped(self._expected_values)
+        expected = self._clipped(self.expected_values)
         ulp_above = self._ulp(np.nextafter(np.abs(expected), inf))
         doubt: Array = _EXPECTED_ERROR * ulp_above + _ABSOLUTE_MARGIN * self.bound.absolute
         near, far = self._near_and_far(expected, doubt)
         near &= self.format.is_finite(self.expected)  # an infinity may stand for any great value
         if self._name in ESTIMATES and (is_asked := asked & ~near & ~far).any():
-            inputs = (np.broadcast_to(x, asked.shape)[is_asked] for x in self._inputs)
-            estimate = ESTIMATES[self._name](*(x.astype(np.longdouble) for x in inputs))
+            estimate = self._estimate(is_asked)
             doubt = ESTIMATE_ERROR * np.abs(estimate)
             near[is_asked], far[is_asked] = self._near_and_far(estimate, doubt, is_asked)
         near |= self._settled(asked & ~near & ~far, self._is_really_near)
@@ -246,29 +202,9 @@ class Closeness:
         return float(ulps) * ulp + float(absolute)
 
     def _real(self, row: int, lane: int) -> Any:
-        operands = [x[row].astype(np.float64).tolist() for x in self._inputs]
+        operands = [x[row].astype(np.float64).tolist() for x in self.inputs]
         return real_value(self._name, operands, lane)
-
-    @property
-    def _name(self) -> str:
-        """Returns the function whose real value this result is."""
-        name = self.computation.name
-        return ("sin", "cos")[self.position] if name == "sincos" else name
-
-    @cached_property
-    def _inputs(self) -> list[Array]:
-        return list(map(numbers, self.computation.operands, self.operands))
-
-    @cached_property
-    def _expected_values(self) -> Array:
-        return numbers(self.format, self.expected)
 
     @cached_property
     def _got_values(self) -> Array:
         return numbers(self.format, self.got)
-
-    def _clipped(self, x: Array) -> Array:
-        """Returns the values with each infinity as the power of two above the finite numbers."""
-        top = np.ldexp(x.dtype.type(1), self.format.bias + 1)
-        clipped: Array = np.clip(x, -top, top)
-        return clipped

@@ -8,9 +8,10 @@ from functools import reduce
 import numpy as np
 
 from softfloat.spec.formats import Array, Float, Format
-from softfloat.tolerance.bounds import WITH_ABSOLUTE_ERROR, Limits, numbers
-from softfloat.tolerance.choices import is_valid_choice
+from softfloat.tolerance.bounds import LOG_GAMMAS, WITH_ABSOLUTE_ERROR, Limits, numbers
+from softfloat.tolerance.choices import has_open_sign, is_valid_choice
 from softfloat.tolerance.computations import GEOMETRIC, Computation, DeviceRules
+from softfloat.tolerance.cts.others import QUOTIENT_MASK
 from softfloat.tolerance.numbers import model_of
 
 _SELECTING = ("fmin", "fmax", "minmag", "maxmag", "min", "max", "clamp")
@@ -23,7 +24,7 @@ _NEVER_OUT_OF_RANGE = "acos acosh acospi atanh cospi log log10 log1p log2 sinpi 
 
 def can_be_open(operation: str) -> bool:
     """Tells whether `open_cases` can mark anything at a site with this operation."""
-    undefined = ("convert", "mix", "smoothstep", "fast_normalize")
+    undefined = ("convert", "mix", "smoothstep", "fast_normalize", "lgamma_r")
     return operation in (*_SELECTING, *_WITH_CHOICES, *undefined)
 
 
@@ -38,7 +39,7 @@ def open_cases(
     `expected` is the model's first result, or the list of all its results.
     """
     first = expected if isinstance(expected, np.ndarray) else expected[0]
-    found = undefined_cases(computation, operands, first)
+    found = undefined_cases(computation, operands, first) | _has_open_sign(computation, operands)
     for is_choice, _ in _choices(computation, operands, first, first):
         found = found | is_choice
     return found
@@ -52,6 +53,24 @@ def is_open_result(
     for is_choice, is_valid in _choices(computation, operands, expected, got):
         found = found | (is_choice & is_valid)
     return found
+
+
+def open_bits(
+    computation: Computation, operands: Sequence[Array], expected: Array, position: int
+) -> Array:
+    """Returns the bits that may be anything in each lane of the site's result at `position`."""
+    fmt, nothing = computation.results[position], np.zeros_like(expected)
+    if position == 0:
+        return np.where(undefined_cases(computation, operands, expected), fmt.mask, nothing)
+    if computation.function == "remquo":  # its quotient needs only its lowest bits and their sign
+        upper = nothing | (fmt.mask ^ QUOTIENT_MASK)
+        return np.where(expected & QUOTIENT_MASK, upper ^ fmt.sign_bit, upper)
+    return np.where(_has_open_sign(computation, operands), fmt.mask, nothing)
+
+
+def _has_open_sign(computation: Computation, operands: Sequence[Array]) -> Array | bool:
+    is_open = computation.model and has_open_sign(computation.model, operands)
+    return False if is_open is None else is_open
 
 
 def undefined_cases(computation: Computation, operands: Sequence[Array], expected: Array) -> Array:
@@ -139,6 +158,9 @@ def prescribed_cases(computation: Computation, operands: Sequence[Array], expect
             is_special = ~fmt.is_finite(operands[0])
         elif name in ("pow", "powr"):
             is_special = is_special | (operands[0] == fmt.one)
+        elif name in LOG_GAMMAS:  # each integer up to 2 is a pole or a zero
+            x = numbers(fmt, operands[0])
+            is_special = is_special | ((x <= 2) & (x == np.rint(x)))
         kinds += [is_special, is_extreme & (name in _NEVER_OUT_OF_RANGE.split())]
     return _any(kinds)
 

@@ -11,19 +11,16 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property, reduce
 from itertools import product
-from math import inf
 
 import numpy as np
 
 from softfloat.model.models import Model
 from softfloat.spec.formats import F16, F32, Array, Float, Format
-from softfloat.tolerance.bounds import allowance, listed_ulps
-from softfloat.tolerance.choices import has_open_sign
+from softfloat.tolerance.bounds import allowance, is_unspecified
 from softfloat.tolerance.closeness import Closeness, by_lane, in_any_lane, nearest_results
 from softfloat.tolerance.computations import GEOMETRIC, Computation, DeviceRules
-from softfloat.tolerance.cts.others import QUOTIENT_MASK
 from softfloat.tolerance.numbers import flushed, is_tiny, model_of, same, same_number, through, ulps
-from softfloat.tolerance.open_cases import is_open_result, open_cases
+from softfloat.tolerance.open_cases import is_open_result, open_bits, open_cases
 
 __all__ = [
     "Computation",
@@ -170,12 +167,8 @@ class _Executions:
 
     def _is_second_right(self, operands: Sequence[Array], expected: Array, got: Array) -> Array:
         """Marks the second results that are the expected ones, or another open choice."""
-        computation = self.computation
-        if computation.function == "remquo":
-            return _is_same_quotient(expected, got)
-        is_right = same(computation.results[1], expected, got)
-        is_open = computation.model and has_open_sign(computation.model, operands)
-        return is_right if is_open is None else is_right | is_open
+        fixed_bits = ~open_bits(self.computation, operands, expected, 1)
+        return same(self.computation.results[1], expected & fixed_bits, got & fixed_bits)
 
     def are_muladds(self, only: str | None) -> Array | bool:
         """Marks the results that the model gives if it fuses, or if it does not."""
@@ -191,7 +184,7 @@ class _Executions:
         return reduce(np.logical_or, (same(fmt, x, self.got[0]) for x in results))
 
     def are_accurate(self) -> Array | bool:
-        if listed_ulps(self.computation, self.rules) == inf and len(self.got) == 1:
+        if is_unspecified(self.computation, self.rules) and len(self.got) == 1:
             return True
         return self._passes(self.operands, self.got)
 
@@ -278,7 +271,9 @@ class _Executions:
         for position, fmt in enumerate(computation.results):
             wanted, given = expected[position], got[position]
             if isinstance(fmt, Float):
-                closeness = Closeness(computation, self.rules, operands, wanted, given, position)
+                closeness = Closeness(
+                    computation, self.rules, operands, wanted, given, position=position
+                )
                 is_right = closeness.is_within_bound()
                 is_right |= any_zero & same_number(fmt, wanted, given)
                 if fmt in flushable:
@@ -315,13 +310,6 @@ class _Executions:
     def _fma(self) -> Model:
         model = self.computation.model
         return model.scalar if model else model_of(f"fma.{self.computation.results[0]}")
-
-
-def _is_same_quotient(expected: Array, got: Array) -> Array:
-    """Marks remquo's quotients that have the right sign and the right seven lowest bits."""
-    first, second = (x.view(np.int32).astype(np.int64) for x in (expected, got))
-    agrees: Array = (((abs(first) ^ abs(second)) & QUOTIENT_MASK) == 0) & (first * second >= 0)
-    return agrees
 
 
 def _unfused_results(fmt: Float, operands: Sequence[Array], may_flush: bool) -> Iterator[Array]:

@@ -23,7 +23,6 @@ LIBRARY = {
     "exp": np.exp,
     "fcmp olt": np.less,
     "length": lambda p: np.sqrt((p * p).sum(axis=1, keepdims=True)),
-    "lgamma": lambda x: 0 * x,
     "log": np.log,
     "min": lambda x, y: np.where(y < x, y, x),
     "mix": lambda x, y, a: x + (y - x) * a,
@@ -94,7 +93,11 @@ CASES = [
     ("half_divide", STRICT, (3, 2), 1.5 + 8192 * STEP, "allowed"),
     ("half_divide", STRICT, (3, 2), 1.5 + 8193 * STEP, "wrong"),
     ("native_divide", STRICT, (3, 2), 7, "allowed"),
-    ("lgamma", STRICT, (2,), 1e-3, "allowed"),
+    ("lgamma", STRICT, (2.5,), 1e-3, "allowed"),
+    ("lgamma", STRICT, (GREATEST,), GREATEST, "allowed"),
+    ("lgamma", STRICT, (2.5,), nan, "wrong"),
+    *(("lgamma", STRICT, (x,), 1e-3, "wrong") for x in (1, 2, 0, -3, inf, -inf, nan)),
+    ("lgamma", built("-cl-native-math"), (2,), 1e-3, "allowed"),
     # Special values are exact, and a result may overflow within its allowance.
     ("div", STRICT, (0, 2), -0.0, "wrong"),
     ("div", STRICT, (1, 0), GREATEST, "wrong"),
@@ -267,8 +270,7 @@ def recorded_verdicts():
     """Yields the CTS's verdicts on devices that neither flush nor round in another way."""
     text = "\n".join(path.read_text() for path in sorted((DATA / "cts").glob("*.txt")))
     for word, rows in re.findall(r"^\[(\S+) plain(?: rte)?\]\n([^\[]*)", text, re.MULTILINE):
-        if not word.startswith("lgamma"):  # OpenCL lets it give anything, a NaN included
-            yield word, [row.split() for row in rows.splitlines() if row]
+        yield word, [row.split() for row in rows.splitlines() if row]
 
 
 def test_nothing_passes_that_the_cts_fails_and_its_allowances_are_kept():
@@ -285,7 +287,12 @@ def test_nothing_passes_that_the_cts_fails_and_its_allowances_are_kept():
         fails, is_wrong = np.array(verdicts) == "fail", grades.wrong[:, 0]
         assert is_wrong[fails].all(), word
         if allowance(computation, STRICT):
-            is_zero = model.operation.result.is_zero(grades.expected[0][:, 0])
-            assert np.array_equal(is_wrong[~is_zero], fails[~is_zero]), word
+            fmt, expected = model.operation.result, grades.expected[0][:, 0]
+            agrees = ~fmt.is_zero(expected)
+            if word.startswith("lgamma"):  # the CTS looks at neither its poles nor its sign
+                agrees &= fmt.is_finite(expected)
+            if word.startswith("lgamma_r"):
+                agrees &= (grades.expected[1] == grades.got[1])[:, 0]
+            assert np.array_equal(is_wrong[agrees], fails[agrees]), word
         count += len(rows)
     assert count > 1000

@@ -103,11 +103,11 @@ class Comparer:
 
     def matching(self, expected: Snapshot, got: Snapshot, other: Snapshot) -> Snapshot:
         """Returns `expected`, with each value that was got where the other snapshot has it too."""
+        return self.adopted(expected, got, self.is_match, [other])
 
-        def is_same(fmt: Format, _: Array, given: Array, candidate: Array) -> Array:
-            return given == candidate if self.tolerance.nan_bits else same(fmt, given, candidate)
-
-        return self.adopted(expected, got, is_same, [other])
+    def is_match(self, fmt: Format, _: Array, got: Array, other: Array) -> Array:
+        """Marks the values that another snapshot has too, as `adopted` asks."""
+        return got == other if self.tolerance.nan_bits else same(fmt, got, other)
 
     def adopted(
         self,
@@ -131,6 +131,16 @@ class Comparer:
         for i in got:
             for _, grades in self._graded(i, expected[i], got[i]):
                 yield grades.format, grades.expected[0], grades.got[0]
+
+    def differs_in(self, ways: int, expected: Snapshot, got: Snapshot) -> bool:
+        """Tells whether so many unlike numbers differ. Floats with one fraction count as alike."""
+        seen = set[int]()
+        for fmt, wanted, given in self.differing(expected, got):
+            fraction = fmt.min_normal - 1 if isinstance(fmt, Float) else fmt.mask
+            seen.update(np.unique(wanted[~same(fmt, wanted, given)] & fraction)[:ways].tolist())
+            if len(seen) >= ways:
+                return True
+        return False
 
     def census(self, position: int, before: str, after: str) -> Census:
         """Counts the numbers in a buffer that a run changed, and the NaNs among those."""

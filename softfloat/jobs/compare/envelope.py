@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from enum import Enum, auto
 from functools import partial, reduce
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,8 +20,9 @@ from softfloat.jobs.compare.oracle import Oracle
 from softfloat.jobs.compare.store import Snapshot
 from softfloat.jobs.compare.traces import Executions
 from softfloat.spec.formats import Array, Float, Format
-from softfloat.tolerance.bounds import Limits, error_bound, numbers
+from softfloat.tolerance.bounds import Limits, numbers
 from softfloat.tolerance.computations import DeviceRules
+from softfloat.tolerance.leeway import Leeway
 from softfloat.tolerance.numbers import is_subnormal, same, same_number, ulps
 
 # A few runs cannot find the worst combination of errors, so blame needs a wide margin.
@@ -28,9 +30,10 @@ _MARGIN, _MARGIN_FOR_A_PASS = 8, 2
 # A run that leaves a value outside is one miss. So many with no value coming inside are no chance.
 _TOO_MANY_MISSES = 160
 _MOST_BYTES = 8 << 30  # of the logs of all the runs
-_CLOSE_ULPS = 256  # a comparison of operands this close may go either way
+_CLOSE_ULPS = 256  # a small error may take a number this close across a comparison, or a flush
 _LINEAR_BITS = 8  # a value that keeps fewer of its bits may be chaotic, so the runs do not bound it
 _UPWARD_SHARES = (0.0, 1.0, 0.5, 0.5, 0.5, 0.5)  # of the results that each run moves up, not down
+_LOST_SHARE = 0.25  # of the results that a run makes infinite or NaNs, among those that may be
 
 
 class Width(Enum):
@@ -41,6 +44,13 @@ class Width(Enum):
     ANY = auto()
 
 
+class _Reach(NamedTuple):
+    """A reach says where the errors of one width may take each result."""
+
+    steps: Array  # in ULPs
+    may_be_lost: Array | bool = False  # whether it may be any infinity or NaN
+
+
 def outside_envelope(oracle: Oracle, expected: Snapshot, got: Snapshot, width: Width) -> int | None:
     """Counts the values that are too far from the model's, or returns None if it cannot tell.
 
@@ -49,18 +59,25 @@ def outside_envelope(oracle: Oracle, expected: Snapshot, got: Snapshot, width: W
     """
     tracer, comparer, random = oracle.tracer, oracle.workload.comparer, np.random.default_rng(0)
     is_inexact = any(
-        _reach(executions, 0, tracer.rules, width).any()
+        _reach(executions, 0, tracer.rules, width).steps.any()
         for executions in tracer.executions(tracer.of_model)
     )
 
     def steering(share: float, executions: Executions) -> tuple[int, list[Array]]:
         shifts = []
         for position, own in enumerate(executions.results):
-            reach = _reach(executions, position, tracer.rules, width)
+            steps, may_be_lost = _reach(executions, position, tracer.rules, width)
             if width is not Width.FLUSHING:
-                reach = (reach + _is_close_call(executions)) * random.uniform(0.5, 1, own.shape)
+                steps = (steps + _is_close_call(executions)) * random.uniform(0.5, 1, own.shape)
             fmt = executions.site.computation.results[position]
-            shifts.append(_moved(fmt, own, reach, random.random(own.shape) < share) - own)
+            moved = _moved(fmt, own, steps, random.random(own.shape) < share, width)
+            if isinstance(fmt, Float) and np.any(may_be_lost):
+                lost = np.array(
+                    [fmt.infinity, fmt.infinity | fmt.sign_bit, fmt.quiet_nan], own.dtype
+                )
+                is_lost = may_be_lost & (random.random(own.shape) < _LOST_SHARE)
+                moved = np.where(is_lost, random.choice(lost, own.shape), moved)
+            shifts.append(moved - own)
         return Order.SHIFT, shifts
 
     is_within = partial(_is_within, width, same_number if "nsz" in tracer.permissions else same)
@@ -80,31 +97,33 @@ def outside_envelope(oracle: Oracle, expected: Snapshot, got: Snapshot, width: W
     return None
 
 
-def _reach(executions: Executions, position: int, rules: DeviceRules, width: Width) -> Array:
-    """Returns how many ULPs a site's result at that position may be off."""
+def _reach(executions: Executions, position: int, rules: DeviceRules, width: Width) -> _Reach:
+    """Returns how far a site's result at that position may be off."""
     computation, own = executions.site.computation, executions.results[position]
-    fmt, reach = computation.results[position], np.zeros(own.shape)
+    fmt, reach = computation.results[position], _Reach(np.zeros(own.shape))
     if isinstance(fmt, Float) and width is not Width.FLUSHING:
-        margin = _MARGIN_FOR_A_PASS if width is Width.BOUNDED else _MARGIN
-        reach += margin * _rounding_reach(fmt, own, executions, rules)
+        leeway = Leeway(computation, rules, executions.operands, own, position=position)
+        with np.errstate(all="ignore"):
+            reach = _rounding_reach(leeway, width)
     if width is Width.BOUNDED:
-        return np.where(np.isinf(reach), 0, reach)
+        return reach
+    steps = reach.steps
+    if isinstance(fmt, Float) and fmt in computation.flushable(rules):
+        room = steps + _CLOSE_ULPS * (width is Width.ANY)
+        steps = np.where(_may_underflow(fmt, own, room, executions), np.inf, steps)
     for of, x in zip((*computation.operands, fmt), (*executions.operands, own), strict=True):
         if isinstance(of, Float):
             is_free = is_subnormal(of, x) & (of in computation.flushable(rules))
             if computation.permissions(rules) & {"nnan", "ninf"}:
                 is_free |= ~of.is_finite(x)
-            reach = np.where(is_free.any(axis=1, keepdims=True), np.inf, reach)
-    if fmt in computation.flushable(rules):
-        reach = np.where(_may_underflow(fmt, own, executions), np.inf, reach)
-    return reach
+            steps = np.where(is_free.any(axis=1, keepdims=True), np.inf, steps)
+    return reach._replace(steps=steps)
 
 
-def _may_underflow(fmt: Format, own: Array, executions: Executions) -> Array | bool:
-    """Marks the results that may be tiny before rounding, and the muladds whose product is."""
-    if not isinstance(fmt, Float):
-        return False
-    may_underflow: Array = fmt.magnitude(own) == fmt.min_normal
+def _may_underflow(fmt: Float, own: Array, room: Array, executions: Executions) -> Array:
+    """Marks the results that `room` ULPs can make tiny, and the muladds whose product is tiny."""
+    size = fmt.magnitude(own)
+    may_underflow: Array = (size >= fmt.min_normal) & (size - fmt.min_normal <= room)
     if executions.site.computation.function == MULADD:
         with np.errstate(all="ignore"):
             product = np.abs(np.multiply(*(numbers(fmt, x) for x in executions.operands[:2])))
@@ -112,19 +131,24 @@ def _may_underflow(fmt: Format, own: Array, executions: Executions) -> Array | b
     return may_underflow
 
 
-def _rounding_reach(fmt: Float, own: Array, executions: Executions, rules: DeviceRules) -> Array:
-    """Returns the ULPs by which an approximation, or another order of roundings, may be off."""
-    computation, limits = executions.site.computation, Limits.of(fmt)
-    with np.errstate(all="ignore"):
-        operands = list(map(numbers, computation.operands, executions.operands))
-        result = numbers(fmt, own)
-        ulps, absolute, _ = error_bound(computation, rules, operands, result)
-        if computation.function == MULADD:
-            absolute = absolute + np.abs(operands[0] * operands[1]) * limits.epsilon
-        if computation.permissions(rules) & {"reassoc", "arcp"}:
-            ulps = np.maximum(ulps, 1)
-        least_ulp = np.fmax(np.abs(result) * limits.epsilon / 2, limits.least)
-        return np.asarray(np.fmax(ulps + absolute / least_ulp, ulps), float)
+def _rounding_reach(leeway: Leeway, width: Width) -> _Reach:
+    """Returns how far an approximation, or another order of roundings, may take each result."""
+    computation, limits = leeway.computation, Limits.of(leeway.format)
+    margin = _MARGIN_FOR_A_PASS if width is Width.BOUNDED else _MARGIN
+    steps, is_finite = leeway.steps(margin), leeway.format.is_finite(leeway.expected)
+    if computation.permissions(leeway.rules) & {"reassoc", "arcp"}:
+        steps = np.maximum(steps, margin * is_finite)
+    if computation.function == MULADD:
+        rounding = np.abs(leeway.inputs[0] * leeway.inputs[1]) * limits.epsilon
+        least_ulp = np.fmax(np.abs(leeway.expected_values) * limits.epsilon / 2, limits.least)
+        steps = steps + np.where(is_finite, margin * rounding / least_ulp, 0).astype(float)
+    if width is Width.BOUNDED:
+        return _Reach(np.where(np.isinf(steps) | ~is_finite, 0, steps))
+    may_be_lost = leeway.may_be_lost
+    if leeway.rearranging_error is not None:
+        may_be_lost = may_be_lost | np.isinf(leeway.rearranging_error)
+    # Where a step may overflow, the model's own may have done so when the device's did not.
+    return _Reach(np.where(may_be_lost, np.inf, steps), may_be_lost)
 
 
 def _is_close_call(executions: Executions) -> Array | bool:
@@ -135,16 +159,22 @@ def _is_close_call(executions: Executions) -> Array | bool:
     return ulps(computation.operands[0], *executions.operands) <= _CLOSE_ULPS
 
 
-def _moved(fmt: Format, own: Array, reach: Array, is_upward: Array) -> Array:
-    """Returns the results moved by their reach. One that may be anything changes its sign too."""
+def _moved(fmt: Format, own: Array, reach: Array, is_upward: Array, width: Width) -> Array:
+    """Returns the results moved by their reach. One that may be anything changes its sign too.
+
+    A move may overflow or cross zero, except where that would let far values pass.
+    """
     if not isinstance(fmt, Float):
         return np.where(is_upward & (reach > 0), own ^ 1, own)
     steps = np.ceil(np.minimum(reach, fmt.max_finite // 2)).astype(own.dtype)
-    size = fmt.magnitude(own)
-    upward, downward = np.minimum(size + steps, fmt.max_finite), size - np.minimum(size, steps)
-    moved = np.where(is_upward, upward, downward) | (own & fmt.sign_bit)
-    moved = np.where(np.isinf(reach) & is_upward, moved ^ fmt.sign_bit, moved)
-    return np.where(np.isinf(reach) | (fmt.is_finite(own) & (reach > 0)), moved, own)
+    size, sign = fmt.magnitude(own), own & fmt.sign_bit
+    upward = np.minimum(size + steps, fmt.infinity if width is Width.ANY else fmt.max_finite) | sign
+    upward = np.where(np.isinf(reach), upward ^ fmt.sign_bit, upward)
+    downward = (size - np.minimum(size, steps)) | sign
+    if width is Width.ANY:
+        crosses_zero = (steps > size) & np.isfinite(reach)
+        downward = np.where(crosses_zero, (steps - size) | (sign ^ fmt.sign_bit), downward)
+    return np.where(reach > 0, np.where(is_upward, upward, downward), own)
 
 
 def _is_within(

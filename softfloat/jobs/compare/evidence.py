@@ -24,6 +24,7 @@ class GradedTrace(NamedTuple):
     executions: int  # how many were judged
     fused: list[Site]  # the muladds that were seen to be fused, where that made a difference
     unfused: list[Site]
+    with_choices: set[int]  # the numbers of the sites that took another of several right results
 
     def with_status(self, *statuses: str) -> list[Finding]:
         return [finding for finding in self.findings if finding.status in statuses]
@@ -32,11 +33,13 @@ class GradedTrace(NamedTuple):
 def graded(tracer: Tracer, trace: KernelTrace) -> GradedTrace:
     """Grades every execution that a trace holds."""
     tallies: dict[int, SiteTally] = {}
-    fused, unfused = set(), set()
+    fused, unfused, with_choices = set(), set(), set()
     for executions in tracer.executions(trace):
         if executions.number not in tallies:
             tallies[executions.number] = tally_for(tracer, executions)
         grades = tallies[executions.number].add(executions.operands, executions.results)
+        if np.any(grades.reasons == Reason.CHOICE):
+            with_choices.add(executions.number)
         if executions.number in tracer.fusable:
             if (grades.exact & fusing_matters(tracer, executions, grades.expected[0])).any():
                 fused.add(executions.site.site)
@@ -44,7 +47,7 @@ def graded(tracer: Tracer, trace: KernelTrace) -> GradedTrace:
                 unfused.add(executions.site.site)
     findings = [finding for tally in tallies.values() if (finding := tally.finding())]
     count = sum(tally.executions for tally in tallies.values())
-    return GradedTrace(trace, findings, count, sorted(fused), sorted(unfused))
+    return GradedTrace(trace, findings, count, sorted(fused), sorted(unfused), with_choices)
 
 
 def tally_for(tracer: Tracer, executions: Executions) -> SiteTally:

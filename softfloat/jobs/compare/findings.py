@@ -227,7 +227,7 @@ class SiteTally:
         operands = [x[:1] for x in witness.operands]
         exact = nearest_results(self.computation, operands) or witness.expected
         expected, got = exact[result][:1], witness.got[result][:1]
-        return Closeness(self.computation, self.rules, operands, expected, got, result)
+        return Closeness(self.computation, self.rules, operands, expected, got, position=result)
 
     def _measured(self, witness: _Witness, result: int) -> tuple[float | None, float]:
         """Returns the witness's error and its allowance, in ULPs.

@@ -5,9 +5,9 @@ The model runs with other choices made. A value is right only if some choice is 
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache, cached_property, partial
+from functools import cache, cached_property, partial, reduce
 from itertools import combinations, islice
 
 import numpy as np
@@ -25,7 +25,7 @@ from softfloat.jobs.compare.open_results import (
 from softfloat.jobs.compare.oracle import Oracle
 from softfloat.jobs.compare.store import Snapshot
 from softfloat.jobs.compare.traces import Executions, Steering
-from softfloat.spec.formats import Array
+from softfloat.spec.formats import Array, Format
 
 _EVERY_FUSING_UP_TO = 6  # muladds in a work-item
 _MOST_FUSINGS, _SEARCH_BYTES = 96, 2 << 30  # runs, and bytes of log in all of them
@@ -57,10 +57,28 @@ class OpenChoices:
         if not self._can_help(expected, got):
             return expected
         for other in self._by_conventions:
-            expected = self._comparer.matching(expected, got, other)
+            expected = self._where_reached(expected, got, self._comparer.is_match, [other])
         if self._comparer.same(expected, got) or len(self._by_patterns) < len(PATTERNS):
             return expected
-        return self._comparer.adopted(expected, got, is_attainable, self._by_patterns)
+        return self._where_reached(expected, got, is_attainable, self._by_patterns)
+
+    def _where_reached(
+        self, expected: Snapshot, got: Snapshot, accepts: Callable[..., Array], runs: list[Snapshot]
+    ) -> Snapshot:
+        """Adopts the values that `accepts` marks, if an open result changes them in those runs.
+
+        The runs' other values are the model's own, and `expected` may come from another model.
+        """
+
+        def is_adopted(
+            fmt: Format, wanted: Array, given: Array, own: Array, *others: Array
+        ) -> Array:
+            is_reached = reduce(np.logical_or, (x != own for x in others))
+            adopted: Array = is_reached & accepts(fmt, wanted, given, *others)
+            return adopted
+
+        own = self._oracle.tracer.of_model.snapshot
+        return self._comparer.adopted(expected, got, is_adopted, [own, *runs])
 
     def without_unknowable(self, expected: Snapshot, got: Snapshot) -> Snapshot:
         """Passes over the values that open results reach, and that may be right or wrong."""
@@ -122,9 +140,10 @@ class OpenChoices:
     def _has_open_results(self) -> bool:
         tracer, nan_bits = self._oracle.tracer, self._workload.matching.nan_bits
         return any(
-            by_convention(convention, nan_bits, executions)[1][0].any()
+            shifts.any()
             for executions in tracer.executions(tracer.of_model)
             for convention in CONVENTIONS
+            for shifts in by_convention(convention, nan_bits, executions)[1]
         )
 
     def _runs(self, steerings: list[Steering]) -> list[Snapshot]:

@@ -14,11 +14,12 @@ from softfloat.jobs.compare.traces import Executions
 from softfloat.spec.formats import F16, F32, F64, Array, Float, Format
 from softfloat.tolerance.bounds import numbers
 from softfloat.tolerance.numbers import same, same_number
-from softfloat.tolerance.open_cases import is_open_result, undefined_cases
+from softfloat.tolerance.open_cases import is_open_result, open_bits, undefined_cases
 
 CONVENTIONS = range(6)  # each picks one of the results that processors are known to give
 # Arbitrary bits and their complements. They are NaNs once an exponent's bits are set.
 PATTERNS = [x ^ flip for x in (0x5B6DB36C9A5C5A93, 0xC3965E1D27B4A6C5) for flip in (0, 2**64 - 1)]
+_USUAL_SIGNS = (1, -1, 0)  # that lgamma_r stores where it has none
 _KEEP_NAN_BITS = ("fabs", "fneg", "copysign")  # these only change a sign
 
 
@@ -26,20 +27,29 @@ def by_convention(
     convention: int, nan_bits: bool, executions: Executions
 ) -> tuple[int, list[Array]]:
     """Gives NaNs, undefined results and other choices as some processor gives them."""
-    computation, operands, own = (
-        executions.site.computation,
-        executions.operands,
-        executions.results[0],
-    )
-    fmt, other = computation.results[0], own
+    results, formats = executions.results, executions.site.computation.results
+    others = list(results)
+    for position, fmt in enumerate(formats):
+        if isinstance(fmt, Float) and not nan_bits:
+            nans = _usual_nans(fmt, executions)
+            is_open = _has_open_nan(fmt, executions, position)
+            others[position] = np.where(is_open, nans[convention % len(nans)], results[position])
+        elif position:
+            sign = _USUAL_SIGNS[convention % len(_USUAL_SIGNS)]
+            others[position] = _with_open_bits(sign, executions, position, results[position])
+    others[0] = _with_usual_choices(convention, executions, others[0])
+    return Order.SHIFT, list(map(np.subtract, others, results))
+
+
+def _with_usual_choices(convention: int, executions: Executions, other: Array) -> Array:
+    """Returns `other`, with a convention's choices and undefined values for the first result."""
+    computation, operands = executions.site.computation, executions.operands
+    fmt, own = computation.results[0], executions.results[0]
     alike = [
         np.broadcast_to(x, own.shape)
         for x in operands
         if x.dtype == own.dtype and x.shape[1] <= own.shape[1]
     ]
-    if isinstance(fmt, Float) and not nan_bits:
-        nans = _usual_nans(fmt, executions)
-        other = np.where(_has_open_nan(fmt, executions), nans[convention % len(nans)], own)
 
     # The later conventions make the other choice only at every second or third turn.
     is_chosen = (executions.turns % (1 + convention // 2) == convention % 2)[:, None]
@@ -52,17 +62,27 @@ def by_convention(
     if (is_undefined := undefined_cases(computation, operands, own)).any():
         usual = [*alike, own] if isinstance(fmt, Float) else _usual_casts(fmt, executions)
         other = np.where(is_undefined, usual[convention % len(usual)], other)
-    return Order.SHIFT, [other - own]
+    return other
 
 
 def by_pattern(pattern: int, nan_bits: bool, executions: Executions) -> tuple[int, list[Array]]:
-    """Gives every undefined result the pattern's low bits, and every NaN as many as it can take."""
-    computation, own = executions.site.computation, executions.results[0]
-    fmt, other = computation.results[0], own
-    if isinstance(fmt, Float) and not nan_bits:
-        other = np.where(_has_open_nan(fmt, executions), (pattern & fmt.mask) | fmt.infinity, own)
-    is_undefined = undefined_cases(computation, executions.operands, own)
-    return Order.SHIFT, [np.where(is_undefined, pattern & fmt.mask, other) - own]
+    """Gives every open bit of a result the pattern's, and every NaN as many as it can take."""
+    shifts = []
+    for position, own in enumerate(executions.results):
+        fmt, other = executions.site.computation.results[position], own
+        if isinstance(fmt, Float) and not nan_bits:
+            is_open = _has_open_nan(fmt, executions, position)
+            other = np.where(is_open, (pattern & fmt.mask) | fmt.infinity, own)
+        shifts.append(_with_open_bits(pattern, executions, position, other) - own)
+    return Order.SHIFT, shifts
+
+
+def _with_open_bits(pattern: int, executions: Executions, position: int, result: Array) -> Array:
+    """Returns the result at that position, with the pattern's bits wherever any will do."""
+    computation = executions.site.computation
+    free = open_bits(computation, executions.operands, executions.results[position], position)
+    changed: Array = (result & ~free) | (free & (pattern & computation.results[position].mask))
+    return changed
 
 
 def is_attainable(fmt: Format, _: Array, got: Array, *by_patterns: Array) -> Array:
@@ -94,9 +114,9 @@ def is_unknowable(fmt: Format, _: Array, __: Array, own: Array, *others: Array) 
     return unknowable
 
 
-def _has_open_nan(fmt: Float, executions: Executions) -> Array:
+def _has_open_nan(fmt: Float, executions: Executions, position: int) -> Array:
     may_change = executions.site.computation.function not in _KEEP_NAN_BITS
-    is_open: Array = fmt.is_nan(executions.results[0]) & may_change
+    is_open: Array = fmt.is_nan(executions.results[position]) & may_change
     return is_open
 
 

@@ -28,10 +28,11 @@ from softfloat.jobs.compare.store import Snapshot
 from softfloat.jobs.compare.traces import KernelTrace
 from softfloat.reports.checks import VERDICTS
 from softfloat.reports.wording import counted
+from softfloat.tolerance.sites import allowance
 
 IDENTICAL, ALLOWED, WRONG = VERDICTS
 CHANGED_BY_COMPILER = "the device's compiler changed what the kernel computes"
-_TOO_MANY_FOR_CHANCE = 8  # values that a cause must account for, if allowed errors could too
+_TOO_MANY_FOR_CHANCE = 8  # unlike values that a fault must give, if allowed errors could too
 
 
 class Ruling(NamedTuple):
@@ -115,12 +116,17 @@ class Investigation:
         conclusion, are_open = self.conclusion, evidence.with_status("open")
         conclusion.findings = evidence.with_status(ALLOWED, WRONG)
         nans = [finding for finding in are_open if finding.cause == NAN_BITS]
-        if len(nans) < len(are_open):
+        # With no finding at all, the model's body may have guessed a rounding that the device has
+        # right. The trace is graded by the reference, so its results take the place of the guess.
+        if len(nans) < len(are_open) or not evidence.findings:
             conclusion.expected = self._with_traced(but_for=conclusion.findings + nans)
         if nans:
             before = conclusion.expected
             conclusion.expected = self._with_traced(but_for=conclusion.findings)
             conclusion.nan_sites = [] if self._comparer.same(before, conclusion.expected) else nans
+        if evidence.with_choices & {finding.number for finding in conclusion.findings}:
+            # A replay takes all of a site's results or none, so the model must make these choices.
+            conclusion.expected = self.choices.with_open_results(conclusion.expected, self.got)
 
     def _take_choices_from_model(self) -> None:
         self.progress("Trying the choices that the language leaves open")
@@ -182,7 +188,10 @@ class Investigation:
             return None
         cause = f"{permissive.contractions[0].description()}, which nothing permits"
         # Errors that are allowed elsewhere may give the same few values by chance.
-        if self.differing < _TOO_MANY_FOR_CHANCE and not self._outside(Width.ANY):
+        is_many = self._comparer.differs_in(
+            _TOO_MANY_FOR_CHANCE, self.conclusion.expected, self.got
+        )
+        if not (is_many or self._outside(Width.ANY)):
             return None
         self.conclusion.notes.append("To permit such fusing, give --options=-ffp-contract=fast")
         return Ruling(WRONG, cause, cause)
@@ -201,7 +210,7 @@ class Investigation:
         evidence = graded(tracer, tracer.of_other_model(cause.module, cause.fmuladd))
         conclusion.findings = evidence.with_status(ALLOWED, WRONG)
         if evidence.with_status(WRONG):
-            if self.differing >= _TOO_MANY_FOR_CHANCE or self._outside(Width.ANY):
+            if self._shows_in_many_values(evidence) or self._outside(Width.ANY):
                 return Ruling(WRONG, cause.name, cause.name)
         elif conclusion.findings and evidence.trace.is_complete:
             flushes = FLUSHING in cause.name or any(x.cause == FLUSHED for x in conclusion.findings)
@@ -215,6 +224,17 @@ class Investigation:
         return Ruling(
             None, f"{cause.name} would give these values, but so might others", cause.name
         )
+
+    def _shows_in_many_values(self, evidence: GradedTrace) -> bool:
+        """Tells whether the wrong sites of a cause change too many values for it to fit by chance.
+
+        A function with an allowance may round in any direction, so only the other sites count.
+        """
+        tracer = self.oracle.tracer
+        wrong = [tracer.sites[finding.number] for finding in evidence.with_status(WRONG)]
+        exact = [x.site.number for x in wrong if not allowance(x.computation, tracer.rules)]
+        mended = tracer.replayed(evidence.trace, but_for=exact).snapshot
+        return self._comparer.differs_in(_TOO_MANY_FOR_CHANCE, mended, evidence.trace.snapshot)
 
     def _by_distance(self) -> Ruling:
         """Gives the verdict on buffers that nothing accounts for, or says why there is none."""
