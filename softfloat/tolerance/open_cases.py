@@ -69,7 +69,7 @@ def open_bits(
 
 
 def _has_open_sign(computation: Computation, operands: Sequence[Array]) -> Array | bool:
-    is_open = computation.model and has_open_sign(computation.model, operands)
+    is_open = has_open_sign(computation.model, operands) if computation.model else None
     return False if is_open is None else is_open
 
 
