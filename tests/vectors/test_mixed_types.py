@@ -33,11 +33,28 @@ def test_the_default_exponents_include_the_ends_of_int32(fmt):
         ("frexp.f32", "x exp result", "a exponent result"),
         ("frexp.f32", "x exp got exponent", "a - result exponent"),
         ("modf.f32", "x int frac", "a whole result"),
+        ("frexp.f32", "exponent mantissa x", "exponent result a"),
+        ("atan2.f32", "y x result", "a b result"),
+        ("atan2pi.f32", "b a y", "b a result"),
+        ("exp.f32", "x exp", "a result"),
+        ("exp.f32", "x exp got", "a - result"),
+        ("log10.f32", "expected log10f(x) x", "- result a"),
+        ("pow.f32", "exp base result", "b a result"),
+        ("sincos.f32", "x cos sin", "a cosine result"),
     ],
 )
 def test_the_usual_titles_of_an_integer_or_a_second_output(word, titles, ports):
     layout = Layout.titled(Operation.parse(word), titles.split())
     assert [port or "-" for port in layout.ports] == ports.split()
+
+
+def test_atan2_takes_y_before_x_and_refuses_the_other_order(tmp_path):
+    y, x, result = generate("atan2.f32", 16).columns
+    np.savez(tmp_path / "v.npz", y=y, x=x, result=result)
+    assert check_file("atan2.f32", tmp_path / "v.npz").ok
+    np.savez(tmp_path / "v.npz", x=x, y=y, result=result)
+    with pytest.raises(SoftfloatError, match=r"could mean atan2\(y, x\) or atan2\(x, y\)"):
+        check_file("atan2.f32", tmp_path / "v.npz")
 
 
 def test_one_table_holds_columns_of_different_widths(tmp_path):
