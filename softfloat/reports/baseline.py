@@ -65,9 +65,13 @@ def read_baseline(path: PathLike) -> list[Check]:
         raise SoftfloatError(f"the baseline {name} holds an error, not a whole report")
     try:
         return checks_in(report)
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
-        fault = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise SoftfloatError(f"the baseline {name} is not what --json prints: {fault}") from None
+    except KeyError as error:
+        fault = f"it lacks {error}"
+    except (TypeError, AttributeError):
+        fault = "a key is unknown, or its value has the wrong type"
+    except ValueError as error:
+        fault = str(error)
+    raise SoftfloatError(f"the baseline {name} is not what --json prints: {fault}")
 
 
 def changes(baseline: Sequence[Check], checks: Sequence[Check]) -> Changes:
@@ -173,8 +177,14 @@ def _changes_in_verdict(before: str | None, after: str | None) -> Iterator[tuple
 
 
 def _changes_in_largest_error(before: Check, after: Check) -> Iterator[tuple[bool, str]]:
-    """Yields the change in `max_ulp`, if there are too many mismatches to compare one by one."""
-    if before.max_ulp is None or after.max_ulp is None or before.mismatches <= MAX_LISTED:
+    """Yields the change in `max_ulp`, where the list of mismatches cannot show it.
+
+    That is so if the mismatches are too many to list, or if the CTS accepts some errors. A run of
+    more cases may find a larger one among those, in code that has not changed.
+    """
+    has_accepted_errors = (before.tolerated or after.tolerated) and after.cases == before.cases
+    is_unlisted = has_accepted_errors or before.mismatches > MAX_LISTED
+    if before.max_ulp is None or after.max_ulp is None or not is_unlisted:
         return
     if abs(after.max_ulp - before.max_ulp) > uncertainty(before.max_ulp):
         old, now = (shown_error(check.max_ulp or 0) for check in (before, after))

@@ -32,6 +32,7 @@ class Check:
     # absent figure is zero.
     measures: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     max_ulp: float | None = None  # the largest error from the real value, if that was measured
+    tolerated: int | None = None  # the cases that differ, but that the CTS accepts
     verdict: str | None = None  # one of VERDICTS, from a job that gives one
     accepted: bool = False  # whether it passes in spite of its mismatches and its verdict
     transient: bool = False  # whether a report lists it only while it fails
@@ -40,13 +41,14 @@ class Check:
     text: str | None = None  # what JUnit XML shows if the check fails
 
     def __post_init__(self) -> None:
-        counts = [self.cases, self.mismatches, *self.causes.values()]
+        counts = [self.cases, self.mismatches, self.tolerated or 0, *self.causes.values()]
         counts += [count for group in self.measures.values() for count in group.values()]
         if not all(type(count) is int and count >= 0 for count in counts):
             raise ValueError("a count is not a whole number")
         if not all(isinstance(x, str) for x in (self.name, self.skipped or "", self.error or "")):
             raise ValueError("a name or a reason is not text")
-        if self.max_ulp is not None and not 0 <= self.max_ulp < inf:
+        error = 0 if self.max_ulp is None else self.max_ulp
+        if type(error) not in (int, float) or not 0 <= error < inf:
             raise ValueError("max_ulp is not a finite number from 0 up")
         if self.verdict not in (None, *VERDICTS):
             raise ValueError(f"a verdict is not one of {', '.join(VERDICTS)}")
@@ -64,6 +66,7 @@ class Check:
         name = " ".join(filter(None, words))
         optional = ("failing", "operands", "code", "flags", "measures", "max_ulp")
         known = {key: report[key] for key in optional if key in report}
+        known["tolerated"] = report.get("tolerated") or None
         return cls(name, report["cases"], report["mismatches"], report["causes"], **known)
 
     @property

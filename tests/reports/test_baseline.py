@@ -131,3 +131,13 @@ def test_the_largest_error_counts_where_cases_are_too_many_to_list():
     [change] = changes([old], [replace(old, max_ulp=1.25)]).worse
     assert change.what == "a largest error of 1.250 ulp, from 0.950"
     assert not changes([replace(old, max_ulp=None)], [old]).worse
+
+
+def test_the_largest_error_counts_where_the_cts_accepts_it():
+    old = Check("exp.f32 cts", 4096, max_ulp=0.5)
+    new = replace(old, max_ulp=2.5, tolerated=9)
+    assert [c.what for c in changes([old], [new]).worse] == ["a largest error of 2.5 ulp, from 0.5"]
+    assert changes([new], [old]).better
+    assert not changes([old], [replace(new, cases=8192)]).worse
+    with pytest.raises(ValueError, match="max_ulp is not a finite number"):
+        replace(old, max_ulp="x")
