@@ -25,6 +25,7 @@ UNKNOWN_BITS, NEVER_WRITTEN = "unknown bits", "never written"
 ABSENT = {UNKNOWN_BITS: "x, z or U digits", NEVER_WRITTEN: "nothing"}  # shown as the result
 STUCK = "always the same value"
 FLAGS, NAN_BITS = "exception flags", "NaN bits"
+SIGNALLING_NAN = "signalling NaN not ignored"
 UNEXPLAINED, NOT_DIAGNOSED = "unexplained", "not diagnosed"
 TIE, ZERO_SIGN, ROUNDING = "tie broken wrongly", "sign of zero", "other rounding mode"
 

@@ -8,7 +8,7 @@ from functools import reduce
 import numpy as np
 
 from softfloat.checker.candidates import candidates_for, counterexamples, matching_fpus
-from softfloat.checker.causes import FLAGS, NAN_BITS, NEVER_WRITTEN, UNKNOWN_BITS
+from softfloat.checker.causes import FLAGS, NAN_BITS, NEVER_WRITTEN, SIGNALLING_NAN, UNKNOWN_BITS
 from softfloat.checker.evidence import MAX_CORRECT, Evidence, Observations
 from softfloat.checker.families import family_of
 from softfloat.checker.hypotheses import Sample
@@ -93,23 +93,22 @@ class Checker:
         absent = _absent(cases, unwritten)
         grades = self._grade(cases, absent)
         wrong = self._count(grades, absent)
-        if not self._rules_out_nothing(grades):
+        report = self.report
+        if report.fpus or (report.candidates and not self._all_candidates_agree(grades)):
             self._narrow(grades)
         if lists:
             self._record_mismatches(grades, np.flatnonzero(wrong), absent)
         return wrong
 
-    def _rules_out_nothing(self, grades: OperationGrades) -> bool:
-        """Tells whether the results are the model's, and every candidate gives the model's bits.
+    def _all_candidates_agree(self, grades: OperationGrades) -> bool:
+        """Tells whether the device, the model and every candidate give the same results.
 
         That is usual in a long run, and is quicker to see than which results a candidate allows.
+        It is false if there are flags, which this does not compare.
         """
-        if self.report.fpus or grades.flags is not None or grades.differs.any():
-            return not (self.report.fpus or self.report.candidates)
-        others = {*self.report.candidates.values()} - {self.model}
-        if self.model.operation.function.name == "sqrt" and self.model.rules.rounding == "rte":
-            ties_away = replace(self.model.rules, rounding="rna")  # no square root is a tie
-            others -= {replace(self.model, rules=ties_away)}
+        if grades.flags is not None or grades.differs.any():
+            return False
+        others = {*self.report.candidates.values()} - _equivalents(self.model)
         columns = (zip(m.results(*grades.operands), grades.expected, strict=True) for m in others)
         return all(np.array_equal(*pair) for pairs in columns for pair in pairs)
 
@@ -120,8 +119,8 @@ class Checker:
         """
         accuracy, located, expected = self.report.accuracy, None, None
         if accuracy and accuracy.needs_every_case(self.model, cases.start):
-            *results, unsettled = located = accuracy.meter.locate(cases.operands)
-            if accuracy.meter.exact == self.model and cases.flags is None and not unsettled.any():
+            *results, unsure = located = accuracy.meter.locate(cases.operands)
+            if accuracy.meter.exact == self.model and cases.flags is None and not unsure.any():
                 expected = results[: len(cases.outputs)]
         grades = self._tolerance.grade(
             self.model, cases.operands, cases.outputs, cases.flags, expected
@@ -150,7 +149,9 @@ class Checker:
         if self.model.undefined_ranges:
             report.undefined += int(np.count_nonzero(grades.undefined & ~wrong))
         if not self._tolerance.is_strict:
-            report.tolerated += int(np.count_nonzero(grades.allowed & ~wrong))
+            tolerated = grades.allowed & ~wrong
+            report.tolerated += int(np.count_nonzero(tolerated))
+            report.overlooked += grades.count_overlooked(tolerated)
         return wrong
 
     def _narrow(self, grades: OperationGrades) -> list[Array]:
@@ -211,7 +212,7 @@ class Checker:
     def _evident_causes(self, grades: OperationGrades) -> dict[str, Array]:
         """Returns the causes of a mismatch whose first output is right, in order of precedence."""
         agrees = grades.is_same if self._tolerance.is_cts else ~grades.differs_in_result
-        evident: dict[str, Array] = {}
+        evident = {SIGNALLING_NAN: grades.is_valid_nan} if self._tolerance.is_cts else {}
         family, ports = family_of(self.model.operation), self.model.operation.signature.outputs
         for port, got, expected in zip(
             ports[1:], grades.got[1:], grades.expected[1:], strict=False
@@ -221,6 +222,14 @@ class Checker:
             evident |= {cause: is_wrong & mask for cause, mask in causes.items()}
             evident[f"wrong {port.name}"] = is_wrong
         return evident | {FLAGS: agrees & grades.differs_in_flags, NAN_BITS: agrees}
+
+
+def _equivalents(model: Model) -> set[Model]:
+    """Returns the models that are known to give this one's results, itself included."""
+    if model.operation.function.name == "sqrt" and model.rules.rounding == "rte":
+        ties_away = replace(model.rules, rounding="rna")  # no square root is a tie
+        return {model, replace(model, rules=ties_away)}
+    return {model}
 
 
 def _absent(cases: Cases, unwritten: Array | None) -> dict[str, Array]:

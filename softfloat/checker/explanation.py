@@ -102,6 +102,17 @@ class Explanation(Printed):
         return found if len(set(found.values())) > 1 or self.outcomes[0].results is None else {}
 
     @property
+    def may_give_nan(self) -> bool:
+        """Tells whether a NaN is valid in place of a result that ignores a signalling NaN."""
+        fmt, outputs = self.exact.operation.result, self.exact.operation.signature.outputs
+        if not isinstance(fmt, Float) or self.exact.operation.function.family != "library":
+            return False
+        got = one_case(outputs, (fmt.quiet_nan, *self.results[1:]))
+        expected = one_case(outputs, self.results)
+        grades = Tolerance().grade(self.exact, self.columns, got, expected=expected)
+        return bool(grades.is_valid_nan[0])
+
+    @property
     def flags(self) -> int | None:
         return self.exact.reference_flags(*self.operands) if self.exact.has_flags else None
 
@@ -259,6 +270,8 @@ class Explanation(Printed):
                 f"  {n:5} gives {literals.show_with_bits(operation.result, x)}"
                 for n, x in fpus.items()
             ]
+        if self.may_give_nan:
+            lines += ["", "  A NaN is valid too, since an operand is signalling. The CTS fails it."]
         verb = "accepts" if operation.is_in_opencl else "has no such test. Its general rules accept"
         lines += ["", f"  The CTS {verb} {self._allowance()}."]
         if flushed := self.flushed_results:
@@ -284,7 +297,16 @@ class Explanation(Printed):
             return "any number"
         if self.cts_test.ulps and self.exact.rules.result.is_finite(self.result):
             return f"anything within {self.limit} of the exact value"
-        return self._described(self.accepted(may_flush=False)) + self.cts_test.proviso
+        listed = self._described(self.accepted(may_flush=False))
+        if self.cts_test.ulps and self._barely_overflows():
+            listed += f", or any number within {self.limit} of the exact value"
+        return listed + self.cts_test.proviso
+
+    def _barely_overflows(self) -> bool:
+        """Tells whether the result is infinite, but the CTS accepts the finite number beside it."""
+        fmt = self.exact.rules.result
+        is_infinite = fmt.magnitude(self.result) == fmt.infinity
+        return is_infinite and self.accepts((self.result - 1, *self.results[1:]), may_flush=False)
 
     def _described(self, results: list[int]) -> str:
         fmt = self.exact.operation.result

@@ -10,11 +10,10 @@ from functools import cached_property
 
 from softfloat.checker.families import family_of
 from softfloat.model.models import Model
-from softfloat.model.operations import Operation
 from softfloat.reference.floats import exponent, value
 from softfloat.spec import literals
-from softfloat.spec.formats import F64, Float
-from softfloat.tolerance.numbers import ulp_at
+from softfloat.spec.formats import Float
+from softfloat.tolerance.numbers import by_output, error_from
 
 # Beyond 2 to this power or its inverse, these families give a stand-in that merely rounds alike.
 _RANGE = 2000
@@ -32,9 +31,8 @@ class RealValue:
     def estimates(self) -> dict[str, Fraction]:
         """Returns the value, or a number very near it, for each output that has one."""
         operation = self.exact.operation
-        family, operations = family_of(operation), {"result": operation}
-        if operation.function.name == "sincos":
-            operations["cosine"] = Operation.parse(f"cos.{operation.operand}")
+        family, names = family_of(operation), (port.name for port in operation.signature.outputs)
+        operations = dict(zip(names, by_output(operation), strict=False))
         numbers = family.numbers(operation, self.operands)
         found = {name: family.estimate(x, *numbers) for name, x in operations.items() if numbers}
         return {name: number for name, number in found.items() if number is not None}
@@ -56,11 +54,10 @@ class RealValue:
         errors = []
         for (name, fmt), got in zip(self.exact.operation.signature.outputs, results, strict=True):
             if name in self.estimates and isinstance(fmt, Float):
-                real = self.estimates[name]
                 if not fmt.is_finite(got):
                     return None
-                errors.append(abs(value(fmt, got) - real) / ulp_at(fmt, real))
-        return float(min(max(errors), value(F64, F64.max_finite))) if errors else None
+                errors.append(error_from(self.estimates[name], fmt, got))
+        return max(errors, default=None)
 
     def spelled_exactly(self) -> str | None:
         """Spells the value without rounding: as a hex float, over an odd number if need be."""

@@ -14,7 +14,7 @@ from softfloat.model.models import Model
 from softfloat.reports.accuracy import Accuracy
 from softfloat.reports.plot import write_plot
 from softfloat.reports.statistics import ErrorStatistics
-from softfloat.reports.wording import Printed, shown_outputs, summary_counts
+from softfloat.reports.wording import Printed, counted, shown_outputs, summary_counts
 from softfloat.spec.formats import Format
 from softfloat.spec.literals import show, show_with_bits
 from softfloat.system.files import PathLike
@@ -59,6 +59,7 @@ class Report(Printed):
     mismatches: int = 0
     undefined: int = 0  # cases that the profile leaves to the device
     tolerated: int = 0  # cases that differ from the exact result, but that the CTS accepts
+    overlooked: int = 0  # those of them that break a limit of the specification
     masked: int = 0  # cases under a NumPy mask, which are not among `cases`
     skipped_lines: int = 0  # titles and chatter
     gaps: list[range] = field(default_factory=list)  # the numbers of the cases between shards
@@ -108,8 +109,9 @@ class Report(Printed):
         assert self.accuracy
         lines = ["; ".join(filter(None, [self.device, self.code])), self._headline()]
         title = "\n".join(filter(None, [*lines, *self.accuracy.lines(self.cases)]))
-        is_relaxed = self.tolerance.build_options  # then no one number of ULPs is allowed
-        write_plot(path, self.accuracy, title, 0 if is_relaxed else self.accuracy.meter.allowance)
+        # Relaxed maths allows no one number of ULPs, so its plot has no line.
+        allowance = 0 if self.tolerance.is_relaxed else self.accuracy.meter.allowance
+        write_plot(path, self.accuracy, title, allowance)
 
     @property
     def profiles(self) -> list[str]:
@@ -145,6 +147,7 @@ class Report(Printed):
         self.mismatches += other.mismatches
         self.undefined += other.undefined
         self.tolerated += other.tolerated
+        self.overlooked += other.overlooked
         self.evidence.add(other.evidence)
         self.candidates = {
             name: model for name, model in self.candidates.items() if name in other.candidates
@@ -176,6 +179,7 @@ class Report(Printed):
             "mismatches": self.mismatches,
             "undefined": self.undefined,
             "tolerated": self.tolerated,
+            "overlooked": self.overlooked,
             "max_ulp": self.max_ulp,
             "max_ulp_operands": worst and list(map(Format.hex, formats, worst)),
             "unmeasured": self.unmeasured,
@@ -189,7 +193,7 @@ class Report(Printed):
             "first": [
                 self._mismatch_dict(m) | {"cause": named[m.observations]} for m in self.first
             ],
-            "notes": self.notes,
+            "notes": self._all_notes(),
             "failing": self.errors.failing(self.mismatches),
             "operands": self.operands,
             "flags": self.has_flags,
@@ -224,7 +228,7 @@ class Report(Printed):
             yield f"Device: {self.device}"
         if self.code:
             yield f"Code: {self.code}"
-        yield from self.notes
+        yield from self._all_notes()
         yield self._headline()
         for title, count in (
             ("Not judged, being undefined in this profile", self.undefined),
@@ -254,6 +258,14 @@ class Report(Printed):
         if self.fpus or (self.fpus is not None and self.ok):
             yield f"FPUs that match bit for bit: {', '.join(self.fpus) or 'none'}"
         yield f"Profiles that give every result: {', '.join(self.profiles) or 'none'}"
+
+    def _all_notes(self) -> list[str]:
+        """Returns the notes, with a warning if the CTS passed results that OpenCL forbids."""
+        if not self.overlooked:
+            return self.notes
+        results = counted(self.overlooked, "result")
+        warning = f"{results} broke the OpenCL specification, and passed only because the CTS"
+        return [*self.notes, f"{warning} does not look"]
 
     def _headline(self) -> str:
         return f"{self._title()}: {summary_counts(self.cases, 'case', self.mismatches)}"

@@ -132,7 +132,7 @@ class Accuracy:
 
     @property
     def unmeasured(self) -> dict[str, int]:
-        """Returns how many results differ but have no error in ULPs, by the reason."""
+        """Returns how many results are left out of the largest error, by the reason."""
         return {name: self.left_out[why] for why, name in _REASONS.items() if self.left_out[why]}
 
     def lines(self, cases: int) -> Iterator[str]:
@@ -145,7 +145,7 @@ class Accuracy:
             if cases > SAMPLED and not self.covers_every_case:
                 yield f"  Of the results that are the model's, the first {SAMPLED:,} were measured"
         if counts := [f"{reason}: {count:,}" for reason, count in self.unmeasured.items()]:
-            yield f"Results that differ, with no error in ulp: {'; '.join(counts)}"
+            yield f"Left out of the largest error: {'; '.join(counts)}"
 
 
 def shown_error(ulps: float, briefly: bool = False) -> str:

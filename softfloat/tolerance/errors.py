@@ -25,13 +25,14 @@ from softfloat.graph.program import Program
 from softfloat.kernels.floats import Fields
 from softfloat.kernels.offsets import OFFSET_BITS, OFFSETS, offset, starts_a_binade
 from softfloat.model.models import Model
-from softfloat.model.operations import FUNCTIONS, Operation
+from softfloat.model.operations import Operation
 from softfloat.reference.floats import value
-from softfloat.spec.formats import F64, I32, U8, U32, Array, Float, Format
+from softfloat.spec.formats import F64, I32, U8, U32, Array, Float
 from softfloat.spec.profiles import Flag
 from softfloat.spec.signature import Port, Signature
 from softfloat.tolerance.allowances import ULPS
-from softfloat.tolerance.numbers import model_of, ulp_at, values
+from softfloat.tolerance.cts.base import flushed_attempts
+from softfloat.tolerance.numbers import as_floats, by_output, error_from, model_of
 
 
 class Unmeasured(IntEnum):
@@ -41,7 +42,9 @@ class Unmeasured(IntEnum):
     NOT_FINITE = 1
     FLUSHED = 2
     ABSENT = 3  # the result was never written, or has unknown bits
-    IN_DOUBT = 4  # the real value is too near a power of two to tell which ULP it has
+    # Traced code cannot tell which ULP a real value beside a power of two has, nor whether a
+    # device has read a subnormal operand as zero. The host finds that out.
+    IN_DOUBT = 4
 
 
 NO_ERROR = len(Unmeasured)  # the estimate of a result that is the real value
@@ -90,6 +93,11 @@ class ErrorMeter:
         return ULPS.get(self.operation.function.name, {}).get(self.operation.operand, 0)
 
     @property
+    def _finite_allowance(self) -> float:
+        """Returns the allowance. Where any error is allowed, it returns OpenCL's largest limit."""
+        return min(self.allowance, 16)
+
+    @property
     def rounding_error(self) -> float:
         """Returns the error that no correctly rounded result exceeds."""
         return 0.5 if self.exact.rules.rounding in ("rte", "rna") else 1
@@ -102,18 +110,19 @@ class ErrorMeter:
 
     @cached_property
     def locating(self) -> Program:
-        """Returns the program that gives the exact outputs, their offsets, and "unsettled"."""
+        """Returns the program that gives the exact outputs, their offsets, and "unsure"."""
         if self.is_of_library:
             return self.exact.measuring
         inputs, outputs = self.operation.signature
-        signature = Signature(inputs, (*outputs, Port("offset", I32), Port("unsettled", U8)))
+        # This rounding is never a guess. A port named "unsure" would ask the core for two stages.
+        signature = Signature(inputs, (*outputs, Port("offset", I32), Port("never_unsure", U8)))
         return Program(f"{self.exact} offsets", _located, signature, (self.exact,), is_lazy=True)
 
     @cached_property
     def estimating(self) -> Program:
         """Returns the program that estimates a case's error.
 
-        It takes the operands, all that `locating` gives but "unsettled", and the device's outputs.
+        It takes the operands, all that `locating` gives but "unsure", and the device's outputs.
         """
         inputs, outputs = self.operation.signature
         ports = (*inputs, *self.locating.signature.outputs[:-1], *outputs)
@@ -134,14 +143,34 @@ class ErrorMeter:
         located: Sequence[Array] | None = None,
     ) -> Array:
         """Returns each case's estimate. A caller that has `locate`'s columns may pass them."""
-        *located, _ = located or self.locate(operands)
-        [estimates] = core.run(self.estimating, [*operands, *located, *got])
+        located = located or self.locate(operands)
+        [estimates] = core.run(self.estimating, [*operands, *located[:-1], *got])
         if (is_in_doubt := estimates == Unmeasured.IN_DOUBT.value).any():
             rows = np.flatnonzero(is_in_doubt)
             operands, located, got = ([x[rows] for x in each] for each in (operands, located, got))
-            sure = self._with_sure_offsets(operands, located)
-            [estimates[rows]] = core.run(self.estimating, [*operands, *sure, *got])
+            estimates[rows] = self._without_doubt(operands, got, located)
         return estimates
+
+    def _without_doubt(
+        self, operands: list[Array], got: list[Array], located: list[Array]
+    ) -> Array:
+        """Returns the estimates of cases that `estimating` has left in doubt."""
+        if not self.flushes:
+            sure = self._with_sure_offsets(operands, located[:-1])
+            return core.run(self.estimating, [*operands, *sure, *got])[0]
+        estimates = np.full(len(got[0]), Unmeasured.FLUSHED, np.uint32)
+        if len(rows := np.flatnonzero(~self._fits_zero_operands(operands, got))):
+            operands, located, got = ([x[rows] for x in each] for each in (operands, located, got))
+            estimates[rows] = _meter(self.exact, False).estimates(operands, got, located)
+        return estimates
+
+    def _fits_zero_operands(self, operands: list[Array], got: list[Array]) -> Array:
+        """Marks the results that are within the allowance once subnormal operands are zeros."""
+        fits, limit = np.zeros(len(got[0]), bool), max(self._finite_allowance, 1)
+        for rows, zeroed, _ in flushed_attempts(self.exact, operands):
+            estimates = self.estimates(zeroed, [x[rows] for x in got])
+            fits[rows] |= (estimates != Unmeasured.NOT_FINITE.value) & (as_ulps(estimates) <= limit)
+        return fits
 
     def _with_sure_offsets(self, operands: Sequence[Array], located: list[Array]) -> list[Array]:
         """Returns the exact outputs and offsets, with each tiny offset on its true side.
@@ -160,18 +189,16 @@ class ErrorMeter:
 
     def error(self, operands: Sequence[int], got: Sequence[int]) -> float:
         """Returns the error of a case that has an estimate, by the reference."""
-        fmt, function = self.format, self.operation.function
+        fmt = self.format
         *results, flags = self.exact.reference_results(*operands, flags=True)
         reals = [value(fmt, results[i]) for i in self.float_outputs]
         if flags & Flag.INEXACT:
-            floats = map(_number, self.operation.signature.input_formats, operands)
+            floats = as_floats(self.operation, operands)
             # The library's formulas take floats, since the sign of a zero can matter to them.
             numbers = [x if self.is_of_library else Fraction(x) for x in floats]
-            functions = [function, FUNCTIONS["cos"]] if function.name == "sincos" else [function]
-            reals = [each.formula(*numbers) for each in functions]
+            reals = [each.function.formula(*numbers) for each in by_output(self.operation)]
         pairs = zip(self.float_outputs, reals, strict=True)
-        error = max(abs(value(fmt, got[i]) - real) / ulp_at(fmt, real) for i, real in pairs)
-        return float(min(error, value(F64, F64.max_finite)))
+        return max(error_from(real, fmt, got[i]) for i, real in pairs)
 
     def __reduce__(self) -> tuple[object, tuple[Model, bool]]:
         """Pickles the meter without its cached programs."""
@@ -223,9 +250,9 @@ class ErrorMeter:
         if not self.flushes:
             return estimate
         # A result that the CTS allows to be subnormal may be flushed too.
-        is_tiny = exact.magnitude <= fmt.min_normal + int(min(self.allowance, 16))
-        is_flushed = differs & (has_subnormal | (is_tiny & got.is_zero))
-        return select(is_flushed, Unmeasured.FLUSHED, estimate)
+        is_tiny = exact.magnitude <= fmt.min_normal + int(self._finite_allowance)
+        estimate = select(differs & has_subnormal, Unmeasured.IN_DOUBT, estimate)
+        return select(is_tiny & ~exact.is_zero & got.is_zero, Unmeasured.FLUSHED, estimate)
 
 
 @cache
@@ -275,8 +302,3 @@ def _worse(first: Word, second: Word) -> Word:
     """Returns the estimate for two outputs. If either is left out for a reason, the case is."""
     first_is_out, second_is_out = ((x - 1).below(NO_ERROR - 1) for x in (first, second))
     return select(first_is_out, first, select(second_is_out, second, first.at_least(second)))
-
-
-def _number(fmt: Format, pattern: int) -> float:
-    """Returns the value of an operand."""
-    return float(values(fmt, np.array([pattern], fmt.bits_dtype))[0])

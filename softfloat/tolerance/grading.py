@@ -39,6 +39,11 @@ class Tolerance:
         return self.accept != "exact"
 
     @property
+    def is_relaxed(self) -> bool:
+        """Tells whether results are held to the CTS's tests of relaxed maths."""
+        return self.accept == "cts-relaxed"
+
+    @property
     def is_strict(self) -> bool:
         """Tells whether no result that differs is ever allowed."""
         return not (self.is_cts or self.ulps)
@@ -46,7 +51,7 @@ class Tolerance:
     @property
     def build_options(self) -> tuple[str, ...]:
         """Returns the options with which the CTS builds the native operations that it so tests."""
-        return (RELAXED_OPTION,) if self.accept == "cts-relaxed" else ()
+        return (RELAXED_OPTION,) if self.is_relaxed else ()
 
     def model_for(self, model: Model) -> Model:
         """Returns the model that results are held to. The CTS knows no profiles and no FPUs."""
@@ -55,7 +60,7 @@ class Tolerance:
     def cts_test(self, model: Model) -> CtsTest:
         """Returns the CTS's test of the model's operation, for the device that this describes."""
         exact = self.model_for(model)
-        if self.accept == "cts-relaxed":
+        if self.is_relaxed:
             return relaxed_cts_test(exact)
         return cts_test(exact, self.may_flush, self.accept == "cts-finite")
 
@@ -200,15 +205,26 @@ class OperationGrades(Grades):
         if not tolerance.is_cts or not self._in_doubt.any():
             return allowed
         test = tolerance.cts_test(self.model)
-        if test.sure_steps:
-            allowed |= self._in_doubt & self._is_within_steps(test.sure_steps)
+        allowed |= self._in_doubt & self._is_sure_to_pass
         if len(rows := np.flatnonzero(self._in_doubt & ~allowed)):
             operands, got = ([x[rows] for x in columns] for columns in (self.operands, self.got))
             allowed[rows] = test.accepts(operands, got)
         return allowed
 
-    def _is_within_steps(self, steps: int) -> Array:
-        """Marks the cases in which each output is exact, or a float that is so near."""
+    def count_overlooked(self, passed: Array) -> int:
+        """Returns how many of the marked cases break a limit that the CTS does not enforce."""
+        if not self.tolerance.is_cts or not passed.any():
+            return 0
+        if not len(rows := np.flatnonzero(passed & ~self._is_sure_to_pass)):
+            return 0
+        operands, got = ([x[rows] for x in columns] for columns in (self.operands, self.got))
+        return int(np.count_nonzero(self.tolerance.cts_test(self.model).overlooks(operands, got)))
+
+    @cached_property
+    def _is_sure_to_pass(self) -> Array:
+        """Marks the cases in which each output is exact, or a float within the sure steps."""
+        if not (steps := self.tolerance.sure_steps(self.model)):
+            return self._nowhere()
         within = []
         for fmt, expected, got in self._outputs():
             is_near = isinstance(fmt, Float) and is_within_steps(fmt, expected, got, steps)
@@ -246,6 +262,14 @@ class OperationGrades(Grades):
             valid = is_valid_choice(self.model, self.operands, self.got[0])
             return differs if valid is None else differs & ~valid
         return differs
+
+    @property
+    def is_valid_nan(self) -> Array:
+        """Marks the NaNs that the library may give for a signalling NaN that the model ignores."""
+        if self.model.operation.function.family != "library":
+            return self._nowhere()
+        valid: Array = ~self.is_same & ~self.differs_in_result
+        return valid
 
     @cached_property
     def differs_in_flags(self) -> Array:

@@ -11,7 +11,7 @@ import numpy as np
 
 from softfloat.model.models import Model
 from softfloat.model.operations import Operation
-from softfloat.reference.floats import TWO, exponent
+from softfloat.reference.floats import TWO, exponent, value
 from softfloat.spec.formats import F64, Array, Float, Format
 
 
@@ -58,6 +58,19 @@ def converted(to: Format, source: Format, x: Array) -> Array:
 def values(fmt: Format, x: Array) -> Array:
     """Returns the numbers as binary64, which holds every float exactly."""
     return converted(F64, fmt, x).view(np.float64)
+
+
+def as_floats(operation: Operation, operands: Sequence[int]) -> list[float]:
+    """Returns the values of one case's operands, with their infinities, NaNs and signs of zero."""
+    pairs = zip(operation.signature.input_formats, operands, strict=True)
+    return [float(values(fmt, np.array([x], fmt.bits_dtype))[0]) for fmt, x in pairs]
+
+
+def by_output(operation: Operation) -> list[Operation]:
+    """Returns the operation whose formula gives each output that has a real value, in order."""
+    if operation.function.name == "sincos":
+        return [Operation.parse(f"{name}.{operation.operand}") for name in ("sin", "cos")]
+    return [operation]
 
 
 def is_tiny(model: Model, operands: Sequence[Array]) -> Array:
@@ -124,6 +137,12 @@ def signed_ulps(fmt: Format, expected: int, got: int) -> int | None:
         return None
     start, end = _position(fmt, np.array([expected, got], fmt.bits_dtype)).tolist()
     return int(end - start)
+
+
+def error_from(real: Fraction, fmt: Float, got: int) -> float:
+    """Returns how many ULPs a finite result is from a real value, up to the greatest float."""
+    error = abs(value(fmt, got) - real) / ulp_at(fmt, real)
+    return float(min(error, value(F64, F64.max_finite)))
 
 
 def ulp_at(fmt: Float, real: Fraction) -> Fraction:

@@ -187,3 +187,41 @@ def test_no_line_that_is_cut_short_is_explained_wrongly():
     for text, _ in LINES[1:4]:
         for end in range(text.index("{"), len(text)):
             assert not any(isinstance(entry, Failure) for entry in entries(text[:end]))
+
+
+def bits(*patterns):
+    return np.array(patterns, np.uint32)
+
+
+def test_a_nan_for_a_signalling_one_is_valid_but_fails_the_cts():
+    case = "pow.f32", [bits(0x7F800001), bits(0)], bits(0x7FC00001)
+    assert check(*case).ok
+    assert check(*case, accept="cts").causes == {"signalling NaN not ignored": 1}
+    assert "A NaN is valid too" in str(explain("pow.f32", "0x7f800001", "0"))
+    assert "A NaN is valid too" not in str(explain("pow.f32", "0x7fc00001", "0"))
+
+
+def test_explain_says_that_a_number_passes_just_past_overflow():
+    assert "0x7f800000, or any number within 3 ulp" in str(explain("exp.f32", "0x42b17218"))
+    assert "accepts 0x7f800000." in str(explain("exp.f32", "100"))
+
+
+def test_only_what_a_zero_operand_would_give_counts_as_flushed():
+    got = bits(0xFF800000, 0x7F7FFFFF, 0x7FC00000)
+    report = check("log.f32", [bits(1, 1, 1)], got, ftz=True, accept="cts")
+    assert report.unmeasured == {"flushed": 1, "NaN, infinity or overflow": 1}
+    assert (report.mismatches, report.max_ulp > 1e40) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("word", "accept", "x", "got"),
+    [
+        ("log.f32", "cts-relaxed", [0.25, 1 - 2**-24], [0, 0]),
+        ("exp10.f32", "cts-relaxed", [1, 1], [11, 10.001]),
+        ("sin.f32", "cts", [-0.0, 2**-20], [0, 2**-20 + 2**-43]),
+    ],
+)
+def test_a_note_counts_the_results_that_only_the_cts_passes(word, accept, x, got):
+    report = check(word, [np.float32(x)], np.float32(got), accept=accept)
+    assert (report.ok, report.tolerated, report.overlooked) == (True, 2, 1)
+    assert "1 result broke the OpenCL specification" in report.to_dict()["notes"][-1]

@@ -12,9 +12,9 @@ from softfloat.checker.families.base import Family
 from softfloat.checker.hypotheses import Hypothesis, Kind, Sample, observed
 from softfloat.checker.numbers import Classes
 from softfloat.model.models import Model
-from softfloat.model.operations import FUNCTIONS, Operation
+from softfloat.model.operations import Operation
 from softfloat.spec.formats import Array, Float
-from softfloat.tolerance.numbers import model_of, same, steps_between, values
+from softfloat.tolerance.numbers import as_floats, model_of, same, steps_between, values
 
 COARSE, CANCELLATION = "coarse approximation", "cancellation"
 REDUCTION, SPECIAL_CASE = "argument reduction", "special case mishandled"
@@ -35,14 +35,13 @@ class Library(Family):
 
     def numbers(self, operation: Operation, patterns: Sequence[int]) -> Sequence[float]:
         """Returns the operands as floats, since infinities and the signs of zeros matter here."""
-        operands = zip(operation.signature.input_formats, patterns, strict=True)
-        return [float(values(fmt, np.array([x], fmt.bits_dtype))[0]) for fmt, x in operands]
+        return as_floats(operation, patterns)
 
     def hypotheses(self, model: Model) -> Iterator[Hypothesis]:
         name = model.operation.function.name
         yield observed(NOT_CORRECTLY_ROUNDED, _is_close)
         for other in next((group for group in _CONFUSED if name in group), ()):
-            if other != name and other in FUNCTIONS:
+            if other != name:
                 test = partial(_computes_instead, f"{other}.{model.operation.operand}")
                 yield observed(f"computes {other} instead", test, Kind.SYMPTOM)
         yield observed(SPECIAL_CASE, _has_special_operand)
@@ -78,7 +77,7 @@ def _is_far(sample: Sample) -> Array:
 
 
 def _has_half_its_bits(sample: Sample) -> Array:
-    """Marks the results of which about half the significand is right, as in `half_exp`."""
+    """Marks the results that are far off, but have at least half of the significand right."""
     steps = 2 << (sample.model.rules.result.precision // 2)
     return _is_within(steps, sample, sample.expected) & _is_far(sample) & ~sample.got_is.zero
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from softfloat.checker.causes import FLAGS, UNEXPLAINED
+from softfloat.checker.causes import FLAGS, SIGNALLING_NAN, UNEXPLAINED
 from softfloat.checker.checker import Checker
 from softfloat.checker.explanation import Explanation, one_case
 from softfloat.checker.families.fmod import DIVIDEND_RETURNED
@@ -238,6 +238,8 @@ def _device_or_libclc(explanation: Explanation, failure: Failure) -> dict[str, s
     got, allowed = failure.got_results, ""
     if flags := _wrong_flags(explanation, failure, got, failure.got_flags):
         return {"device": flags}
+    if _graded(explanation, got).is_valid_nan[0]:
+        return {"device": f"{SIGNALLING_NAN}: a NaN is valid here, but the CTS fails it"}
     if not failure.strict and explanation.accepts(got, may_flush=False):
         is_skipped = explanation.cts_test.skips(explanation.columns)[0]
         allowed = "; today's CTS would allow it"

@@ -20,7 +20,7 @@ from softfloat.model.operations import VECTOR_LANES, Operation
 from softfloat.reference.floats import value
 from softfloat.spec import literals
 from softfloat.spec.formats import F16, F32, F64, Boolean, Float, Format
-from softfloat.tolerance.numbers import converted, model_of, ulp_at, ulps
+from softfloat.tolerance.numbers import converted, error_from, model_of, ulps
 
 HEX = r"0x[0-9a-f]{1,16}\b"
 FLOAT = r"[-+]?(?:0x[0-9a-f.]{1,40}p[-+]?\d{1,5}|inf|nan)"
@@ -176,7 +176,7 @@ def _fits_reported_error(failure: Failure) -> bool:
     formats = failure.operation.signature.output_formats
     outputs = zip(formats, failure.expected_results, failure.got_results, strict=True)
     error = max(
-        abs(value(fmt, got) - value(fmt, expected)) / ulp_at(fmt, value(fmt, expected))
+        error_from(value(fmt, expected), fmt, got)
         for fmt, expected, got in outputs
         if isinstance(fmt, Float)
     )

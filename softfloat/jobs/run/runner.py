@@ -196,4 +196,10 @@ def _save(failures: Cases | None, model: Model, path: PathLike) -> str:
     if failures is None:
         return f"Nothing failed, so {path} was not written"
     write_cases(model, failures, path, format_for(path, None, _SAVABLE, "save failures in"))
-    return f"Saved {len(failures):,} failures, with the device's results, in {path}"
+    note = f"Saved {len(failures):,} failures, with the device's results, in {path}"
+    if model.operation.lanes > 1:
+        note += (
+            ". Each is one lane alone, so a fault that depends on the other lanes of its vector "
+            "may not show with --cases: repeat this run to see it"
+        )
+    return note

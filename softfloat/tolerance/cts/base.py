@@ -14,7 +14,14 @@ from softfloat.model.models import Model
 from softfloat.spec.formats import Array, Float
 from softfloat.spec.profiles import Flag
 from softfloat.tolerance.cts.edge_cases import is_edge_case
-from softfloat.tolerance.numbers import is_subnormal, is_tiny, model_of, same, same_number
+from softfloat.tolerance.numbers import (
+    by_output,
+    is_subnormal,
+    is_tiny,
+    model_of,
+    same,
+    same_number,
+)
 
 
 class Attempt(NamedTuple):
@@ -64,6 +71,10 @@ class CtsTest:
         """Marks the cases whose result the test never looks at."""
         return np.zeros(len(operands[0]), bool)
 
+    def overlooks(self, operands: Sequence[Array], results: Sequence[Array]) -> Array:
+        """Marks those of some accepted cases that break a limit of the specification."""
+        return np.zeros(len(operands[0]), bool)
+
     def wants_bits(self, operands: Sequence[Array]) -> Array:
         """Marks the edge cases, in which only the exact result passes."""
         return is_edge_case(self.exact.operation, operands) & self.has_edge_cases
@@ -79,12 +90,13 @@ class MathTest(CtsTest):
         return fmt
 
     def accepts(self, operands: Sequence[Array], results: Sequence[Array]) -> Array:
-        accepted = np.zeros(len(results[0]), bool)
-        retries = flushed_attempts(self.exact, operands) if self.may_flush else ()
-        for attempt in (Attempt(np.arange(len(accepted)), operands), *retries):
-            got = [column[attempt.rows] for column in results]
-            accepted[attempt.rows] |= self.passes(attempt, got)
-        if len(rows := np.flatnonzero(self.wants_bits(operands))):
+        accepted, wants_bits = np.zeros(len(results[0]), bool), self.wants_bits(operands)
+        if not wants_bits.all():
+            retries = flushed_attempts(self.exact, operands) if self.may_flush else ()
+            for attempt in (Attempt(np.arange(len(accepted)), operands), *retries):
+                got = [column[attempt.rows] for column in results]
+                accepted[attempt.rows] |= self.passes(attempt, got)
+        if len(rows := np.flatnonzero(wants_bits)):
             accepted[rows] = results[0][rows] == self.exact(*(x[rows] for x in operands))
         return accepted
 
@@ -95,6 +107,23 @@ class MathTest(CtsTest):
         if may_give_zero and (is_zero := self.format.is_zero(results[0])).any():
             passed |= is_zero & self.allows_zero(attempt)
         return passed
+
+    def overlooks(self, operands: Sequence[Array], results: Sequence[Array]) -> Array:
+        """Marks the library's zeros that have the wrong sign where the real value is zero."""
+        if self.exact.operation.function.family != "library":
+            return super().overlooks(operands, results)
+        is_zero: Array = self.format.is_zero(results[0])
+        if len(rows := np.flatnonzero(is_zero)):
+            some = [x[rows] for x in operands]
+            is_opposite = (results[0][rows] ^ self.exact(*some)) == self.format.sign_bit
+            is_zero[rows] = is_opposite & self.is_exact(some)
+        return is_zero & ~self.may_read_as_zero(operands)
+
+    def may_read_as_zero(self, operands: Sequence[Array]) -> Array:
+        """Marks the cases with a subnormal operand, if the device may flush."""
+        formats = self.exact.operation.signature.input_formats
+        found: Array = np.any([*map(is_subnormal, formats, operands)], axis=0) & self.may_flush
+        return found
 
     def is_close(self, attempt: Attempt, got: Array) -> Array:
         """Marks the results that are near enough to the test's reference."""
@@ -153,6 +182,20 @@ class PairTest(MathTest):
             tiny = [x.allows_zero(attempt) for x in parts]  # all of these must be flushed, or none
             passed |= np.all(np.where(tiny, is_zero, close), axis=0)
         return passed
+
+
+class SincosTest(PairTest):
+    """This is a test of sincos, which holds each output to the test of its own function."""
+
+    @property
+    def part_test(self) -> type[MathTest]:
+        """Returns the test of the sine alone, which is also that of the cosine."""
+        raise NotImplementedError
+
+    def parts(self) -> tuple[MathTest, MathTest]:
+        names = (operation.function.name for operation in by_output(self.exact.operation))
+        sine, cosine = (self.part(self.part_test, name) for name in names)
+        return sine, cosine
 
 
 class DoubleTest(MathTest):

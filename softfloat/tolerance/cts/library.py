@@ -12,8 +12,9 @@ import numpy as np
 
 from softfloat.spec.formats import F64, Array, Float
 from softfloat.spec.profiles import Flag
+from softfloat.tolerance.choices import has_open_sign
 from softfloat.tolerance.cts.arithmetic import MeasuringTest
-from softfloat.tolerance.cts.base import Attempt, MathTest, PairTest
+from softfloat.tolerance.cts.base import Attempt, MathTest, SincosTest
 from softfloat.tolerance.errors import ErrorMeter, as_ulps, uncertainty
 from softfloat.tolerance.numbers import model_of, same, steps_between
 
@@ -51,10 +52,10 @@ class _DoubleTest(MathTest):
         return tiny
 
 
-class _SincosTest(PairTest):
-    def parts(self) -> tuple[MathTest, MathTest]:
-        test = _of_one_output(self.format)
-        return self.part(test, "sin"), self.part(test, "cos")
+class _SincosTest(SincosTest):
+    @property
+    def part_test(self) -> type[MathTest]:
+        return _of_one_output(self.format)
 
 
 class _UnlimitedTest(MathTest):
@@ -72,6 +73,14 @@ class _UnlimitedTest(MathTest):
         if fmt is F64:  # any error from an infinity or a NaN counts as infinite
             passed |= ~fmt.is_finite(expected)
         return passed
+
+    def overlooks(self, operands: Sequence[Array], results: Sequence[Array]) -> Array:
+        """Also marks the wrong signs from lgamma_r."""
+        broken = super().overlooks(operands, results)
+        if len(results) > 1 and (is_open := has_open_sign(self.exact, operands)) is not None:
+            is_wrong = results[1] != self.exact.results(*operands)[1]
+            broken |= is_wrong & ~is_open & ~self.may_read_as_zero(operands)
+        return broken
 
 
 def _of_one_output(fmt: Float) -> type[MathTest]:

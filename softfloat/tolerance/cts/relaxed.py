@@ -9,20 +9,23 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from softfloat.spec.formats import F32, Array
+from softfloat.spec.formats import F32, F64, Array
 from softfloat.tolerance.cts.arithmetic import MeasuringTest
-from softfloat.tolerance.cts.base import Attempt, MathTest, PairTest
+from softfloat.tolerance.cts.base import Attempt, MathTest, SincosTest
 from softfloat.tolerance.numbers import values
 from softfloat.tolerance.relaxed import (
     LOG_ERROR,
+    RELAXED_ULPS,
     SINE_ERROR,
     exponential_ulps,
     is_moderate,
     is_near_one,
+    relaxed_bound,
 )
 
 _ROUNDED_REFERENCES = ("sin", "cos", "log")
 _LEAST_NORMAL = 2.0 ** (1 - F32.bias)
+_OVERFLOW = 2.0 ** (F32.bias + 1)  # the number that an infinity counts as
 
 
 class _RelaxedTest(MeasuringTest):
@@ -64,6 +67,20 @@ class _RelaxedTest(MeasuringTest):
             allowed: Array = self.reference(attempt.operands) - limit < _LEAST_NORMAL
         return allowed
 
+    def overlooks(self, operands: Sequence[Array], results: Sequence[Array]) -> Array:
+        """Marks the results that are outside the specification's table for relaxed maths."""
+        name, real = self.exact.operation.function.name, self.computed_in(F64, operands)
+        numbers, got = [values(F32, x) for x in operands], values(F32, results[0])
+        with np.errstate(all="ignore"):
+            ulps, absolute = relaxed_bound(name, RELAXED_ULPS.get(name, self.ulps), numbers, real)
+            _, exponent = np.frexp(np.maximum(np.abs(real), _LEAST_NORMAL))
+            limit = ulps * np.ldexp(1.0, exponent - F32.precision) + absolute
+            is_near = np.abs(np.clip(got, -_OVERFLOW, _OVERFLOW) - real) <= limit
+            is_flushed = (got == 0) & (np.abs(real) - limit < _LEAST_NORMAL)
+        is_limited = np.isfinite(limit) & self.all_finite(*operands, self.exact(*operands))
+        broken: Array = is_limited & ~(is_near | is_flushed | self.may_read_as_zero(operands))
+        return broken
+
 
 class _ExponentialTest(_RelaxedTest):
     def limits(self, x: Array) -> tuple[Array | float, Array | bool]:
@@ -97,7 +114,7 @@ class _SineTest(_RelaxedTest):
         return ~(np.abs(values(F32, operands[0])) <= half_turn)
 
 
-class _SincosTest(PairTest):
+class _SincosTest(SincosTest):
     @property
     def note(self) -> str:
         return self.parts()[0].note
@@ -109,8 +126,14 @@ class _SincosTest(PairTest):
     def limit_at(self, operands: Sequence[Array]) -> str:
         return self.parts()[0].limit_at(operands)
 
-    def parts(self) -> tuple[MathTest, MathTest]:
-        return self.part(_SineTest, "sin"), self.part(_SineTest, "cos")
+    @property
+    def part_test(self) -> type[MathTest]:
+        return _SineTest
+
+    def overlooks(self, operands: Sequence[Array], results: Sequence[Array]) -> Array:
+        outputs = zip(self.parts(), results, strict=False)
+        broken: Array = np.any([part.overlooks(operands, [got]) for part, got in outputs], axis=0)
+        return broken
 
     def skips(self, operands: Sequence[Array]) -> Array:
         return self.parts()[0].skips(operands)
@@ -128,7 +151,7 @@ class _DivisionTest(MeasuringTest):
         return skipped
 
 
-class _UncheckedTest(MathTest):
+class _UncheckedTest(_RelaxedTest):
     """This test runs the function, and never looks at its results."""
 
     @property
@@ -137,7 +160,8 @@ class _UncheckedTest(MathTest):
 
     @property
     def sure_steps(self) -> int:
-        return F32.min_normal
+        """Stops at the specification's limit, so that the results beyond it can be counted."""
+        return RELAXED_ULPS[self.exact.operation.function.name] - 1
 
     def accepts(self, operands: Sequence[Array], results: Sequence[Array]) -> Array:
         return self.skips(operands)
