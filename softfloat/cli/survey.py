@@ -28,7 +28,9 @@ def execute(args: argparse.Namespace) -> int:
     with common.progress_bar(None) as progress:
         found = survey(args.device, args.count, timeout=args.timeout, progress=progress)
     status = verdict.finish(found)
-    if status and found.errors and args.baseline is None:
-        name, problem = next(iter(found.errors.items()))
-        raise SoftfloatError(f"{name} did not run: {problem}")
+    # An inexact function that does not run has a verdict all the same: it fails the CTS.
+    with_verdict = {measurement.check.name for measurement in found.cts_failures}
+    for name, problem in found.errors.items():
+        if args.baseline is None and name not in with_verdict:
+            raise SoftfloatError(f"{name} did not run: {problem}")
     return status

@@ -152,7 +152,10 @@ class BinaryReader:
         with _naming(name):
             archive = self._files.enter_context(zipfile.ZipFile(stream))
             _require_one_archive(archive, stream, name)
-            in_order = sorted(archive.infolist(), key=lambda member: member.filename)
+            # Unnamed arrays go by their numbers. Named ones keep their order, as atan2's must.
+            in_order = sorted(
+                archive.infolist(), key=lambda x: x.filename if x.filename[:4] == "arr_" else ""
+            )
             members = [(member.filename.removesuffix(".npy"), member) for member in in_order]
             arrays = [(t, _npy_column(f"{name}[{t}]", archive.open(m))) for t, m in members]
         longest = max((math.prod(column.shape or ()) for _, column in arrays), default=0)

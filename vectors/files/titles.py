@@ -36,6 +36,21 @@ _FALLBACK_NAMES = {
     "sign": {"signgam", "signp", "sgn"},
 }
 _INTEGER_OPERAND = {"n", "k", "e", "exp", "exponent", "power", "degree"}
+_POWER = {"a": {"base"}, "b": {"e", "exp", "exponent", "power"}}
+_SIGNIFICAND = {"mantissa", "mant", "significand", "fraction", "frac", "m"}
+_FALLBACK_NAMES_IN = {
+    "pow": _POWER,
+    "powr": _POWER,
+    "pown": {"a": {"base"}},
+    "ldexp": {"a": _SIGNIFICAND},
+    "frexp": {"result": _SIGNIFICAND},
+    "modf": {"result": {"fraction", "frac"}},
+    "fract": {"result": {"fraction", "frac"}},
+    "sincos": {"result": {"sin", "sine"}},
+    "lgamma_r": {"result": {"lgamma"}},
+    "remquo": {"result": {"remainder", "rem"}},
+}
+_Y_FIRST = ("atan2", "atan2pi")  # C and OpenCL call their operands y and x, in that order
 
 
 @dataclass(frozen=True)
@@ -85,11 +100,13 @@ class Layout:
         meanings = _meanings(operation, titles)
         formats = column_formats(operation, "flags" in meanings)
         for port in formats:
-            if len(both := [t for t, m in zip(titles, meanings, strict=True) if m == port]) > 1:
+            both = [t for t, m in zip(titles, meanings, strict=True) if m == port]
+            if len(both) > 1:
                 raise SoftfloatError(
-                    f"the {noun}s {both[0]} and {both[1]} could each be the {port}: remove one, "
+                    f"the {noun}s {min(both)} and {max(both)} could each be the {port}: remove one, "
                     "or call the model's values `expected`"
                 )
+        _require_y_before_x(operation, titles, noun)
         guessed = []
         for port in [port for port in formats if port not in meanings]:
             spare = (i for i, m in enumerate(meanings) if m is None and may_guess(titles[i]))
@@ -137,8 +154,10 @@ class Naming(NamedTuple):
 def _meanings(operation: Operation, titles: Sequence[str]) -> list[str | None]:
     """Returns what each title means: a port, "expected PORT", "bookkeeping" or None."""
     inputs, outputs = ([port.name for port in ports] for ports in operation.signature)
-    words = [{word.lower() for word in _WORD.findall(title)} - _FILLER for title in titles]
+    function, words = operation.function.name, list(map(_words, titles))
     names = {name: port for row in _OPERAND_NAMES for name, port in zip(row, inputs, strict=False)}
+    if function in _Y_FIRST:
+        names["y"], names["x"] = inputs
     for name in "yz":  # as in `a b c z`, `a b y` and `x y z`
         if name not in names or any("a" in title for title in words):
             names[name] = outputs[0]
@@ -168,10 +187,34 @@ def _meanings(operation: Operation, titles: Sequence[str]) -> list[str | None]:
         for title, found in zip(titles, words, strict=True)
     ]
     fallbacks = {port: _FALLBACK_NAMES.get(port, set()) for port in outputs}
+    fallbacks |= _FALLBACK_NAMES_IN.get(function, {})
     if operation.function.second_operand:
         fallbacks[inputs[1]] = _INTEGER_OPERAND
     for port, known in fallbacks.items():
         named = [i for i, title in enumerate(words) if len(title) == 1 and title <= known]
         if port not in meanings and len(named) == 1:
             meanings[named[0]] = port
+    # A library function's name, as in `exp` or `expf(x)`, is the result unless another title is.
+    call = re.compile(rf"{function}f?\s*(\(.*\))?", re.IGNORECASE)
+    if operation.function.family == "library" and outputs[0] not in meanings:
+        calls = (call.fullmatch(title.strip()) for title in titles)
+        return [outputs[0] if is_call else m for is_call, m in zip(calls, meanings, strict=True)]
     return meanings
+
+
+def _words(title: str) -> set[str]:
+    """Returns the words that give a title its meaning, in lower case."""
+    return {word.lower() for word in _WORD.findall(title)} - _FILLER
+
+
+def _require_y_before_x(operation: Operation, titles: Sequence[str], noun: str) -> None:
+    """Refuses the titles of atan2's operands if their names and their order disagree."""
+    if (function := operation.function.name) not in _Y_FIRST:
+        return
+    meanings = _meanings(operation, titles)
+    operands = [_words(t) for t, m in zip(titles, meanings, strict=True) if m in ("a", "b", None)]
+    if len(operands) > 1 and ("x" in operands[0] or "y" in operands[-1]):
+        raise SoftfloatError(
+            f"the {noun}s {', '.join(titles)} could mean {function}(y, x) or {function}(x, y): "
+            "call the first operand `a` and the second `b`, or put y before x"
+        )

@@ -59,7 +59,12 @@ class Measurement:
 
     @property
     def fails_cts(self) -> bool:
-        """Tells whether the CTS's rules reject a result, given what the device reports."""
+        """Tells whether the CTS's rules reject a result, given what the device reports.
+
+        An inexact function that does not compile or run fails too.
+        """
+        if self.is_of_library and self.check.error:
+            return True
         return bool(self.cts_failures_flushing if self.may_flush else self.cts_failures)
 
     def worse_among_others(self, check: Check) -> Measurement:
@@ -97,7 +102,7 @@ def measured(
         return _of_library(probe, cases, unwritten, may_flush)
     checker = Checker(model, Tolerance(), show=3, measures=False)
     wrong = checker.add(cases, unwritten=unwritten)
-    measurement = _of_report(probe, checker.report, cases, may_flush, checker.report.ok)
+    measurement = _of_report(probe, checker.report, cases, may_flush)
     fmt = operation.result
     if not isinstance(fmt, Float) or operation.operand is not fmt:
         return measurement
@@ -125,10 +130,7 @@ def _of_library(probe: Probe, cases: Cases, unwritten: Array, may_flush: bool) -
     checker = Checker(Model.of(probe.operation), Tolerance(may_flush=may_flush), candidates={})
     checker.count(cases, unwritten, lists=True)
     report, found = checker.report, checker.report.to_dict()
-    assert report.accuracy
-    largest, allowance = report.max_ulp or 0, report.accuracy.meter.allowance
-    is_within = largest + uncertainty(largest) < allowance < inf and not report.unmeasured
-    measurement = _of_report(probe, report, cases, may_flush, report.ok or is_within)
+    measurement = _of_report(probe, report, cases, may_flush)
     return replace(
         measurement,
         check=replace(measurement.check, accepted=not (measurement.fails_cts or unwritten.any())),
@@ -136,25 +138,32 @@ def _of_library(probe: Probe, cases: Cases, unwritten: Array, may_flush: bool) -
     )
 
 
-def _of_report(
-    probe: Probe, report: Report, cases: Cases, may_flush: bool, passes_cts: bool
-) -> Measurement:
-    """Returns a report as a measurement, with the CTS's verdicts unless it `passes_cts`."""
+def _of_report(probe: Probe, report: Report, cases: Cases, may_flush: bool) -> Measurement:
+    """Returns a report as a measurement, with the verdicts that `--accept cts` gives.
 
-    def failures(flushing: bool) -> int:
-        if passes_cts:
-            return 0
-        grades = Tolerance("cts", flushing).grade(report.model, cases.operands, cases.outputs)
-        return int(grades.wrong.sum())
-
+    Even a report with no mismatch needs them, since the CTS fails some of IEEE 754's choices.
+    """
+    cts = Tolerance("cts")
+    grades = cts.grade(report.model, cases.operands, cases.outputs)
+    if _is_within_allowance(report):  # then only edge cases can fail, and the rest are slow to test
+        grades = grades[cts.cts_test(report.model).wants_bits(cases.operands)]
+    flushing = replace(grades[grades.wrong], tolerance=Tolerance("cts", may_flush=True))
     check = replace(Check.of(report.to_dict()), text=None if report.ok else str(report))
     return replace(
         probe.measurement(check),
         profiles=report.profiles,
-        cts_failures=failures(False),
-        cts_failures_flushing=failures(True),
+        cts_failures=int(grades.wrong.sum()),
+        cts_failures_flushing=int(flushing.wrong.sum()),
         may_flush=may_flush,
     )
+
+
+def _is_within_allowance(report: Report) -> bool:
+    """Tells whether every error was measured, and is surely less than the CTS allows."""
+    if not report.accuracy or report.unmeasured:
+        return False
+    largest = report.max_ulp or 0
+    return bool(largest + uncertainty(largest) < report.accuracy.meter.allowance < inf)
 
 
 def _is_normal(fmt: Float, patterns: Array) -> Array:

@@ -167,6 +167,7 @@ class Survey(Printed):
             f"Device: {self.device}",
             f"{counted(len(ran), 'operation')} ran: {len(ran) - len(self._inexact)} exact, "
             f"{len(self._inexact)} not. Skipped, for a type that the device lacks: {skipped}",
+            *self._library_count(),
             "",
             *self._table(),
             "",
@@ -183,6 +184,16 @@ class Survey(Printed):
                 break_on_hyphens=False,
             )
         return "\n".join(lines)
+
+    def _library_count(self) -> Iterator[str]:
+        """Yields the line that counts the inexact functions, if the survey has any."""
+        tried = [m for m in self.measurements if m.is_of_library and not m.check.skipped]
+        if tried:
+            failing = sum(m.fails_cts for m in tried)
+            yield (
+                f"That leaves out {counted(len(tried), 'operation')} of the maths library: "
+                f"{len(tried) - failing} within the CTS's rules, {failing} not"
+            )
 
     @property
     def _inexact(self) -> list[Measurement]:

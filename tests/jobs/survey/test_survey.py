@@ -2,16 +2,19 @@
 
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 import softfloat
 from softfloat import SoftfloatError, run, survey
 from softfloat.devices.pool import Pool
 from softfloat.jobs.survey import probes
+from softfloat.jobs.survey.measurements import Probe, Route, measured
 from softfloat.model.operations import Operation
 from softfloat.reports.baseline import changes
-from softfloat.reports.checks import checks_in
+from softfloat.reports.checks import Check, checks_in
 from tests.support import require_device, units
 
 FEW = "fma.f32 fmod.f32 remquo.f32 mul.f32 div.f32 sqrt.f32 lt.f32 mad_sat.i64 convert.e4m3.f32"
@@ -171,3 +174,20 @@ def test_the_librarys_accuracy_and_a_baseline_from_before_it(monkeypatch):
     checks = checks_in(found.to_dict())
     since = changes(checks[:2], [replace(check, accepted=False) for check in checks])
     assert (since.worse, "lacks exp, log" in since.notes[0]) == ([], True)
+
+
+def test_a_wrong_zero_in_an_edge_case_fails_the_cts():
+    operation, x = Operation.parse("sinpi.f32"), np.float32([1, 0.5]).view(np.uint32)
+    got = np.float32([-0.0, 1]).view(np.uint32)
+    probe, traits = Probe(0, operation, Route.NATIVE, None), SimpleNamespace(flushes=())
+    found = measured(probe, traits, (x,), (got,), np.zeros(2, bool))
+    assert (found.cts_failures, found.cts_failures_flushing, found.check.ok) == (1, 1, False)
+
+
+def test_an_inexact_function_that_does_not_compile_fails_the_cts(monkeypatch, cli):
+    probe = Probe(0, Operation.parse("atan2.f64"), Route.NATIVE, None)
+    found = softfloat.Survey("vulkan", [probe.measurement(Check("", error="clspv crashed"))])
+    monkeypatch.setattr("softfloat.cli.survey.survey", lambda *arguments, **options: found)
+    status, output, _ = cli("survey")
+    assert (status, found.to_dict()["cts_failures"]) == (1, ["atan2.f64"])
+    assert "leaves out 1 operation of the maths library" in output
