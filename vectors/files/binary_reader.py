@@ -152,11 +152,7 @@ class BinaryReader:
         with _naming(name):
             archive = self._files.enter_context(zipfile.ZipFile(stream))
             _require_one_archive(archive, stream, name)
-            # Unnamed arrays go by their numbers. Named ones keep their order, as atan2's must.
-            in_order = sorted(
-                archive.infolist(), key=lambda x: x.filename if x.filename[:4] == "arr_" else ""
-            )
-            members = [(member.filename.removesuffix(".npy"), member) for member in in_order]
+            members = [(each.filename.removesuffix(".npy"), each) for each in archive.infolist()]
             arrays = [(t, _npy_column(f"{name}[{t}]", archive.open(m))) for t, m in members]
         longest = max((math.prod(column.shape or ()) for _, column in arrays), default=0)
         titles, columns = [], []
@@ -174,7 +170,8 @@ class BinaryReader:
             raise SoftfloatError(f"{name}: {error}") from None
         self._formats = layout.formats
         self.notes += layout.notes
-        return [columns[layout.ports.index(port)] for port in layout.formats]
+        title_of = dict(zip(layout.ports, layout.titles, strict=True))
+        return [columns[titles.index(title_of[port])] for port in layout.formats]
 
     def _take_header(self, column: _Column) -> None:
         """Reads the archive's array of headers, which has one for each shard that was joined."""

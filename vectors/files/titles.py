@@ -76,6 +76,7 @@ class Layout:
     def titled(cls, operation: Operation, titles: Sequence[str]) -> Layout:
         """Returns the layout for these titles. Unknown titles take the remaining ports in order."""
         if len(titles) == 1 or not _REMARKS.fullmatch(titles[-1]):
+            _require_y_before_x(operation, titles, "column")
             return cls._of(operation, titles, "column", lambda title: True)
         layout = cls.titled(operation, titles[:-1])
         notes = (*layout.notes, f"Remarks not read: {titles[-1]}")
@@ -83,11 +84,12 @@ class Layout:
 
     @classmethod
     def of_arrays(cls, operation: Operation, names: Sequence[str]) -> Layout:
-        """Returns the layout for an archive's arrays.
+        """Returns the layout for an archive's arrays, with its titles sorted.
 
         Only unnamed arrays take ports by their position, since an archive's order means little.
         """
-        return cls._of(operation, names, "array", lambda name: name.startswith("arr_"))
+        _require_y_before_x(operation, [x for x in names if not x.startswith("arr_")], "array")
+        return cls._of(operation, sorted(names), "array", lambda name: name.startswith("arr_"))
 
     @classmethod
     def _of(
@@ -100,13 +102,11 @@ class Layout:
         meanings = _meanings(operation, titles)
         formats = column_formats(operation, "flags" in meanings)
         for port in formats:
-            both = [t for t, m in zip(titles, meanings, strict=True) if m == port]
-            if len(both) > 1:
+            if len(both := [t for t, m in zip(titles, meanings, strict=True) if m == port]) > 1:
                 raise SoftfloatError(
-                    f"the {noun}s {min(both)} and {max(both)} could each be the {port}: remove one, "
+                    f"the {noun}s {both[0]} and {both[1]} could each be the {port}: remove one, "
                     "or call the model's values `expected`"
                 )
-        _require_y_before_x(operation, titles, noun)
         guessed = []
         for port in [port for port in formats if port not in meanings]:
             spare = (i for i, m in enumerate(meanings) if m is None and may_guess(titles[i]))
