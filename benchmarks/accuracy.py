@@ -21,7 +21,7 @@ from softfloat.tolerance.allowances import ULPS
 UNARY = [
     name
     for name, function in FUNCTIONS.items()
-    if function.family == "library" and function.arity == 1 and not function.more_outputs
+    if function.is_of_library and function.arity == 1 and not function.more_outputs
 ]
 # These devices have a C library, and softfloat's own formulas stand in for what that lacks.
 FORMULAS = {"cuda": {"acospi", "asinpi", "atanpi", "tanpi"}}

@@ -1,6 +1,7 @@
 """Timing, inputs and tables."""
 
 import argparse
+import json
 import platform
 import time
 from pathlib import Path
@@ -77,6 +78,14 @@ def print_table(titles, rows):
             + " |"
         )
     print(flush=True)
+
+
+def report(titles, rows, path):
+    """Prints the processor and a table, and writes the rows as JSON if there is a path."""
+    print(processor(), end="\n\n")
+    print_table(titles, rows)
+    if path:
+        path.write_text(json.dumps([dict(zip(titles, row, strict=True)) for row in rows]))
 
 
 def parser(description):

@@ -6,7 +6,6 @@ and the peer's is a C loop of calls.
 """
 
 import ctypes
-import json
 import subprocess
 import tempfile
 from pathlib import Path
@@ -103,10 +102,7 @@ def main():
     words = args.operations or [f"{row.name}.{fmt}" for fmt in C_TYPES for row in LIBRARY_ROWS]
     rows = [measure(x, peer, args.inputs) for x in map(Operation.parse, words) if peer.function(x)]
     titles = ["Work", "ns", "The peer's", "Times as fast", "Differing"]
-    print(common.processor(), end="\n\n")
-    common.print_table(titles, rows)
-    if args.json:
-        args.json.write_text(json.dumps([dict(zip(titles, row, strict=True)) for row in rows]))
+    common.report(titles, rows, args.json)
 
 
 if __name__ == "__main__":

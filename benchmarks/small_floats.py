@@ -3,8 +3,6 @@
 Both round to nearest, on one thread, on 32,768 everyday values, with the output given.
 """
 
-import json
-
 import numpy as np
 
 import softfloat
@@ -52,10 +50,7 @@ def main():
         ["Work", "ns", "The peer's", "Times as fast", "Differing"],
         [*map(measure, WORDS)],
     )
-    print(common.processor(), end="\n\n")
-    common.print_table(titles, rows)
-    if args.json:
-        args.json.write_text(json.dumps([dict(zip(titles, row, strict=True)) for row in rows]))
+    common.report(titles, rows, args.json)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from softfloat.graph.program import Program
-from softfloat.model.models import Model, all_models
+from softfloat.model.models import all_models
 from softfloat.model.operations import all_operations
 from softfloat.spec.fpus import FPUS
 from softfloat.vectors import families
@@ -18,7 +18,7 @@ def compiled_programs(fpus: int = 1) -> Iterator[Program]:
     FPUs differ only in their settings, so the first one brings the loops of all.
     """
     for operation in all_operations():
-        if Model.of(operation).program.is_staged:  # its loops are compiled on first use
+        if operation.function.is_of_library:  # its loops are compiled on first use
             continue
         for model in all_models(operation, [None, *list(FPUS)[:fpus]]):
             yield model.program

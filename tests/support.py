@@ -26,10 +26,7 @@ DATA = ROOT / "tests/data"
 EXAMPLES = ROOT / "examples"
 COMMAND = [sys.executable, "-m", "softfloat"]
 # These have every format and every kind of signature among them.
-LIBRARY_SAMPLE = {
-    *("exp.f32", "log.f64", "tanh.f16", "cbrt.bf16"),
-    *("atan2.f32", "pown.f32", "sincos.f64", "lgamma_r.f16"),
-}
+LIBRARY_SAMPLE = {"exp.f32", "log.f64", "atan2.bf16", "pown.f16", "sincos.f32", "lgamma_r.f16"}
 
 
 def sampled(operations):
@@ -40,7 +37,7 @@ def sampled(operations):
     """
     if os.environ.get("SOFTFLOAT_ALL_OPERATIONS"):
         return list(operations)
-    return [o for o in operations if o.function.family != "library" or str(o) in LIBRARY_SAMPLE]
+    return [o for o in operations if not o.function.is_of_library or str(o) in LIBRARY_SAMPLE]
 
 
 def sampled_functions():

@@ -28,7 +28,7 @@ _MOST_LONG_CALLS = 4
 
 def has_long_body(function: str) -> bool:
     """Tells whether a function's body is so long that each copy of it slows a compiler down."""
-    return function in FUNCTIONS and FUNCTIONS[function].family == "library"
+    return function in FUNCTIONS and FUNCTIONS[function].is_of_library
 
 
 class WrongSignature(SoftfloatError):

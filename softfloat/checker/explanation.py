@@ -105,7 +105,7 @@ class Explanation(Printed):
     def may_give_nan(self) -> bool:
         """Tells whether a NaN is valid in place of a result that ignores a signalling NaN."""
         fmt, outputs = self.exact.operation.result, self.exact.operation.signature.outputs
-        if not isinstance(fmt, Float) or self.exact.operation.function.family != "library":
+        if not isinstance(fmt, Float) or not self.exact.operation.function.is_of_library:
             return False
         got = one_case(outputs, (fmt.quiet_nan, *self.results[1:]))
         expected = one_case(outputs, self.results)

@@ -43,7 +43,7 @@ class RealValue:
         operation, estimate = self.exact.operation, self.estimates.get("result")
         if estimate is None or self._is_out_of_range(estimate):
             return None
-        if operation.function.family == "library":
+        if operation.function.is_of_library:
             result = self.exact.reference(*self.operands)
             return estimate if estimate == value(self.exact.rules.result, result) else None
         family = family_of(operation)
@@ -88,7 +88,7 @@ class RealValue:
                 shown = str(number)
             elif name == "result" and self.exactly is not None:
                 shown = f"{self.spelled_exactly()}, {shown}"
-            elif operation.function.family != "library":
+            elif not operation.function.is_of_library:
                 shown = f"irrational, {shown}"
             yield f"exact {'value' if name == 'result' else name}  {shown}"
 

@@ -134,7 +134,7 @@ class Closeness(Leeway):
         """Marks those of the `asked` results that are within the bound of the real value."""
         model = self.computation.model
         # The CTS's tests of the library know neither absolute bounds nor every real value.
-        if model and model.operation.function.family != "library":
+        if model and not model.operation.function.is_of_library:
             test = cts_test(exact_model(model), ulps=listed_ulps(self.computation, self.rules))
             accepted: Array = by_lane(
                 lambda got, *xs: test.accepts(xs, [got]), self.got, *self.operands

@@ -74,7 +74,7 @@ class ErrorMeter:
     def of(cls, model: Model, flushes: bool = False) -> ErrorMeter | None:
         """Returns the meter for a check, or None if the operation's errors are not measured."""
         function = model.operation.function
-        if function.family != "library" and function.name not in OFFSETS:
+        if not function.is_of_library and function.name not in OFFSETS:
             return None
         return _meter(model_of(model.operation, model.rules.rounding), flushes)
 
@@ -85,7 +85,7 @@ class ErrorMeter:
     @property
     def is_of_library(self) -> bool:
         """Tells whether the operation is one of the maths library's inexact functions."""
-        return self.operation.function.family == "library"
+        return self.operation.function.is_of_library
 
     @property
     def allowance(self) -> float:

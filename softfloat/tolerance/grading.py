@@ -266,7 +266,7 @@ class OperationGrades(Grades):
     @property
     def is_valid_nan(self) -> Array:
         """Marks the NaNs that the library may give for a signalling NaN that the model ignores."""
-        if self.model.operation.function.family != "library":
+        if not self.model.operation.function.is_of_library:
             return self._nowhere()
         valid: Array = ~self.is_same & ~self.differs_in_result
         return valid

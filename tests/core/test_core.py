@@ -25,7 +25,6 @@ from tests.support import (
     assert_same_bits,
     operations_of,
     processor_state,
-    sampled,
     sampled_functions,
 )
 
@@ -37,7 +36,8 @@ def built():
 
 def test_every_program_resolves_to_a_loop(built):
     programs = list(compiled_programs())
-    for operation in sampled(all_operations()):  # the inventory has only the first FPU
+    installed = (x for x in all_operations() if not x.function.is_of_library)
+    for operation in installed:  # the inventory has only the first FPU
         exact = [Model.of(operation, fpu=fpu) for fpu in FPUS]
         programs += [model.with_flags(model.has_flags).program for model in exact]
     assert [program.name for program in programs if not core.is_compiled(program)] == []

@@ -53,14 +53,15 @@ def same_backend_afterwards():
 def test_kernels_follow_the_reference(operation):
     """The reference is slow, so the models share out the cases."""
     models = all_models(operation)
-    cases = Stream(operation).operands(range(4096 if operation in ARITHMETIC else 512))
+    is_basic = operation in ARITHMETIC and not operation.function.is_of_library
+    cases = Stream(operation).operands(range(4096 if is_basic else 512))
     shares = min(len(models), 6)
     for number, model in enumerate(models):
         operands = [x[number % shares :: shares] for x in cases]
         expected = by_reference(model.with_flags(model.has_flags), operands)
         for got in in_each_loop(model, operands):
             assert_same_outputs(model, operands, got, expected)
-        if number == 0 or operation in ARITHMETIC:
+        if number == 0 or is_basic:
             softfloat.set_backend("numpy")
             got = model.results(*operands, flags=model.has_flags)
             assert_same_outputs(model, operands, got, expected)

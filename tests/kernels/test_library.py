@@ -19,7 +19,7 @@ from softfloat.spec.profiles import ROUNDINGS
 from softfloat.vectors.stream import Stream
 from tests.support import assert_same_bits, require_modules, sampled
 
-LIBRARY = [operation for operation in all_operations() if operation.function.family == "library"]
+LIBRARY = [operation for operation in all_operations() if operation.function.is_of_library]
 SAMPLE = sampled(LIBRARY)
 WIDE = [operation for operation in LIBRARY if operation.operand in (F32, F64)]
 
@@ -93,12 +93,18 @@ def test_exact_and_halfway_results(dtype):
         assert softfloat.tgamma(13.0, **options) == (479001600, 0)
 
 
-def test_the_reference_settles_what_the_kernel_is_unsure_of(backend):
+@pytest.mark.parametrize("is_compiled", [False, True])
+def test_the_reference_settles_what_the_kernel_is_unsure_of(is_compiled):
     """Near its zero at 1, lgamma cancels too much. In place, the operand must survive until then."""
     program = Model.of("lgamma.f64").program
-    marked = replace(program, kernel=replace(table.kernel("lgamma")), reference=lambda x: (x + 7,))
+    marked = replace(
+        program,
+        kernel=replace(table.kernel("lgamma")),
+        reference=lambda x: (x + 7,),
+        is_compiled=is_compiled,
+    )
     core.prepare(marked)
-    operands = np.full(300_000 if backend != "numpy" else 3000, 2.5).view(np.uint64)
+    operands = np.full(300_000 if is_compiled else 3000, 2.5).view(np.uint64)
     operands[[5, -9]] = F64.one + 1
     expected = np.where(
         operands == F64.one + 1, F64.one + 8, Model.of("lgamma.f64").reference(int(operands[0]))

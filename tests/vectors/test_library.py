@@ -21,7 +21,7 @@ from softfloat.vectors.plans import plan_file, plan_of
 from softfloat.vectors.stream import DEFAULT_COUNT, Stream
 from softfloat.vectors.stream_spec import StreamSpec
 
-SPECS = list(dict.fromkeys(StreamSpec.of(x) for x in all_operations() if x.function.family == "library"))  # fmt: skip
+SPECS = list(dict.fromkeys(StreamSpec.of(x) for x in all_operations() if x.function.is_of_library))  # fmt: skip
 
 
 def planned(word):

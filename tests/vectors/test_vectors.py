@@ -117,7 +117,7 @@ def test_small_domains_are_enumerated_whole():
         ("fma.f32", ["--coverage"], "writes no cases"),
         ("fma.i32", [], "not one of f16"),
         ("fma", [], "takes one type"),
-        ("exp.f32", [], "unknown operation"),
+        ("j0.f32", [], "unknown operation"),
     ],
 )
 def test_a_refusal_leaves_the_old_file(word, options, message, cli, tmp_path):

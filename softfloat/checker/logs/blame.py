@@ -154,7 +154,7 @@ def explain_log(
 def _blame(explanation: Explanation, failure: Failure, ftz: bool) -> dict[str, str]:
     """Returns each party that is at fault for a failure, with the reason."""
     reference = f"{failure.suite} reference"
-    is_approximate = failure.operation.function.family == "library" or failure.variant
+    is_approximate = failure.operation.function.is_of_library or failure.variant
     if is_approximate and not failure.strict:
         return _blame_for_approximation(explanation, failure, ftz or failure.may_flush)
     got, expected = failure.got_results, failure.expected_results

@@ -267,7 +267,7 @@ def _diagnosis(model: Model, witness: _Witness) -> str | None:
     """Returns the cause that `check` names for the witness, or None if it names none."""
     # OpenCL asks for no correct rounding of the library, so that is never why a site is wrong.
     # And to diagnose such a function, its kernel must be traced in every mode, which is slow.
-    is_library = model.operation.function.family == "library"
+    is_library = model.operation.function.is_of_library
     if is_library and witness.reason is not Reason.WRONG:
         return None
     arrays, arity = np.broadcast_arrays(*witness.operands, *witness.got), len(witness.operands)

@@ -103,7 +103,7 @@ class Sweep:
         its results may depend on the work-item's number.
         """
         job, report = self._job, self.tally.report
-        is_of_library = job.model.operation.function.family == "library"
+        is_of_library = job.model.operation.function.is_of_library
         is_worthwhile = is_of_library and job.stream.exhaustive and len(numbers) >= LONG_RUN
         if is_worthwhile and report.candidates and job.kernel is None:
             sample = np.arange(numbers.start, numbers.stop, (len(numbers) // CHUNK) | 1)

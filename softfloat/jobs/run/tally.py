@@ -19,7 +19,7 @@ class Tally:
     def __init__(self, job: Job, saves: bool) -> None:
         self._job, self._checker = job, job.checker(measures=False)
         self.report = job.checker().report
-        is_of_library = job.model.operation.function.family == "library"
+        is_of_library = job.model.operation.function.is_of_library
         self._to_diagnose = MAX_DIAGNOSED_IN_LIBRARY if is_of_library else MAX_DIAGNOSED
         self._to_save = MAX_SAVED if saves else 0
         self._waiting: list[Failures] = []

@@ -50,7 +50,7 @@ def _groups(probes: Sequence[Probe]) -> Iterator[list[Probe]]:
     """Yields the probes that share a kernel. Each language, and the library, stays apart."""
     alike = defaultdict[tuple[str, bool], list[Probe]](list)
     for probe in probes:
-        alike[probe.native.form, probe.operation.function.family == "library"].append(probe)
+        alike[probe.native.form, probe.operation.function.is_of_library].append(probe)
     for _, members in sorted(alike.items()):
         yield from (members[i : i + TOGETHER] for i in range(0, len(members), TOGETHER))
 

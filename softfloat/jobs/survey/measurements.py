@@ -55,7 +55,7 @@ class Measurement:
     @property
     def is_of_library(self) -> bool:
         """Tells whether the operation is an inexact function, which need only pass the CTS."""
-        return self.operation.function.family == "library"
+        return self.operation.function.is_of_library
 
     @property
     def fails_cts(self) -> bool:
@@ -98,7 +98,7 @@ def measured(
     operation, model, cases = probe.operation, Model.of(probe.operation), Cases(operands, results)
     # OpenCL requires subnormals in binary64, whatever a device reports.
     may_flush = any(fmt in traits.flushes and fmt.bits <= 32 for fmt in operation.types)
-    if operation.function.family == "library":
+    if operation.function.is_of_library:
         return _of_library(probe, cases, unwritten, may_flush)
     checker = Checker(model, Tolerance(), show=3, measures=False)
     wrong = checker.add(cases, unwritten=unwritten)

@@ -110,7 +110,7 @@ class MathTest(CtsTest):
 
     def overlooks(self, operands: Sequence[Array], results: Sequence[Array]) -> Array:
         """Marks the library's zeros that have the wrong sign where the real value is zero."""
-        if self.exact.operation.function.family != "library":
+        if not self.exact.operation.function.is_of_library:
             return super().overlooks(operands, results)
         is_zero: Array = self.format.is_zero(results[0])
         if len(rows := np.flatnonzero(is_zero)):

@@ -54,14 +54,15 @@ def source_of(model, **options):
 def sample(function, share=1):
     """Each type's first model and every one with faults, and the other modes and FPUs in turn.
 
-    Conversions have too many types for that, so they take turns too.
+    Conversions have too many types for that, and the library's bodies are long, so they take turns.
     """
     chosen = []
     for number, operation in enumerate(operations_of(function)):
         models = all_models(operation, [None, *FPUS])
         in_turn = models[7 * (number + 1) % len(models)]
         faulty = [model for model in models if model.rules.faults]
-        chosen += [in_turn] if len(operation.types) > 1 else [models[0], in_turn, *faulty]
+        takes_turns = len(operation.types) > 1 or operation.function.is_of_library
+        chosen += [in_turn] if takes_turns else [models[0], in_turn, *faulty]
     return list(dict.fromkeys(chosen))[::share]
 
 

@@ -653,13 +653,13 @@ def test_each_name_of_a_library_function_is_that_function():
     meant |= {f"llvm.{name}.f32": name for name in LLVM_HAS.split()}
     meant |= {"__nv_frsqrt_rn": "rsqrt", "__nv_fast_fdividef": "div", "lgammaf_r": "lgamma_r"}
     for name, function in FUNCTIONS.items():
-        meant |= dict.fromkeys(spellings_of(name) if function.family == "library" else (), name)
+        meant |= dict.fromkeys(spellings_of(name) if function.is_of_library else (), name)
     assert {symbol: spellings.meaning_of(symbol).function for symbol in meant} == meant
 
 
 def names_that_the_rewriter_knows():
     """Returns the builtins' names, without prefixes or types. Only this reads the rewriter's tables."""
-    library = [name for name, function in FUNCTIONS.items() if function.family == "library"]
+    library = [name for name, function in FUNCTIONS.items() if function.is_of_library]
     rows = [row for row in BUILTINS.values() if row.meaning and row.name not in library]
     names = {row.name for row in rows if row.known & ~Known.GPUS} | {
         row.spirv for row in rows if row.spirv

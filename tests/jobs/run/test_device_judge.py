@@ -222,7 +222,7 @@ def test_the_host_settles_what_the_devices_kernel_only_guesses(here, monkeypatch
     outputs_of = judge_kernels.outputs_of
 
     def guessing(script, program, inputs):
-        """Gets a few cases wrong, and marks them as unsettled."""
+        """Gets a few cases wrong, and marks them as unsure."""
         made = outputs_of(script, program, inputs)
         if program.name.startswith("measuring"):
             is_guess = script.word(lambda item: ((item & 0xFFFF) == 5).as_word(), script.item)

@@ -48,7 +48,7 @@ class DeviceBuffers:
             model.operation, rounding=model.rules.rounding, fpu=model.rules.fpu.name
         )
         self._kernels: dict[tuple[Any, ...], LoadedKernel] = {}
-        self._has_offsets = model.operation.function.family == "library"
+        self._has_offsets = model.operation.function.is_of_library
         self.settings = device.buffer(4 * len(kernels.Setting))
         self.noise = [self._filled(poison(fmt.bits_dtype, BATCH)) for fmt in self._formats]
         self._chosen, self._taken = device.buffer(8 * BATCH), device.buffer(8 * BATCH)

@@ -66,7 +66,7 @@ def generating(
         spans = model.undefined_spans
         return select(_within(spans, first), poison, result) if spans else result, poison
 
-    is_of_library = model.operation.function.family == "library"
+    is_of_library = model.operation.function.is_of_library
     results = outputs_of(script, model.measuring if is_of_library else model.program, operands)
     for (_, fmt), result, stride in zip(outputs, results, strides, strict=False):
         given = [noise_of(script, fmt), result, operands[0], complement]
