@@ -196,7 +196,7 @@ def _meanings(operation: Operation, titles: Sequence[str]) -> list[str | None]:
             meanings[named[0]] = port
     # A library function's name, as in `exp` or `expf(x)`, is the result unless another title is.
     call = re.compile(rf"{function}f?\s*(\(.*\))?", re.IGNORECASE)
-    if operation.function.family == "library" and outputs[0] not in meanings:
+    if operation.function.is_of_library and outputs[0] not in meanings:
         calls = (call.fullmatch(title.strip()) for title in titles)
         return [outputs[0] if is_call else m for is_call, m in zip(calls, meanings, strict=True)]
     return meanings

@@ -15,7 +15,7 @@ from softfloat.kernels.library.numbers import N
 from softfloat.kernels.library.wide import Wide
 
 # The terms of lgamma may cancel by this many bits, before its value is distrusted.
-_CANCELLING_IN_DOUBLES, _CANCELLING_IN_INTEGERS = 10, 12
+_CANCELLING_IN_DOUBLES, _CANCELLING_IN_INTEGERS = 10, 24
 
 
 def _by_pieces(of: Evaluation[N], series: str, x: N, pieces_in_one: Fraction | int) -> N:

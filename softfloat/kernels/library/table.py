@@ -18,8 +18,9 @@ from softfloat.kernels.library import (
 from softfloat.kernels.library.kernel import Kernel
 
 # An exponential turns its argument's absolute error into a relative one, and a double's exponent
-# has 11 bits. So these functions lose that many bits more than the others' few.
-_EXPONENTIAL, _POWER, _GAMMA = 14, 17, 22
+# has 11 bits. So these functions lose that many bits more than the others do. lgamma also loses
+# the bits that its terms may cancel.
+_EXPONENTIAL, _POWER, _GAMMA = 14, 17, 34
 _KERNELS = {
     "exp": Kernel((exponentials.exp,), lost_bits=_EXPONENTIAL),
     "exp2": Kernel((exponentials.exp2,)),
