@@ -6,7 +6,6 @@ import platform
 import numpy as np
 import pytest
 
-from oracles import mpfr
 from oracles.cases import edges_and_hard_cases
 from softfloat import check, generate, run
 from softfloat.devices.base import open_device
@@ -63,6 +62,8 @@ def by_mpfr(gmpy2, name, x, y=None):
 def test_mpfrs_results(name, fmt):
     require_modules("gmpy2")
     import gmpy2
+
+    from oracles import mpfr
 
     def numbers(formats, columns):
         values = (
