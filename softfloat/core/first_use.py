@@ -49,6 +49,7 @@ class OnFirstUse:
     ) -> None:
         """`of_loops` makes a ufunc from the loops' address, and `interpreted` gives NumPy's."""
         self._graph, self._instruction_set = program.staged_graph, instruction_set
+        self._is_staged = program.is_staged
         self._of_loops, self._interpreted = of_loops, interpreted
         loops = _cached(self._graph, instruction_set)
         self._function = of_loops(loops) if loops else None
@@ -66,7 +67,7 @@ class OnFirstUse:
         """Compiles the loops, unless that has been done or tried."""
         try:
             self._function = self._function or self._of_loops(
-                _built(self._graph, self._instruction_set)
+                _built(self._graph, self._is_staged, self._instruction_set)
             )
         except SoftfloatError as error:
             message = f"NumPy runs the maths library slowly, as no loop can be compiled: {error}"
@@ -93,10 +94,11 @@ def _cached(graph: Graph, instruction_set: int) -> int | None:
     return None
 
 
-def _built(graph: Graph, instruction_set: int) -> int:
+def _built(graph: Graph, is_staged: bool, instruction_set: int) -> int:
     """Compiles a graph's loops, and returns their address."""
     printer = import_module(_PRINTER)  # most runs find their loops, and need not load it
-    source = printer.staged_source(graph, printer.instruction_sets()[instruction_set])
+    source_of = printer.staged_source if is_staged else printer.plain_source
+    source = source_of(graph, printer.instruction_sets()[instruction_set])
     try:
         with tempfile.TemporaryDirectory(prefix="softfloat-") as folder:
             library = Path(folder) / "loops.so"

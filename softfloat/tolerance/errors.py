@@ -27,9 +27,9 @@ from softfloat.kernels.offsets import OFFSET_BITS, OFFSETS, offset, starts_a_bin
 from softfloat.model.models import Model
 from softfloat.model.operations import Operation
 from softfloat.reference.floats import value
-from softfloat.spec.formats import F64, I32, U8, U32, Array, Float
+from softfloat.spec.formats import F64, I32, U32, Array, Float
 from softfloat.spec.profiles import Flag
-from softfloat.spec.signature import Port, Signature
+from softfloat.spec.signature import UNSURE, Port, Signature
 from softfloat.tolerance.allowances import ULPS
 from softfloat.tolerance.cts.base import flushed_attempts
 from softfloat.tolerance.numbers import as_floats, by_output, error_from, model_of
@@ -114,8 +114,7 @@ class ErrorMeter:
         if self.is_of_library:
             return self.exact.measuring
         inputs, outputs = self.operation.signature
-        # This rounding is never a guess. A port named "unsure" would ask the core for two stages.
-        signature = Signature(inputs, (*outputs, Port("offset", I32), Port("never_unsure", U8)))
+        signature = Signature(inputs, (*outputs, Port("offset", I32), UNSURE))
         return Program(f"{self.exact} offsets", _located, signature, (self.exact,), is_lazy=True)
 
     @cached_property

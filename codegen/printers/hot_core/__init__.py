@@ -10,7 +10,6 @@ from softfloat.codegen.printers.hot_core import arm, x86
 from softfloat.codegen.printers.hot_core.loops import InstructionSet, Loop, Scalars
 from softfloat.graph import Graph
 from softfloat.graph.lowering import quick_stage, with_forms
-from softfloat.spec.signature import UNSURE
 
 # The loops count on each floating-point operation being done as it is written.
 C_FLAGS = ("-O2", "-g0", "-ffp-contract=off", "-fno-fast-math", "-fno-math-errno", "-pthread")
@@ -50,16 +49,18 @@ def write_sources(
     yield written("index.c", _index(keys, loops))
 
 
+def plain_source(graph: Graph, isa: InstructionSet) -> str:
+    """Returns the C file of a graph that has just one loop."""
+    loop = isa.loop(graph)
+    text = '#include "loops.h"\n' + isa.prelude + _function(isa, "static LOOP(only)", loop)
+    return text + f"const struct loop sf_stages[] = {{{{only, {loop.step}}}}};\n"
+
+
 def staged_source(graph: Graph, isa: InstructionSet) -> str:
     """Returns the C file of a staged graph: a quick loop, and one for a case that it doubts.
 
     The general side has long products, and is needed for one case at a time, so its loop is scalar.
-    A graph that marks no case as unsure has just one loop.
     """
-    if graph.signature.outputs[-1] != UNSURE:
-        loop = isa.loop(graph)
-        text = '#include "loops.h"\n' + isa.prelude + _function(isa, "static LOOP(only)", loop)
-        return text + f"const struct loop sf_stages[] = {{{{only, {loop.step}}}}};\n"
     quick, general = quick_stage(graph), Scalars().loop(with_forms(graph, preferred=False))
     text = '#include "loops.h"\n' + _function(Scalars(), "static LOOP(general)", general)
     if any(isa.target(quick).lacks(quick)):
