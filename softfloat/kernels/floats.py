@@ -81,6 +81,11 @@ class Fields:
         return self.magnitude == 0
 
     @property
+    def is_below_zero(self) -> Bit:
+        """Tells whether the sign bit is set, in anything but a zero."""
+        return self.pattern.above(self.format.sign_bit)
+
+    @property
     def is_small(self) -> Bit:
         """Tells whether the number is zero or subnormal."""
         return self.field == 0

@@ -208,6 +208,9 @@ class Float(Format):
             return np.isnan(pattern.view(self.storage))  # in one pass, where the masks take two
         return self.magnitude(pattern) >= self.least_nan
 
+    def is_signalling(self, pattern: Any) -> Any:
+        return self.is_nan(pattern) & (self.magnitude(pattern) < self.quiet_nan)
+
     def is_infinite(self, pattern: Any) -> Any:
         return (self.magnitude(pattern) == self.infinity) & self.has_infinity
 

@@ -36,7 +36,7 @@ def is_valid_choice(model: Model, operands: Sequence[Array], got: Array) -> Arra
         return None
     # A function that ignores a quiet NaN may give one for a signalling NaN.
     floats = operands[:1] if operation.function.second_operand else operands
-    signals = [fmt.is_nan(x) & (fmt.magnitude(x) < fmt.quiet_nan) for x in floats]
+    signals = [fmt.is_signalling(x) for x in floats]
     valid: Array = reduce(np.logical_or, signals) & (fmt.magnitude(got) >= fmt.quiet_nan)
     if is_selection:  # minNum and maxNum may give either of two zeros
         x, y = (flushed(fmt, v) if model.rules.ftz else v for v in operands)

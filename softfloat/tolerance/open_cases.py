@@ -133,7 +133,7 @@ def _choices(
     if name == "clamp":
         is_operand = _any([x == got for x in operands])
         return [zeros, (_any([fmt.is_nan(x) for x in operands]), is_operand | fmt.is_nan(got))]
-    signals = _any([fmt.is_nan(x) & (fmt.magnitude(x) < fmt.quiet_nan) for x in operands])
+    signals = _any([fmt.is_signalling(x) for x in operands])
     return [zeros, (signals, fmt.is_nan(got))]
 
 

@@ -50,7 +50,8 @@ def _angle(of: Evaluation[N], point: Point[N], in_half_turns: bool) -> N:
         of.exactly((quarters != 0) & (gap > of.negligible), axis, side)
         angle, quarter = angle / (2 * quarter), Fraction(1, 2)
     elif len(of.operands) > 1:
-        # A slope that is no boundary lies further from each than so small an angle does from it.
+        # So small an angle lies just below its slope. A quotient of two floats is either on a
+        # boundary or much further from it, so an angle that is near one is just below it.
         of.near_boundary(lambda _: ((quarters == 0) & (gap > fmt.precision + 2), BELOW))
     total = x.lookup([n * quarter for n in range(4)], quarters) + angle.negated_if(turns_back)
     return total.negated_if(quarters.constant(0) != sign)

@@ -83,7 +83,10 @@ class Evaluation(Generic[N]):
         return ~(pattern - max(least, 1)).below(most - max(least, 1))
 
     def number(self, x: Fields) -> N:
-        """Returns an operand as a number. The special cases that it is not needed for go first."""
+        """Returns an operand as a number, and leaves an extreme one to the form in integers.
+
+        Call it after naming the special cases, or their operands would be left to integers too.
+        """
         if self.format.bias > MID_RANGE:
             self.leave_to_integers(self.is_extreme(x.magnitude) & ~x.is_zero)
         return self.convert(x)

@@ -66,7 +66,7 @@ def _gamma_parts(of: Evaluation[N], x: Fields) -> tuple[N, N, N]:
 
 def _is_pole(x: Fields) -> Bit:
     """Tells whether x is a negative integer, or minus infinity."""
-    return x.pattern.above(x.format.sign_bit) & counted(x)[0]
+    return x.is_below_zero & counted(x)[0]
 
 
 def _is_gamma_negative(x: Fields) -> Bit:

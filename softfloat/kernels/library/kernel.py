@@ -20,7 +20,7 @@ from softfloat.spec.profiles import Rules
 
 _MARGIN = 4  # bits by which a step is more accurate than the value must be
 _SECOND_TRY = 184  # bits; the hardest cases that are known of atan2 need about 160
-_PAIRS_OF_SINGLES = 104  # the bits that two binary32 operands get: their hardest cases need 90
+_FOR_TWO_SINGLES = 104  # bits, for two binary32 operands, whose hardest cases should need about 90
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ class Kernel:
         if self.is_algebraic:
             return fmt.precision + SURE_IN_DOUBLES + _MARGIN + self.lost_bits
         if fmt is F32 and self.arity > 1:
-            return _PAIRS_OF_SINGLES
+            return _FOR_TWO_SINGLES
         return 126 if fmt is F64 else 62
 
     def may_be_unsure(self, fmt: Float) -> bool:

@@ -41,7 +41,7 @@ def binary(of: Evaluation[N], x: N) -> N:
 def _positive(of: Evaluation[N], x: Fields) -> N:
     """Names a logarithm's special cases, and returns its operand for the others."""
     fmt = of.format
-    of.nan(x.pattern.above(fmt.sign_bit))
+    of.nan(x.is_below_zero)
     of.pole(x.is_zero, fmt.sign_bit)
     of.exactly(x.pattern == fmt.infinity, fmt.infinity)
     of.exactly(x.pattern == fmt.one, 0)

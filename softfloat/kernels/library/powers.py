@@ -11,7 +11,7 @@ from softfloat.kernels.library.fixed_point import trailing_zeros
 from softfloat.kernels.library.numbers import N
 from softfloat.kernels.library.wide import Wide
 
-# No odd number above 1 has a power of this degree, or of its reciprocal, among floats or midpoints.
+# Unless x is a power of two, x**(a / b) is a float or a midpoint only if a and b are this short.
 _DEGREE_BITS = 6
 
 
@@ -42,15 +42,11 @@ def _ends(
     of.exactly(x.is_zero | x.is_infinite | is_endless, sign | size)
 
 
-def _is_below_zero(x: Fields) -> Bit:
-    return x.pattern.above(x.format.sign_bit)
-
-
 def pow(of: Evaluation[N], x: Fields, y: Fields) -> N:
     is_integer, count = counted(y)
     sign = select(is_integer & ((count & 1) != 0), x.sign, 0)
     of.exactly(y.is_zero | (x.pattern == of.format.one), of.format.one)
-    of.nan(_is_below_zero(x) & ~x.is_infinite & ~is_integer)
+    of.nan(x.is_below_zero & ~x.is_infinite & ~is_integer)
     _ends(of, x, y.sign != 0, sign, y)
     return _raised(of, x, of.number(y), sign)
 
@@ -60,7 +56,7 @@ def powr(of: Evaluation[N], x: Fields, y: Fields) -> N:
     is_indefinite = (y.is_zero & (x.is_zero | x.is_infinite)) | (
         y.is_infinite & (x.pattern == fmt.one)
     )
-    of.nan(_is_below_zero(x) | is_indefinite)
+    of.nan(x.is_below_zero | is_indefinite)
     of.exactly(y.is_zero, fmt.one)
     _ends(of, x, y.sign != 0, 0, y)
     return _raised(of, x, of.number(y), 0)
@@ -77,7 +73,7 @@ def pown(of: Evaluation[N], x: Fields, n: Word) -> N:
 def rootn(of: Evaluation[N], x: Fields, n: Word) -> N:
     is_odd = (n & 1) != 0
     sign = select(is_odd, x.sign, 0)
-    of.nan((n == 0) | (_is_below_zero(x) & ~is_odd))
+    of.nan((n == 0) | (x.is_below_zero & ~is_odd))
     _ends(of, x, n < 0, sign)
     return _raised(of, x, of.convert(x).of_integer(n), sign, inverts=True)
 

@@ -11,11 +11,11 @@ from softfloat.kernels.library.doubles import Double, InDoubles
 from softfloat.kernels.library.evaluation import Remarks, Special
 from softfloat.kernels.library.fixed_point import top
 from softfloat.kernels.library.wide import Wide
+from softfloat.kernels.offsets import OFFSET_BITS
 from softfloat.kernels.rounding import SPARE, Rounder, Unrounded
 from softfloat.spec.formats import F16, Float
 from softfloat.spec.profiles import Flag, Rules
 
-OFFSET_BITS = 24  # an offset counts in 2**-24 of a ULP
 SURE_IN_DOUBLES = 12  # the error of a value in doubles is below 2**-12 of a ULP
 
 

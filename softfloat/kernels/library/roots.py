@@ -54,7 +54,7 @@ def rsqrt(of: Evaluation[N], x: Fields) -> N:
         one = select(places < root.bits, root.constant(1) << places, 0)
         return _side(one - square * root * root)
 
-    of.nan(x.pattern.above(of.format.sign_bit))
+    of.nan(x.is_below_zero)
     of.pole(x.is_zero, x.sign)
     of.exactly(x.is_infinite, 0)
     of.near_boundary(find_side)
