@@ -95,12 +95,13 @@ if TYPE_CHECKING:
     from softfloat.checker.logs.blame import explain_log
     from softfloat.checker.report import Report
     from softfloat.codegen.printers.emitter import emit
-    from softfloat.codegen.rewriter import Rewriter, rewrite
+    from softfloat.codegen.rewriter import Rewriter
     from softfloat.core import backends, get_backend, get_threads, set_backend, set_threads
     from softfloat.devices.base import Local
     from softfloat.errors import SoftfloatError
     from softfloat.jobs.compare.job import compare
     from softfloat.jobs.compare.report import Comparison
+    from softfloat.jobs.rewrite import rewrite
     from softfloat.jobs.run.runner import Unfinished, run
     from softfloat.jobs.survey import Survey, survey
     from softfloat.spec.profiles import Flag
@@ -239,7 +240,7 @@ _HOMES = {
     "explain": "checker.explanation",
     "explain_log": "checker.logs.blame",
     "generate": "vectors.stream",
-    "rewrite": "codegen.rewriter",
+    "rewrite": "jobs.rewrite",
     "run": "jobs.run.runner",
     "survey": "jobs.survey",
     "write_vectors": "vectors.files.writers",

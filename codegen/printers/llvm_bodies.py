@@ -11,8 +11,9 @@ from softfloat.codegen.printers.device_form import Switch, for_device
 from softfloat.codegen.printers.schedule import Fork, Step, schedule
 from softfloat.graph import Graph, Node, Op
 from softfloat.graph.lowering import without_shortcuts
-from softfloat.spec.formats import Format, Integer
+from softfloat.spec.formats import FLOAT_OF_WIDTH, Format, Integer
 from softfloat.spec.signature import Signature
+from softfloat.spec.trust import Trust
 
 # LLVM's opcode for each of these nodes is the node's own name.
 _BINARY = (Op.ADD, Op.SUB, Op.MUL, Op.UDIV, Op.AND, Op.OR, Op.XOR, Op.SHL, Op.LSHR, Op.ASHR)
@@ -22,7 +23,19 @@ _OTHERS: dict[Op, Callable[..., Value]] = {
     Op.CLZ: Builder.leading_zeros,
     Op.SELECT: Builder.select,
 }
-OPS = (*_BINARY, *_COMPARISONS, *_CASTS, *_OTHERS)
+# Only a body for a trusted device has these nodes. No flag lets a compiler change their results.
+_ON_FLOATS: dict[Op, Callable[..., Value]] = {
+    Op.FADD: lambda builder, x, y: builder.binary("fadd", x, y),
+    Op.FSUB: lambda builder, x, y: builder.binary("fsub", x, y),
+    Op.FMUL: lambda builder, x, y: builder.binary("fmul", x, y),
+    Op.FDIV: lambda builder, x, y: builder.binary("fdiv", x, y),
+    Op.FNEG: lambda builder, x: builder.emit(x.type, f"fneg {x}"),
+    Op.FSQRT: lambda builder, x: builder.intrinsic("llvm.sqrt", x),
+    Op.FMA: lambda builder, x, y, z: builder.intrinsic("llvm.fma", x, y, z),
+    Op.FLT: lambda builder, x, y: builder.binary("fcmp olt", x, y),
+    Op.FLE: lambda builder, x, y: builder.binary("fcmp ole", x, y),
+}
+OPS = (*_BINARY, *_COMPARISONS, *_CASTS, *_OTHERS, *_ON_FLOATS)
 NO_FLOAT = "noimplicitfloat"  # stops LLVM from making fabs or fcmp of bit operations
 # A SPIR consumer may lack 64-bit integers, whatever the size of its pointers.
 _GPUS = ("nvptx", "amdgcn")
@@ -57,6 +70,7 @@ class BodyPrinter:
     int64: bool | None = None  # by default, whether the triple's targets are sure to have it
     pointers: bool = False
     attributes: tuple[str, ...] = ()  # for each function
+    trust: Trust | None = None  # what a body may rely on its device for
 
     def scalar(
         self, graph: Graph, name: str, internal: bool, switch: Switch | None = None
@@ -67,11 +81,13 @@ class BodyPrinter:
             self._switch(builder, inputs, switch)
         # This attribute does what hiding the bits does, at no cost, but it also keeps loops from
         # being vectorised and does not survive a translation to SPIR-V.
-        is_marked = self.triple.startswith(_GPUS)
-        if self.triple.startswith(_CPUS):  # LLVM vectorises the loops that call it
+        is_marked = self.triple.startswith(_GPUS) and not self.trust
+        if (
+            self.triple.startswith(_CPUS) and not self.trust
+        ):  # LLVM vectorises the loops that call it
             graph = without_shortcuts(graph)
         int64 = has_int64(self.triple) if self.int64 is None else self.int64
-        graph = for_device(graph, OPS, int64, hides=not is_marked)
+        graph = for_device(graph, OPS, int64, hides=not (is_marked or self.trust))
         values = _NodePrinter(graph, builder, inputs).run(schedule(graph), {})
         outputs = [
             builder.cast("bitcast", builder.resized(values[root], _word(fmt.bits)), holding(fmt))
@@ -153,6 +169,11 @@ class _NodePrinter:
             return builder.resized(bits, kind, fmt.is_signed_integer)
         if node.op in _CASTS:
             return builder.cast(node.op, args[0], kind)
+        if node.op in _ON_FLOATS:
+            floats = [
+                builder.cast("bitcast", x, holding(FLOAT_OF_WIDTH[x.type.bits])) for x in args
+            ]
+            return builder.cast("bitcast", _ON_FLOATS[node.op](builder, *floats), kind)
         if node.op in _OTHERS:
             return _OTHERS[node.op](builder, *args)
         return builder.binary(f"icmp {node.op}" if node.op in _COMPARISONS else node.op, *args)

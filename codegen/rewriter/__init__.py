@@ -5,8 +5,8 @@ the functions, and `rewriting` puts the calls in.
 """
 
 from softfloat.codegen.rewriter.options import FMULADD_CHOICES
-from softfloat.codegen.rewriter.rewriting import Rewriter, rewrite
+from softfloat.codegen.rewriter.rewriting import Rewriter
 from softfloat.codegen.rewriter.sites import Site
 from softfloat.codegen.rewriter.summary import Rewritten
 
-__all__ = ["FMULADD_CHOICES", "Rewriter", "Rewritten", "Site", "rewrite"]
+__all__ = ["FMULADD_CHOICES", "Rewriter", "Rewritten", "Site"]

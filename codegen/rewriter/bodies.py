@@ -31,6 +31,7 @@ from softfloat.model.models import Model
 from softfloat.model.operations import Operation, all_operations
 from softfloat.spec.formats import BOOL, F16, U32, Format
 from softfloat.spec.signature import Signature
+from softfloat.spec.trust import Trust
 
 
 class Request(NamedTuple):
@@ -52,6 +53,7 @@ class _Body(NamedTuple):
     attributes: tuple[str, ...]
     half_as_bits: bool
     int64: bool | None  # None leaves it to the triple
+    trust: Trust | None
 
 
 class BodyLibrary:
@@ -153,7 +155,9 @@ class BodyLibrary:
         if has_long_body(model.operation.function.name):
             attributes += ("noduplicate",)  # or LLVM would unroll a loop that calls it
             int64 = self._options.int64 or None
-        self._bodies[name] = _Body(model, name, self._triple, attributes, half_as_bits, int64)
+        self._bodies[name] = _Body(
+            model, name, self._triple, attributes, half_as_bits, int64, self._options.trust
+        )
         outputs = [HALF_BITS if half_as_bits and x == HALF else x for x in _type_of(model)[1]]
         result = struct_of(outputs) if len(outputs) > 1 else outputs[0]
         return Callee(name, result, self.convention, {name: ""})
@@ -195,8 +199,8 @@ def _operations() -> dict[tuple[str, Format | None, Format | None], Operation]:
 
 @cache
 def _printed(body: _Body) -> Callee:
-    model, name, triple, attributes, half_as_bits, int64 = body
-    printer = BodyPrinter(triple, int64, attributes=attributes)
+    model, name, triple, attributes, half_as_bits, int64, trust = body
+    printer = BodyPrinter(triple, int64, attributes=attributes, trust=trust)
     graph = _with_half_as_bits(model.program.graph) if half_as_bits else model.program.graph
     return printer.scalar(graph, name, internal=True)
 

@@ -8,9 +8,12 @@ from dataclasses import dataclass
 from softfloat.codegen.builtins.spellings import is_builtin
 from softfloat.errors import SoftfloatError, require_choice
 from softfloat.model.functions import FUNCTIONS
+from softfloat.spec.formats import F16, F64, I64, Format
 from softfloat.spec.profiles import faults_in
+from softfloat.spec.trust import Trust
 
 FMULADD_CHOICES = ("keep", "mad", "fma", "split")
+_DISPENSABLE: dict[str, Format] = {"f64": F64, "f16": F16, "i64": I64}
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,8 @@ class Options:
     all_ops: bool = False
     rounding: str | None = None  # of the float results whose sites do not name their own
     int64: bool = False  # whether long bodies may use 64-bit integers, whatever the target
+    trust: Trust | None = None
+    lacks: frozenset[Format] = frozenset()  # the types that the rewritten module must not use
 
     def __post_init__(self) -> None:
         faults_in(self.profile)  # refuses an unknown profile, even if the module has no site
@@ -42,6 +47,15 @@ class Options:
         if choice == "split" and self.calls:
             raise SoftfloatError("OpenCL has no builtins to split fmuladd into, so calls cannot")
         return choice
+
+
+def lacking_types(names: str | Iterable[str]) -> frozenset[Format]:
+    """Reads the list of --without."""
+    listed = names.split(",") if isinstance(names, str) else names
+    words = [word.strip().lower() for word in listed if word.strip()]
+    for word in words:
+        require_choice("type to do without", word, _DISPENSABLE)
+    return frozenset(_DISPENSABLE[word] for word in words)
 
 
 def native_builtins(names: str | Iterable[str], all_ops: bool = False) -> frozenset[str]:

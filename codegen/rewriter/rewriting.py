@@ -21,7 +21,7 @@ from softfloat.codegen.ir.types import Type
 from softfloat.codegen.printers.llvm_bodies import NO_FLOAT
 from softfloat.codegen.rewriter import opfmod, swaps
 from softfloat.codegen.rewriter.modes import modes_of
-from softfloat.codegen.rewriter.options import Options, native_builtins
+from softfloat.codegen.rewriter.options import Options, lacking_types, native_builtins
 from softfloat.codegen.rewriter.policy import (
     KEPT,
     LEFT,
@@ -36,6 +36,7 @@ from softfloat.codegen.rewriter.sites import Selectors, Site
 from softfloat.codegen.rewriter.summary import Rewritten
 from softfloat.errors import SoftfloatError
 from softfloat.model.models import Model
+from softfloat.spec.trust import Trust
 
 Given = str | bytes | Source | os.PathLike[str]
 Only = str | Iterable[str | int | Site] | None
@@ -61,10 +62,24 @@ class Rewriter:
         name: str | None = None,
         rounding: str | None = None,
         int64: bool = False,
+        trust: Trust | None = None,
+        without: str | Iterable[str] = (),
     ) -> None:
+        lacks = lacking_types(without) | (trust.lacks if trust else frozenset())
+        all_ops = all_ops or trust is not None
         native = native_builtins(use_native_builtins or (), all_ops)
         self._options = Options(
-            profile, ftz, calls, native, keep_fast, vector_conversions, all_ops, rounding, int64
+            profile,
+            ftz,
+            calls,
+            native,
+            keep_fast,
+            vector_conversions,
+            all_ops,
+            rounding,
+            int64,
+            trust,
+            lacks,
         )
         self._given = given = _as_source(module, options, name)
         text, self._version, self._notes = given.llvm_text()
@@ -238,39 +253,3 @@ def _operation(form: Form) -> str:
 def _word(name: str) -> str:
     """Returns an operation's name as one word, which needs no quotes in a shell."""
     return re.sub(r"\W", "_", re.sub(r"^(llvm\.|__spirv_(ocl_)?)", "", name))
-
-
-@collector_paused()
-def rewrite(
-    module: Given,
-    *,
-    profile: str = "exact",
-    ftz: bool = False,
-    calls: bool = False,
-    use_native_builtins: str | Iterable[str] = (),
-    keep_fast: bool = False,
-    fmuladd: str | None = None,
-    vector_conversions: bool = False,
-    all_ops: bool = False,
-    only: Only = None,
-    options: str | Sequence[str] = (),
-    name: str | None = None,
-) -> Rewritten:
-    """Replaces a module's arithmetic with calls of bodies that give the model's bits.
-
-    `module` is LLVM text, bitcode or OpenCL's SPIR-V, or the Path of one or of a .cl file.
-    `options` are those to build OpenCL C with, and `name` is what messages call the module.
-    """
-    rewriter = Rewriter(
-        module,
-        profile=profile,
-        ftz=ftz,
-        calls=calls,
-        use_native_builtins=use_native_builtins,
-        keep_fast=keep_fast,
-        vector_conversions=vector_conversions,
-        all_ops=all_ops,
-        options=options,
-        name=name,
-    )
-    return rewriter.rewrite(only, fmuladd)

@@ -1,4 +1,4 @@
-"""Defines the options with which a command compiles OpenCL C."""
+"""Defines the options with which a command compiles OpenCL C, and fits it to devices."""
 
 from __future__ import annotations
 
@@ -12,6 +12,19 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--options", default="", metavar="TEXT", help="for compiling OpenCL C")
     add("-D", dest="defines", action="append", default=[], metavar="NAME[=VALUE]", help="a macro")
     add("-I", dest="includes", action="append", default=[], metavar="FOLDER", help="for includes")
+
+
+def add_device_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--trust",
+        action="append",
+        default=[],
+        metavar="DEVICE|SURVEY.json",
+        help="give the bits of --all-ops with this device's own instructions; may be repeated",
+    )
+    parser.add_argument(
+        "--without", default="", metavar="TYPES", help="remove these types, such as f64,f16"
+    )
 
 
 def options(args: argparse.Namespace) -> list[str]:

@@ -47,6 +47,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--accept", choices=ACCEPTANCE, help="cts also passes what OpenCL's rules allow")
     add("--rewrite", action="store_true", help="rewrite the kernel first")
     add("--all-ops", action="store_true", help="rewrite every modelled operation first")
+    building.add_device_options(parser)
     add("--only", metavar="SITES", help="rewrite just these, as `rewrite` names them")
     add("--fmuladd", choices=(FUSED, SPLIT), help="allow only this choice (default: either)")
     common.add_model_options(parser, rounding=False)

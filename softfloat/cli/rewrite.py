@@ -9,7 +9,8 @@ import argparse
 
 from softfloat.cli import building, common
 from softfloat.codegen.ir.source import Source
-from softfloat.codegen.rewriter import FMULADD_CHOICES, rewrite
+from softfloat.codegen.rewriter import FMULADD_CHOICES
+from softfloat.jobs.rewrite import rewrite
 from softfloat.system.files import require_writable
 
 
@@ -35,6 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="replace all floating-point arithmetic that the model defines",
     )
+    building.add_device_options(parser)
     common.add_model_options(parser, rounding=False)
     parser.add_argument(
         "--calls", action="store_true", help="call the mangled builtins, and add no bodies"
@@ -70,6 +72,8 @@ def execute(args: argparse.Namespace) -> int:
         fmuladd=args.fmuladd,
         vector_conversions=args.vector_conversions,
         all_ops=args.all_ops,
+        trust=args.trust,
+        without=args.without,
         only=args.only,
         **common.model_options(args),
     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from tempfile import TemporaryDirectory
@@ -26,6 +26,7 @@ from softfloat.jobs.compare.runner import DeviceView, KernelRunner
 from softfloat.jobs.compare.store import Store
 from softfloat.jobs.compare.verdict import ALLOWED, IDENTICAL, Conclusion, Investigation
 from softfloat.jobs.compare.workload import Workload
+from softfloat.jobs.trust import Trusted, trust_in
 from softfloat.system.files import PathLike
 from softfloat.system.signals import unwinding_first
 
@@ -57,6 +58,8 @@ def compare(
     accept: str = "exact",
     rewrite: bool = False,
     all_ops: bool = False,
+    trust: Trusted | Iterable[Trusted] = (),
+    without: str | Iterable[str] = (),
     only: str | None = None,
     fmuladd: str | None = None,
     profile: str = "exact",
@@ -80,7 +83,7 @@ def compare(
     _require_one_origin(device, against, results)
     inputs = KernelInputs(arguments, global_size, local_size, seed)
     matching = Matching(profile, ftz, nan_bits, fmuladd, ulp, accept)
-    request = RewriteRequest(rewrite or all_ops, all_ops, only)
+    request = RewriteRequest.of(rewrite, all_ops, only, trust_in(trust), without)
     source = Source.read_kernel(kernel, entry, options)
     if save is not None:
         buffer_files.require_savable(save, [kernel, *files_in(arguments, results)])

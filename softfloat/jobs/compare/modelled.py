@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from softfloat.codegen.ir.source import Source
 from softfloat.codegen.ir.statements import CALLS
@@ -14,6 +14,7 @@ from softfloat.codegen.rewriter import Rewriter, Site
 from softfloat.codegen.rewriter.adapters import has_long_body
 from softfloat.codegen.rewriter.sites import Selectors
 from softfloat.devices.entry import Entry
+from softfloat.spec.trust import Trust
 
 FUSED, SPLIT = "fma", "split"
 _KNOWS_ITS_GROUP = re.compile(
@@ -85,6 +86,15 @@ class ModelledKernel:
         """Returns the kernel with the model's bodies at just those sites."""
         return self.kernel.with_ir(self.rewriter.text(sites, fmuladd))
 
+    def fitted(
+        self, sites: Collection[Site], fmuladd: str, trust: Trust | None, without: Sequence[str]
+    ) -> Source:
+        """Returns the kernel as `replacing` does, but fitted to what a device has and lacks."""
+        if trust is None and not without:
+            return self.replacing(sites, fmuladd)
+        rewriter = self._rewriter(self._text, trust=trust, without=without)
+        return self.kernel.with_ir(rewriter.text(sites, fmuladd))
+
     def modelled(self, unfused: Collection[Site] = ()) -> Source:
         """Returns the kernel with the model's bodies at every site. The other muladds are fused."""
         if len(unfused) in (0, len(self.muladds)):
@@ -116,7 +126,7 @@ class ModelledKernel:
         has_long_bodies = any(has_long_body(site.operation) for site in self.sites)
         return self._rewriter(self._text, for_model=True) if has_long_bodies else self.rewriter
 
-    def _rewriter(self, text: str, for_model: bool) -> Rewriter:
+    def _rewriter(self, text: str, for_model: bool = False, **fitting: Any) -> Rewriter:
         """Returns a rewriter. The model has 64-bit integers, in which a body is far shorter."""
-        options = self.arithmetic._asdict()
+        options = self.arithmetic._asdict() | fitting
         return Rewriter(text, all_ops=True, name=self.kernel.name, int64=for_model, **options)

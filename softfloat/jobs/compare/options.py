@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from softfloat.codegen.rewriter.options import lacking_types
 from softfloat.errors import SoftfloatError, require_choice
 from softfloat.jobs.compare.modelled import FUSED, SPLIT
 from softfloat.spec.profiles import faults_in
+from softfloat.spec.trust import Trust
 
 ACCEPTANCE = ("exact", "cts")  # cts also passes what OpenCL's rules allow
 
@@ -58,6 +60,22 @@ class RewriteRequest:
     is_wanted: bool
     all_ops: bool
     only: str | None
+    trust: Trust | None = None
+    without: tuple[str, ...] = ()  # the names of types
+
+    @classmethod
+    def of(
+        cls,
+        rewrite: bool,
+        all_ops: bool,
+        only: str | None,
+        trust: Trust | None,
+        without: str | Iterable[str],
+    ) -> RewriteRequest:
+        """Returns the request that the caller's options add up to."""
+        types = tuple(sorted(fmt.name for fmt in lacking_types(without)))
+        all_ops = all_ops or trust is not None
+        return cls(rewrite or all_ops or bool(types), all_ops, only, trust, types)
 
     def __post_init__(self) -> None:
         if self.only is not None and not self.is_wanted:

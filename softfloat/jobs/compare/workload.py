@@ -70,7 +70,7 @@ class Workload:
         self.fmuladd = matching.fmuladd or FUSED  # what a replaced fmuladd does
         self.as_run = self.source
         if rewrite.is_wanted:
-            self.as_run = module.replacing(self.replaced, self.fmuladd)
+            self.as_run = module.fitted(self.replaced, self.fmuladd, rewrite.trust, rewrite.without)
 
     def bind(self, taming: int = 0) -> None:
         """Makes the arguments, with generated floats as `TAMINGS[taming]` says."""

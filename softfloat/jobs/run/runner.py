@@ -8,11 +8,11 @@ from typing import Any
 
 from softfloat.checker.report import Report
 from softfloat.codegen.ir.source import Source
-from softfloat.codegen.rewriter import rewrite as rewrite_module
 from softfloat.devices.base import read_on
 from softfloat.devices.cluster import cluster_pool
 from softfloat.devices.pool import Pool
 from softfloat.errors import SoftfloatError
+from softfloat.jobs.rewrite import rewrite as rewrite_module
 from softfloat.jobs.run.functions.lookup import function_notes, user_function
 from softfloat.jobs.run.job import Job
 from softfloat.jobs.run.options import CaseSelection, Execution, Implementation

@@ -1,0 +1,40 @@
+"""Defines what a rewrite may rely on a device for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+from softfloat.spec.formats import Format
+
+
+class Level(IntEnum):
+    """A level says for which operands a device's own instruction is right. Each implies the lower.
+
+    Where the right result is a NaN, any NaN will do.
+    """
+
+    NONE = 0
+    CLOSE = 1  # within a few ULPs, for operands and results far from the ends of the range
+    NORMAL = 2  # right unless an operand is subnormal, or the unrounded result is below the normals
+    EXACT = 3
+
+
+@dataclass(frozen=True)
+class Trust:
+    """This is what holds of every device that a rewritten kernel must run on."""
+
+    levels: frozenset[tuple[str, Level]] = frozenset()  # by operation, as in "add.f32"
+    lacks: frozenset[Format] = frozenset()  # the types that a kernel must not use
+    folds_constants: bool = False  # whether a compiler simplifies x + 0 or x * 0 wrongly
+    origins: tuple[str, ...] = field(default=(), compare=False)  # as --trust names them
+
+    def level(self, operation: object) -> Level:
+        """Returns the level of LLVM's instruction for an operation, in its default rounding."""
+        return dict(self.levels).get(str(operation), Level.NONE)
+
+    def __and__(self, other: Trust) -> Trust:
+        """Returns what holds of both."""
+        levels = frozenset((name, min(level, other.level(name))) for name, level in self.levels)
+        folds = self.folds_constants or other.folds_constants
+        return Trust(levels, self.lacks | other.lacks, folds, self.origins + other.origins)
