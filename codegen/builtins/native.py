@@ -29,6 +29,8 @@ def instruction(
     name = _llvm_name(meaning.function, meaning.rounding, meaning.result_signed)
     if name.startswith("llvm."):
         return builder.intrinsic(name, *operands)
+    if name == "fneg":
+        return builder.emit(result, f"fneg {operands[0]}")
     return builder.binary(name, *operands)
 
 

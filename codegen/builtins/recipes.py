@@ -56,6 +56,15 @@ class Arithmetic(NamedTuple):
         """Returns the bits of a float, without its sign."""
         return self.builder.binary("and", self.bits(x), self.format.sign_bit - 1)
 
+    def hidden(self, x: Value) -> Value:
+        """Returns the same float, with bits that LLVM cannot trace back to it.
+
+        LLVM would turn a change of those bits into an instruction for floats, which may flush a
+        subnormal or change a NaN. It cannot see that n(n + 1) is even.
+        """
+        binary, n = self.builder.binary, self.bits(x)
+        return self.float(binary("add", n, binary("and", binary("mul", n, binary("add", n, 1)), 1)))
+
     def is_below(self, x: Value, magnitude: int) -> Value:
         """Tells whether the bits of a float, without its sign, are less than those given."""
         return self.builder.binary("icmp ult", self.magnitude(x), magnitude)
@@ -83,12 +92,8 @@ def fneg(do: Arithmetic, x: Value) -> Value:
 
 
 def copysign(do: Arithmetic, x: Value, y: Value) -> Value:
-    binary, n = do.builder.binary, do.bits(y)
-    # LLVM would turn the plain bit operations into its intrinsic. This zero prevents that, since
-    # LLVM cannot see that n(n + 1) is even.
-    zero = binary("and", binary("mul", n, binary("add", n, 1)), 1)
-    joined = binary("or", do.magnitude(x), binary("and", n, do.format.sign_bit))
-    return do.float(binary("xor", joined, zero))
+    sign = do.builder.binary("and", do.bits(do.hidden(y)), do.format.sign_bit)
+    return do.float(do.builder.binary("or", do.magnitude(do.hidden(x)), sign))
 
 
 def nan(do: Arithmetic, code: Value) -> Value:

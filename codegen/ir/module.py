@@ -145,6 +145,21 @@ class Module:
                 statements.append(old)
         return Module(statements)
 
+    def with_bodies(self, bodies: Mapping[ParsedFunction, Iterable[Statement]]) -> Module:
+        """Returns the module with new labels and instructions in some functions."""
+        changes: dict[Statement, Iterable[Statement]] = {s: [] for f in bodies for s in f.body}
+        return self.replaced(changes | {f.body[0]: body for f, body in bodies.items()})
+
+    def unused_node(self) -> str:
+        """Returns a name for a new node of metadata."""
+        numbers = (int(name[1:]) for name in self.named if name[0] == "!" and name[1:].isdecimal())
+        return f"!{max(numbers, default=0) + 1}"
+
+    def with_loop_node(self, node: str, wish: str) -> Module:
+        """Defines a node that gives the loops which name it one property."""
+        definition = Module.parse(f"\n{node} = distinct !{{{node}, {wish}}}\n")
+        return Module([*self.statements, *definition.statements])
+
     def renamed(self, new_names: dict[str, str]) -> Module:
         """Returns the module with new names for some symbols, each spelled as @name."""
         return Module(

@@ -20,6 +20,12 @@ CAST_OPCODES = frozenset(
     | {"ptrtoint", "ptrtoaddr", "inttoptr", "bitcast", "addrspacecast"}
 )
 FAST_MATH = frozenset({"fast", "nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc"})
+# These let LLVM change what floats a kernel computes.
+RELAXATIONS = (
+    *(*FAST_MATH, "nofpclass", '"less-precise-fpmad"', '"reciprocal-estimates"'),
+    *(f'"{x}-fp-math"' for x in ("unsafe", "approx-func", "no-infs", "no-nans", "no-signed-zeros")),
+    *('"denormal-fp-math"', '"denormal-fp-math-f32"'),
+)
 TERMINATORS = frozenset(
     {"ret", "br", "switch", "indirectbr", "invoke", "callbr", "resume", "unreachable"}
     | {"catchswitch", "catchret", "cleanupret"}

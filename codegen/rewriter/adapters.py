@@ -57,6 +57,16 @@ class Adapter(NamedTuple):
         self.require(returned.type == self.result)
         return returned
 
+    def build_whole(self, parameters: Sequence[Value]) -> Value:
+        """Does as `build` does, but follows a recipe once for all the lanes of its vectors."""
+        widest = max(parameters, key=lambda x: x.type.lanes)
+        self.require(len(parameters) == _arity(self.meaning))
+        [value] = self.lane([self.builder.like(widest, x) for x in parameters], self.result)
+        if value.type.lane == TRUTH and self.result.is_integer:
+            value = self.builder.resized(value, self.result, signed=True)
+        self.require(value.type == self.result)
+        return value
+
     def require(self, fits: object) -> None:
         if not fits:
             raise WrongSignature(self.meaning)

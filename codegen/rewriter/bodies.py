@@ -12,7 +12,7 @@ from softfloat.codegen.builtins import native
 from softfloat.codegen.builtins.spellings import Meaning, Shape
 from softfloat.codegen.builtins.table import BY_DEFAULT
 from softfloat.codegen.ir import mangling
-from softfloat.codegen.ir.builder import Builder, Callee
+from softfloat.codegen.ir.builder import Builder, Callee, declared
 from softfloat.codegen.ir.types import TRUTH, Type, Value, holding, struct_of
 from softfloat.codegen.printers.llvm_bodies import BodyPrinter, calling_convention
 from softfloat.codegen.rewriter.adapters import (
@@ -42,6 +42,7 @@ class Request(NamedTuple):
     operands: tuple[Type, ...]
     abi: Abi
     native: frozenset[str] = frozenset()  # the operations that it leaves to the device
+    is_plain: bool = False  # whether it must call only bodies, even for a trusted device
 
 
 class _Body(NamedTuple):
@@ -60,7 +61,7 @@ class BodyLibrary:
     """Makes each function once, under a name that the module does not use.
 
     A large body takes a second to print, and many are never chosen. So the functions that `supply`
-    gives only name their bodies, and `completed` adds the text.
+    gives only declare their bodies, and `completed` adds the text.
     """
 
     def __init__(
@@ -102,19 +103,22 @@ class BodyLibrary:
         return Model.of(operation, profile, self._options.ftz or meaning.ftz, rounding)
 
     def _supply(self, request: Request) -> Callee:
-        meaning, result, operands, abi, _ = request
+        meaning, result, operands, abi, *_ = request
         model = self.model(meaning, operands[0], result) if meaning.shape is Shape.LANES else None
         if model and _type_of(model) == (operands, (result,)) and not meaning.nan_sets_top_bit:
             return self._body(model, abi.scalars)
 
         builder = Builder()
         adapter = Adapter(builder, partial(self._call, request, builder), meaning, result)
-        returned = adapter.build([*map(builder.parameter, operands)])
+        returned = self._adapted(request, adapter, [*map(builder.parameter, operands)])
         has_vectors = any(kind.lanes for kind in (result, *operands))
         attributes = ["nounwind"] if builder.uses_memory else ["nounwind", "readnone"]
         attributes += self._attributes + abi.scalars + (abi.vectors if has_vectors else ())
         name = self._new_name(_adapter_name(request, model))
         return builder.define(name, returned, self.convention, "internal", " ".join(attributes))
+
+    def _adapted(self, _request: Request, adapter: Adapter, parameters: Sequence[Value]) -> Value:
+        return adapter.build(parameters)
 
     def _call(
         self,
@@ -158,9 +162,12 @@ class BodyLibrary:
         self._bodies[name] = _Body(
             model, name, self._triple, attributes, half_as_bits, int64, self._options.trust
         )
-        outputs = [HALF_BITS if half_as_bits and x == HALF else x for x in _type_of(model)[1]]
+        inputs, outputs = (
+            [HALF_BITS if half_as_bits and x == HALF else x for x in kinds]
+            for kinds in _type_of(model)
+        )
         result = struct_of(outputs) if len(outputs) > 1 else outputs[0]
-        return Callee(name, result, self.convention, {name: ""})
+        return declared(name, result, inputs, self.convention, "nounwind readnone willreturn")
 
     def _new_name(self, name: str) -> str:
         while name in self._taken:

@@ -23,9 +23,13 @@ from softfloat.codegen.printers.llvm_bodies import NO_FLOAT, extension
 from softfloat.codegen.rewriter.bodies import BodyLibrary, Request
 from softfloat.codegen.rewriter.options import Options
 from softfloat.codegen.rewriter.scanner import Form
+from softfloat.codegen.rewriter.trusted import StepLibrary
+from softfloat.codegen.rewriter.trusted.methods import COMPARISONS, Methods
 from softfloat.errors import SoftfloatError
 from softfloat.model.functions import FUNCTIONS
 from softfloat.model.operations import VECTOR_LANES
+from softfloat.spec.formats import BF16, F16, F32, F64
+from softfloat.spec.trust import Level
 
 REWRITTEN, KEPT, UNHANDLED, LEFT = "rewritten", "kept", "unhandled", "left alone"
 OP_FMOD = "OpFMod"
@@ -76,8 +80,10 @@ class Policy:
     def __init__(self, module: Module, options: Options) -> None:
         self._options, self._functions = options, module.functions
         self._defined = module.defined
-        attributes = (NO_FLOAT,) if options.all_ops else ()
-        self.library = BodyLibrary(module.triple, module.symbols, options, attributes)
+        self.forbids_floats = options.all_ops and not _keeps_subnormals(module, options)
+        attributes = (NO_FLOAT,) if self.forbids_floats else ()
+        library = StepLibrary if options.trust else BodyLibrary
+        self.library = library(module.triple, module.symbols, options, attributes)
         self.decide = cache(self._decide)
         self.is_site = cache(self._is_site)
 
@@ -185,6 +191,20 @@ class Policy:
         ):
             raise SoftfloatError(f"the module declares {symbol} with another type")
         return Callee(symbol, result, next((w for w in words if w in _CONVENTIONS), ""))
+
+
+def _keeps_subnormals(module: Module, options: Options) -> bool:
+    """Tells whether it does no harm if LLVM turns bit operations into instructions for floats.
+
+    The attribute that forbids this also keeps loops from being vectorised.
+    """
+    if options.trust is None:
+        return False
+    methods, text = Methods.of(options), str(module)
+    used = (
+        fmt for fmt in (F16, BF16, F32, F64) if re.search(rf"[ (]{fmt.spelling.llvm}[ >,)]", text)
+    )
+    return all(methods.least(("add", *COMPARISONS), fmt) is Level.EXACT for fmt in used)
 
 
 def _request(form: Form, meaning: Meaning) -> Request:

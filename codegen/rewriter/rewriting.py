@@ -13,6 +13,7 @@ from softfloat.codegen.builtins import spellings
 from softfloat.codegen.builtins.spellings import Meaning
 from softfloat.codegen.builtins.table import BUILTINS, BY_DEFAULT
 from softfloat.codegen.ir import llvm_tools
+from softfloat.codegen.ir.llvm_tools.passes import Passes
 from softfloat.codegen.ir.metadata import DECORATIONS, Metadata, without_line_tables
 from softfloat.codegen.ir.module import Module, collector_paused
 from softfloat.codegen.ir.source import Source
@@ -34,6 +35,7 @@ from softfloat.codegen.rewriter.policy import (
 from softfloat.codegen.rewriter.scanner import Form, Found, scan
 from softfloat.codegen.rewriter.sites import Selectors, Site
 from softfloat.codegen.rewriter.summary import Rewritten
+from softfloat.codegen.rewriter.trusted import StepLibrary, with_own_instructions
 from softfloat.errors import SoftfloatError
 from softfloat.model.models import Model
 from softfloat.spec.trust import Trust
@@ -88,6 +90,7 @@ class Rewriter:
             opcodes = [*opcodes, *spellings.INTEGER_OPCODES]
         llvm_tools.parse(text, given.name)  # our parser takes it for granted that the text is valid
         self.module = Module.parse(text)
+        self._passes = Passes(given.name, self._version or llvm_tools.text_version(text))
         self._metadata = Metadata(self.module)
         self._policy = Policy(self.module, self._options)
         found = scan(self.module, self._metadata, opcodes)
@@ -202,11 +205,13 @@ class Rewriter:
                 callees[decision.detail] = decision.callee
         if not changes:
             return self.module
-        if self._options.all_ops:  # clspv's inliner would drop the attribute from the bodies
+        if self._policy.forbids_floats:  # clspv's inliner would drop the attribute from the bodies
             defined = self.module.defined.values()
             changes.update((f.header, [f.with_attribute(NO_FLOAT)]) for f in defined)
-        completed = map(self._policy.library.completed, callees.values())
-        return self.module.extended(completed).replaced(changes)
+        if isinstance(library := self._policy.library, StepLibrary):
+            module = self.module.extended(callees.values()).replaced(changes)
+            return with_own_instructions(module, library, self._passes)
+        return self.module.extended(map(library.completed, callees.values())).replaced(changes)
 
     def _ignored_modes(self) -> list[str]:
         """Returns notes on the floating-point modes that the module sets, and bodies ignore."""

@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from softfloat.codegen.ir import llvm_tools
+from softfloat.codegen.ir.llvm_tools.dialects import without_newest_attributes
 from softfloat.codegen.ir.options import OptionKind, as_directives, linked_includes, without_kinds
 from softfloat.codegen.ir.source import Source, compiled
 from softfloat.codegen.ir.spirv import Shader
@@ -17,8 +18,6 @@ from softfloat.errors import SoftfloatError
 
 # Without the second, LLVM guards some loops with comparisons of pointers, and clspv then crashes.
 _ALWAYS = ("-long-vector", "-runtime-check-per-loop-load-elim=0")
-# llvmlite prints these attributes, and a clspv with a slightly older LLVM refuses them.
-_TOO_NEW = re.compile(r", target_mem\d: \w+| nocreateundeforpoison\b")
 _PARAMETER_RECORDS = [
     f"!kernel_arg_{x} " for x in ("addr_space", "access_qual", "type", "type_qual")
 ]
@@ -70,7 +69,7 @@ def _as_llvm_string(text: str) -> bytes:
 
 
 def _compile_ir(kernel: Source) -> bytes:
-    text = re.sub(r"(?m)^attributes #.*", lambda line: _TOO_NEW.sub("", line[0]), kernel.as_ir())
+    text = without_newest_attributes(kernel.as_ir())
     is_wide = re.search(r'^target triple = "spir64', text, re.MULTILINE)
     options = ["-x", "ir", "-arch=spir64" if is_wide else "-arch=spir", *kernel.options]
     # This option also keeps unused parameters. Without clang's records of them, clspv would crash.

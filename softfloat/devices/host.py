@@ -37,12 +37,6 @@ _SMALL = 16  # instructions: a function this short is always worth inlining
 _STACK = 1 << 20  # bytes for each work-item of a kernel with barriers
 _LONG_DOUBLE = {"x86_64": "x86_fp80", "aarch64": "fp128"}.get(platform.machine(), "double")
 _PLATFORM = Platform(host_driver.query, host_driver.barrier, long_double=Type(_LONG_DOUBLE))
-# These let LLVM change what floats a kernel computes.
-_RELAXATIONS = (
-    *(*syntax.FAST_MATH, "nofpclass", '"less-precise-fpmad"', '"reciprocal-estimates"'),
-    *(f'"{x}-fp-math"' for x in ("unsafe", "approx-func", "no-infs", "no-nans", "no-signed-zeros")),
-    *('"denormal-fp-math"', '"denormal-fp-math-f32"'),
-)
 # These promises are untrue of a function during which a check stops, or other work-items run.
 _UNTRUE_WITH_CHECKS = ("willreturn", "speculatable")
 _UNTRUE_WITH_BARRIERS = ("noalias", "norecurse", "nosync", "nocallback")
@@ -110,7 +104,7 @@ class HostKernel(LoadedKernel):
         checks = Checks(entry.module, entry.name, kernel.name)
         self._errors, self._has_barriers = checks.errors, checks.has_barriers
         self._stacks: list[HostBuffer] = []
-        ignored = list(_RELAXATIONS if is_model else ())
+        ignored = list(syntax.RELAXATIONS if is_model else ())
         if checks.errors:
             entry.verified = llvm_tools.parse(checks.text(), kernel.name)
             ignored += _UNTRUE_WITH_CHECKS + (_UNTRUE_WITH_BARRIERS if checks.has_barriers else ())
@@ -153,7 +147,7 @@ def _keep_bodies_apart(entry: Entry) -> bool:
     ours = (f for name, f in entry.module.defined.items() if name.startswith(BODY_PREFIX))
     scalars = [function for function in ours if NO_FLOAT in attributes(function)]
     for function in scalars:
-        if len(function.body) > _SMALL:
+        if len(function.body) > _SMALL and "alwaysinline" not in attributes(function):
             entry.verified.get_function(function.name).add_function_attribute("noinline")
     return bool(scalars)
 

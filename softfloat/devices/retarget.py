@@ -16,6 +16,7 @@ from softfloat.codegen.builtins.stand_ins import Platform
 from softfloat.codegen.builtins.table import BUILTINS
 from softfloat.codegen.ir import llvm_tools, syntax
 from softfloat.codegen.ir.builder import Builder, Callee
+from softfloat.codegen.ir.llvm_tools.dialects import strip
 from softfloat.codegen.ir.module import KERNEL_CONVENTIONS, Module
 from softfloat.codegen.ir.types import METADATA, VOID, Value, pointer, type_of
 from softfloat.codegen.rewriter.bodies import BodyLibrary, Request
@@ -192,17 +193,6 @@ def _in_spaces(space: Callable[[int], int], items: list[str]) -> list[str]:
 
 def _casts_to_itself(operands: list[str]) -> bool:
     return type_of(operands[0]) == type_of(operands[operands.index("to") + 1])
-
-
-def strip(verified: Any, unused: bool = False) -> None:
-    """Removes debug information and internal names, and on request all that nothing uses."""
-    passes = llvm.create_new_module_pass_manager()
-    if unused:
-        passes.add_global_dead_code_eliminate_pass()
-    passes.add_strip_symbols_pass()
-    llvm.initialize_native_target()
-    machine = llvm.Target.from_default_triple().create_target_machine()
-    passes.run(verified, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
 
 
 def optimise(verified: Any, machine: Any, level: int = 3) -> None:

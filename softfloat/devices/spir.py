@@ -3,29 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 import llvmlite.binding as llvm
 
-from softfloat.codegen.ir import llvm_tools, syntax
+from softfloat.codegen.ir import llvm_tools
 from softfloat.codegen.ir.builder import Builder, Callee, declared
+from softfloat.codegen.ir.llvm_tools import dialects
 from softfloat.codegen.ir.mangling import demangle
 from softfloat.codegen.ir.module import Module, ParsedFunction
-from softfloat.codegen.ir.syntax import FAST_MATH
-from softfloat.codegen.ir.types import Type, type_of
-from softfloat.devices.retarget import strip
+from softfloat.codegen.ir.types import Type
 
-_OLDEST = 15
-# Later LLVMs write these, which only permit optimisations.
-_HINTS = (
-    *("captures", "range", "nofpclass", "memory", "initializes", "denormal_fpenv", "nneg"),
-    *("disjoint", "samesign", "writable", "dead_on_unwind", "dead_on_return"),
-    *("nocreateundeforpoison", "nodivergencesource"),
-)
-_WITH_NEW_FLAGS = ("getelementptr", "trunc", "fpext", "fptrunc")
-_NEW_FLAGS = FAST_MATH | {"nusw", "nuw", "nsw"}
 # PoCL's library lacks the SPIR names of some builtins, and has the same functions under others.
 _POCL_NAMES = {
     r"((?:read_|write_)?mem_fence)": r"_cl_\1",
@@ -91,25 +79,25 @@ def _pocl_symbol(symbol: str) -> str | None:
 
 def is_old(bitcode: bytes) -> bool:
     """Tells whether bitcode is old enough for every driver to read it as it is."""
-    return (llvm_tools.bitcode_version(bitcode) or 0) <= _OLDEST
+    return (llvm_tools.bitcode_version(bitcode) or 0) <= dialects.OLDEST
 
 
 def can_assemble() -> bool:
     """Tells whether the oldest LLVM's assembler is on PATH."""
-    return llvm_tools.can_assemble(_OLDEST)
+    return llvm_tools.can_assemble(dialects.OLDEST)
 
 
 def as_bitcode(text: str, module: Any) -> bytes:
     """Returns bitcode of the oldest LLVM, since a driver reads none newer than its own LLVM's."""
     version = llvm_tools.text_version(text)
-    if version == _OLDEST or not can_assemble():
+    if version == dialects.OLDEST or not can_assemble():
         return llvm_tools.assemble(text, version)
-    return llvm_tools.assemble(_respelled(module), _OLDEST)
+    return llvm_tools.assemble(dialects.as_oldest(module), dialects.OLDEST)
 
 
 def as_spirv(module: Any) -> bytes:
     """Returns OpenCL's SPIR-V for a module, from LLVM's own back end."""
-    _strip_debug_information(module)
+    dialects.strip_debug_information(module)
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     module.triple = "spirv64" if module.triple.startswith("spir64") else "spirv32"
@@ -117,42 +105,3 @@ def as_spirv(module: Any) -> bytes:
         opt=0, codemodel="default"
     )
     return bytes(machine.emit_object(module))
-
-
-def _strip_debug_information(module: Any) -> None:
-    values = (*module.functions, *module.global_variables)
-    names = [value.name for value in values]
-    strip(module)
-    for value, name in zip(values, names, strict=True):  # PoCL knows local arrays by their names
-        value.name = name
-
-
-def _respelled(verified: Any) -> str:
-    """Returns the module's text in the dialect of the oldest LLVM."""
-    _strip_debug_information(verified)
-    module = Module.parse(str(verified)).without(_HINTS)
-    module = module.replaced({s: [] for s in module.statements if "@llvm.lifetime." in s.rest})
-    module = module.respelled(_without_new_flags, _WITH_NEW_FLAGS)
-    return str(module.respelled(_without_splats, ["splat ("]))
-
-
-def _without_new_flags(items: list[str]) -> Iterator[str]:
-    follows_opcode = False
-    for item in items:
-        word = syntax.keyword(item)  # in a constant expression, the last flag opens the bracket
-        is_dropped = follows_opcode and word in _NEW_FLAGS
-        yield item.removeprefix(word) if is_dropped else item
-        follows_opcode = is_dropped or item in (*_WITH_NEW_FLAGS, "inbounds")
-
-
-def _without_splats(items: list[str], lanes: int = 0) -> Iterator[str]:
-    """Spells out each `splat (float 2.0)`, whose type is the last vector type before it."""
-    for item in items:
-        opening, inside, _ = syntax.opened(item)
-        if opening == "<":
-            lanes = type_of(item).lanes or lanes
-        if lanes and opening == "splat (":
-            item = f"<{', '.join([inside] * lanes)}>"
-        elif lanes and opening == "[":  # a phi's values have their type outside the bracket
-            item = f"[{syntax.respelled(inside, partial(_without_splats, lanes=lanes))}]"
-        yield item

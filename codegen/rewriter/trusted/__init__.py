@@ -1,0 +1,65 @@
+"""Gives the bits of --all-ops with a trusted device's own instructions.
+
+The `library` puts steps at the sites that the device has `methods` for. `flattening` has LLVM bring
+them into plain view. Where a step is right only away from the subnormals, `regions` finds the code
+that can be computed twice, `quanta` chooses its tests, and `guarding` gives it a quick copy. `nans`
+then mends each NaN that can be seen, `hiding` hides constants, and every step gets its final form.
+"""
+
+from __future__ import annotations
+
+from softfloat.codegen.ir import syntax
+from softfloat.codegen.ir.flow import Flow
+from softfloat.codegen.ir.llvm_tools.passes import Passes
+from softfloat.codegen.ir.metadata import Metadata
+from softfloat.codegen.ir.module import Module
+from softfloat.codegen.ir.statements import Statement
+from softfloat.codegen.rewriter.trusted.flattening import flattened
+from softfloat.codegen.rewriter.trusted.guarding import Guard
+from softfloat.codegen.rewriter.trusted.hiding import hide_constants, unknown_zero
+from softfloat.codegen.rewriter.trusted.library import StepLibrary
+from softfloat.codegen.rewriter.trusted.nans import Settling
+from softfloat.codegen.rewriter.trusted.regions import Regions
+
+__all__ = ["StepLibrary", "with_own_instructions"]
+_NEVER_UNROLLED = '!{!"llvm.loop.unroll.disable"}'
+
+
+def with_own_instructions(module: Module, library: StepLibrary, passes: Passes) -> Module:
+    """Finishes a module whose sites call the library's functions, which are not yet completed."""
+    module = flattened(module.without(syntax.RELAXATIONS), passes)
+    attributes, node = Metadata(module).attributes, module.unused_node()
+
+    def is_pure(symbol: str) -> bool:
+        """Tells whether a function is ours, or is an intrinsic that only computes."""
+        if symbol in library.steps or library.model_of(symbol):
+            return True
+        return symbol.startswith("llvm.") and "speculatable" in attributes(module.functions[symbol])
+
+    bodies = {}
+    for function in module.defined.values():
+        if any(map(library.step_of, function.body)):
+            flow, quick = Flow.of(function), set[str]()
+            for region in Regions(flow, library, is_pure).find():
+                Guard(flow, region, library, quick).rewrite(node)
+            Settling(flow, library).rewrite()
+            # Only the compilers behind SPIR are not LLVM's, which folds nothing wrongly.
+            if library.methods.trust.folds_constants and module.triple.startswith("spir"):
+                hide_constants(flow, library, unknown_zero(module, library))
+            bodies[function] = [_in_final_form(s, library, s.name in quick) for s in flow.body]
+    module = module.with_bodies(bodies).with_loop_node(node, _NEVER_UNROLLED)
+
+    callees = library.callees
+    ours = (module.functions[x] for x in module.functions.keys() & {*callees, *library.steps})
+    module = module.replaced({function.header: [] for function in ours if not function.is_defined})
+    used = {name[1:] for s in module.statements if "@" in s.rest for name in s.uses}
+    module = module.extended(library.completed(callees[x]) for x in sorted(used & callees.keys()))
+    return passes.in_own_dialect(module)
+
+
+def _in_final_form(statement: Statement, library: StepLibrary, is_quick: bool) -> Statement:
+    if (step := library.step_of(statement)) is None:
+        return statement
+    return statement.renamed(
+        {f"@{step.name}": f"@{(step.quick if is_quick else step.careful).name}"}
+    )

@@ -1,0 +1,114 @@
+"""Builds correctly rounded operations from those that a device does get right.
+
+Each function gives a result and a doubt. A result that is not doubted is right, however poor the
+device's estimate was, since it is checked by exact arithmetic. `methods` keeps the operands far
+enough from the subnormals for that arithmetic to be exact.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from softfloat.codegen.builtins.recipes import Arithmetic, isfinite
+from softfloat.codegen.ir.types import Value
+
+
+class Attempt(NamedTuple):
+    result: Value
+    doubt: Value | None = None  # a truth for each lane
+
+
+def _sum_and_error(do: Arithmetic, x: Value, y: Value) -> tuple[Value, Value]:
+    """Returns the rounded sum, and the exact amount by which it falls short (Knuth's 2Sum)."""
+    total = do("add", x, y)
+    share = do("sub", total, x)
+    return total, do("add", do("sub", x, do("sub", total, share)), do("sub", y, share))
+
+
+def _product_and_error(do: Arithmetic, x: Value, y: Value) -> tuple[Value, Value]:
+    """Returns the same of a product, by Dekker's method. An overflow spoils the error."""
+    splitter = do.number(str(2 ** ((do.format.precision + 1) // 2) + 1))
+
+    def halves(number: Value) -> tuple[Value, Value]:
+        scaled = do("mul", number, splitter)
+        high = do("sub", scaled, do("sub", scaled, number))
+        return high, do("sub", number, high)
+
+    (x_high, x_low), (y_high, y_low), product = halves(x), halves(y), do("mul", x, y)
+    error = do("sub", do("mul", x_high, y_high), product)
+    for factors in ((x_high, y_low), (x_low, y_high), (x_low, y_low)):
+        error = do("add", error, do("mul", *factors))
+    return product, error
+
+
+def sum_to_odd(do: Arithmetic, x: Value, y: Value) -> Value:
+    """Returns x + y, rounded to odd. Rounding that to two bits fewer equals one rounding."""
+    builder, (total, error) = do.builder, _sum_and_error(do, x, y)
+    bits = do.bits(total)
+    went_outward = builder.binary(
+        "lshr", builder.binary("xor", bits, do.bits(error)), bits.type.bits - 1
+    )
+    odd = builder.binary("or", builder.binary("sub", bits, went_outward), 1)
+    is_inexact = do.both(isfinite(do, error), do.negated(do.is_below(error, 1)))
+    return do.select(is_inexact, do.float(odd), total)
+
+
+def built_fma(do: Arithmetic, x: Value, y: Value, z: Value) -> Attempt:
+    """Computes x * y + z with one rounding, from sums and products, as Boldo and Melquiond do."""
+    product, product_error = _product_and_error(do, x, y)
+    total, sum_error = _sum_and_error(do, z, product)
+    rest = sum_to_odd(do, sum_error, product_error)
+    result = do.select(do.is_below(rest, 1), total, do("add", total, rest))  # -0 + 0 would be 0
+    return Attempt(result, do.negated(isfinite(do, rest)))
+
+
+class Corrector(NamedTuple):
+    """Corrects a device's quotients and roots, with its fused multiply-add if it has one."""
+
+    do: Arithmetic
+    is_fused: bool
+
+    def _times_plus(self, x: Value, y: Value, z: Value) -> Value:
+        do = self.do
+        return do("fma", x, y, z) if self.is_fused else do("add", do("mul", x, y), z)
+
+    def _residual(self, z: Value, x: Value, y: Value) -> Value:
+        """Returns z - x * y. It has been rounded only once wherever the two nearly cancel."""
+        do = self.do
+        if self.is_fused:
+            return do("fma", do("fneg", x), y, z)
+        product, error = _product_and_error(do, x, y)
+        return do("sub", do("sub", z, product), error)
+
+    def quotient(self, x: Value, y: Value) -> Attempt:
+        """Computes x / y. It is right if x - y * q is less than y times half the ULP of q.
+
+        Just below a power of two the ULP is smaller, but no quotient lies within that half ULP.
+        """
+        do, binary, fmt = self.do, self.do.builder.binary, self.do.format
+        estimate = do("div", do.one, y)
+        reciprocal = self._times_plus(self._residual(do.one, y, estimate), estimate, estimate)
+        rough = do("mul", x, reciprocal)
+        refined = self._times_plus(self._residual(x, y, rough), reciprocal, rough)
+        sign = binary("and", binary("xor", do.bits(x), do.bits(y)), fmt.sign_bit)
+        result = do.float(binary("or", do.magnitude(refined), sign))  # a zero may have lost it
+
+        binade = do.float(binary("and", do.bits(refined), fmt.infinity))
+        just_below_half_ulp = do.float(fmt.power_of_two(-fmt.precision) - 1)
+        excess = do("fneg", do("fabs", self._residual(x, y, result)))
+        room = self._times_plus(do("mul", do("fabs", y), binade), just_below_half_ulp, excess)
+        return Attempt(result, binary("icmp uge", do.bits(room), fmt.infinity))
+
+    def root(self, x: Value) -> Attempt:
+        """Computes sqrt(x). By Tuckerman's test, s is right if s * pred(s) < x <= s * succ(s)."""
+        do, binary = self.do, self.do.builder.binary
+        estimate = do("sqrt", x)
+        slope = do("mul", do("div", do.one, estimate), do.number("0.5"))
+        result = self._times_plus(self._residual(x, estimate, estimate), slope, estimate)
+        below, above = (
+            do.bits(self._residual(x, result, do.float(binary("add", do.bits(result), step))))
+            for step in (-1, 1)
+        )
+        is_too_large = binary("icmp uge", binary("add", below, -1), do.format.max_finite)
+        is_wrong, is_zero = do.either(is_too_large, binary("icmp sgt", above, 0)), do.is_below(x, 1)
+        return Attempt(do.select(is_zero, x, result), do.both(is_wrong, do.negated(is_zero)))

@@ -1,0 +1,113 @@
+"""Turns a device's NaNs into the model's, but only where their bits can be seen.
+
+A step's result is loose: where the model has its default NaN, it may be any NaN. That will do for
+the next step. Any other use, such as a store, gets the exact value. A NaN that was loaded and then
+only moved must keep its bits, so a choice between such a value and a loose one is made twice.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+
+from softfloat.codegen.builtins.recipes import isnan
+from softfloat.codegen.ir.builder import Builder, constant
+from softfloat.codegen.ir.flow import Flow, call, phis_first
+from softfloat.codegen.ir.module import reachable
+from softfloat.codegen.ir.statements import Statement
+from softfloat.codegen.ir.types import Value
+from softfloat.codegen.rewriter.trusted.guarding import RARELY
+from softfloat.codegen.rewriter.trusted.library import StepLibrary, ignores_nan_bits
+from softfloat.codegen.rewriter.trusted.methods import COMPARISONS, Rule, own_arithmetic
+from softfloat.codegen.rewriter.trusted.values import literals, moved, result_of
+from softfloat.spec.trust import Level
+
+
+class Settling:
+    """Rewrites one function."""
+
+    def __init__(self, flow: Flow, library: StepLibrary) -> None:
+        self._flow, self._library = flow, library
+        self._sources: dict[str, list[Value]] = {}  # of each value that is only moved
+        self._blind: set[Statement] = set()  # the calls to which every NaN is alike
+        computed, signs = [], []
+        for statement in flow.instructions():
+            step = library.step_of(statement)
+            if step and step.method.rule is Rule.MOVED:
+                signs.append(statement.name)
+                self._sources[statement.name] = list(statement.parse().operands)
+            elif step or self._calls_blind_body(statement):
+                self._blind.add(statement)
+                if step and step.rounds and step.request.operands[0].has_float:
+                    computed.append(statement.name)
+            elif operands := moved(statement):
+                self._sources[statement.name] = operands
+
+        made = {*self._sources, *(statement.name for statement in self._blind)}
+        foreign = [
+            x.name
+            for xs in self._sources.values()
+            for x in xs
+            if x.name not in made and _may_be_nan(x)
+        ]
+        self._loose = self._moved_from([*computed, *signs])
+        self._made_twice = self._loose & self._moved_from([*foreign, *signs])
+
+    def _calls_blind_body(self, statement: Statement) -> bool:
+        model = statement.opcode == "call" and self._library.model_of(statement.parse().callee)
+        return bool(model and ignores_nan_bits(model))
+
+    def _moved_from(self, origins: Iterable[str]) -> set[str]:
+        """Returns those values, and all that may be one of them."""
+        users = defaultdict(list, {"": list(origins)})
+        for name, sources in self._sources.items():
+            for source in sources:
+                users[source.name].append(name)
+        return reachable(users.__getitem__, "") - {""}
+
+    def rewrite(self) -> None:
+        def sees_bits(statement: Statement) -> bool:
+            is_remark = statement.opcode.startswith("#dbg_") or "@llvm.dbg." in statement.rest
+            return not (statement in self._blind or statement.name in self._sources or is_remark)
+
+        def needed_by(name: str) -> list[str]:
+            if not name:
+                return [x for s in self._flow.instructions() if sees_bits(s) for x in s.uses]
+            return [x.name for x in self._sources[name]] if name in self._made_twice else []
+
+        exact = {name: f"{name}.exact" for name in reachable(needed_by, "") & self._loose}
+        for label, block in self._flow.blocks.items():
+            statements = []
+            for statement in block:
+                statements.append(statement.renamed(exact) if sees_bits(statement) else statement)
+                if statement.name in exact:
+                    statements.append(self._exact(statement, exact))
+            self._flow.blocks[label] = phis_first(statements)
+
+    def _exact(self, statement: Statement, exact: dict[str, str]) -> Statement:
+        """Returns the instruction that makes the exact form of a statement's loose result."""
+        if statement.name not in self._made_twice:
+            value = result_of(statement)
+            settle = self._library.helper(
+                f"softfloat_settle_{value.type.suffix}", [value.type], self._settled
+            )
+            return call(exact[value.name], settle, [value])
+        twin = statement.renamed(exact)
+        if step := self._library.step_of(statement):
+            return call(twin.name, step.exact, twin.parse().operands)
+        return twin
+
+    def _settled(self, builder: Builder, x: Value) -> Value:
+        do = own_arithmetic(builder, x.type)
+        can_compare = self._library.methods.least(COMPARISONS, do.format) >= Level.NORMAL
+        is_nan = builder.binary("fcmp uno", x, x) if can_compare else isnan(do, x)
+        bits = do.bits(x)
+        # The hint lets a processor go on with a sum before it knows whether that is a NaN.
+        choice = f"select {is_nan}, {constant(bits.type, do.format.quiet_nan)}, {bits}{RARELY}"
+        return do.float(builder.emit(bits.type, choice))
+
+
+def _may_be_nan(value: Value) -> bool:
+    numbers = literals(value)
+    return numbers is None or any(map(math.isnan, numbers))

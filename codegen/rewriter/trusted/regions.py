@@ -1,0 +1,131 @@
+"""Divides a function into regions, each of which can be computed a second time.
+
+A region is a loop, or a run of instructions in one block, that changes nothing but its own values.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+
+from softfloat.codegen.builtins.spellings import identify
+from softfloat.codegen.ir import syntax
+from softfloat.codegen.ir.flow import Flow, Loop, instruction, phi, split_phis
+from softfloat.codegen.ir.statements import CALLS, Statement
+from softfloat.codegen.ir.types import VOID
+from softfloat.codegen.rewriter.adapters import has_long_body
+from softfloat.codegen.rewriter.trusted.library import StepLibrary
+
+_HARMLESS = {
+    *syntax.EXPRESSION_OPCODES,
+    "phi",
+    "freeze",
+    "extractvalue",
+    "insertvalue",
+    "br",
+    "switch",
+}
+_REMARKS = ("llvm.dbg.", "llvm.assume", "llvm.experimental.noalias.scope.decl")
+
+
+class Regions:
+    """Finds the regions that have a step which needs a test."""
+
+    def __init__(self, flow: Flow, library: StepLibrary, is_pure: Callable[[str], bool]) -> None:
+        self._flow, self._library, self._is_pure = flow, library, is_pure
+        self._users = defaultdict[str, set[Statement]](set)
+        for statement in flow.instructions():
+            for name in statement.uses:
+                self._users[name].add(statement)
+
+    def find(self) -> list[Loop]:
+        """Returns the regions, after giving each run a block of its own.
+
+        As in a loop that LLVM has closed, a run's values then leave it only through phis.
+        """
+        flow, regions, covered = self._flow, [], set[str]()
+        for loop in flow.loops():
+            if loop.header not in covered and self._is_region(loop):
+                regions.append(loop)
+                covered |= loop.labels
+        blocks, last_parts = dict[str, list[Statement]](), {}
+        for label, block in flow.blocks.items():
+            parts = {label: block} if label in covered else self._parts(label, block)
+            regions += [Loop(run, frozenset([run])) for run in list(parts)[1::2]]
+            blocks |= parts
+            last_parts[label] = list(parts)[-1]
+        for label in flow.blocks:
+            phis, others = split_phis(blocks[label])
+            blocks[label] = [*(x.renamed(last_parts) for x in phis), *others]
+        flow.blocks = blocks
+        return regions
+
+    def _is_region(self, loop: Loop) -> bool:
+        flow, statements = self._flow, list(self._flow.instructions(loop.labels))
+        exits = {x for label in loop.labels for x in flow.successors(label)} - loop.labels
+        is_repeatable = all(map(self._is_repeatable, statements))
+        return bool(exits) and is_repeatable and any(map(self._needs_test, statements))
+
+    def _parts(self, label: str, block: Sequence[Statement]) -> dict[str, list[Statement]]:
+        """Splits a block into parts, of which every second one is a run."""
+        parts: dict[str, list[Statement]] = {label: []}
+        current = parts[label]
+        for is_run, statements in self._runs(block):
+            if not is_run:
+                current += statements
+                continue
+            run, after = (f"{label}.{word}{len(parts)}" for word in ("run", "after"))
+            inside = set(statements)
+            leaving = [x for x in statements if x.name and not self._users[x.name] <= inside]
+            inner = {x.name: f"{x.name}.run" for x in leaving}
+            current.append(instruction(f"br label {run}"))
+            parts[run] = [*(x.renamed(inner) for x in statements), instruction(f"br label {after}")]
+            parts[after] = current = [
+                phi(x.name, x.parse().type, [(inner[x.name], run)]) for x in leaving
+            ]
+        return parts
+
+    def _runs(self, block: Sequence[Statement]) -> Iterator[tuple[bool, list[Statement]]]:
+        """Yields a block's instructions in groups, and tells of each whether it is a run."""
+        for is_candidate, group in groupby(block, self._may_join_run):
+            statements = list(group)
+            steps = [i for i, x in enumerate(statements) if self._library.step_of(x)]
+            if is_candidate and any(map(self._needs_test, statements)):
+                yield False, statements[: steps[0]]
+                yield True, statements[steps[0] : steps[-1] + 1]
+                statements = statements[steps[-1] + 1 :]
+            yield False, statements
+
+    def _needs_test(self, statement: Statement) -> bool:
+        step = self._library.step_of(statement)
+        return step is not None and step.rounds and not step.method.is_sure
+
+    def _may_join_run(self, statement: Statement) -> bool:
+        if statement.opcode in ("phi", *syntax.TERMINATORS) or not self._is_repeatable(statement):
+            return False
+        if statement.name and statement.parse().type is None:  # so no phi could carry it out
+            return False
+        model = statement.opcode in CALLS and self._library.model_of(statement.parse().callee)
+        return not (model and has_long_body(model.operation.function.name))  # one copy is enough
+
+    def _is_repeatable(self, statement: Statement) -> bool:
+        if statement.opcode == "load":
+            return not {"volatile", "atomic"}.intersection(statement.parse().words)
+        if statement.opcode != "call":
+            return statement.opcode in _HARMLESS or statement.opcode.startswith("#dbg_")
+        _, result, operands, _, callee = statement.parse()
+        if callee is None:
+            return False
+        if callee.startswith(_REMARKS) or self._is_pure(callee):
+            return True
+        # Every builtin that has an effect returns nothing, or takes a pointer.
+        meaning, has_pointer = (
+            identify(callee),
+            any(x.type.address_space is not None for x in operands),
+        )
+        return (
+            meaning is not None
+            and result != VOID
+            and (meaning.function == "vload" or not has_pointer)
+        )
