@@ -38,11 +38,9 @@ def with_data(value, kind):
     return array
 
 
-def measured(device, kernels, values, launch, seconds):
-    """Returns each kernel's least time, and the buffers of its first run. They take turns."""
-    arguments = [Memory("a buffer", x.nbytes) if isinstance(x, np.ndarray) else x for x in values]
-    times, outputs = {name: [] for name in kernels}, {}
-    launchers = {name: Launcher(device, kernel, arguments) for name, kernel in kernels.items()}
+def measured(launchers, values, launch, seconds):
+    """Returns each form's least time, and the buffers of its first run. The forms take turns."""
+    times, outputs = {name: [] for name in launchers}, {}
     sizes = launch["global"], launch["local"]
     for name, launcher in launchers.items():
         for position, buffer in launcher.buffers.items():
@@ -75,9 +73,11 @@ def rows(device, description, trust, args):
     launch, name = description["gpu" if device.unit.is_gpu else "cpu"], description["name"]
     kernels, parameters = compiled(device, description, trust, args)
     values = bind(launch["arguments"], parameters, name, math.prod(launch["global"]), seed=0)
+    arguments = [Memory(name, x.array.nbytes) if isinstance(x, Contents) else x for x in values]
+    launchers = {form: Launcher(device, kernel, arguments) for form, kernel in kernels.items()}
     for kind in args.data.split(","):
         times, outputs = measured(
-            device, kernels, [with_data(x, kind) for x in values], launch, args.seconds
+            launchers, [with_data(x, kind) for x in values], launch, args.seconds
         )
         pairs = zip(outputs["trust"], outputs.get("all-ops", outputs["trust"]), strict=True)
         assert all(np.array_equal(*pair) for pair in pairs), f"{name} differs on {kind} data"

@@ -200,7 +200,7 @@ def _keeps_subnormals(module: Module, options: Options) -> bool:
     """
     if options.trust is None:
         return False
-    methods, text = Methods.of(options), str(module)
+    methods, text = Methods.of(options, module.triple), str(module)
     used = (
         fmt for fmt in (F16, BF16, F32, F64) if re.search(rf"[ (]{fmt.spelling.llvm}[ >,)]", text)
     )

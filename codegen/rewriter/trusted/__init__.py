@@ -42,9 +42,9 @@ def with_own_instructions(module: Module, library: StepLibrary, passes: Passes) 
             flow, quick = Flow.of(function), set[str]()
             for region in Regions(flow, library, is_pure).find():
                 Guard(flow, region, library, quick).rewrite(node)
-            Settling(flow, library).rewrite()
+            Settling(flow, library, quick).rewrite()
             # Only the compilers behind SPIR are not LLVM's, which folds nothing wrongly.
-            if library.methods.trust.folds_constants and module.triple.startswith("spir"):
+            if library.methods.trust.folds_constants and library.methods.has_builtins:
                 hide_constants(flow, library, unknown_zero(module, library))
             bodies[function] = [_in_final_form(s, library, s.name in quick) for s in flow.body]
     module = module.with_bodies(bodies).with_loop_node(node, _NEVER_UNROLLED)

@@ -10,7 +10,11 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from softfloat.codegen.builtins.recipes import Arithmetic, isfinite
+from softfloat.codegen.ir.builder import declared
+from softfloat.codegen.ir.mangling import mangle
 from softfloat.codegen.ir.types import Value
+from softfloat.model.operations import VECTOR_LANES
+from softfloat.spec.formats import F32
 
 
 class Attempt(NamedTuple):
@@ -67,6 +71,16 @@ class Corrector(NamedTuple):
 
     do: Arithmetic
     is_fused: bool
+    has_builtins: bool  # whether it has OpenCL's library
+
+    def _estimate(self, function: str, x: Value) -> Value:
+        """Estimates recip or rsqrt. clspv would wrap a plain division in six more instructions."""
+        do = self.do
+        if self.has_builtins and do.format is F32 and x.type.lanes in (0, *VECTOR_LANES):
+            symbol = mangle(f"native_{function}", F32, x.type.lanes, 1)
+            builtin = declared(symbol, x.type, [x.type], "spir_func", "nounwind readnone")
+            return do.builder.call(builtin, [x])
+        return do("div", do.one, x if function == "recip" else do("sqrt", x))
 
     def _times_plus(self, x: Value, y: Value, z: Value) -> Value:
         do = self.do
@@ -86,7 +100,7 @@ class Corrector(NamedTuple):
         Just below a power of two the ULP is smaller, but no quotient lies within that half ULP.
         """
         do, binary, fmt = self.do, self.do.builder.binary, self.do.format
-        estimate = do("div", do.one, y)
+        estimate = self._estimate("recip", y)
         reciprocal = self._times_plus(self._residual(do.one, y, estimate), estimate, estimate)
         rough = do("mul", x, reciprocal)
         refined = self._times_plus(self._residual(x, y, rough), reciprocal, rough)
@@ -95,20 +109,20 @@ class Corrector(NamedTuple):
 
         binade = do.float(binary("and", do.bits(refined), fmt.infinity))
         just_below_half_ulp = do.float(fmt.power_of_two(-fmt.precision) - 1)
-        excess = do("fneg", do("fabs", self._residual(x, y, result)))
+        excess = do("fneg", do("fabs", self._residual(x, y, refined)))
         room = self._times_plus(do("mul", do("fabs", y), binade), just_below_half_ulp, excess)
         return Attempt(result, binary("icmp uge", do.bits(room), fmt.infinity))
 
     def root(self, x: Value) -> Attempt:
         """Computes sqrt(x). By Tuckerman's test, s is right if s * pred(s) < x <= s * succ(s)."""
         do, binary = self.do, self.do.builder.binary
-        estimate = do("sqrt", x)
-        slope = do("mul", do("div", do.one, estimate), do.number("0.5"))
-        result = self._times_plus(self._residual(x, estimate, estimate), slope, estimate)
+        inverse = do("fabs", self._estimate("rsqrt", x))
+        rough, slope = do("mul", x, inverse), do("mul", inverse, do.number("0.5"))
+        result = self._times_plus(self._residual(x, rough, rough), slope, rough)
         below, above = (
-            do.bits(self._residual(x, result, do.float(binary("add", do.bits(result), step))))
+            self._residual(x, result, do.float(binary("add", do.bits(result), step)))
             for step in (-1, 1)
         )
-        is_too_large = binary("icmp uge", binary("add", below, -1), do.format.max_finite)
-        is_wrong, is_zero = do.either(is_too_large, binary("icmp sgt", above, 0)), do.is_below(x, 1)
-        return Attempt(do.select(is_zero, x, result), do.both(is_wrong, do.negated(is_zero)))
+        is_zero = do("eq", x, do.zero)
+        is_right = do.both(do("lt", do.zero, below), do("le", above, do.zero))
+        return Attempt(do.select(is_zero, x, result), do.negated(do.either(is_right, is_zero)))

@@ -39,7 +39,7 @@ RARELY = ', !prof !{!"branch_weights", i32 1, i32 2000}'
 
 
 class Guard:
-    """Rewrites one region of a function. `quick` collects the steps of the copy."""
+    """Rewrites one region of a function. `quick` collects the steps and the tests of the copy."""
 
     def __init__(self, flow: Flow, region: Loop, library: StepLibrary, quick: set[str]) -> None:
         self._flow, self._library, self._header, self._quick = flow, library, region.header, quick
@@ -199,6 +199,7 @@ class Guard:
             call(found, test, operands),
             instruction(f"or i1 {self._doubt}, {found}", either),
         ]
+        self._quick.add(found)
         self._doubt = either
 
     def _new_name(self, word: str) -> str:

@@ -37,7 +37,7 @@ class StepLibrary(BodyLibrary):
         self, triple: str, taken: Collection[str], options: Options, attributes: tuple[str, ...]
     ) -> None:
         super().__init__(triple, taken, options, attributes)
-        self.methods = Methods.of(options)
+        self.methods = Methods.of(options, triple)
         self.steps: dict[str, Step] = {}  # by the symbols that are declared for them
         self._helpers: dict[str, Callee] = {}
 

@@ -87,10 +87,11 @@ class Methods(NamedTuple):
     trust: Trust
     lacks: frozenset[Format]
     flushes: bool
+    has_builtins: bool
 
     @classmethod
-    def of(cls, options: Options) -> Methods:
-        return cls(options.trust or Trust(), options.lacks, options.ftz)
+    def of(cls, options: Options, triple: str) -> Methods:
+        return cls(options.trust or Trust(), options.lacks, options.ftz, triple.startswith("spir"))
 
     def level(self, function: str, *formats: Format) -> Level:
         if self.lacks.intersection(formats):
@@ -158,19 +159,27 @@ class Methods(NamedTuple):
         if fmt is F16 or self.least(("add", "sub", "mul"), fmt) < Level.NORMAL:
             return None
         if function == "fma":
-            return Method(_of_own_arithmetic(built_fma), (floor,) * 3, Rule.BUILT)
-        if self.least((function, "div"), fmt) < Level.CLOSE:
+            return Method(_built_fma, (floor,) * 3, Rule.BUILT)
+        if level < Level.CLOSE or self.least(COMPARISONS, fmt) < Level.NORMAL:
             return None
-        # The residuals reach down twice the precision below the dividend, or the radicand.
-        deep, is_fused = floor + 2 * fmt.precision + 1, self.level("fma", fmt) >= Level.NORMAL
-        if function == "sqrt":
-            return Method(
-                _of_own_arithmetic(lambda do, x: Corrector(do, is_fused).root(x)), (deep,)
+        return self._corrected(function, fmt)
+
+    def _corrected(self, function: str, fmt: Float) -> Method:
+        is_fused, floor = self.level("fma", fmt) >= Level.NORMAL, least_exponent(fmt)
+        deep = floor + 2 * fmt.precision + 1  # a residual's last bit is that far below the operand
+
+        def compute(builder: Builder, *operands: Value) -> Attempt:
+            do = own_arithmetic(builder, operands[0].type)
+            corrector = Corrector(do, is_fused, self.has_builtins)
+            return (
+                corrector.root(*operands) if function == "sqrt" else corrector.quotient(*operands)
             )
-        quotient = _of_own_arithmetic(lambda do, x, y: Corrector(do, is_fused).quotient(x, y))
+
+        if function == "sqrt":
+            return Method(compute, (deep,))
         if is_fused:
-            return Method(quotient, (deep, None))
-        return Method(partial(_doubting_short_halves, quotient), (deep, floor))
+            return Method(compute, (deep, None))
+        return Method(partial(_doubting_short_halves, compute), (deep, floor))
 
     def _has_wider(self, function: str, fmt: Float) -> bool:
         """Tells whether the next wider format is exact in all that `_in_wider` needs of it."""
@@ -196,8 +205,8 @@ def _from_narrow(fmt: Format, result: Type, builder: Builder, x: Value) -> Attem
     return Attempt(builder.cast("sitofp", wide, result))
 
 
-def _of_own_arithmetic(function: Callable[..., Attempt]) -> Callable[..., Attempt]:
-    return lambda builder, *values: function(own_arithmetic(builder, values[0].type), *values)
+def _built_fma(builder: Builder, *operands: Value) -> Attempt:
+    return built_fma(own_arithmetic(builder, operands[0].type), *operands)
 
 
 def _in_wider(function: str, builder: Builder, *operands: Value) -> Attempt:

@@ -25,9 +25,9 @@ from softfloat.spec.trust import Level
 
 
 class Settling:
-    """Rewrites one function."""
+    """Rewrites one function. `quick` names the steps and the tests in its quick copies."""
 
-    def __init__(self, flow: Flow, library: StepLibrary) -> None:
+    def __init__(self, flow: Flow, library: StepLibrary, quick: set[str]) -> None:
         self._flow, self._library = flow, library
         self._sources: dict[str, list[Value]] = {}  # of each value that is only moved
         self._blind: set[Statement] = set()  # the calls to which every NaN is alike
@@ -37,7 +37,7 @@ class Settling:
             if step and step.method.rule is Rule.MOVED:
                 signs.append(statement.name)
                 self._sources[statement.name] = list(statement.parse().operands)
-            elif step or self._calls_blind_body(statement):
+            elif step or statement.name in quick or self._calls_blind_body(statement):
                 self._blind.add(statement)
                 if step and step.rounds and step.request.operands[0].has_float:
                     computed.append(statement.name)
