@@ -56,6 +56,14 @@ class Flow:
             s for label in (self.blocks if labels is None else labels) for s in self.blocks[label]
         )
 
+    def users(self) -> defaultdict[str, set[Statement]]:
+        """Returns the instructions that use each value."""
+        found = defaultdict(set)
+        for statement in self.instructions():
+            for name in statement.uses:
+                found[name].add(statement)
+        return found
+
     def successors(self, label: str) -> list[str]:
         """Returns the blocks to which one can jump, once for each edge."""
         return [name for name in self.blocks[label][-1].uses if name in self.blocks]

@@ -110,7 +110,7 @@ class HostKernel(LoadedKernel):
             ignored += _UNTRUE_WITH_CHECKS + (_UNTRUE_WITH_BARRIERS if checks.has_barriers else ())
         has_scalar_bodies = _keep_bodies_apart(entry)
         machine = host_machine(1 if has_scalar_bodies else 3)
-        driver = partial(host_driver.driver, len(self.parameters), checks.has_barriers)
+        driver = partial(host_driver.driver, self.parameters, checks.has_barriers)
         own = _PLATFORM._replace(is_model=is_model)
         module = retargeted(entry, kernel.name, machine, own, driver, checks.functions, ignored)
         # The first round removes what keeps the loop from being vectorised.

@@ -19,6 +19,7 @@ from softfloat.codegen.builtins.stand_ins import DIMENSIONS, flattened
 from softfloat.codegen.builtins.table import QUERIES
 from softfloat.codegen.ir.builder import Builder, Callee, constant, declared
 from softfloat.codegen.ir.types import BYTE, INT, VOID, Type, Value, pointer
+from softfloat.devices.parameters import SCALAR, Parameter
 from softfloat.devices.retarget import DRIVER, KernelCall
 from softfloat.spec.formats import Array
 
@@ -86,13 +87,13 @@ def stop(builder: Builder, error: Value) -> None:
     _resume(builder, _EXIT)
 
 
-def driver(parameters: int, has_barriers: bool, call: KernelCall) -> Callee:
+def driver(parameters: Sequence[Parameter], has_barriers: bool, call: KernelCall) -> Callee:
     """Writes the function that a launch calls, which returns 0 or the number of an error.
 
     It takes the fields of a `Grid` in order, the states of the coroutines, and the kernel's places.
     """
     builder = Builder()
-    arguments = [builder.parameter(pointer()) for _ in range(2 + parameters)]
+    arguments = [builder.parameter(pointer()) for _ in range(2 + len(parameters))]
     builder.store(constant(INT, 0), _ERROR)
     with _saved(builder, _EXIT):
         builder.call((_in_turns if has_barriers else _in_loops)(parameters, call), arguments)
@@ -138,11 +139,15 @@ def _loops(builder: Builder, sizes: list[Value]) -> Iterator[list[Value]]:
         yield [loops.enter_context(builder.loop(size)) for size in reversed(sizes)][::-1]
 
 
-def _in_loops(parameters: int, call: KernelCall) -> Callee:
+def _in_loops(parameters: Sequence[Parameter], call: KernelCall) -> Callee:
     """Writes the function that runs each work-item to its end before the next."""
     builder = Builder()
     grid, _ = builder.parameter(pointer()), builder.parameter(pointer())
-    places = [builder.parameter(pointer(), "noalias") for _ in range(parameters)]
+    # LLVM loads a scalar before the loops only if it knows that the load is safe.
+    places = [
+        builder.parameter(pointer(), "noalias", *["dereferenceable(8)"] * (x.kind == SCALAR))
+        for x in parameters
+    ]
     sizes = _Range.load(builder, grid)
     with _loops(builder, sizes.global_size) as item:
         local, group = (_by_axis(builder, x, item, sizes.local_size) for x in ("urem", "udiv"))
@@ -151,11 +156,11 @@ def _in_loops(parameters: int, call: KernelCall) -> Callee:
     return builder.define("softfloat.range", linkage="internal", attributes="noinline")
 
 
-def _in_turns(parameters: int, call: KernelCall) -> Callee:
+def _in_turns(parameters: Sequence[Parameter], call: KernelCall) -> Callee:
     """Writes the function that gives a workgroup's work-items turns until all have ended."""
     builder = Builder()
     grid, states = builder.parameter(pointer()), builder.parameter(pointer())
-    places = [_variable(f"place.{number}") for number in range(parameters)]
+    places = [_variable(f"place.{number}") for number in range(len(parameters))]
     for place in places:
         builder.variable(place, "internal", "ptr null")
         builder.store(builder.parameter(pointer()), place)

@@ -146,6 +146,8 @@ class OpenCL(Device):
             f"--target={self._triple}",
             f"-cl-std=CL{version // 100}.{version // 10 % 10}",
             *("-Xclang", ",+".join(["-cl-ext=-all", *supported])),
+            # PoCL's own front end has this. Without it, a tiled kernel can be three times as slow.
+            *(["-fno-unroll-loops"] if _POCL in self._platform else []),
             *without_kinds(source.options, OptionKind.UNKNOWN),  # the driver has accepted those
         )
         data = source.after(macros.directives(names, defined))

@@ -27,7 +27,8 @@ _NEVER_UNROLLED = '!{!"llvm.loop.unroll.disable"}'
 
 def with_own_instructions(module: Module, library: StepLibrary, passes: Passes) -> Module:
     """Finishes a module whose sites call the library's functions, which are not yet completed."""
-    module = flattened(module.without(syntax.RELAXATIONS), passes)
+    needs_tests = any(step.needs_test for step in library.steps.values())
+    module = flattened(module.without(syntax.RELAXATIONS), passes, unrolls=needs_tests)
     attributes, node = Metadata(module).attributes, module.unused_node()
 
     def is_pure(symbol: str) -> bool:

@@ -1,8 +1,8 @@
 """Has LLVM put a function's arithmetic in plain view: in one function, and out of memory.
 
 The later passes follow each value from where it is made to where it is used. They cannot follow it
-through a call or a variable, so calls are inlined, and variables become values. Loops over a small
-private array are unrolled for that, as a device's compiler would do. No other loop is.
+through a call or a variable, so calls are inlined, and variables become values. Where steps need
+tests, the loops over a small private array are unrolled for that, as a GPU's compiler would do.
 """
 
 from __future__ import annotations
@@ -18,6 +18,7 @@ from softfloat.codegen.ir.llvm_tools.passes import Passes
 from softfloat.codegen.ir.module import KERNEL_CONVENTIONS, Module, ParsedFunction, reachable
 from softfloat.codegen.ir.statements import CALLS, Statement
 from softfloat.codegen.ir.types import mentions_float
+from softfloat.codegen.rewriter.trusted.arrays import ADDRESSING
 
 _LARGEST_INLINED = 50_000  # statements, with those of all that the function calls
 _LARGEST_ARRAY = 256  # elements; a device keeps no more than this in registers
@@ -29,7 +30,7 @@ _WISH, _HIDDEN_WISH = '!"llvm.loop.unroll.', '!"softfloat.loop.unroll.'
 _UNROLL = '!{!"llvm.loop.unroll.full"}'
 
 
-def flattened(module: Module, passes: Passes) -> Module:
+def flattened(module: Module, passes: Passes, unrolls: bool) -> Module:
     """Returns the module in that form, with its loops in LLVM's simple, closed form."""
     module = module.without(["noinline", "optnone"])
     module = module.replaced(
@@ -37,7 +38,7 @@ def flattened(module: Module, passes: Passes) -> Module:
     )
     text = str(module).replace(_WISH, _HIDDEN_WISH)
     text = passes.run(text, "always-inline", *_TIDY, "loop-rotate", *_TIDY, *_SHAPE_LOOPS)
-    for _ in range(_ROUNDS):
+    for _ in range(_ROUNDS if unrolls else 0):
         if (marked := _marked_for_unrolling(Module.parse(text))) is None:
             break
         text = passes.run(str(marked), "loop-unroll", *_TIDY, *_SHAPE_LOOPS)
@@ -106,11 +107,7 @@ def _indices(flow: Flow) -> set[str]:
     places = {s.name for s in flow.instructions() if _is_small_array(s)}
     sources: dict[str, list[str]] = {"": []}
     for statement in flow.instructions(flow.in_order()):
-        if statement.opcode in (
-            "getelementptr",
-            "bitcast",
-            "addrspacecast",
-        ) and places.intersection(statement.uses):
+        if statement.opcode in ADDRESSING and places.intersection(statement.uses):
             places.add(statement.name)
             sources[""].append(statement.name)
         if statement.name and statement.opcode not in ("load", *CALLS):

@@ -2,7 +2,8 @@
 
 A step's result is loose: where the model has its default NaN, it may be any NaN. That will do for
 the next step. Any other use, such as a store, gets the exact value. A NaN that was loaded and then
-only moved must keep its bits, so a choice between such a value and a loose one is made twice.
+only moved must keep its bits, so a choice between such a value and a loose one is made twice. A
+private array is such a choice too.
 """
 
 from __future__ import annotations
@@ -16,11 +17,12 @@ from softfloat.codegen.ir.builder import Builder, constant
 from softfloat.codegen.ir.flow import Flow, call, phis_first
 from softfloat.codegen.ir.module import reachable
 from softfloat.codegen.ir.statements import Statement
-from softfloat.codegen.ir.types import Value
+from softfloat.codegen.ir.types import Value, pointer
+from softfloat.codegen.rewriter.trusted.arrays import private_arrays
 from softfloat.codegen.rewriter.trusted.guarding import RARELY
 from softfloat.codegen.rewriter.trusted.library import StepLibrary, ignores_nan_bits
 from softfloat.codegen.rewriter.trusted.methods import COMPARISONS, Rule, own_arithmetic
-from softfloat.codegen.rewriter.trusted.values import literals, moved, result_of
+from softfloat.codegen.rewriter.trusted.values import is_remark, literals, moved, result_of
 from softfloat.spec.trust import Level
 
 
@@ -30,7 +32,7 @@ class Settling:
     def __init__(self, flow: Flow, library: StepLibrary, quick: set[str]) -> None:
         self._flow, self._library = flow, library
         self._sources: dict[str, list[Value]] = {}  # of each value that is only moved
-        self._blind: set[Statement] = set()  # the calls to which every NaN is alike
+        self._blind: set[Statement] = set()  # the calls and stores to which every NaN is alike
         computed, signs = [], []
         for statement in flow.instructions():
             step = library.step_of(statement)
@@ -43,6 +45,12 @@ class Settling:
                     computed.append(statement.name)
             elif operands := moved(statement):
                 self._sources[statement.name] = operands
+
+        self._arrays = list(private_arrays(flow))
+        for name, _, loads, writes in self._arrays:
+            self._sources[name] = [x.parse().operands[0] for x in writes if x.opcode == "store"]
+            self._sources |= {load.name: [Value(pointer(), name)] for load in loads}
+            self._blind.update(writes)
 
         made = {*self._sources, *(statement.name for statement in self._blind)}
         foreign = [
@@ -67,21 +75,29 @@ class Settling:
         return reachable(users.__getitem__, "") - {""}
 
     def rewrite(self) -> None:
+        addresses = {place for array in self._arrays for place in array.places}
+
         def sees_bits(statement: Statement) -> bool:
-            is_remark = statement.opcode.startswith("#dbg_") or "@llvm.dbg." in statement.rest
-            return not (statement in self._blind or statement.name in self._sources or is_remark)
+            is_moved = statement.name in self._sources or statement.name in addresses
+            return not (is_moved or statement in self._blind or is_remark(statement))
 
         def needed_by(name: str) -> list[str]:
             if not name:
                 return [x for s in self._flow.instructions() if sees_bits(s) for x in s.uses]
             return [x.name for x in self._sources[name]] if name in self._made_twice else []
 
-        exact = {name: f"{name}.exact" for name in reachable(needed_by, "") & self._loose}
+        needed = reachable(needed_by, "") & self._loose
+        doubled = [array for array in self._arrays if array.name in needed]
+        places = {place for array in doubled for place in array.places}
+        writes = {write for array in doubled for write in array.writes}
+        exact = {name: f"{name}.exact" for name in needed | places}
         for label, block in self._flow.blocks.items():
             statements = []
             for statement in block:
                 statements.append(statement.renamed(exact) if sees_bits(statement) else statement)
-                if statement.name in exact:
+                if statement.name in places or statement in writes:
+                    statements.append(statement.renamed(exact))
+                elif statement.name in exact:
                     statements.append(self._exact(statement, exact))
             self._flow.blocks[label] = phis_first(statements)
 

@@ -5,7 +5,6 @@ A region is a loop, or a run of instructions in one block, that changes nothing 
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
@@ -16,6 +15,7 @@ from softfloat.codegen.ir.statements import CALLS, Statement
 from softfloat.codegen.ir.types import VOID
 from softfloat.codegen.rewriter.adapters import has_long_body
 from softfloat.codegen.rewriter.trusted.library import StepLibrary
+from softfloat.codegen.rewriter.trusted.values import is_remark
 
 _HARMLESS = {
     *syntax.EXPRESSION_OPCODES,
@@ -26,7 +26,7 @@ _HARMLESS = {
     "br",
     "switch",
 }
-_REMARKS = ("llvm.dbg.", "llvm.assume", "llvm.experimental.noalias.scope.decl")
+_HINTS = ("llvm.assume", "llvm.experimental.noalias.scope.decl")
 
 
 class Regions:
@@ -34,10 +34,7 @@ class Regions:
 
     def __init__(self, flow: Flow, library: StepLibrary, is_pure: Callable[[str], bool]) -> None:
         self._flow, self._library, self._is_pure = flow, library, is_pure
-        self._users = defaultdict[str, set[Statement]](set)
-        for statement in flow.instructions():
-            for name in statement.uses:
-                self._users[name].add(statement)
+        self._users = flow.users()
 
     def find(self) -> list[Loop]:
         """Returns the regions, after giving each run a block of its own.
@@ -99,7 +96,7 @@ class Regions:
 
     def _needs_test(self, statement: Statement) -> bool:
         step = self._library.step_of(statement)
-        return step is not None and step.rounds and not step.method.is_sure
+        return step is not None and step.needs_test
 
     def _may_join_run(self, statement: Statement) -> bool:
         if statement.opcode in ("phi", *syntax.TERMINATORS) or not self._is_repeatable(statement):
@@ -110,14 +107,16 @@ class Regions:
         return not (model and has_long_body(model.operation.function.name))  # one copy is enough
 
     def _is_repeatable(self, statement: Statement) -> bool:
+        if is_remark(statement):
+            return True
         if statement.opcode == "load":
             return not {"volatile", "atomic"}.intersection(statement.parse().words)
         if statement.opcode != "call":
-            return statement.opcode in _HARMLESS or statement.opcode.startswith("#dbg_")
+            return statement.opcode in _HARMLESS
         _, result, operands, _, callee = statement.parse()
         if callee is None:
             return False
-        if callee.startswith(_REMARKS) or self._is_pure(callee):
+        if callee in _HINTS or self._is_pure(callee):
             return True
         # Every builtin that has an effect returns nothing, or takes a pointer.
         meaning, has_pointer = (

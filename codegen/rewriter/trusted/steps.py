@@ -47,6 +47,10 @@ class Step:
         """Tells whether it is arithmetic, which takes far longer in integers than a test does."""
         return self.method.rule is not Rule.MOVED and self.request.result.has_float
 
+    @property
+    def needs_test(self) -> bool:
+        return self.rounds and not self.method.is_sure
+
     @cached_property
     def quick(self) -> Callee:
         """Returns the form that is right only if the method's conditions are met."""

@@ -18,6 +18,11 @@ def is_float(kind: Type) -> bool:
     return kind.element in _FLOATS
 
 
+def is_remark(statement: Statement) -> bool:
+    """Tells whether a statement is only there for a debugger."""
+    return statement.opcode.startswith("#dbg_") or "@llvm.dbg." in statement.rest
+
+
 def moved(statement: Statement) -> list[Value]:
     """Returns the floats among which an instruction chooses, or none if it does anything else."""
     if statement.opcode not in _MOVES or not mentions_float(statement.rest):
@@ -26,7 +31,7 @@ def moved(statement: Statement) -> list[Value]:
 
 
 def result_of(statement: Statement) -> Value:
-    """Returns the value that an instruction makes, which must be a call or a move of floats."""
+    """Returns the value that an instruction makes, which must be a call, a load or a move."""
     _, kind, operands, *_ = statement.parse()
     if statement.opcode == "extractelement":
         kind = operands[0].type.lane
