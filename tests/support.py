@@ -1,14 +1,12 @@
 """What several test files share."""
 
 import csv
-import ctypes.util
 import importlib.util
 import os
-import platform
 import subprocess
 import sys
 import tempfile
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cache
 
 import numpy as np
@@ -81,25 +79,6 @@ def assert_same_bits(model, operands, got, expected, any_nan=False):
     wrong = np.flatnonzero(~agree)
     rows = [" ".join(f"{column[i]:x}" for column in (*operands, got, expected)) for i in wrong[:5]]
     assert not len(wrong), f"{model}: {len(wrong)} differ (operands, got, expected): {rows}"
-
-
-@contextmanager
-def processor_state(rounding="rte", ftz=False):
-    """Sets this thread's MXCSR, which sits at the end of glibc's fenv_t."""
-    if (platform.machine(), platform.libc_ver()[0]) != ("x86_64", "glibc"):
-        pytest.skip("needs x86-64 and glibc")
-    libm = ctypes.CDLL(ctypes.util.find_library("m"))
-    saved, changed = (ctypes.c_uint32 * 8)(), (ctypes.c_uint32 * 8)()
-    libm.fegetenv(saved)
-    changed[:] = saved
-    changed[7] = (
-        0x1F80 | ["rte", "rtn", "rtp", "rtz"].index(rounding) << 13 | (0x8040 if ftz else 0)
-    )
-    libm.fesetenv(changed)
-    try:
-        yield
-    finally:
-        libm.fesetenv(saved)
 
 
 def on_each_backend(compute):

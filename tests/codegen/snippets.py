@@ -9,8 +9,8 @@ from typing import NamedTuple
 import llvmlite.binding as llvm
 import numpy as np
 
+from oracles.processor import processor_state
 from softfloat import rewrite
-from tests.support import processor_state
 
 FLOATS = {"half": "f2", "float": "f4", "double": "f8"}
 DTYPES = FLOATS | {"i1": "u1", "i8": "i1", "i16": "i2", "i32": "i4", "i64": "i8"}

@@ -6,11 +6,12 @@ import pytest
 
 from oracles import libclc
 from oracles.cases import hard_cases
+from oracles.processor import processor_state
 from oracles.tools import require
 from softfloat.model.models import Model
 from softfloat.model.operations import all_operations
 from softfloat.spec.formats import Float
-from tests.support import assert_same_bits, processor_state
+from tests.support import assert_same_bits
 
 OPERATIONS = list(filter(libclc.has, all_operations()))
 

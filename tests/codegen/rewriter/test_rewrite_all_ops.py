@@ -9,11 +9,12 @@ import numpy as np
 import pytest
 
 import softfloat
+from oracles.processor import processor_state
 from oracles.tools import require_tools, tool
 from softfloat import SoftfloatError, rewrite
 from softfloat.codegen.ir import llvm_tools
 from tests.codegen.modules import MODULES, function, text_of
-from tests.support import processor_state, require_device, require_modules
+from tests.support import require_device, require_modules
 
 TYPES = {
     "half": "f2",

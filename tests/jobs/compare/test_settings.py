@@ -5,7 +5,8 @@ import json
 import numpy as np
 import pytest
 
-from tests.support import DATA, processor_state
+from oracles.processor import processor_state
+from tests.support import DATA
 
 KERNEL = """
 declare i64 @_Z13get_global_idj(i32)
