@@ -9,6 +9,7 @@ import pytest
 import softfloat
 from oracles import nodes
 from oracles.foreign_core import ForeignCore
+from oracles.processor import processor_state
 from oracles.tools import require
 from softfloat import core
 from softfloat.codegen.printers.hot_core import instruction_sets
@@ -24,7 +25,6 @@ from softfloat.vectors.stream import Stream
 from tests.support import (
     assert_same_bits,
     operations_of,
-    processor_state,
     sampled_functions,
 )
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from oracles.libclc import Compiled
+from oracles.processor import processor_state
 from oracles.tools import require, require_tools, tool
 from softfloat import SoftfloatError, emit, generate, run
 from softfloat.codegen.ir import llvm_tools
@@ -28,7 +29,6 @@ from softfloat.spec.fpus import FPUS
 from tests.support import (
     assert_same_bits,
     operations_of,
-    processor_state,
     require_device,
     require_modules,
     sampled,
