@@ -2,7 +2,8 @@
 
 The device `flushing` is the host, set to flush subnormals. Besides a device or a saved survey,
 --trust takes a level for all operations: exact, normal, close (normal, with an approximate division
-and root) or unfused (close, with no fma). With `none`, the kernels run as they are given.
+and root, and constants folded wrongly) or unfused (close, with no fma). With `none`, the kernels run
+as they are given.
 """
 
 import argparse

@@ -21,9 +21,10 @@ from softfloat.spec.trust import Level, Trust
 FLUSHING = "flushing"  # a device: the host, set to flush subnormal operands and results
 _FUNCTIONS = ("add", "sub", "mul", "div", "sqrt", "fma", "eq", "lt", "le")
 _ROUNDINGS = ("rint", "floor", "ceil", "trunc")
+_LIKE_VULKAN = {"folds_constants": True, "div": Level.CLOSE, "sqrt": Level.CLOSE}
 
 
-def trust_at(level, **exceptions):
+def trust_at(level, folds_constants=False, **exceptions):
     """Returns a trust with one level for every operation, but for the functions that are named."""
     floats, levels = (F16, F32, F64), {}
     for function, fmt in product(_FUNCTIONS + _ROUNDINGS, floats):
@@ -31,15 +32,15 @@ def trust_at(level, **exceptions):
     for fmt, other in product(floats, (*floats, I32, U32, I64, U64)):
         if fmt is not other:
             levels[f"convert.{fmt}.{other}"] = levels[f"convert.{other}.{fmt}"] = level
-    return Trust(frozenset(levels.items()))
+    return Trust(frozenset(levels.items()), folds_constants=folds_constants)
 
 
 # All but the first hold of the flushing host, and each makes the rewriter take other methods.
 TRUSTS = {
     "exact": trust_at(Level.EXACT),
     "normal": trust_at(Level.NORMAL),
-    "close": trust_at(Level.NORMAL, div=Level.CLOSE, sqrt=Level.CLOSE),
-    "unfused": trust_at(Level.NORMAL, fma=Level.NONE, div=Level.CLOSE, sqrt=Level.CLOSE),
+    "close": trust_at(Level.NORMAL, **_LIKE_VULKAN),
+    "unfused": trust_at(Level.NORMAL, **_LIKE_VULKAN, fma=Level.NONE),
 }
 
 
