@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from softfloat.codegen.ir import mangling
 from softfloat.codegen.ir.builder import Builder, Callee, constant, declared, definitions_of
-from softfloat.codegen.ir.types import INT, Value, holding, pointer
+from softfloat.codegen.ir.types import INT, Type, Value, holding, pointer
 from softfloat.spec.signature import Port, Signature
 
 ENTRY = "k"
-_SPIR_LAYOUT = (
-    "e-p:32:32-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024"
-)
+_ALIGNMENTS = "i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024"
 
 
 def buffers(signature: Signature) -> tuple[Port, ...]:
@@ -54,14 +52,14 @@ def llvm_kernel(signature: Signature, callee: Callee, lanes: int = 1) -> str:
     return spir_module(builder)
 
 
-def global_id(builder: Builder, dimension: int = 0) -> Value:
-    query = declared("_Z13get_global_idj", INT, [INT], "spir_func", "nounwind readnone")
+def global_id(builder: Builder, dimension: int = 0, size: Type = INT) -> Value:
+    query = declared("_Z13get_global_idj", size, [INT], "spir_func", "nounwind readnone")
     return builder.call(query, [constant(INT, dimension)])
 
 
-def spir_module(builder: Builder) -> str:
-    """Returns a module whose kernel is the builder's. Its target is 32-bit, to need no Int64."""
-    kernel = builder.define(ENTRY, convention="spir_kernel")
-    return (
-        f'target datalayout = "{_SPIR_LAYOUT}"\ntarget triple = "spir"\n{definitions_of([kernel])}'
-    )
+def spir_module(builder: Builder, size: Type = INT, records: str = "") -> str:
+    """Returns a module whose kernel is the builder's. With a size_t of i32, it needs no Int64."""
+    kernel = builder.define(ENTRY, convention="spir_kernel", attributes=records)
+    pointers, triple = ("p:32:32-", "spir") if size == INT else ("", "spir64")
+    target = f'target datalayout = "e-{pointers}{_ALIGNMENTS}"\ntarget triple = "{triple}"\n'
+    return target + definitions_of([kernel])

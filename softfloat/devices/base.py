@@ -112,6 +112,7 @@ class Device(ABC):
     takes_ir = True  # whether softfloat's own kernels come as LLVM IR, or as OpenCL C
     has_builtins = False  # whether it compiles OpenCL C with a library of its own
     is_64_bit = False  # whether 64-bit integers are sure to be there, and quick
+    size_bits = 32  # of the size_t in IR that is written for it
     largest_buffer: int  # in bytes, margins included
     traits = Traits()
 
@@ -122,6 +123,10 @@ class Device(ABC):
 
     def __init__(self, number: int) -> None:
         self.unit = self.units()[number]
+
+    @abstractmethod
+    def version(self) -> str:
+        """Returns text that changes whenever the driver does, or a compiler on the way to it."""
 
     def supports(self, fmt: Format) -> bool:
         """Tells whether kernels can compute with that type, and keep it in buffers."""

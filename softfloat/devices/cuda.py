@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -105,6 +106,10 @@ class Cuda(Device):
         super().__init__(number)
         _call("cuCtxSetCurrent", _call("cuDevicePrimaryCtxRetain", _call("cuDeviceGet", number)))
         self.largest_buffer = _call("cuMemGetInfo")
+
+    def version(self) -> str:
+        module = Path("/sys/module/nvidia/version")  # CUDA itself tells only its API's version
+        return f"{_call('cuDriverGetVersion')} {module.read_text() if module.exists() else ''}"
 
     def load(self, kernel: Source) -> LoadedKernel:
         return CudaKernel(kernel)

@@ -176,6 +176,9 @@ class Host(Device):
             Unit(f"{llvm.get_host_cpu_name()}, by LLVM {llvm.llvm_version_info[0]}'s JIT", False)
         ]
 
+    def version(self) -> str:
+        return f"{platform.libc_ver()} {llvm.get_host_cpu_features().flatten()}"
+
     def load(self, kernel: Source) -> LoadedKernel:
         return HostKernel(kernel)
 

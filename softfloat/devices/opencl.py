@@ -118,7 +118,8 @@ class OpenCL(Device):
         self._extensions = self._device.extensions.split()
         self.largest_buffer = self._device.max_mem_alloc_size
         self._platform = f"{self._device.platform.name} {self._device.platform.vendor}"
-        self._triple = "spir64" if self._device.address_bits == 64 else "spir"
+        self.size_bits = self._device.address_bits
+        self._triple = "spir64" if self.size_bits == 64 else "spir"
         configurations = {F16: "half_fp_config", F32: "single_fp_config", F64: "double_fp_config"}
         flushes = frozenset(
             fmt
@@ -126,6 +127,10 @@ class OpenCL(Device):
             if self.supports(fmt) and not getattr(self._device, query) & cl.device_fp_config.DENORM
         )
         self.traits = Traits(flushes, is_embedded=self._device.profile != "FULL_PROFILE")
+
+    def version(self) -> str:
+        versions = self._device.platform.version, self._device.driver_version
+        return f"{versions} {self._extensions} {spir.can_assemble()}"
 
     def supports(self, fmt: Format) -> bool:
         has_int64 = self._device.profile == "FULL_PROFILE" or "cles_khr_int64" in self._extensions

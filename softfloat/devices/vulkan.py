@@ -22,7 +22,7 @@ from softfloat.devices.base import (
     Unit,
     Unsupported,
 )
-from softfloat.devices.clspv import to_ir, to_shader
+from softfloat.devices.clspv import clspv_version, to_ir, to_shader
 from softfloat.devices.grid import Grid
 from softfloat.devices.reflection import Reflection, Slot
 from softfloat.devices.vulkan_context import (
@@ -256,6 +256,9 @@ class Vulkan(Device):
         super().__init__(number)
         self._context = Context(physical_devices()[number])
         self.largest_buffer = self._context.limits.maxStorageBufferRange
+
+    def version(self) -> str:
+        return f"{self._context.driver} {clspv_version()}"
 
     def supports(self, fmt: Format) -> bool:
         kind = "Float" if isinstance(fmt, Float) and fmt.is_interchange else "Int"

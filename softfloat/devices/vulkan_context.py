@@ -83,6 +83,7 @@ class Context:
         self._physical = physical
         self._properties = properties = vk.vkGetPhysicalDeviceProperties(physical)
         self.limits = properties.limits
+        self.driver = f"{properties.driverVersion} {bytes(properties.pipelineCacheUUID).hex()}"
         self.version = properties.apiVersion >> 22, (properties.apiVersion >> 12) & 0x3FF
         if self.version < (1, 2):
             raise SoftfloatError(f"{properties.deviceName} does not support Vulkan 1.2")

@@ -2,19 +2,80 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Iterable
+from dataclasses import replace
+from functools import reduce
+from operator import and_
+from typing import TYPE_CHECKING, Union
 
+from softfloat import core
+from softfloat.devices.base import KINDS, parse_device
+from softfloat.devices.pool import Pool
 from softfloat.errors import SoftfloatError
+from softfloat.jobs.vouching.cache import voucher_of
+from softfloat.jobs.vouching.voucher import Voucher
+from softfloat.reports.baseline import MAX_BASELINE
 from softfloat.spec.trust import Trust
+from softfloat.system.files import PathLike, display_name, read_whole
 
-Trusted = str | os.PathLike[str] | Trust  # a device's name, or the path of a saved survey
+if TYPE_CHECKING:
+    from softfloat.jobs.survey import Survey
+
+Trusted = Union[PathLike, "Survey", Trust]  # a string is a device's name, or else a file's
+_TIMEOUT = 120
+_ADVICE = "save a new one with `softfloat survey --device DEVICE --json`"
 
 
-def trust_in(given: Trusted | Iterable[Trusted]) -> Trust | None:
-    """Returns what holds of all those devices, or None if there is none."""
-    if isinstance(given, Trust):
-        return given
-    if given:
-        raise SoftfloatError("no survey vouches for a device yet")
-    return None
+def trust_in(given: Trusted | Iterable[Trusted] | None, pool: Pool | None = None) -> Trust | None:
+    """Returns what holds of all those devices, or None if there is none.
+
+    A device is tried in the pool's children, or in new ones if there is no pool.
+    """
+    if given is None:
+        return None
+    listed = given if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
+    with Pool(core.cores(), _TIMEOUT) as own:
+        trusts = [_trust(item, pool or own) for item in listed]
+    return reduce(and_, trusts) if trusts else None
+
+
+def _trust(given: object, pool: Pool) -> Trust:
+    if isinstance(trust := getattr(given, "trust", given), Trust):
+        return trust
+    if not isinstance(given, str | os.PathLike):
+        raise SoftfloatError(f"trust takes a device's name, a survey or its path, not {given!r}")
+    word = os.fspath(given)
+    if isinstance(given, str) and word.lower().partition(":")[0] in KINDS:
+        parse_device(word)
+        voucher = voucher_of(pool, word)
+    elif word == "-" or os.path.lexists(word):
+        voucher = _saved(word)
+    else:
+        raise SoftfloatError(
+            f"cannot trust {word!r}: there is no such file, and the devices are {', '.join(KINDS)}"
+        )
+    return replace(voucher.trust, origins=(word,))
+
+
+def _saved(path: str) -> Voucher:
+    """Returns the voucher in a file that `survey --json` wrote."""
+    data, name = read_whole(path, MAX_BASELINE), display_name(path)
+    try:
+        return _voucher_in(json.loads(data))
+    except (ValueError, RecursionError, SoftfloatError) as error:
+        fault = error if isinstance(error, SoftfloatError) else f"it is not JSON ({error})"
+    raise SoftfloatError(f"cannot trust {name}: {fault}; {_ADVICE}")
+
+
+def _voucher_in(report: object) -> Voucher:
+    if not isinstance(report, dict) or not report.keys() & {"trust", "floats", "error"}:
+        raise SoftfloatError("it is not a survey")
+    if "error" in report:
+        raise SoftfloatError("it holds an error, not a whole survey")
+    if "trust" not in report:
+        raise SoftfloatError("an earlier release of softfloat saved it, which did not vouch")
+    if isinstance(report["trust"], dict) and "refused" in report["trust"]:
+        raise SoftfloatError(f"its survey found that {report['trust']['refused']!r}")
+    return Voucher.from_dict(report["trust"])
