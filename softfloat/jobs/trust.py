@@ -35,7 +35,9 @@ def trust_in(given: Trusted | Iterable[Trusted] | None, pool: Pool | None = None
     """
     if given is None:
         return None
-    listed = given if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
+    listed = (
+        given if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
+    )
     with Pool(core.cores(), _TIMEOUT) as own:
         trusts = [_trust(item, pool or own) for item in listed]
     return reduce(and_, trusts) if trusts else None

@@ -125,7 +125,7 @@ class Methods(NamedTuple):
         if meaning.rounding not in (None, "rte"):
             return None
         if function in ("fneg", "fabs"):
-            return _at(self.level("add", fmt), own, fmt, 1, Rule.MOVED)
+            return _at(self.least(("add", function), fmt), own, fmt, 1, Rule.MOVED)
         if (function in COMPARISONS or function.startswith("fcmp ")) and result.lane == TRUTH:
             return _at(self.least(COMPARISONS, fmt), own, fmt, 2)
         if function in ("add", "sub", "mul", "fma", "div", "sqrt"):

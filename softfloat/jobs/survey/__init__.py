@@ -14,6 +14,8 @@ from softfloat.errors import SoftfloatError
 from softfloat.jobs.survey.measurements import Measurement, Probe
 from softfloat.jobs.survey.probes import by_halves, measure, plan
 from softfloat.jobs.survey.summary import Survey
+from softfloat.jobs.vouching.cache import voucher_of
+from softfloat.jobs.vouching.voucher import Voucher
 from softfloat.vectors.stream import DEFAULT_COUNT, PLANNED
 
 __all__ = ["Survey", "survey"]
@@ -41,9 +43,17 @@ def survey(
         for found in pool.map(partial(_measure_in_child, device, int(count)), groups, len(groups)):
             measurements += found
             progress(sum(measurement.check.cases for measurement in found))
-    return Survey(
-        f"{device}, {name}", sorted(measurements, key=lambda measurement: measurement.order)
-    )
+        voucher = _voucher_or_refusal(pool, device)
+    measurements.sort(key=lambda measurement: measurement.order)
+    return Survey(f"{device}, {name}", measurements, voucher)
+
+
+def _voucher_or_refusal(pool: Pool, device: str) -> Voucher | str:
+    """Tries the device afresh, which also renews what `--trust DEVICE` finds in the cache."""
+    try:
+        return voucher_of(pool, device, afresh=True)
+    except SoftfloatError as error:
+        return str(error)
 
 
 def _groups(probes: Sequence[Probe]) -> Iterator[list[Probe]]:

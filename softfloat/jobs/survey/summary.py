@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import textwrap
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from softfloat.codegen.builtins.table import BY_DEFAULT
+from softfloat.errors import SoftfloatError
 from softfloat.jobs.survey.library import accuracy, accuracy_lines
 from softfloat.jobs.survey.measurements import Measurement, Route
+from softfloat.jobs.survey.wording import by_function, trust_findings
+from softfloat.jobs.vouching.voucher import Voucher
 from softfloat.reports.checks import Check
 from softfloat.reports.wording import Printed, aligned, counted
 from softfloat.spec.formats import FLOATS, Format
 from softfloat.spec.profiles import PROFILES
+from softfloat.spec.trust import Trust
 
 WIDTH = 100
-_LISTED = 6  # operations of one function, before the rest are only counted
 
 
 def _flushing(m: Measurement) -> str:
@@ -59,6 +62,7 @@ class Survey(Printed):
 
     device: str
     measurements: Sequence[Measurement]
+    voucher: Voucher | str = "the device was not tried"  # or why there is none
 
     def __bool__(self) -> bool:
         return self.ok
@@ -67,6 +71,13 @@ class Survey(Printed):
     def ok(self) -> bool:
         """Tells whether every operation passed, both alone and among others."""
         return all(check.ok for check in self._checks())
+
+    @property
+    def trust(self) -> Trust:
+        """Returns what a rewrite may rely on this device for, or raises why it may not."""
+        if isinstance(self.voucher, str):
+            raise SoftfloatError(self.voucher)
+        return replace(self.voucher.trust, origins=(self._word,))
 
     @property
     def errors(self) -> dict[str, str]:
@@ -123,6 +134,7 @@ class Survey(Printed):
 
     def to_dict(self) -> dict[str, Any]:
         """Returns what `--json` prints."""
+        voucher = self.voucher
         return {
             "device": self.device,
             "floats": self.floats,
@@ -135,6 +147,7 @@ class Survey(Printed):
             ],
             "wrong_among_others": [m.check.name for m in self._wrong_among_others],
             "rewrite_options": self.rewrite_options,
+            "trust": {"refused": voucher} if isinstance(voucher, str) else voucher.to_dict(),
             "checks": [check.to_dict() for check in self._checks()],
         }
 
@@ -152,6 +165,7 @@ class Survey(Printed):
         }
         if options != ["--all-ops"] and any(m.check.mismatches for m in self._library):
             findings["Needed to be exact"] += "; for the maths library, softfloat rewrite --all-ops"
+        findings |= trust_findings(self.voucher, self._word)
         if garbled := [m for m in self.measurements if m.differs_among_others]:
             findings["Differs among others"] = _listed(garbled)
         for title, listed in {
@@ -194,6 +208,11 @@ class Survey(Printed):
                 f"That leaves out {counted(len(tried), 'operation')} of the maths library: "
                 f"{len(tried) - failing} within the CTS's rules, {failing} not"
             )
+
+    @property
+    def _word(self) -> str:
+        """Returns the device as the command line names it."""
+        return self.device.partition(",")[0]
 
     @property
     def _inexact(self) -> list[Measurement]:
@@ -251,12 +270,4 @@ def _gated(m: Measurement) -> Check:
 
 
 def _listed(measurements: Iterable[Measurement]) -> str:
-    """Lists operations by their functions, as in "fma: f16, f32; div: f32"."""
-    types = defaultdict(list)
-    for m in measurements:
-        function, _, rest = m.check.name.partition(".")
-        types[function].append(rest)
-    for names in types.values():
-        if len(names) > _LISTED:
-            names[_LISTED - 1 :] = [f"and {len(names) - _LISTED + 1} more"]
-    return "; ".join(f"{name}: {', '.join(rest)}" for name, rest in types.items()) or "nothing"
+    return by_function(m.check.name for m in measurements)

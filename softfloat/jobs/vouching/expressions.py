@@ -57,7 +57,7 @@ class Expression(NamedTuple):
             return [f"convert.{self.format}.{source}"]
         if self.function in PREDICATES:
             return [f"{name}.{source}" for name in COMPARISONS]
-        return [f"{'add' if self.function in _SIGNS else self.function}.{source}"]
+        return [f"{self.function}.{source}"]
 
     @property
     def model(self) -> Model | None:
@@ -93,7 +93,9 @@ def parse(formula: str, fmt: Format) -> Expression:
         operands = tuple(map(read, nodes))
         if to := {**FORMATS, "own": fmt}.get(function):
             return operands[0] if operands[0].format is to else Expression("convert", to, operands)
-        return Expression(function, U32 if function in PREDICATES else operands[-1].format, operands)
+        return Expression(
+            function, U32 if function in PREDICATES else operands[-1].format, operands
+        )
 
     return read(ast.parse(formula, mode="eval").body)
 
@@ -121,15 +123,11 @@ def computed(
     elif function == "select":
         result = np.where(*operands)
     elif function in _SIGNS:
-        result = operands[0] ^ fmt.sign_bit if function == "fneg" else operands[0] & ~_sign(fmt)
+        result = operands[0] ^ fmt.sign_bit if function == "fneg" else operands[0] & (fmt.mask >> 1)
     else:
         result = _compared(function, parts[0].format, *operands)
     watch(expression, operands, result)
     return result
-
-
-def _sign(fmt: Format) -> Array:
-    return np.array(fmt.sign_bit, fmt.bits_dtype)
 
 
 def _compared(predicate: str, fmt: Format, x: Array, y: Array) -> Array:

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from softfloat import core
 from softfloat.codegen.ir.builder import Builder
 from softfloat.codegen.ir.source import Source
@@ -37,7 +35,9 @@ def as_rewritten(device: str, trials: Sequence[Trial], trust: Trust) -> list[Lev
     """Returns EXACT for each trial to which a trusted rewrite gives the model's bits, else NONE."""
     kernel = _Kernel(device, trials)
     [results] = kernel.results(Rewriter(kernel.text, trust=trust, name=_NAME).text(), 1)
-    return [Level.EXACT if x.has_models_bits(given, got) else Level.NONE for x, given, got in results]
+    return [
+        Level.EXACT if x.has_models_bits(given, got) else Level.NONE for x, given, got in results
+    ]
 
 
 class _Kernel:
@@ -61,7 +61,9 @@ class _Kernel:
             given = {x: self._loaded(x.format, trial.lanes) for x in trial.loaded}
             result, fmt = written(builder, trial.expression, given, turns), trial.expression.format
             lanes = builder.lanes(builder.resized(result, holding(fmt, trial.lanes)))
-            for lane, place in zip(lanes, self._places(self._outputs, fmt, len(lanes)), strict=True):
+            for lane, place in zip(
+                lanes, self._places(self._outputs, fmt, len(lanes)), strict=True
+            ):
                 builder.store(lane, place)
         self.text = wrapper.spir_module(builder, size, self._records())
 
@@ -75,7 +77,9 @@ class _Kernel:
         return " ".join(f"!kernel_arg_{name} !{{{', '.join(x)}}}" for name, x in records.items())
 
     def _loaded(self, fmt: Format, lanes: int) -> Value:
-        values = [self._builder.load(holding(fmt), x) for x in self._places(self._inputs, fmt, lanes)]
+        values = [
+            self._builder.load(holding(fmt), x) for x in self._places(self._inputs, fmt, lanes)
+        ]
         return self._builder.gathered(values, holding(fmt, lanes).lanes)
 
     def _places(self, columns: list[Column], fmt: Format, lanes: int) -> list[Value]:

@@ -26,11 +26,13 @@ LAUNCHES = 5  # of each operation alone: one of mixed cases, and then all the pl
 # A failed trap is blamed on the first of these that it uses, since without that it is no trap.
 _SUSPECTS = (
     ("div", "sqrt"),
+    ("fneg", "fabs"),
     ("rint", "floor", "ceil", "trunc"),
     ("convert",),
     ("eq", "lt", "le"),
     ("fma",),
-    ("add", "sub", "mul"),
+    ("mul",),
+    ("add", "sub"),
 )
 Grading = Callable[..., list[Level]]  # takes the device and some trials
 
@@ -95,8 +97,9 @@ def _suspects(trial: Trial, known: Trust) -> list[str]:
     If its own have none, the rewrite has built them from others: of its format, or of any.
     """
     trusted = [name for name, _ in known.levels]
-    own = [name for name in trusted if name in trial.operations]
-    groups = [[name for name in own if name.split(".")[0] in group] for group in _SUSPECTS]
+    steps = ([name for name in x.operations if name in trusted] for x in trial.expression.parts())
+    own = list(filter(None, steps))
+    groups = [step for group in _SUSPECTS for step in own if step[0].split(".")[0] in group]
     groups += [[name for name in trusted if name.endswith(trial.format.name)], trusted]
     return next(filter(None, groups), [])
 

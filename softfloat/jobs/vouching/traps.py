@@ -11,7 +11,17 @@ from softfloat.spec.formats import F16, F32, F64, I32, I64, U32, U64
 FLOATS, INTEGERS = (F16, F32, F64), (I32, U32, I64, U64)
 _LANES = (1, 4)
 _ARITHMETIC = ("a + b", "a - b", "a * b", "a / b", "sqrt(a)", "fma(a, b, c)")
-_EXACT = ("a == b", "a < b", "a <= b", "rint(a)", "floor(a)", "ceil(a)", "trunc(a)")
+_EXACT = (
+    "-a",
+    "fabs(a)",
+    "a == b",
+    "a < b",
+    "a <= b",
+    "rint(a)",
+    "floor(a)",
+    "ceil(a)",
+    "trunc(a)",
+)
 
 # These are tried in vectors too.
 _FUSING = ("a*b + c", "c - a*b", "a*b + a*c", "(a + b) + c", "a if a < b else b")
@@ -23,7 +33,7 @@ _REORDERING = (
     *("loop(c, s + a)", "loop(c, s + a*b)", "loop(c, fma(a, b, s))"),
 )
 _SIGNS = (
-    *("-a", "fabs(a)", "-fabs(a)", "-(a - b)", "-(a + b)", "-a - b", "-(a*b) + c", "fabs(a*b) + c"),
+    *("-fabs(a)", "-(a - b)", "-(a + b)", "-a - b", "-(a*b) + c", "fabs(a*b) + c"),
     *("fabs(a) * fabs(b)", "fabs(a*a)", "-fma(a, b, c)", "fma(-a, b, -c)", "-(a/b)"),
     *("fabs(sqrt(a))", "-floor(-a)", "trunc(fabs(a))"),
 )
@@ -36,7 +46,13 @@ _COMPARING = (
 )
 _WITH_CONSTANTS = (
     *("a + 0.0", "a + -0.0", "a - 0.0", "0.0 - a", "-0.0 - a", "a * 0.0", "a * 1.0", "a * -1.0"),
-    *("a*b + 0.0", "(a * 3.0) * 0.1", "(a * 0.5) * 2.0", "(a + 1.0) + 0.1", "(a + 1024.0) - 1024.0"),
+    *(
+        "a*b + 0.0",
+        "(a * 3.0) * 0.1",
+        "(a * 0.5) * 2.0",
+        "(a + 1.0) + 0.1",
+        "(a + 1024.0) - 1024.0",
+    ),
     *("a*2.0 + b", "(a + 1.0) * 3.0", "a*(1.0 - c) + b*c", "a / 3.0", "a / 4.0", "a / 0.0"),
     *("0.0 / a", "1.0 / a", "1.0 / (1.0 / a)", "1.0 / sqrt(a)", "floor(a + 0.5)"),
     *("fma(a, b, 0.0)", "fma(a, b, -0.0)", "fma(a, 0.0, b)", "fma(a, 1.0, b)", "fma(a, 3.0, 0.1)"),

@@ -156,7 +156,15 @@ def _mixed(stream: Stream, count: int) -> tuple[Array, ...]:
     fmt, arity = stream.operation.operand, stream.operation.arity
     if not isinstance(fmt, Float):
         return stream.operands(range(count))
-    sizes = [0, 1, fmt.min_normal - 1, fmt.min_normal, fmt.one - 1, fmt.one, fmt.power_of_two(1) + 1]
+    sizes = [
+        0,
+        1,
+        fmt.min_normal - 1,
+        fmt.min_normal,
+        fmt.one - 1,
+        fmt.one,
+        fmt.power_of_two(1) + 1,
+    ]
     sizes += [fmt.max_finite, fmt.infinity]
     edges = [*sizes, *(x | fmt.sign_bit for x in sizes), fmt.least_nan, fmt.mask]
     crossed = np.meshgrid(*[np.array(edges, fmt.bits_dtype)] * arity)

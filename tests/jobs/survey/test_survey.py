@@ -1,6 +1,7 @@
 """`survey` on the drivers that are here, on a few operations so that it is quick."""
 
 import json
+import sys
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -32,6 +33,7 @@ def few(monkeypatch):
         return call(pool, what, function, *arguments)
 
     monkeypatch.setattr(Pool, "call", planning_here)
+    monkeypatch.setattr(sys.modules[survey.__module__], "_voucher_or_refusal", lambda *_: "untried")
 
 
 def test_lavapipe_through_clspv(few):

@@ -1,0 +1,43 @@
+"""Words a survey's lists of operations, and its lines on what a rewrite may rely on."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from softfloat.jobs.vouching.voucher import Voucher
+from softfloat.reports.wording import counted
+from softfloat.spec.trust import Level
+
+_LISTED = 6  # operations of one function, before the rest are only counted
+_TITLES = {
+    Level.NORMAL: "Trusted on normals",
+    Level.CLOSE: "Only an estimate",
+    Level.NONE: "Not trusted",
+}
+
+
+def by_function(operations: Iterable[str]) -> str:
+    """Lists operations by their functions, as in "fma: f16, f32; div: f32"."""
+    types = defaultdict(list)
+    for operation in operations:
+        function, _, rest = operation.partition(".")
+        types[function].append(rest)
+    for names in types.values():
+        if len(names) > _LISTED:
+            names[_LISTED - 1 :] = [f"and {len(names) - _LISTED + 1} more"]
+    return "; ".join(f"{name}: {', '.join(rest)}" for name, rest in types.items()) or "nothing"
+
+
+def trust_findings(voucher: Voucher | str, device: str) -> dict[str, str]:
+    """Returns the report's lines by their titles. A string says why there is no voucher."""
+    if isinstance(voucher, str):
+        return {"No --trust": voucher}
+    remedy = f"softfloat rewrite --trust {device}"
+    if lacks := ", ".join(sorted(map(str, voucher.trust.lacks))):
+        remedy += f", which also does without {lacks}"
+    always = counted(len(voucher.at(Level.EXACT)), "instruction")
+    if voucher.trust.folds_constants:
+        always += ", once constants are hidden from the compiler"
+    lower = {title: by_function(x) for level, title in _TITLES.items() if (x := voucher.at(level))}
+    return {"Exact and fast": remedy, "Always trusted": always, **lower}
