@@ -221,7 +221,7 @@ def _in_wider(function: str, builder: Builder, *operands: Value) -> Attempt:
     if function == "fma":
         wide = sum_to_odd(do, do("mul", x, others[0]), others[1])
     else:
-        wide = do(function, x, *others)
+        wide = do.hidden(do(function, x, *others))  # or LLVM would narrow the operation again
     return Attempt(builder.resized(wide, kind))
 
 

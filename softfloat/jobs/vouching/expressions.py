@@ -1,8 +1,8 @@
 """Reads a formula such as "a*b + c", and computes it with the model or with LLVM's instructions.
 
 A formula is in Python's syntax, and each of its operations is rounded. Its variables are a, b and
-c. `f16(x)` and its kin convert, `own(x)` converts back to the variables' format, and `olt(x, y)` and
-its kin are LLVM's comparisons. `loop(x, y)` starts s at x, and replaces it with y at every turn.
+c. `f16(x)` and its kin convert, `own(x)` converts back to the variables' format, and `olt(x, y)`
+and its kin are LLVM's comparisons. `loop(x, y)` starts s at x, and sets it to y at every turn.
 """
 
 from __future__ import annotations

@@ -107,7 +107,7 @@ def _suspects(trial: Trial, known: Trust) -> list[str]:
 def _failures(
     pool: Pool, device: str, trials: Sequence[Trial], grade: Grading, *arguments: Any
 ) -> dict[Trial, Level]:
-    """Runs the trials, with a kernel for each format. Returns the level of each that is not exact."""
+    """Runs the trials, with a kernel for each format. Returns the levels that are not EXACT."""
     groups = defaultdict[Format, list[Trial]](list)
     for trial in trials:
         groups[_main_format(trial)].append(trial)

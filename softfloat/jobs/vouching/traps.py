@@ -1,4 +1,4 @@
-"""Lists the trials: each operation alone, and the traps that tempt a compiler to change a result."""
+"""Lists the trials: each operation alone, and traps that tempt a compiler to change a result."""
 
 from __future__ import annotations
 

@@ -71,9 +71,8 @@ class Trial(NamedTuple):
     def _nearest_operation(self) -> Operation:
         """Returns the operation whose hard vectors are most likely to be hard for the formula."""
         root, fmt = self.expression, self.format
-        if root.model and all(x in self.variables for x in root.operands):
-            if len(self.variables) == len(root.operands):
-                return root.model.operation
+        if root.model and list(root.operands) == self.variables:
+            return root.model.operation
         narrower = [x for x in self.formats if isinstance(x, Float) and not x.holds(fmt)]
         if len(self.variables) == 1 and narrower:
             return Operation.parse(f"convert.{min(narrower, key=lambda x: x.bits)}.{fmt}")
