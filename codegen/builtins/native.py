@@ -56,7 +56,9 @@ def _converted(builder: Builder, meaning: Meaning, x: Value, result: Type) -> Va
     return builder.resized(x, result, meaning.operand_signed)
 
 
-def stand_in(builtin: ParsedFunction, name: str, platform: Platform) -> Callee | None:
+def stand_in(
+    builtin: ParsedFunction, name: str, platform: Platform, convention: str = ""
+) -> Callee | None:
     """Defines a builtin under another name, for a device that has no OpenCL library.
 
     Returns None if the table has no native form that fits. The new function lacks any parameters
@@ -79,7 +81,7 @@ def stand_in(builtin: ParsedFunction, name: str, platform: Platform) -> Callee |
         if value.type.element == "i1":  # OpenCL's truth is 1, but -1 in a vector
             value = body.resized(value, result, signed=result.lanes > 0)
         if value.type == result:
-            return body.define(name, value, linkage="internal", attributes="alwaysinline")
+            return body.define(name, value, convention, "internal", "alwaysinline")
     return None
 
 

@@ -88,10 +88,10 @@ class BodyPrinter:
             graph = without_shortcuts(graph)
         int64 = has_int64(self.triple) if self.int64 is None else self.int64
         graph = for_device(graph, OPS, int64, hides=not (is_marked or self.trust))
-        values = _NodePrinter(graph, builder, inputs).run(schedule(graph), {})
+        roots = print_inline(builder, graph, inputs)
         outputs = [
-            builder.cast("bitcast", builder.resized(values[root], _word(fmt.bits)), holding(fmt))
-            for root, (_, fmt) in zip(graph.roots, graph.signature.outputs, strict=True)
+            builder.cast("bitcast", builder.resized(root, _word(fmt.bits)), holding(fmt))
+            for root, (_, fmt) in zip(roots, graph.signature.outputs, strict=True)
         ]
         builder.uses_memory |= switch is not None
         return self._define(builder, graph.signature, outputs, name, internal, is_marked)
@@ -138,6 +138,12 @@ class BodyPrinter:
         builder.begin(hardware)
         builder.emit(VOID, f"ret {builder.call(function, inputs)}")
         builder.begin(software)
+
+
+def print_inline(builder: Builder, graph: Graph, inputs: Sequence[Value]) -> list[Value]:
+    """Prints a lowered graph into a function that is being written, and returns its roots."""
+    values = _NodePrinter(graph, builder, inputs).run(schedule(graph), {})
+    return [values[root] for root in graph.roots]
 
 
 def _word(bits: int) -> Type:

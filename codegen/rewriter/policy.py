@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
 from softfloat.codegen.builtins import spellings
-from softfloat.codegen.builtins.spellings import Meaning
+from softfloat.codegen.builtins.spellings import Meaning, Shape
 from softfloat.codegen.builtins.table import (
     BY_DEFAULT,
     CAST,
@@ -28,7 +30,7 @@ from softfloat.codegen.rewriter.trusted.methods import COMPARISONS, Methods
 from softfloat.errors import SoftfloatError
 from softfloat.model.functions import FUNCTIONS
 from softfloat.model.operations import VECTOR_LANES
-from softfloat.spec.formats import BF16, F16, F32, F64
+from softfloat.spec.formats import BF16, F16, F32, F64, I64, Format
 from softfloat.spec.trust import Level
 
 REWRITTEN, KEPT, UNHANDLED, LEFT = "rewritten", "kept", "unhandled", "left alone"
@@ -44,6 +46,7 @@ class Decision(NamedTuple):
     head: str = ""  # of the new call, between its keyword and its arguments
     arity: int = 0  # how many of the site's operands the new call takes
     callee: Callee | None = None
+    is_forced: bool = False  # it has a type that must go, so no choice of sites leaves it out
 
 
 _NATIVE = Decision(KEPT, "it is a native builtin")
@@ -74,6 +77,15 @@ def meaning_of(form: Form) -> Meaning | None:
     return meaning._replace(rounding=rounding)
 
 
+def has_any(form: Form, formats: Collection[Format]) -> bool:
+    """Tells whether a site computes with one of the types. Integers count only beside floats."""
+    kinds = (*form.result.members, *form.operands)
+    used = {kind.format(signed=True) for kind in kinds}
+    if (meaning := meaning_of(form)) and meaning.shape not in (Shape.LANES, Shape.REDUCE):
+        used = (used - {I64}) | {F16}  # vload_half and vstore_half, whose offset is no operand
+    return form.has_float and not used.isdisjoint(formats)
+
+
 class Policy:
     """Decides for one module. `is_site` and `decide` work out each form only once."""
 
@@ -84,6 +96,10 @@ class Policy:
         attributes = (NO_FLOAT,) if self.forbids_floats else ()
         library = StepLibrary if options.trust else BodyLibrary
         self.library = library(module.triple, module.symbols, options, attributes)
+        # These hold for a site whose type must go: whatever else is asked, only a body can serve.
+        self._forcing = replace(
+            options, all_ops=True, calls=False, native=frozenset(), keep_fast=False
+        )
         self.decide = cache(self._decide)
         self.is_site = cache(self._is_site)
 
@@ -106,7 +122,13 @@ class Policy:
         return self._options.vector_conversions and form.what in spellings.CASTS and is_vector
 
     def _decide(self, form: Form, fmuladd: str) -> Decision:
-        meaning, options = meaning_of(form), self._options
+        if not has_any(form, self._options.lacks):
+            return self._decide_under(self._options, form, fmuladd)
+        choice = "split" if fmuladd == "split" else "fma"
+        return self._decide_under(self._forcing, form, choice)._replace(is_forced=True)
+
+    def _decide_under(self, options: Options, form: Form, fmuladd: str) -> Decision:
+        meaning = meaning_of(form)
         if meaning is None:
             return Decision(LEFT, "the model has no operation of this name")
         if meaning.function == MULADD:
@@ -128,28 +150,26 @@ class Policy:
         if {meaning.function, meaning.builtin} & options.native:
             return _NATIVE
         try:
-            return self._replace(form, meaning)
+            return self._replace(options, form, meaning)
         except SoftfloatError as error:
             return Decision(UNHANDLED, str(error))
 
-    def _replace(self, form: Form, meaning: Meaning) -> Decision:
+    def _replace(self, options: Options, form: Form, meaning: Meaning) -> Decision:
         request = _request(form, meaning)
-        has_body = meaning.function != "mad" and not self._options.calls
+        has_body = meaning.function != "mad" and not options.calls
         if meaning.function == CAST:
-            has_body = has_body and self._options.all_ops and form.has_float
+            has_body = has_body and options.all_ops and form.has_float
             if not has_body and "i1" in (form.result.element, form.operands[0].element):
                 return Decision(KEPT, "OpenCL has no conversion of i1")
         if meaning.function in IN_SEVERAL_STEPS:
-            request = request._replace(native=self._options.native)
-        elif self._options.native and _builtin_name(request) in self._options.native:
+            request = request._replace(native=options.native)
+        elif options.native and _builtin_name(request) in options.native:
             return _NATIVE
         callee = self.library.supply(request) if has_body else self._builtin(request)
-        if (
-            operations := self.library.operations_in(callee)
-        ) and operations <= self._options.native:
+        if (operations := self.library.operations_in(callee)) and operations <= options.native:
             return _NATIVE
         # With all-ops the model decides every bit, so promises such as nnan are dropped.
-        flags, promises = ([], []) if self._options.all_ops else (form.flags, form.promises)
+        flags, promises = ([], []) if options.all_ops else (form.flags, form.promises)
         words = [*(flags if form.result.has_float else ()), callee.convention, *promises]
         head = " ".join(filter(None, [*words, str(form.result), f"@{callee.name}"]))
         return Decision(REWRITTEN, callee.name, head, len(request.operands), callee)

@@ -36,6 +36,7 @@ from softfloat.codegen.rewriter.scanner import Form, Found, scan
 from softfloat.codegen.rewriter.sites import Selectors, Site
 from softfloat.codegen.rewriter.summary import Rewritten
 from softfloat.codegen.rewriter.trusted import StepLibrary, with_own_instructions
+from softfloat.codegen.rewriter.without import for_lacking, without_types
 from softfloat.errors import SoftfloatError
 from softfloat.model.models import Model
 from softfloat.spec.trust import Trust
@@ -68,7 +69,7 @@ class Rewriter:
         without: str | Iterable[str] = (),
     ) -> None:
         lacks = lacking_types(without) | (trust.lacks if trust else frozenset())
-        all_ops = all_ops or trust is not None
+        all_ops, trust = all_ops or trust is not None, trust and trust.without(lacks)
         native = native_builtins(use_native_builtins or (), all_ops)
         self._options = Options(
             profile,
@@ -84,7 +85,7 @@ class Rewriter:
             lacks,
         )
         self._given = given = _as_source(module, options, name)
-        text, self._version, self._notes = given.llvm_text()
+        text, self._version, self._notes = for_lacking(given, self._options).llvm_text()
         opcodes: Sequence[str] = spellings.FLOAT_OPCODES
         if vector_conversions or DECORATIONS in text:
             opcodes = [*opcodes, *spellings.INTEGER_OPCODES]
@@ -124,12 +125,13 @@ class Rewriter:
 
     def text(self, only: Only = None, fmuladd: str | None = None) -> str:
         """Returns the module with just those sites replaced, quickly: LLVM does not check it."""
-        return str(self._edited(self._decisions(only, fmuladd)))
+        return str(without_types(self._edited(self._decisions(only, fmuladd)), self._options)[0])
 
     def rewrite(self, only: Only = None, fmuladd: str | None = None) -> Rewritten:
         """Replaces those sites, has LLVM verify the result, and says what became of each site."""
         decisions = self._decisions(only, fmuladd)
-        module, notes = self._edited(decisions), list(self._notes)
+        module, notes = without_types(self._edited(decisions), self._options)
+        notes = self._notes + notes
         text = str(without_line_tables(module) if self._given.gains_line_tables else module)
         if module is not self.module:
             llvm_tools.parse(text, f"{self._given.name}, once rewritten")
@@ -152,6 +154,8 @@ class Rewriter:
             words += ["--profile", options.profile]
         if self._given.options:
             words.append(f"--options={shlex.join(self._given.options)}")
+        if options.lacks:
+            words += ["--without", ",".join(sorted(fmt.name for fmt in options.lacks))]
         if options.native:
             words.append(f"--use-native-builtins={','.join(sorted(options.native))}")
         if fmuladd not in (None, options.fmuladd()):
@@ -168,8 +172,8 @@ class Rewriter:
             return decisions
         chosen = self._selectors(fmuladd).numbers(only)
         return [
-            decision if number in chosen or decision.status in (KEPT, LEFT) else _NOT_CHOSEN
-            for number, decision in enumerate(decisions, 1)
+            d if number in chosen or d.is_forced or d.status in (KEPT, LEFT) else _NOT_CHOSEN
+            for number, d in enumerate(decisions, 1)
         ]
 
     def _selectors(self, fmuladd: str | None) -> Selectors:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 
 from softfloat.spec.formats import Format
@@ -32,6 +32,13 @@ class Trust:
     def level(self, operation: object) -> Level:
         """Returns the level of LLVM's instruction for an operation, in its default rounding."""
         return dict(self.levels).get(str(operation), Level.NONE)
+
+    def without(self, formats: frozenset[Format]) -> Trust:
+        """Returns what is left to rely on if a kernel must not use those types either."""
+        lacks = self.lacks | formats
+        names = {name for fmt in lacks for name in (fmt.name, fmt.name.replace("i", "u"))}
+        levels = (pair for pair in self.levels if names.isdisjoint(pair[0].split(".")))
+        return replace(self, levels=frozenset(levels), lacks=lacks)
 
     def __and__(self, other: Trust) -> Trust:
         """Returns what holds of both."""
