@@ -44,13 +44,16 @@ def compile_rewritten(
         )
         for site in result.unhandled:
             warn(f"{site.what} in {site.function} is not rewritten: {site.detail}")
+        for note in result.notes if options["without"] else ():
+            warn(note)
         return result
 
     clspv = _real_clspv()
-    options["use_native_builtins"] = _take_native_builtins(arguments, options["all_ops"])
+    all_ops = options["all_ops"] or options["trust"] is not None
+    options["use_native_builtins"] = _take_native_builtins(arguments, all_ops)
     if _last(arguments, "x") != "ir":
-        if options["all_ops"]:
-            warn("only IR (-x ir) is rewritten, so --all-ops has no effect")
+        for name in filter(options.get, ("all_ops", "trust", "without")):
+            warn(f"only IR (-x ir) is rewritten, so --{name.replace('_', '-')} has no effect")
         return _call(clspv, arguments)
 
     given, stdin = list(arguments), None
@@ -59,7 +62,7 @@ def compile_rewritten(
         try:
             for at in inputs:
                 result = rewritten(read_whole(given[at], MAX_MODULE), given[at])
-                if result.totals["rewritten"]:
+                if result.totals["rewritten"] or options["without"] or options["trust"]:
                     arguments[at] = str(Path(folder, f"{at}-{Path(given[at]).stem}.ll"))
                     result.save(arguments[at])
             if _reads_standard_input(arguments):

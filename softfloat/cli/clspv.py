@@ -8,11 +8,13 @@ import sys
 from collections.abc import Sequence
 
 from softfloat import cli
+from softfloat.cli import building
 from softfloat.codegen.rewriter import FMULADD_CHOICES, clspv
+from softfloat.jobs.trust import trust_in
 from softfloat.spec.profiles import PROFILES
 from softfloat.system.files import printable
 
-_OWN_OPTION = re.compile(r"--(all-ops|ftz|keep-fast)|--(profile|fmuladd|only)(=.*)?")
+_OWN_OPTION = re.compile(r"--(all-ops|ftz|keep-fast)|--(profile|fmuladd|only|without|trust)(=.*)?")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -34,7 +36,10 @@ def stand_in(words: Sequence[str]) -> int:
     parser.add_argument("--profile", choices=PROFILES, default="exact")
     parser.add_argument("--fmuladd", choices=FMULADD_CHOICES)
     parser.add_argument("--only")
-    return clspv.compile_rewritten(others, _warn, **vars(parser.parse_args(own)))
+    building.add_device_options(parser)
+    options = vars(parser.parse_args(own))
+    options["trust"] = trust_in(options["trust"])
+    return clspv.compile_rewritten(others, _warn, **options)
 
 
 def _warn(message: str) -> None:

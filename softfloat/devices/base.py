@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -13,12 +15,14 @@ from numpy.typing import DTypeLike
 from softfloat.devices.grid import Grid, Sizes
 from softfloat.devices.isolation import Child
 from softfloat.errors import SoftfloatError
-from softfloat.spec.formats import Array, Format
+from softfloat.spec.formats import F16, F64, I64, Array, Format
 
 if TYPE_CHECKING:
     from softfloat.codegen.ir.source import Source
     from softfloat.devices.parameters import Parameter
     from softfloat.devices.pool import Pool
+
+T = TypeVar("T")
 
 
 class Unit(NamedTuple):
@@ -132,16 +136,39 @@ class Device(ABC):
         """Tells whether kernels can compute with that type, and keep it in buffers."""
         return True
 
-    def read(self, source: Source) -> Source:
+    @property
+    def lacks(self) -> frozenset[Format]:
+        """Returns the optional types that it does not support. I64 stands for both signs."""
+        return frozenset(fmt for fmt in (F16, F64, I64) if not self.supports(fmt))
+
+    def read(self, source: Source, emulated: frozenset[Format] = frozenset()) -> Source:
         """Returns a kernel as this device reads it: OpenCL C becomes unoptimised LLVM text.
 
         That text has line tables, and `load` compiles it with the source's options. A kernel in
-        any other form is returned as it is.
+        any other form is returned as it is. The source may use the `emulated` types, which a
+        rewrite will remove, whether the device has them or not.
         """
-        return source.with_ir(self._front_end(source)) if source.form == "cl" else source
+        if source.form != "cl":
+            return source
+        return source.with_ir(self._with_fewest_types(partial(self._front_end, source), emulated))
 
-    def _front_end(self, source: Source) -> str:
-        """Returns the LLVM text of OpenCL C, under this device's macros, extensions and size_t."""
+    def _with_fewest_types(
+        self, compiler: Callable[[frozenset[Format]], T], emulated: frozenset[Format] = frozenset()
+    ) -> T:
+        """Has a compiler hide the floats that this device lacks, unless the source needs them.
+
+        A rewrite can then remove them, or `load` can name what is missing.
+        """
+        if hidden := self.lacks - emulated - {I64}:
+            with suppress(SoftfloatError):
+                return compiler(hidden)
+        return compiler(frozenset())
+
+    def _front_end(self, source: Source, _hidden: frozenset[Format]) -> str:
+        """Returns the LLVM text of OpenCL C, under this device's macros, extensions and size_t.
+
+        Of the optional floats, the source is offered all but the hidden ones.
+        """
         return source.as_ir()
 
     @abstractmethod

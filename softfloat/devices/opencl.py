@@ -33,7 +33,7 @@ from softfloat.devices.base import (
 from softfloat.devices.grid import Grid
 from softfloat.devices.parameters import BUFFER, LOCAL, SCALAR, Parameter
 from softfloat.errors import SoftfloatError
-from softfloat.spec.formats import F16, F32, F64, Array, Format
+from softfloat.spec.formats import F16, F32, F64, I64, Array, Format
 
 cl: Any = pyopencl
 _POCL = "Portable Computing Language"
@@ -142,11 +142,17 @@ class OpenCL(Device):
     def _buffer(self, nbytes: int, margin: int) -> Buffer:
         return OpenCLBuffer(self._queue, nbytes, margin)
 
-    def _front_end(self, source: Source) -> str:
+    def _front_end(self, source: Source, hidden: frozenset[Format]) -> str:
         names = macros.names_to_ask(source)
         defined = self._macros(names, source)
         version = int(defined.get(macros.LANGUAGE_VERSION, "110"))  # OpenCL C 1.2 added the macro
         supported = [*self._extensions, *(self._features() if version >= 300 else ())]
+        for fmt in self.lacks - hidden - {I64}:  # a rewrite is to supply it
+            offered = [
+                f"cl_khr_fp{fmt.bits}",
+                *["__opencl_c_fp64"] * (fmt is F64 and version >= 300),
+            ]
+            supported, defined = supported + offered, defined | dict.fromkeys(offered, "1")
         options = (
             f"--target={self._triple}",
             f"-cl-std=CL{version // 100}.{version // 10 % 10}",

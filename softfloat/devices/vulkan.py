@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -36,7 +35,6 @@ from softfloat.devices.vulkan_context import (
 from softfloat.errors import SoftfloatError
 from softfloat.spec.formats import F16, F32, F64, Array, Float, Format
 
-T = TypeVar("T")
 _COMPUTE = vk.VK_SHADER_STAGE_COMPUTE_BIT
 _FMA_CAPABILITY = 6030
 # The SPIR-V capabilities that Vulkan makes optional: the feature, and what a user calls it.
@@ -264,22 +262,15 @@ class Vulkan(Device):
         kind = "Float" if isinstance(fmt, Float) and fmt.is_interchange else "Int"
         return fmt.bits == 32 or self._context.has(f"shader{kind}{fmt.bits}")
 
-    def _front_end(self, source: Source) -> str:
-        return self._by_clspv(to_ir, source)
-
-    def _by_clspv(self, compiler: Callable[[Source], T], source: Source) -> T:
-        """Compiles a source without the extensions for the float formats that this device lacks.
-
-        A source that cannot do without one is compiled with it, so that `load` names what it needs.
-        """
-        lacking = [f"-fp{fmt.bits}=0" for fmt in (F16, F64) if not self.supports(fmt)]
-        if lacking and source.form == "cl":
-            with suppress(SoftfloatError):
-                return compiler(replace(source, options=(*lacking, *source.options)))
-        return compiler(source)
+    def _front_end(self, source: Source, hidden: frozenset[Format]) -> str:
+        return to_ir(_hiding(hidden, source))
 
     def load(self, kernel: Source) -> LoadedKernel:
-        shader, context = self._by_clspv(to_shader, kernel), self._context
+        context = self._context
+        if kernel.form == "cl":
+            shader = self._with_fewest_types(lambda hidden: to_shader(_hiding(hidden, kernel)))
+        else:
+            shader = to_shader(kernel)
         entry = kernel.choose_entry(list(shader.entries))
         lacks = [
             f"{name} ({feature})"
@@ -296,6 +287,12 @@ class Vulkan(Device):
 
     def _buffer(self, nbytes: int, margin: int) -> Buffer:
         return VulkanBuffer(self._context, nbytes, margin)
+
+
+def _hiding(formats: frozenset[Format], source: Source) -> Source:
+    """Returns OpenCL C with clspv's options that turn the extensions for those floats off."""
+    options = sorted(f"-fp{fmt.bits}=0" for fmt in formats)
+    return replace(source, options=(*options, *source.options))
 
 
 DEVICE = Vulkan

@@ -71,6 +71,44 @@ def _multiply(x: Halves, y: Halves) -> Halves:
     return Halves(high, x.low * y.low)
 
 
+def _divide(x: Halves, y: Halves) -> Halves:
+    """Divides with three divisions of halves, and no branch.
+
+    A divisor that fills its high half is cut to its leading half, and the dividend halved. The
+    quotient that this gives is right or one too large.
+    """
+    is_short, zero, one = y.high == 0, x.low.constant(0), x.low.constant(1)
+    places = y.high.leading_zeros()
+    divisor = select(is_short, y.low, _shift_left(y, Halves(zero, places)).high)
+    dividend = select(is_short, x, _shift_right(Op.LSHR, x, Halves(zero, one)))
+    high = dividend.high // divisor
+    low = _short_quotient(Halves(dividend.high - high * divisor, dividend.low), divisor)
+    estimate = low >> (low.bits - 1 - places)
+    below = Halves(zero, estimate - (estimate != 0).as_word())
+    is_right = _is_less(Op.ULT, _subtract(x, _multiply(below, y)), y)
+    return select(is_short, Halves(high, low), Halves(zero, below.low + (~is_right).as_word()))
+
+
+def _short_quotient(x: Halves, divisor: Word) -> Word:
+    """Divides by a half that is above x's high half, by long division in two digits.
+
+    Once the divisor's top bit is set, a digit's estimate is at most two too large.
+    """
+    places, digit_bits = divisor.leading_zeros(), divisor.bits // 2
+    most, divisor = (1 << digit_bits) - 1, divisor << places
+    remainder, low = _shift_left(x, Halves(places.constant(0), places))
+    leading, quotient = divisor >> digit_bits, places.constant(0)
+    for following in (low >> digit_bits, low & most):
+        digit = (remainder // leading).apply(Op.UMIN, leading.constant(most))
+        for _ in range(2):
+            left = remainder - digit * leading
+            is_over = ((left << digit_bits) | following).below(digit * (divisor & most))
+            digit -= (is_over & ((left >> digit_bits) == 0)).as_word()
+        remainder = ((remainder << digit_bits) | following) - digit * divisor
+        quotient = (quotient << digit_bits) | digit
+    return quotient
+
+
 def _is_far(amount: Halves) -> Bit:
     """Tells whether a shift moves bits by a whole half or more."""
     return (amount.low & amount.low.bits) != 0
@@ -119,6 +157,7 @@ ON_HALVES: dict[Op, Callable[..., Any]] = {
     Op.ADD: _add,
     Op.SUB: _subtract,
     Op.MUL: _multiply,
+    Op.UDIV: _divide,
     Op.SHL: _shift_left,
     Op.LSHR: partial(_shift_right, Op.LSHR),
     Op.ASHR: partial(_shift_right, Op.ASHR),

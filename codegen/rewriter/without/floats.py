@@ -8,7 +8,7 @@ import struct
 from softfloat.codegen.builtins import spellings
 from softfloat.codegen.ir import syntax
 from softfloat.codegen.ir.module import Module, ParsedFunction
-from softfloat.codegen.ir.statements import CALLS, INLINE_ASSEMBLY, Statement
+from softfloat.codegen.ir.statements import CALLS, Statement
 from softfloat.codegen.ir.types import Type
 from softfloat.codegen.rewriter.without import symbols
 from softfloat.codegen.rewriter.without.layouts import require_same_layout
@@ -64,7 +64,7 @@ def _pattern(literal: str, fmt: Float) -> int:
 
 
 def with_integers_for(fmt: Float, module: Module) -> Module:
-    """Returns the module without the float, or raises `StillNeeded` if it does more than move it."""
+    """Returns the module without the float, or raises `StillNeeded` if it computes with it."""
     retyping = _ToIntegers(fmt)
 
     def needs_type(function: ParsedFunction) -> bool:
@@ -104,9 +104,9 @@ def _obstacle(statement: Statement, module: Module, retyping: Retyping) -> str |
         return f"the model cannot replace this {opcode}"
     if opcode == "atomicrmw" and (operation := statement.parse().words[-1]).startswith("f"):
         return f"the model has no atomicrmw {operation}"
-    if opcode in CALLS and (callee := statement.parse().callee) and callee not in module.defined:
-        if callee == INLINE_ASSEMBLY or not _only_moves(callee):
-            return _unknown(callee, retyping)
+    callee = statement.parse().callee if opcode in CALLS else None
+    if callee and callee not in module.defined and not _only_moves(callee):
+        return _unknown(callee, retyping)
     found = _EXPRESSION.search(f"{opcode}{statement.rest}")
     if found and opcode != "define" and retyping.is_in(found[2]):
         return f"a constant expression computes {found[1]} with a {kind}"

@@ -9,13 +9,14 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import chain
 
 from softfloat.codegen.builtins import spellings
 from softfloat.codegen.ir import flow, syntax
 from softfloat.codegen.ir.builder import Callee
 from softfloat.codegen.ir.module import Module
 from softfloat.codegen.ir.statements import CALLS, Instruction, Statement
-from softfloat.codegen.ir.types import LONG, VOID, Type, Value
+from softfloat.codegen.ir.types import INT, LONG, VOID, Type, Value, type_of
 from softfloat.codegen.printers.llvm_bodies import calling_convention
 from softfloat.codegen.rewriter.without.builtins import COPIES, with_own_builtins
 from softfloat.codegen.rewriter.without.layouts import data_layout, require_same_layout
@@ -26,7 +27,14 @@ from softfloat.codegen.rewriter.without.retyping import (
     without_unused,
 )
 from softfloat.codegen.rewriter.without.symbols import words_in
-from softfloat.codegen.rewriter.without.words import LANEWISE, Lane, Words, in_words
+from softfloat.codegen.rewriter.without.words import (
+    LANEWISE,
+    PIECE,
+    Lane,
+    Words,
+    in_words,
+    is_array,
+)
 
 _WHAT = "64-bit integers"
 _MOVES = ("phi", "ret", "freeze", "alloca", "getelementptr", "insertvalue", "extractvalue")
@@ -54,7 +62,11 @@ class _ToPairs(Retyping):
         lanes *= kind.lanes if item.startswith("splat") else 1
         words = [word for lane in lanes for word in _words_of(lane)]
         words += ["0"] * (words_in(kind.lanes) - len(words))
-        return f"<{', '.join(f'i32 {word}' for word in words)}>"
+        pieces = [
+            f"<{', '.join(f'i32 {word}' for word in words[at : at + PIECE.lanes])}>"
+            for at in range(0, len(words), PIECE.lanes)
+        ]
+        return f"[{', '.join(f'{PIECE} {x}' for x in pieces)}]" if is_array(kind) else pieces[0]
 
     def is_invalid(self, word: str) -> bool:
         return word in ("range", "signext", "zeroext")
@@ -115,6 +127,7 @@ class _Splitter:
             elif _is_affected(statement):
                 *before, last = self._with_narrow_indices(statement)
                 try:
+                    _require_no_long_member(statement)
                     split = self._instruction(last) if statement in inside else last
                     changes[statement] = [*before, _PAIRS.of_statement(split)]
                 except StillNeeded as error:
@@ -161,9 +174,13 @@ class _Splitter:
             return statement  # it has pointers to them, or structs of them
         if opcode in _ACCESSES and "atomic" not in parts.words:
             return self._access(statement, parts)
-        if opcode == "select" and not kinds[0].lanes:
+        if opcode == "select" and not (kinds[0].lanes or is_array(kinds[1])):
             return statement
-        if opcode == "bitcast" and parts.type and _is_bitcast(kinds[0], parts.type):
+        if opcode == "bitcast" and kinds[0] != parts.type:
+            if any(_is_padded(kind) or is_array(kind) for kind in (*kinds, parts.type or VOID)):
+                raise StillNeeded(f"a bitcast from {kinds[0]} to {parts.type} cannot be split")
+            return statement
+        if opcode == "bitcast" and not is_array(kinds[0]):
             return statement
         if opcode in _ON_LANES:
             return self._on_lanes(statement, parts)
@@ -189,7 +206,9 @@ class _Splitter:
             )
 
         def write(words: Words, given: list[list[Lane]]) -> list[Lane]:
-            return [words.computed(what, lane, result.lane) for lane in zip(*given, strict=True)]
+            count = result.lanes or 1  # one condition may serve every lane of a select
+            lanes = zip(*(x * (count // len(x)) for x in given), strict=True)
+            return [words.computed(what, lane, result.lane) for lane in lanes]
 
         return self._as_call(statement, what, result, operands, write)
 
@@ -201,8 +220,8 @@ class _Splitter:
             listed = [field[-1] for field in syntax.fields(last.name.removeprefix("splat "))]
             listed = listed if last.name[0] == "<" else (listed or ["0"]) * last.type.lanes
             mask = [int(x) if x.isdecimal() else 0 for x in listed]
-            result, write = Type(vector.element, len(mask)), partial(_shuffled, mask)
-            return self._as_call(statement, f"shuffle {mask}", result, operands, write)
+            result, what = Type(vector.element, len(mask)), f"shuffle {mask}"
+            return self._as_call(statement, what, result, operands, partial(_shuffled, mask))
         is_insertion = statement.opcode == "insertelement"
         result, write = (vector, _inserted) if is_insertion else (vector.lane, _extracted)
         return self._as_call(statement, statement.opcode, result, parts.operands, write)
@@ -214,17 +233,18 @@ class _Splitter:
         if not _is_padded(kind):
             return statement.without_attachment("!range")
         stated = re.search(r"align (\d+)", parts.tail)
-        details = f", align {min(int(stated[1]), 8) if stated else 8}"
+        details = f", align {min(int(stated[1]), 4) if stated else 4}"
 
         def write(words: Words, given: list[list[Lane]]) -> list[Lane]:
-            pair, base = in_words(LONG), given[-1][0][0]
-            pointer = Type(base.type.element.replace(str(in_words(kind)), str(pair)))
+            base = given[-1][0][0]
+            pointer = Type(base.type.element.replace(str(in_words(kind)), str(INT)))
             base = words.cast("bitcast", base, pointer)
-            places = [words.address(pair, base, lane) for lane in range(kind.lanes)]
+            places = [words.address(INT, base, at) for at in range(2 * kind.lanes)]
             if not stored:
-                return [words.lanes(words.load(pair, place, details)) for place in places]
-            for lane, place in zip(given[0], places, strict=True):
-                words.store(words.repacked([lane], LONG), place, details)
+                loaded = [words.load(INT, place, details) for place in places]
+                return [loaded[at : at + 2] for at in range(0, len(loaded), 2)]
+            for word, place in zip(chain(*given[0]), places, strict=True):
+                words.store(word, place, details)
             return []
 
         what, result = statement.opcode + details, VOID if stored else kind
@@ -259,9 +279,11 @@ def _is_padded(kind: Type) -> bool:
     return kind.lane == LONG and words_in(kind.lanes) > 2 * (kind.lanes or 1)
 
 
-def _is_bitcast(source: Type, result: Type) -> bool:
-    """Tells whether a bitcast is still one between the new types."""
-    return source == result or not (_is_padded(source) or _is_padded(result))
+def _require_no_long_member(statement: Statement) -> None:
+    """Refuses a struct's member that becomes an array, which has less alignment than a vector."""
+    structs = " ".join(item for item in statement.items if "{" in item and item[0] != "!")
+    if any(is_array(type_of(vector)) for vector in re.findall(r"<\d+ x i64>", structs)):
+        raise StillNeeded("a struct has a vector of more than eight 64-bit lanes")
 
 
 def _extracted(words: Words, given: list[list[Lane]]) -> list[Lane]:

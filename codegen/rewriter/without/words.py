@@ -17,8 +17,9 @@ from softfloat.spec.formats import U32
 from softfloat.spec.signature import Port, Signature
 
 Lane = list[Value]  # the low and the high word of a 64-bit integer, or any other scalar alone
+PIECE = Type("i32", 16)  # the longest vector that OpenCL and clspv have
 _BITWISE = ("and", "or", "xor")
-_BY_GRAPH = {op.value: op for op in (Op.ADD, Op.SUB, Op.SHL, Op.LSHR, Op.ASHR)}
+_BY_GRAPH = {op.value: op for op in (Op.ADD, Op.SUB, Op.UDIV, Op.SHL, Op.LSHR, Op.ASHR)}
 # Each predicate as a node, whether it takes its operands swapped, and whether it is negated.
 _PREDICATES = {
     "eq": (Op.EQ, False, False),
@@ -32,14 +33,32 @@ _PREDICATES = {
 _EXTREMES = {"llvm.smin": "slt", "llvm.smax": "sgt", "llvm.umin": "ult", "llvm.umax": "ugt"}
 # These are computed lane by lane. A comparison is named by its predicate.
 LANEWISE = frozenset(
-    {*_BITWISE, *_BY_GRAPH, *_PREDICATES, *_EXTREMES, "mul", "trunc", "zext", "sext", "select"}
-    | {"llvm.ctlz", "llvm.ctpop", "llvm.abs"}
+    {
+        *_BITWISE,
+        *_BY_GRAPH,
+        *_PREDICATES,
+        *_EXTREMES,
+        "mul",
+        "trunc",
+        "zext",
+        "sext",
+        "select",
+        "bitcast",
+    }
+    | {"urem", "sdiv", "srem", "llvm.ctlz", "llvm.ctpop", "llvm.abs"}
 )
 
 
 def in_words(kind: Type) -> Type:
-    """Returns the type that stands for a scalar or a vector."""
-    return Type(INT.element, words_in(kind.lanes)) if kind.lane == LONG else kind
+    """Returns the type that stands for a scalar or a vector. A very long one becomes an array."""
+    if kind.lane != LONG:
+        return kind
+    count = words_in(kind.lanes)
+    return Type(f"[{count // PIECE.lanes} x {PIECE}]") if is_array(kind) else Type("i32", count)
+
+
+def is_array(kind: Type) -> bool:
+    return kind.lane == LONG and words_in(kind.lanes) > PIECE.lanes
 
 
 class Words(Builder):
@@ -53,11 +72,20 @@ class Words(Builder):
         """Returns the lanes of a value that stands for one of that type."""
         if kind.lane != LONG:
             return [[x] for x in self.lanes(value)]
-        starts = range(0, 2 * (kind.lanes or 1), 2)
-        return [[self.lane(value, at), self.lane(value, at + 1)] for at in starts]
+        count = words_in(kind.lanes) // PIECE.lanes if is_array(kind) else 1
+        words = [x for piece in self.members(value, [PIECE] * count) for x in self.lanes(piece)]
+        return [words[2 * at : 2 * at + 2] for at in range(kind.lanes or 1)]
 
     def repacked(self, lanes: Sequence[Lane], kind: Type) -> Value:
-        return self.gathered([word for lane in lanes for word in lane], in_words(kind).lanes)
+        """Returns the value that stands for one of that type with those lanes."""
+        words = [word for lane in lanes for word in lane]
+        if not is_array(kind):
+            return self.gathered(words, in_words(kind).lanes)
+        whole = Value(in_words(kind), "zeroinitializer")
+        for at, start in enumerate(range(0, len(words), PIECE.lanes)):
+            piece = self.gathered(words[start : start + PIECE.lanes], PIECE.lanes)
+            whole = self.emit(whole.type, f"insertvalue {whole}, {piece}, {at}")
+        return whole
 
     def computed(self, what: str, operands: Sequence[Lane], result: Type) -> Lane:
         """Computes one lane of an instruction or an intrinsic that `LANEWISE` lists."""
@@ -76,8 +104,16 @@ class Words(Builder):
         match what:
             case "mul":
                 return self._product(x, y)
+            case "urem":
+                return self._node(Op.SUB, x, self._product(self._node(Op.UDIV, x, y), y))
+            case "sdiv" | "srem":
+                magnitudes = [self._negated_if(z[1], z) for z in (x, y)]
+                sign = x[1] if what == "srem" else self.binary("xor", x[1], y[1])
+                return self._negated_if(sign, self.computed(f"u{what[1:]}", magnitudes, result))
             case "select":
                 return self.chosen(x[0], *operands[1:])
+            case "bitcast":
+                return x
             case "trunc":
                 return [self.resized(x[0], result)]
             case "zext":
@@ -88,8 +124,7 @@ class Words(Builder):
                 return self._node(Op.CLZ, x)
             case "llvm.ctpop":
                 return [self.binary("add", *(self.intrinsic(what, word) for word in x)), zero]
-        negated = self._node(Op.SUB, [zero, zero], x)  # only llvm.abs is left
-        return self.chosen(self.binary("icmp slt", x[1], 0), negated, x)
+        return self._negated_if(x[1], x)  # only llvm.abs is left
 
     def chosen(self, condition: Value, x: Lane, y: Lane) -> Lane:
         return [self.select(condition, *words) for words in zip(x, y, strict=True)]
@@ -104,6 +139,11 @@ class Words(Builder):
 
     def _node(self, op: Op, *operands: Lane) -> Lane:
         return print_inline(self, _graph(op, len(operands)), [w for x in operands for w in x])
+
+    def _negated_if(self, sign: Value, x: Lane) -> Lane:
+        """Returns -x if that word is negative, and else x."""
+        negated = self._node(Op.SUB, [constant(INT, 0)] * 2, x)
+        return self.chosen(self.binary("icmp slt", sign, 0), negated, x)
 
     def _product(self, x: Lane, y: Lane) -> Lane:
         """Multiplies. OpenCL's mul_hi is one instruction, and would otherwise take fourteen."""

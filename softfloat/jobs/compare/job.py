@@ -94,7 +94,7 @@ def compare(
             return KernelRunner(name, pools.enter_context(Pool(1, timeout)), role)
 
         def workload_for(runner: KernelRunner | None) -> Workload:
-            view = runner.read(source) if runner else DeviceView(source, None)
+            view = runner.read(source, request.lacks) if runner else DeviceView(source, None)
             return Workload(source, view, inputs, matching, request, Store(folder))
 
         model = start(MODEL)
@@ -135,7 +135,8 @@ class _Job:
             workload, self.model, oracle.kernel, oracle.expected
         )
         if runner:
-            observed = run_device(oracle, runner)
+            with workload.advising():
+                observed = run_device(oracle, runner)
         else:
             got = offline.read(workload, oracle.expected, {} if results is None else results)
             observed = Observation("none; the results were dumped elsewhere", got)

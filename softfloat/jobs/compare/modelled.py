@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -12,8 +12,10 @@ from softfloat.codegen.ir.source import Source
 from softfloat.codegen.ir.statements import CALLS
 from softfloat.codegen.rewriter import Rewriter, Site
 from softfloat.codegen.rewriter.adapters import has_long_body
+from softfloat.codegen.rewriter.policy import has_any
 from softfloat.codegen.rewriter.sites import Selectors
 from softfloat.devices.entry import Entry
+from softfloat.spec.formats import I64, Format
 from softfloat.spec.trust import Trust
 
 FUSED, SPLIT = "fma", "split"
@@ -38,6 +40,7 @@ class ModelledKernel:
     kernel: Source
     arithmetic: BodyOptions
     source: Source  # as the user gave it, which tells more of the parameters' types
+    lacks: frozenset[Format] = frozenset()  # the types that no form for the device may have
 
     def __post_init__(self) -> None:
         self._text = text = self.kernel.as_ir()
@@ -76,7 +79,14 @@ class ModelledKernel:
         numbers = {site.number for site in offered}
         sites = [site for site in self.sites if site.number in numbers]
         numbers = numbers if only is None else Selectors(sites).numbers(only)
-        return [site for site in sites if site.number in numbers]
+        numbers |= {site.number for site, found in self.found if has_any(found.form, self.lacks)}
+        return [site for site in self.sites if site.number in numbers]
+
+    def uses(self, fmt: Format) -> bool:
+        """Tells whether a site computes with a type. For I64, any instruction counts."""
+        if fmt is I64:
+            return bool(re.search(r"= (add|sub|mul|load|[sz]ext .* to) (\w+ )*i64", self._text))
+        return any(has_any(found.form, [fmt]) for _, found in self.found)
 
     def instruction(self, site: Site) -> str:
         """Returns the text of a site with no debug information, whose line is the module's."""
@@ -84,15 +94,14 @@ class ModelledKernel:
 
     def replacing(self, sites: Collection[Site], fmuladd: str) -> Source:
         """Returns the kernel with the model's bodies at just those sites."""
-        return self.kernel.with_ir(self.rewriter.text(sites, fmuladd))
+        return self.kernel.with_ir(self._of_device.text(sites, fmuladd))
 
-    def fitted(
-        self, sites: Collection[Site], fmuladd: str, trust: Trust | None, without: Sequence[str]
-    ) -> Source:
-        """Returns the kernel as `replacing` does, but fitted to what a device has and lacks."""
-        if trust is None and not without:
+    def fitted(self, sites: Collection[Site], fmuladd: str, trust: Trust | None) -> Source:
+        """Returns the kernel as `replacing` does, but with a trusted device's own instructions."""
+        if trust is None:
             return self.replacing(sites, fmuladd)
-        rewriter = self._rewriter(self._text, trust=trust, without=without)
+        trust = replace(trust, lacks=self.lacks)
+        rewriter = self._rewriter(self._text, trust=trust, without=self._without)
         return self.kernel.with_ir(rewriter.text(sites, fmuladd))
 
     def modelled(self, unfused: Collection[Site] = ()) -> Source:
@@ -113,13 +122,22 @@ class ModelledKernel:
         By default the form is for the model, and they are all the sites that the entry reaches.
         `entry` names it, if it is new.
         """
-        if sites is None or sites:
-            rewriter = self._rewriter(text, for_model=sites is None)
+        if sites is None or sites or self.lacks:
+            without = () if sites is None else self._without
+            rewriter = self._rewriter(text, for_model=sites is None, without=without)
             if sites is None:
                 reached = rewriter.module.reached(entry or self.entry.name)
                 sites = [site for site in rewriter.sites if site.function in reached]
             text = rewriter.text(sites, fmuladd)
         return self.kernel.with_ir(text)
+
+    @property
+    def _without(self) -> list[str]:
+        return [fmt.name for fmt in self.lacks]
+
+    @cached_property
+    def _of_device(self) -> Rewriter:
+        return self._rewriter(self._text, without=self._without) if self.lacks else self.rewriter
 
     @cached_property
     def _of_model(self) -> Rewriter:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from softfloat.codegen.rewriter.options import lacking_types
 from softfloat.errors import SoftfloatError, require_choice
 from softfloat.jobs.compare.modelled import FUSED, SPLIT
+from softfloat.spec.formats import Format
 from softfloat.spec.profiles import faults_in
 from softfloat.spec.trust import Trust
 
@@ -61,7 +62,7 @@ class RewriteRequest:
     all_ops: bool
     only: str | None
     trust: Trust | None = None
-    without: tuple[str, ...] = ()  # the names of types
+    lacks: frozenset[Format] = frozenset()  # the types to remove, whatever the device has
 
     @classmethod
     def of(
@@ -73,7 +74,7 @@ class RewriteRequest:
         without: str | Iterable[str],
     ) -> RewriteRequest:
         """Returns the request that the caller's options add up to."""
-        types = tuple(sorted(fmt.name for fmt in lacking_types(without)))
+        types = lacking_types(without) | (trust.lacks if trust else frozenset())
         all_ops = all_ops or trust is not None
         return cls(rewrite or all_ops or bool(types), all_ops, only, trust, types)
 

@@ -17,7 +17,7 @@ from softfloat.devices.launcher import Launcher, Memory, cached_device, cached_k
 from softfloat.devices.pool import Pool
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.compare.store import CHUNK, Snapshot, Store
-from softfloat.spec.formats import Array
+from softfloat.spec.formats import Array, Format
 
 
 class StoredBuffer(NamedTuple):
@@ -67,6 +67,7 @@ class DeviceView(NamedTuple):
 
     kernel: Source
     traits: Traits | None
+    lacks: frozenset[Format] = frozenset()
 
 
 class KernelRunner:
@@ -81,10 +82,11 @@ class KernelRunner:
         self.runs = 0
         self._wait = pool.submit(Pool.call, f"the {device} driver", _open, device)
 
-    def read(self, source: Source) -> DeviceView:
-        """Has the device's own front end read a kernel."""
+    def read(self, source: Source, emulated: frozenset[Format] = frozenset()) -> DeviceView:
+        """Has the device's own front end read a kernel, which may use the emulated types."""
         self._wait()
-        return self._pool.call(f"the {self.device} device's compiler", _read, self.device, source)
+        what = f"the {self.device} device's compiler"
+        return self._pool.call(what, _read, self.device, source, emulated)
 
     def start_loading(self, kernel: Source) -> None:
         """Has the device compile the kernel in the background. Any error comes from `run`."""
@@ -113,8 +115,9 @@ def _open(device: str) -> None:
     cached_device(device)
 
 
-def _read(device: str, source: Source) -> DeviceView:
-    return DeviceView(cached_device(device).read(source), cached_device(device).traits)
+def _read(name: str, source: Source, emulated: frozenset[Format]) -> DeviceView:
+    device = cached_device(name)
+    return DeviceView(device.read(source, emulated), device.traits, device.lacks)
 
 
 def _load(device: str, kernel: Source) -> str:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 from softfloat.codegen.ir.source import Source
 from softfloat.codegen.rewriter import Site
 from softfloat.codegen.rewriter.modes import modes_of
+from softfloat.codegen.rewriter.without import has_wide_pointers
 from softfloat.devices.base import Traits
 from softfloat.devices.grid import Grid
 from softfloat.errors import SoftfloatError
@@ -19,7 +22,7 @@ from softfloat.jobs.compare.modelled import FUSED, BodyOptions, ModelledKernel
 from softfloat.jobs.compare.options import KernelInputs, Matching, RewriteRequest
 from softfloat.jobs.compare.runner import DeviceView, Launch, StoredBuffer
 from softfloat.jobs.compare.store import Snapshot, Store
-from softfloat.spec.formats import F32, Array
+from softfloat.spec.formats import F32, I64, Array, Format
 from softfloat.tolerance.grading import Tolerance
 from softfloat.tolerance.sites import DeviceRules
 
@@ -44,6 +47,8 @@ class Workload:
         self.inputs, self.matching, self.rewrite = inputs, matching, rewrite
         arithmetic = BodyOptions(matching.profile, matching.ftz)
         self.module = module = ModelledKernel(view.kernel, arithmetic, source)
+        self._lacking = view.lacks
+        module.lacks = _types_to_remove(module, view, rewrite)
         self.source = replace(source, entry=module.entry.name)
         self.names = [label(*pair) for pair in enumerate(module.entry.parameters)]
         sizes = inputs.global_size, inputs.local_size
@@ -70,7 +75,7 @@ class Workload:
         self.fmuladd = matching.fmuladd or FUSED  # what a replaced fmuladd does
         self.as_run = self.source
         if rewrite.is_wanted:
-            self.as_run = module.fitted(self.replaced, self.fmuladd, rewrite.trust, rewrite.without)
+            self.as_run = module.fitted(self.replaced, self.fmuladd, rewrite.trust)
 
     def bind(self, taming: int = 0) -> None:
         """Makes the arguments, with generated floats as `TAMINGS[taming]` says."""
@@ -87,6 +92,21 @@ class Workload:
         tolerance = Tolerance(nan_bits=self.matching.nan_bits, ulps=self.matching.ulp)
         self.comparer = Comparer(store, buffers, tolerance)
 
+    @contextmanager
+    def advising(self) -> Iterator[None]:
+        """Adds the option that helps to the error of a device that lacks a type of the kernel's."""
+        try:
+            yield
+        except SoftfloatError as error:
+            needed = [x.name for x in self._lacking - self.module.lacks if self.module.uses(x)]
+            if not needed:
+                raise
+            names = ",".join(sorted(needed))
+            raise type(error)(
+                f"{error}\nThis device lacks {names}: give --without {names} to do without, "
+                "or --all-ops, which implies that"
+            ) from None
+
     def fusable(self, module: ModelledKernel) -> list[Site]:
         """Returns the muladds, in a form of the kernel, that the device may fuse or not."""
         if self.matching.fmuladd:
@@ -98,6 +118,16 @@ class Workload:
         """Returns the snapshot's buffers, each with the type and shape that its argument has."""
         store, buffers = self.launch.store, self.comparer.buffers
         return {i: store.array(digest, buffers[i].array) for i, digest in snapshot.items()}
+
+
+def _types_to_remove(
+    module: ModelledKernel, view: DeviceView, rewrite: RewriteRequest
+) -> frozenset[Format]:
+    """Returns the types that were named and, with --all-ops, all that the device lacks."""
+    lacks = rewrite.lacks | (view.lacks if rewrite.all_ops else frozenset())
+    if has_wide_pointers(module.rewriter.module):  # this device has them, as its own size_t
+        return lacks - {I64}
+    return lacks | (view.lacks & {I64}) if lacks else lacks
 
 
 def _require_plain_range(module: ModelledKernel, grid: Grid) -> None:
