@@ -30,7 +30,10 @@ class Trust:
     origins: tuple[str, ...] = field(default=(), compare=False)  # as --trust names them
 
     def level(self, operation: object) -> Level:
-        """Returns the level of LLVM's instruction for an operation, in its default rounding."""
+        """Returns the level of LLVM's instruction for an operation, in its default rounding.
+
+        "select.f32" is a choice between floats by a comparison of them, which must move their bits.
+        """
         return dict(self.levels).get(str(operation), Level.NONE)
 
     def without(self, formats: frozenset[Format]) -> Trust:

@@ -50,8 +50,10 @@ class Expression(NamedTuple):
     @property
     def operations(self) -> list[str]:
         """Returns the operations by whose levels a rewrite leaves this one step to a device."""
-        if not self.operands or self.function in ("select", "loop"):
+        if not self.operands or self.function == "loop":
             return []
+        if self.function == "select":
+            return [f"select.{self.format}"]
         source = self.operands[0].format
         if self.function == "convert":
             return [f"convert.{self.format}.{source}"]
@@ -62,7 +64,7 @@ class Expression(NamedTuple):
     @property
     def model(self) -> Model | None:
         """Returns the model of this one step, unless it only compares, or moves bits."""
-        if not self.operations or self.function in (*PREDICATES, *_SIGNS):
+        if not self.operations or self.function in (*PREDICATES, *_SIGNS, "select"):
             return None
         return model_of(self.operations[0], None if isinstance(self.format, Float) else "rtz")
 

@@ -102,7 +102,8 @@ class _Kernel:
             operands = [trial.operands(launch) for trial in self._trials]
             pairs = zip(self._trials, operands, strict=True)
             values = (given[x] for trial, given in pairs for x in trial.loaded)
-            inputs = dict(zip(self._inputs, values, strict=True))
-            # A result that was never written keeps its poison, and so is wrong.
-            results, _, _ = launcher.run_poisoned(self._outputs, inputs, (ITEMS,))
+            for column, cases in zip(self._inputs, values, strict=True):
+                column.write(launcher.buffers[column.position], cases)
+            launcher.run((ITEMS,))
+            results = (column.read(launcher.buffers[column.position]) for column in self._outputs)
             yield list(zip(self._trials, operands, results, strict=True))

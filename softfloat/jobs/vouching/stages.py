@@ -7,7 +7,7 @@ it. Last, the traps go through the trusted rewrite itself, and must give the mod
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -18,13 +18,14 @@ from softfloat.devices.pool import Pool
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.vouching import kernel, traps
 from softfloat.jobs.vouching.trials import Trial
-from softfloat.jobs.vouching.voucher import DISPENSABLE, Voucher
+from softfloat.jobs.vouching.voucher import Voucher
 from softfloat.spec.formats import I32, I64, U64, Float, Format
 from softfloat.spec.trust import Level, Trust
 
 LAUNCHES = 5  # of each operation alone: one of mixed cases, and then all the planned vectors
 # A failed trap is blamed on the first of these that it uses, since without that it is no trap.
 _SUSPECTS = (
+    ("select",),
     ("div", "sqrt"),
     ("fneg", "fabs"),
     ("rint", "floor", "ceil", "trunc"),
@@ -45,7 +46,7 @@ def vouch(pool: Pool, device: str) -> Voucher:
         [trial for trial in listed() if unusable.isdisjoint(trial.formats)]
         for listed in (traps.operations, traps.traps, traps.arithmetic)
     )
-    levels = frozenset((name, Level.EXACT) for trial in alone for name in trial.operations)
+    levels = frozenset((name, Level.EXACT) for x in (*alone, *tempting) for name in x.operations)
     voucher = Voucher(Trust(levels, lacks))
     for trial, level in _failures(pool, device, alone, kernel.as_written, LAUNCHES, None).items():
         voucher = voucher.lowered(trial.operations, level, str(trial))
@@ -55,7 +56,7 @@ def vouch(pool: Pool, device: str) -> Voucher:
 
 
 def _lacking(device: str) -> frozenset[Format]:
-    return frozenset(fmt for fmt in DISPENSABLE if not cached_device(device).supports(fmt))
+    return cached_device(device).lacks
 
 
 def _after_traps(pool: Pool, device: str, trials: Sequence[Trial], voucher: Voucher) -> Voucher:
@@ -83,12 +84,11 @@ def _after_rewrites(pool: Pool, device: str, trials: Sequence[Trial], voucher: V
     return voucher
 
 
-def _blaming(voucher: Voucher, suspects: Iterable[str], level: Level, reason: str) -> Voucher:
+def _blaming(voucher: Voucher, suspects: list[str], level: Level, reason: str) -> Voucher:
     """Lowers the suspects of a failed trap. A division or a root still serves as an estimate."""
-    for name in suspects if level < Level.NORMAL else ():
-        is_estimate = name.startswith(("div", "sqrt"))
-        voucher = voucher.lowered([name], Level.CLOSE if is_estimate else Level.NONE, reason)
-    return voucher.lowered(suspects, max(level, Level.CLOSE), reason)
+    if level < Level.NORMAL:
+        level = Level.CLOSE if suspects[0].startswith(("div", "sqrt")) else Level.NONE
+    return voucher.lowered(suspects, level, reason)
 
 
 def _suspects(trial: Trial, known: Trust) -> list[str]:

@@ -42,7 +42,7 @@ _COMPARING = (
     *("a == a", "une(a, a)", "a <= a", "-a < -b", "a + c < b + c", "a + b == a", "fabs(a) >= a"),
     *("a if a > b else b", "a if a <= b else b", "b if a >= b else a", "a if ult(a, b) else b"),
     *("a if uge(a, b) else b", "a if a == b else b", "a + b if a < c else a"),
-    "a * b if a < c else a",
+    *("a * b if a < c else a", "c if a < c else (b if a > b else a)"),
 )
 _WITH_CONSTANTS = (
     *("a + 0.0", "a + -0.0", "a - 0.0", "0.0 - a", "-0.0 - a", "a * 0.0", "a * 1.0", "a * -1.0"),

@@ -111,7 +111,7 @@ class Trial(NamedTuple):
         counts, is_normal, is_moderate = np.ones((3, len(rows)), bool)
 
         def watch(step: Expression, operands: list[Array], result: Array) -> None:
-            if not step.operations:
+            if step.function == "select":
                 return
             source = step.operands[0].format
             is_tiny = np.any([is_subnormal(source, x) for x in operands], axis=0)
