@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from softfloat.codegen.ir.builder import Builder, Callee, constant, declared
 from softfloat.codegen.ir.types import TRUTH, VOID, Type, Value, holding, pointer
 from softfloat.codegen.printers.device_form import Switch, for_device
 from softfloat.codegen.printers.schedule import Fork, Step, schedule
+from softfloat.codegen.printers.trusted_form import TO_INTEGRAL, may_show_floats, trusted_form
 from softfloat.graph import Graph, Node, Op
 from softfloat.graph.lowering import without_shortcuts
-from softfloat.spec.formats import FLOAT_OF_WIDTH, Format, Integer
+from softfloat.graph.table import FLOAT_OPS
+from softfloat.model.device_forms import DOUBT
+from softfloat.model.models import Model
+from softfloat.spec.formats import F64, FLOAT_OF_WIDTH, Format, Integer
 from softfloat.spec.signature import Signature
 from softfloat.spec.trust import Trust
 
@@ -35,7 +39,10 @@ _ON_FLOATS: dict[Op, Callable[..., Value]] = {
     Op.FLT: lambda builder, x, y: builder.binary("fcmp olt", x, y),
     Op.FLE: lambda builder, x, y: builder.binary("fcmp ole", x, y),
 }
-OPS = (*_BINARY, *_COMPARISONS, *_CASTS, *_OTHERS, *_ON_FLOATS)
+_ON_ONE_FLOAT = (Op.FROUND, Op.FTOI, Op.FEXTEND)
+OPS = (*_BINARY, *_COMPARISONS, *_CASTS, *_OTHERS, *_ON_FLOATS, *_ON_ONE_FLOAT)
+_APART = ("noinline", "cold")
+_RARELY = ', !prof !{!"branch_weights", i32 1, i32 2000}'
 NO_FLOAT = "noimplicitfloat"  # stops LLVM from making fabs or fcmp of bit operations
 # A SPIR consumer may lack 64-bit integers, whatever the size of its pointers.
 _GPUS = ("nvptx", "amdgcn")
@@ -72,9 +79,34 @@ class BodyPrinter:
     attributes: tuple[str, ...] = ()  # for each function
     trust: Trust | None = None  # what a body may rely on its device for
 
+    def body(self, model: Model, name: str, signature: Signature) -> Callee:
+        """Prints a model's internal function, with the device's floats where they are trusted.
+
+        `signature` is the model's, but that it may carry a float's bits in an integer.
+        """
+        general = model.program.graph._replace(signature=signature)
+        if not (self.trust and (form := trusted_form(model, self.trust))):
+            return self.scalar(general, name, internal=True)
+        fallback = None
+        if form.has_doubt:
+            apart = BodyPrinter(self.triple, self.int64, attributes=(*self.attributes, *_APART))
+            fallback = apart.scalar(general, f"{name}.general", internal=True)
+            signature = signature._replace(outputs=(*signature.outputs, DOUBT))
+        has_doubles = any(x.op in FLOAT_OPS and x.bits == F64.bits for x in form.graph.nodes)
+        attributes = [word for word in self.attributes if word != "noduplicate"]
+        attributes += ["alwaysinline"] if fallback else []
+        printer = replace(self, int64=has_doubles or self.int64, attributes=tuple(attributes))
+        return printer.scalar(form.graph._replace(signature=signature), name, True, None, fallback)
+
     def scalar(
-        self, graph: Graph, name: str, internal: bool, switch: Switch | None = None
+        self,
+        graph: Graph,
+        name: str,
+        internal: bool,
+        switch: Switch | None = None,
+        fallback: Callee | None = None,
     ) -> Callee:
+        """Prints a graph. With a `fallback`, its last output tells when to call that instead."""
         builder = Builder()
         inputs = [builder.parameter(holding(fmt), name=x) for x, fmt in graph.signature.inputs]
         if switch:
@@ -82,19 +114,22 @@ class BodyPrinter:
         # This attribute does what hiding the bits does, at no cost, but it also keeps loops from
         # being vectorised and does not survive a translation to SPIR-V.
         is_marked = self.triple.startswith(_GPUS) and not self.trust
-        if (
-            self.triple.startswith(_CPUS) and not self.trust
-        ):  # LLVM vectorises the loops that call it
-            graph = without_shortcuts(graph)
+        if self.triple.startswith(_CPUS) and not self.trust:
+            graph = without_shortcuts(graph)  # LLVM vectorises the loops that call it
         int64 = has_int64(self.triple) if self.int64 is None else self.int64
-        graph = for_device(graph, OPS, int64, hides=not (is_marked or self.trust))
+        is_safe = may_show_floats(graph.signature, self.trust) if self.trust else is_marked
+        graph = for_device(graph, OPS, int64, hides=not is_safe)
         roots = print_inline(builder, graph, inputs)
         outputs = [
             builder.cast("bitcast", builder.resized(root, _word(fmt.bits)), holding(fmt))
             for root, (_, fmt) in zip(roots, graph.signature.outputs, strict=True)
         ]
+        signature = graph.signature
+        if fallback:
+            outputs = _unless_doubted(builder, outputs, fallback, inputs)
+            signature = signature._replace(outputs=signature.outputs[:-1])
         builder.uses_memory |= switch is not None
-        return self._define(builder, graph.signature, outputs, name, internal, is_marked)
+        return self._define(builder, signature, outputs, name, internal, is_marked)
 
     def vector(self, signature: Signature, lanes: int, name: str, scalar: Callee) -> Callee:
         """Prints a function that calls the scalar one for each lane. It needs `pointers`."""
@@ -146,6 +181,21 @@ def print_inline(builder: Builder, graph: Graph, inputs: Sequence[Value]) -> lis
     return [values[root] for root in graph.roots]
 
 
+def _unless_doubted(
+    builder: Builder, results: Sequence[Value], fallback: Callee, inputs: Sequence[Value]
+) -> list[Value]:
+    """Returns all the results but the last or, if that is not zero, the fallback's."""
+    *quick, doubt = results
+    before, doubted, joined = builder.block, builder.label("doubted"), builder.label("joined")
+    is_doubted = builder.binary("icmp ne", doubt, 0)
+    builder.emit(VOID, f"br {is_doubted}, label %{doubted}, label %{joined}{_RARELY}")
+    builder.begin(doubted)
+    general = builder.members(builder.call(fallback, inputs), [x.type for x in quick])
+    builder.jump(joined)
+    builder.begin(joined)
+    return [builder.phi({before: x, doubted: y}) for x, y in zip(quick, general, strict=True)]
+
+
 def _word(bits: int) -> Type:
     return Type(f"i{bits}")
 
@@ -180,9 +230,24 @@ class _NodePrinter:
                 builder.cast("bitcast", x, holding(FLOAT_OF_WIDTH[x.type.bits])) for x in args
             ]
             return builder.cast("bitcast", _ON_FLOATS[node.op](builder, *floats), kind)
+        if node.op in _ON_ONE_FLOAT:
+            return builder.cast("bitcast", self._of_one_float(node, *args), kind)
         if node.op in _OTHERS:
             return _OTHERS[node.op](builder, *args)
         return builder.binary(f"icmp {node.op}" if node.op in _COMPARISONS else node.op, *args)
+
+    def _of_one_float(self, node: Node, word: Value) -> Value:
+        builder, own = self._builder, holding(FLOAT_OF_WIDTH[node.bits])
+        if node.op is Op.FEXTEND:
+            narrow = builder.resized(word, _word(node.value))
+            return builder.resized(
+                builder.cast("bitcast", narrow, holding(FLOAT_OF_WIDTH[node.value])), own
+            )
+        x = builder.cast("bitcast", word, own)
+        if node.op is Op.FROUND:
+            return builder.intrinsic(f"llvm.{TO_INTEGRAL[node.value]}", x)
+        # Out of range the cast gives poison, where the node gives some integer.
+        return builder.emit(word.type, f"freeze {builder.cast('fptosi', x, word.type)}")
 
     def _fork(self, fork: Fork, values: dict[int, Value]) -> dict[int, Value]:
         builder, nodes = self._builder, [self._graph.nodes[i] for i in fork.positions]

@@ -25,7 +25,6 @@ from softfloat.codegen.rewriter.adapters import (
 from softfloat.codegen.rewriter.options import Options
 from softfloat.codegen.rewriter.scanner import Abi
 from softfloat.errors import SoftfloatError
-from softfloat.graph import Graph
 from softfloat.model.functions import FUNCTIONS
 from softfloat.model.models import Model
 from softfloat.model.operations import Operation, all_operations
@@ -159,8 +158,10 @@ class BodyLibrary:
         if has_long_body(model.operation.function.name):
             attributes += ("noduplicate",)  # or LLVM would unroll a loop that calls it
             int64 = self._options.int64 or None
+        if trust := self._options.trust:
+            trust = replace(trust, lacks=trust.lacks | self._options.lacks)
         self._bodies[name] = _Body(
-            model, name, self._triple, attributes, half_as_bits, int64, self._options.trust
+            model, name, self._triple, attributes, half_as_bits, int64, trust
         )
         inputs, outputs = (
             [HALF_BITS if half_as_bits and x == HALF else x for x in kinds]
@@ -208,17 +209,17 @@ def _operations() -> dict[tuple[str, Format | None, Format | None], Operation]:
 def _printed(body: _Body) -> Callee:
     model, name, triple, attributes, half_as_bits, int64, trust = body
     printer = BodyPrinter(triple, int64, attributes=attributes, trust=trust)
-    graph = _with_half_as_bits(model.program.graph) if half_as_bits else model.program.graph
-    return printer.scalar(graph, name, internal=True)
+    signature = _with_half_as_bits(model.signature) if half_as_bits else model.signature
+    return printer.body(model, name, signature)
 
 
-def _with_half_as_bits(graph: Graph) -> Graph:
-    """Returns the graph with a 32-bit integer for each port that is a half.
+def _with_half_as_bits(signature: Signature) -> Signature:
+    """Returns the signature with a 32-bit integer for each port that is a half.
 
     The high 16 bits must be zero in an input, and may be anything in an output.
     """
     inputs, outputs = (
         tuple(port._replace(format=U32) if port.format is F16 else port for port in ports)
-        for ports in graph.signature
+        for ports in signature
     )
-    return graph._replace(signature=Signature(inputs, outputs))
+    return Signature(inputs, outputs)

@@ -88,7 +88,7 @@ class Real:
         """Returns self * factor + addend, rounded once."""
         return Real(self._apply(Op.FMA, factor, addend))
 
-    def times_plus_roughly(self, factor: Real, addend: float) -> Real:
+    def times_plus_roughly(self, factor: Real | float, addend: Real | float) -> Real:
         """Returns self * factor + addend, rounded once or twice as the target prefers."""
         return Real(self._apply(Op.FMULADD, factor, addend))
 

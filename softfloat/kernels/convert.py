@@ -45,7 +45,7 @@ def convert_sat(rules: Rules[Any, Any], pattern: Word) -> Result:
     general = _float_to_integer(rules, x)
     if rules.flags or rules.rounding not in INTEGRAL_ROUNDINGS or not Real.holds(source):
         return general
-    return unflagged(prefer(_clamped_in_hardware(x, target, rules.rounding), general.pattern))
+    return unflagged(prefer(clamped_in_hardware(x, target, rules.rounding), general.pattern))
 
 
 def rint(rules: Rules[Float, Float], pattern: Word) -> Result:
@@ -89,7 +89,7 @@ def _float_to_integer(rules: Rules[Float, Integer], x: Fields) -> Result:
     return select(invalid, Result(stand_in, word.constant(Flag.INVALID)), valid)
 
 
-def _clamped_in_hardware(x: Fields, target: Integer, rounding: str) -> Word:
+def clamped_in_hardware(x: Fields, target: Integer, rounding: str) -> Word:
     """Converts x to the integer type, saturating, with float instructions."""
     number = x.real()
     raised = number.at_least(target.min)

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from softfloat.model.rows import Function, Names, Output
 from softfloat.spec.formats import FLOATS, I32
 from softfloat.spec.profiles import ROUNDINGS
+
+if TYPE_CHECKING:
+    from softfloat.kernels.library.kernel import Kernel
 
 _NAMES = """exp exp2 exp10 expm1 log log2 log10 log1p pow powr pown rootn cbrt rsqrt hypot
 sin cos tan sincos sinpi cospi tanpi asin acos atan atan2 asinpi acospi atanpi atan2pi
@@ -29,6 +32,12 @@ class _Deferred:
 
     def __call__(self, *arguments: Any) -> Any:
         return getattr(import_module(self.module), self.finder)(self.name)(*arguments)
+
+
+def library_kernel(name: str) -> Kernel:
+    """Returns a function's kernel itself, which imports the library."""
+    found: Kernel = import_module(_KERNELS).kernel(name)
+    return found
 
 
 def measuring_kernel(name: str) -> _Deferred:

@@ -11,7 +11,7 @@ from softfloat import core
 from softfloat.graph.interpreter import NUMPY, interpret
 from softfloat.graph.lowering import lower, quick_stage
 from softfloat.kernels.library import derivation, stored, table
-from softfloat.kernels.library.results import SURE_IN_DOUBLES
+from softfloat.kernels.library.forms import ON_HOST
 from softfloat.model.models import Model
 from softfloat.model.operations import all_operations
 from softfloat.spec.formats import F32, F64
@@ -59,7 +59,7 @@ def test_the_stated_error_bounds_hold_with_room_to_spare(operation):
     operands = Stream(operation).operands(range(1 << 16, (1 << 16) + 16384))
     stated = kernel.accuracy(operation.operand) - kernel.lost_bits
     assert library_errors.right_bits_in_integers(model, [x[::16] for x in operands]) > stated + 2
-    assert library_errors.right_bits_in_doubles(model, operands) > SURE_IN_DOUBLES + 1
+    assert library_errors.right_bits_in_doubles(model, operands) > ON_HOST.sure_bits + 1
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,10 @@ class Point(NamedTuple, Generic[N]):
 
 def _small_angle(of: Evaluation[N], rise: N, run: N) -> N:
     """Returns atan(rise / run) for a slope up to 1, by turning to the nearest sixteenth's angle."""
+    of = of.with_tables_for_pairs()
+    if not of.has_tables:
+        slope = rise / run
+        return slope * of.polynomial("atan", slope * slope)
     slot = rise.sixteenths_of(run).at_most(15)
     slope = rise.lookup(_SLOPES, slot)
     left = (-slope).times_plus(run, rise) / slope.times_plus(rise, run)

@@ -11,17 +11,18 @@ from softfloat.kernels.library.evaluation import BELOW, ON, Evaluation, counted
 from softfloat.kernels.library.fixed_point import top
 from softfloat.kernels.library.numbers import N
 from softfloat.kernels.library.small_arguments import vanishing_at_zero
-from softfloat.spec.formats import F64
 
 _STEP_BITS = 5  # a turn has 32 steps
 # Below these powers of two, multiplying by 16 / pi is accurate enough to reduce an operand.
 _REACH_IN_DOUBLES, _REACH_IN_INTEGERS = 14, -4
 _LEAST_LEFT = -17  # if less than this power of two is then left, too many bits have cancelled
-_MOST_HALF_TURNS = 46  # a double cannot count the steps in more than this power of two
 
 
 class Angle(NamedTuple, Generic[N]):
-    """An angle that is not negative, as whole steps and at most half a step more or less."""
+    """An angle that is not negative, as whole steps and at most half a step more or less.
+
+    Without tables, a step is a quarter of a turn.
+    """
 
     steps: Word
     left: N
@@ -31,6 +32,12 @@ class Angle(NamedTuple, Generic[N]):
         square = left * left
         sine = left * of.polynomial("sin", square)
         cosine_less_one = square * of.polynomial("cos", square)
+        if not of.has_tables:
+            cosine, is_odd = left.like(1).plus_smaller(cosine_less_one), (steps & 1) != 0
+            return (
+                sine.unless(select, is_odd, cosine).negated_if((steps & 2) != 0),
+                cosine.unless(select, is_odd, sine).negated_if(((steps + 1) & 2) != 0),
+            )
         across, along = (left.lookup(stored.table(name), steps) for name in ("sines", "cosines"))
 
         def turned(start: N, slope: N) -> N:
@@ -40,13 +47,22 @@ class Angle(NamedTuple, Generic[N]):
         return turned(across, along), turned(along, -across)
 
 
+def _steps_in_half_turn(of: Evaluation[N]) -> int:
+    return 1 << (_STEP_BITS - 1) if of.has_tables else 2
+
+
 def _in_radians(of: Evaluation[N], x: Fields) -> tuple[N, N]:
     """Returns the sine and the cosine of |x|."""
     size = of.convert(x).size()
     reach = _REACH_IN_DOUBLES if of.in_doubles else _REACH_IN_INTEGERS
     is_far = x.magnitude >= x.format.power_of_two(reach)
-    near, far = Angle(*size.reduced(16 / stored.constant("pi"))), _by_digits(of, x, size)
-    of.leave_to_integers(~is_far & (near.steps != 0) & (near.left.exponent < _LEAST_LEFT))
+    near = Angle(*size.reduced(_steps_in_half_turn(of) / stored.constant("pi")))
+    has_cancelled = (near.steps != 0) & (near.left.exponent < _LEAST_LEFT)
+    if not of.has_tables:
+        of.leave_to_integers(is_far | has_cancelled)
+        return near.sine_and_cosine(of)
+    far = _by_digits(of, x, size)
+    of.leave_to_integers(~is_far & has_cancelled)
     steps = branch(is_far, far.steps, near.steps)
     return Angle(steps, near.left.unless(branch, is_far, far.left)).sine_and_cosine(of)
 
@@ -96,9 +112,10 @@ def _digits(place: Word, skipped: int, most: int) -> list[Word]:
 
 def in_half_turns(of: Evaluation[N], x: Fields) -> tuple[N, N]:
     """Returns the sine and the cosine of pi * |x|, where x is no integer."""
-    if x.format is F64:
-        of.leave_to_integers(x.magnitude >= F64.power_of_two(_MOST_HALF_TURNS))
-    return Angle(*of.magnitude(x).reduced(16)).sine_and_cosine(of)
+    if of.in_pairs:  # one float could not count the steps
+        most = x.format.power_of_two(x.format.fraction_bits - 1 - _STEP_BITS)
+        of.leave_to_integers(x.magnitude >= most)
+    return Angle(*of.magnitude(x).reduced(_steps_in_half_turn(of))).sine_and_cosine(of)
 
 
 def _odd(x: Fields, value: N) -> N:

@@ -94,6 +94,19 @@ def derived() -> dict[str, Any]:
             "sin": _series(*squares, "0.19", _of_square(lambda f: mp.sinpi(f / 16) / f)),
             "cos": _series(*squares, "2", _of_square(lambda f: (mp.cospi(f / 16) - 1) / f**2)),
             "atan": _series("0", "0.00123", "1", _of_square(lambda r: mp.atan(r) / r)),
+            "exp without tables": _series(
+                "-0.501", "0.501", "0.58", lambda f: mp.expm1(f * mp.ln2) / f
+            ),
+            "log without tables": _series("-0.2501", "0.5001", "0.81", lambda r: mp.log1p(r) / r),
+            "sin without tables": _series(
+                *squares, "1.41", _of_square(lambda f: mp.sinpi(f / 2) / f)
+            ),
+            "cos without tables": _series(
+                *squares, "2.8", _of_square(lambda f: (mp.cospi(f / 2) - 1) / f**2)
+            ),
+            "atan without tables": _series(
+                "0", "1.01", "0.78", _of_square(lambda r: mp.atan(r) / r)
+            ),
             "erf": _piecewise("0.14", lambda u: mp.erf(u * 4 / 9) / (u * 4 / 9)),
             "erfc": _piecewise("0.14", _scaled_erfc),
             "lgamma": _piecewise("1", _stirling_remainder),

@@ -1,11 +1,10 @@
-"""Computes with the processor's doubles: singly for narrow results, and in pairs for binary64.
+"""Computes with a processor's floats: in doubles for narrow results, or else in pairs of floats.
 
-These need a fused multiply-add. Their range is a double's, so their results must be checked.
+A pair needs a fused multiply-add. Their range is a float's, so their results must be checked.
 """
 
 from __future__ import annotations
 
-import struct
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -15,12 +14,11 @@ from typing import Any, NamedTuple, Self
 from softfloat.graph import Bit, Word, select
 from softfloat.graph.reals import Real
 from softfloat.kernels.library.fixed_point import top
+from softfloat.kernels.library.forms import MID_RANGE
 from softfloat.kernels.library.numbers import Constant, Number, looked_up
 from softfloat.kernels.library.stored import Polynomial, Table
-from softfloat.spec.formats import F64, Float
-
-MID_RANGE = 900  # between 2**-900 and 2**900, neither half of a pair underflows or overflows
-_TO_INTEGER = F64.rounding_addend
+from softfloat.reference.floats import encode, round_to_precision
+from softfloat.spec.formats import F32, F64, Float
 
 
 class Truncation(NamedTuple):
@@ -40,23 +38,33 @@ class InDoubles(Number):
     @abstractmethod
     def truncated(self, fmt: Float) -> Truncation: ...
 
+    @property
+    def carrier(self) -> Float:
+        return self.high.format
+
+    @property
+    def _to_integer(self) -> Real:
+        """Returns the number that rounds a smaller one to an integer when it is added to it."""
+        return self.high.constant(self.carrier.rounding_addend)
+
     def _entry(self, entries: Sequence[Fraction], index: Word | None) -> Real:
-        patterns = [int.from_bytes(struct.pack("<d", x), "little") for x in entries]
+        patterns = [encode(self.carrier, x) for x in entries]
         return Real(looked_up(self.high.pattern, patterns, index))
 
     def _in_doubles(self, coefficients: Sequence[Table], piece: Word | None) -> Real:
         """Returns a polynomial's value at `high`, by Horner's rule."""
         total = self._entry(coefficients[-1], piece)
         for entries in reversed(coefficients[:-1]):
-            total = total.times_plus(self.high, self._entry(entries, piece))
+            total = total.times_plus_roughly(self.high, self._entry(entries, piece))
         return total
 
     def _integer_in(self, shifted: Real) -> Word:
-        """Returns the integer that adding _TO_INTEGER has left in a double's low bits."""
-        return shifted.pattern - shifted.constant(_TO_INTEGER).pattern
+        """Returns the integer that adding `_to_integer` has left in a float's low bits."""
+        return shifted.pattern - self._to_integer.pattern
 
     def _power_of_two(self, power: Word | int) -> Real:
-        return Real((self.high.pattern.constant(F64.bias) + power) << F64.fraction_bits)
+        fmt = self.carrier
+        return Real((self.high.pattern.constant(fmt.bias) + power) << fmt.fraction_bits)
 
     def _leading_double(self, significand: Word, exponent: Word) -> Real:
         """Returns the first 53 bits of a significand, with its exponent, as a double."""
@@ -64,11 +72,11 @@ class InDoubles(Number):
         return Real((field << F64.fraction_bits) + (top(significand, 64) >> 11))
 
     def of_integer(self, integer: Word) -> Self:
-        shifted = Real(integer + self.high.constant(_TO_INTEGER).pattern)
-        return type(self)(shifted - _TO_INTEGER)
+        return type(self)(Real(integer + self._to_integer.pattern) - self._to_integer)
 
     def leading(self, bits: int) -> Word:
-        return (self.high.size().pattern >> (F64.fraction_bits - bits)) - (F64.bias << bits)
+        fmt = self.carrier
+        return (self.high.size().pattern >> (fmt.fraction_bits - bits)) - (fmt.bias << bits)
 
     @property
     def is_zero(self) -> Bit:
@@ -79,16 +87,16 @@ class InDoubles(Number):
         return self.high.pattern < 0
 
     def sixteenths_of(self, larger: Self) -> Word:
-        return self._integer_in((self.high / larger.high).times_plus(16, _TO_INTEGER))
+        return self._integer_in((self.high / larger.high).times_plus_roughly(16, self._to_integer))
 
 
 def _flipped(x: Real, condition: Bit) -> Real:
-    return Real(select(condition, x.pattern ^ F64.sign_bit, x.pattern))
+    return Real(select(condition, x.pattern ^ x.format.sign_bit, x.pattern))
 
 
 @dataclass(frozen=True)
 class Double(InDoubles):
-    """One double, which has 29 bits more than binary32."""
+    """One double, which has 29 bits more than binary32. Its multiply-adds need not be fused."""
 
     def lookup(self, entries: Sequence[Fraction], index: Word | None = None) -> Double:
         return Double(self._entry(entries, index))
@@ -121,16 +129,19 @@ class Double(InDoubles):
         return Double(self.high / other.high)
 
     def times_plus(self, factor: Double | Constant, addend: Double | Constant) -> Double:
-        return Double(self.high.times_plus(self.like(factor).high, self.like(addend).high))
+        return Double(self.high.times_plus_roughly(self.like(factor).high, self.like(addend).high))
 
     def sqrt(self) -> Double:
         return Double(self.high.sqrt())
 
     def reduced(self, factor: Constant) -> tuple[Word, Double]:
-        shifted = self.high.times_plus(float(factor), _TO_INTEGER)
-        left = self.high.times_plus(float(factor), shifted.constant(_TO_INTEGER) - shifted)
-        if low := float(factor - Fraction(float(factor))):
-            left = self.high.times_plus(low, left)
+        short = round_to_precision(
+            Fraction(factor), F64.precision - F32.precision
+        )  # times an operand, it is exact
+        shifted = self.high.times_plus_roughly(float(factor), self._to_integer)
+        left = self.high.times_plus_roughly(float(short), self._to_integer - shifted)
+        if short != factor:
+            left = self.high.times_plus_roughly(float(factor - short), left)
         return self._integer_in(shifted), Double(left)
 
     def polynomial(self, polynomial: Polynomial, piece: Word | None) -> Double:
@@ -160,7 +171,10 @@ def _plus_product(addend: Real, x: Real, y: Real | None) -> Real:
 
 @dataclass(frozen=True)
 class Pair(InDoubles):
-    """The sum of two doubles, which has about 100 bits. `low` is None if it is known to be zero."""
+    """The sum of two floats, with twice their precision. `low` is None if it is known to be zero.
+
+    A device may flush the smallest terms. That is negligible beside a number in mid-range.
+    """
 
     low: Real | None = None
 
@@ -178,7 +192,7 @@ class Pair(InDoubles):
         return Pair(function(self.high), None if self.low is None else function(self.low))
 
     def lookup(self, entries: Sequence[Fraction], index: Word | None = None) -> Pair:
-        lows = [x - Fraction(float(x)) for x in entries]
+        lows = [x - round_to_precision(x, self.carrier.precision) for x in entries]
         return Pair(self._entry(entries, index), self._entry(lows, index) if any(lows) else None)
 
     def of_significand(self, is_negative: Bit, significand: Word, exponent: Word) -> Pair:
@@ -241,16 +255,22 @@ class Pair(InDoubles):
         return Pair(root, _plus(left, self.low) / (root + root))
 
     def reduced(self, factor: Constant) -> tuple[Word, Pair]:
-        product = self * factor
-        shifted = product.high + _TO_INTEGER
-        left = replace(product, high=product.high - (shifted - _TO_INTEGER))
+        # Two binary32 floats hold too little of the factor, so the rest of it comes afterwards.
+        first = (
+            round_to_precision(Fraction(factor), F32.precision) if self.carrier is F32 else factor
+        )
+        product = self * first
+        shifted = product.high + self._to_integer
+        left = replace(product, high=product.high - (shifted - self._to_integer))
         left = left if left.low is None else Pair.normalized(left.high, left.low)
-        return self._integer_in(shifted), left
+        return self._integer_in(shifted), left if first == factor else left + self * (
+            factor - first
+        )
 
     def polynomial(self, polynomial: Polynomial, piece: Word | None) -> Pair:
         """Only the terms that are large enough to need it are computed in pairs."""
         coefficients, in_pairs = polynomial.coefficients, 0
-        while polynomial.tail(in_pairs) > polynomial.tolerance * 2**F64.precision:
+        while polynomial.tail(in_pairs) > polynomial.tolerance * 2**self.carrier.precision:
             in_pairs += 1
         total = Pair(self._in_doubles(coefficients[in_pairs:], piece))
         for degree in reversed(range(in_pairs)):
@@ -262,10 +282,12 @@ class Pair(InDoubles):
     def truncated(self, fmt: Float) -> Truncation:
         total = Pair.normalized(self.high, self._low)
         size = total.high.size().pattern
-        low = Real(total._low.pattern ^ (total.high.pattern & F64.sign_bit))
-        # Adding this leaves `low` in the last bits, in units of 2**-32 of the ULP on its side.
-        binade = (size - (low.pattern >> 63)) & F64.infinity
-        addend = binade - (32 << F64.fraction_bits) + (F64.min_normal >> 1)
+        low = Real(total._low.pattern ^ (total.high.pattern & fmt.sign_bit))
+        # Adding this leaves `low` in the last bits, in units of 2**-half of the ULP on its side.
+        half, last = fmt.bits // 2, fmt.bits - 1
+        binade = (size - (low.pattern >> last)) & fmt.infinity
+        addend = binade - (half << fmt.fraction_bits) + (fmt.min_normal >> 1)
         offset = (low + Real(addend)).pattern - addend
-        least, most = F64.power_of_two(-MID_RANGE), F64.power_of_two(MID_RANGE)
-        return Truncation(size - (offset >> 63), offset << 32, (size - least).above(most - least))
+        least, most = fmt.power_of_two(-MID_RANGE[fmt]), fmt.power_of_two(MID_RANGE[fmt])
+        is_extreme = (size - least).above(most - least)
+        return Truncation(size - (offset >> last), offset << half, is_extreme)

@@ -13,7 +13,7 @@ from softfloat.graph.values import WordLike
 from softfloat.kernels import specials
 from softfloat.kernels.floats import Fields
 from softfloat.kernels.library import stored
-from softfloat.kernels.library.doubles import MID_RANGE
+from softfloat.kernels.library.forms import TABLE_BITS, Form
 from softfloat.kernels.library.numbers import N
 from softfloat.kernels.library.wide import Wide
 from softfloat.spec.formats import Float
@@ -61,12 +61,36 @@ class Evaluation(Generic[N]):
     operands: Sequence[Fields]  # those that are floats
     convert: Callable[[Fields], N]
     accuracy: int  # how many bits of a polynomial's value are right
-    in_doubles: bool
+    form: Form | None  # None for the form in integers
     remarks: Remarks
 
     @property
     def format(self) -> Float:
         return self.rules.result
+
+    @property
+    def in_doubles(self) -> bool:
+        """Tells whether this is a quick form, in a processor's floats."""
+        return self.form is not None
+
+    @property
+    def in_pairs(self) -> bool:
+        """Tells whether this is a quick form whose floats have no more range than the result."""
+        return self.form is not None and self.form.is_paired(self.format)
+
+    @property
+    def has_tables(self) -> bool:
+        return self.form is None or self.form.has_tables
+
+    @property
+    def table_bits(self) -> int:
+        """Returns how many bits of an operand a table takes care of."""
+        return TABLE_BITS if self.has_tables else 0
+
+    @property
+    def mid_range(self) -> int:
+        """Returns the n for which this form takes operands from 2**-n up to 2**n."""
+        return self.form.mid_range if self.form else self.format.bias
 
     @property
     def negligible(self) -> int:
@@ -77,9 +101,10 @@ class Evaluation(Generic[N]):
         """Tells whether x**power is negligible beside 1."""
         return x.magnitude < self.format.power_of_two(-self.negligible // power)
 
-    def is_extreme(self, pattern: Word, least_exponent: int = -MID_RANGE) -> Bit:
+    def is_extreme(self, pattern: Word, least_exponent: int | None = None) -> Bit:
         """Tells whether a pattern is anything but that of a positive number in mid-range."""
-        least, most = map(self.format.power_of_two, (least_exponent, MID_RANGE))
+        exponents = least_exponent or -self.mid_range, self.mid_range
+        least, most = map(self.format.power_of_two, exponents)
         return ~(pattern - max(least, 1)).below(most - max(least, 1))
 
     def number(self, x: Fields) -> N:
@@ -87,19 +112,33 @@ class Evaluation(Generic[N]):
 
         Call it after naming the special cases, or their operands would be left to integers too.
         """
-        if self.format.bias > MID_RANGE:
+        if self.format.bias > self.mid_range:
             self.leave_to_integers(self.is_extreme(x.magnitude) & ~x.is_zero)
         return self.convert(x)
 
     def magnitude(self, x: Fields) -> N:
         return self.number(x).size()
 
+    def integer(self, n: Word) -> N:
+        """Returns an operand that is an integer as a number, as `number` does a float."""
+        if self.form and (most := 1 << (self.form.carrier.fraction_bits - 1)) < 1 << 31:
+            self.leave_to_integers(~(n + most).below(2 * most))
+        return self.convert(self.operands[0]).of_integer(n)
+
     def polynomial(self, series: str, x: N, piece: Word | None = None) -> N:
+        """Returns a stored series at x. Without tables, one that has no pieces reaches further."""
+        series = series if self.has_tables or piece is not None else f"{series} without tables"
         return x.polynomial(stored.polynomial(series, self.accuracy), piece)
 
     def sharper(self, bits: int) -> Evaluation[N]:
         """Returns this evaluation with more accurate polynomials, for a step that loses bits."""
         return replace(self, accuracy=self.accuracy + bits) if self.in_doubles else self
+
+    def with_tables_for_pairs(self) -> Evaluation[N]:
+        """Returns the evaluation for a series that converges too slowly to be summed in pairs."""
+        if self.form and self.in_pairs:
+            return replace(self, form=self.form._replace(has_tables=True))
+        return self
 
     def nan(self, is_invalid: Bit | None = None) -> None:
         """Gives a NaN if an operand is one, or if the operation is invalid."""

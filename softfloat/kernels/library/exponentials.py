@@ -12,7 +12,6 @@ from softfloat.kernels.library.evaluation import ABOVE, BELOW, ON, Evaluation, c
 from softfloat.kernels.library.numbers import Constant, N
 from softfloat.kernels.library.small_arguments import vanishing_at_zero
 from softfloat.reference.floats import encode
-from softfloat.spec.formats import F64
 
 
 def log2_of_e() -> Fraction:
@@ -20,18 +19,21 @@ def log2_of_e() -> Fraction:
 
 
 def _split(of: Evaluation[N], x: N, log2_of_base: Constant) -> tuple[N, N]:
-    """Returns the s and the small e for which base**x is s * (1 + e). s is 2**(k / 16)."""
-    k, left = x.reduced(16 * log2_of_base)
-    binade = k.shift_right_signed(4)
-    if of.in_doubles and of.format is F64:
-        binade = binade.at_least(-F64.bias).at_most(F64.bias + 1)
-    scale = x.lookup(stored.table("powers of two"), k).scaled(binade)
-    return scale, left * of.polynomial("exp", left)
+    """Returns the s and the small e for which base**x is s * (1 + e).
+
+    s is 2**(k / 16), or 2**k without tables.
+    """
+    k, left = x.reduced(2**of.table_bits * log2_of_base)
+    binade = k.shift_right_signed(of.table_bits)
+    if of.in_pairs:
+        binade = binade.at_least(-of.format.bias).at_most(of.format.bias + 1)
+    within = x.lookup(stored.table("powers of two"), k) if of.has_tables else x.like(1)
+    return within.scaled(binade), left * of.polynomial("exp", left)
 
 
 def power(of: Evaluation[N], x: N, log2_of_base: Constant) -> N:
     """Returns base**x."""
-    scale, excess = _split(of.sharper(-4), x, log2_of_base)  # the excess is below 2**-5
+    scale, excess = _split(of.sharper(-of.table_bits), x, log2_of_base)  # the excess is that small
     return scale.corrected_by(scale, excess)
 
 
@@ -91,6 +93,8 @@ def expm1(of: Evaluation[N], x: Fields) -> N:
 
 def _growth(of: Evaluation[N], x: Fields) -> tuple[N, N]:
     """Returns exp(|x|) - 1 and 1 - exp(-|x|)."""
+    if of.in_pairs:  # the reciprocal of so large a number could be flushed
+        of.leave_to_integers(reaches(x, of.mid_range * math.log(2)))
     rise = _less_one(of, of.magnitude(x), log2_of_e())
     return rise, rise / (rise + 1)
 

@@ -13,12 +13,14 @@ from softfloat.kernels.floats import Fields, as_read, word_for
 from softfloat.kernels.library import results
 from softfloat.kernels.library.doubles import Double, Pair
 from softfloat.kernels.library.evaluation import Definition, Evaluation, Remarks, any_of
-from softfloat.kernels.library.results import SURE_IN_DOUBLES, Rounded
+from softfloat.kernels.library.forms import ON_HOST, Form, on_devices
+from softfloat.kernels.library.results import Rounded
 from softfloat.kernels.library.wide import Wide
 from softfloat.spec.formats import F32, F64, Float
 from softfloat.spec.profiles import Rules
 
 _MARGIN = 4  # bits by which a step is more accurate than the value must be
+_LEAST_SURE = 8  # bits; with fewer, a quick form would be doubted too often to be of use
 _SECOND_TRY = 184  # bits; the hardest cases that are known of atan2 need about 160
 _FOR_TWO_SINGLES = 104  # bits, for two binary32 operands, whose hardest cases should need about 90
 
@@ -30,6 +32,7 @@ class Kernel:
     definitions: tuple[Definition, ...]  # one for each output that is a float
     arity: int = 1
     lost_bits: int = 8  # by how much the value in integers may be less accurate than its steps
+    lost_in_floats: int = 6  # the same for a quick form
     is_algebraic: bool = False  # if so, it finds its side of a boundary exactly
     has_integer_operand: bool = False
     tries_again: bool = False  # whether a binary64 value that is in doubt is computed more closely
@@ -38,7 +41,7 @@ class Kernel:
     def accuracy(self, fmt: Float) -> int:
         """Returns how many bits of each step in integers are right."""
         if self.is_algebraic:
-            return fmt.precision + SURE_IN_DOUBLES + _MARGIN + self.lost_bits
+            return fmt.precision + ON_HOST.sure_bits + _MARGIN + self.lost_bits
         if fmt is F32 and self.arity > 1:
             return _FOR_TWO_SINGLES
         return 126 if fmt is F64 else 62
@@ -49,6 +52,22 @@ class Kernel:
         None does if the kernel finds its side exactly, or if every input has been tried.
         """
         return not self.is_algebraic and (fmt is F64 or self.arity > 1)
+
+    def device_forms(self, fmt: Float) -> list[Form]:
+        """Returns the quick forms that are accurate enough for this function, the best first."""
+        forms = (
+            form._replace(sure_bits=min(form.sure_bits, form.spare_bits(fmt) - self.lost_in_floats))
+            for form in on_devices(fmt)
+        )
+        return [form for form in forms if form.sure_bits >= _LEAST_SURE]
+
+    def quickly(self, rules: Rules[Float, Float], form: Form, *patterns: Word) -> list[Word]:
+        """Returns the outputs by a quick form alone, and then whether they are in doubt."""
+        quick = [self.in_floats(rules, each, patterns, form) for each in self.definitions]
+        outputs = [rounded.pattern for rounded, _ in quick]
+        if self.integer_output:
+            outputs.append(self.integer_output(*as_read(rules, *patterns)))
+        return [*outputs, any_of(*(doubt for _, doubt in quick)).as_word(32)]
 
     def __call__(self, rules: Rules[Float, Float], *patterns: Word) -> list[Word]:
         outputs, flags, _, is_unsure = self._traced(rules, patterns)
@@ -63,7 +82,7 @@ class Kernel:
         self, rules: Rules[Float, Float], patterns: Sequence[Word]
     ) -> tuple[list[Word], Word, list[Word], Word]:
         general = [self._in_integers(rules, each, patterns) for each in self.definitions]
-        quick = [self._in_doubles(rules, each, patterns) for each in self.definitions]
+        quick = [self.in_floats(rules, each, patterns, ON_HOST) for each in self.definitions]
         is_doubtful, bits = any_of(*(doubt for _, doubt in quick)), word_for(rules)
         is_unsure = any_of(*(doubt for _, doubt in general)) & self.may_be_unsure(rules.result)
         in_integers = (*(x for rounded, _ in general for x in rounded), is_unsure.as_word(bits))
@@ -80,34 +99,41 @@ class Kernel:
         rules: Rules[Float, Float],
         definition: Definition,
         patterns: Sequence[Word],
-        accuracy: int | None = None,
+        manner: Form | int,
     ) -> tuple[Any, Remarks]:
-        """Returns one output before any rounding: in integers of that accuracy, or in doubles."""
-        in_doubles = accuracy is None
-        fmt, bits = rules.result, 64 if in_doubles else word_for(rules)
+        """Returns one output before any rounding: by a quick form, or to so many bits."""
+        fmt, form = rules.result, manner if isinstance(manner, Form) else None
+        bits = form.carrier.bits if form else word_for(rules)
         count = self.arity - self.has_integer_operand
         floats = [Fields(fmt, x.pattern.resized(bits)) for x in as_read(rules, *patterns[:count])]
         integers = [n.resized(bits, signed=True) for n in patterns[count:]]
         never = floats[0].pattern.decided(False)
         remarks = Remarks(never, never)
-        if accuracy is None:
-            accuracy = fmt.precision + SURE_IN_DOUBLES + _MARGIN
+        if isinstance(manner, Form):
+            accuracy = fmt.precision + manner.sure_bits + _MARGIN
             convert: Callable[[Fields], Any] = _as_doubles
         else:
+            accuracy = manner
             convert = partial(Wide.of_operand, bits=max(64, 1 << accuracy.bit_length()))
-        evaluation = Evaluation(rules, floats, convert, accuracy, in_doubles, remarks)
+        evaluation = Evaluation(rules, floats, convert, accuracy, form, remarks)
         return definition(evaluation, *floats, *integers), remarks
 
-    def _in_doubles(
-        self, rules: Rules[Float, Float], definition: Definition, patterns: Sequence[Word]
+    def in_floats(
+        self,
+        rules: Rules[Float, Float],
+        definition: Definition,
+        patterns: Sequence[Word],
+        form: Form,
     ) -> tuple[Rounded, Bit]:
-        """Returns one output by the quick form, and tells whether it is in doubt."""
-        value, remarks = self.value(rules, definition, patterns)
-        regular, is_close = results.of_doubles(rules, value)
+        """Returns one output by a quick form, and tells whether it is in doubt."""
+        value, remarks = self.value(rules, definition, patterns, form)
+        regular, is_close = results.of_doubles(rules, value, form.sure_bits)
         special, is_special = results.of_special(rules, remarks), remarks.is_special
         if remarks.may_be_special is None:
             return branch(is_special, special, regular), remarks.doubts(is_close)
-        careful = select(is_special, special, regular), remarks.doubts(is_close)
+        # On a device, an exponential that underflows should not send its whole warp to integers.
+        anywhere, is_near = results.of_doubles(rules, value, form.sure_bits, form is not ON_HOST)
+        careful = select(is_special, special, anywhere), remarks.doubts(is_near)
         return _either(remarks.may_be_special, careful, (regular, is_close))
 
     def _in_integers(
@@ -138,4 +164,4 @@ def _either(
 
 
 def _as_doubles(x: Fields) -> Double | Pair:
-    return Pair(Real(x.pattern)) if x.format is F64 else Double(x.real())
+    return Pair(Real(x.pattern)) if x.format is x.carrier else Double(x.real())

@@ -16,8 +16,14 @@ def _split(of: Evaluation[N], x: N, plus_one: bool = False) -> tuple[N, N]:
     """Returns the integer n and the small l for which x, or 1 + x, is 2**n * exp(l).
 
     A table has the logarithms of sixteen numbers c around 1. The nearest of them leaves
-    r = x / (2**n * c) - 1, which is at most 1/32.
+    r = x / (2**n * c) - 1, which is at most 1/32. Without tables c is 1, and r is at most 1/2.
     """
+    of = of.with_tables_for_pairs()
+    if not of.has_tables:
+        binade = ((x + 1 if plus_one else x).leading(1) + 1).shift_right_signed(1)
+        reciprocal = x.like(1).scaled(-binade)
+        left = x.cancelling(reciprocal, reciprocal - 1 if plus_one else -1)
+        return x.of_integer(binade), left * of.polynomial("log", left)
     thirty_seconds = (x + 1 if plus_one else x).leading(5)
     slot, binade = (thirty_seconds + 1) >> 1, (thirty_seconds + 17).shift_right_signed(5)
     reciprocal = x.lookup(stored.table("reciprocals"), slot).scaled(-binade)

@@ -67,7 +67,7 @@ def pown(of: Evaluation[N], x: Fields, n: Word) -> N:
     of.exactly(n == 0, of.format.one)
     of.nan()
     _ends(of, x, n < 0, sign)
-    return _raised(of, x, of.convert(x).of_integer(n), sign)
+    return _raised(of, x, of.integer(n), sign)
 
 
 def rootn(of: Evaluation[N], x: Fields, n: Word) -> N:
@@ -75,7 +75,7 @@ def rootn(of: Evaluation[N], x: Fields, n: Word) -> N:
     sign = select(is_odd, x.sign, 0)
     of.nan((n == 0) | (x.is_below_zero & ~is_odd))
     _ends(of, x, n < 0, sign)
-    return _raised(of, x, of.convert(x).of_integer(n), sign, inverts=True)
+    return _raised(of, x, of.integer(n), sign, inverts=True)
 
 
 def _exact_power(x: Wide, y: Wide, result: Wide) -> Bit:

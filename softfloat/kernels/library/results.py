@@ -16,8 +16,6 @@ from softfloat.kernels.rounding import SPARE, Rounder, Unrounded
 from softfloat.spec.formats import F16, Float
 from softfloat.spec.profiles import Flag, Rules
 
-SURE_IN_DOUBLES = 12  # the error of a value in doubles is below 2**-12 of a ULP
-
 
 class Rounded(NamedTuple):
     """A result, and how far the real value's magnitude is above its own."""
@@ -51,23 +49,29 @@ def _rounded_special(rules: Rules[Float, Float], special: Special) -> Rounded:
     return Rounded(x.sign | size, select(is_inexact, lost, flags), offset)
 
 
-def of_doubles(rules: Rules[Float, Float], value: InDoubles) -> tuple[Rounded, Bit]:
-    """Rounds a value in doubles, and tells whether the result is in doubt."""
-    fmt = rules.result
-    if isinstance(value, Double) and fmt is F16 and not rules.flags:
-        kept, rest, is_extreme = value.truncated(fmt, subnormals=True)  # they are common there
+def of_doubles(
+    rules: Rules[Float, Float], value: InDoubles, sure_bits: int, subnormals: bool = False
+) -> tuple[Rounded, Bit]:
+    """Rounds a value that is right to 2**-sure_bits of a ULP, and tells whether that is in doubt.
+
+    Unless `subnormals` are wanted they are doubted, but for those of halves, which are common.
+    """
+    fmt, bits = rules.result, value.carrier.bits
+    is_gradual = not (rules.flags or (rules.ftz and fmt.may_flush))
+    if isinstance(value, Double) and (subnormals or fmt is F16) and is_gradual:
+        kept, rest, is_extreme = value.truncated(fmt, subnormals=True)
     else:
         kept, rest, is_extreme = value.truncated(fmt)
     sign = Fields(value.high.format, value.high.pattern).sign_in(fmt)
     is_nearest = rules.rounding in ("rte", "rna")  # they differ only on ties, which are doubted
     directed = Rounder(rules.rounding, sign).rounded(kept, rest)
-    size = branch(rest.switch(not is_nearest), directed, kept + (rest >> 63))
-    window = 1 << (64 - SURE_IN_DOUBLES)
+    size = branch(rest.switch(not is_nearest), directed, kept + (rest >> (bits - 1)))
+    window = 1 << (bits - sure_bits)
     if rules.flags:  # an exact result has other flags, so floats and midpoints both count
         is_close = ((rest + window) << 1).below(4 * window)
     else:
-        is_close = (rest + rest.setting((is_nearest << 63) + window)).below(2 * window)
-    offset = (rest >> (64 - OFFSET_BITS)) - ((size - kept) << OFFSET_BITS)
+        is_close = (rest + rest.setting((is_nearest << (bits - 1)) + window)).below(2 * window)
+    offset = (rest >> (bits - OFFSET_BITS)) - ((size - kept) << OFFSET_BITS)
     return Rounded(sign | size, size.constant(Flag.INEXACT), offset), is_close | is_extreme
 
 

@@ -21,6 +21,8 @@ from softfloat.kernels.library.kernel import Kernel
 # has 11 bits. So these functions lose that many bits more than the others do. lgamma also loses
 # the bits that its terms may cancel.
 _EXPONENTIAL, _POWER, _GAMMA = 14, 17, 34
+# In floats the exponent has only 8 bits, and an operand's product with a constant loses none.
+_POWER_IN_FLOATS, _GAMMA_IN_FLOATS = 12, 16
 _KERNELS = {
     "exp": Kernel((exponentials.exp,), lost_bits=_EXPONENTIAL),
     "exp2": Kernel((exponentials.exp2,)),
@@ -30,10 +32,10 @@ _KERNELS = {
     "log2": Kernel((logarithms.log2,)),
     "log10": Kernel((logarithms.log10,)),
     "log1p": Kernel((logarithms.log1p,)),
-    "pow": Kernel((powers.pow,), 2, _POWER),
-    "powr": Kernel((powers.powr,), 2, _POWER),
-    "pown": Kernel((powers.pown,), 2, _POWER, has_integer_operand=True),
-    "rootn": Kernel((powers.rootn,), 2, _POWER, has_integer_operand=True),
+    "pow": Kernel((powers.pow,), 2, _POWER, _POWER_IN_FLOATS),
+    "powr": Kernel((powers.powr,), 2, _POWER, _POWER_IN_FLOATS),
+    "pown": Kernel((powers.pown,), 2, _POWER, _POWER_IN_FLOATS, has_integer_operand=True),
+    "rootn": Kernel((powers.rootn,), 2, _POWER, _POWER_IN_FLOATS, has_integer_operand=True),
     "cbrt": Kernel((roots.cbrt,), is_algebraic=True),
     "rsqrt": Kernel((roots.rsqrt,), is_algebraic=True),
     "hypot": Kernel((roots.hypot,), 2, is_algebraic=True),
@@ -59,11 +61,14 @@ _KERNELS = {
     "acosh": Kernel((logarithms.acosh,)),
     "atanh": Kernel((logarithms.atanh,)),
     "erf": Kernel((integrals.erf,)),
-    "erfc": Kernel((integrals.erfc,), lost_bits=_EXPONENTIAL),
-    "tgamma": Kernel((integrals.tgamma,), lost_bits=_POWER),
-    "lgamma": Kernel((integrals.lgamma,), lost_bits=_GAMMA),
+    "erfc": Kernel((integrals.erfc,), lost_bits=_EXPONENTIAL, lost_in_floats=_POWER_IN_FLOATS),
+    "tgamma": Kernel((integrals.tgamma,), lost_bits=_POWER, lost_in_floats=_GAMMA_IN_FLOATS),
+    "lgamma": Kernel((integrals.lgamma,), lost_bits=_GAMMA, lost_in_floats=_GAMMA_IN_FLOATS),
     "lgamma_r": Kernel(
-        (integrals.lgamma,), lost_bits=_GAMMA, integer_output=integrals.sign_of_gamma
+        (integrals.lgamma,),
+        lost_bits=_GAMMA,
+        lost_in_floats=_GAMMA_IN_FLOATS,
+        integer_output=integrals.sign_of_gamma,
     ),
 }
 

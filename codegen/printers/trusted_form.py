@@ -1,0 +1,80 @@
+"""Chooses the form of a body that a trusted device can compute with its own floats."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from softfloat.graph import Graph, Node, Op
+from softfloat.graph.lowering import with_forms
+from softfloat.graph.table import FLOAT_OPS, TABLE
+from softfloat.graph.tracing import Trace, rewritten
+from softfloat.model.device_forms import DeviceForm, device_forms
+from softfloat.model.models import Model
+from softfloat.spec.formats import F32, FLOAT_OF_WIDTH, I64, Float
+from softfloat.spec.signature import Signature
+from softfloat.spec.trust import Level, Trust
+
+TO_INTEGRAL = ("rint", "floor", "ceil", "trunc")  # by the `value` of an FROUND
+# The operation whose level vouches for each node. Any other float node is expanded.
+_OPERATIONS = {
+    Op.FADD: "add",
+    Op.FSUB: "sub",
+    Op.FNEG: "sub",
+    Op.FMUL: "mul",
+    Op.FDIV: "div",
+    Op.FSQRT: "sqrt",
+    Op.FMA: "fma",
+    Op.FMULADD: "fma",
+    Op.FRESIDUAL: "fma",
+    Op.FLT: "lt",
+    Op.FLE: "le",
+}
+
+
+def trusted_form(model: Model, trust: Trust) -> DeviceForm | None:
+    """Returns the model's quickest form that needs only what is trusted, or None if none does."""
+    for form in device_forms(model):
+        if form.needs_signed_zeros and trust.folds_constants:
+            continue
+        graph = _in_trusted_nodes(form, trust)
+        floats = [node for node in graph.nodes if node.op in FLOAT_OPS]
+        if all(_is_trusted(node, graph.nodes[node.args[0]].bits, form, trust) for node in floats):
+            return form._replace(graph=graph) if floats or not form.needs_signed_zeros else None
+    return None
+
+
+def may_show_floats(signature: Signature, trust: Trust) -> bool:
+    """Tells whether a compiler may safely turn tests of the ports' bits into tests of floats."""
+    floats = (fmt for fmt in signature.formats if isinstance(fmt, Float))
+    names = (f"{name}.{fmt}" for fmt in floats for name in ("eq", "lt", "le", "add"))
+    return all(trust.level(name) is Level.EXACT for name in names)
+
+
+def _is_trusted(node: Node, bits: int, form: DeviceForm, trust: Trust) -> bool:
+    """Tells whether the device's instruction for a node on floats of that width is good enough."""
+    fmt = FLOAT_OF_WIDTH[bits]
+    if node.op is Op.FROUND:
+        name = TO_INTEGRAL[node.value]
+    elif node.op is Op.FTOI:
+        name = f"convert.i{bits}"
+    elif node.op is Op.FEXTEND and node.value == F32.bits:
+        name, fmt = f"convert.{fmt}", F32
+    else:
+        name = _OPERATIONS.get(node.op, "")
+    needed = form.level_of_estimates if node.op in (Op.FDIV, Op.FSQRT) else form.level
+    types = {FLOAT_OF_WIDTH[bits], I64} if bits == I64.bits else {fmt}  # a word holds each double
+    return trust.level(f"{name}.{fmt}") >= needed and trust.lacks.isdisjoint(types)
+
+
+def _in_trusted_nodes(form: DeviceForm, trust: Trust) -> Graph:
+    """Returns the form's graph, with each float node that is not trusted expanded if it can be."""
+
+    def rule(recording: Trace, node: Node, args: list[Any]) -> Any:
+        if node.op not in FLOAT_OPS:
+            return None
+        if _is_trusted(node, args[0].bits, form, trust):
+            return recording.add(Op.FMA, args) if node.op in (Op.FMULADD, Op.FRESIDUAL) else None
+        row = TABLE[node.op]
+        return row.expansion(*args, **row.options(node)) if row.expansion else None
+
+    return rewritten(with_forms(form.graph, preferred=True, fixed=True), rule)

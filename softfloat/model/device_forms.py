@@ -1,0 +1,65 @@
+"""Lists the forms in which a device may compute a model with its own floats."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+from softfloat.graph import Graph, trace
+from softfloat.graph.lowering import with_forms
+from softfloat.graph.nodes import INTEGRAL_ROUNDINGS
+from softfloat.graph.reals import Real
+from softfloat.kernels import short_forms
+from softfloat.model.library import library_kernel
+from softfloat.model.models import Model
+from softfloat.spec.formats import F16, U32, Float, Integer
+from softfloat.spec.fpus import NO_FPU
+from softfloat.spec.signature import Port, Signature
+from softfloat.spec.trust import Level
+
+DOUBT = Port("doubt", U32)  # not a byte, which a device may lack
+
+
+class DeviceForm(NamedTuple):
+    """A graph that gives a model's bits on any device whose instructions reach these levels."""
+
+    graph: Graph
+    level: Level
+    level_of_estimates: Level  # that of division and the square root
+    has_doubt: bool = False  # whether one more output marks the cases that it leaves to integers
+    needs_signed_zeros: bool = False  # whether a compiler that simplifies x + 0 would spoil it
+
+
+def device_forms(model: Model) -> Iterator[DeviceForm]:
+    """Yields the model's forms, with the quickest first."""
+    rules, function, signature = model.rules, model.operation.function, model.signature
+    if rules.flags or rules.fpu != NO_FPU:
+        return
+    if function.is_of_library:
+        kernel = library_kernel(function.name)
+        doubting = Signature(signature.inputs, (*signature.outputs, DOUBT))
+        for form in kernel.device_forms(rules.result):
+            # A pair corrects its quotients and roots.
+            estimates = Level.CLOSE if form.is_paired(rules.result) else Level.NORMAL
+            graph = trace(partial(kernel.quickly, rules, form), doubting)
+            yield DeviceForm(graph, Level.NORMAL, estimates, has_doubt=True)
+    elif function.name in ("fmin", "fmax") and not rules.faults:
+        graph = trace(partial(short_forms.extreme, rules, function.name == "fmax"), signature)
+        yield DeviceForm(graph, Level.NONE, Level.NONE)
+    elif function.conversion and _is_plainly_to_integer(model):
+        for level in (Level.EXACT, Level.NORMAL):
+            graph = trace(partial(short_forms.to_integer, rules, level < Level.EXACT), signature)
+            yield DeviceForm(graph, level, level)
+    else:
+        # Halves are computed in binary32, and come nowhere near its subnormals.
+        level = Level.NORMAL if rules.operand is rules.result is F16 else Level.EXACT
+        graph = with_forms(model.program.graph, preferred=True)
+        yield DeviceForm(graph, level, level, needs_signed_zeros=True)
+
+
+def _is_plainly_to_integer(model: Model) -> bool:
+    rules = model.rules
+    is_from_float = isinstance(rules.operand, Float) and Real.holds(rules.operand)
+    is_usual = rules.rounding in INTEGRAL_ROUNDINGS and not rules.faults
+    return is_from_float and isinstance(rules.result, Integer) and is_usual
