@@ -33,9 +33,9 @@ def for_device(graph: Graph, ops: Collection[Op], int64: bool = False, hides: bo
 
     def kernel(*words: Word) -> list[Word]:
         pairs = zip(words, inputs, strict=True)
-        given = [_hidden(x) if isinstance(fmt, Float) else x for x, (_, fmt) in pairs]
+        given = [hidden(x) if isinstance(fmt, Float) else x for x, (_, fmt) in pairs]
         pairs = zip(inline(lower(graph, target), *given), outputs, strict=True)
-        return [_hidden(x) if _is_emulated(fmt) else x for x, (_, fmt) in pairs]
+        return [hidden(x) if _is_emulated(fmt) else x for x, (_, fmt) in pairs]
 
     return trace(kernel, graph.signature)
 
@@ -48,12 +48,12 @@ def _is_emulated(fmt: Format) -> bool:
     return isinstance(fmt, Float) and not fmt.is_interchange
 
 
-def _hidden(word: Word) -> Word:
+def hidden(word: Word) -> Word:
     """Returns the same bits, in a form that LLVM cannot trace back to a float.
 
     It adds the low bit of x*x + x, which is always zero. If LLVM saw that the bits come from a
     float, it would turn tests of them into fabs and fcmp, which a flushing device gets wrong.
     """
-    bits = word.resized(max(word.bits, 32))
-    zero = (bits * bits + bits) & 1
-    return (bits + zero).resized(word.bits)
+    bits, low = word.resized(max(word.bits, 32)), word.resized(32)
+    zero = (low * low + low) & 1
+    return (bits + zero.resized(bits.bits)).resized(word.bits)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from softfloat.codegen.printers.device_form import hidden
 from softfloat.graph import Graph, Node, Op
 from softfloat.graph.lowering import with_forms
 from softfloat.graph.table import FLOAT_OPS, TABLE
@@ -15,11 +16,12 @@ from softfloat.spec.signature import Signature
 from softfloat.spec.trust import Level, Trust
 
 TO_INTEGRAL = ("rint", "floor", "ceil", "trunc")  # by the `value` of an FROUND
+_MADE_OF_BITS = ("eq", "lt", "le", "add", "fneg", "fabs")  # LLVM may bring these in
 # The operation whose level vouches for each node. Any other float node is expanded.
 _OPERATIONS = {
     Op.FADD: "add",
     Op.FSUB: "sub",
-    Op.FNEG: "sub",
+    Op.FNEG: "fneg",
     Op.FMUL: "mul",
     Op.FDIV: "div",
     Op.FSQRT: "sqrt",
@@ -39,14 +41,19 @@ def trusted_form(model: Model, trust: Trust) -> DeviceForm | None:
         graph = _in_trusted_nodes(form, trust)
         floats = [node for node in graph.nodes if node.op in FLOAT_OPS]
         if all(_is_trusted(node, graph.nodes[node.args[0]].bits, form, trust) for node in floats):
-            return form._replace(graph=graph) if floats or not form.needs_signed_zeros else None
+            if form.needs_signed_zeros and not floats:
+                return None
+            for bits in sorted({graph.nodes[node.args[0]].bits for node in floats}):
+                if min(trust.level(f"{x}.f{bits}") for x in ("fneg", "fabs")) < form.level:
+                    graph = _with_hidden_signs(graph, FLOAT_OF_WIDTH[bits])
+            return form._replace(graph=graph)
     return None
 
 
 def may_show_floats(signature: Signature, trust: Trust) -> bool:
     """Tells whether a compiler may safely turn tests of the ports' bits into tests of floats."""
     floats = (fmt for fmt in signature.formats if isinstance(fmt, Float))
-    names = (f"{name}.{fmt}" for fmt in floats for name in ("eq", "lt", "le", "add"))
+    names = (f"{name}.{fmt}" for fmt in floats for name in _MADE_OF_BITS)
     return all(trust.level(name) is Level.EXACT for name in names)
 
 
@@ -74,7 +81,22 @@ def _in_trusted_nodes(form: DeviceForm, trust: Trust) -> Graph:
             return None
         if _is_trusted(node, args[0].bits, form, trust):
             return recording.add(Op.FMA, args) if node.op in (Op.FMULADD, Op.FRESIDUAL) else None
+        if node.op is Op.FNEG:
+            return args[0] ^ FLOAT_OF_WIDTH[node.bits].sign_bit
         row = TABLE[node.op]
         return row.expansion(*args, **row.options(node)) if row.expansion else None
 
     return rewritten(with_forms(form.graph, preferred=True, fixed=True), rule)
+
+
+def _with_hidden_signs(graph: Graph, fmt: Float) -> Graph:
+    """Hides each float whose sign is masked, or LLVM would make fneg, fabs and copysign."""
+
+    def rule(recording: Trace, node: Node, args: list[Any]) -> Any:
+        if node.op not in (Op.AND, Op.OR, Op.XOR) or node.bits != fmt.bits:
+            return None
+        mask = recording.nodes[args[1].position]
+        is_mask = mask.op is Op.CONST and mask.value in (fmt.sign_bit, fmt.sign_bit - 1)
+        return hidden(args[0]).apply(node.op, args[1]) if is_mask else None
+
+    return rewritten(graph, rule)
