@@ -18,8 +18,12 @@ from softfloat.codegen.ir.spirv import Shader
 from softfloat.devices.clspv_ir import tidied
 from softfloat.errors import SoftfloatError
 
-# Without the second, LLVM guards some loops with comparisons of pointers, and clspv then crashes.
-_ALWAYS = ("-long-vector", "-runtime-check-per-loop-load-elim=0")
+_ALWAYS = (
+    "-long-vector",
+    # Without these, LLVM guards some loops with comparisons of pointers, and clspv then crashes.
+    "-runtime-check-per-loop-load-elim=0",
+    "-loop-load-elimination-scev-check-threshold=0",
+)
 _PARAMETER_RECORDS = [
     f"!kernel_arg_{x} " for x in ("addr_space", "access_qual", "type", "type_qual")
 ]
