@@ -22,7 +22,6 @@ from softfloat.spec.formats import F16, F64, UNSIGNED_OF_WIDTH, Float
 
 _COPIES = re.compile(r"async_work_group_\w*copy|__spirv_GroupAsyncCopy")
 _ONLY_FOR_FLOATS = re.compile(r"\w*printf|llvm\.arithmetic\.fence")
-_EXPRESSION = re.compile(rf"\b({'|'.join(spellings.FLOAT_OPCODES)})(?: \w+)? ?\((.*)")
 _FEATURES = {F64: ("cl_doubles", "cl_khr_fp64"), F16: ("cl_khr_fp16",)}
 
 
@@ -99,7 +98,7 @@ def _only_moves(symbol: str) -> bool:
 
 def _obstacle(statement: Statement, module: Module, retyping: Retyping) -> str | None:
     """Returns the reason why a statement that has the type cannot have integers in its place."""
-    opcode, kind = statement.opcode, retyping.element
+    opcode = statement.opcode
     if opcode in spellings.FLOAT_OPCODES:
         return f"the model cannot replace this {opcode}"
     if opcode == "atomicrmw" and (operation := statement.parse().words[-1]).startswith("f"):
@@ -107,10 +106,7 @@ def _obstacle(statement: Statement, module: Module, retyping: Retyping) -> str |
     callee = statement.parse().callee if opcode in CALLS else None
     if callee and callee not in module.defined and not _only_moves(callee):
         return _unknown(callee, retyping)
-    found = _EXPRESSION.search(f"{opcode}{statement.rest}")
-    if found and opcode != "define" and retyping.is_in(found[2]):
-        return f"a constant expression computes {found[1]} with a {kind}"
-    return None
+    return retyping.computing_constant(statement)
 
 
 def _unknown(symbol: str, retyping: Retyping) -> str:

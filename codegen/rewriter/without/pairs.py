@@ -19,6 +19,7 @@ from softfloat.codegen.ir.statements import CALLS, Instruction, Statement
 from softfloat.codegen.ir.types import INT, LONG, VOID, Type, Value, type_of
 from softfloat.codegen.printers.llvm_bodies import calling_convention
 from softfloat.codegen.rewriter.without.builtins import COPIES, with_own_builtins
+from softfloat.codegen.rewriter.without.indices import with_plain_indices
 from softfloat.codegen.rewriter.without.layouts import data_layout, require_same_layout
 from softfloat.codegen.rewriter.without.retyping import (
     Retyping,
@@ -42,7 +43,6 @@ _ON_LANES = ("extractelement", "insertelement", "shufflevector")
 _ACCESSES = ("load", "store")
 # These take sizes in an i64, which leave no trace in a shader as long as they are constants.
 _TAKES_SIZES = re.compile(r"@llvm\.(lifetime|invariant|mem(cpy|move|set)|objectsize)\.")
-_CONSTANT_INDEX = re.compile(r"(?<=, )i64(?= -?\d+\s*(?:[,)]|$))")
 _RECORDED_TYPE = re.compile(
     r'(?<=!")u?long(\d*)(?: __attribute__\(\(ext_vector_type\((\d+)\)+)?(?=[*"])'
 )
@@ -101,7 +101,7 @@ def with_pairs(module: Module) -> Module:
     if not any(map(_is_affected, module.statements)):
         return module
     require_same_layout(module, LONG, in_words(LONG))
-    return _Splitter(with_own_builtins(module)).run()
+    return _Splitter(with_plain_indices(with_own_builtins(module))).run()
 
 
 def _is_affected(statement: Statement) -> bool:
@@ -115,7 +115,6 @@ class _Splitter:
         self._module, self._symbols = module, module.symbols
         self._helpers: dict[tuple[object, ...], Callee] = {}
         self._obstacles: dict[Statement, str] = {}
-        self._indices = 0  # how many have been narrowed
 
     def run(self) -> Module:
         module = self._module
@@ -125,11 +124,10 @@ class _Splitter:
             if statement.name.startswith("!"):
                 changes[statement] = [_recorded(statement)]
             elif _is_affected(statement):
-                *before, last = self._with_narrow_indices(statement)
                 try:
-                    _require_no_long_member(statement)
-                    split = self._instruction(last) if statement in inside else last
-                    changes[statement] = [*before, _PAIRS.of_statement(split)]
+                    _require_splittable(statement)
+                    split = self._instruction(statement) if statement in inside else statement
+                    changes[statement] = [_PAIRS.of_statement(split)]
                 except StillNeeded as error:
                     self._obstacles[statement] = str(error)
         require_none(module, _WHAT, self._obstacles)
@@ -137,29 +135,6 @@ class _Splitter:
         declared = {name for name in declared if _is_affected(module.functions[name].header)}
         module = module.replaced(changes).extended(self._helpers.values())
         return without_unused(module, [module.functions[name] for name in declared])
-
-    def _with_narrow_indices(self, statement: Statement) -> list[Statement]:
-        """Cuts the indices of addresses and of lanes to 32 bits, as the target itself would."""
-        before: list[Statement] = []
-
-        def low_word(match: re.Match[str]) -> str:
-            self._indices += 1
-            name = f"%softfloat.index.{self._indices}"
-            before.append(flow.instruction(f"extractelement <2 x i32> {match[1]}, i32 0", name))
-            return f"i32 {name}"
-
-        spaced = syntax.spaced_items(statement.opcode + statement.rest)
-        commas = [at for at, (_, item) in enumerate(spaced) if item == ","]
-        skipped = {"getelementptr": 1, "extractelement": 0, "insertelement": 1}.get(
-            statement.opcode
-        )
-        start = len(spaced) if skipped is None else commas[skipped]
-        indices = _CONSTANT_INDEX.sub("i32", syntax.joined(spaced[start:]))
-        indices = re.sub(r'(?<=, )i64 (%"[^"]*"|[^\s,]+)', low_word, indices)
-        text = syntax.joined(spaced[:start]) + indices
-        if "getelementptr" in statement.rest or statement.opcode not in _MOVES:
-            text = syntax.respelled(text, _with_narrow_constant_indices)
-        return [*before, statement.with_text(text)]
 
     def _instruction(self, statement: Statement) -> Statement:
         """Returns an instruction that only moves 64-bit integers, and does the same."""
@@ -279,8 +254,13 @@ def _is_padded(kind: Type) -> bool:
     return kind.lane == LONG and words_in(kind.lanes) > 2 * (kind.lanes or 1)
 
 
-def _require_no_long_member(statement: Statement) -> None:
-    """Refuses a struct's member that becomes an array, which has less alignment than a vector."""
+def _require_splittable(statement: Statement) -> None:
+    """Refuses the types and constants that have no form in words."""
+    if reason := _PAIRS.computing_constant(statement):
+        raise StillNeeded(reason)
+    if statement.opcode == "getelementptr" and re.search(r", <\d+ x i64> [^a]", statement.rest):
+        raise StillNeeded("an address has a vector of 64-bit indices")
+    # Such a member would become an array, which has less alignment than a vector.
     structs = " ".join(item for item in statement.items if "{" in item and item[0] != "!")
     if any(is_array(type_of(vector)) for vector in re.findall(r"<\d+ x i64>", structs)):
         raise StillNeeded("a struct has a vector of more than eight 64-bit lanes")
@@ -298,12 +278,6 @@ def _inserted(words: Words, given: list[list[Lane]]) -> list[Lane]:
 
 def _shuffled(mask: Sequence[int], _words: Words, given: list[list[Lane]]) -> list[Lane]:
     return [[*given[0], *given[1]][at] for at in mask]
-
-
-def _with_narrow_constant_indices(items: list[str]) -> list[str]:
-    """Respells the indices of each constant getelementptr, whose last flag opens its bracket."""
-    openings = ("getelementptr", "inbounds", "nuw", "nusw")
-    return [_CONSTANT_INDEX.sub("i32", x) if x.startswith(openings) else x for x in items]
 
 
 def _recorded(node: Statement) -> Statement:

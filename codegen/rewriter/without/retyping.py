@@ -14,6 +14,8 @@ from softfloat.codegen.ir.types import Type, type_of
 from softfloat.errors import SoftfloatError
 
 _NUMBER = re.compile(r"[-+]?\d|[us]0x")
+_COMPUTING = syntax.EXPRESSION_OPCODES - {"getelementptr", "bitcast", "addrspacecast"}
+_EXPRESSION = re.compile(rf"(?<![\w.@%\"])({'|'.join(_COMPUTING)})(?: \w+)? ?\((?=(.*))")
 _MOST_LISTED = 8
 
 
@@ -45,6 +47,13 @@ class Retyping(ABC):
 
     def is_in(self, text: str) -> bool:
         return self.element in text and any(self._types.findall(text))
+
+    def computing_constant(self, statement: Statement) -> str | None:
+        """Describes a constant expression that may compute with the type, if there is one."""
+        for opcode, following in _EXPRESSION.findall(statement.rest):
+            if self.is_in(syntax.items(f"({following}")[0]):
+                return f"a constant expression computes {opcode} with {self.element}"
+        return None
 
     def of_type(self, kind: Type) -> Type:
         """Returns any type, such as a struct or a typed pointer, with the new one inside it."""

@@ -1,4 +1,4 @@
-// Each kernel takes (o, a, b, scalar, local memory), and moves values of the type T in its own way.
+// Each kernel moves values of the type T in its own way, and `every` calls them all. U has T's width.
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 #define JOIN_(x, y) x##y
@@ -15,7 +15,7 @@ constant Small smalls[2] = {{1, 0.1}, {2, -3.0}};
 
 KERNEL(scalars, T) { o[i] = a[i] < b[i] ? a[i] * s + (T)2 : copysign(a[i] / b[i], -s) + (int)(i & 7); }
 KERNEL(two, V(2)) { o[i] = a[i] < b[i] ? a[i].yx + s : (V(2))(1, -2); }
-KERNEL(three, V(3)) { o[i] = a[i].zxy - b[i]; }
+KERNEL(three, V(3)) { o[i] = a[i].zxy - b[i], ((global T *)o)[4 * i + 3] = 0; /* its padding */ }
 KERNEL(four, V(4)) { V(4) x = a[i]; x.y = b[i].w; o[i] = fabs(x.wzyx); }
 KERNEL(eight, V(8)) { o[i] = (V(8))(a[i].hi, -b[i].even); }
 KERNEL(sixteen, V(16)) { V(16) x = a[i]; x.sf = s; o[i] = (V(16))(x.odd, b[i].lo); }
@@ -44,6 +44,7 @@ KERNEL(groups, T) {
   o[i] = shared[15 - get_local_id(0)] - own[get_local_id(0) ^ 1];
 }
 KERNEL(async, T) {
+  barrier(CLK_LOCAL_MEM_FENCE);
   event_t done = async_work_group_copy(shared, a + 16 * get_group_id(0), 16, 0);
   wait_group_events(1, &done);
   prefetch(b, 1);
@@ -52,3 +53,25 @@ KERNEL(async, T) {
 KERNEL(bits, T) { o[i] = JOIN(as_, T)((U)(JOIN(as_, U)(a[i]) / (U)(JOIN(as_, U)(b[i]) >> (i & 63) | 1))); }
 KERNEL(outputs, T) { T whole; int e; o[i] = modf(a[i], &whole) + frexp(b[i], &e) + whole * e; }
 KERNEL(floats, T) { o[i] = (float)a[i] + (float)(b[i] > 0); }
+
+#define CALL(name, kind, n) \
+    name((global kind *)(o + 4096 * n), (global kind *)(a + 4096 * n), (global kind *)b, s, shared)
+KERNEL(every, uchar) {
+  CALL(scalars, T, 0);
+  CALL(two, V(2), 1);
+  CALL(three, V(3), 2);
+  CALL(four, V(4), 3);
+  CALL(eight, V(8), 4);
+  CALL(sixteen, V(16), 5);
+  CALL(structs, Mixed, 6);
+  CALL(copies, Small, 7);
+  CALL(tables, T, 8);
+  CALL(packed, T, 9);
+  CALL(choices, V(4), 10);
+  CALL(shuffles, V(4), 11);
+  CALL(groups, T, 12);
+  CALL(async, T, 13);
+  CALL(bits, T, 14);
+  CALL(outputs, T, 15);
+  CALL(floats, T, 16);
+}
