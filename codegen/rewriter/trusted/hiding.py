@@ -15,19 +15,20 @@ from softfloat.codegen.rewriter.trusted.library import StepLibrary
 from softfloat.codegen.rewriter.trusted.methods import Rule
 from softfloat.codegen.rewriter.trusted.values import is_float, moved
 
-_GROUP_ID = "_Z12get_group_idj"
+# Not the group's id: NVIDIA's Vulkan driver 580 loses values made from that in a long kernel.
+_GLOBAL_ID = "_Z13get_global_idj"
 _BUFFERS = (1, 3)  # the address spaces of global and of local memory
 _ZERO = Value(INT, "%softfloat.zero")
 
 
 def unknown_zero(module: Module, library: StepLibrary) -> Callee:
     """Returns a function that gives zero, though no compiler can tell: n(n + 1) is even."""
-    own = module.functions.get(_GROUP_ID)
+    own = module.functions.get(_GLOBAL_ID)
     size = (own and own.signature.type) or (LONG if module.triple.startswith("spir64") else INT)
-    group_id = declared(_GROUP_ID, size, [INT], library.convention, "nounwind readnone")
+    global_id = declared(_GLOBAL_ID, size, [INT], library.convention, "nounwind readnone")
 
     def write(builder: Builder) -> Value:
-        n = builder.resized(builder.call(group_id, [Value(INT, "0")]), INT)
+        n = builder.resized(builder.call(global_id, [Value(INT, "0")]), INT)
         return builder.binary("and", builder.binary("mul", n, builder.binary("add", n, 1)), 1)
 
     return library.helper("softfloat_unknown_zero", [], write)
