@@ -94,7 +94,7 @@ class ModelledKernel:
 
     def replacing(self, sites: Collection[Site], fmuladd: str) -> Source:
         """Returns the kernel with the model's bodies at just those sites."""
-        return self.kernel.with_ir(self._of_device.text(sites, fmuladd))
+        return self.kernel.with_ir(self.of_device.text(sites, fmuladd))
 
     def fitted(self, sites: Collection[Site], fmuladd: str, trust: Trust | None) -> Source:
         """Returns the kernel as `replacing` does, but with a trusted device's own instructions."""
@@ -136,7 +136,8 @@ class ModelledKernel:
         return [fmt.name for fmt in self.lacks]
 
     @cached_property
-    def _of_device(self) -> Rewriter:
+    def of_device(self) -> Rewriter:
+        """Returns the rewriter of the forms that the device runs."""
         return self._rewriter(self._text, without=self._without) if self.lacks else self.rewriter
 
     @cached_property

@@ -115,7 +115,7 @@ def _rewrite_options(workload: Workload, sites: Sequence[Site]) -> list[str]:
         places = {site.selector for site in chosen}
         chosen = [site for site in module.sites if site.selector in places]
     fmuladd = workload.fmuladd if set(chosen) & set(module.muladds) else None
-    options = module.rewriter.options(chosen, fmuladd)
+    options = module.of_device.options(chosen, fmuladd)
     if workload.source.options:
         options.append(f"--options={shlex.join(workload.source.options)}")
     return options

@@ -1,0 +1,55 @@
+"""`compare` runs a kernel without its doubles or halves, also where the device has none."""
+
+import os
+
+import pytest
+
+from oracles.tools import require_tools
+from softfloat import SoftfloatError, compare
+from tests.support import require_device
+
+# Python runs this in each device's process. The features are then neither seen nor enabled, so
+# Vulkan's validation layer refuses a shader that needs one.
+HIDING = """
+import sys
+if "softfloat.devices.isolation" in sys.orig_argv:
+    from softfloat.devices.vulkan_context import Context
+    read = Context._read_features
+
+    def read_fewer(self):
+        read(self)
+        core = self._features[-1].features
+        core.shaderFloat64 = core.shaderInt64 = self._features[1].shaderFloat16 = 0
+        self._features[1].shaderBufferInt64Atomics = self._features[1].shaderSharedInt64Atomics = 0
+
+    Context._read_features = read_fewer
+"""
+KERNEL = """#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+kernel void k(global double *o, global const double *a, global half *h, global float *f, double s) {
+    size_t i = get_global_id(0);
+    o[i] = a[i] / s + h[i], h[i] *= h[i], f[i] += 1;
+}"""
+
+
+@pytest.fixture
+def compared(tmp_path):
+    (path := tmp_path / "k.cl").write_text(KERNEL)
+    arguments = ["zeros", "hard", "hard", "everyday", "3.0"]
+    return lambda device, **options: compare(path, arguments, 256, device=device, **options)
+
+
+def test_a_driver_without_halves_runs_a_kernel_without_them(compared):
+    require_tools("clang-15", "llvm-as-15")
+    require_device("opencl")
+    report = compared("opencl", without="f64,f16,i64", nan_bits=True)
+    assert report.verdict == "identical"
+    assert "Rewritten first: 4 of 5 sites" in str(report)
+
+
+def test_a_vulkan_device_without_doubles_halves_or_int64(compared, tmp_path, monkeypatch):
+    require_device("vulkan")
+    (tmp_path / "sitecustomize.py").write_text(HIDING)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    with pytest.raises(SoftfloatError, match=r"(?s)shaderFloat64.*give --without f16,f64"):
+        compared("vulkan")
+    assert compared("vulkan", all_ops=True, nan_bits=True).verdict == "identical"
