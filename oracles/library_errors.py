@@ -2,18 +2,19 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import gmpy2
 import numpy as np
 
 from oracles import mpfr
 from softfloat import core
-from softfloat.graph import trace
+from softfloat.graph import select, trace
 from softfloat.graph.interpreter import NUMPY, interpret
-from softfloat.graph.lowering import lower
+from softfloat.graph.lowering import lower, with_forms
 from softfloat.kernels.library import table
 from softfloat.kernels.library.fixed_point import top
-from softfloat.spec.formats import I64, U8, U64
+from softfloat.spec.formats import I64, U8, U32, U64
 from softfloat.spec.signature import Port, Signature
 
 _PORTS = Port("high", U64), Port("low", U64), Port("power", I64), Port("skipped", U8)
@@ -54,3 +55,30 @@ def right_bits_in_doubles(model, operands):
     steps = (quick[0].astype("i8") - general[0].astype("i8")) << 24
     gaps = steps + quick[count].view("i4") - general[count].view("i4")
     return 24 - math.log2(max(np.abs(gaps).max(), 1))
+
+
+def gap_in_form(model, form, *words):
+    """Traces a quick form's gap from the value in integers, in units of 2**-24 of a ULP.
+
+    The gap is 0 for a special case, and for one that is left to integers in every rounding mode.
+    """
+    kernel = replace(table.kernel(model.operation.function.name), is_algebraic=False)
+    rules = model.rules
+    general, _ = kernel.in_integers(rules, kernel.definitions[0], words)
+    quick, is_doubtful = kernel.in_floats(rules, kernel.definitions[0], words, form)
+    directed = replace(rules, rounding="rtz")
+    is_left = is_doubtful & kernel.in_floats(directed, kernel.definitions[0], words, form)[1]
+    for manner in (form, kernel.accuracy(rules.result)):
+        is_left |= kernel.value(rules, kernel.definitions[0], words, manner)[1].is_special
+    steps = quick.pattern.resized(64) - general.pattern.resized(64)
+    offsets = quick.offset.resized(32) - general.offset.resized(32)
+    gap = (steps.at_least(-8).at_most(8).resized(32) << 24) + offsets
+    return select(is_left, 0, gap.at_least(-gap))
+
+
+def right_bits_in_form(model, form, operands):
+    """Returns -log2 of a quick form's worst error in ULPs, by the interpreter."""
+    signature = Signature(model.signature.inputs, (Port("gap", U32),))
+    graph = with_forms(trace(partial(gap_in_form, model, form), signature), preferred=False)
+    [gaps] = interpret(lower(graph, NUMPY), *operands)
+    return 24 - math.log2(max(gaps.max(), 1))

@@ -107,6 +107,9 @@ def derived() -> dict[str, Any]:
             "atan without tables": _series(
                 "0", "1.01", "0.78", _of_square(lambda r: mp.atan(r) / r)
             ),
+            "erf without tables": _series(
+                "-1", "1", "0.19", lambda t: _of_square(lambda x: mp.erf(x) / x)(13 * (t + 1))
+            ),
             "erf": _piecewise("0.14", lambda u: mp.erf(u * 4 / 9) / (u * 4 / 9)),
             "erfc": _piecewise("0.14", _scaled_erfc),
             "lgamma": _piecewise("1", _stirling_remainder),

@@ -17,8 +17,10 @@ from softfloat.kernels.library.fixed_point import top
 from softfloat.kernels.library.forms import MID_RANGE
 from softfloat.kernels.library.numbers import Constant, Number, looked_up
 from softfloat.kernels.library.stored import Polynomial, Table
-from softfloat.reference.floats import encode, round_to_precision
+from softfloat.reference.floats import encode, round_to_precision, value
 from softfloat.spec.formats import F32, F64, Float
+
+_LONG = 10  # terms of a polynomial
 
 
 class Truncation(NamedTuple):
@@ -36,7 +38,8 @@ class InDoubles(Number):
     high: Real
 
     @abstractmethod
-    def truncated(self, fmt: Float) -> Truncation: ...
+    def truncated(self, fmt: Float, bits: int) -> Truncation:
+        """Cuts the magnitude off, in words of that width."""
 
     @property
     def carrier(self) -> Float:
@@ -145,20 +148,26 @@ class Double(InDoubles):
         return self._integer_in(shifted), Double(left)
 
     def polynomial(self, polynomial: Polynomial, piece: Word | None) -> Double:
-        return Double(self._in_doubles(polynomial.coefficients, piece))
+        """A long polynomial is split into its even and its odd terms, which halves the wait."""
+        coefficients = polynomial.coefficients
+        if piece is not None or len(coefficients) < _LONG:
+            return Double(self._in_doubles(coefficients, piece))
+        even, odd = (Double((self * self)._in_doubles(coefficients[n::2], None)) for n in (0, 1))
+        return odd.times_plus(self, even)
 
-    def truncated(self, fmt: Float, subnormals: bool = False) -> Truncation:
+    def truncated(self, fmt: Float, bits: int, subnormals: bool = False) -> Truncation:
         """Cuts the magnitude off. Unless `subnormals` are wanted, they count as extreme."""
         size, dropped = self.high.size(), F64.precision - fmt.precision
-        rebias = size.pattern.constant((F64.bias - fmt.bias) << fmt.fraction_bits)
-        least = 0 if subnormals else fmt.min_normal
+        rebias = size.pattern.resized(bits).constant((F64.bias - fmt.bias) << fmt.fraction_bits)
         if subnormals:  # the lowest binade has the subnormals' ULP
             is_tiny = size < 2.0 ** (1 - fmt.bias)
             size = Real(select(is_tiny, (size + 2.0 ** (1 - fmt.bias)).pattern, size.pattern))
             rebias = select(is_tiny, rebias + fmt.min_normal, rebias)
-        kept = (size.pattern >> dropped) - rebias
-        is_extreme = (kept - least).above(fmt.max_finite - 1 - least)
-        return Truncation(kept, size.pattern << (64 - dropped), is_extreme)
+        ends = (encode(F64, value(fmt, end)) for end in (fmt.min_normal, fmt.max_finite))
+        least, most = (end >> (64 - bits) for end in ends)
+        is_extreme = (top(size.pattern, bits) - least).above(most - 1 - least)
+        kept = (size.pattern >> dropped).resized(bits) - rebias
+        return Truncation(kept, top(size.pattern << (64 - dropped), bits), is_extreme)
 
 
 def _plus(x: Real, y: Real | None) -> Real:
@@ -279,12 +288,12 @@ class Pair(InDoubles):
             total = term.corrected_by(total, self) if is_dominant else total.times_plus(self, term)
         return total
 
-    def truncated(self, fmt: Float) -> Truncation:
+    def truncated(self, fmt: Float, bits: int) -> Truncation:
         total = Pair.normalized(self.high, self._low)
         size = total.high.size().pattern
         low = Real(total._low.pattern ^ (total.high.pattern & fmt.sign_bit))
         # Adding this leaves `low` in the last bits, in units of 2**-half of the ULP on its side.
-        half, last = fmt.bits // 2, fmt.bits - 1
+        half, last = bits // 2, bits - 1
         binade = (size - (low.pattern >> last)) & fmt.infinity
         addend = binade - (half << fmt.fraction_bits) + (fmt.min_normal >> 1)
         offset = (low + Real(addend)).pattern - addend

@@ -17,6 +17,7 @@ class Form(NamedTuple):
     mid_range: int  # it takes operands from 2**-mid_range up to 2**mid_range
     # A device would read a table by thirty choices. A longer polynomial costs it less.
     has_tables: bool = False
+    narrowest: int = 32  # bits of the words in which it rounds; a host's vectors have one width
 
     def is_paired(self, fmt: Float) -> bool:
         """Tells whether a result of that format needs a pair of the carrier's floats."""
@@ -30,7 +31,7 @@ class Form(NamedTuple):
 
 # Between these powers of two, neither half of a pair underflows or overflows.
 MID_RANGE = {F64: 900, F32: 62}
-ON_HOST = Form(F64, 12, MID_RANGE[F64], has_tables=True)
+ON_HOST = Form(F64, 12, MID_RANGE[F64], has_tables=True, narrowest=64)
 
 
 def on_devices(fmt: Float) -> list[Form]:

@@ -33,7 +33,9 @@ def erf(of: Evaluation[N], x: Fields) -> N:
     of.exactly(x.is_zero, x.pattern)
     side = select(x.is_infinite, ON, BELOW)
     of.exactly(_is_in_tail(x, of.negligible), x.sign | of.format.one, side)
-    number = of.number(x)
+    number, of = of.number(x), of.with_tables_for_pairs()
+    if not of.has_tables:  # the tail of a binary32 starts below the root of 26
+        return number * of.polynomial("erf", (number * number).times_plus(Fraction(1, 13), -1))
     return number * _by_pieces(of, "erf", number.size(), Fraction(9, 4))
 
 

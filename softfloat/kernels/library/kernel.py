@@ -81,7 +81,7 @@ class Kernel:
     def _traced(
         self, rules: Rules[Float, Float], patterns: Sequence[Word]
     ) -> tuple[list[Word], Word, list[Word], Word]:
-        general = [self._in_integers(rules, each, patterns) for each in self.definitions]
+        general = [self.in_integers(rules, each, patterns) for each in self.definitions]
         quick = [self.in_floats(rules, each, patterns, ON_HOST) for each in self.definitions]
         is_doubtful, bits = any_of(*(doubt for _, doubt in quick)), word_for(rules)
         is_unsure = any_of(*(doubt for _, doubt in general)) & self.may_be_unsure(rules.result)
@@ -127,16 +127,17 @@ class Kernel:
     ) -> tuple[Rounded, Bit]:
         """Returns one output by a quick form, and tells whether it is in doubt."""
         value, remarks = self.value(rules, definition, patterns, form)
-        regular, is_close = results.of_doubles(rules, value, form.sure_bits)
-        special, is_special = results.of_special(rules, remarks), remarks.is_special
+        regular, is_close = results.of_doubles(rules, value, form)
+        words = (x.resized(regular.pattern.bits) for x in results.of_special(rules, remarks))
+        special, is_special = Rounded(*words), remarks.is_special
         if remarks.may_be_special is None:
             return branch(is_special, special, regular), remarks.doubts(is_close)
         # On a device, an exponential that underflows should not send its whole warp to integers.
-        anywhere, is_near = results.of_doubles(rules, value, form.sure_bits, form is not ON_HOST)
+        anywhere, is_near = results.of_doubles(rules, value, form, form is not ON_HOST)
         careful = select(is_special, special, anywhere), remarks.doubts(is_near)
         return _either(remarks.may_be_special, careful, (regular, is_close))
 
-    def _in_integers(
+    def in_integers(
         self, rules: Rules[Float, Float], definition: Definition, patterns: Sequence[Word]
     ) -> tuple[Rounded, Bit]:
         """Returns one output by the general form, and tells whether it is a guess."""

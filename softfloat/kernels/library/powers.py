@@ -24,6 +24,10 @@ def _raised(of: Evaluation[N], x: Fields, exponent: N, sign: WordLike, inverts: 
     grows = ~scaled.is_negative
     of.out_of_range(scaled.exponent >= range_bits, grows, sign)
     of.exactly(scaled.exponent < -of.negligible, sign | fmt.one, select(grows, ABOVE, BELOW))
+    if len(of.operands) > 1:
+        is_ordinary = (scaled.exponent + of.negligible).below(of.negligible + range_bits)
+        is_extreme = of.is_extreme(x.pattern) | of.is_extreme(of.operands[1].magnitude)
+        of.special_only_if(is_extreme | ~is_ordinary)
     if isinstance(exponent, Wide):
         base, is_exact = Wide.of_operand(x, exponent.bits), _exact_root if inverts else _exact_power
         of.near_boundary(lambda boundary: (is_exact(base, exponent, boundary), ON))

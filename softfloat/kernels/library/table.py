@@ -22,7 +22,7 @@ from softfloat.kernels.library.kernel import Kernel
 # the bits that its terms may cancel.
 _EXPONENTIAL, _POWER, _GAMMA = 14, 17, 34
 # In floats the exponent has only 8 bits, and an operand's product with a constant loses none.
-_POWER_IN_FLOATS, _GAMMA_IN_FLOATS = 12, 16
+_POWER_IN_FLOATS, _GAMMA_IN_FLOATS = 10, 16
 _KERNELS = {
     "exp": Kernel((exponentials.exp,), lost_bits=_EXPONENTIAL),
     "exp2": Kernel((exponentials.exp2,)),
