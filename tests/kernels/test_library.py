@@ -62,6 +62,19 @@ def test_the_stated_error_bounds_hold_with_room_to_spare(operation):
     assert library_errors.right_bits_in_doubles(model, operands) > ON_HOST.sure_bits + 1
 
 
+@pytest.mark.parametrize("word", ["exp", "log1p", "cos", "atan", "erf", "rsqrt", "pow"])
+def test_the_forms_for_devices_keep_their_error_bounds(word):
+    require_modules("gmpy2")
+    from oracles import library_errors
+
+    model, random = Model.of(f"{word}.f32"), np.random.default_rng(0)
+    operands = random.uniform(0.01, 5, (model.operation.arity, 64)).astype("f4").view("u4")
+    forms = table.kernel(word).device_forms(F32)
+    assert [form.carrier for form in forms] == [F64, F32]
+    for form in forms:
+        assert library_errors.right_bits_in_form(model, form, operands) > form.sure_bits + 1
+
+
 @pytest.mark.parametrize(
     "word, rounding, operand",
     [

@@ -21,6 +21,9 @@ from softfloat.reference.floats import encode, round_to_precision, value
 from softfloat.spec.formats import F32, F64, Float
 
 _LONG = 10  # terms of a polynomial
+# This less half a double's pattern is within 3.5% of its inverse root.
+_INVERSE_ROOT_GUESS = 0x5FE6EB50 << 32
+_BINOMIALS = [(Fraction(1, 2),), (Fraction(3, 8),), (Fraction(5, 16),)]
 
 
 class Truncation(NamedTuple):
@@ -136,6 +139,17 @@ class Double(InDoubles):
 
     def sqrt(self) -> Double:
         return Double(self.high.sqrt())
+
+    def inverse_root_by_products(self) -> Double:
+        """Refines a guess y by the series of (1 - e)**(-1/2), where e is 1 - self * y * y.
+
+        The relative error falls from 2**-4.8 to 2**-17, and then to 2**-50.
+        """
+        root = Double(Real(_INVERSE_ROOT_GUESS - (self.high.pattern >> 1)))
+        for terms in (_BINOMIALS, _BINOMIALS[:2]):
+            shortfall = (-self * root).times_plus(root, 1)
+            root = root.corrected_by(root * shortfall, Double(shortfall._in_doubles(terms, None)))
+        return root
 
     def reduced(self, factor: Constant) -> tuple[Word, Double]:
         short = round_to_precision(

@@ -97,6 +97,10 @@ class Number(ABC):
     def inverse_root(self) -> Self:
         return 1 / self.sqrt()
 
+    def inverse_root_by_products(self) -> Self:
+        """Returns the inverse root, if possible without a division, which is slow on a device."""
+        return self.inverse_root()
+
     def times_plus(self, factor: Self | Constant, addend: Self | Constant) -> Self:
         return self * factor + addend
 

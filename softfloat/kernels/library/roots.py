@@ -12,6 +12,7 @@ from softfloat.graph import Bit, Word, select
 from softfloat.kernels.floats import Fields
 from softfloat.kernels.library import exponentials, logarithms
 from softfloat.kernels.library.evaluation import ABOVE, BELOW, ON, Evaluation
+from softfloat.kernels.library.forms import ON_HOST
 from softfloat.kernels.library.numbers import N
 from softfloat.kernels.library.wide import Wide
 
@@ -58,7 +59,8 @@ def rsqrt(of: Evaluation[N], x: Fields) -> N:
     of.pole(x.is_zero, x.sign)
     of.exactly(x.is_infinite, 0)
     of.near_boundary(find_side)
-    return of.number(x).inverse_root()
+    number = of.number(x)
+    return number.inverse_root() if of.form is ON_HOST else number.inverse_root_by_products()
 
 
 def hypot(of: Evaluation[N], x: Fields, y: Fields) -> N:
