@@ -44,8 +44,9 @@ def compile_rewritten(
         )
         for site in result.unhandled:
             warn(f"{site.what} in {site.function} is not rewritten: {site.detail}")
-        for note in result.notes if options["without"] else ():
-            warn(note)
+        for note in result.notes:
+            if "Int64" in note:
+                warn(note)
         return result
 
     clspv = _real_clspv()
@@ -56,13 +57,16 @@ def compile_rewritten(
             warn(f"only IR (-x ir) is rewritten, so --{name.replace('_', '-')} has no effect")
         return _call(clspv, arguments)
 
+    fits = options["without"] or options["trust"]
+    if fits and not any(word.lstrip("-").startswith("long-vector") for word in arguments):
+        arguments.append("-long-vector")  # four doubles become eight words
     given, stdin = list(arguments), None
     inputs = [at for at in _positions(arguments, None) if Path(arguments[at]).is_file()]
     with tempfile.TemporaryDirectory(prefix="softfloat-") as folder:
         try:
             for at in inputs:
                 result = rewritten(read_whole(given[at], MAX_MODULE), given[at])
-                if result.totals["rewritten"] or options["without"] or options["trust"]:
+                if result.totals["rewritten"] or fits:
                     arguments[at] = str(Path(folder, f"{at}-{Path(given[at]).stem}.ll"))
                     result.save(arguments[at])
             if _reads_standard_input(arguments):

@@ -7,6 +7,7 @@ Both respell types and constants through `retyping`, and builtins' names through
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 
 from softfloat.codegen.ir.module import Module
@@ -17,7 +18,8 @@ from softfloat.codegen.rewriter.without.pairs import has_wide_pointers, with_pai
 from softfloat.codegen.rewriter.without.retyping import StillNeeded
 from softfloat.spec.formats import F16, F64, I64
 
-__all__ = ["StillNeeded", "for_lacking", "has_wide_pointers", "without_types"]
+__all__ = ["for_lacking", "has_wide_pointers", "without_types"]
+_DOUBLED_TO_EIGHT = re.compile("<[34] x i64>")
 
 
 def for_lacking(source: Source, options: Options) -> Source:
@@ -41,12 +43,15 @@ def without_types(module: Module, options: Options) -> tuple[Module, list[str]]:
     before = module
     if F64 in options.lacks:
         module = with_integers_for(F64, module)
-    if I64 in options.lacks:
-        return with_pairs(module), []
     # Only a survey can tell that a device without doubles has 64-bit integers.
-    if module is before or options.trust or not module.triple.startswith("spir"):
+    may_lack_int64 = module is not before and not options.trust and module.triple.startswith("spir")
+    if not (I64 in options.lacks or may_lack_int64):
         return module, []
     try:
-        return with_pairs(module), []
+        split = with_pairs(module)
     except StillNeeded as error:
-        return module, [f"doubles are 64-bit integers, and a shader needs Int64, since {error}"]
+        if I64 in options.lacks:
+            raise
+        return module, [f"doubles became i64, so a shader needs Int64; {error}"]
+    is_longer = any(_DOUBLED_TO_EIGHT.search(s.rest) for s in module.statements)
+    return split, ["some vectors now have eight lanes: give clspv -long-vector"] * is_longer

@@ -93,7 +93,7 @@ def with_pairs(module: Module) -> Module:
     """Returns the module without 64-bit integers, or raises `StillNeeded`."""
     if has_wide_pointers(module):
         raise StillNeeded(
-            f"the module's target, {module.triple or 'by default'}, has a size_t of 64 bits. "
+            f"the module cannot do without {_WHAT}: its target has a size_t of 64 bits. "
             "Compile the kernel for spir, as `rewrite` does with a .cl file"
         )
     if data_layout(module).startswith("E"):
@@ -149,8 +149,6 @@ class _Splitter:
             return statement  # it has pointers to them, or structs of them
         if opcode in _ACCESSES and "atomic" not in parts.words:
             return self._access(statement, parts)
-        if opcode == "select" and not (kinds[0].lanes or is_array(kinds[1])):
-            return statement
         if opcode == "bitcast" and kinds[0] != parts.type:
             if any(_is_padded(kind) or is_array(kind) for kind in (*kinds, parts.type or VOID)):
                 raise StillNeeded(f"a bitcast from {kinds[0]} to {parts.type} cannot be split")
@@ -168,6 +166,8 @@ class _Splitter:
         name = spellings.plain_name(callee)
         if name in COPIES:  # `with_own_builtins` renamed it
             return statement
+        if not callee.startswith("llvm."):
+            raise StillNeeded(f"{name} has a 64-bit integer in its type")
         return self._lanewise(statement, parts, name)
 
     def _lanewise(self, statement: Statement, parts: Instruction, what: str) -> Statement:
@@ -241,7 +241,8 @@ class _Splitter:
         words, triple = Words(self._module.triple), self._module.triple
         given = [words.unpacked(words.parameter(_PAIRS.of_type(kind)), kind) for kind in kinds]
         lanes = write(words, given)
-        name = "_".join(["softfloat_words", *re.findall(r"\w+", what), result.suffix]).rstrip("_")
+        width = f"x{result.lanes}" if result.lanes else ""
+        name = "_".join(["softfloat_words", *re.findall(r"\w+", f"{what} {width}")])
         while name in self._symbols:
             name += "_"
         self._symbols.add(name)

@@ -103,11 +103,9 @@ class Retyping(ABC):
 
         That of a parameter follows its type, and that of a result comes before it.
         """
-        types = [item for item in items if syntax.is_type(item) and item[0] != "%"]
-        if items[0] == "select":  # the first type is its condition's
-            return self.is_in(types[1])
-        before = items[:at]
-        start = max((i + 1 for i, item in enumerate(before) if item == ","), default=0)
+        start = max((i + 1 for i, item in enumerate(items[:at]) if item == ","), default=0)
+        if items[0] == "select":  # its first type is its condition's
+            start = items.index(",")
         kind = next(item for item in items[start:] if syntax.is_type(item))
         return self.is_in(kind) and not kind.endswith("*")
 

@@ -139,6 +139,10 @@ def test_only_may_name_sites_that_other_modules_have(clspv):
 def test_a_type_is_removed_even_from_a_module_without_sites(clspv, tmp_path):
     (tmp_path / "k.ll").write_text("@x = global double -2.0")
     status, words, (text,), _ = clspv("k.ll", "--without", "f64", "-x", "ir")
-    assert (status, words[1:], text) == (0, ["-x", "ir"], f"@x = global i64 {-(2**62)}")
+    assert (status, words[1:], text) == (
+        0,
+        ["-x", "ir", "-long-vector"],
+        f"@x = global i64 {-(2**62)}",
+    )
     (tmp_path / "k.cl").write_text("source")
     assert "--without has no effect" in clspv("k.cl", "--without=f64")[3]

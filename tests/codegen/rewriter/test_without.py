@@ -74,7 +74,8 @@ def test_every_way_to_move_a_value_gives_the_same_buffers(kind, bits, clang):
     command = [clang, *options.split(), f"-DT={kind}", f"-DU={bits}", str(FOLDER / "moves.cl")]
     given = subprocess.run(command, capture_output=True, check=True, text=True).stdout
     before, after = (rewrite(given, all_ops=True, without=x) for x in ("", "f64,f16,i64"))
-    assert (types_in(after.text), after.notes) == (set(), [])
+    assert types_in(after.text) == set()
+    assert ("-long-vector" in str(after)) == (kind == "double")
     arrays = list(np.random.default_rng(0).integers(0, 256, (3, 17 * 4096), np.uint8))
     others = [np.array(1.25, "f8" if kind == "double" else "f2").tobytes(), Local(128)]
     expected, got = (run(x.text, arrays, others, 16, "every") for x in (before, after))
