@@ -69,6 +69,7 @@ class Rewriter:
         without: str | Iterable[str] = (),
     ) -> None:
         lacks = lacking_types(without) | (trust.lacks if trust else frozenset())
+        self._unimplied = lacks - trust.lacks if trust and trust.origins else lacks
         all_ops, trust = all_ops or trust is not None, trust and trust.without(lacks)
         native = native_builtins(use_native_builtins or (), all_ops)
         self._options = Options(
@@ -150,12 +151,14 @@ class Rewriter:
         options = self._options
         switches = ("all_ops", "ftz", "calls", "keep_fast", "vector_conversions")
         words = [f"--{name.replace('_', '-')}" for name in switches if getattr(options, name)]
+        if options.trust and options.trust.origins:  # these imply --all-ops, the first word
+            words[:1] = [word for origin in options.trust.origins for word in ("--trust", origin)]
         if options.profile != "exact":
             words += ["--profile", options.profile]
         if self._given.options:
             words.append(f"--options={shlex.join(self._given.options)}")
-        if options.lacks:
-            words += ["--without", ",".join(sorted(fmt.name for fmt in options.lacks))]
+        if self._unimplied:
+            words += ["--without", ",".join(sorted(fmt.name for fmt in self._unimplied))]
         if options.native:
             words.append(f"--use-native-builtins={','.join(sorted(options.native))}")
         if fmuladd not in (None, options.fmuladd()):

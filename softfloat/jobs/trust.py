@@ -10,11 +10,10 @@ from functools import reduce
 from operator import and_
 from typing import TYPE_CHECKING, Union
 
-from softfloat import core
 from softfloat.devices.base import KINDS, parse_device
 from softfloat.devices.pool import Pool
 from softfloat.errors import SoftfloatError
-from softfloat.jobs.vouching.cache import voucher_of
+from softfloat.jobs.vouching.cache import TIMEOUT, voucher_of
 from softfloat.jobs.vouching.voucher import Voucher
 from softfloat.reports.baseline import MAX_BASELINE
 from softfloat.spec.trust import Trust
@@ -24,26 +23,26 @@ if TYPE_CHECKING:
     from softfloat.jobs.survey import Survey
 
 Trusted = Union[PathLike, "Survey", Trust]  # a string is a device's name, or else a file's
-_TIMEOUT = 120
 _ADVICE = "save a new one with `softfloat survey --device DEVICE --json`"
 
 
-def trust_in(given: Trusted | Iterable[Trusted] | None, pool: Pool | None = None) -> Trust | None:
-    """Returns what holds of all those devices, or None if there is none.
-
-    A device is tried in the pool's children, or in new ones if there is no pool.
-    """
+def trust_in(given: Trusted | Iterable[Trusted] | None) -> Trust | None:
+    """Returns what holds of all those devices, or None if there is none."""
     if given is None:
         return None
     listed = (
         given if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
     )
-    with Pool(core.cores(), _TIMEOUT) as own:
-        trusts = [_trust(item, pool or own) for item in listed]
+    trusts = list(map(_trust, listed))
     return reduce(and_, trusts) if trusts else None
 
 
-def _trust(given: object, pool: Pool) -> Trust:
+def trust_of_device(pool: Pool, device: str) -> Trust:
+    """Returns a device's trust. One of the pool's children says which device and driver it is."""
+    return replace(voucher_of(pool, device).trust, origins=(device,))
+
+
+def _trust(given: object) -> Trust:
     if isinstance(trust := getattr(given, "trust", given), Trust):
         return trust
     if not isinstance(given, str | os.PathLike):
@@ -51,14 +50,13 @@ def _trust(given: object, pool: Pool) -> Trust:
     word = os.fspath(given)
     if isinstance(given, str) and word.lower().partition(":")[0] in KINDS:
         parse_device(word)
-        voucher = voucher_of(pool, word)
-    elif word == "-" or os.path.lexists(word):
-        voucher = _saved(word)
-    else:
+        with Pool(1, TIMEOUT) as pool:
+            return trust_of_device(pool, word)
+    if word != "-" and not os.path.lexists(word):
         raise SoftfloatError(
             f"cannot trust {word!r}: there is no such file, and the devices are {', '.join(KINDS)}"
         )
-    return replace(voucher.trust, origins=(word,))
+    return replace(_saved(word).trust, origins=(word,))
 
 
 def _saved(path: str) -> Voucher:

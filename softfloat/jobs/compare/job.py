@@ -197,7 +197,8 @@ class _Job:
         self, report: Comparison, investigation: Investigation, device: KernelRunner
     ) -> None:
         try:
-            reporting.add_remedy(report, investigation, RemedySearch(investigation, device).run())
+            remedy = RemedySearch(investigation, device, report.seconds or 0).run()
+            reporting.add_remedy(report, investigation, remedy)
         except Unsupported:
             pass  # the device takes no IR, and the report says so
         except SoftfloatError as error:

@@ -14,6 +14,7 @@ from softfloat.codegen.rewriter import Rewriter, Site
 from softfloat.codegen.rewriter.adapters import has_long_body
 from softfloat.codegen.rewriter.policy import has_any
 from softfloat.codegen.rewriter.sites import Selectors
+from softfloat.codegen.rewriter.without import has_wide_pointers
 from softfloat.devices.entry import Entry
 from softfloat.spec.formats import I64, Format
 from softfloat.spec.trust import Trust
@@ -94,15 +95,19 @@ class ModelledKernel:
 
     def replacing(self, sites: Collection[Site], fmuladd: str) -> Source:
         """Returns the kernel with the model's bodies at just those sites."""
-        return self.kernel.with_ir(self.of_device.text(sites, fmuladd))
+        return self.kernel.with_ir(self._of_device.text(sites, fmuladd))
 
     def fitted(self, sites: Collection[Site], fmuladd: str, trust: Trust | None) -> Source:
         """Returns the kernel as `replacing` does, but with a trusted device's own instructions."""
+        return self.kernel.with_ir(self.rewriter_for(trust).text(sites, fmuladd))
+
+    def rewriter_for(self, trust: Trust | None) -> Rewriter:
+        """Returns the rewriter that makes the device's forms of the kernel, under that trust."""
         if trust is None:
-            return self.replacing(sites, fmuladd)
-        trust = replace(trust, lacks=self.lacks)
-        rewriter = self._rewriter(self._text, trust=trust, without=self._without)
-        return self.kernel.with_ir(rewriter.text(sites, fmuladd))
+            return self._of_device
+        if has_wide_pointers(self.rewriter.module):  # this device has them, as its own size_t
+            trust = replace(trust, lacks=trust.lacks - {I64})
+        return self._rewriter(self._text, trust=trust, without=self._without)
 
     def modelled(self, unfused: Collection[Site] = ()) -> Source:
         """Returns the kernel with the model's bodies at every site. The other muladds are fused."""
@@ -136,7 +141,7 @@ class ModelledKernel:
         return [fmt.name for fmt in self.lacks]
 
     @cached_property
-    def of_device(self) -> Rewriter:
+    def _of_device(self) -> Rewriter:
         """Returns the rewriter of the forms that the device runs."""
         return self._rewriter(self._text, without=self._without) if self.lacks else self.rewriter
 

@@ -1,61 +1,109 @@
-"""Finds a small rewrite that makes the device match, and shows on the device that it does."""
+"""Finds a cheap rewrite that makes the device match, and shows on the device that it does."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from itertools import combinations
 from typing import NamedTuple
 
+from softfloat.codegen.ir.source import Source
 from softfloat.codegen.rewriter import Site
+from softfloat.errors import SoftfloatError
+from softfloat.jobs.compare.modelled import SPLIT
 from softfloat.jobs.compare.runner import KernelRunner, RunResult
 from softfloat.jobs.compare.search import fewest
-from softfloat.jobs.compare.verdict import Investigation
+from softfloat.jobs.compare.verdict import MISPLACED_TRUST, Investigation
+from softfloat.spec.trust import Level, Trust
 
 _PRUNED_UP_TO = 5  # sites; to see which of more can be left out would take many runs
 # Devices seldom get these wrong, and kernels have many, so they are tried last.
 _RARELY_WRONG = re.compile("fmuladd|mul|add|sub|fcmp.*|fneg|fabs|copysign")
+_TIMED_RUNS = 3
+# A timer is noisy, so one time is clearly above another only by both of these.
+_CLEAR_RATIO, _CLEAR_SECONDS = 1.25, 100e-6
+
+
+class Rewrite(NamedTuple):
+    """A rewrite replaces these sites, beside any that the caller has had replaced."""
+
+    sites: frozenset[Site]
+    fmuladd: str
+    trust: Trust | None = None
 
 
 class Remedy(NamedTuple):
-    """A remedy has the sites to replace, or none if the kernel need only go through clang."""
+    """A remedy has no rewrite if none helps, or if the kernel need only go through clang."""
 
-    sites: list[Site]
+    sites: list[Site]  # those that must be replaced, though the rewrite may replace more
     remainder: int = 0  # the mismatches that are left
-    seconds: float = 0  # the kernel's time with those sites replaced
+    rewrite: Rewrite | None = None
+    seconds: float = 0  # the kernel's time with that rewrite
+    seconds_in_integers: float = 0  # the same with no trust, if a trusted rewrite took its place
 
 
 class RemedySearch:
-    """Starts from the sites that were seen to differ, and searches only if they are not enough."""
+    """Starts from the sites that were seen to differ, and searches only if they are not enough.
 
-    def __init__(self, investigation: Investigation, device: KernelRunner) -> None:
-        self._investigation, self._device, self._workload = (
-            investigation,
-            device,
-            investigation.oracle.workload,
-        )
-        self._left_with = cache(self._count_mismatches)
+    `seconds` is the time of the kernel as it ran.
+    """
+
+    def __init__(self, investigation: Investigation, device: KernelRunner, seconds: float) -> None:
+        self._investigation, self._device, self._seconds = investigation, device, seconds
+        self._workload = workload = investigation.oracle.workload
+        self._candidates = [site for site in workload.module.sites if site not in workload.replaced]
+        self._is_trust_misplaced = investigation.conclusion.ruling.cause == MISPLACED_TRUST
+        self._trust = None if self._is_trust_misplaced else workload.rewrite.trust
+        self._left_with, self._kernel = cache(self._count_mismatches), cache(self._rewritten)
 
     def run(self) -> Remedy:
         """Returns the remedy. It raises `SoftfloatError` if a rewritten kernel does not run."""
-        workload, findings = self._workload, self._investigation.conclusion.findings
-        candidates = [site for site in workload.module.sites if site not in workload.replaced]
+        remedy = self._smallest()
+        if remedy.rewrite and not (remedy.remainder or self._trust):
+            with suppress(SoftfloatError):  # a device that cannot be trusted keeps that remedy
+                for cheaper in self._trusting(remedy, remedy.rewrite):
+                    remedy = cheaper
+        return remedy
+
+    def _smallest(self) -> Remedy:
+        """Returns the remedy that replaces the fewest sites."""
+        findings, candidates = self._investigation.conclusion.findings, self._candidates
         numbers = {finding.number for finding in findings}
         seen = [site for site in candidates if site.number in numbers]
-        if len(seen) < len(
-            findings
-        ):  # the rewriter cannot handle the others, which go on differing
+        if len(seen) < len(findings):  # the others cannot be replaced, and go on differing
             return self._remedy(seen)
-        if not seen and workload.as_run.form == "cl" and self._mends(frozenset()):
+        if self._is_trust_misplaced and self._mends(seen):
+            return self._remedy(seen)
+        if not seen and self._workload.as_run.form == "cl" and self._mends(()):
             return Remedy([])
 
         operations = {site.operation for site in seen}
         alike = [site for site in candidates if site.operation in operations]
         for sites in filter(None, (self._enough_in_the_model(seen), seen, alike)):
-            if self._mends(frozenset(sites)):
+            if self._mends(sites):
                 return self._remedy(sites)
         return self._remedy(fewest(_tiers(candidates), self._mends) or seen)
+
+    def _trusting(self, remedy: Remedy, smallest: Rewrite) -> Iterator[Remedy]:
+        """Yields ever cheaper remedies that trust the device, while there is time to be gained."""
+        if not _is_clearly_above(remedy.seconds, self._seconds):
+            return
+        self._investigation.progress("Finding which of the device's instructions can be trusted")
+        trust, workload = self._device.trust(), self._workload
+        # Other work may have slowed the first runs, and must not decide what is recommended.
+        best = in_integers = min(remedy.seconds, self._time(smallest))
+        muladds = workload.module.muladds
+        is_open = muladds and workload.fusable(workload.module) == muladds
+        splits = is_open and trust.level("fma.f32") < Level.NORMAL
+        whole = Rewrite(frozenset(self._candidates), SPLIT if splits else workload.fmuladd, trust)
+        for rewrite in dict.fromkeys([whole, smallest._replace(trust=trust)]):
+            if not _is_clearly_above(best, self._seconds) or self._left_with(rewrite):
+                continue
+            if _is_clearly_above(best, seconds := self._time(rewrite)):
+                best = seconds
+                yield Remedy(remedy.sites, 0, rewrite, seconds, in_integers)
 
     def _enough_in_the_model(self, seen: list[Site]) -> list[Site]:
         """Returns the fewest sites that mend the buffers when the device's trace is replayed."""
@@ -71,18 +119,21 @@ class RemedySearch:
         return seen
 
     def _remedy(self, sites: list[Site]) -> Remedy:
-        if not sites:
+        if not (sites or self._is_trust_misplaced):
             return Remedy([], self._investigation.differing)
-        seconds = min(self._run_replacing(sites).seconds for _ in range(3))
-        return Remedy(sorted(sites), self._left_with(frozenset(sites)), seconds)
+        rewrite = self._replacing(sites)
+        return Remedy(sorted(sites), self._left_with(rewrite), rewrite, self._time(rewrite))
 
-    def _mends(self, sites: frozenset[Site]) -> bool:
-        return not self._left_with(sites)
+    def _replacing(self, sites: Collection[Site]) -> Rewrite:
+        return Rewrite(frozenset(sites), self._workload.fmuladd, self._trust)
 
-    def _count_mismatches(self, sites: frozenset[Site]) -> int:
-        """Runs the kernel with those sites replaced, and counts the values that still differ."""
-        self._investigation.progress(f"Trying a rewrite of {len(sites)} of the sites")
-        got, choices = self._run_replacing(sites).snapshot, self._investigation.choices
+    def _mends(self, sites: Collection[Site]) -> bool:
+        return not self._left_with(self._replacing(sites))
+
+    def _count_mismatches(self, rewrite: Rewrite) -> int:
+        """Runs the kernel with that rewrite, and counts the values that still differ."""
+        self._investigation.progress(f"Trying a rewrite of {len(rewrite.sites)} of the sites")
+        got, choices = self._run(rewrite).snapshot, self._investigation.choices
         comparer = self._workload.comparer.exact
         expected = comparer.matching(
             self._investigation.conclusion.expected, got, self._investigation.oracle.expected
@@ -90,10 +141,19 @@ class RemedySearch:
         expected = comparer.matching(expected, got, choices.with_plain_fusings(got))
         return comparer.count(choices.with_other_choices(expected, got), got)
 
-    def _run_replacing(self, sites: Collection[Site]) -> RunResult:
-        workload = self._workload
-        kernel = workload.module.replacing([*workload.replaced, *sites], workload.fmuladd)
-        return self._device.run(kernel, workload.launch)
+    def _time(self, rewrite: Rewrite) -> float:
+        return min(self._run(rewrite).seconds for _ in range(_TIMED_RUNS))
+
+    def _run(self, rewrite: Rewrite) -> RunResult:
+        return self._device.run(self._kernel(rewrite), self._workload.launch)
+
+    def _rewritten(self, rewrite: Rewrite) -> Source:
+        sites = [*self._workload.replaced, *rewrite.sites]
+        return self._workload.module.fitted(sites, rewrite.fmuladd, rewrite.trust)
+
+
+def _is_clearly_above(seconds: float, others: float) -> bool:
+    return seconds > max(others * _CLEAR_RATIO, others + _CLEAR_SECONDS)
 
 
 def _tiers(sites: Sequence[Site]) -> list[list[Site]]:

@@ -21,6 +21,7 @@ from softfloat.tolerance.numbers import signed_ulps
 
 _WITNESS = ("allowed", "operands", "expected", "got", "ulps", "cause")
 _UNSEEN = "{0.operation} is right when it is traced, but the device matches only with it replaced"
+_BRIEF = 200e-6  # seconds; the launch itself may be most of a time below this
 _WITNESSES_SHOWN = 12  # in text; further sites get one line each
 
 
@@ -109,6 +110,7 @@ class Comparison(Printed):
     rewrite_options: list[str] = field(default_factory=list)  # these make the device match
     remainder: int = 0  # the mismatches that they leave
     slowdown: float | None = None  # of that rewrite, by the device's timer
+    slowdown_in_integers: float | None = None  # of the smallest rewrite, if --trust is cheaper
     runs: int = 0  # the device's launches, if it differs
     notes: list[str] = field(default_factory=list)
 
@@ -157,7 +159,7 @@ class Comparison(Printed):
         plain = (
             "kernel entry device against model global_size local_size ok verdict reason cause "
             "problem values nans operations mismatches fmuladd seconds accept ulp pin_options "
-            "rewrite_options remainder slowdown runs notes"
+            "rewrite_options remainder slowdown slowdown_in_integers runs notes"
         )
         return {name: getattr(self, name) for name in plain.split()} | {
             "varies": self.varies is not None,
@@ -237,6 +239,13 @@ class Comparison(Printed):
             yield from self._command("To pin those results on both:", self.pin_options)
         aim = f"mends all but {self.remainder:,}" if self.remainder else "makes this device match"
         yield from self._command(f"A rewrite that {aim}:", self.rewrite_options)
+        if self.slowdown and self.seconds:
+            cost = f"  With that, the kernel took {self.slowdown:.2f} times as long"
+            if self.slowdown_in_integers:
+                cost += f"; with only the sites above in integers, {self.slowdown_in_integers:.2f}"
+            elif self.slowdown * self.seconds < _BRIEF and "--trust" not in self.rewrite_options:
+                cost += "; a larger range may show that --trust costs less"
+            yield cost
 
     def _command(self, heading: str, options: list[str]) -> list[str]:
         command = shlex.join(["softfloat", "rewrite", self.kernel, *options])

@@ -11,7 +11,7 @@ from softfloat.jobs.compare.binding import TAMINGS, has_only_mild_values
 from softfloat.jobs.compare.examination import Observation
 from softfloat.jobs.compare.open_sites import OpenSite
 from softfloat.jobs.compare.oracle import Oracle
-from softfloat.jobs.compare.remedy import Remedy
+from softfloat.jobs.compare.remedy import Remedy, Rewrite
 from softfloat.jobs.compare.report import BufferReport, Comparison
 from softfloat.jobs.compare.store import Snapshot
 from softfloat.jobs.compare.verdict import CHANGED_BY_COMPILER, IDENTICAL, Conclusion, Investigation
@@ -84,20 +84,22 @@ def add_open_sites(report: Comparison, oracle: Oracle, found: list[OpenSite]) ->
 
 def add_pinning(report: Comparison, oracle: Oracle, sites: Sequence[Site]) -> None:
     """Adds the rewrite that gives those sites the same results on every device."""
-    numbers = {site.number for site in sites}
+    numbers, workload = {site.number for site in sites}, oracle.workload
     # A sum that has a body cannot be fused with a product.
-    if chosen := [site for site in oracle.workload.module.sites if site.number in numbers]:
-        report.pin_options = _rewrite_options(oracle.workload, chosen)
+    if chosen := [site for site in workload.module.sites if site.number in numbers]:
+        rewrite = Rewrite(frozenset(chosen), workload.fmuladd)
+        report.pin_options = _rewrite_options(workload, rewrite)
 
 
 def add_remedy(report: Comparison, investigation: Investigation, remedy: Remedy) -> None:
     """Adds the rewrite that makes the device match, or a note on why there is none."""
     workload = investigation.oracle.workload
     report.remainder, report.sites = remedy.remainder, list(remedy.sites)
-    if remedy.sites:
-        report.rewrite_options = _rewrite_options(workload, remedy.sites)
+    if remedy.rewrite:
+        report.rewrite_options = _rewrite_options(workload, remedy.rewrite)
         if remedy.seconds and report.seconds:
             report.slowdown = remedy.seconds / report.seconds
+            report.slowdown_in_integers = remedy.seconds_in_integers / report.seconds or None
     elif not remedy.remainder:
         report.notes.append(
             "The device matches when clang compiles the source, so the difference comes from its "
@@ -108,14 +110,15 @@ def add_remedy(report: Comparison, investigation: Investigation, remedy: Remedy)
         report.notes.append(f"No rewrite mends it all: {left} would be left")
 
 
-def _rewrite_options(workload: Workload, sites: Sequence[Site]) -> list[str]:
-    module, chosen = workload.module, [*workload.replaced, *sites]
+def _rewrite_options(workload: Workload, rewrite: Rewrite) -> list[str]:
+    module, chosen = workload.module, [*workload.replaced, *rewrite.sites]
+    is_whole = rewrite.trust and len(chosen) == len(module.sites)
     if workload.source.form == "cl":
         # `rewrite` reads the source anew, so a site must be named by its place, not its number.
         places = {site.selector for site in chosen}
         chosen = [site for site in module.sites if site.selector in places]
-    fmuladd = workload.fmuladd if set(chosen) & set(module.muladds) else None
-    options = module.of_device.options(chosen, fmuladd)
+    fmuladd = rewrite.fmuladd if set(chosen) & set(module.muladds) else None
+    options = module.rewriter_for(rewrite.trust).options(None if is_whole else chosen, fmuladd)
     if workload.source.options:
         options.append(f"--options={shlex.join(workload.source.options)}")
     return options
@@ -123,7 +126,9 @@ def _rewrite_options(workload: Workload, sites: Sequence[Site]) -> list[str]:
 
 def _notes_on_launch(workload: Workload) -> Iterator[str]:
     if workload.rewrite.is_wanted:
-        yield f"Rewritten first: {len(workload.replaced)} of {len(workload.module.sites)} sites"
+        note = f"Rewritten first: {len(workload.replaced)} of {len(workload.module.sites)} sites"
+        origins = workload.rewrite.trust.origins if workload.rewrite.trust else ()
+        yield f"{note}, trusting {', '.join(origins)}" if origins else note
     if workload.taming:
         yield f"Every result was a NaN, so the generated floats are {TAMINGS[workload.taming]}"
 

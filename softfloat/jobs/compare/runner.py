@@ -17,7 +17,9 @@ from softfloat.devices.launcher import Launcher, Memory, cached_device, cached_k
 from softfloat.devices.pool import Pool
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.compare.store import CHUNK, Snapshot, Store
+from softfloat.jobs.trust import trust_of_device
 from softfloat.spec.formats import Array, Format
+from softfloat.spec.trust import Trust
 
 
 class StoredBuffer(NamedTuple):
@@ -87,6 +89,10 @@ class KernelRunner:
         self._wait()
         what = f"the {self.device} device's compiler"
         return self._pool.call(what, _read, self.device, source, emulated)
+
+    def trust(self) -> Trust:
+        """Returns what a rewrite may rely on this device for, as `--trust DEVICE` finds it."""
+        return trust_of_device(self._pool, self.device)
 
     def start_loading(self, kernel: Source) -> None:
         """Has the device compile the kernel in the background. Any error comes from `run`."""

@@ -32,6 +32,7 @@ from softfloat.tolerance.sites import allowance
 
 IDENTICAL, ALLOWED, WRONG = VERDICTS
 CHANGED_BY_COMPILER = "the device's compiler changed what the kernel computes"
+MISPLACED_TRUST = "the trust does not hold here"
 _TOO_MANY_FOR_CHANCE = 8  # unlike values that a fault must give, if allowed errors could too
 
 
@@ -44,6 +45,12 @@ class Ruling(NamedTuple):
 
 
 _UNDECIDED = Ruling(None, "the comparison was cut short")
+_TRUST_FAILS = Ruling(
+    WRONG,
+    f"{MISPLACED_TRUST}: the same sites are right in integers. Is the survey of another device "
+    "or driver?",
+    MISPLACED_TRUST,
+)
 _TOO_LARGE = Ruling(None, "the launch is too large to trace whole: try a smaller range or group")
 
 
@@ -78,7 +85,9 @@ class Investigation:
     def decide(self) -> None:
         """Fills in the conclusion, by the first of these steps that gives a ruling."""
         self.conclusion.ruling = (
-            self._if_choices_and_findings_suffice()
+            self._if_trust_fails_in_whole()
+            or self._if_choices_and_findings_suffice()
+            or self._if_trust_fails_in_part()
             or self._if_too_large()
             or self._if_fused_without_permission()
             or self._if_a_site_is_wrong()
@@ -167,6 +176,45 @@ class Investigation:
         conclusion.is_accounted_for = True
         allowed = Ruling(ALLOWED, "it differs, but only as OpenCL's rules allow")
         return self._if_a_site_is_wrong() or allowed
+
+    def _if_trust_fails_in_whole(self) -> Ruling | None:
+        """Gives a verdict on a kernel whose every site has a trusted rewrite, and so no leeway."""
+        workload, conclusion = self.oracle.workload, self.conclusion
+        module = workload.module
+        is_whole = len(workload.replaced) == len(module.sites) and not module.unmodelled
+        if not (workload.rewrite.trust and is_whole):
+            return None
+        if self._comparer.same(conclusion.expected, self.got):
+            return None
+        if not self.device:
+            return Ruling(WRONG, f"{MISPLACED_TRUST}, or {CHANGED_BY_COMPILER}")
+        if self._comparer.same(conclusion.expected, self._in_integers(self.device)):
+            return _TRUST_FAILS
+        reason = f"it differs even without --trust, so {CHANGED_BY_COMPILER}"
+        return Ruling(WRONG, reason, CHANGED_BY_COMPILER)
+
+    def _if_trust_fails_in_part(self) -> Ruling | None:
+        """Gives a verdict if all is accounted for once the trusted sites are in integers."""
+        # Under fast maths, a compiler may treat the other sites differently in the two kernels.
+        if (
+            not (self.oracle.workload.rewrite.trust and self.device)
+            or self.oracle.tracer.permissions
+        ):
+            return None
+        other = Investigation(
+            self.oracle, self._in_integers(self.device), self.device, self.progress
+        )
+        if not other._if_choices_and_findings_suffice():
+            return None
+        self.conclusion.findings = other.conclusion.findings
+        return _TRUST_FAILS
+
+    def _in_integers(self, device: KernelRunner) -> Snapshot:
+        """Returns the device's buffers when the same sites are replaced, but nothing is trusted."""
+        self.progress("Running the rewrite without --trust")
+        workload = self.oracle.workload
+        kernel = workload.module.replacing(workload.replaced, workload.fmuladd)
+        return device.run(kernel, workload.launch).snapshot
 
     def _if_a_site_is_wrong(self) -> Ruling | None:
         wrong = sum(not finding.allowed for finding in self.conclusion.findings)

@@ -10,6 +10,7 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path
 
+from softfloat import core
 from softfloat.core.first_use import cache_folder
 from softfloat.devices.launcher import cached_device
 from softfloat.devices.pool import Pool
@@ -17,6 +18,7 @@ from softfloat.errors import SoftfloatError
 from softfloat.jobs.vouching.voucher import Voucher
 from softfloat.system.files import write_whole
 
+TIMEOUT = 120  # not the caller's, since a short one would leave too little trust in the cache
 _PACKAGE = Path(__file__).parents[2]
 # The trials, the model that they are held against, and the way to the device.
 _FOLDERS = ("codegen", "devices", "graph", "jobs/vouching", "kernels", "model", "spec", "vectors")
@@ -35,7 +37,8 @@ def voucher_of(pool: Pool, device: str, afresh: bool = False) -> Voucher:
         if not afresh:
             return Voucher.from_dict(json.loads(path.read_bytes()))
     # Most runs find their voucher, and need not load the trials.
-    voucher: Voucher = import_module("softfloat.jobs.vouching.stages").vouch(pool, device)
+    with Pool(core.cores(), TIMEOUT) as own:
+        voucher: Voucher = import_module("softfloat.jobs.vouching.stages").vouch(own, device)
     with suppress(OSError, SoftfloatError):  # without a cache, each run tries the device again
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_whole(path, json.dumps(voucher.to_dict()).encode())
