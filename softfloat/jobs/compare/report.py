@@ -242,7 +242,7 @@ class Comparison(Printed):
         if self.slowdown and self.seconds:
             cost = f"  With that, the kernel took {self.slowdown:.2f} times as long"
             if self.slowdown_in_integers:
-                cost += f"; with only the sites above in integers, {self.slowdown_in_integers:.2f}"
+                cost += f"; with no --trust, at best {self.slowdown_in_integers:.2f}"
             elif self.slowdown * self.seconds < _BRIEF and "--trust" not in self.rewrite_options:
                 cost += "; a larger range may show that --trust costs less"
             yield cost

@@ -78,7 +78,7 @@ def _after_rewrites(pool: Pool, device: str, trials: Sequence[Trial], voucher: V
         for trial in failed:
             if not (suspects := _suspects(trial, known)):
                 raise SoftfloatError(
-                    f"{device} cannot be trusted: even in integers, it gets {trial} wrong"
+                    f"{device} cannot be trusted: {trial} fails even in integers"
                 )
             voucher = voucher.lowered(suspects, Level.NONE, f"{trial}, once rewritten")
     return voucher
