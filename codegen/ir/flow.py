@@ -75,6 +75,11 @@ class Flow:
                 found[successor].append(label)
         return found
 
+    def entry_of(self, loop: Loop) -> str:
+        """Returns the one block outside a simple loop that jumps into it."""
+        [label] = set(self.predecessors()[loop.header]) - loop.labels
+        return label
+
     def in_order(self) -> list[str]:
         """Returns the labels in reverse postorder, where only a loop's edge leads backward."""
         entry = next(iter(self.blocks))
@@ -147,10 +152,9 @@ def phis_first(block: Iterable[Statement]) -> list[Statement]:
     return sorted(block, key=lambda statement: statement.opcode != "phi")
 
 
-def with_operands(statement: Statement, new: Mapping[Value, Value]) -> Statement:
-    """Returns a phi, a call, or an instruction that types each operand, with some replaced."""
-    words, kind, operands, tail, callee = statement.parse()
-    values = [new.get(Value(x.type, x.name), x) for x in operands]
+def with_operands(statement: Statement, values: Sequence[Value]) -> Statement:
+    """Returns a phi, a call, or an instruction that types each operand, with other operands."""
+    words, kind, _, tail, callee = statement.parse()
     if statement.opcode == "phi":
         pairs = zip(values, incoming(statement), strict=True)
         return phi(statement.name, kind, [(x.name, label) for x, (_, label) in pairs])

@@ -16,7 +16,7 @@ from softfloat.codegen.ir.module import Module
 from softfloat.codegen.ir.statements import Statement
 from softfloat.codegen.rewriter.trusted.flattening import flattened
 from softfloat.codegen.rewriter.trusted.guarding import Guard
-from softfloat.codegen.rewriter.trusted.hiding import hide_constants, unknown_zero
+from softfloat.codegen.rewriter.trusted.hiding import Hiding
 from softfloat.codegen.rewriter.trusted.library import StepLibrary
 from softfloat.codegen.rewriter.trusted.nans import Settling
 from softfloat.codegen.rewriter.trusted.regions import Regions
@@ -44,9 +44,8 @@ def with_own_instructions(module: Module, library: StepLibrary, passes: Passes) 
             for region in Regions(flow, library, is_pure).find():
                 Guard(flow, region, library, quick).rewrite(node)
             Settling(flow, library, quick).rewrite()
-            # Only the compilers behind SPIR are not LLVM's, which folds nothing wrongly.
-            if library.methods.trust.folds_constants and library.methods.has_builtins:
-                hide_constants(flow, library, unknown_zero(module, library))
+            if library.methods.has_builtins:  # any other module goes to LLVM, which needs no hiding
+                Hiding(module, function, flow, library).rewrite()
             bodies[function] = [_in_final_form(s, library, s.name in quick) for s in flow.body]
     module = module.with_bodies(bodies).with_loop_node(node, _NEVER_UNROLLED)
 

@@ -116,13 +116,14 @@ class Corrector(NamedTuple):
     def root(self, x: Value) -> Attempt:
         """Computes sqrt(x). By Tuckerman's test, s is right if s * pred(s) < x <= s * succ(s)."""
         do, binary = self.do, self.do.builder.binary
-        inverse = do("fabs", self._estimate("rsqrt", x))
+        positive = do("add", do("fabs", x), do.float(do.format.min_normal))  # so 0 gives 0
+        inverse = do("fabs", self._estimate("rsqrt", positive))
         rough, slope = do("mul", x, inverse), do("mul", inverse, do.number("0.5"))
         result = self._times_plus(self._residual(x, rough, rough), slope, rough)
         below, above = (
             self._residual(x, result, do.float(binary("add", do.bits(result), step)))
             for step in (-1, 1)
         )
-        is_zero = do("eq", x, do.zero)
-        is_right = do.both(do("lt", do.zero, below), do("le", above, do.zero))
-        return Attempt(do.select(is_zero, x, result), do.negated(do.either(is_right, is_zero)))
+        # A zero has a NaN for its predecessor, and so passes the first half of the test.
+        is_too_large, is_large_enough = (do("le", side, do.zero) for side in (below, above))
+        return Attempt(result, do.either(is_too_large, do.negated(is_large_enough)))

@@ -27,7 +27,7 @@ _TIDY = ("sroa", "sccp", "simplifycfg", "dce")
 _SHAPE_LOOPS = ("loop-simplify", "lcssa", "instnamer")
 # The kernel's own wishes are hidden meanwhile, or its fallback would be unrolled too.
 _WISH, _HIDDEN_WISH = '!"llvm.loop.unroll.', '!"softfloat.loop.unroll.'
-_UNROLL = '!{!"llvm.loop.unroll.full"}'
+_UNROLL, _NO_WISH = '!{!"llvm.loop.unroll.full"}', '!{!"softfloat.loop"}'
 
 
 def flattened(module: Module, passes: Passes, unrolls: bool) -> Module:
@@ -42,7 +42,7 @@ def flattened(module: Module, passes: Passes, unrolls: bool) -> Module:
         if (marked := _marked_for_unrolling(Module.parse(text))) is None:
             break
         text = passes.run(str(marked), "loop-unroll", *_TIDY, *_SHAPE_LOOPS)
-        text = text.replace(_UNROLL, "!{}")  # a loop of unknown length stays as it was
+        text = text.replace(_UNROLL, _NO_WISH)  # a loop of unknown length stays as it was
     return Module.parse(text.replace(_HIDDEN_WISH, _WISH))
 
 

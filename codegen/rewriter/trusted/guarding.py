@@ -1,206 +1,159 @@
 """Gives a region a quick copy, which tests its values as it goes, and falls back on the original.
 
-    tests of what comes in ──> the quick copy ──> no doubt ──────────────────> on
-                                            └───> doubt ──> the original ──> on
-
-Once there is a doubt, the copy's floats may be wrong. It gives up before any of them can steer a
-branch or a load, so it never does what the kernel would not have done.
+tests of what comes in ──> the quick copy ──> no doubt ──────────────────> on
+                                        └───> doubt ──> the original ──> on
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable
 from itertools import count
 
-from softfloat.codegen.ir.builder import Callee
+from softfloat.codegen.ir.builder import Builder, Callee
 from softfloat.codegen.ir.flow import (
     Flow,
     Incoming,
-    Loop,
     call,
     incoming,
     instruction,
     phi,
+    phis_first,
     split_phis,
     with_loop_properties,
+    with_operands,
 )
-from softfloat.codegen.ir.module import reachable
 from softfloat.codegen.ir.statements import Statement
 from softfloat.codegen.ir.types import TRUTH, Value
 from softfloat.codegen.rewriter.trusted import quanta
 from softfloat.codegen.rewriter.trusted.library import StepLibrary
 from softfloat.codegen.rewriter.trusted.methods import Rule, is_tiny, pattern_above
 from softfloat.codegen.rewriter.trusted.quanta import Definition
-from softfloat.codegen.rewriter.trusted.steps import in_any_lane
+from softfloat.codegen.rewriter.trusted.regions import Region
+from softfloat.codegen.rewriter.trusted.steps import RARELY, in_any_lane
 from softfloat.codegen.rewriter.trusted.values import moved
-
-_STEERED = ("br", "switch", "load", "udiv", "sdiv", "urem", "srem")
-RARELY = ', !prof !{!"branch_weights", i32 1, i32 2000}'
 
 
 class Guard:
     """Rewrites one region of a function. `quick` collects the steps and the tests of the copy."""
 
-    def __init__(self, flow: Flow, region: Loop, library: StepLibrary, quick: set[str]) -> None:
-        self._flow, self._library, self._header, self._quick = flow, library, region.header, quick
-        self._labels = [label for label in flow.blocks if label in region.labels]
-        [self._before] = set(flow.predecessors()[region.header]) - region.labels
+    def __init__(self, flow: Flow, region: Region, library: StepLibrary, quick: set[str]) -> None:
+        self._flow, self._library, self._quick = flow, library, quick
+        (self._header, labels), self._leaving = region
+        self._labels = [label for label in flow.in_order() if label in labels]
+        self._before = flow.entry_of(region.loop)
+        self._enter, self._redo = f"{self._header}.enter", f"{self._header}.redo"
         reached = (x for label in self._labels for x in flow.successors(label))
-        self._checks = {x: f"{x}.check" for x in reached if x not in region.labels}  # by exit
-        self._enter, self._redo = f"{region.header}.enter", f"{region.header}.redo"
+        self._checks = {x: f"{x}.check" for x in reached if x not in labels}  # for each exit
         own = [*self._labels, *(s.name for s in flow.instructions(self._labels) if s.name)]
         self._names = {name: f"{name}.quick" for name in own} | {self._before: self._enter}
+        self._targets = {*map(self._names.get, labels), *self._checks.values()}
+        tests = quanta.tests(_definitions(flow.instructions(self._labels), library))
+        self._tests = {value.name: (value, quantum) for value, quantum in tests.items()}
 
-        ordered = list(flow.instructions(x for x in flow.in_order() if x in region.labels))
-        self._tests = quanta.tests(self._definitions(ordered))
-        self._tested = {value.name: value for value in self._tests}
-        self._suspects = self._that_may_be_wrong(ordered)
-        self._blocks: dict[str, list[Statement]] = {}
-        self._label, self._doubt, self._numbers = "", "false", count()
-        self._arrivals: dict[str, Incoming] = {}  # the doubt on each edge into a new block
-        self._given_up: list[str] = []  # the blocks that may give up halfway
-
-    def _definitions(self, statements: list[Statement]) -> dict[str, Definition]:
-        found = {}
-        for statement in statements:
-            if step := self._library.step_of(statement):
-                _, floors, rule = step.method
-                found[statement.name] = Definition(rule, statement.parse().operands, floors)
-                continue
-            # A loaded vector is tested by the lanes that are used. The others may be integers.
-            is_lane = statement.opcode == "extractelement"
-            if (operands := moved(statement)) and (not is_lane or operands[0].name in found):
-                found[statement.name] = Definition(Rule.MOVED, operands)
-        return found
-
-    def _that_may_be_wrong(self, statements: list[Statement]) -> set[str]:
-        users: dict[str, list[str]] = {"": []}
-        for statement in (s for s in statements if s.name):
-            step = self._library.step_of(statement)
-            for name in (
-                ["", *statement.uses] if step and not step.method.is_sure else statement.uses
-            ):
-                users.setdefault(name, []).append(statement.name)
-        return reachable(lambda name: users.get(name, ()), "")
+        self._blocks: dict[str, list[Statement]] = {}  # the new ones
+        self._arrivals = defaultdict[str, Incoming](list)  # the doubt on each edge into them
+        self._label, self._doubt, self._numbers = "", "", count()
 
     def rewrite(self, never_unrolled: str) -> None:
         """Adds the copy. `never_unrolled` is the node that the original's loops get."""
-        flow = self._flow
         self._begin(self._enter, "false")
-        for value in (x for x in self._tests if x.name not in self._names):
-            self._test(value)
+        for name in (x for x in self._tests if x not in self._names):
+            self._test(name)
         self._end(instruction(f"br label {self._names[self._header]}"))
-        last_parts = {self._names[label]: self._copy(label) for label in self._labels}
         for label in self._labels:
-            block = self._blocks[copy := self._names[label]]
-            phis, others = split_phis(block)
-            doubt = phi(f"{copy}.doubt", TRUTH, self._arrivals[copy])
-            block[:] = [*(x.renamed(last_parts) for x in phis), doubt, *others]
-        for exit_label in self._checks:
-            self._check(exit_label, last_parts)
+            self._copy(label)
+        for label in self._checks:
+            self._check(label)
+        for label, doubts in self._arrivals.items():
+            doubt = phi(f"{label}.doubt", TRUTH, doubts)
+            self._blocks[label] = phis_first([*self._blocks[label], doubt])
         self._blocks[self._redo] = [instruction(f"br label {self._header}")]
 
-        flow.blocks[self._before].append(
-            flow.blocks[self._before].pop().renamed({self._header: self._enter})
-        )
-        phis, others = split_phis(flow.blocks[self._header])
-        flow.blocks[self._header] = [
-            *(x.renamed({self._before: self._redo}) for x in phis),
-            *others,
-        ]
-        for block in (
-            flow.blocks[x] for x in self._labels if "!llvm.loop" in flow.blocks[x][-1].rest
-        ):
-            block[-1] = with_loop_properties(block[-1], never_unrolled)
-        flow.add_after(self._before, self._blocks)
+        blocks = self._flow.blocks
+        blocks[self._before][-1] = blocks[self._before][-1].renamed({self._header: self._enter})
+        phis, others = split_phis(blocks[self._header])
+        blocks[self._header] = [*(x.renamed({self._before: self._redo}) for x in phis), *others]
+        for block in (blocks[label] for label in self._labels):
+            if "!llvm.loop" in block[-1].rest:
+                block[-1] = with_loop_properties(block[-1], never_unrolled)
+        self._flow.add_after(self._before, self._blocks)
 
-    def _copy(self, label: str) -> str:
-        """Writes the copy of a block, and returns the label of its last part."""
+    def _copy(self, label: str) -> None:
         self._begin(self._names[label], f"{self._names[label]}.doubt")
-        phis, (*others, jump) = split_phis(self._flow.blocks[label])
-        self._blocks[self._label] += (x.renamed(self._names) for x in phis)
-        for statement in phis:
-            self._test_result(statement)
-        for statement in others:
-            self._give_up_before(statement)
+        *statements, jump = self._flow.blocks[label]
+        for statement in statements:
             self._blocks[self._label].append(copy := statement.renamed(self._names))
             if step := self._library.step_of(statement):
                 self._quick.add(copy.name)
                 if step.doubt:
-                    self._add_doubt(step.doubt, *copy.parse().operands)
-            self._test_result(statement)
-        self._give_up_before(jump)
-        self._end(jump.renamed(self._names | self._checks))
-        return self._label
+                    self._doubt_if(step.doubt, *copy.parse().operands)
+            if statement.name in self._tests:
+                self._test(statement.name)
+        jump = jump.renamed(self._names | self._checks)
+        if label in self._leaving:
+            condition, first, second = jump.parse().operands
+            exits = "true" if first.name in self._checks.values() else "false"
+            forced = self._emit(f"select i1 {self._doubt}, i1 {exits}, {condition}")
+            jump = with_operands(jump, [Value(TRUTH, forced), first, second])
+        self._end(jump)
 
-    def _check(self, exit_label: str, last_parts: Mapping[str, str]) -> None:
+    def _check(self, label: str) -> None:
         """Writes the block through which the copy's values reach one of the region's exits."""
-        check, (phis, others) = self._checks[exit_label], split_phis(self._flow.blocks[exit_label])
-        given_up = self._given_up if exit_label == next(iter(self._checks)) else []
-
-        def passed_on() -> Iterator[tuple[Statement, Statement]]:
-            for old in phis:
-                kind, name = old.parse().type, f"{old.name}.checked"
-                own = incoming(old.renamed(self._names).renamed(dict(last_parts)))
-                new = phi(name, kind, [*own, *(("undef", label) for label in given_up)])
-                yield new, phi(old.name, kind, [*incoming(old), (name, check)])
-
-        pairs = list(passed_on())
-        doubts = [*self._arrivals[check], *(("true", label) for label in given_up)]
-        jump = f"br i1 {check}.doubt, label {self._redo}, label {exit_label}{RARELY}"
-        self._blocks[check] = [
-            *(x for x, _ in pairs),
-            phi(f"{check}.doubt", TRUTH, doubts),
-            instruction(jump),
-        ]
-        self._flow.blocks[exit_label] = [*(x for _, x in pairs), *others]
+        check, block = self._checks[label], self._flow.blocks[label]
+        copies = self._blocks[check] = []
+        for position, old in enumerate(split_phis(block)[0]):
+            kind, checked = old.parse().type, f"{old.name}.checked"
+            copies.append(phi(checked, kind, incoming(old.renamed(self._names))))
+            block[position] = phi(old.name, kind, [*incoming(old), (checked, check)])
+        copies.append(
+            instruction(f"br i1 {check}.doubt, label {self._redo}, label {label}{RARELY}")
+        )
 
     def _begin(self, label: str, doubt: str) -> None:
         self._label, self._doubt, self._blocks[label] = label, doubt, []
 
     def _end(self, jump: Statement) -> None:
         self._blocks[self._label].append(jump)
-        for name in jump.uses:
-            self._arrivals.setdefault(name, []).append((self._doubt, self._label))
+        for target in (x for x in jump.uses if x in self._targets):
+            self._arrivals[target].append((self._doubt, self._label))
 
-    def _give_up_before(self, statement: Statement) -> None:
-        """Leaves the copy if there is a doubt, and a wrong value could misdirect a statement."""
-        if self._doubt == "false" or self._suspects.isdisjoint(statement.uses):
-            return
-        operands = statement.parse().operands if statement.opcode == "call" else ()
-        is_steered = (
-            any(x.type.address_space is not None for x in operands)
-            or "@llvm.assume" in statement.rest
-        )
-        if is_steered or statement.opcode in _STEERED:
-            rest, check = self._new_name("sure"), next(iter(self._checks.values()))
-            self._blocks[self._label].append(
-                instruction(f"br i1 {self._doubt}, label {check}, label {rest}{RARELY}")
-            )
-            self._given_up.append(self._label)
-            self._begin(rest, "false")
-
-    def _test_result(self, statement: Statement) -> None:
-        if statement.name in self._tested:
-            self._test(self._tested[statement.name])
-
-    def _test(self, value: Value) -> None:
-        quantum = self._tests[value]
+    def _test(self, name: str) -> None:
+        """Doubts a value that is not zero, and is too small to be sure of having its quantum."""
+        value, quantum = self._tests[name]
         bound = pattern_above(quanta.format_of(value), quantum)
-        name = f"softfloat_is_finer_{value.type.suffix}_{-quantum}"
+
+        def write(builder: Builder, x: Value) -> Value:
+            return in_any_lane(builder, is_tiny(builder, x, bound))
+
         test = self._library.helper(
-            name, [value.type], lambda b, x: in_any_lane(b, is_tiny(b, x, bound))
+            f"softfloat_is_tiny_{value.type.suffix}_{bound:x}", [value.type], write
         )
-        self._add_doubt(test, Value(value.type, self._names.get(value.name, value.name)))
+        self._doubt_if(test, Value(value.type, self._names.get(name, name)))
 
-    def _add_doubt(self, test: Callee, *operands: Value) -> None:
-        found, either = self._new_name("test"), self._new_name("doubt")
-        self._blocks[self._label] += [
-            call(found, test, operands),
-            instruction(f"or i1 {self._doubt}, {found}", either),
-        ]
+    def _doubt_if(self, test: Callee, *operands: Value) -> None:
+        self._blocks[self._label].append(call(found := self._new_name(), test, operands))
         self._quick.add(found)
-        self._doubt = either
+        self._doubt = self._emit(f"or i1 {self._doubt}, {found}")
 
-    def _new_name(self, word: str) -> str:
-        return f"{self._header}.{word}{next(self._numbers)}"
+    def _emit(self, text: str) -> str:
+        self._blocks[self._label].append(instruction(text, name := self._new_name()))
+        return name
+
+    def _new_name(self) -> str:
+        return f"{self._header}.doubt{next(self._numbers)}"
+
+
+def _definitions(statements: Iterable[Statement], library: StepLibrary) -> dict[str, Definition]:
+    """Returns how each step's result is made, and each float that is only moved."""
+    found = {}
+    for statement in statements:
+        if step := library.step_of(statement):
+            _, floors, rule = step.method
+            found[statement.name] = Definition(rule, statement.parse().operands, floors)
+            continue
+        # A loaded vector is tested by the lanes that are used. The others may be integers.
+        is_lane = statement.opcode == "extractelement"
+        if (operands := moved(statement)) and (not is_lane or operands[0].name in found):
+            found[statement.name] = Definition(Rule.MOVED, operands)
+    return found

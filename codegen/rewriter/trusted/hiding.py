@@ -1,84 +1,148 @@
-"""Hides a function's constants from a compiler that would simplify x + 0 or x * 0 wrongly.
+"""Hides from a driver's compiler what it would simplify wrongly, behind a zero that it cannot know.
 
-Unrolling and folding can turn almost any value into a constant. So each float is hidden where it
-enters the arithmetic, unless a step has computed it from other floats, or a buffer holds it.
+Some take x + 0 for x, and x * 0 for 0. Unrolling and folding can turn almost any value into such a
+constant. So each float is hidden where it enters the arithmetic, unless it is sure to be unknown.
+Some also turn `a < b ? a : b` into a minimum, which flushes. They cannot if `b` is hidden again.
 """
 
 from __future__ import annotations
 
+from collections import defaultdict
+from functools import partial
+from itertools import count
+
 from softfloat.codegen.ir.builder import Builder, Callee, declared
 from softfloat.codegen.ir.flow import Flow, call, phis_first, with_operands
-from softfloat.codegen.ir.module import Module, reachable
+from softfloat.codegen.ir.module import KERNEL_CONVENTIONS, Module, ParsedFunction, reachable
 from softfloat.codegen.ir.statements import Statement
 from softfloat.codegen.ir.types import INT, LONG, Value
 from softfloat.codegen.rewriter.trusted.library import StepLibrary
-from softfloat.codegen.rewriter.trusted.methods import Rule
-from softfloat.codegen.rewriter.trusted.values import is_float, moved
+from softfloat.codegen.rewriter.trusted.methods import COMPARISONS, Rule
+from softfloat.codegen.rewriter.trusted.nans import SETTLE
+from softfloat.codegen.rewriter.trusted.quanta import format_of
+from softfloat.codegen.rewriter.trusted.values import is_float, literals, moved
 
 # Not the group's id: NVIDIA's Vulkan driver 580 loses values made from that in a long kernel.
 _GLOBAL_ID = "_Z13get_global_idj"
 _BUFFERS = (1, 3)  # the address spaces of global and of local memory
 _ZERO = Value(INT, "%softfloat.zero")
+_ORDINARY = (2.0**-14, 2.0**15)  # a constant between these is a normal number in every format
 
 
-def unknown_zero(module: Module, library: StepLibrary) -> Callee:
-    """Returns a function that gives zero, though no compiler can tell: n(n + 1) is even."""
-    own = module.functions.get(_GLOBAL_ID)
-    size = (own and own.signature.type) or (LONG if module.triple.startswith("spir64") else INT)
-    global_id = declared(_GLOBAL_ID, size, [INT], library.convention, "nounwind readnone")
+class Hiding:
+    """Rewrites one function of a module."""
 
-    def write(builder: Builder) -> Value:
-        n = builder.resized(builder.call(global_id, [Value(INT, "0")]), INT)
-        return builder.binary("and", builder.binary("mul", n, builder.binary("add", n, 1)), 1)
+    def __init__(
+        self, module: Module, function: ParsedFunction, flow: Flow, library: StepLibrary
+    ) -> None:
+        self._module, self._flow, self._library = module, flow, library
+        self._made = {s.name: s for s in flow.instructions() if s.name}
+        is_kernel = not KERNEL_CONVENTIONS.isdisjoint(function.signature.words)
+        self._arguments = {x.name for x in function.signature.operands if is_kernel}
+        self._buffers = _written_only_as_floats(flow)
+        self._after = defaultdict[str, list[Statement]](list)  # by the value; "" is the entry
+        self._hidden: dict[tuple[Value, str], Value] = {}
+        self._numbers = count()
 
-    return library.helper("softfloat_unknown_zero", [], write)
+    def rewrite(self) -> None:
+        flow, folds = self._flow, self._library.methods.trust.folds_constants
+        users = reachable(self._moves_into, None) if folds else set()
+        changed = {}
+        for statement in flow.instructions():
+            if statement in users or self._may_become_extreme(statement):
+                changed[statement] = with_operands(statement, self._operands(statement, folds))
+        if not self._hidden:
+            return
 
+        def with_hidden(name: str) -> list[Statement]:
+            return [
+                x for hide in self._after.pop(name, ()) for x in (hide, *with_hidden(hide.name))
+            ]
 
-def hide_constants(flow: Flow, library: StepLibrary, zero: Callee) -> None:
-    """Rewrites one function, so that its steps take no operand that a compiler may know."""
-    made = {s.name: s for s in flow.instructions() if s.name}
-    # A stored float counts as an operand, since a compiler may pass it on to a load.
-    sinks = [
-        s for s in flow.instructions() if library.step_of(s) or (s.opcode == "store" and _floats(s))
-    ]
-    buffers = _written_only_as_floats(flow)
+        start = [call(_ZERO.name, self._zero(), []), *with_hidden("")]
+        for label, block in flow.blocks.items():
+            rest = (x for s in block for x in (changed.get(s, s), *with_hidden(s.name)))
+            flow.blocks[label], start = phis_first([*start, *rest]), []
 
-    def moves_into(statement: Statement | None) -> list[Statement]:
-        sources = (made.get(x.name) for x in _floats(statement)) if statement else ()
-        return [s for s in sources if s and moved(s)] if statement else sinks
+    def _moves_into(self, statement: Statement | None) -> list[Statement]:
+        """Returns the moves that make a statement's floats or, for None, all that compute."""
+        if statement:
+            sources = (self._made.get(x.name) for x in _floats(statement))
+            return [source for source in sources if source and _passes_on(source)]
+        # A store counts, since a compiler may pass its value on to a load.
+        stores = [s for s in self._flow.instructions() if s.opcode == "store" and _floats(s)]
+        return [*stores, *filter(self._library.step_of, self._flow.instructions())]
 
-    def is_unknown(value: Value) -> bool:
-        if (statement := made.get(value.name)) is None:
-            return value.name in ("undef", "poison")
-        if step := library.step_of(statement):
+    def _operands(self, statement: Statement, folds: bool) -> list[Value]:
+        """Returns a statement's operands, with those hidden that must be."""
+        operands = [Value(x.type, x.name) for x in statement.parse().operands]
+        step = self._library.step_of(statement)
+        # One ordinary constant leaves nothing to simplify, but for a division by it.
+        may_show = step is not None and step.request.meaning.function != "div"
+        for position, operand in enumerate(operands if folds else ()):
+            if may_show and _is_ordinary(operand):
+                may_show = False
+            elif is_float(operand.type) and not self._is_unknown(operand):
+                operands[position] = self._hide(operand, "xor")
+        if self._may_become_extreme(statement):
+            operands[1] = self._hide(operands[1], "add")
+        return operands
+
+    def _may_become_extreme(self, statement: Statement) -> bool:
+        """Tells whether a statement is a comparison that the compiler may turn into min or max."""
+        step, methods = self._library.step_of(statement), self._library.methods
+        if step is None or step.request.result.has_float:
+            return False
+        fmt = format_of(statement.parse().operands[0])
+        return methods.level("select", fmt) < methods.least(COMPARISONS, fmt)
+
+    def _is_unknown(self, value: Value) -> bool:
+        if (statement := self._made.get(value.name)) is None:
+            return value.name in ("undef", "poison", *self._arguments)
+        if step := self._library.step_of(statement):
             return step.method.rule is not Rule.WHOLE or step.request.operands[0].has_float
-        is_loaded = (
-            statement.opcode == "load"
-            and statement.parse().operands[0].type.address_space in buffers
-        )
-        return is_loaded or bool(moved(statement))
+        if statement.opcode == "load":
+            return statement.parse().operands[0].type.address_space in self._buffers
+        return _passes_on(statement)
 
-    users = reachable(moves_into, None)
-    known = dict.fromkeys(
-        x for s in flow.instructions() if s in users for x in _floats(s) if not is_unknown(x)
-    )
-    hidden = {value: Value(value.type, f"%softfloat.hidden.{n}") for n, value in enumerate(known)}
-    after: dict[str, list[Statement]] = {"": [call(_ZERO.name, zero, [])]}
-    for value, new in hidden.items():
-        hide = library.helper(f"softfloat_hide_{value.type.suffix}", [value.type, INT], _hidden)
-        after.setdefault(value.name if value.name in made else "", []).append(
-            call(new.name, hide, [value, _ZERO])
+    def _hide(self, value: Value, opcode: str) -> Value:
+        """Returns a value combined with the zero by that instruction, just after it is made."""
+        if (value, opcode) not in self._hidden:
+            name = f"softfloat_hide_{opcode}_{value.type.suffix}"
+            helper = self._library.helper(name, [value.type, INT], partial(_with_zero, opcode))
+            hide = call(f"%softfloat.hidden.{next(self._numbers)}", helper, [value, _ZERO])
+            is_made = value.name in self._made or value in self._hidden.values()
+            self._after[value.name if is_made else ""].append(hide)
+            self._hidden[value, opcode] = Value(value.type, hide.name)
+        return self._hidden[value, opcode]
+
+    def _zero(self) -> Callee:
+        """Returns a function that gives zero, though no compiler can tell: n(n + 1) is even."""
+        own, is_wide = (
+            self._module.functions.get(_GLOBAL_ID),
+            self._module.triple.startswith("spir64"),
         )
-    for label, block in flow.blocks.items():
-        statements = after.pop("", [])
-        for statement in block:
-            statements.append(with_operands(statement, hidden) if statement in users else statement)
-            statements += after.get(statement.name, ())
-        flow.blocks[label] = phis_first(statements)
+        size = (own and own.signature.type) or (LONG if is_wide else INT)
+        global_id = declared(_GLOBAL_ID, size, [INT], self._library.convention, "nounwind readnone")
+
+        def write(builder: Builder) -> Value:
+            n = builder.resized(builder.call(global_id, [Value(INT, "0")]), INT)
+            return builder.binary("and", builder.binary("mul", n, builder.binary("add", n, 1)), 1)
+
+        return self._library.helper("softfloat_unknown_zero", [], write)
 
 
 def _floats(statement: Statement) -> list[Value]:
-    return [Value(x.type, x.name) for x in statement.parse().operands if is_float(x.type)]
+    return [x for x in statement.parse().operands if is_float(x.type)]
+
+
+def _passes_on(statement: Statement) -> bool:
+    return bool(moved(statement)) or SETTLE in statement.rest
+
+
+def _is_ordinary(value: Value) -> bool:
+    numbers, (least, most) = is_float(value.type) and literals(value), _ORDINARY
+    return bool(numbers and all(least <= abs(x) <= most and abs(x) != 1 for x in numbers))
 
 
 def _written_only_as_floats(flow: Flow) -> set[int | None]:
@@ -91,7 +155,7 @@ def _written_only_as_floats(flow: Flow) -> set[int | None]:
     return spaces
 
 
-def _hidden(builder: Builder, x: Value, zero: Value) -> Value:
+def _with_zero(opcode: str, builder: Builder, x: Value, zero: Value) -> Value:
     bits = builder.cast("bitcast", x, x.type.of_integers(x.type.bits))
-    changed = builder.binary("xor", bits, builder.resized(zero, bits.type.lane))
+    changed = builder.binary(opcode, bits, builder.resized(zero, bits.type.lane))
     return builder.cast("bitcast", changed, x.type)

@@ -75,7 +75,7 @@ def own_arithmetic(builder: Builder, kind: Type) -> Arithmetic:
 
 
 def is_tiny(builder: Builder, x: Value, bound: int) -> Value:
-    """Tells whether a float is not zero, and its magnitude has a pattern below the bound."""
+    """Tells whether a float is not zero, and is smaller than the one with that pattern."""
     bits = builder.cast("bitcast", x, x.type.of_integers(x.type.bits))
     ranked = builder.binary("add", builder.binary("shl", bits, 1), -1)  # a zero now ranks highest
     return builder.binary("icmp ult", ranked, 2 * bound - 1)
@@ -127,9 +127,7 @@ class Methods(NamedTuple):
         if function in ("fneg", "fabs"):
             return _at(self.least(("add", function), fmt), own, fmt, 1, Rule.MOVED)
         if (function in COMPARISONS or function.startswith("fcmp ")) and result.lane == TRUTH:
-            is_safe = self.level("select", fmt) >= self.least(COMPARISONS, fmt)
-            compare = own if is_safe else partial(_of_hidden_operands, own)
-            return _at(self.least(COMPARISONS, fmt), compare, fmt, 2)
+            return _at(self.least(COMPARISONS, fmt), own, fmt, 2)
         if function in ("add", "sub", "mul", "fma", "div", "sqrt"):
             return self._arithmetic(own, function, fmt, len(operands))
         return None
@@ -200,11 +198,6 @@ def _at(
         return Method(own, (least_exponent(fmt),) * arity, rule)
     is_known = rule in (Rule.WHOLE, Rule.MOVED)  # the other rules count on their floors
     return Method(own, (), rule if is_known else Rule.UNKNOWN) if level is Level.EXACT else None
-
-
-def _of_hidden_operands(own: Callable[..., Attempt], builder: Builder, *operands: Value) -> Attempt:
-    """Compares two floats so that no compiler can turn a choice between them into min or max."""
-    return own(builder, *map(own_arithmetic(builder, operands[0].type).hidden, operands))
 
 
 def _from_narrow(fmt: Format, result: Type, builder: Builder, x: Value) -> Attempt:

@@ -13,17 +13,19 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from softfloat.codegen.builtins.recipes import isnan
-from softfloat.codegen.ir.builder import Builder, constant
+from softfloat.codegen.ir.builder import Builder
 from softfloat.codegen.ir.flow import Flow, call, phis_first
 from softfloat.codegen.ir.module import reachable
 from softfloat.codegen.ir.statements import Statement
 from softfloat.codegen.ir.types import Value, pointer
 from softfloat.codegen.rewriter.trusted.arrays import private_arrays
-from softfloat.codegen.rewriter.trusted.guarding import RARELY
 from softfloat.codegen.rewriter.trusted.library import StepLibrary, ignores_nan_bits
 from softfloat.codegen.rewriter.trusted.methods import COMPARISONS, Rule, own_arithmetic
+from softfloat.codegen.rewriter.trusted.steps import RARELY
 from softfloat.codegen.rewriter.trusted.values import is_remark, literals, moved, result_of
 from softfloat.spec.trust import Level
+
+SETTLE = "softfloat_settle"  # starts the name of each function that makes a loose value exact
 
 
 class Settling:
@@ -106,7 +108,7 @@ class Settling:
         if statement.name not in self._made_twice:
             value = result_of(statement)
             settle = self._library.helper(
-                f"softfloat_settle_{value.type.suffix}", [value.type], self._settled
+                f"{SETTLE}_{value.type.suffix}", [value.type], self._settled
             )
             return call(exact[value.name], settle, [value])
         twin = statement.renamed(exact)
@@ -118,10 +120,12 @@ class Settling:
         do = own_arithmetic(builder, x.type)
         can_compare = self._library.methods.least(COMPARISONS, do.format) >= Level.NORMAL
         is_nan = builder.binary("fcmp uno", x, x) if can_compare else isnan(do, x)
-        bits = do.bits(x)
+        # LLVM would drop a choice between a root and a constant NaN, so this one is computed.
+        bits, fmt = do.bits(x), do.format
+        exponent = builder.binary("and", bits, fmt.infinity)
+        default = builder.binary("or", exponent, fmt.quiet_nan - fmt.infinity)
         # The hint lets a processor go on with a sum before it knows whether that is a NaN.
-        choice = f"select {is_nan}, {constant(bits.type, do.format.quiet_nan)}, {bits}{RARELY}"
-        return do.float(builder.emit(bits.type, choice))
+        return do.float(builder.emit(bits.type, f"select {is_nan}, {default}, {bits}{RARELY}"))
 
 
 def _may_be_nan(value: Value) -> bool:

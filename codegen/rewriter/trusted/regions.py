@@ -5,8 +5,8 @@ A region is a loop, or a run of instructions in one block, that changes nothing 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import NamedTuple
 
 from softfloat.codegen.builtins.spellings import identify
 from softfloat.codegen.ir import syntax
@@ -15,6 +15,7 @@ from softfloat.codegen.ir.statements import CALLS, Statement
 from softfloat.codegen.ir.types import VOID
 from softfloat.codegen.rewriter.adapters import has_long_body
 from softfloat.codegen.rewriter.trusted.library import StepLibrary
+from softfloat.codegen.rewriter.trusted.steering import exits_on_doubt, is_hazard, may_be_wrong
 from softfloat.codegen.rewriter.trusted.values import is_remark
 
 _HARMLESS = {
@@ -29,6 +30,11 @@ _HARMLESS = {
 _HINTS = ("llvm.assume", "llvm.experimental.noalias.scope.decl")
 
 
+class Region(NamedTuple):
+    loop: Loop  # a run counts as a loop of one block
+    leaving: Collection[str] = ()  # the blocks that must leave it if there is a doubt
+
+
 class Regions:
     """Finds the regions that have a step which needs a test."""
 
@@ -36,20 +42,23 @@ class Regions:
         self._flow, self._library, self._is_pure = flow, library, is_pure
         self._users = flow.users()
 
-    def find(self) -> list[Loop]:
+    def find(self) -> list[Region]:
         """Returns the regions, after giving each run a block of its own.
 
         As in a loop that LLVM has closed, a run's values then leave it only through phis.
         """
         flow, regions, covered = self._flow, [], set[str]()
         for loop in flow.loops():
-            if loop.header not in covered and self._is_region(loop):
-                regions.append(loop)
+            if loop.header in covered or not self._is_worth_copying(loop):
+                continue
+            if (leaving := exits_on_doubt(flow, loop, self._library)) is not None:
+                self._hoist_lanes(loop)
+                regions.append(Region(loop, leaving))
                 covered |= loop.labels
         blocks, last_parts = dict[str, list[Statement]](), {}
         for label, block in flow.blocks.items():
             parts = {label: block} if label in covered else self._parts(label, block)
-            regions += [Loop(run, frozenset([run])) for run in list(parts)[1::2]]
+            regions += [Region(Loop(run, frozenset([run]))) for run in list(parts)[1::2]]
             blocks |= parts
             last_parts[label] = list(parts)[-1]
         for label in flow.blocks:
@@ -58,11 +67,21 @@ class Regions:
         flow.blocks = blocks
         return regions
 
-    def _is_region(self, loop: Loop) -> bool:
+    def _is_worth_copying(self, loop: Loop) -> bool:
         flow, statements = self._flow, list(self._flow.instructions(loop.labels))
         exits = {x for label in loop.labels for x in flow.successors(label)} - loop.labels
         is_repeatable = all(map(self._is_repeatable, statements))
         return bool(exits) and is_repeatable and any(map(self._needs_test, statements))
+
+    def _hoist_lanes(self, loop: Loop) -> None:
+        """Takes a vector that a loop never changes apart before it, so each lane is tested once."""
+        flow = self._flow
+        inside = {statement.name for statement in flow.instructions(loop.labels)}
+        before = flow.blocks[flow.entry_of(loop)]
+        for block in (flow.blocks[label] for label in flow.blocks if label in loop.labels):
+            lanes = [s for s in block if s.opcode == "extractelement" and inside.isdisjoint(s.uses)]
+            block[:] = [s for s in block if s not in lanes]
+            before[-1:-1] = lanes
 
     def _parts(self, label: str, block: Sequence[Statement]) -> dict[str, list[Statement]]:
         """Splits a block into parts, of which every second one is a run."""
@@ -85,14 +104,27 @@ class Regions:
 
     def _runs(self, block: Sequence[Statement]) -> Iterator[tuple[bool, list[Statement]]]:
         """Yields a block's instructions in groups, and tells of each whether it is a run."""
-        for is_candidate, group in groupby(block, self._may_join_run):
-            statements = list(group)
-            steps = [i for i, x in enumerate(statements) if self._library.step_of(x)]
-            if is_candidate and any(map(self._needs_test, statements)):
+        for statements in self._stretches(block):
+            if any(map(self._needs_test, statements)):
+                steps = [i for i, x in enumerate(statements) if self._library.step_of(x)]
                 yield False, statements[: steps[0]]
                 yield True, statements[steps[0] : steps[-1] + 1]
                 statements = statements[steps[-1] + 1 :]
             yield False, statements
+
+    def _stretches(self, block: Sequence[Statement]) -> Iterator[list[Statement]]:
+        """Yields each instruction that no run can hold, and those between them as one list."""
+        stretch: list[Statement] = []
+        suspects: set[str] = set()
+        for statement in block:
+            is_suspect = not suspects.isdisjoint(statement.uses)
+            if not self._may_join_run(statement) or (is_suspect and is_hazard(statement)):
+                yield from (stretch, [statement])
+                stretch, suspects = [], set()
+                continue
+            stretch.append(statement)
+            if is_suspect or may_be_wrong(statement, self._library):
+                suspects.add(statement.name)
 
     def _needs_test(self, statement: Statement) -> bool:
         step = self._library.step_of(statement)

@@ -25,6 +25,7 @@ from softfloat.codegen.rewriter.trusted.methods import (
 )
 
 Writer = Callable[..., Value]  # takes a Builder and the parameters, and returns the result
+RARELY = ', !prof !{!"branch_weights", i32 1, i32 2000}'  # follows a branch or a select
 
 
 class Helpers(Protocol):
