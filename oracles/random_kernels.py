@@ -19,9 +19,14 @@ from softfloat.spec.formats import F16, F32, F64, I32, I64, U32, U64
 from softfloat.spec.trust import Level, Trust
 
 FLUSHING = "flushing"  # a device: the host, set to flush subnormal operands and results
-_FUNCTIONS = ("add", "sub", "mul", "div", "sqrt", "fma", "eq", "lt", "le")
+_FUNCTIONS = ("add", "sub", "mul", "div", "sqrt", "fma", "eq", "lt", "le", "fneg", "fabs", "select")
 _ROUNDINGS = ("rint", "floor", "ceil", "trunc")
-_LIKE_VULKAN = {"folds_constants": True, "div": Level.CLOSE, "sqrt": Level.CLOSE}
+_LIKE_VULKAN = {
+    "folds_constants": True,
+    "div": Level.CLOSE,
+    "sqrt": Level.CLOSE,
+    "select": Level.NONE,
+}
 
 
 def trust_at(level, folds_constants=False, **exceptions):
