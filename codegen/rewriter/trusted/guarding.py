@@ -7,7 +7,7 @@ tests of what comes in ──> the quick copy ──> no doubt ─────�
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import count
 
 from softfloat.codegen.ir.builder import Builder, Callee
@@ -27,7 +27,7 @@ from softfloat.codegen.ir.statements import Statement
 from softfloat.codegen.ir.types import TRUTH, Value
 from softfloat.codegen.rewriter.trusted import quanta
 from softfloat.codegen.rewriter.trusted.library import StepLibrary
-from softfloat.codegen.rewriter.trusted.methods import Rule, is_tiny, pattern_above
+from softfloat.codegen.rewriter.trusted.methods import Rule, is_tiny, own_arithmetic, pattern_above
 from softfloat.codegen.rewriter.trusted.quanta import Definition
 from softfloat.codegen.rewriter.trusted.regions import Region
 from softfloat.codegen.rewriter.trusted.steps import RARELY, in_any_lane
@@ -35,7 +35,7 @@ from softfloat.codegen.rewriter.trusted.values import moved
 
 
 class Guard:
-    """Rewrites one region of a function. `quick` collects the steps and the tests of the copy."""
+    """Rewrites one region of a function. `quick` collects the copy's steps, and the new calls."""
 
     def __init__(self, flow: Flow, region: Region, library: StepLibrary, quick: set[str]) -> None:
         self._flow, self._library, self._quick = flow, library, quick
@@ -75,9 +75,30 @@ class Guard:
         phis, others = split_phis(blocks[self._header])
         blocks[self._header] = [*(x.renamed({self._before: self._redo}) for x in phis), *others]
         for block in (blocks[label] for label in self._labels):
+            block[:] = self._computed_afresh(block)
             if "!llvm.loop" in block[-1].rest:
                 block[-1] = with_loop_properties(block[-1], never_unrolled)
         self._flow.add_after(self._before, self._blocks)
+
+    def _computed_afresh(self, block: list[Statement]) -> Iterator[Statement]:
+        """Yields a block of the original, with the operands hidden that no step in it has made.
+
+        Otherwise a compiler keeps all the copy's values for it, which can treble the registers.
+        """
+        fresh: dict[str, Value] = {}
+        for statement in block:
+            if (step := self._library.step_of(statement)) and step.needs_test:
+                for x in (operands := statement.parse().operands):
+                    if x.name[0] == "%" and x.name not in fresh:
+                        hide = self._library.helper(
+                            f"softfloat_afresh_{x.type.suffix}", [x.type], _hidden
+                        )
+                        fresh[x.name] = Value(x.type, self._new_name())
+                        self._quick.add(fresh[x.name].name)
+                        yield call(fresh[x.name].name, hide, [x])
+                statement = with_operands(statement, [fresh.get(x.name, x) for x in operands])
+                fresh[statement.name] = Value(step.request.result, statement.name)
+            yield statement
 
     def _copy(self, label: str) -> None:
         self._begin(self._names[label], f"{self._names[label]}.doubt")
@@ -142,6 +163,10 @@ class Guard:
 
     def _new_name(self) -> str:
         return f"{self._header}.doubt{next(self._numbers)}"
+
+
+def _hidden(builder: Builder, x: Value) -> Value:
+    return own_arithmetic(builder, x.type).hidden(x)
 
 
 def _definitions(statements: Iterable[Statement], library: StepLibrary) -> dict[str, Definition]:

@@ -17,12 +17,12 @@ from softfloat.codegen.ir.builder import Builder
 from softfloat.codegen.ir.flow import Flow, call, phis_first
 from softfloat.codegen.ir.module import reachable
 from softfloat.codegen.ir.statements import Statement
-from softfloat.codegen.ir.types import Value, pointer
+from softfloat.codegen.ir.types import VOID, Value, pointer
 from softfloat.codegen.rewriter.trusted.arrays import private_arrays
 from softfloat.codegen.rewriter.trusted.library import StepLibrary, ignores_nan_bits
 from softfloat.codegen.rewriter.trusted.methods import COMPARISONS, Rule, own_arithmetic
 from softfloat.codegen.rewriter.trusted.steps import RARELY
-from softfloat.codegen.rewriter.trusted.values import is_remark, literals, moved, result_of
+from softfloat.codegen.rewriter.trusted.values import is_remark, literals, moved, type_made_by
 from softfloat.spec.trust import Level
 
 SETTLE = "softfloat_settle"  # starts the name of each function that makes a loose value exact
@@ -106,7 +106,7 @@ class Settling:
     def _exact(self, statement: Statement, exact: dict[str, str]) -> Statement:
         """Returns the instruction that makes the exact form of a statement's loose result."""
         if statement.name not in self._made_twice:
-            value = result_of(statement)
+            value = Value(type_made_by(statement) or VOID, statement.name)
             settle = self._library.helper(
                 f"{SETTLE}_{value.type.suffix}", [value.type], self._settled
             )

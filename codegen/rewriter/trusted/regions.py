@@ -6,6 +6,7 @@ A region is a loop, or a run of instructions in one block, that changes nothing 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from softfloat.codegen.builtins.spellings import identify
@@ -16,7 +17,7 @@ from softfloat.codegen.ir.types import VOID
 from softfloat.codegen.rewriter.adapters import has_long_body
 from softfloat.codegen.rewriter.trusted.library import StepLibrary
 from softfloat.codegen.rewriter.trusted.steering import exits_on_doubt, is_hazard, may_be_wrong
-from softfloat.codegen.rewriter.trusted.values import is_remark
+from softfloat.codegen.rewriter.trusted.values import is_remark, type_made_by
 
 _HARMLESS = {
     *syntax.EXPRESSION_OPCODES,
@@ -87,30 +88,37 @@ class Regions:
         """Splits a block into parts, of which every second one is a run."""
         parts: dict[str, list[Statement]] = {label: []}
         current = parts[label]
-        for is_run, statements in self._runs(block):
+        for is_run, statements in chain.from_iterable(map(self._runs, self._stretches(block))):
             if not is_run:
                 current += statements
                 continue
             run, after = (f"{label}.{word}{len(parts)}" for word in ("run", "after"))
-            inside = set(statements)
-            leaving = [x for x in statements if x.name and not self._users[x.name] <= inside]
+            leaving = self._leaving(statements)
             inner = {x.name: f"{x.name}.run" for x in leaving}
             current.append(instruction(f"br label {run}"))
             parts[run] = [*(x.renamed(inner) for x in statements), instruction(f"br label {after}")]
             parts[after] = current = [
-                phi(x.name, x.parse().type, [(inner[x.name], run)]) for x in leaving
+                phi(x.name, type_made_by(x), [(inner[x.name], run)]) for x in leaving
             ]
         return parts
 
-    def _runs(self, block: Sequence[Statement]) -> Iterator[tuple[bool, list[Statement]]]:
-        """Yields a block's instructions in groups, and tells of each whether it is a run."""
-        for statements in self._stretches(block):
-            if any(map(self._needs_test, statements)):
-                steps = [i for i, x in enumerate(statements) if self._library.step_of(x)]
-                yield False, statements[: steps[0]]
-                yield True, statements[steps[0] : steps[-1] + 1]
-                statements = statements[steps[-1] + 1 :]
-            yield False, statements
+    def _runs(self, statements: list[Statement]) -> Iterator[tuple[bool, list[Statement]]]:
+        """Yields the instructions of a stretch in groups, and tells of each whether it is a run."""
+        while any(map(self._needs_test, statements)):
+            steps = [i for i, x in enumerate(statements) if self._library.step_of(x)]
+            start, end = steps[0], steps[-1] + 1
+            # No phi can carry out a value whose type its instruction does not spell.
+            while stuck := [x for x in self._leaving(statements[start:end]) if not type_made_by(x)]:
+                end = statements.index(stuck[0])
+            yield False, statements[:start]
+            yield any(map(self._needs_test, statements[start:end])), statements[start:end]
+            statements = statements[end:]
+        yield False, statements
+
+    def _leaving(self, run: Sequence[Statement]) -> list[Statement]:
+        """Returns the instructions of a run whose values are used after it."""
+        inside = set(run)
+        return [x for x in run if x.name and not self._users[x.name] <= inside]
 
     def _stretches(self, block: Sequence[Statement]) -> Iterator[list[Statement]]:
         """Yields each instruction that no run can hold, and those between them as one list."""
@@ -132,8 +140,6 @@ class Regions:
 
     def _may_join_run(self, statement: Statement) -> bool:
         if statement.opcode in ("phi", *syntax.TERMINATORS) or not self._is_repeatable(statement):
-            return False
-        if statement.name and statement.parse().type is None:  # so no phi could carry it out
             return False
         model = statement.opcode in CALLS and self._library.model_of(statement.parse().callee)
         return not (model and has_long_body(model.operation.function.name))  # one copy is enough

@@ -30,15 +30,15 @@ def moved(statement: Statement) -> list[Value]:
     return [x for x in statement.parse().operands if is_float(x.type)]
 
 
-def result_of(statement: Statement) -> Value:
-    """Returns the value that an instruction makes, which must be a call, a load or a move."""
+def type_made_by(statement: Statement) -> Type | None:
+    """Returns the type of an instruction's result, or None if its text does not tell."""
     _, kind, operands, *_ = statement.parse()
     if statement.opcode == "extractelement":
-        kind = operands[0].type.lane
-    elif statement.opcode == "shufflevector":
-        kind = Type(operands[0].type.element, operands[2].type.lanes)
-    assert kind
-    return Value(kind, statement.name)
+        return operands[0].type.lane if operands[0].type.lanes else None
+    if statement.opcode == "shufflevector":
+        lanes = operands[2].type.lanes
+        return Type(operands[0].type.element, lanes) if operands[0].type.lanes and lanes else None
+    return kind
 
 
 @lru_cache(maxsize=4096)

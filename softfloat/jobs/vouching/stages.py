@@ -77,9 +77,7 @@ def _after_rewrites(pool: Pool, device: str, trials: Sequence[Trial], voucher: V
     while failed := _failures(pool, device, trials, kernel.as_rewritten, known := voucher.trust):
         for trial in failed:
             if not (suspects := _suspects(trial, known)):
-                raise SoftfloatError(
-                    f"{device} cannot be trusted: {trial} fails even in integers"
-                )
+                raise SoftfloatError(f"{device} cannot be trusted: {trial} fails even in integers")
             voucher = voucher.lowered(suspects, Level.NONE, f"{trial}, once rewritten")
     return voucher
 
