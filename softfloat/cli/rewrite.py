@@ -63,7 +63,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    require_writable(args.output, args.input)
+    require_writable(args.output, args.input, *args.trust)
     rewritten = rewrite(
         Source.read(args.input, building.options(args)),
         calls=args.calls,

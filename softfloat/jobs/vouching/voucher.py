@@ -6,12 +6,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from softfloat.codegen.rewriter.options import lacking_types
 from softfloat.errors import SoftfloatError
-from softfloat.spec.formats import F16, F64, I64
 from softfloat.spec.trust import Level, Trust
 
 VERSION = 1  # raise it when a rewrite comes to rely on more than the trials show today
-DISPENSABLE = (F16, F64, I64)  # the types that a device may lack
 _GRANTED = (Level.EXACT, Level.NORMAL, Level.CLOSE)
 
 
@@ -39,7 +38,7 @@ class Voucher:
         return {
             "version": VERSION,
             **{level.name.lower(): " ".join(self.at(level)) for level in _GRANTED},
-            "lacks": " ".join(fmt.name for fmt in DISPENSABLE if fmt in self.trust.lacks),
+            "lacks": " ".join(sorted(fmt.name for fmt in self.trust.lacks)),
             "folds_constants": self.trust.folds_constants,
             "reasons": dict(self.reasons),
         }
@@ -47,17 +46,14 @@ class Voucher:
     @classmethod
     def from_dict(cls, saved: object) -> Voucher:
         """Reads what `to_dict` gave. An operation that it does not list has no level."""
-        if not isinstance(saved, dict) or type(saved.get("version")) is not int:
-            raise SoftfloatError('its "trust" has no version')
+        if not isinstance(saved, dict) or type(saved.get("version")) not in (int, float):
+            raise SoftfloatError('its "trust" has no number for its version')
         if saved["version"] != VERSION:
             age = "an earlier" if saved["version"] < VERSION else "a later"
             raise SoftfloatError(f"{age} release of softfloat saved it")
         # The lowest comes last, and so holds for an operation that is listed twice.
         levels = {x: level for level in _GRANTED for x in _words(saved, level.name.lower(), "")}
-        types, lacking = {fmt.name: fmt for fmt in DISPENSABLE}, _words(saved, "lacks")
-        if not types.keys() >= set(lacking):
-            raise SoftfloatError(f'"lacks" may list only {", ".join(types)}')
-        lacks, folds = frozenset(map(types.__getitem__, lacking)), saved.get("folds_constants")
+        lacks, folds = lacking_types(_words(saved, "lacks")), saved.get("folds_constants")
         reasons = saved["reasons"] if isinstance(saved.get("reasons"), dict) else {}
         return cls(Trust(frozenset(levels.items()), lacks, folds is not False), reasons)
 

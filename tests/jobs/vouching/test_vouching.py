@@ -12,6 +12,7 @@ from softfloat.devices.pool import InProcess
 from softfloat.jobs.vouching import stages, traps
 from softfloat.spec.formats import F32
 from softfloat.spec.trust import Level
+from tests.support import require_device, units
 
 EXACT, NORMAL, CLOSE, NONE = reversed(Level)
 
@@ -22,13 +23,13 @@ def vouch(monkeypatch):
     listed = {name: list(getattr(traps, name)()) for name in ("operations", "traps", "arithmetic")}
     load = Host.load
 
-    def run(formulas, edit=lambda text: text):
+    def run(formulas, edit=lambda text: text, device="host"):
         for name, trials in listed.items():
             few = [x for x in trials if x.formula in formulas and (x.format, x.lanes) == (F32, 1)]
             monkeypatch.setattr(traps, name, few.copy)
         monkeypatch.setattr(Host, "load", lambda self, x: load(self, x.with_ir(edit(x.text))))
         monkeypatch.setattr(stages.kernel.core, "set_threads", lambda _: None)
-        voucher = stages.vouch(InProcess(1, 60), "host")
+        voucher = stages.vouch(InProcess(1, 60), device)
         assert voucher.trust.levels or voucher.reasons
         found = {name.removesuffix(".f32"): voucher.trust.level(name) for name in voucher.reasons}
         return found | ({"folds": True} if voucher.trust.folds_constants else {})
@@ -64,6 +65,14 @@ def products_changed(condition, change):
 def test_a_sound_device_keeps_every_level(vouch):
     formulas = ["a + b", "a * b", "a < b", "i32(a)", "a*b + c", "loop(0.0, s + a)", "ule(a, b)"]
     assert vouch(formulas) == {}
+
+
+def test_lavapipe_has_no_fused_multiply_add(vouch):
+    require_device("vulkan")
+    if any(unit.is_gpu for unit in units("vulkan")):
+        pytest.skip("describes lavapipe")
+    found = vouch(["a + b", "fma(a, b, c)", "a + 0.0"], device="vulkan")
+    assert found == {"fma": NONE, "folds": True}
 
 
 def test_a_device_that_flushes_is_trusted_on_normal_numbers(vouch):
@@ -125,7 +134,10 @@ def test_a_compiler_that_reorders_loses_its_sum(vouch):
 
 
 def test_a_compiler_that_folds_only_constants_keeps_its_sum(vouch):
-    assert vouch(["a + b", "a + 0.0"], flagged("nsz")) == {"folds": True}
+    def folding(text):
+        return text if "softfloat_hide" in text else flagged("nsz")(text)
+
+    assert vouch(["a + b", "a + 0.0"], folding) == {"folds": True}
 
 
 def test_a_choice_that_becomes_a_minimum_leaves_comparisons_trusted(vouch):
