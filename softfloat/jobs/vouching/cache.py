@@ -21,7 +21,10 @@ from softfloat.system.files import write_whole
 TIMEOUT = 120  # not the caller's, since a short one would leave too little trust in the cache
 _PACKAGE = Path(__file__).parents[2]
 # The trials, the model that they are held against, and the way to the device.
-_FOLDERS = ("codegen", "devices", "graph", "jobs/vouching", "kernels", "model", "spec", "vectors")
+_FOLDERS = (
+    *("codegen", "core", "devices", "graph", "jobs/vouching", "kernels", "model", "spec"),
+    *("tolerance", "vectors"),
+)
 # Loaders, drivers and their compilers read the variables that start so.
 _VARIABLES = (
     *("LD_", "DYLD_", "OCL_", "OPENCL_", "CL_", "POCL_", "RUSTICL_", "CLVK_", "CLSPV_", "VK_"),
