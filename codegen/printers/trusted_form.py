@@ -97,6 +97,7 @@ def _with_hidden_signs(graph: Graph, fmt: Float) -> Graph:
             return None
         mask = recording.nodes[args[1].position]
         is_mask = mask.op is Op.CONST and mask.value in (fmt.sign_bit, fmt.sign_bit - 1)
-        return hidden(args[0]).apply(node.op, args[1]) if is_mask else None
+        may_flip = node.op is Op.XOR and mask.op is Op.SELECT
+        return hidden(args[0]).apply(node.op, args[1]) if is_mask or may_flip else None
 
     return rewritten(graph, rule)

@@ -31,9 +31,9 @@ class Angle(NamedTuple, Generic[N]):
         steps, left = self
         square = left * left
         sine = left * of.polynomial("sin", square)
-        cosine_less_one = square * of.polynomial("cos", square)
+        of_cosine = of.polynomial("cos", square)
         if not of.has_tables:
-            cosine, is_odd = left.like(1).plus_smaller(cosine_less_one), (steps & 1) != 0
+            cosine, is_odd = left.like(1).corrected_by(square, of_cosine), (steps & 1) != 0
             return (
                 sine.unless(select, is_odd, cosine).negated_if((steps & 2) != 0),
                 cosine.unless(select, is_odd, sine).negated_if(((steps + 1) & 2) != 0),
@@ -41,7 +41,7 @@ class Angle(NamedTuple, Generic[N]):
         across, along = (left.lookup(stored.table(name), steps) for name in ("sines", "cosines"))
 
         def turned(start: N, slope: N) -> N:
-            value = start.corrected_by(slope, sine).corrected_by(start, cosine_less_one)
+            value = start.corrected_by(slope, sine).corrected_by(start, square * of_cosine)
             return value.negated_if((steps & 16) != 0)
 
         return turned(across, along), turned(along, -across)
@@ -56,7 +56,7 @@ def _in_radians(of: Evaluation[N], x: Fields) -> tuple[N, N]:
     size = of.convert(x).size()
     reach = _REACH_IN_DOUBLES if of.in_doubles else _REACH_IN_INTEGERS
     is_far = x.magnitude >= x.format.power_of_two(reach)
-    near = Angle(*size.reduced(_steps_in_half_turn(of) / stored.constant("pi")))
+    near = Angle(*size.reduced_closely(_steps_in_half_turn(of) / stored.constant("pi")))
     has_cancelled = (near.steps != 0) & (near.left.exponent < _LEAST_LEFT)
     if not of.has_tables:
         of.leave_to_integers(is_far | has_cancelled)

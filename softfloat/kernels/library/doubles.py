@@ -41,12 +41,20 @@ class InDoubles(Number):
     high: Real
 
     @abstractmethod
-    def truncated(self, fmt: Float, bits: int) -> Truncation:
-        """Cuts the magnitude off, in words of that width."""
+    def truncated(self, fmt: Float) -> Truncation: ...
 
     @property
     def carrier(self) -> Float:
         return self.high.format
+
+    @property
+    def word_bits(self) -> int:
+        """Returns the width of the integers that this number takes and gives."""
+        return self.carrier.bits
+
+    @abstractmethod
+    def _of(self, real: Real) -> Self:
+        """Returns one float as a number like this one."""
 
     @property
     def _to_integer(self) -> Real:
@@ -66,11 +74,12 @@ class InDoubles(Number):
 
     def _integer_in(self, shifted: Real) -> Word:
         """Returns the integer that adding `_to_integer` has left in a float's low bits."""
-        return shifted.pattern - self._to_integer.pattern
+        return (shifted.pattern - self._to_integer.pattern).resized(self.word_bits)
 
     def _power_of_two(self, power: Word | int) -> Real:
         fmt = self.carrier
-        return Real((self.high.pattern.constant(fmt.bias) + power) << fmt.fraction_bits)
+        field = self.high.pattern.resized(self.word_bits).constant(fmt.bias) + power
+        return Real(field.resized(fmt.bits) << fmt.fraction_bits)
 
     def _leading_double(self, significand: Word, exponent: Word) -> Real:
         """Returns the first 53 bits of a significand, with its exponent, as a double."""
@@ -78,100 +87,113 @@ class InDoubles(Number):
         return Real((field << F64.fraction_bits) + (top(significand, 64) >> 11))
 
     def of_integer(self, integer: Word) -> Self:
-        return type(self)(Real(integer + self._to_integer.pattern) - self._to_integer)
+        shifted = integer.resized(self.carrier.bits, signed=True) + self._to_integer.pattern
+        return self._of(Real(shifted) - self._to_integer)
 
     def leading(self, bits: int) -> Word:
         fmt = self.carrier
-        return (self.high.size().pattern >> (fmt.fraction_bits - bits)) - (fmt.bias << bits)
+        digits = self.high.size().pattern >> (fmt.fraction_bits - bits)
+        return digits.resized(self.word_bits) - (fmt.bias << bits)
 
     @property
     def is_zero(self) -> Bit:
-        return self.high.size().pattern == 0
+        return top(self.high.size().pattern, self.word_bits) == 0
 
     @property
     def is_negative(self) -> Bit:
-        return self.high.pattern < 0
+        return top(self.high.pattern, self.word_bits) < 0
 
     def sixteenths_of(self, larger: Self) -> Word:
         return self._integer_in((self.high / larger.high).times_plus_roughly(16, self._to_integer))
 
 
 def _flipped(x: Real, condition: Bit) -> Real:
-    return Real(select(condition, x.pattern ^ x.format.sign_bit, x.pattern))
+    return Real(x.pattern ^ select(condition, x.pattern.constant(x.format.sign_bit), 0))
 
 
 @dataclass(frozen=True)
 class Double(InDoubles):
     """One double, which has 29 bits more than binary32. Its multiply-adds need not be fused."""
 
+    integer_bits: int = 64
+
+    @property
+    def word_bits(self) -> int:
+        return self.integer_bits
+
+    def _of(self, real: Real) -> Double:
+        return Double(real, self.integer_bits)
+
     def lookup(self, entries: Sequence[Fraction], index: Word | None = None) -> Double:
-        return Double(self._entry(entries, index))
+        return self._of(self._entry(entries, index))
 
     def of_significand(self, is_negative: Bit, significand: Word, exponent: Word) -> Double:
-        return Double(self._leading_double(significand, exponent)).negated_if(is_negative)
+        return self._of(self._leading_double(significand, exponent)).negated_if(is_negative)
 
     def unless(self, choose: Callable[..., Any], condition: Bit, other: Double) -> Double:
-        return Double(Real(choose(condition, other.high.pattern, self.high.pattern)))
+        return self._of(Real(choose(condition, other.high.pattern, self.high.pattern)))
 
     def negated_if(self, condition: Bit) -> Double:
-        return Double(_flipped(self.high, condition))
+        return self._of(_flipped(self.high, condition))
 
     def size(self) -> Double:
-        return Double(self.high.size())
+        return self._of(self.high.size())
 
     def __neg__(self) -> Double:
-        return Double(-self.high)
+        return self._of(-self.high)
 
     def scaled(self, power: Word | int) -> Double:
-        return Double(self.high * self._power_of_two(power))
+        return self._of(self.high * self._power_of_two(power))
 
     def _plus(self, other: Double) -> Double:
-        return Double(self.high + other.high)
+        return self._of(self.high + other.high)
 
     def _times(self, other: Double) -> Double:
-        return Double(self.high * other.high)
+        return self._of(self.high * other.high)
 
     def _over(self, other: Double) -> Double:
-        return Double(self.high / other.high)
+        return self._of(self.high / other.high)
 
     def times_plus(self, factor: Double | Constant, addend: Double | Constant) -> Double:
-        return Double(self.high.times_plus_roughly(self.like(factor).high, self.like(addend).high))
+        return self._of(
+            self.high.times_plus_roughly(self.like(factor).high, self.like(addend).high)
+        )
 
     def sqrt(self) -> Double:
-        return Double(self.high.sqrt())
+        return self._of(self.high.sqrt())
 
     def inverse_root_by_products(self) -> Double:
         """Refines a guess y by the series of (1 - e)**(-1/2), where e is 1 - self * y * y.
 
         The relative error falls from 2**-4.8 to 2**-17, and then to 2**-50.
         """
-        root = Double(Real(_INVERSE_ROOT_GUESS - (self.high.pattern >> 1)))
+        root = self._of(Real(_INVERSE_ROOT_GUESS - (self.high.pattern >> 1)))
         for terms in (_BINOMIALS, _BINOMIALS[:2]):
             shortfall = (-self * root).times_plus(root, 1)
-            root = root.corrected_by(root * shortfall, Double(shortfall._in_doubles(terms, None)))
+            root = root.corrected_by(root * shortfall, self._of(shortfall._in_doubles(terms, None)))
         return root
 
     def reduced(self, factor: Constant) -> tuple[Word, Double]:
-        short = round_to_precision(
-            Fraction(factor), F64.precision - F32.precision
-        )  # times an operand, it is exact
         shifted = self.high.times_plus_roughly(float(factor), self._to_integer)
-        left = self.high.times_plus_roughly(float(short), self._to_integer - shifted)
-        if short != factor:
-            left = self.high.times_plus_roughly(float(factor - short), left)
-        return self._integer_in(shifted), Double(left)
+        left = self.high.times_plus_roughly(float(factor), self._to_integer - shifted)
+        return self._integer_in(shifted), self._of(left)
+
+    def reduced_closely(self, factor: Fraction) -> tuple[Word, Double]:
+        short = round_to_precision(factor, F64.precision - F32.precision)  # its product is exact
+        integer, left = self.reduced(short)
+        return integer, self.times_plus(factor - short, left)
 
     def polynomial(self, polynomial: Polynomial, piece: Word | None) -> Double:
         """A long polynomial is split into its even and its odd terms, which halves the wait."""
         coefficients = polynomial.coefficients
         if piece is not None or len(coefficients) < _LONG:
-            return Double(self._in_doubles(coefficients, piece))
-        even, odd = (Double((self * self)._in_doubles(coefficients[n::2], None)) for n in (0, 1))
+            return self._of(self._in_doubles(coefficients, piece))
+        even, odd = (self._of((self * self)._in_doubles(coefficients[n::2], None)) for n in (0, 1))
         return odd.times_plus(self, even)
 
-    def truncated(self, fmt: Float, bits: int, subnormals: bool = False) -> Truncation:
+    def truncated(self, fmt: Float, subnormals: bool = False) -> Truncation:
         """Cuts the magnitude off. Unless `subnormals` are wanted, they count as extreme."""
-        size, dropped = self.high.size(), F64.precision - fmt.precision
+        size, dropped, bits = self.high.size(), F64.precision - fmt.precision, self.word_bits
         rebias = size.pattern.resized(bits).constant((F64.bias - fmt.bias) << fmt.fraction_bits)
         if subnormals:  # the lowest binade has the subnormals' ULP
             is_tiny = size < 2.0 ** (1 - fmt.bias)
@@ -206,6 +228,9 @@ class Pair(InDoubles):
         """Returns high + low with `high` rounded to nearest, by Dekker's Fast2Sum."""
         total = high + low
         return cls(total, (high - total) + low)
+
+    def _of(self, real: Real) -> Pair:
+        return Pair(real)
 
     @property
     def _low(self) -> Real:
@@ -278,17 +303,18 @@ class Pair(InDoubles):
         return Pair(root, _plus(left, self.low) / (root + root))
 
     def reduced(self, factor: Constant) -> tuple[Word, Pair]:
-        # Two binary32 floats hold too little of the factor, so the rest of it comes afterwards.
-        first = (
-            round_to_precision(Fraction(factor), F32.precision) if self.carrier is F32 else factor
-        )
-        product = self * first
+        product = self * factor
         shifted = product.high + self._to_integer
         left = replace(product, high=product.high - (shifted - self._to_integer))
         left = left if left.low is None else Pair.normalized(left.high, left.low)
-        return self._integer_in(shifted), left if first == factor else left + self * (
-            factor - first
-        )
+        return self._integer_in(shifted), left
+
+    def reduced_closely(self, factor: Fraction) -> tuple[Word, Pair]:
+        if self.carrier is F64:
+            return self.reduced(factor)
+        short = round_to_precision(factor, F32.precision)  # two floats hold too little of it
+        integer, left = self.reduced(short)
+        return integer, left + self * (factor - short)
 
     def polynomial(self, polynomial: Polynomial, piece: Word | None) -> Pair:
         """Only the terms that are large enough to need it are computed in pairs."""
@@ -302,12 +328,12 @@ class Pair(InDoubles):
             total = term.corrected_by(total, self) if is_dominant else total.times_plus(self, term)
         return total
 
-    def truncated(self, fmt: Float, bits: int) -> Truncation:
+    def truncated(self, fmt: Float) -> Truncation:
         total = Pair.normalized(self.high, self._low)
         size = total.high.size().pattern
         low = Real(total._low.pattern ^ (total.high.pattern & fmt.sign_bit))
         # Adding this leaves `low` in the last bits, in units of 2**-half of the ULP on its side.
-        half, last = bits // 2, bits - 1
+        half, last = fmt.bits // 2, fmt.bits - 1
         binade = (size - (low.pattern >> last)) & fmt.infinity
         addend = binade - (half << fmt.fraction_bits) + (fmt.min_normal >> 1)
         offset = (low + Real(addend)).pattern - addend

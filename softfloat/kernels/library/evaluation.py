@@ -127,7 +127,9 @@ class Evaluation(Generic[N]):
 
     def polynomial(self, series: str, x: N, piece: Word | None = None) -> N:
         """Returns a stored series at x. Without tables, one that has no pieces reaches further."""
-        series = series if self.has_tables or piece is not None else f"{series} without tables"
+        if not self.has_tables and piece is None:
+            whole = stored.polynomial(f"{series} without tables", self.accuracy, shortens=True)
+            return x.polynomial(whole, None)
         return x.polynomial(stored.polynomial(series, self.accuracy), piece)
 
     def sharper(self, bits: int) -> Evaluation[N]:

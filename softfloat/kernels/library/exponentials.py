@@ -33,7 +33,8 @@ def _split(of: Evaluation[N], x: N, log2_of_base: Constant) -> tuple[N, N]:
 
 def power(of: Evaluation[N], x: N, log2_of_base: Constant) -> N:
     """Returns base**x."""
-    scale, excess = _split(of.sharper(-of.table_bits), x, log2_of_base)  # the excess is that small
+    spare = max(of.table_bits, 1)  # the excess is below 2**-spare
+    scale, excess = _split(of.sharper(-spare), x, log2_of_base)
     return scale.corrected_by(scale, excess)
 
 

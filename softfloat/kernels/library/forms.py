@@ -17,11 +17,14 @@ class Form(NamedTuple):
     mid_range: int  # it takes operands from 2**-mid_range up to 2**mid_range
     # A device would read a table by thirty choices. A longer polynomial costs it less.
     has_tables: bool = False
-    narrowest: int = 32  # bits of the words in which it rounds; a host's vectors have one width
+    narrowest: int = 32  # the width of its integers, for a result that is no wider
 
     def is_paired(self, fmt: Float) -> bool:
         """Tells whether a result of that format needs a pair of the carrier's floats."""
         return fmt is self.carrier
+
+    def word_bits(self, fmt: Float) -> int:
+        return max(self.narrowest, fmt.bits)
 
     def spare_bits(self, fmt: Float) -> int:
         """Returns how many bits of each step are right, beyond those of the result."""

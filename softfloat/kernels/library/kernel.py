@@ -103,7 +103,7 @@ class Kernel:
     ) -> tuple[Any, Remarks]:
         """Returns one output before any rounding: by a quick form, or to so many bits."""
         fmt, form = rules.result, manner if isinstance(manner, Form) else None
-        bits = form.carrier.bits if form else word_for(rules)
+        bits = form.word_bits(fmt) if form else word_for(rules)
         count = self.arity - self.has_integer_operand
         floats = [Fields(fmt, x.pattern.resized(bits)) for x in as_read(rules, *patterns[:count])]
         integers = [n.resized(bits, signed=True) for n in patterns[count:]]
@@ -111,7 +111,7 @@ class Kernel:
         remarks = Remarks(never, never)
         if isinstance(manner, Form):
             accuracy = fmt.precision + manner.sure_bits + _MARGIN
-            convert: Callable[[Fields], Any] = _as_doubles
+            convert: Callable[[Fields], Any] = partial(_in_form, manner)
         else:
             accuracy = manner
             convert = partial(Wide.of_operand, bits=max(64, 1 << accuracy.bit_length()))
@@ -127,15 +127,14 @@ class Kernel:
     ) -> tuple[Rounded, Bit]:
         """Returns one output by a quick form, and tells whether it is in doubt."""
         value, remarks = self.value(rules, definition, patterns, form)
-        regular, is_close = results.of_doubles(rules, value, form)
-        words = (x.resized(regular.pattern.bits) for x in results.of_special(rules, remarks))
-        special, is_special = Rounded(*words), remarks.is_special
-        if remarks.may_be_special is None:
-            return branch(is_special, special, regular), remarks.doubts(is_close)
+        regular, is_close = results.of_doubles(rules, value, form.sure_bits)
         # On a device, an exponential that underflows should not send its whole warp to integers.
-        anywhere, is_near = results.of_doubles(rules, value, form, form is not ON_HOST)
-        careful = select(is_special, special, anywhere), remarks.doubts(is_near)
-        return _either(remarks.may_be_special, careful, (regular, is_close))
+        anywhere, is_near = results.of_doubles(rules, value, form.sure_bits, form is not ON_HOST)
+        special = results.of_special(rules, remarks)
+        careful = select(remarks.is_special, special, anywhere), remarks.doubts(is_near)
+        is_unusual = remarks.may_be_special
+        is_unusual = remarks.is_special | remarks.is_unsure if is_unusual is None else is_unusual
+        return _either(is_unusual | is_close, careful, (regular, regular.pattern.decided(False)))
 
     def in_integers(
         self, rules: Rules[Float, Float], definition: Definition, patterns: Sequence[Word]
@@ -164,5 +163,7 @@ def _either(
     return Rounded(*words), doubt != 0
 
 
-def _as_doubles(x: Fields) -> Double | Pair:
-    return Pair(Real(x.pattern)) if x.format is x.carrier else Double(x.real())
+def _in_form(form: Form, x: Fields) -> Double | Pair:
+    if form.is_paired(x.format):
+        return Pair(Real(x.pattern))
+    return Double(Real.of_operand(x.pattern.resized(F64.bits), x.format), x.pattern.bits)

@@ -94,6 +94,10 @@ class Number(ABC):
     def size(self) -> Self:
         return self.negated_if(self.is_negative)
 
+    def reduced_closely(self, factor: Fraction) -> tuple[Word, Self]:
+        """Reduces an operand so that what is left is accurate even if 17 bits have cancelled."""
+        return self.reduced(factor)
+
     def inverse_root(self) -> Self:
         return 1 / self.sqrt()
 

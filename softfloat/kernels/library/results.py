@@ -10,7 +10,6 @@ from softfloat.kernels.floats import Fields
 from softfloat.kernels.library.doubles import Double, InDoubles
 from softfloat.kernels.library.evaluation import Remarks, Special
 from softfloat.kernels.library.fixed_point import top
-from softfloat.kernels.library.forms import Form
 from softfloat.kernels.library.wide import Wide
 from softfloat.kernels.offsets import OFFSET_BITS
 from softfloat.kernels.rounding import SPARE, Rounder, Unrounded
@@ -51,23 +50,23 @@ def _rounded_special(rules: Rules[Float, Float], special: Special) -> Rounded:
 
 
 def of_doubles(
-    rules: Rules[Float, Float], value: InDoubles, form: Form, subnormals: bool = False
+    rules: Rules[Float, Float], value: InDoubles, sure_bits: int, subnormals: bool = False
 ) -> tuple[Rounded, Bit]:
-    """Rounds the value of a quick form, and tells whether the result is in doubt.
+    """Rounds a value that is right to 2**-sure_bits of a ULP, and tells whether that is in doubt.
 
     Unless `subnormals` are wanted they are doubted, but for those of halves, which are common.
     """
-    fmt, bits = rules.result, max(form.narrowest, rules.result.bits)
+    fmt, bits = rules.result, value.word_bits
     is_gradual = not (rules.flags or (rules.ftz and fmt.may_flush))
     if isinstance(value, Double) and (subnormals or fmt is F16) and is_gradual:
-        kept, rest, is_extreme = value.truncated(fmt, bits, subnormals=True)
+        kept, rest, is_extreme = value.truncated(fmt, subnormals=True)
     else:
-        kept, rest, is_extreme = value.truncated(fmt, bits)
+        kept, rest, is_extreme = value.truncated(fmt)
     sign = Fields(value.high.format, value.high.pattern).sign_in(fmt).resized(bits)
     is_nearest = rules.rounding in ("rte", "rna")  # they differ only on ties, which are doubted
     directed = Rounder(rules.rounding, sign).rounded(kept, rest)
     size = branch(rest.switch(not is_nearest), directed, kept + (rest >> (bits - 1)))
-    window = 1 << (bits - form.sure_bits)
+    window = 1 << (bits - sure_bits)
     if rules.flags:  # an exact result has other flags, so floats and midpoints both count
         is_close = ((rest + window) << 1).below(4 * window)
     else:

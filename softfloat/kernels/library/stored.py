@@ -10,12 +10,16 @@ import json
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import cache
+from operator import mul
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from softfloat.reference.floats import round_to_precision
 
 FILE = Path(__file__).with_name("stored.json")
 FRACTION_BITS = 200  # of each stored number
 TURN_BITS = 1280  # of 1 / (2 pi), which the largest double needs this many of
+_SHORT = 21  # bits; a GPU has room in an instruction for the high word of a double
 
 Table = tuple[Fraction, ...]
 
@@ -62,8 +66,11 @@ def turns_in_a_radian() -> int:
 
 
 @cache
-def polynomial(name: str, accuracy: int) -> Polynomial:
-    """Returns the shortest polynomial of a series that leaves a result right to that many bits."""
+def polynomial(name: str, accuracy: int, shortens: bool = False) -> Polynomial:
+    """Returns the shortest polynomial of a series that leaves a result right to that many bits.
+
+    If it `shortens` coefficients, its error may be up to twice that.
+    """
     series = _stored()["series"][name]
     low, high = Fraction(series["low"]), Fraction(series["high"])
     tolerance = Fraction(series["scale"]) / 2**accuracy
@@ -72,6 +79,8 @@ def polynomial(name: str, accuracy: int) -> Polynomial:
     while any(sum(map(abs, piece[length:])) > tolerance for piece in pieces):
         length += 1
     basis = _chebyshev_basis(low, high, length)
+    if shortens:
+        pieces = [_with_short_coefficients(piece[:length], basis, tolerance) for piece in pieces]
     coefficients = [
         tuple(
             sum((term * row[degree] for term, row in zip(piece, basis, strict=False)), Fraction(0))
@@ -80,6 +89,23 @@ def polynomial(name: str, accuracy: int) -> Polynomial:
         for degree in range(length)
     ]
     return Polynomial(coefficients, max(-low, high), tolerance)
+
+
+def _with_short_coefficients(
+    series: list[Fraction], basis: list[list[Fraction]], allowance: Fraction
+) -> list[Fraction]:
+    """Changes a series within the allowance, so that its high monomials get short coefficients.
+
+    Changing the nth term of the series changes no monomial above the nth.
+    """
+    series = list(series)
+    for degree in reversed(range(len(series))):
+        coefficient = sum(map(mul, series, (row[degree] for row in basis)), Fraction(0))
+        change = (round_to_precision(coefficient, _SHORT) - coefficient) / basis[degree][degree]
+        if abs(change) <= allowance:
+            series[degree] += change
+            allowance -= abs(change)
+    return series
 
 
 def _chebyshev_basis(low: Fraction, high: Fraction, length: int) -> list[list[Fraction]]:
