@@ -9,7 +9,7 @@ from softfloat.codegen.ir.builder import Builder, Callee, constant, declared
 from softfloat.codegen.ir.types import TRUTH, VOID, Type, Value, holding, pointer
 from softfloat.codegen.printers.device_form import Switch, for_device
 from softfloat.codegen.printers.schedule import Fork, Step, schedule
-from softfloat.codegen.printers.trusted_form import TO_INTEGRAL, may_show_floats, trusted_form
+from softfloat.codegen.printers.trusted_form import TO_INTEGRAL, trusted_form
 from softfloat.graph import Graph, Node, Op
 from softfloat.graph.lowering import without_shortcuts
 from softfloat.graph.table import FLOAT_OPS
@@ -79,6 +79,10 @@ class BodyPrinter:
     attributes: tuple[str, ...] = ()  # for each function
     trust: Trust | None = None  # what a body may rely on its device for
 
+    @property
+    def _has_int64(self) -> bool:
+        return has_int64(self.triple) if self.int64 is None else self.int64
+
     def body(self, model: Model, name: str, signature: Signature) -> Callee:
         """Prints a model's internal function, with the device's floats where they are trusted.
 
@@ -95,18 +99,20 @@ class BodyPrinter:
         has_doubles = any(x.op in FLOAT_OPS and x.bits == F64.bits for x in form.graph.nodes)
         attributes = [word for word in self.attributes if word != "noduplicate"]
         attributes += ["alwaysinline"] if fallback else []
-        printer = replace(self, int64=has_doubles or self.int64, attributes=tuple(attributes))
-        return printer.scalar(form.graph._replace(signature=signature), name, True, None, fallback)
+        int64 = has_doubles or self._has_int64
+        graph = form.graph._replace(signature=signature)
+        graph = for_device(graph, OPS, int64, hides=not form.may_show_floats)
+        builder = Builder()
+        inputs = [builder.parameter(holding(fmt), name=x) for x, fmt in signature.inputs]
+        outputs = _outputs(builder, graph, inputs)
+        if fallback:
+            outputs = _unless_doubted(builder, outputs, fallback, inputs)
+        printer = replace(self, attributes=tuple(attributes))
+        return printer._define(builder, general.signature, outputs, name, internal=True)
 
     def scalar(
-        self,
-        graph: Graph,
-        name: str,
-        internal: bool,
-        switch: Switch | None = None,
-        fallback: Callee | None = None,
+        self, graph: Graph, name: str, internal: bool, switch: Switch | None = None
     ) -> Callee:
-        """Prints a graph. With a `fallback`, its last output tells when to call that instead."""
         builder = Builder()
         inputs = [builder.parameter(holding(fmt), name=x) for x, fmt in graph.signature.inputs]
         if switch:
@@ -116,20 +122,10 @@ class BodyPrinter:
         is_marked = self.triple.startswith(_GPUS) and not self.trust
         if self.triple.startswith(_CPUS) and not self.trust:
             graph = without_shortcuts(graph)  # LLVM vectorises the loops that call it
-        int64 = has_int64(self.triple) if self.int64 is None else self.int64
-        is_safe = may_show_floats(graph.signature, self.trust) if self.trust else is_marked
-        graph = for_device(graph, OPS, int64, hides=not is_safe)
-        roots = print_inline(builder, graph, inputs)
-        outputs = [
-            builder.cast("bitcast", builder.resized(root, _word(fmt.bits)), holding(fmt))
-            for root, (_, fmt) in zip(roots, graph.signature.outputs, strict=True)
-        ]
-        signature = graph.signature
-        if fallback:
-            outputs = _unless_doubted(builder, outputs, fallback, inputs)
-            signature = signature._replace(outputs=signature.outputs[:-1])
+        graph = for_device(graph, OPS, self._has_int64, hides=not is_marked)
+        outputs = _outputs(builder, graph, inputs)
         builder.uses_memory |= switch is not None
-        return self._define(builder, signature, outputs, name, internal, is_marked)
+        return self._define(builder, graph.signature, outputs, name, internal, is_marked)
 
     def vector(self, signature: Signature, lanes: int, name: str, scalar: Callee) -> Callee:
         """Prints a function that calls the scalar one for each lane. It needs `pointers`."""
@@ -179,6 +175,15 @@ def print_inline(builder: Builder, graph: Graph, inputs: Sequence[Value]) -> lis
     """Prints a lowered graph into a function that is being written, and returns its roots."""
     values = _NodePrinter(graph, builder, inputs).run(schedule(graph), {})
     return [values[root] for root in graph.roots]
+
+
+def _outputs(builder: Builder, graph: Graph, inputs: Sequence[Value]) -> list[Value]:
+    """Prints a lowered graph, and returns its outputs in the types of their ports."""
+    pairs = zip(print_inline(builder, graph, inputs), graph.signature.output_formats, strict=True)
+    return [
+        builder.cast("bitcast", builder.resized(root, _word(fmt.bits)), holding(fmt))
+        for root, fmt in pairs
+    ]
 
 
 def _unless_doubted(

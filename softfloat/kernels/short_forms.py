@@ -17,8 +17,11 @@ def extreme(rules: Rules[Float, Float], greater: bool, *patterns: Word) -> Word:
     fmt, (x, y) = rules.operand, as_read(rules, *patterns)
     first, second = (v.pattern << (v.pattern.bits - fmt.bits) for v in (x, y))
     is_beyond = (second > first if greater else second < first) ^ ((first & second) < 0)
-    takes_second = x.is_nan | (is_beyond & ~y.is_nan)
-    return select(takes_second, select(y.is_nan, fmt.quiet_nan, y.pattern), x.pattern)
+    # Masking the signs off would let LLVM make a fabs, which may leave a NaN its sign.
+    infinity = fmt.infinity << (first.bits - fmt.bits + 1)
+    first_is_nan, second_is_nan = ((v << 1).above(infinity) for v in (first, second))
+    takes_second = first_is_nan | (is_beyond & ~second_is_nan)
+    return select(takes_second, select(second_is_nan, fmt.quiet_nan, y.pattern), x.pattern)
 
 
 def to_integer(rules: Rules[Float, Integer], avoids_subnormals: bool, pattern: Word) -> Word:

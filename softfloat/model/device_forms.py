@@ -7,13 +7,13 @@ from functools import partial
 from typing import NamedTuple
 
 from softfloat.graph import Graph, trace
-from softfloat.graph.lowering import with_forms
 from softfloat.graph.nodes import INTEGRAL_ROUNDINGS
 from softfloat.graph.reals import Real
+from softfloat.graph.table import FLOAT_OPS
 from softfloat.kernels import short_forms
 from softfloat.model.library import library_kernel
 from softfloat.model.models import Model
-from softfloat.spec.formats import F16, U32, Float, Integer
+from softfloat.spec.formats import F16, F32, F64, U32, Float, Integer
 from softfloat.spec.fpus import NO_FPU
 from softfloat.spec.signature import Port, Signature
 from softfloat.spec.trust import Level
@@ -29,6 +29,8 @@ class DeviceForm(NamedTuple):
     level_of_estimates: Level  # that of division and the square root
     has_doubt: bool = False  # whether one more output marks the cases that it leaves to integers
     needs_signed_zeros: bool = False  # whether a compiler that simplifies x + 0 would spoil it
+    # Whether it stays right if LLVM makes a fabs of an operand's bits, and that gives any NaN.
+    may_show_floats: bool = False
 
 
 def device_forms(model: Model) -> Iterator[DeviceForm]:
@@ -36,6 +38,7 @@ def device_forms(model: Model) -> Iterator[DeviceForm]:
     rules, function, signature = model.rules, model.operation.function, model.signature
     if rules.flags or rules.fpu != NO_FPU:
         return
+    shows = rules.operand in (F32, F64)
     if function.is_of_library:
         kernel = library_kernel(function.name)
         doubting = Signature(signature.inputs, (*signature.outputs, DOUBT))
@@ -43,19 +46,18 @@ def device_forms(model: Model) -> Iterator[DeviceForm]:
             # A pair corrects its quotients and roots.
             estimates = Level.CLOSE if form.is_paired(rules.result) else Level.NORMAL
             graph = trace(partial(kernel.quickly, rules, form), doubting)
-            yield DeviceForm(graph, Level.NORMAL, estimates, has_doubt=True)
+            yield DeviceForm(graph, Level.NORMAL, estimates, has_doubt=True, may_show_floats=shows)
     elif function.name in ("fmin", "fmax") and not rules.faults:
         graph = trace(partial(short_forms.extreme, rules, function.name == "fmax"), signature)
-        yield DeviceForm(graph, Level.NONE, Level.NONE)
+        yield DeviceForm(graph, Level.NONE, Level.NONE, may_show_floats=shows)
     elif function.conversion and _is_plainly_to_integer(model):
         for level in (Level.EXACT, Level.NORMAL):
             graph = trace(partial(short_forms.to_integer, rules, level < Level.EXACT), signature)
-            yield DeviceForm(graph, level, level)
-    else:
+            yield DeviceForm(graph, level, level, may_show_floats=shows)
+    elif any(node.op in FLOAT_OPS for node in model.program.graph.nodes):
         # Halves are computed in binary32, and come nowhere near its subnormals.
         level = Level.NORMAL if rules.operand is rules.result is F16 else Level.EXACT
-        graph = with_forms(model.program.graph, preferred=True)
-        yield DeviceForm(graph, level, level, needs_signed_zeros=True)
+        yield DeviceForm(model.program.graph, level, level, needs_signed_zeros=True)
 
 
 def _is_plainly_to_integer(model: Model) -> bool:

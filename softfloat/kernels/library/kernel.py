@@ -67,7 +67,11 @@ class Kernel:
         outputs = [rounded.pattern for rounded, _ in quick]
         if self.integer_output:
             outputs.append(self.integer_output(*as_read(rules, *patterns)))
-        return [*outputs, any_of(*(doubt for _, doubt in quick)).as_word(32)]
+        doubts = [doubt for _, doubt in quick]
+        if rules.operand in (F32, F64):  # a device's fabs may leave a NaN its sign
+            floats = map(Real, patterns[: self.arity - self.has_integer_operand])
+            doubts += [~(x >= x) for x in floats]
+        return [*outputs, any_of(*doubts).as_word(32)]
 
     def __call__(self, rules: Rules[Float, Float], *patterns: Word) -> list[Word]:
         outputs, flags, _, is_unsure = self._traced(rules, patterns)
