@@ -52,6 +52,11 @@ _PATTERNS = {
     OptionKind.CLSPV: f"--?({_CLSPV_NAMES})(=.*)?",
     OptionKind.VENDOR: _OF_A_VENDOR.pattern,
 }
+# These let a compiler change what the instructions of a trusted rewrite compute.
+_RELAXING = re.compile(
+    "--?(cl-(mad-enable|no-signed-zeros|denorms-are-zero|finite-math-only|native-math"
+    "|unsafe-math-optimizations|fast-relaxed-math)|denorm-flush-to-zero=.*)"
+)
 # The value of each of these may be the next word. This is what joins the two.
 _JOINERS = {"-D": "", "-U": "", "-I": "", "-use-native-builtins": "=", "--use-native-builtins": "="}
 _PRAGMAS = {
@@ -92,6 +97,11 @@ def of_kinds(words: Sequence[str], *kinds: OptionKind) -> list[str]:
 def without_kinds(words: Sequence[str], *kinds: OptionKind) -> list[str]:
     """Returns the options of all other kinds, in order, each as one word with its value."""
     return [option for option in _joined(words) if kind_of(option) not in kinds]
+
+
+def without_relaxations(words: Sequence[str]) -> list[str]:
+    """Returns the options without those that let a compiler fuse, reorder or flush."""
+    return [word for word in words if not _RELAXING.fullmatch(word)]
 
 
 def _joined(words: Sequence[str]) -> Iterator[str]:

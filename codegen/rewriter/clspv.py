@@ -13,7 +13,7 @@ from typing import Any
 
 from softfloat.codegen.builtins.spellings import is_builtin
 from softfloat.codegen.ir.llvm_tools import MAX_MODULE
-from softfloat.codegen.ir.options import build_options
+from softfloat.codegen.ir.options import build_options, without_relaxations
 from softfloat.codegen.rewriter import Rewriter, Rewritten
 from softfloat.errors import SoftfloatError
 from softfloat.model.functions import FUNCTIONS
@@ -57,6 +57,8 @@ def compile_rewritten(
             warn(f"only IR (-x ir) is rewritten, so --{name.replace('_', '-')} has no effect")
         return _call(clspv, arguments)
 
+    if options["trust"]:
+        arguments = without_relaxations(arguments)
     fits = options["without"] or options["trust"]
     if fits and not any(word.lstrip("-").startswith("long-vector") for word in arguments):
         arguments.append("-long-vector")  # four doubles become eight words

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from softfloat.codegen.ir.metadata import Metadata
 from softfloat.codegen.ir.module import Module
+from softfloat.errors import SoftfloatError
 from softfloat.spec.formats import F16, F32, F64, Format
 
 _DENORM_FLUSH_TO_ZERO, _ROUNDING_MODE_RTZ = "4460", "4463"  # SPIR-V's execution modes
@@ -20,6 +21,15 @@ class Modes(NamedTuple):
     must_flush: frozenset[Format]
     may_flush: frozenset[Format]
     toward_zero: frozenset[Format]
+
+    def require_none_for_trust(self, name: str) -> None:
+        """Refuses the modes that would change what a device's own instructions compute."""
+        if self.must_flush or self.toward_zero:
+            mode = "DenormFlushToZero" if self.must_flush else "RoundingModeRTZ"
+            raise SoftfloatError(
+                f"{name} asks for {mode}, and a survey vouches only for a device's default modes: "
+                "give --all-ops in the place of --trust"
+            )
 
     def notes(self, ftz: bool) -> list[str]:
         """Returns a note on each mode that the bodies do not follow."""

@@ -16,6 +16,7 @@ from softfloat.codegen.ir import llvm_tools
 from softfloat.codegen.ir.llvm_tools.passes import Passes
 from softfloat.codegen.ir.metadata import DECORATIONS, Metadata, without_line_tables
 from softfloat.codegen.ir.module import Module, collector_paused
+from softfloat.codegen.ir.options import without_relaxations
 from softfloat.codegen.ir.source import Source
 from softfloat.codegen.ir.statements import Statement
 from softfloat.codegen.ir.types import Type
@@ -93,6 +94,8 @@ class Rewriter:
         llvm_tools.parse(text, given.name)  # our parser takes it for granted that the text is valid
         self.module = Module.parse(text)
         self._passes = Passes(given.name, self._version or llvm_tools.text_version(text))
+        if trust:
+            modes_of(self.module).require_none_for_trust(given.name)
         self._metadata = Metadata(self.module)
         self._policy = Policy(self.module, self._options)
         found = scan(self.module, self._metadata, opcodes)
@@ -136,7 +139,7 @@ class Rewriter:
         text = str(without_line_tables(module) if self._given.gains_line_tables else module)
         if module is not self.module:
             llvm_tools.parse(text, f"{self._given.name}, once rewritten")
-            notes += self._ignored_modes()
+            notes += self._ignored_modes() + self._notes_on_trust()
         notes += swaps.notes(self._found)
         decided = [(site.form.what, d) for site, d in zip(self._found, decisions, strict=True)]
         return Rewritten(text, self._version, decided, lambda: self._described, notes)
@@ -219,6 +222,18 @@ class Rewriter:
             module = self.module.extended(callees.values()).replaced(changes)
             return with_own_instructions(module, library, self._passes)
         return self.module.extended(map(library.completed, callees.values())).replaced(changes)
+
+    def _notes_on_trust(self) -> list[str]:
+        """Returns what the user of a trusted rewrite must know before compiling it."""
+        options, notes = self._given.options, []
+        if relaxing := sorted(set(options) - set(without_relaxations(options))):
+            notes.append(f"compile the result without {' '.join(relaxing)}, which would undo it")
+        if self._passes.changes_dialect:
+            notes.append(
+                f"opt-{self._passes.version} is not on PATH, so the output has opaque pointers and "
+                "no debug information"
+            )
+        return notes if self._options.trust else []
 
     def _ignored_modes(self) -> list[str]:
         """Returns notes on the floating-point modes that the module sets, and bodies ignore."""

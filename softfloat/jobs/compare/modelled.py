@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from softfloat.codegen.ir.options import without_relaxations
 from softfloat.codegen.ir.source import Source
 from softfloat.codegen.ir.statements import CALLS
 from softfloat.codegen.rewriter import Rewriter, Site
@@ -99,7 +100,10 @@ class ModelledKernel:
 
     def fitted(self, sites: Collection[Site], fmuladd: str, trust: Trust | None) -> Source:
         """Returns the kernel as `replacing` does, but with a trusted device's own instructions."""
-        return self.kernel.with_ir(self.rewriter_for(trust).text(sites, fmuladd))
+        kernel = self.kernel.with_ir(self.rewriter_for(trust).text(sites, fmuladd))
+        return (
+            replace(kernel, options=tuple(without_relaxations(kernel.options))) if trust else kernel
+        )
 
     def rewriter_for(self, trust: Trust | None) -> Rewriter:
         """Returns the rewriter that makes the device's forms of the kernel, under that trust."""
