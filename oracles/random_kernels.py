@@ -19,20 +19,17 @@ from softfloat.spec.formats import F16, F32, F64, I32, I64, U32, U64
 from softfloat.spec.trust import Level, Trust
 
 FLUSHING = "flushing"  # a device: the host, set to flush subnormal operands and results
-_FUNCTIONS = ("add", "sub", "mul", "div", "sqrt", "fma", "eq", "lt", "le", "fneg", "fabs", "select")
+_FUNCTIONS = ("add", "sub", "mul", "div", "sqrt", "fma", "eq", "lt", "le", "fneg", "fabs")
+_HABITS = ("select", "cancel")  # of a compiler
 _ROUNDINGS = ("rint", "floor", "ceil", "trunc")
-_LIKE_VULKAN = {
-    "folds_constants": True,
-    "div": Level.CLOSE,
-    "sqrt": Level.CLOSE,
-    "select": Level.NONE,
-}
+_LIKE_VULKAN = {"folds_constants": True, "div": Level.CLOSE, "sqrt": Level.CLOSE}
+_LIKE_VULKAN |= dict.fromkeys(_HABITS, Level.NONE)
 
 
 def trust_at(level, folds_constants=False, **exceptions):
     """Returns a trust with one level for every operation, but for the functions that are named."""
     floats, levels = (F16, F32, F64), {}
-    for function, fmt in product(_FUNCTIONS + _ROUNDINGS, floats):
+    for function, fmt in product(_FUNCTIONS + _ROUNDINGS + _HABITS, floats):
         levels[f"{function}.{fmt}"] = exceptions.get(function, level)
     for fmt, other in product(floats, (*floats, I32, U32, I64, U64)):
         if fmt is not other:

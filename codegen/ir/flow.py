@@ -20,8 +20,16 @@ _INDENT = "\n  "
 
 
 class Loop(NamedTuple):
-    header: str
-    labels: frozenset[str]  # of all its blocks, those of inner loops included
+    in_order: list[str]  # its blocks in reverse postorder, those of inner loops included
+    before: str  # the block that jumps into it, of which LLVM's simple form has only one
+
+    @property
+    def header(self) -> str:
+        return self.in_order[0]
+
+    @property
+    def labels(self) -> frozenset[str]:
+        return frozenset(self.in_order)
 
 
 @dataclass
@@ -75,11 +83,6 @@ class Flow:
                 found[successor].append(label)
         return found
 
-    def entry_of(self, loop: Loop) -> str:
-        """Returns the one block outside a simple loop that jumps into it."""
-        [label] = set(self.predecessors()[loop.header]) - loop.labels
-        return label
-
     def in_order(self) -> list[str]:
         """Returns the labels in reverse postorder, where only a loop's edge leads backward."""
         entry = next(iter(self.blocks))
@@ -107,8 +110,11 @@ class Flow:
 
         def loop_at(header: str) -> Loop | None:
             latches = [x for x in before[header] if dominators[x] & bit[header]]
+            if not latches:
+                return None
             inside = reachable(lambda x: latches if x == header else before[x], header)
-            return Loop(header, frozenset(inside)) if latches else None
+            entry = next(x for x in before[header] if x not in inside)
+            return Loop(sorted(inside, key=bit.__getitem__), entry)
 
         return list(filter(None, map(loop_at, order)))
 

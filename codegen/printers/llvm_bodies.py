@@ -46,7 +46,7 @@ _RARELY = ', !prof !{!"branch_weights", i32 1, i32 2000}'
 NO_FLOAT = "noimplicitfloat"  # stops LLVM from making fabs or fcmp of bit operations
 # A SPIR consumer may lack 64-bit integers, whatever the size of its pointers.
 _GPUS = ("nvptx", "amdgcn")
-_CPUS = ("x86_64", "aarch64", "arm64", "riscv64", "powerpc64")
+CPUS = ("x86_64", "aarch64", "arm64", "riscv64", "powerpc64")
 
 
 def calling_convention(triple: str) -> str:
@@ -55,7 +55,7 @@ def calling_convention(triple: str) -> str:
 
 
 def has_int64(triple: str) -> bool:
-    return triple.startswith(_GPUS + _CPUS)
+    return triple.startswith(_GPUS + CPUS)
 
 
 def extension(fmt: Format | None, lanes: int = 1) -> str:
@@ -120,7 +120,7 @@ class BodyPrinter:
         # This attribute does what hiding the bits does, at no cost, but it also keeps loops from
         # being vectorised and does not survive a translation to SPIR-V.
         is_marked = self.triple.startswith(_GPUS) and not self.trust
-        if self.triple.startswith(_CPUS) and not self.trust:
+        if self.triple.startswith(CPUS) and not self.trust:
             graph = without_shortcuts(graph)  # LLVM vectorises the loops that call it
         graph = for_device(graph, OPS, self._has_int64, hides=not is_marked)
         outputs = _outputs(builder, graph, inputs)

@@ -33,6 +33,7 @@ class Trust:
         """Returns the level of LLVM's instruction for an operation, in its default rounding.
 
         "select.f32" is a choice between floats by a comparison of them, which must move their bits.
+        "cancel.f32" is a difference of equal values, which is not zero for an infinity or a NaN.
         """
         return dict(self.levels).get(str(operation), Level.NONE)
 

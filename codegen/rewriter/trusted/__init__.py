@@ -44,8 +44,7 @@ def with_own_instructions(module: Module, library: StepLibrary, passes: Passes) 
             for region in Regions(flow, library, is_pure).find():
                 Guard(flow, region, library, quick).rewrite(node)
             Settling(flow, library, quick).rewrite()
-            if library.methods.has_builtins:  # any other module goes to LLVM, which needs no hiding
-                Hiding(module, function, flow, library).rewrite()
+            Hiding(module, function, flow, library).rewrite()
             bodies[function] = [_in_final_form(s, library, s.name in quick) for s in flow.body]
     module = module.with_bodies(bodies).with_loop_node(node, _NEVER_UNROLLED)
 

@@ -82,9 +82,11 @@ def _marked_for_unrolling(module: Module) -> Module | None:
             continue
         flow = Flow.of(function)
         indices, before = _indices(flow), flow.predecessors()
-        for header, labels in flow.loops():
-            if any(s.opcode == "phi" and s.name in indices for s in flow.blocks[header]):
-                for block in (flow.blocks[latch] for latch in labels.intersection(before[header])):
+        for loop in flow.loops():
+            if any(s.opcode == "phi" and s.name in indices for s in flow.blocks[loop.header]):
+                for block in (
+                    flow.blocks[latch] for latch in loop.labels.intersection(before[loop.header])
+                ):
                     block[-1] = with_loop_properties(block[-1], node)
                 bodies[function] = flow
     if not bodies:

@@ -39,9 +39,8 @@ class Guard:
 
     def __init__(self, flow: Flow, region: Region, library: StepLibrary, quick: set[str]) -> None:
         self._flow, self._library, self._quick = flow, library, quick
-        (self._header, labels), self._leaving = region
-        self._labels = [label for label in flow.in_order() if label in labels]
-        self._before = flow.entry_of(region.loop)
+        self._labels, self._before, self._leaving = region
+        self._header, labels = region.labels[0], set(region.labels)
         self._enter, self._redo = f"{self._header}.enter", f"{self._header}.redo"
         reached = (x for label in self._labels for x in flow.successors(label))
         self._checks = {x: f"{x}.check" for x in reached if x not in labels}  # for each exit

@@ -2,7 +2,8 @@
 
 Some take x + 0 for x, and x * 0 for 0. Unrolling and folding can turn almost any value into such a
 constant. So each float is hidden where it enters the arithmetic, unless it is sure to be unknown.
-Some also turn `a < b ? a : b` into a minimum, which flushes. They cannot if `b` is hidden again.
+Some also turn `a < b ? a : b` into a minimum, which flushes, or take `a - b` for 0 once they see
+that the two are equal. They cannot if `b` is hidden again.
 """
 
 from __future__ import annotations
@@ -16,14 +17,18 @@ from softfloat.codegen.ir.flow import Flow, call, phis_first, with_operands
 from softfloat.codegen.ir.module import KERNEL_CONVENTIONS, Module, ParsedFunction, reachable
 from softfloat.codegen.ir.statements import Statement
 from softfloat.codegen.ir.types import INT, LONG, Value
+from softfloat.codegen.printers.llvm_bodies import CPUS
 from softfloat.codegen.rewriter.trusted.library import StepLibrary
 from softfloat.codegen.rewriter.trusted.methods import COMPARISONS, Rule
 from softfloat.codegen.rewriter.trusted.nans import SETTLE
 from softfloat.codegen.rewriter.trusted.quanta import format_of
 from softfloat.codegen.rewriter.trusted.values import is_float, literals, moved
+from softfloat.spec.trust import Level
 
 # Not the group's id: NVIDIA's Vulkan driver 580 loses values made from that in a long kernel.
 _GLOBAL_ID = "_Z13get_global_idj"
+_THREAD_ID = "llvm.nvvm.read.ptx.sreg.tid.x"
+_COMPILED_BY_LLVM = ("amdgcn", *CPUS)  # which simplifies nothing wrongly
 _BUFFERS = (1, 3)  # the address spaces of global and of local memory
 _ZERO = Value(INT, "%softfloat.zero")
 _ORDINARY = (2.0**-14, 2.0**15)  # a constant between these is a normal number in every format
@@ -46,10 +51,15 @@ class Hiding:
 
     def rewrite(self) -> None:
         flow, folds = self._flow, self._library.methods.trust.folds_constants
+        if (
+            self._module.triple.startswith(_COMPILED_BY_LLVM)
+            and _GLOBAL_ID not in self._module.functions
+        ):
+            return
         users = reachable(self._moves_into, None) if folds else set()
         changed = {}
         for statement in flow.instructions():
-            if statement in users or self._may_become_extreme(statement):
+            if statement in users or self._must_look_unlike(statement):
                 changed[statement] = with_operands(statement, self._operands(statement, folds))
         if not self._hidden:
             return
@@ -84,17 +94,20 @@ class Hiding:
                 may_show = False
             elif is_float(operand.type) and not self._is_unknown(operand):
                 operands[position] = self._hide(operand, "xor")
-        if self._may_become_extreme(statement):
-            operands[1] = self._hide(operands[1], "add")
+        if self._must_look_unlike(statement):
+            operands[-1] = self._hide(operands[-1], "add")
         return operands
 
-    def _may_become_extreme(self, statement: Statement) -> bool:
-        """Tells whether a statement is a comparison that the compiler may turn into min or max."""
+    def _must_look_unlike(self, statement: Statement) -> bool:
+        """Tells whether the compiler must not see which value a step's last operand is."""
         step, methods = self._library.step_of(statement), self._library.methods
-        if step is None or step.request.result.has_float:
+        if step is None or not is_float(step.request.operands[0]):
             return False
         fmt = format_of(statement.parse().operands[0])
-        return methods.level("select", fmt) < methods.least(COMPARISONS, fmt)
+        if not step.request.result.has_float:
+            return methods.level("select", fmt) < methods.least(COMPARISONS, fmt)
+        may_cancel = step.request.meaning.function in ("sub", "fneg")
+        return may_cancel and methods.level("cancel", fmt) < Level.NORMAL
 
     def _is_unknown(self, value: Value) -> bool:
         if (statement := self._made.get(value.name)) is None:
@@ -118,15 +131,23 @@ class Hiding:
 
     def _zero(self) -> Callee:
         """Returns a function that gives zero, though no compiler can tell: n(n + 1) is even."""
-        own, is_wide = (
-            self._module.functions.get(_GLOBAL_ID),
-            self._module.triple.startswith("spir64"),
-        )
-        size = (own and own.signature.type) or (LONG if is_wide else INT)
-        global_id = declared(_GLOBAL_ID, size, [INT], self._library.convention, "nounwind readnone")
+        triple, own = self._module.triple, self._module.functions.get(_GLOBAL_ID)
+        if own:
+            words, size, *_ = own.signature
+            source = Callee(_GLOBAL_ID, size or INT, "spir_func" if "spir_func" in words else "")
+        elif triple.startswith("nvptx"):
+            source = declared(_THREAD_ID, INT, [])
+        else:
+            size, convention = (
+                INT if triple.split("-")[0] == "spir" else LONG,
+                self._library.convention,
+            )
+            source = declared(_GLOBAL_ID, size, [INT], convention, "nounwind readnone")
 
         def write(builder: Builder) -> Value:
-            n = builder.resized(builder.call(global_id, [Value(INT, "0")]), INT)
+            n = builder.resized(
+                builder.call(source, [Value(INT, "0")] * (source.name == _GLOBAL_ID)), INT
+            )
             return builder.binary("and", builder.binary("mul", n, builder.binary("add", n, 1)), 1)
 
         return self._library.helper("softfloat_unknown_zero", [], write)

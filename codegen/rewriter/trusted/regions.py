@@ -32,7 +32,8 @@ _HINTS = ("llvm.assume", "llvm.experimental.noalias.scope.decl")
 
 
 class Region(NamedTuple):
-    loop: Loop  # a run counts as a loop of one block
+    labels: Sequence[str]  # of its blocks in reverse postorder, so the first is its header
+    before: str  # the one block that jumps into it
     leaving: Collection[str] = ()  # the blocks that must leave it if there is a doubt
 
 
@@ -48,25 +49,27 @@ class Regions:
 
         As in a loop that LLVM has closed, a run's values then leave it only through phis.
         """
-        flow, regions, covered = self._flow, [], set[str]()
+        flow, loops, covered = self._flow, [], set[str]()
         for loop in flow.loops():
             if loop.header in covered or not self._is_worth_copying(loop):
                 continue
             if (leaving := exits_on_doubt(flow, loop, self._library)) is not None:
                 self._hoist_lanes(loop)
-                regions.append(Region(loop, leaving))
+                loops.append(Region(loop.in_order, loop.before, leaving))
                 covered |= loop.labels
-        blocks, last_parts = dict[str, list[Statement]](), {}
+        blocks, last_parts, runs = dict[str, list[Statement]](), {}, list[Region]()
         for label, block in flow.blocks.items():
             parts = {label: block} if label in covered else self._parts(label, block)
-            regions += [Region(Loop(run, frozenset([run]))) for run in list(parts)[1::2]]
+            *labels, last_parts[label] = parts
+            runs += (
+                Region([run], before) for before, run in zip(labels[::2], labels[1::2], strict=True)
+            )
             blocks |= parts
-            last_parts[label] = list(parts)[-1]
         for label in flow.blocks:
             phis, others = split_phis(blocks[label])
             blocks[label] = [*(x.renamed(last_parts) for x in phis), *others]
         flow.blocks = blocks
-        return regions
+        return [*(loop._replace(before=last_parts[loop.before]) for loop in loops), *runs]
 
     def _is_worth_copying(self, loop: Loop) -> bool:
         flow, statements = self._flow, list(self._flow.instructions(loop.labels))
@@ -78,8 +81,8 @@ class Regions:
         """Takes a vector that a loop never changes apart before it, so each lane is tested once."""
         flow = self._flow
         inside = {statement.name for statement in flow.instructions(loop.labels)}
-        before = flow.blocks[flow.entry_of(loop)]
-        for block in (flow.blocks[label] for label in flow.blocks if label in loop.labels):
+        before = flow.blocks[loop.before]
+        for block in (flow.blocks[label] for label in loop.in_order):
             lanes = [s for s in block if s.opcode == "extractelement" and inside.isdisjoint(s.uses)]
             block[:] = [s for s in block if s not in lanes]
             before[-1:-1] = lanes

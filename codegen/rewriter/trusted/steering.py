@@ -36,20 +36,20 @@ def exits_on_doubt(flow: Flow, loop: Loop, library: StepLibrary) -> set[str] | N
     Those are the blocks at which a float decides whether to leave. If one chooses between two ways
     inside the loop, the rest of that turn must be harmless, and the turn must be the last.
     """
-    statements = list(flow.instructions(loop.labels))
+    statements, labels = list(flow.instructions(loop.in_order)), loop.labels
     suspects = _suspects(statements, library)
     if any(is_hazard(s) and suspects.intersection(s.uses) for s in statements):
         return None
-    place = {label: position for position, label in enumerate(flow.in_order())}
+    place = {label: position for position, label in enumerate(loop.in_order)}
 
     def can_leave(label: str) -> bool:
         is_branch = flow.blocks[label][-1].opcode == "br"
-        return is_branch and not loop.labels.issuperset(flow.successors(label))
+        return is_branch and not labels.issuperset(flow.successors(label))
 
     def onward(label: str) -> list[str]:
-        return [x for x in flow.successors(label) if x in loop.labels and x != loop.header]
+        return [x for x in flow.successors(label) if x in labels and x != loop.header]
 
-    steered = {x for x in loop.labels if suspects.intersection(flow.blocks[x][-1].uses)}
+    steered = {x for x in labels if suspects.intersection(flow.blocks[x][-1].uses)}
     leaving = set(filter(can_leave, steered))
     for fork in steered - leaving:
         rest = reachable(onward, fork)

@@ -97,7 +97,8 @@ def _suspects(trial: Trial, known: Trust) -> list[str]:
     trusted = [name for name, _ in known.levels]
     steps = ([name for name in x.operations if name in trusted] for x in trial.expression.parts())
     own = list(filter(None, steps))
-    groups = [step for group in _SUSPECTS for step in own if step[0].split(".")[0] in group]
+    groups = [[name for name in trial.operations if name.startswith("cancel") and name in trusted]]
+    groups += [step for group in _SUSPECTS for step in own if step[0].split(".")[0] in group]
     groups += [[name for name in trusted if name.endswith(trial.format.name)], trusted]
     return next(filter(None, groups), [])
 

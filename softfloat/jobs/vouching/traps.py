@@ -26,12 +26,13 @@ _EXACT = (
 # These are tried in vectors too.
 _FUSING = ("a*b + c", "c - a*b", "a*b + a*c", "(a + b) + c", "a if a < b else b")
 _REORDERING = (
-    *("(a + b) - a", "(a - b) + b", "a - (a + b)", "(a*b) * c", "a*b - b*a", "(a + b)*c - a*c"),
+    *("(a + b) - a", "(a - b) + b", "a - (a + b)", "(a*b) * c", "(a + b)*c - a*c"),
     *("a + (b - a)*c", "fma(a, b, c) + a", "fma(a, b, a*c)", "fma(a, b, -(a*b))"),
     *("(a*b) / b", "a/c + b/c", "(a/b) / c", "a / sqrt(b)", "sqrt(a*a)", "sqrt(a) * sqrt(a)"),
-    *("a - a", "a + (-a)", "a / a", "(a + a) + a", "a - floor(a)", "a - b*floor(a/b)"),
+    *("a / a", "(a + a) + a", "a - floor(a)", "a - b*floor(a/b)"),
     *("loop(c, s + a)", "loop(c, s + a*b)", "loop(c, fma(a, b, s))"),
 )
+_CANCELLING = ("a - a", "a + (-a)", "a*b - b*a", "-(a*b) + b*a")
 _SIGNS = (
     *("-fabs(a)", "-(a - b)", "-(a + b)", "-a - b", "-(a*b) + c", "fabs(a*b) + c"),
     *("fabs(a) * fabs(b)", "fabs(a*a)", "-fma(a, b, c)", "fma(-a, b, -c)", "-(a/b)"),
@@ -82,6 +83,7 @@ def traps() -> Iterator[Trial]:
     for fmt in FLOATS:
         yield from (Trial(formula, fmt, lanes) for formula in _FUSING for lanes in _LANES)
         yield from (Trial(x, fmt) for x in (*_REORDERING, *_SIGNS, *_COMPARING, *_WITH_CONSTANTS))
+        yield from (Trial(formula, fmt, cancels=True) for formula in _CANCELLING)
         yield from (Trial(f"own({to}(a))", fmt) for to in (*FLOATS, I32, U32) if to is not fmt)
         yield from (Trial(f"i32({fmt}(a))", I32), Trial(f"{fmt}(a) * {fmt}(a)", I32))
     for narrow, wide in ((F16, F32), (F32, F64)):

@@ -28,6 +28,7 @@ class Trial(NamedTuple):
     format: Format
     lanes: int = 1
     hides_constants: bool = False  # whether they come from memory, as the variables do
+    cancels: bool = False  # whether it takes a value from itself
 
     def __str__(self) -> str:
         return f"{self.formula} in {f'v{self.lanes}' if self.lanes > 1 else ''}{self.format}"
@@ -38,7 +39,8 @@ class Trial(NamedTuple):
 
     @property
     def operations(self) -> set[str]:
-        return {name for part in self.expression.parts() for name in part.operations}
+        own = {name for part in self.expression.parts() for name in part.operations}
+        return own | {f"cancel.{self.format}"} if self.cancels else own
 
     @property
     def formats(self) -> set[Format]:
