@@ -159,12 +159,14 @@ def phis_first(block: Iterable[Statement]) -> list[Statement]:
 
 
 def with_operands(statement: Statement, values: Sequence[Value]) -> Statement:
-    """Returns a phi, a call, or an instruction that types each operand, with other operands."""
+    """Returns a phi, a call, a cast, or any that types each operand, with other operands."""
     words, kind, _, tail, callee = statement.parse()
     if statement.opcode == "phi":
         pairs = zip(values, incoming(statement), strict=True)
         return phi(statement.name, kind, [(x.name, label) for x, (_, label) in pairs])
     listed = ", ".join(map(str, values))
+    if statement.opcode in syntax.CAST_OPCODES:
+        listed += f" to {kind}"
     listed = f'{kind} @"{callee}"({listed})' if callee else listed
     return statement.with_text(" ".join([statement.opcode, *words, listed]) + tail)
 

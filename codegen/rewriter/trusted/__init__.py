@@ -14,11 +14,13 @@ from softfloat.codegen.ir.llvm_tools.passes import Passes
 from softfloat.codegen.ir.metadata import Metadata
 from softfloat.codegen.ir.module import Module
 from softfloat.codegen.ir.statements import Statement
+from softfloat.codegen.ir.types import mentions_float
+from softfloat.codegen.printers.llvm_bodies import NO_FLOAT
 from softfloat.codegen.rewriter.trusted.flattening import flattened
 from softfloat.codegen.rewriter.trusted.guarding import Guard
 from softfloat.codegen.rewriter.trusted.hiding import Hiding
 from softfloat.codegen.rewriter.trusted.library import StepLibrary
-from softfloat.codegen.rewriter.trusted.nans import Settling
+from softfloat.codegen.rewriter.trusted.nans import Settling, hide_edited_bits
 from softfloat.codegen.rewriter.trusted.regions import Regions
 
 __all__ = ["StepLibrary", "with_own_instructions"]
@@ -39,11 +41,13 @@ def with_own_instructions(module: Module, library: StepLibrary, passes: Passes) 
 
     bodies = {}
     for function in module.defined.values():
-        if any(map(library.step_of, function.body)):
+        if any(mentions_float(statement.rest) for statement in function.body):
             flow, quick = Flow.of(function), set[str]()
             for region in Regions(flow, library, is_pure).find():
                 Guard(flow, region, library, quick).rewrite(node)
             Settling(flow, library, quick).rewrite()
+            if NO_FLOAT not in attributes(function):
+                hide_edited_bits(flow, library)
             Hiding(module, function, flow, library).rewrite()
             bodies[function] = [_in_final_form(s, library, s.name in quick) for s in flow.body]
     module = module.with_bodies(bodies).with_loop_node(node, _NEVER_UNROLLED)

@@ -27,7 +27,7 @@ from softfloat.codegen.ir.statements import Statement
 from softfloat.codegen.ir.types import TRUTH, Value
 from softfloat.codegen.rewriter.trusted import quanta
 from softfloat.codegen.rewriter.trusted.library import StepLibrary
-from softfloat.codegen.rewriter.trusted.methods import Rule, is_tiny, own_arithmetic, pattern_above
+from softfloat.codegen.rewriter.trusted.methods import Rule, is_tiny, pattern_above
 from softfloat.codegen.rewriter.trusted.quanta import Definition
 from softfloat.codegen.rewriter.trusted.regions import Region
 from softfloat.codegen.rewriter.trusted.steps import RARELY, in_any_lane
@@ -89,12 +89,9 @@ class Guard:
             if (step := self._library.step_of(statement)) and step.needs_test:
                 for x in (operands := statement.parse().operands):
                     if x.name[0] == "%" and x.name not in fresh:
-                        hide = self._library.helper(
-                            f"softfloat_afresh_{x.type.suffix}", [x.type], _hidden
-                        )
                         fresh[x.name] = Value(x.type, self._new_name())
                         self._quick.add(fresh[x.name].name)
-                        yield call(fresh[x.name].name, hide, [x])
+                        yield call(fresh[x.name].name, self._library.hiding(x.type), [x])
                 statement = with_operands(statement, [fresh.get(x.name, x) for x in operands])
                 fresh[statement.name] = Value(step.request.result, statement.name)
             yield statement
@@ -162,10 +159,6 @@ class Guard:
 
     def _new_name(self) -> str:
         return f"{self._header}.doubt{next(self._numbers)}"
-
-
-def _hidden(builder: Builder, x: Value) -> Value:
-    return own_arithmetic(builder, x.type).hidden(x)
 
 
 def _definitions(statements: Iterable[Statement], library: StepLibrary) -> dict[str, Definition]:

@@ -13,7 +13,7 @@ from softfloat.codegen.ir.types import Type, Value
 from softfloat.codegen.rewriter.adapters import Adapter
 from softfloat.codegen.rewriter.bodies import BodyLibrary, Request
 from softfloat.codegen.rewriter.options import Options
-from softfloat.codegen.rewriter.trusted.methods import COMPARISONS, Method, Methods
+from softfloat.codegen.rewriter.trusted.methods import COMPARISONS, Method, Methods, own_arithmetic
 from softfloat.codegen.rewriter.trusted.steps import Step, Writer
 from softfloat.model.models import Model
 
@@ -51,6 +51,14 @@ class StepLibrary(BodyLibrary):
                 symbol, returned, self.convention, "internal", attributes
             )
         return self._helpers[name]
+
+    def hiding(self, kind: Type) -> Callee:
+        """Returns a function that gives a float back, in a form that no compiler can trace."""
+        return self.helper(
+            f"softfloat_hidden_{kind.suffix}",
+            [kind],
+            lambda builder, x: own_arithmetic(builder, kind).hidden(x),
+        )
 
     @property
     def callees(self) -> dict[str, Callee]:

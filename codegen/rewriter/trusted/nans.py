@@ -14,15 +14,22 @@ from collections.abc import Iterable
 
 from softfloat.codegen.builtins.recipes import isnan
 from softfloat.codegen.ir.builder import Builder
-from softfloat.codegen.ir.flow import Flow, call, phis_first
+from softfloat.codegen.ir.flow import Flow, call, phis_first, with_operands
 from softfloat.codegen.ir.module import reachable
 from softfloat.codegen.ir.statements import Statement
-from softfloat.codegen.ir.types import VOID, Value, pointer
+from softfloat.codegen.ir.syntax import BINARY_OPCODES
+from softfloat.codegen.ir.types import VOID, Value, mentions_float, pointer
 from softfloat.codegen.rewriter.trusted.arrays import private_arrays
 from softfloat.codegen.rewriter.trusted.library import StepLibrary, ignores_nan_bits
 from softfloat.codegen.rewriter.trusted.methods import COMPARISONS, Rule, own_arithmetic
 from softfloat.codegen.rewriter.trusted.steps import RARELY
-from softfloat.codegen.rewriter.trusted.values import is_remark, literals, moved, type_made_by
+from softfloat.codegen.rewriter.trusted.values import (
+    is_float,
+    is_remark,
+    literals,
+    moved,
+    type_made_by,
+)
 from softfloat.spec.trust import Level
 
 SETTLE = "softfloat_settle"  # starts the name of each function that makes a loose value exact
@@ -126,6 +133,35 @@ class Settling:
         default = builder.binary("or", exponent, fmt.quiet_nan - fmt.infinity)
         # The hint lets a processor go on with a sum before it knows whether that is a NaN.
         return do.float(builder.emit(bits.type, f"select {is_nan}, {default}, {bits}{RARELY}"))
+
+
+def hide_edited_bits(flow: Flow, library: StepLibrary) -> None:
+    """Hides each float whose bits the kernel changes, as `as_uint(x) ^ 0x80000000` does.
+
+    LLVM would make an instruction for floats of that, and NVIDIA's do not keep the bits of a NaN.
+    """
+    users = flow.users()
+
+    def made_from(statement: Statement) -> list[Statement]:
+        is_integer = statement.opcode not in ("icmp", "call") and not mentions_float(statement.rest)
+        return list(users[statement.name]) if is_integer or statement is cast else []
+
+    def is_edit(statement: Statement) -> bool:
+        is_seen = any(user.opcode != "icmp" for user in users[statement.name])
+        return is_seen and statement.opcode in (*BINARY_OPCODES - {"icmp"}, "trunc")
+
+    for block in flow.blocks.values():
+        for position, cast in reversed([*enumerate(block)]):
+            if (
+                cast.opcode == "bitcast"
+                and is_float((x := cast.parse().operands[0]).type)
+                and any(map(is_edit, reachable(made_from, cast)))
+            ):
+                hide = call(f"{cast.name}.hidden", library.hiding(x.type), [x])
+                block[position : position + 1] = [
+                    hide,
+                    with_operands(cast, [Value(x.type, hide.name)]),
+                ]
 
 
 def _may_be_nan(value: Value) -> bool:

@@ -15,6 +15,7 @@ from softfloat.codegen.ir.source import Source
 from softfloat.codegen.rewriter.trusted.library import ignores_nan_bits
 from softfloat.devices import host
 from softfloat.devices.base import open_device
+from softfloat.devices.ptx import to_ptx
 from softfloat.model.models import Model
 from softfloat.model.operations import all_operations
 from softfloat.spec.formats import F32
@@ -172,6 +173,21 @@ def test_a_loop_on_the_host_still_vectorises(monkeypatch):
     host.HostKernel(Source("ll", text.encode(), "k.ll"))
     assert re.search(r"= fmul <\d+ x float>", compiled[0])
     assert not re.search(r"\b(fast|contract|fmuladd)\b", compiled[0])
+
+
+def test_no_edit_of_a_floats_bits_becomes_an_instruction_that_changes_nans():
+    """NVIDIA's neg and abs give their own NaN."""
+    body = """%n = bitcast float %a to i32
+      %flipped = xor i32 %n, 2147483648
+      %x = bitcast i32 %flipped to float
+      %y = fneg float %b
+      %less = fcmp olt float %c, 1.0
+      %r = select i1 %less, float %x, float %y"""
+    survey = DATA / "surveys/h200-cuda.json"
+    text = softfloat.rewrite(KERNEL.format(body), trust=survey).text
+    ptx = to_ptx(Source("ll", text.encode(), "k.ll")).text
+    assert "setp.lt.f32" in ptx
+    assert "neg.f32" not in ptx
 
 
 def test_typed_pointers_stay_if_their_llvm_is_there(monkeypatch):
