@@ -1,8 +1,7 @@
 """Builds correctly rounded operations from those that a device does get right.
 
-Each function gives a result and a doubt. A result that is not doubted is right, however poor the
-device's estimate was, since it is checked by exact arithmetic. `methods` keeps the operands far
-enough from the subnormals for that arithmetic to be exact.
+A quotient or a root is checked by exact arithmetic, so a poor estimate costs only time. `methods`
+keeps the operands far enough from the subnormals for that arithmetic to be exact.
 """
 
 from __future__ import annotations
@@ -15,11 +14,6 @@ from softfloat.codegen.ir.mangling import mangle
 from softfloat.codegen.ir.types import Value
 from softfloat.model.operations import VECTOR_LANES
 from softfloat.spec.formats import F32
-
-
-class Attempt(NamedTuple):
-    result: Value
-    doubt: Value | None = None  # a truth for each lane
 
 
 def _sum_and_error(do: Arithmetic, x: Value, y: Value) -> tuple[Value, Value]:
@@ -57,13 +51,15 @@ def sum_to_odd(do: Arithmetic, x: Value, y: Value) -> Value:
     return do.select(is_inexact, do.float(odd), total)
 
 
-def built_fma(do: Arithmetic, x: Value, y: Value, z: Value) -> Attempt:
-    """Computes x * y + z with one rounding, from sums and products, as Boldo and Melquiond do."""
+def built_fma(do: Arithmetic, x: Value, y: Value, z: Value) -> Value:
+    """Computes x * y + z with one rounding, from sums and products, as Boldo and Melquiond do.
+
+    If any of its steps overflows, the result is not finite.
+    """
     product, product_error = _product_and_error(do, x, y)
     total, sum_error = _sum_and_error(do, z, product)
     rest = sum_to_odd(do, sum_error, product_error)
-    result = do.select(do.is_below(rest, 1), total, do("add", total, rest))  # -0 + 0 would be 0
-    return Attempt(result, do.negated(isfinite(do, rest)))
+    return do.select(do.is_below(rest, 1), total, do("add", total, rest))  # -0 + 0 would be 0
 
 
 class Corrector(NamedTuple):
@@ -94,36 +90,37 @@ class Corrector(NamedTuple):
         product, error = _product_and_error(do, x, y)
         return do("sub", do("sub", z, product), error)
 
-    def quotient(self, x: Value, y: Value) -> Attempt:
-        """Computes x / y. It is right if x - y * q is less than y times half the ULP of q.
+    def quotient(self, x: Value, y: Value) -> Value:
+        do, estimate = self.do, self._estimate("recip", y)
+        reciprocal = self._times_plus(self._residual(do.one, y, estimate), estimate, estimate)
+        rough = do("mul", x, reciprocal)
+        refined = self._times_plus(self._residual(x, y, rough), reciprocal, rough)
+        return do.select(do("eq", x, do.zero), rough, refined)  # a sum may lose a zero's sign
+
+    def doubts_quotient(self, q: Value, x: Value, y: Value) -> Value:
+        """Tells unless x - y * q is less than y times half the ULP of q, which makes q right.
 
         Just below a power of two the ULP is smaller, but no quotient lies within that half ULP.
         """
         do, binary, fmt = self.do, self.do.builder.binary, self.do.format
-        estimate = self._estimate("recip", y)
-        reciprocal = self._times_plus(self._residual(do.one, y, estimate), estimate, estimate)
-        rough = do("mul", x, reciprocal)
-        refined = self._times_plus(self._residual(x, y, rough), reciprocal, rough)
-        sign = binary("and", binary("xor", do.bits(x), do.bits(y)), fmt.sign_bit)
-        result = do.float(binary("or", do.magnitude(refined), sign))  # a zero may have lost it
-
-        binade = do.float(binary("and", do.bits(refined), fmt.infinity))
+        binade = do.float(binary("and", do.bits(q), fmt.infinity))
         just_below_half_ulp = do.float(fmt.power_of_two(-fmt.precision) - 1)
-        excess = do("fneg", do("fabs", self._residual(x, y, refined)))
+        excess = do("fneg", do("fabs", self._residual(x, y, q)))
         room = self._times_plus(do("mul", do("fabs", y), binade), just_below_half_ulp, excess)
-        return Attempt(result, binary("icmp uge", do.bits(room), fmt.infinity))
+        return binary("icmp uge", do.bits(room), fmt.infinity)  # negative, infinite or a NaN
 
-    def root(self, x: Value) -> Attempt:
-        """Computes sqrt(x). By Tuckerman's test, s is right if s * pred(s) < x <= s * succ(s)."""
-        do, binary = self.do, self.do.builder.binary
+    def root(self, x: Value) -> Value:
+        do = self.do
         positive = do("add", do("fabs", x), do.float(do.format.min_normal))  # so 0 gives 0
-        inverse = do("fabs", self._estimate("rsqrt", positive))
+        inverse = self._estimate("rsqrt", positive)
         rough, slope = do("mul", x, inverse), do("mul", inverse, do.number("0.5"))
-        result = self._times_plus(self._residual(x, rough, rough), slope, rough)
-        below, above = (
-            self._residual(x, result, do.float(binary("add", do.bits(result), step)))
-            for step in (-1, 1)
-        )
+        return self._times_plus(self._residual(x, rough, rough), slope, rough)
+
+    def doubts_root(self, s: Value, x: Value) -> Value:
+        """Tells unless s * pred(s) < x <= s * succ(s), which makes s right by Tuckerman's test."""
+        do, binary = self.do, self.do.builder.binary
+        neighbours = (do.float(binary("add", do.bits(s), step)) for step in (-1, 1))
+        below, above = (self._residual(x, s, neighbour) for neighbour in neighbours)
         # A zero has a NaN for its predecessor, and so passes the first half of the test.
         is_too_large, is_large_enough = (do("le", side, do.zero) for side in (below, above))
-        return Attempt(result, do.either(is_too_large, do.negated(is_large_enough)))
+        return do.either(is_too_large, do.negated(is_large_enough))

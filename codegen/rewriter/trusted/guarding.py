@@ -104,7 +104,9 @@ class Guard:
             if step := self._library.step_of(statement):
                 self._quick.add(copy.name)
                 if step.doubt:
-                    self._doubt_if(step.doubt, *copy.parse().operands)
+                    self._doubt_if(
+                        step.doubt, Value(step.request.result, copy.name), *copy.parse().operands
+                    )
             if statement.name in self._tests:
                 self._test(statement.name)
         jump = jump.renamed(self._names | self._checks)
@@ -166,7 +168,7 @@ def _definitions(statements: Iterable[Statement], library: StepLibrary) -> dict[
     found = {}
     for statement in statements:
         if step := library.step_of(statement):
-            _, floors, rule = step.method
+            _, floors, rule, _ = step.method
             found[statement.name] = Definition(rule, statement.parse().operands, floors)
             continue
         # A loaded vector is tested by the lanes that are used. The others may be integers.

@@ -81,16 +81,15 @@ class Hiding:
             return [source for source in sources if source and _passes_on(source)]
         # A store counts, since a compiler may pass its value on to a load.
         stores = [s for s in self._flow.instructions() if s.opcode == "store" and _floats(s)]
-        return [*stores, *filter(self._library.step_of, self._flow.instructions())]
+        return [*stores, *filter(self._library.computes, self._flow.instructions())]
 
     def _operands(self, statement: Statement, folds: bool) -> list[Value]:
         """Returns a statement's operands, with those hidden that must be."""
         operands = [Value(x.type, x.name) for x in statement.parse().operands]
         step = self._library.step_of(statement)
-        # One ordinary constant leaves nothing to simplify, but for a division by it.
-        may_show = step is not None and step.request.meaning.function != "div"
+        may_show = step is not None  # one constant, if it leaves nothing to simplify
         for position, operand in enumerate(operands if folds else ()):
-            if may_show and _is_ordinary(operand):
+            if may_show and step and _is_harmless(operand, step.request.meaning.function, position):
                 may_show = False
             elif is_float(operand.type) and not self._is_unknown(operand):
                 operands[position] = self._hide(operand, "xor")
@@ -161,9 +160,12 @@ def _passes_on(statement: Statement) -> bool:
     return bool(moved(statement)) or SETTLE in statement.rest
 
 
-def _is_ordinary(value: Value) -> bool:
+def _is_harmless(value: Value, function: str, position: int) -> bool:
+    """Tells whether an operand is a constant that gives a compiler no reason to change a step."""
     numbers, (least, most) = is_float(value.type) and literals(value), _ORDINARY
-    return bool(numbers and all(least <= abs(x) <= most and abs(x) != 1 for x in numbers))
+    if not (numbers and all(least <= abs(x) <= most for x in numbers)):
+        return False
+    return position == 0 if function == "div" else all(abs(x) != 1 for x in numbers)
 
 
 def _written_only_as_floats(flow: Flow) -> set[int | None]:

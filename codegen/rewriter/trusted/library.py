@@ -13,8 +13,14 @@ from softfloat.codegen.ir.types import Type, Value
 from softfloat.codegen.rewriter.adapters import Adapter
 from softfloat.codegen.rewriter.bodies import BodyLibrary, Request
 from softfloat.codegen.rewriter.options import Options
-from softfloat.codegen.rewriter.trusted.methods import COMPARISONS, Method, Methods, own_arithmetic
-from softfloat.codegen.rewriter.trusted.steps import Step, Writer
+from softfloat.codegen.rewriter.trusted.methods import (
+    COMPARISONS,
+    Method,
+    Methods,
+    Writer,
+    own_arithmetic,
+)
+from softfloat.codegen.rewriter.trusted.steps import Step
 from softfloat.model.models import Model
 
 _STEP = re.compile(r'@"?(softfloat_own_\w+)')
@@ -71,6 +77,10 @@ class StepLibrary(BodyLibrary):
         """Returns the step that an instruction calls, if it calls one."""
         found = statement.opcode == "call" and _STEP.search(statement.rest)
         return self.steps.get(found[1]) if found else None
+
+    def computes(self, statement: Statement) -> bool:
+        """Tells whether an instruction is a step, or checks the result of one."""
+        return statement.opcode == "call" and _STEP.search(statement.rest) is not None
 
     def model_of(self, symbol: str | None) -> Model | None:
         """Returns the model whose body has that symbol, if there is one."""

@@ -8,12 +8,12 @@ from functools import partial
 from typing import NamedTuple
 
 from softfloat.codegen.builtins import native
-from softfloat.codegen.builtins.recipes import Arithmetic
+from softfloat.codegen.builtins.recipes import Arithmetic, isfinite
 from softfloat.codegen.builtins.spellings import Meaning
 from softfloat.codegen.ir.builder import Builder
 from softfloat.codegen.ir.types import TRUTH, Type, Value
 from softfloat.codegen.rewriter.options import Options
-from softfloat.codegen.rewriter.trusted.corrections import Attempt, Corrector, built_fma, sum_to_odd
+from softfloat.codegen.rewriter.trusted.corrections import Corrector, built_fma, sum_to_odd
 from softfloat.spec.formats import F16, F32, F64, I32, I64, Float, Format
 from softfloat.spec.trust import Level, Trust
 
@@ -26,6 +26,7 @@ _ROUNDINGS_TO_INTEGERS = {
     "rtz": "trunc",
 }
 COMPARISONS = ("eq", "lt", "le")
+Writer = Callable[..., Value]  # takes a Builder and some values, and returns the result
 
 
 class Rule(Enum):
@@ -43,10 +44,11 @@ class Rule(Enum):
 class Method(NamedTuple):
     """A method is right if it has no doubt, and if its rule and its floors are met."""
 
-    compute: Callable[..., Attempt]  # takes a Builder and the operands
+    compute: Writer  # of the operands
     # For each operand, the n for which it must be a multiple of 2**n, or None if any will do.
     floors: tuple[int | None, ...] = ()
     rule: Rule = Rule.UNKNOWN
+    doubt: Writer | None = None  # of the result and the operands; it gives a truth for each lane
 
     @property
     def is_sure(self) -> bool:
@@ -108,8 +110,8 @@ class Methods(NamedTuple):
         """Returns the method for an operation, or None if it is left to its body."""
         function, fmt = meaning.function, operands[0].format(meaning.operand_signed)
 
-        def own(builder: Builder, *values: Value) -> Attempt:
-            return Attempt(native.instruction(builder, meaning, values, result))
+        def own(builder: Builder, *values: Value) -> Value:
+            return native.instruction(builder, meaning, values, result)
 
         if function == "convert" and fmt and meaning.rounding in (None, "rte"):
             if operands[0].is_integer and fmt.bits < 32:
@@ -132,9 +134,7 @@ class Methods(NamedTuple):
             return self._arithmetic(own, function, fmt, len(operands))
         return None
 
-    def _conversion(
-        self, own: Callable[..., Attempt], to: Format | None, fmt: Format
-    ) -> Method | None:
+    def _conversion(self, own: Writer, to: Format | None, fmt: Format) -> Method | None:
         if not isinstance(to, Float) or (level := self.level("convert", to, fmt)) < Level.NORMAL:
             return None
         if not isinstance(fmt, Float):
@@ -143,23 +143,21 @@ class Methods(NamedTuple):
             return Method(own)
         if to.bits > fmt.bits:
             return Method(own, (least_exponent(fmt),))
-        return Method(partial(_doubting_tiny_results, own), (least_exponent(fmt),))
+        return Method(own, (least_exponent(fmt),), doubt=_may_be_flushed)
 
-    def _arithmetic(
-        self, own: Callable[..., Attempt], function: str, fmt: Float, arity: int
-    ) -> Method | None:
+    def _arithmetic(self, own: Writer, function: str, fmt: Float, arity: int) -> Method | None:
         level, floor = self.level(function, fmt), least_exponent(fmt)
         if level < Level.EXACT and self._has_wider(function, fmt):
             return Method(partial(_in_wider, function))
         if level is Level.NORMAL and function == "div":
-            return Method(partial(_doubting_tiny_results, own), (floor, floor))
+            return Method(own, (floor, floor), doubt=_may_be_flushed)
         if level >= Level.NORMAL:
             rules = {"add": Rule.SUM, "sub": Rule.SUM, "mul": Rule.PRODUCT, "fma": Rule.FUSED}
             return _at(level, own, fmt, arity, rules.get(function, Rule.UNKNOWN))
         if fmt is F16 or self.least(("add", "sub", "mul"), fmt) < Level.NORMAL:
             return None
         if function == "fma":
-            return Method(_built_fma, (floor,) * 3, Rule.BUILT)
+            return Method(_in_own(built_fma), (floor,) * 3, Rule.BUILT, _in_own(_is_not_finite))
         if level < Level.CLOSE or self.least(COMPARISONS, fmt) < Level.NORMAL:
             return None
         return self._corrected(function, fmt)
@@ -168,18 +166,17 @@ class Methods(NamedTuple):
         is_fused, floor = self.level("fma", fmt) >= Level.NORMAL, least_exponent(fmt)
         deep = floor + 2 * fmt.precision + 1  # a residual's last bit is that far below the operand
 
-        def compute(builder: Builder, *operands: Value) -> Attempt:
-            do = own_arithmetic(builder, operands[0].type)
-            corrector = Corrector(do, is_fused, self.has_builtins)
-            return (
-                corrector.root(*operands) if function == "sqrt" else corrector.quotient(*operands)
-            )
+        def by_corrector(write: Callable[..., Value]) -> Writer:
+            return _in_own(lambda do, *xs: write(Corrector(do, is_fused, self.has_builtins), *xs))
 
         if function == "sqrt":
-            return Method(compute, (deep,))
+            return Method(
+                by_corrector(Corrector.root), (deep,), doubt=by_corrector(Corrector.doubts_root)
+            )
+        quotient, doubt = by_corrector(Corrector.quotient), by_corrector(Corrector.doubts_quotient)
         if is_fused:
-            return Method(compute, (deep, None))
-        return Method(partial(_doubting_short_halves, compute), (deep, floor))
+            return Method(quotient, (deep, None), doubt=doubt)
+        return Method(quotient, (deep, floor), doubt=partial(_or_has_short_half, doubt))
 
     def _has_wider(self, function: str, fmt: Float) -> bool:
         """Tells whether the next wider format is exact in all that `_in_wider` needs of it."""
@@ -191,7 +188,7 @@ class Methods(NamedTuple):
 
 
 def _at(
-    level: Level, own: Callable[..., Attempt], fmt: Float, arity: int, rule: Rule = Rule.UNKNOWN
+    level: Level, own: Writer, fmt: Float, arity: int, rule: Rule = Rule.UNKNOWN
 ) -> Method | None:
     """Returns the method that is just the device's instruction, at that level."""
     if level is Level.NORMAL:
@@ -200,16 +197,17 @@ def _at(
     return Method(own, (), rule if is_known else Rule.UNKNOWN) if level is Level.EXACT else None
 
 
-def _from_narrow(fmt: Format, result: Type, builder: Builder, x: Value) -> Attempt:
+def _from_narrow(fmt: Format, result: Type, builder: Builder, x: Value) -> Value:
     wide = builder.resized(x, x.type.of_integers(32), fmt.is_signed_integer)
-    return Attempt(builder.cast("sitofp", wide, result))
+    return builder.cast("sitofp", wide, result)
 
 
-def _built_fma(builder: Builder, *operands: Value) -> Attempt:
-    return built_fma(own_arithmetic(builder, operands[0].type), *operands)
+def _in_own(write: Callable[..., Value]) -> Writer:
+    """Returns a writer that gives a function the device's arithmetic, and not a Builder."""
+    return lambda builder, *values: write(own_arithmetic(builder, values[0].type), *values)
 
 
-def _in_wider(function: str, builder: Builder, *operands: Value) -> Attempt:
+def _in_wider(function: str, builder: Builder, *operands: Value) -> Value:
     """Computes in a format of more than twice the precision, whose rounding then does no harm.
 
     A multiply-add is the exception, and so its sum is rounded to odd.
@@ -222,27 +220,24 @@ def _in_wider(function: str, builder: Builder, *operands: Value) -> Attempt:
         wide = sum_to_odd(do, do("mul", x, others[0]), others[1])
     else:
         wide = do.hidden(do(function, x, *others))  # or LLVM would narrow the operation again
-    return Attempt(builder.resized(wide, kind))
+    return builder.resized(wide, kind)
 
 
-def _doubting_tiny_results(
-    own: Callable[..., Attempt], builder: Builder, *operands: Value
-) -> Attempt:
-    """Doubts a result that may have been flushed, unless the first operand is zero."""
-    result = own(builder, *operands).result
-    do, first = own_arithmetic(builder, result.type), own_arithmetic(builder, operands[0].type)
-    is_zero = first.is_below(operands[0], 1)
-    return Attempt(
-        result, do.both(do.is_below(result, do.format.min_normal + 1), do.negated(is_zero))
+def _is_not_finite(do: Arithmetic, result: Value, *_operands: Value) -> Value:
+    return do.negated(isfinite(do, result))
+
+
+def _may_be_flushed(builder: Builder, result: Value, first: Value, *_others: Value) -> Value:
+    """Tells whether a result is at most the least normal number, and its first operand is not 0."""
+    do, is_zero = (
+        own_arithmetic(builder, result.type),
+        own_arithmetic(builder, first.type).is_below(first, 1),
     )
+    return do.both(do.is_below(result, do.format.min_normal + 1), do.negated(is_zero))
 
 
-def _doubting_short_halves(
-    quotient: Callable[..., Attempt], builder: Builder, *operands: Value
-) -> Attempt:
-    """Doubts a quotient whose low half, in Dekker's product, may be subnormal."""
-    result, doubt = quotient(builder, *operands)
-    assert doubt
+def _or_has_short_half(doubt: Writer, builder: Builder, result: Value, *operands: Value) -> Value:
+    """Also doubts a quotient whose low half, in Dekker's product, may be subnormal."""
     fmt = own_arithmetic(builder, result.type).format
-    bound = pattern_above(fmt, least_exponent(fmt))
-    return Attempt(result, builder.binary("or", doubt, is_tiny(builder, result, bound)))
+    is_short = is_tiny(builder, result, pattern_above(fmt, least_exponent(fmt)))
+    return builder.binary("or", doubt(builder, result, *operands), is_short)

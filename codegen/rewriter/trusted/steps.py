@@ -6,7 +6,7 @@ code around it, and leaves the arithmetic alone.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial, reduce
 from typing import Protocol
@@ -18,13 +18,13 @@ from softfloat.codegen.rewriter.bodies import Request
 from softfloat.codegen.rewriter.trusted.methods import (
     Method,
     Rule,
+    Writer,
     is_tiny,
     least_exponent,
     own_arithmetic,
     pattern_above,
 )
 
-Writer = Callable[..., Value]  # takes a Builder and the parameters, and returns the result
 RARELY = ', !prof !{!"branch_weights", i32 1, i32 2000}'  # follows a branch or a select
 
 
@@ -55,20 +55,17 @@ class Step:
     @cached_property
     def quick(self) -> Callee:
         """Returns the form that is right only if the method's conditions are met."""
-        return self._define("quick", lambda *given: self.method.compute(*given).result)
+        return self._define("quick", self.method.compute)
 
     @cached_property
     def doubt(self) -> Callee | None:
-        """Returns the function that tells whether the method doubts any lane, if it ever can."""
-
-        def write(builder: Builder, *operands: Value) -> Value:
-            return in_any_lane(
-                builder, *filter(None, [self.method.compute(builder, *operands).doubt])
-            )
-
-        trial = Builder()
-        attempt = self.method.compute(trial, *map(trial.parameter, self.request.operands))
-        return self._define("doubt", write) if attempt.doubt else None
+        """Returns the function of a result and its operands that tells whether to doubt it."""
+        if (doubt := self.method.doubt) is None:
+            return None
+        kinds = [self.request.result, *self.request.operands]
+        return self.helper(
+            f"{self.name}_doubt", kinds, lambda b, *xs: in_any_lane(b, doubt(b, *xs))
+        )
 
     @cached_property
     def careful(self) -> Callee:
@@ -90,8 +87,9 @@ class Step:
         return recipe(do, do.hidden(x))
 
     def _tested(self, builder: Builder, *operands: Value) -> Value:
-        result, doubt = self.method.compute(builder, *operands)
-        doubts = [*filter(None, [doubt]), *self._doubts_of_size(builder, operands, result)]
+        result = self.method.compute(builder, *operands)
+        doubts = self._doubts_of_size(builder, operands, result)
+        doubts += [self.method.doubt(builder, result, *operands)] if self.method.doubt else []
         is_doubtful, before = in_any_lane(builder, *doubts), builder.block
         with builder.when(is_doubtful):
             exact, inside = builder.call(self.body, operands), builder.block
@@ -101,7 +99,7 @@ class Step:
         self, builder: Builder, operands: Sequence[Value], result: Value
     ) -> list[Value]:
         """Returns the tests that one step needs, if nothing is known of its operands."""
-        do, (_, floors, rule) = own_arithmetic(builder, operands[0].type), self.method
+        do, (_, floors, rule, _) = own_arithmetic(builder, operands[0].type), self.method
         fmt = do.format
         if rule in (Rule.SUM, Rule.PRODUCT, Rule.FUSED):
             is_exact = do.either(*(do.is_below(x, 1) for x in operands[:2]))
