@@ -38,9 +38,7 @@ def trusted_form(model: Model, trust: Trust) -> DeviceForm | None:
     names = (f"{name}.{fmt}" for fmt in floats for name in _MADE_OF_BITS)
     is_exact = all(trust.level(name) is Level.EXACT for name in names)
     for form in device_forms(model):
-        if not (form.needs_signed_zeros and trust.folds_constants) and (
-            graph := in_trusted_nodes(form, trust)
-        ):
+        if graph := in_trusted_nodes(form, trust):
             return form._replace(graph=graph, may_show_floats=form.may_show_floats and is_exact)
     return None
 
@@ -55,6 +53,8 @@ def in_trusted_nodes(form: DeviceForm, trust: Trust) -> Graph | None:
             return recording.add(Op.FMA, args) if node.op in (Op.FMULADD, Op.FRESIDUAL) else None
         if node.op is Op.FNEG:
             return args[0] ^ FLOAT_OF_WIDTH[node.bits].sign_bit
+        if node.op in (Op.FMIN, Op.FMAX) and trust.level(f"select.f{node.bits}") < form.level:
+            return None
         row = TABLE[node.op]
         return row.expansion(*args, **row.options(node)) if row.expansion else None
 
@@ -63,6 +63,9 @@ def in_trusted_nodes(form: DeviceForm, trust: Trust) -> Graph | None:
     if not all(_is_trusted(node, bits, form, trust) for node, bits in floats):
         return None
     for bits in sorted({bits for _, bits in floats}):
+        folds = trust.folds_constants or trust.level(f"cancel.f{bits}") < Level.NORMAL
+        if form.minds_folding and folds:
+            return None
         if min(trust.level(f"{name}.f{bits}") for name in ("fneg", "fabs")) < form.level:
             graph = _with_hidden_signs(graph, FLOAT_OF_WIDTH[bits])
     return _with_hidden_narrowing(graph) if floats else graph

@@ -45,7 +45,7 @@ def convert_sat(rules: Rules[Any, Any], pattern: Word) -> Result:
     general = _float_to_integer(rules, x)
     if rules.flags or rules.rounding not in INTEGRAL_ROUNDINGS or not Real.holds(source):
         return general
-    return unflagged(prefer(clamped_in_hardware(x, target, rules.rounding), general.pattern))
+    return unflagged(prefer(_clamped_in_hardware(x, target, rules.rounding), general.pattern))
 
 
 def rint(rules: Rules[Float, Float], pattern: Word) -> Result:
@@ -89,7 +89,7 @@ def _float_to_integer(rules: Rules[Float, Integer], x: Fields) -> Result:
     return select(invalid, Result(stand_in, word.constant(Flag.INVALID)), valid)
 
 
-def clamped_in_hardware(x: Fields, target: Integer, rounding: str) -> Word:
+def _clamped_in_hardware(x: Fields, target: Integer, rounding: str) -> Word:
     """Converts x to the integer type, saturating, with float instructions."""
     number = x.real()
     raised = number.at_least(target.min)
@@ -97,12 +97,17 @@ def clamped_in_hardware(x: Fields, target: Integer, rounding: str) -> Word:
         integral, clamped = number.format.rounding_addend, raised.at_most(target.max)
         result = ((clamped if rounding == "rte" else clamped.rounded(rounding)) + integral).pattern
     else:
-        whole = raised if rounding == "rtz" else raised.rounded(rounding)
-        result, top = whole.to_integer(), 1 << (x.pattern.bits - 1)
-        if target.max > top:
-            result = select(whole >= top, (whole - top).to_integer() ^ top, result)
-        result = select(whole >= target.max + 1, target.max, result)
+        result = capped_in_hardware(raised, target, rounding)
     return select(number >= number, result, 0) if target.signed else result  # a NaN gives 0
+
+
+def capped_in_hardware(number: Real, target: Integer, rounding: str) -> Word:
+    """Converts a number that is not below the integer type's range, saturating above it."""
+    whole = number if rounding == "rtz" else number.rounded(rounding)
+    result, top = whole.to_integer(), 1 << (number.pattern.bits - 1)
+    if target.max > top:
+        result = select(whole >= top, (whole - top).to_integer() ^ top, result)
+    return select(whole >= target.max + 1, target.max, result)
 
 
 def _integer_to_float(rules: Rules[Integer, Float], pattern: Word, saturates: bool) -> Result:

@@ -28,7 +28,7 @@ class DeviceForm(NamedTuple):
     level: Level
     level_of_estimates: Level  # that of division and the square root
     has_doubt: bool = False  # whether one more output marks the cases that it leaves to integers
-    needs_signed_zeros: bool = False  # whether a compiler that simplifies x + 0 would spoil it
+    minds_folding: bool = False  # whether a compiler that simplifies x + 0 or x - x would spoil it
     # Whether it stays right if LLVM makes a fabs of an operand's bits, and that gives any NaN.
     may_show_floats: bool = False
 
@@ -57,7 +57,7 @@ def device_forms(model: Model) -> Iterator[DeviceForm]:
     elif any(node.op in FLOAT_OPS for node in model.program.graph.nodes):
         # Halves are computed in binary32, and come nowhere near its subnormals.
         level = Level.NORMAL if rules.operand is rules.result is F16 else Level.EXACT
-        yield DeviceForm(model.program.graph, level, level, needs_signed_zeros=True)
+        yield DeviceForm(model.program.graph, level, level, minds_folding=True)
 
 
 def _is_plainly_to_integer(model: Model) -> bool:
