@@ -11,7 +11,8 @@ least the least exponent, which is -126 in binary32. With p bits of precision:
   Either that term is below |c| / 2, and the sum is above it, or both terms have that quantum. If
   the term is the product in a fused multiply-add, it has 2p bits, and the quantum is e - 2p.
 
-No test asks for more than half the least exponent, since that is enough for a factor.
+Tests are placed as if each asked for half the least exponent, which is enough for a factor. Two
+factors then share what they need: one that is itself a product of many gets more room to be small.
 """
 
 from __future__ import annotations
@@ -27,6 +28,7 @@ from softfloat.spec.formats import Float
 
 _ANY = 1 << 20  # the quantum of a zero, an infinity or a NaN
 _PATIENCE = 3  # how often a quantum may sink around a loop, before it is given up
+_LEAN, _MOST_LEAN = 6, 12  # binades that go to a factor for each degree that it has over the other
 
 
 class Definition(NamedTuple):
@@ -49,8 +51,10 @@ def tests(definitions: Mapping[str, Definition]) -> dict[Value, int]:
     The definitions come in reverse postorder. Nothing is known of a value that has none.
     """
     analysis = _Analysis(definitions)
-    while analysis.choose_tests():
-        pass
+    for lean in (0, _MOST_LEAN):
+        analysis.lean = lean
+        while analysis.choose_tests():
+            pass
     return analysis.loosest_tests()
 
 
@@ -66,6 +70,15 @@ class _Analysis:
         self._definitions = definitions
         self._tested: set[str] = set()  # those that have a rule, and need a test all the same
         self._quanta: dict[str, int] = {}
+        self.lean = 0  # how much more than half the least exponent a test may ask for
+        self._degrees: dict[str, int] = {}  # how many values each is roughly the product of
+        for name, (rule, operands, _) in definitions.items():
+            degrees = [self._degree(x) for x in operands]
+            is_product = rule not in (Rule.MOVED, Rule.SUM, Rule.WHOLE)  # or a quotient
+            self._degrees[name] = max([sum(degrees[:2]), *degrees[2:]] if is_product else degrees)
+
+    def _degree(self, value: Value) -> int:
+        return self._degrees.get(value.name, int(value.name[0] == "%"))
 
     def _is_tested(self, value: Value) -> bool:
         if value.name in self._tested:
@@ -77,7 +90,7 @@ class _Analysis:
     def _quantum(self, value: Value) -> int:
         """Returns the best quantum that a value can be shown to have, with the tests so far."""
         if self._is_tested(value):
-            return least_exponent(format_of(value)) // 2
+            return least_exponent(format_of(value)) // 2 + self.lean
         if value.name in self._definitions:
             return self._quanta.get(value.name, _ANY)
         return min(map(_quantum_of, literals(value) or [0.0]))
@@ -157,7 +170,8 @@ class _Analysis:
             total = least_exponent(format_of(x)) if result is None else result
             if x.name[0] != "%":  # a constant has all of its quantum for nothing
                 x, y = y, x
-            share = min(self._quantum(x), total // 2) if y.name[0] == "%" else -_ANY
+            lean = max(-self.lean, min(self.lean, _LEAN * (self._degree(y) - self._degree(x))))
+            share = min(self._quantum(x), total // 2 + lean) if y.name[0] == "%" else -_ANY
             share = max(share, total - self._quantum(y))
             yield from ((x, share), (y, total - share), *((z, total) for z in addend))
         elif (

@@ -130,7 +130,7 @@ def bounds_tested(text):
         ("%s = fadd float %a, %b\n%r = fsub float %s, %c", [-103, -103, -103]),
         (OPERATIONS["fma"], [-103, -40, -40]),
         ("%r = fmul float %a, 0.25", [-101]),
-        ("%p = fmul float %a, %b\n%r = fmul float %p, %c", [-40, -40, -40, -40]),
+        ("%p = fmul float %a, %b\n%r = fmul float %p, %c", [-46, -40, -40, -34]),
         (
             "%p = call float @llvm.fma.f32(float %a, float 0.5, float 3.0)\n"
             "%q = call float @llvm.fma.f32(float %p, float %a, float 2.0)\n"
