@@ -18,7 +18,8 @@ from softfloat.codegen.ir.module import KERNEL_CONVENTIONS, Module, ParsedFuncti
 from softfloat.codegen.ir.statements import Statement
 from softfloat.codegen.ir.types import INT, LONG, Value
 from softfloat.codegen.printers.llvm_bodies import CPUS
-from softfloat.codegen.rewriter.trusted.library import StepLibrary
+from softfloat.codegen.rewriter.trusted.arrays import ADDRESSING
+from softfloat.codegen.rewriter.trusted.library import HIDDEN, StepLibrary
 from softfloat.codegen.rewriter.trusted.methods import COMPARISONS, Rule
 from softfloat.codegen.rewriter.trusted.nans import SETTLE
 from softfloat.codegen.rewriter.trusted.quanta import format_of
@@ -44,7 +45,7 @@ class Hiding:
         self._made = {s.name: s for s in flow.instructions() if s.name}
         is_kernel = not KERNEL_CONVENTIONS.isdisjoint(function.signature.words)
         self._arguments = {x.name for x in function.signature.operands if is_kernel}
-        self._buffers = _written_only_as_floats(flow)
+        self._punned = [self._origin(x) for s in flow.instructions() if (x := _fills(s))]
         self._after = defaultdict[str, list[Statement]](list)  # by the value; "" is the entry
         self._hidden: dict[tuple[Value, str], Value] = {}
         self._numbers = count()
@@ -114,8 +115,23 @@ class Hiding:
         if step := self._library.step_of(statement):
             return step.method.rule is not Rule.WHOLE or step.request.operands[0].has_float
         if statement.opcode == "load":
-            return statement.parse().operands[0].type.address_space in self._buffers
+            return self._is_in_unknown_memory(statement.parse().operands[0])
         return _passes_on(statement)
+
+    def _is_in_unknown_memory(self, address: Value) -> bool:
+        """Tells whether an address is in a buffer to which the function writes only floats."""
+        own, space = self._origin(address), address.type.address_space
+        others = [x for x in self._punned if x.type.address_space == space]
+        is_apart = all(
+            x.name != own.name and self._made.keys().isdisjoint([x.name, own.name]) for x in others
+        )
+        return space in _BUFFERS and is_apart
+
+    def _origin(self, address: Value) -> Value:
+        """Returns the argument or variable that an address is in, as far as that is plain."""
+        while (made := self._made.get(address.name)) and made.opcode in ADDRESSING:
+            address = made.parse().operands[0]
+        return address
 
     def _hide(self, value: Value, opcode: str) -> Value:
         """Returns a value combined with the zero by that instruction, just after it is made."""
@@ -157,7 +173,7 @@ def _floats(statement: Statement) -> list[Value]:
 
 
 def _passes_on(statement: Statement) -> bool:
-    return bool(moved(statement)) or SETTLE in statement.rest
+    return bool(moved(statement)) or SETTLE in statement.rest or HIDDEN in statement.rest
 
 
 def _is_harmless(value: Value, function: str, position: int) -> bool:
@@ -168,14 +184,17 @@ def _is_harmless(value: Value, function: str, position: int) -> bool:
     return position == 0 if function == "div" else all(abs(x) != 1 for x in numbers)
 
 
-def _written_only_as_floats(flow: Flow) -> set[int | None]:
-    """Returns the address spaces of the buffers to which the function writes nothing else."""
-    spaces: set[int | None] = set(_BUFFERS)
-    for statement in flow.instructions():
-        is_other_store = statement.opcode == "store" and not _floats(statement)
-        if is_other_store or "@llvm.mem" in statement.rest or "vstore" in statement.rest:
-            spaces -= {x.type.address_space for x in statement.parse().operands}
-    return spaces
+def _fills(statement: Statement) -> Value | None:
+    """Returns the address at which an instruction may write constants that no step has hidden."""
+    if statement.opcode == "store":
+        return None if _floats(statement) else statement.parse().operands[1]
+    if statement.opcode != "call" or not (
+        "@llvm.mem" in statement.rest or "vstore" in statement.rest
+    ):
+        return None
+    places = [x for x in statement.parse().operands if x.type.address_space is not None]
+    copies_a_buffer = len(places) == 2 and places[1].type.address_space in _BUFFERS
+    return places[0] if places and not copies_a_buffer else None
 
 
 def _with_zero(opcode: str, builder: Builder, x: Value, zero: Value) -> Value:

@@ -23,8 +23,9 @@ from softfloat.codegen.rewriter.trusted.methods import (
 from softfloat.codegen.rewriter.trusted.steps import Step
 from softfloat.model.models import Model
 
+HIDDEN = "softfloat_hidden"  # starts the name of each function that `hiding` gives
 _STEP = re.compile(r'@"?(softfloat_own_\w+)')
-_PURE = "nounwind readnone willreturn"
+_PURE = "nounwind readnone"
 _SLOW = ("div", "sqrt")  # LLVM must not move these to where the kernel would skip them
 _BLIND = ("add", "sub", "mul", "div", "sqrt", "fma", "fmod", "fmin", "fmax", "rint", *COMPARISONS)
 
@@ -42,7 +43,8 @@ class StepLibrary(BodyLibrary):
     def __init__(
         self, triple: str, taken: Collection[str], options: Options, attributes: tuple[str, ...]
     ) -> None:
-        super().__init__(triple, taken, options, attributes)
+        # Unless it knows that a body returns, LLVM moves no load or store past a call of it.
+        super().__init__(triple, taken, options, ("willreturn", *attributes))
         self.methods = Methods.of(options, triple)
         self.steps: dict[str, Step] = {}  # by the symbols that are declared for them
         self._helpers: dict[str, Callee] = {}
@@ -61,7 +63,7 @@ class StepLibrary(BodyLibrary):
     def hiding(self, kind: Type) -> Callee:
         """Returns a function that gives a float back, in a form that no compiler can trace."""
         return self.helper(
-            f"softfloat_hidden_{kind.suffix}",
+            f"{HIDDEN}_{kind.suffix}",
             [kind],
             lambda builder, x: own_arithmetic(builder, kind).hidden(x),
         )
@@ -98,7 +100,7 @@ class StepLibrary(BodyLibrary):
         ]
         name = self._new_name(re.sub(r"\W", "_", "_".join(filter(None, ["softfloat_own", *words]))))
         self.steps[name] = Step(name, request, method, body, self.helper)
-        attributes = _PURE if meaning.function in _SLOW else f"{_PURE} speculatable"
+        attributes = f"{_PURE} willreturn{'' if meaning.function in _SLOW else ' speculatable'}"
         return declared(name, result, operands, self.convention, attributes)
 
     def _method(self, request: Request) -> Method | None:
