@@ -13,7 +13,7 @@ from softfloat.graph.values import WordLike
 from softfloat.kernels import specials
 from softfloat.kernels.floats import Fields
 from softfloat.kernels.library import stored
-from softfloat.kernels.library.forms import TABLE_BITS, Form
+from softfloat.kernels.library.forms import TABLE_BITS, QuickForm
 from softfloat.kernels.library.numbers import N
 from softfloat.kernels.library.wide import Wide
 from softfloat.spec.formats import Float
@@ -61,7 +61,7 @@ class Evaluation(Generic[N]):
     operands: Sequence[Fields]  # those that are floats
     convert: Callable[[Fields], N]
     accuracy: int  # how many bits of a polynomial's value are right
-    form: Form | None  # None for the form in integers
+    form: QuickForm | None  # None for the form in integers
     remarks: Remarks
 
     @property

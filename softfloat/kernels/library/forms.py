@@ -9,7 +9,7 @@ from softfloat.spec.formats import F32, F64, Float
 TABLE_BITS = 4  # a table has sixteen entries
 
 
-class Form(NamedTuple):
+class QuickForm(NamedTuple):
     """A way to compute a value quickly, and how far that value may be trusted."""
 
     carrier: Float  # the floats that it computes with, singly or in pairs
@@ -34,14 +34,14 @@ class Form(NamedTuple):
 
 # Between these powers of two, neither half of a pair underflows or overflows.
 MID_RANGE = {F64: 900, F32: 62}
-ON_HOST = Form(F64, 12, MID_RANGE[F64], has_tables=True, narrowest=64)
+ON_HOST = QuickForm(F64, 12, MID_RANGE[F64], has_tables=True, narrowest=64)
 
 
-def on_devices(fmt: Float) -> list[Form]:
+def on_devices(fmt: Float) -> list[QuickForm]:
     """Returns the forms for results of that format on a device, with the best first.
 
     One doubtful lane delays a whole warp, so these are surer than the host's. They take no operand
     that is subnormal as a binary32.
     """
-    in_doubles = Form(F64, 16, MID_RANGE[F64] if fmt is F64 else F32.bias - 1)
-    return [in_doubles, Form(F32, 14, MID_RANGE[F32])] if fmt is F32 else [in_doubles]
+    in_doubles = QuickForm(F64, 16, MID_RANGE[F64] if fmt is F64 else F32.bias - 1)
+    return [in_doubles, QuickForm(F32, 14, MID_RANGE[F32])] if fmt is F32 else [in_doubles]

@@ -11,9 +11,10 @@ from softfloat.graph import Bit, Word, branch, prefer, select, shortcut
 from softfloat.graph.reals import Real
 from softfloat.kernels.floats import Fields, as_read, word_for
 from softfloat.kernels.library import results
-from softfloat.kernels.library.doubles import Double, Pair
+from softfloat.kernels.library.doubles import Double
 from softfloat.kernels.library.evaluation import Definition, Evaluation, Remarks, any_of
-from softfloat.kernels.library.forms import ON_HOST, Form, on_devices
+from softfloat.kernels.library.forms import ON_HOST, QuickForm, on_devices
+from softfloat.kernels.library.pairs import Pair
 from softfloat.kernels.library.results import Rounded
 from softfloat.kernels.library.wide import Wide
 from softfloat.spec.formats import F32, F64, Float
@@ -53,7 +54,7 @@ class Kernel:
         """
         return not self.is_algebraic and (fmt is F64 or self.arity > 1)
 
-    def device_forms(self, fmt: Float) -> list[Form]:
+    def device_forms(self, fmt: Float) -> list[QuickForm]:
         """Returns the quick forms that are accurate enough for this function, the best first."""
         forms = (
             form._replace(sure_bits=min(form.sure_bits, form.spare_bits(fmt) - self.lost_in_floats))
@@ -61,7 +62,7 @@ class Kernel:
         )
         return [form for form in forms if form.sure_bits >= _LEAST_SURE]
 
-    def quickly(self, rules: Rules[Float, Float], form: Form, *patterns: Word) -> list[Word]:
+    def quickly(self, rules: Rules[Float, Float], form: QuickForm, *patterns: Word) -> list[Word]:
         """Returns the outputs by a quick form alone, and then whether they are in doubt."""
         quick = [self.in_floats(rules, each, patterns, form) for each in self.definitions]
         outputs = [rounded.pattern for rounded, _ in quick]
@@ -103,17 +104,17 @@ class Kernel:
         rules: Rules[Float, Float],
         definition: Definition,
         patterns: Sequence[Word],
-        manner: Form | int,
+        manner: QuickForm | int,
     ) -> tuple[Any, Remarks]:
         """Returns one output before any rounding: by a quick form, or to so many bits."""
-        fmt, form = rules.result, manner if isinstance(manner, Form) else None
+        fmt, form = rules.result, manner if isinstance(manner, QuickForm) else None
         bits = form.word_bits(fmt) if form else word_for(rules)
         count = self.arity - self.has_integer_operand
         floats = [Fields(fmt, x.pattern.resized(bits)) for x in as_read(rules, *patterns[:count])]
         integers = [n.resized(bits, signed=True) for n in patterns[count:]]
         never = floats[0].pattern.decided(False)
         remarks = Remarks(never, never)
-        if isinstance(manner, Form):
+        if isinstance(manner, QuickForm):
             accuracy = fmt.precision + manner.sure_bits + _MARGIN
             convert: Callable[[Fields], Any] = partial(_in_form, manner)
         else:
@@ -127,7 +128,7 @@ class Kernel:
         rules: Rules[Float, Float],
         definition: Definition,
         patterns: Sequence[Word],
-        form: Form,
+        form: QuickForm,
     ) -> tuple[Rounded, Bit]:
         """Returns one output by a quick form, and tells whether it is in doubt."""
         value, remarks = self.value(rules, definition, patterns, form)
@@ -167,7 +168,7 @@ def _either(
     return Rounded(*words), doubt != 0
 
 
-def _in_form(form: Form, x: Fields) -> Double | Pair:
+def _in_form(form: QuickForm, x: Fields) -> Double | Pair:
     if form.is_paired(x.format):
         return Pair(Real(x.pattern))
     return Double(Real.of_operand(x.pattern.resized(F64.bits), x.format), x.pattern.bits)

@@ -21,7 +21,8 @@ from softfloat.kernels.library.kernel import Kernel
 # has 11 bits. So these functions lose that many bits more than the others do. lgamma also loses
 # the bits that its terms may cancel.
 _EXPONENTIAL, _POWER, _GAMMA = 14, 17, 34
-# In floats the exponent has only 8 bits, and an operand's product with a constant loses none.
+# A quick form loses fewer. A step loses 2 bits, a result in range has an exponent of 8 bits at
+# most, and lgamma is left to integers if more than 10 bits cancel.
 _POWER_IN_FLOATS, _GAMMA_IN_FLOATS = 10, 16
 _KERNELS = {
     "exp": Kernel((exponentials.exp,), lost_bits=_EXPONENTIAL),
