@@ -11,7 +11,8 @@ from softfloat.spec.formats import Format
 class Level(IntEnum):
     """A level says for which operands a device's own instruction is right. Each implies the lower.
 
-    Where the right result is a NaN, any NaN will do.
+    Where the right result is a NaN, any NaN will do. Where a NORMAL sum or product is not right, it
+    is taken to have read a subnormal as zero, or to have flushed its result, as Vulkan allows.
     """
 
     NONE = 0
