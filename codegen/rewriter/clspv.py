@@ -44,9 +44,8 @@ def compile_rewritten(
         )
         for site in result.unhandled:
             warn(f"{site.what} in {site.function} is not rewritten: {site.detail}")
-        for note in result.notes:
-            if "Int64" in note:
-                warn(note)
+        for warning in result.warnings:
+            warn(warning)
         return result
 
     clspv = _real_clspv()

@@ -49,9 +49,21 @@ class Options:
         return choice
 
 
-def lacking_types(names: str | Iterable[str]) -> frozenset[Format]:
+def _listed(names: object, option: str, example: str) -> list[str]:
+    """Returns the names in a string with commas, or in a collection of strings. None has none."""
+    if names is None:
+        return []
+    if isinstance(names, str):
+        return names.split(",")
+    listed = list(names) if isinstance(names, Iterable) else [names]
+    if not all(isinstance(name, str) for name in listed):
+        raise SoftfloatError(f"{option} takes names, such as {example!r}, not {names!r}")
+    return list(map(str, listed))
+
+
+def lacking_types(names: str | Iterable[str] | None) -> frozenset[Format]:
     """Reads the list of --without."""
-    listed = names.split(",") if isinstance(names, str) else names
+    listed = _listed(names, "without", "f64,f16")
     words = [word.strip().lower() for word in listed if word.strip()]
     for word in words:
         require_choice("type to do without", word, _DISPENSABLE)
@@ -61,7 +73,7 @@ def lacking_types(names: str | Iterable[str]) -> frozenset[Format]:
 def native_builtins(names: str | Iterable[str], all_ops: bool = False) -> frozenset[str]:
     """Reads the list as clspv does: a `__clc_` prefix is ignored, and an empty item ends it."""
     chosen = set()
-    for item in names.split(",") if isinstance(names, str) else names:
+    for item in _listed(names, "use_native_builtins", "fma,fmod"):
         if not item:
             break
         name = item.removeprefix("__clc_")

@@ -37,7 +37,7 @@ from softfloat.codegen.rewriter.scanner import Form, Found, scan
 from softfloat.codegen.rewriter.sites import Selectors, Site
 from softfloat.codegen.rewriter.summary import Rewritten
 from softfloat.codegen.rewriter.trusted import StepLibrary, with_own_instructions
-from softfloat.codegen.rewriter.without import for_lacking, without_types
+from softfloat.codegen.rewriter.without import for_lacking, notes_on_target, without_types
 from softfloat.errors import SoftfloatError
 from softfloat.model.models import Model
 from softfloat.spec.trust import Trust
@@ -129,20 +129,21 @@ class Rewriter:
 
     def text(self, only: Only = None, fmuladd: str | None = None) -> str:
         """Returns the module with just those sites replaced, quickly: LLVM does not check it."""
-        return str(without_types(self._edited(self._decisions(only, fmuladd)), self._options)[0])
+        edited = self._edited(self._decisions(only, fmuladd))
+        return str(without_types(edited, self._options).module)
 
     def rewrite(self, only: Only = None, fmuladd: str | None = None) -> Rewritten:
         """Replaces those sites, has LLVM verify the result, and says what became of each site."""
         decisions = self._decisions(only, fmuladd)
-        module, notes = without_types(self._edited(decisions), self._options)
-        notes = self._notes + notes
+        module, warnings, advice = without_types(self._edited(decisions), self._options)
+        notes = [*self._notes, *warnings, *advice, *notes_on_target(self._given, module)]
         text = str(without_line_tables(module) if self._given.gains_line_tables else module)
         if module is not self.module:
             llvm_tools.parse(text, f"{self._given.name}, once rewritten")
             notes += self._ignored_modes() + self._notes_on_trust()
         notes += swaps.notes(self._found)
         decided = [(site.form.what, d) for site, d in zip(self._found, decisions, strict=True)]
-        return Rewritten(text, self._version, decided, lambda: self._described, notes)
+        return Rewritten(text, self._version, decided, lambda: self._described, notes, warnings)
 
     def present(self, only: str, fmuladd: str | None = None) -> list[str]:
         """Returns the items that name sites here, from a list that is meant for many modules."""

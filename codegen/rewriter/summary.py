@@ -37,6 +37,7 @@ class Rewritten:
     _decided: Sequence[tuple[str, Decision]]
     _describe: Callable[[], Sequence[tuple[Site, int]]]  # slow, and a summary has no need of it
     notes: list[str] = field(default_factory=list)
+    warnings: Sequence[str] = ()  # those of the notes that say a device may be unable to run it
 
     @cached_property
     def _outcomes(self) -> list[Outcome]:

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 from softfloat.cli import common
 from softfloat.errors import SoftfloatError
-from softfloat.reports.baseline import changes, read_baseline
+from softfloat.reports.baseline import Changes, changes, read_baseline
 from softfloat.reports.checks import checks_in
 from softfloat.system.files import PathLike, require_writable, write_whole
 
 _OPTIONS = ("json", "junit", "baseline")  # the options that the gate takes, and the job does not
+_Comparison = Callable[[dict[str, Any], dict[str, Any]], Changes]  # of the baseline and the report
 
 
 class PassOrFail(common.Printable, Protocol):
@@ -52,12 +54,19 @@ class Gate:
             require_writable(args.junit, args.baseline, *files)
         self.baseline = None if args.baseline is None else read_baseline(args.baseline)
 
-    def finish(self, report: PassOrFail, *outputs: PathLike | None) -> int:
-        """Prints the report, and returns the exit status. `outputs` are as for `common.show`."""
+    def finish(
+        self, report: PassOrFail, *outputs: PathLike | None, also: _Comparison | None = None
+    ) -> int:
+        """Prints the report, and returns the exit status.
+
+        `outputs` are as for `common.show`. `also` finds the changes that no check shows.
+        """
         found = None
         if self.baseline is not None:
             try:
-                found = changes(self.baseline, checks_in(report.to_dict()))
+                found = changes(self.baseline.checks, checks_in(report.to_dict()))
+                if also:
+                    found += also(self.baseline.report, report.to_dict())
             except SoftfloatError:
                 common.show(report, self._as_json, self._junit, *outputs)
                 raise

@@ -92,9 +92,10 @@ def _count_of_shorter_baseline(args: argparse.Namespace, verdict: gate.Gate) -> 
 
     A failure in a further case may be an old one, so it cannot count as worse.
     """
-    if not verdict.baseline or args.count is not None or args.exhaustive or args.cases:
+    checks = verdict.baseline.checks if verdict.baseline else []
+    if not checks or args.count is not None or args.exhaustive or args.cases:
         return None
-    count = verdict.baseline[0].cases
+    count = checks[0].cases
     return count if count < PLANNED else None
 
 

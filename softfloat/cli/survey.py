@@ -7,6 +7,7 @@ import argparse
 from softfloat.cli import common, gate
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.survey import survey
+from softfloat.jobs.survey.baseline import changes_in_trust
 from softfloat.vectors.stream import DEFAULT_COUNT
 
 
@@ -27,7 +28,7 @@ def execute(args: argparse.Namespace) -> int:
     verdict = gate.Gate("survey", args)
     with common.progress_bar(None) as progress:
         found = survey(args.device, args.count, timeout=args.timeout, progress=progress)
-    status = verdict.finish(found)
+    status = verdict.finish(found, also=changes_in_trust)
     # An inexact function that does not run has a verdict all the same: it fails the CTS.
     with_verdict = {measurement.check.name for measurement in found.cts_failures}
     for name, problem in found.errors.items():

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import reduce
 from operator import and_
-from typing import TYPE_CHECKING, Union
+from typing import TYPE_CHECKING, Any, Union
 
 from softfloat.devices.base import KINDS, parse_device
 from softfloat.devices.pool import Pool
@@ -22,7 +22,8 @@ from softfloat.system.files import PathLike, display_name, read_whole
 if TYPE_CHECKING:
     from softfloat.jobs.survey import Survey
 
-Trusted = Union[PathLike, "Survey", Trust]  # a string is a device's name, or else a file's
+# A string is a device's name, or else a file's. A mapping is a survey's JSON.
+Trusted = Union[PathLike, "Survey", Mapping[str, Any], Trust]
 _ADVICE = "save a new one with `softfloat survey --device DEVICE --json`"
 
 
@@ -30,10 +31,9 @@ def trust_in(given: Trusted | Iterable[Trusted] | None) -> Trust | None:
     """Returns what holds of all those devices, or None if there is none."""
     if given is None:
         return None
-    listed = (
-        given if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
-    )
-    trusts = list(map(_trust, listed))
+    if isinstance(given, str | bytes | Mapping) or not isinstance(given, Iterable):
+        return _trust(given)
+    trusts = list(map(_trust, given))
     return reduce(and_, trusts) if trusts else None
 
 
@@ -45,6 +45,8 @@ def trust_of_device(pool: Pool, device: str) -> Trust:
 def _trust(given: object) -> Trust:
     if isinstance(trust := getattr(given, "trust", given), Trust):
         return trust
+    if isinstance(given, Mapping):
+        return _voucher_in(dict(given), "the dictionary").trust
     if not isinstance(given, str | os.PathLike):
         raise SoftfloatError(f"trust takes a device's name, a survey or its path, not {given!r}")
     word = os.fspath(given)
@@ -63,13 +65,25 @@ def _saved(path: str) -> Voucher:
     """Returns the voucher in a file that `survey --json` wrote."""
     data, name = read_whole(path, MAX_BASELINE), display_name(path)
     try:
-        return _voucher_in(json.loads(data))
-    except (ValueError, RecursionError, SoftfloatError) as error:
-        fault = error if isinstance(error, SoftfloatError) else f"it is not JSON ({error})"
-    raise SoftfloatError(f"cannot trust {name}: {fault}; {_ADVICE}")
+        report = json.loads(data)
+    except (ValueError, RecursionError) as error:
+        raise _refusal(name, f"it is not JSON ({error})") from None
+    return _voucher_in(report, name)
 
 
-def _voucher_in(report: object) -> Voucher:
+def _voucher_in(report: object, name: str) -> Voucher:
+    """Returns the voucher in a survey's JSON, which messages call `name`."""
+    try:
+        return Voucher.from_dict(_trust_section(report))
+    except SoftfloatError as error:
+        raise _refusal(name, str(error)) from None
+
+
+def _refusal(name: str, fault: str) -> SoftfloatError:
+    return SoftfloatError(f"cannot trust {name}: {fault}; {_ADVICE}")
+
+
+def _trust_section(report: object) -> object:
     if not isinstance(report, dict) or not report.keys() & {"trust", "floats", "error"}:
         raise SoftfloatError("it is not a survey")
     if "error" in report:
@@ -78,4 +92,4 @@ def _voucher_in(report: object) -> Voucher:
         raise SoftfloatError("an earlier release of softfloat saved it, which did not vouch")
     if isinstance(report["trust"], dict) and "refused" in report["trust"]:
         raise SoftfloatError(f"its survey found that {report['trust']['refused']!r}")
-    return Voucher.from_dict(report["trust"])
+    return report["trust"]

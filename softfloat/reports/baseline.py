@@ -37,6 +37,11 @@ class Changes(Printed):
     better: list[Change]
     notes: list[str] = field(default_factory=list)  # what the baseline cannot tell
 
+    def __add__(self, other: Changes) -> Changes:
+        return Changes(
+            self.worse + other.worse, self.better + other.better, self.notes + other.notes
+        )
+
     def to_dict(self) -> dict[str, Any]:
         """Returns what `--json` prints under "baseline"."""
         return {
@@ -54,8 +59,15 @@ class Changes(Printed):
         return "\n".join(lines + self.notes)
 
 
-def read_baseline(path: PathLike) -> list[Check]:
-    """Returns the checks in a file that `--json` wrote."""
+class Baseline(NamedTuple):
+    """A baseline is an earlier report's JSON, with the checks in it."""
+
+    report: dict[str, Any]
+    checks: list[Check]
+
+
+def read_baseline(path: PathLike) -> Baseline:
+    """Reads a file that `--json` wrote."""
     name = display_name(path)
     try:
         report = json.loads(read_whole(path, MAX_BASELINE))
@@ -64,7 +76,7 @@ def read_baseline(path: PathLike) -> list[Check]:
     if isinstance(report, dict) and "error" in report:
         raise SoftfloatError(f"the baseline {name} holds an error, not a whole report")
     try:
-        return checks_in(report)
+        return Baseline(report, checks_in(report))
     except KeyError as error:
         fault = f"it lacks {error}"
     except (TypeError, AttributeError):

@@ -33,7 +33,7 @@ def compared(tmp_path):
     def read(check):
         checks = [{"name": "steady"} | PASSES] + ([{"name": "add"} | check] if check else [])
         (tmp_path / "report.json").write_text(json.dumps({"checks": checks}))
-        return read_baseline(tmp_path / "report.json")
+        return read_baseline(tmp_path / "report.json").checks
 
     return lambda before, after: changes(read(before), read(after))
 

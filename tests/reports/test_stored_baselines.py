@@ -54,7 +54,10 @@ def test_survey(monkeypatch):
     operations = map(Operation.parse, ["lt.f32", "add.f32"])
     monkeypatch.setattr(probes, "all_operations", lambda: operations)
     found = Survey("host", probes.measure("host", 4096, probes.plan("host")[1]))
-    baseline, checks = read_baseline(STORED / "0.2.0-survey.json"), checks_in(found.to_dict())
+    baseline, checks = (
+        read_baseline(STORED / "0.2.0-survey.json").checks,
+        checks_in(found.to_dict()),
+    )
     assert changes(baseline, checks).worse == []
 
     garbled = [*checks, Check("add.f32 among others", 4096, 7, transient=True)]

@@ -17,12 +17,14 @@ Fields = list[list[str]]  # the items between the commas of an instruction or an
 _FIRST_INDEX = {"getelementptr": 2, "extractelement": 1, "insertelement": 2, "alloca": 1}
 # The last of these words opens the bracket of a constant address.
 _OF_AN_ADDRESS = ("getelementptr", "inbounds", "nuw", "nusw")
+# Only a statement with one of these can hold such an address. "w (" ends both nuw and nusw.
+_OPENINGS = ("getelementptr (", "inbounds (", "w (")
 
 
 def with_plain_indices(module: Module) -> Module:
     """Returns the module with only 32-bit indices, none of which counts a vector's 64-bit lanes."""
     indices = _Indices(module)
-    module = module.respelled(indices.in_constants, ["getelementptr (", "inbounds (", "w ("])
+    module = module.respelled(indices.in_constants, _OPENINGS)
     indexing = (s for s in module.statements if s.opcode in _FIRST_INDEX)
     return module.replaced({s: indices.in_instruction(s) for s in indexing})
 

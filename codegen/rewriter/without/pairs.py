@@ -101,6 +101,9 @@ def with_pairs(module: Module) -> Module:
     if not any(map(_is_affected, module.statements)):
         return module
     require_same_layout(module, LONG, in_words(LONG))
+    # A replaced site leaves its builtin declared, which would otherwise be defined in words.
+    declared = (f for f in module.functions.values() if not f.is_defined)
+    module = without_unused(module, (f for f in declared if _is_affected(f.header)))
     return _Splitter(with_plain_indices(with_own_builtins(module))).run()
 
 
@@ -284,12 +287,12 @@ def _shuffled(mask: Sequence[int], _words: Words, given: list[list[Lane]]) -> li
 def _recorded(node: Statement) -> Statement:
     """Returns a node of metadata that names the words of an argument's type, or of a hint's."""
 
-    def in_words(match: re.Match[str]) -> str:
+    def vector_of_words(match: re.Match[str]) -> str:
         return f"uint{words_in(int(match[1] or match[2] or 1))}"
 
     text = node.opcode + node.rest
     if not text.startswith("!{"):
         return node
-    text = _RECORDED_TYPE.sub(in_words, text)
+    text = _RECORDED_TYPE.sub(vector_of_words, text)
     is_hint = re.search(r"i64>? (undef|poison)", text)
     return _PAIRS.of_statement(node.with_text(text)) if is_hint else node.with_text(text)

@@ -12,7 +12,7 @@ from softfloat.codegen.builtins.table import BY_DEFAULT
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.survey.library import accuracy, accuracy_lines
 from softfloat.jobs.survey.measurements import Measurement, Route
-from softfloat.jobs.survey.wording import by_function, trust_findings
+from softfloat.jobs.survey.wording import by_function, trust_findings, trust_options
 from softfloat.jobs.vouching.voucher import Voucher
 from softfloat.reports.checks import Check
 from softfloat.reports.wording import Printed, aligned, counted
@@ -132,6 +132,11 @@ class Survey(Printed):
             return None
         return [] if functions <= BY_DEFAULT else ["--all-ops"]
 
+    @property
+    def trust_options(self) -> list[str] | None:
+        """Returns the options of the quickest exact rewrite, or None if nothing can be trusted."""
+        return None if isinstance(self.voucher, str) else trust_options(self.voucher, self._word)
+
     def to_dict(self) -> dict[str, Any]:
         """Returns what `--json` prints."""
         voucher = self.voucher
@@ -147,6 +152,7 @@ class Survey(Printed):
             ],
             "wrong_among_others": [m.check.name for m in self._wrong_among_others],
             "rewrite_options": self.rewrite_options,
+            "trust_options": self.trust_options,
             "trust": {"refused": voucher} if isinstance(voucher, str) else voucher.to_dict(),
             "checks": [check.to_dict() for check in self._checks()],
         }

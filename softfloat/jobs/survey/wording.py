@@ -29,13 +29,27 @@ def by_function(operations: Iterable[str]) -> str:
     return "; ".join(f"{name}: {', '.join(rest)}" for name, rest in types.items()) or "nothing"
 
 
+def trust_options(voucher: Voucher, device: str) -> list[str]:
+    """Returns the options of the quickest exact rewrite for a device."""
+    return ["--trust", device, *([] if _has_fused_fma(voucher) else ["--fmuladd", "split"])]
+
+
+def _has_fused_fma(voucher: Voucher) -> bool:
+    return voucher.trust.level("fma.f32") >= Level.NORMAL
+
+
 def trust_findings(voucher: Voucher | str, device: str) -> dict[str, str]:
     """Returns the report's lines by their titles. A string says why there is no voucher."""
     if isinstance(voucher, str):
         return {"No --trust": voucher}
-    remedy = f"softfloat rewrite --trust {device}"
+    remedy = " ".join(["softfloat rewrite", *trust_options(voucher, device)])
     if lacks := ", ".join(sorted(map(str, voucher.trust.lacks))):
         remedy += f", which also does without {lacks}"
+    if not _has_fused_fma(voucher):
+        remedy += (
+            ". The device has no fused fma, so this changes what fmuladd means: a*b + c is rounded "
+            "twice. Leave out --fmuladd split for the bits of --all-ops, at a higher cost"
+        )
     always = counted(len(voucher.at(Level.EXACT)), "instruction")
     if voucher.trust.folds_constants:
         always += ", once constants are hidden from the compiler"

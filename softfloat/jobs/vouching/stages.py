@@ -11,7 +11,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
-from typing import Any
 
 from softfloat.devices.launcher import cached_device
 from softfloat.devices.pool import Pool
@@ -35,7 +34,7 @@ _SUSPECTS = (
     ("mul",),
     ("add", "sub"),
 )
-Grading = Callable[..., list[Level]]  # takes the device and some trials
+Grading = Callable[[str, Sequence[Trial]], list[Level]]  # takes the device's name first
 
 
 def vouch(pool: Pool, device: str) -> Voucher:
@@ -48,7 +47,8 @@ def vouch(pool: Pool, device: str) -> Voucher:
     )
     levels = frozenset((name, Level.EXACT) for x in (*alone, *tempting) for name in x.operations)
     voucher = Voucher(Trust(levels, lacks))
-    for trial, level in _failures(pool, device, alone, kernel.as_written, LAUNCHES, None).items():
+    thoroughly = partial(kernel.as_written, launches=LAUNCHES, known=None)
+    for trial, level in _failures(pool, device, alone, thoroughly).items():
         voucher = voucher.lowered(trial.operations, level, str(trial))
     tempting = [x for x in tempting if min(map(voucher.trust.level, x.operations)) >= Level.NORMAL]
     voucher = _after_traps(pool, device, tempting, voucher)
@@ -61,10 +61,11 @@ def _lacking(device: str) -> frozenset[Format]:
 
 def _after_traps(pool: Pool, device: str, trials: Sequence[Trial], voucher: Voucher) -> Voucher:
     """Lowers the levels that the traps disprove, unless hiding a trap's constants is enough."""
-    failed = _failures(pool, device, trials, kernel.as_written, 1, voucher.trust)
+    grade = partial(kernel.as_written, launches=1, known=voucher.trust)
+    failed = _failures(pool, device, trials, grade)
     if hidden := [trial._replace(hides_constants=True) for trial in failed if trial.constants]:
         failed = {trial: level for trial, level in failed.items() if not trial.constants}
-        failed |= _failures(pool, device, hidden, kernel.as_written, 1, voucher.trust)
+        failed |= _failures(pool, device, hidden, grade)
         voucher = replace(voucher, trust=replace(voucher.trust, folds_constants=True))
     known = voucher.trust
     for trial, level in failed.items():
@@ -74,12 +75,15 @@ def _after_traps(pool: Pool, device: str, trials: Sequence[Trial], voucher: Vouc
 
 def _after_rewrites(pool: Pool, device: str, trials: Sequence[Trial], voucher: Voucher) -> Voucher:
     """Lowers levels until the trusted rewrite of every trial gives the model's bits."""
-    while failed := _failures(pool, device, trials, kernel.as_rewritten, known := voucher.trust):
+    while True:
+        known = voucher.trust
+        failed = _failures(pool, device, trials, partial(kernel.as_rewritten, trust=known))
+        if not failed:
+            return voucher
         for trial in failed:
             if not (suspects := _suspects(trial, known)):
                 raise SoftfloatError(f"{device} cannot be trusted: {trial} fails even in integers")
             voucher = voucher.lowered(suspects, Level.NONE, f"{trial}, once rewritten")
-    return voucher
 
 
 def _blaming(voucher: Voucher, suspects: list[str], level: Level, reason: str) -> Voucher:
@@ -97,20 +101,21 @@ def _suspects(trial: Trial, known: Trust) -> list[str]:
     trusted = [name for name, _ in known.levels]
     steps = ([name for name in x.operations if name in trusted] for x in trial.expression.parts())
     own = list(filter(None, steps))
-    groups = [[name for name in trial.operations if name.startswith("cancel") and name in trusted]]
-    groups += [step for group in _SUSPECTS for step in own if step[0].split(".")[0] in group]
-    groups += [[name for name in trusted if name.endswith(trial.format.name)], trusted]
-    return next(filter(None, groups), [])
+    cancellations = [x for x in trial.operations if x.startswith("cancel") and x in trusted]
+    ranked_steps = [step for group in _SUSPECTS for step in own if step[0].split(".")[0] in group]
+    of_its_format = [name for name in trusted if name.endswith(trial.format.name)]
+    tiers = (cancellations, *ranked_steps, of_its_format, trusted)
+    return next(filter(None, tiers), [])
 
 
 def _failures(
-    pool: Pool, device: str, trials: Sequence[Trial], grade: Grading, *arguments: Any
+    pool: Pool, device: str, trials: Sequence[Trial], grade: Grading
 ) -> dict[Trial, Level]:
     """Runs the trials, with a kernel for each format. Returns the levels that are not EXACT."""
     groups = defaultdict[Format, list[Trial]](list)
     for trial in trials:
         groups[_main_format(trial)].append(trial)
-    task = partial(_graded, device, grade, arguments)
+    task = partial(_graded, device, grade)
     levels = chain.from_iterable(pool.map(task, groups.values(), len(groups)))
     graded = zip(chain.from_iterable(groups.values()), levels, strict=True)
     return {trial: level for trial, level in graded if level < Level.EXACT}
@@ -120,12 +125,10 @@ def _main_format(trial: Trial) -> Format:
     return next(x.format for x in trial.expression.parts() if isinstance(x.format, Float))
 
 
-def _graded(
-    device: str, grade: Grading, arguments: Sequence[Any], pool: Pool, trials: Sequence[Trial]
-) -> list[Level]:
+def _graded(device: str, grade: Grading, pool: Pool, trials: Sequence[Trial]) -> list[Level]:
     """Grades a group of trials. If it does not run, each half is tried, and a single one fails."""
     try:
-        return pool.call("the compiler or driver", grade, device, trials, *arguments)
+        return pool.call("the compiler or driver", grade, device, trials)
     except SoftfloatError:
         if error := _error_in_copying(pool, device, I32):
             raise SoftfloatError(
@@ -134,7 +137,7 @@ def _graded(
     if len(trials) == 1 or _error_in_copying(pool, device, _main_format(trials[0])):
         return [Level.NONE] * len(trials)
     halves = trials[: len(trials) // 2], trials[len(trials) // 2 :]
-    return [level for half in halves for level in _graded(device, grade, arguments, pool, half)]
+    return [level for half in halves for level in _graded(device, grade, pool, half)]
 
 
 def _error_in_copying(pool: Pool, device: str, fmt: Format) -> SoftfloatError | None:

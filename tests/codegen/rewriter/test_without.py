@@ -169,7 +169,7 @@ def test_only_the_sites_that_have_the_type_are_forced():
         assert [x.what for x in result.sites if x.status == "rewritten"] == forced + others
         assert "double" not in types_in(result.text)
     assert Rewriter(given, without="f64").options() == ["--without", "f64"]
-    assert rewrite(given, without="f16").text == rewrite(given).text
+    assert rewrite(given, without="f16").text == rewrite(given, without=None).text
 
 
 @pytest.mark.parametrize(
@@ -196,6 +196,8 @@ def test_what_cannot_be_removed_is_named(body, without, message):
         ('target datalayout = "e-i64:32"\n@x = global double 1.0', "f64", "aligns"),
         ('target triple = "spir64"\n@x = global double 1.0', "f64,i64", "size_t of 64 bits"),
         ("@x = global double 1.0", "f32", "f64, f16, i64"),
+        ("@x = global double 1.0", True, "without takes names"),
+        ("@x = global double 1.0", [np.float64], "without takes names"),
     ],
 )  # fmt: skip
 def test_a_module_never_keeps_the_type_quietly(given, without, message):
@@ -207,7 +209,17 @@ def test_a_note_says_why_doubles_became_64_bit_integers():
     source = kernel("global double *o, global long *n", "o[i] += atom_inc(n);")
     result = rewrite(source, without="f64")
     assert types_in(result.text) == {"i64"}
-    assert re.search("(?s)needs Int64.*atom_inc", str(result))
+    assert re.search("(?s)needs Int64.*atom_inc.*--without f64,i64", str(result))
+    assert ["Int64" in warning for warning in result.warnings] == [True]
+    assert re.search("-arch=spir.*--options=--target=spir64", str(result))
+
+
+def test_builtins_that_convert_64_bit_integers_need_none():
+    body = "o[i] = convert_long(a[i]) + convert_long_rte(a[i]) + convert_long_sat(convert_float(o[i]));"
+    text = rewrite(kernel("global long *o, global float *a", body), without="i64").text
+    assert types_in(text) == set()
+    got = run(text, [np.int64([2**40 + 1, 2**63 - 1]), np.float32([1.5, -2.75])], items=2)
+    assert got.tolist() == [1 + 2 + 2**40, -2 - 3 + 2**63 - 1]
 
 
 def test_a_trusted_device_keeps_doubles_in_its_64_bit_integers():

@@ -1,6 +1,7 @@
 """What --trust takes: saved surveys, whole or broken, and devices by way of the cache."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -11,7 +12,7 @@ from softfloat.devices.pool import InProcess
 from softfloat.jobs.trust import trust_in
 from softfloat.jobs.vouching import cache, stages
 from softfloat.jobs.vouching.voucher import Voucher
-from softfloat.spec.formats import F64
+from softfloat.spec.formats import F16, F64
 from softfloat.spec.trust import Level, Trust
 from tests.support import DATA, EXAMPLES
 
@@ -44,7 +45,46 @@ def test_a_survey_gives_the_same_trust_once_it_is_saved(tmp_path, encoding):
     found, path = softfloat.Survey("vulkan:1, A GPU", [], VOUCHER), tmp_path / "survey.json"
     path.write_text(json.dumps(found.to_dict(), indent=1), encoding, newline="\r\n")
     assert trust_in(path) == trust_in(found) == found.trust == VOUCHER.trust
-    assert "softfloat rewrite --trust vulkan:1, which also does without f64" in str(found)
+    assert trust_in(found.to_dict()) == trust_in([found.to_dict()]) == found.trust
+    assert "which also does without f64" in " ".join(str(found).split())
+
+
+@pytest.mark.parametrize(
+    ("fma", "more"), [(Level.NORMAL, []), (Level.CLOSE, ["--fmuladd", "split"])]
+)
+def test_the_quick_option_splits_fmuladd_only_where_fma_is_not_fused(fma, more):
+    found = softfloat.Survey("vulkan:1, A GPU", [], Voucher(Trust(frozenset({("fma.f32", fma)}))))
+    report, text = found.to_dict(), " ".join(str(found).split())
+    assert report["trust_options"] == ["--trust", "vulkan:1", *more]
+    assert report["rewrite_options"] is None
+    assert " ".join(["softfloat rewrite", *report["trust_options"]]) in text
+    assert ("changes what fmuladd means" in text) == bool(more)
+
+
+@pytest.mark.parametrize(
+    ("worse", "message"),
+    [
+        (VOUCHER.lowered(["add.f32"], Level.NORMAL, ""), "add.f32 is normal, from exact"),
+        (VOUCHER.lowered(["div.f32"], Level.NONE, ""), "div.f32 is none, from close"),
+        (Voucher(replace(VOUCHER.trust, folds_constants=True)), "now folds constants"),
+        (Voucher(VOUCHER.trust.without(frozenset({F16}))), "now lacks f16"),
+        ("it takes no IR", "none is left: it takes no IR"),
+    ],
+)
+def test_lost_trust_is_worse_than_the_baseline(worse, message, cli, monkeypatch, tmp_path):
+    def gated(before, after, without_key=None):
+        saved, found = (softfloat.Survey("host", [], voucher) for voucher in (before, after))
+        report = {key: value for key, value in saved.to_dict().items() if key != without_key}
+        (path := tmp_path / "known.json").write_text(json.dumps(report))
+        monkeypatch.setattr("softfloat.cli.survey.survey", lambda *_, **__: found)
+        status, output, _ = cli("survey", "--baseline", path, "--json")
+        changes = json.loads(output)["baseline"]
+        return status, [x["what"] for x in changes["worse"]], len(changes["better"])
+
+    status, [what], better = gated(VOUCHER, worse)
+    assert (status, message in what, better) == (1, True, 0)
+    assert gated(worse, VOUCHER) == (0, [], 1)
+    assert gated(worse, worse) == gated(VOUCHER, worse, without_key="trust") == (0, [], 0)
 
 
 def test_an_unknown_or_missing_entry_is_not_trusted(tmp_path):
@@ -66,6 +106,7 @@ def test_an_unknown_or_missing_entry_is_not_trusted(tmp_path):
         (EXAMPLES / "frem.ll", "frem.ll: it is not JSON"),
         ("vulcan", "no such file, and the devices are host, "),
         ("vulkan:x", "no device 'vulkan:x'"),
+        ([{"cases": 1}], "the dictionary: it is not a survey"),
         (7, "takes a device's name"),
         ({"version": 2}, "a later release"),
         ({"version": "1"}, "no number for its version"),
