@@ -9,15 +9,9 @@ import numpy as np
 
 from softfloat.jobs.compare.evidence import tally_for
 from softfloat.jobs.compare.findings import Finding, shown
+from softfloat.jobs.compare.ruling import ALLOWED, IDENTICAL, MISPLACED_TRUST, WRONG, Ruling
 from softfloat.jobs.compare.traces import Executions
-from softfloat.jobs.compare.verdict import (
-    ALLOWED,
-    IDENTICAL,
-    WRONG,
-    Conclusion,
-    Investigation,
-    Ruling,
-)
+from softfloat.jobs.compare.verdict import Conclusion, Investigation
 from softfloat.spec.formats import Array
 from softfloat.tolerance.numbers import same, signed_ulps
 
@@ -28,17 +22,16 @@ def between(ours: Investigation, theirs: Investigation, names: tuple[str, str]) 
     Each device has been held to the model, which tells whose fault a difference is.
     """
     conclusion, comparer = Conclusion(theirs.got), ours.oracle.workload.comparer
-    verdicts = []
-    for investigation, name in zip((ours, theirs), names, strict=True):
-        verdict, reason, _ = investigation.conclusion.ruling
-        verdicts.append(verdict)
+    rulings = [ours.conclusion.ruling, theirs.conclusion.ruling]
+    for (verdict, reason, _), name in zip(rulings, names, strict=True):
         conclusion.notes.append(f"Beside the model, {name} is {verdict or 'in doubt'}: {reason}")
 
     if comparer.same(theirs.got, ours.got):
-        reservation = ", though those are wrong" if WRONG in verdicts else ""
+        is_wrong = any(ruling.verdict == WRONG for ruling in rulings)
+        reservation = ", though those are wrong" if is_wrong else ""
         conclusion.ruling = Ruling(IDENTICAL, f"the two devices give the same bits{reservation}")
         return conclusion
-    conclusion.ruling = _worse_of(verdicts, names)
+    conclusion.ruling = _worse_of(rulings, names)
     conclusion.findings = list(_partings(ours, theirs, names))
     conclusion.notes += dict.fromkeys(ours.conclusion.notes + theirs.conclusion.notes)
     if not comparer.same(ours.oracle.expected, theirs.oracle.expected):
@@ -46,11 +39,18 @@ def between(ours: Investigation, theirs: Investigation, names: tuple[str, str]) 
     return conclusion
 
 
-def _worse_of(verdicts: list[str | None], names: tuple[str, str]) -> Ruling:
-    """Returns the ruling for two devices that differ, from their verdicts beside the model."""
-    if wrong := [name for name, verdict in zip(names, verdicts, strict=True) if verdict == WRONG]:
-        return Ruling(WRONG, f"they differ, and {' and '.join(wrong)} broke OpenCL's rules")
-    if all(verdicts):
+def _worse_of(rulings: list[Ruling], names: tuple[str, str]) -> Ruling:
+    """Returns the ruling for two devices that differ, from their rulings beside the model."""
+    wrong = [(name, x.cause) for name, x in zip(names, rulings, strict=True) if x.verdict == WRONG]
+    faults = []
+    if at_fault := [name for name, cause in wrong if cause != MISPLACED_TRUST]:
+        faults.append(f"{' and '.join(at_fault)} broke OpenCL's rules")
+    if mistrusted := [name for name, cause in wrong if cause == MISPLACED_TRUST]:
+        faults.append(f"the trust does not hold on {' or '.join(mistrusted)}")
+    if faults:
+        cause = MISPLACED_TRUST if mistrusted else None
+        return Ruling(WRONG, ", and ".join(["they differ", *faults]), cause)
+    if all(ruling.verdict for ruling in rulings):
         return Ruling(ALLOWED, "they differ, and both keep to OpenCL's rules")
     return Ruling(None, "they differ, and it is not known whether both keep to OpenCL's rules")
 

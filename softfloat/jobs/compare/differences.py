@@ -77,6 +77,11 @@ class Comparer:
         """Returns the comparer that has no allowance in ULPs."""
         return replace(self, tolerance=replace(self.tolerance, ulps=0))
 
+    @property
+    def any_nan(self) -> Comparer:
+        """Returns the comparer to which all NaNs are alike."""
+        return replace(self, tolerance=replace(self.tolerance, nan_bits=False))
+
     def agree(self, expected: Snapshot, got: Snapshot) -> bool:
         """Tells whether no number in any buffer is wrong."""
         graded = (grades for i in got for _, grades in self._graded(i, expected[i], got[i]))

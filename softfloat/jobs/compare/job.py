@@ -22,9 +22,10 @@ from softfloat.jobs.compare.options import KernelInputs, Matching, RewriteReques
 from softfloat.jobs.compare.oracle import Oracle
 from softfloat.jobs.compare.remedy import RemedySearch
 from softfloat.jobs.compare.report import Comparison
+from softfloat.jobs.compare.ruling import ALLOWED, IDENTICAL
 from softfloat.jobs.compare.runner import DeviceView, KernelRunner
 from softfloat.jobs.compare.store import Store
-from softfloat.jobs.compare.verdict import ALLOWED, IDENTICAL, Conclusion, Investigation
+from softfloat.jobs.compare.verdict import Conclusion, Investigation
 from softfloat.jobs.compare.workload import Workload
 from softfloat.jobs.trust import Trusted, trust_in
 from softfloat.system.files import PathLike
@@ -152,9 +153,11 @@ class _Job:
             if not observed.varies:
                 observed = _decided(investigation, observed, runner)
             if not observed.varies:
-                reporting.add_open_sites(report, oracle, open_sites(oracle, conclusion))
-                if investigation.device and conclusion.ruling.verdict != IDENTICAL:
-                    self._add_remedy(report, investigation, investigation.device)
+                report.open_sites = open_sites(oracle, conclusion)
+                sites = [site for site, _ in report.open_sites]
+                reporting.add_pinning(report, oracle, sites, conclusion)
+                if investigation.device:
+                    self._add_advice(report, investigation, investigation.device)
         except KeyboardInterrupt:
             interrupted = CutShort()
             interrupted.report = reporting.finish(report, oracle, observed, conclusion, self.show)
@@ -185,7 +188,7 @@ class _Job:
         )
         if not observed.varies:
             conclusion = between(ours, others, (runner.device, other.device))
-            reporting.add_pinning(report, oracle, conclusion.findings)
+            reporting.add_pinning(report, oracle, conclusion.findings, conclusion)
         return reporting.finish(report, oracle, observed, conclusion, self.show)
 
     def _investigation(
@@ -193,17 +196,24 @@ class _Job:
     ) -> Investigation:
         return Investigation(oracle, observed.got, runner if self.blame else None, self.progress)
 
-    def _add_remedy(
+    def _add_advice(
         self, report: Comparison, investigation: Investigation, device: KernelRunner
     ) -> None:
+        """Adds the rewrite that mends a device, or else the cheapest that pins the open sites."""
+        search, workload = RemedySearch(investigation, device), investigation.oracle.workload
+        differs = investigation.conclusion.ruling.verdict != IDENTICAL
+        sites = workload.module.among([site for site, _ in report.open_sites])
         try:
-            remedy = RemedySearch(investigation, device, report.seconds or 0).run()
-            reporting.add_remedy(report, investigation, remedy)
+            if differs:
+                reporting.add_remedy(report, investigation, search.run())
+            elif sites and (pinning := search.pinning(sites, report.seconds or 0)):
+                reporting.add_weighed_pinning(report, workload, pinning)
         except Unsupported:
-            pass  # the device takes no IR, and the report says so
+            pass  # the device takes no IR, so no rewrite can be tried
         except SoftfloatError as error:
-            report.notes.append(f"No rewrite is offered, since one did not run: {error}")
-        report.runs = device.runs
+            lack = "No rewrite is offered, since one" if differs else "The rewrite that pins it"
+            report.notes.append(f"{lack} did not run: {error}")
+        report.runs = device.runs if differs else 0
 
 
 def _decided(

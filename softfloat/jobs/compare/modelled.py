@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from softfloat.codegen.ir.options import without_relaxations
 from softfloat.codegen.ir.source import Source
@@ -53,6 +53,8 @@ class ModelledKernel:
             self._rewriter(text, for_model=False),
             entry.module.reached(entry.name),
         )
+        self.has_wide_pointers = has_wide_pointers(self.rewriter.module)
+        self.lacks -= self._needed
         self.found = [pair for pair in self.rewriter.found if pair[0].function in reached]
         self.sites = [site for site in self.rewriter.sites if site.function in reached]
         self.unmodelled = [site for site in self.rewriter.unmodelled if site.function in reached]
@@ -78,10 +80,16 @@ class ModelledKernel:
     def chosen(self, all_ops: bool, only: str | None) -> list[Site]:
         """Returns the sites that `rewrite` replaces with those options."""
         offered = self.sites if all_ops else self.rewriter.default_sites
-        numbers = {site.number for site in offered}
-        sites = [site for site in self.sites if site.number in numbers]
-        numbers = numbers if only is None else Selectors(sites).numbers(only)
+        sites = self.among(offered)
+        numbers = (
+            {site.number for site in sites} if only is None else Selectors(sites).numbers(only)
+        )
         numbers |= {site.number for site, found in self.found if has_any(found.form, self.lacks)}
+        return [site for site in self.sites if site.number in numbers]
+
+    def among(self, others: Collection[Site]) -> list[Site]:
+        """Returns the sites that it can replace, among those of another form of the kernel."""
+        numbers = {site.number for site in others}
         return [site for site in self.sites if site.number in numbers]
 
     def uses(self, fmt: Format) -> bool:
@@ -89,6 +97,10 @@ class ModelledKernel:
         if fmt is I64:
             return bool(re.search(r"= (add|sub|mul|load|[sz]ext .* to) (\w+ )*i64", self._text))
         return any(has_any(found.form, [fmt]) for _, found in self.found)
+
+    def has_muladd_of(self, fmt: Format) -> bool:
+        """Tells whether a muladd computes with a type."""
+        return any(site in self.muladds and has_any(x.form, [fmt]) for site, x in self.found)
 
     def instruction(self, site: Site) -> str:
         """Returns the text of a site with no debug information, whose line is the module's."""
@@ -109,8 +121,7 @@ class ModelledKernel:
         """Returns the rewriter that makes the device's forms of the kernel, under that trust."""
         if trust is None:
             return self._of_device
-        if has_wide_pointers(self.rewriter.module):  # this device has them, as its own size_t
-            trust = replace(trust, lacks=trust.lacks - {I64})
+        trust = replace(trust, lacks=trust.lacks - self._needed)
         return self._rewriter(self._text, trust=trust, without=self._without)
 
     def modelled(self, unfused: Collection[Site] = ()) -> Source:
@@ -141,6 +152,11 @@ class ModelledKernel:
         return self.kernel.with_ir(text)
 
     @property
+    def _needed(self) -> set[Format]:
+        """Returns the types that stay whatever is asked: the device has its own size_t."""
+        return {I64} if self.has_wide_pointers else set()
+
+    @property
     def _without(self) -> list[str]:
         return [fmt.name for fmt in self.lacks]
 
@@ -154,7 +170,23 @@ class ModelledKernel:
         has_long_bodies = any(has_long_body(site.operation) for site in self.sites)
         return self._rewriter(self._text, for_model=True) if has_long_bodies else self.rewriter
 
-    def _rewriter(self, text: str, for_model: bool = False, **fitting: Any) -> Rewriter:
+    def _rewriter(
+        self,
+        text: str,
+        for_model: bool = False,
+        trust: Trust | None = None,
+        without: Collection[str] = (),
+    ) -> Rewriter:
         """Returns a rewriter. The model has 64-bit integers, in which a body is far shorter."""
-        options = self.arithmetic._asdict() | fitting
-        return Rewriter(text, all_ops=True, name=self.kernel.name, int64=for_model, **options)
+        profile, ftz, rounding = self.arithmetic
+        return Rewriter(
+            text,
+            all_ops=True,
+            name=self.kernel.name,
+            profile=profile,
+            ftz=ftz,
+            rounding=rounding,
+            int64=for_model,
+            trust=trust,
+            without=without,
+        )

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Sequence
 from functools import cache
 from itertools import combinations
 from typing import NamedTuple
@@ -13,9 +12,12 @@ from softfloat.codegen.ir.source import Source
 from softfloat.codegen.rewriter import Site
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.compare.modelled import SPLIT
+from softfloat.jobs.compare.ruling import MISPLACED_TRUST
 from softfloat.jobs.compare.runner import KernelRunner, RunResult
 from softfloat.jobs.compare.search import fewest
-from softfloat.jobs.compare.verdict import MISPLACED_TRUST, Investigation
+from softfloat.jobs.compare.verdict import Investigation
+from softfloat.jobs.compare.workload import Workload
+from softfloat.spec.formats import F16, F32, F64
 from softfloat.spec.trust import Level, Trust
 
 _PRUNED_UP_TO = 5  # sites; to see which of more can be left out would take many runs
@@ -24,6 +26,7 @@ _RARELY_WRONG = re.compile("fmuladd|mul|add|sub|fcmp.*|fneg|fabs|copysign")
 _TIMED_RUNS = 3
 # A timer is noisy, so one time is clearly above another only by both of these.
 _CLEAR_RATIO, _CLEAR_SECONDS = 1.25, 100e-6
+_WORTH_TIMING = 500e-6  # seconds; a kernel that matches is not held up to time a briefer one
 
 
 class Rewrite(NamedTuple):
@@ -34,38 +37,64 @@ class Rewrite(NamedTuple):
     trust: Trust | None = None
 
 
+class Cost(NamedTuple):
+    """A cost is a rewritten kernel's time, as a multiple of the kernel's own."""
+
+    slowdown: float | None = None
+    in_integers: float | None = None  # with no trust, if a trusted rewrite took that one's place
+
+
 class Remedy(NamedTuple):
     """A remedy has no rewrite if none helps, or if the kernel need only go through clang."""
 
     sites: list[Site]  # those that must be replaced, though the rewrite may replace more
     remainder: int = 0  # the mismatches that are left
     rewrite: Rewrite | None = None
-    seconds: float = 0  # the kernel's time with that rewrite
-    seconds_in_integers: float = 0  # the same with no trust, if a trusted rewrite took its place
+    cost: Cost = Cost()
+
+
+def trust_that_holds(workload: Workload, cause: str | None) -> Trust | None:
+    """Returns the caller's trust, unless it is the cause of the verdict."""
+    return None if cause == MISPLACED_TRUST else workload.rewrite.trust
 
 
 class RemedySearch:
-    """Starts from the sites that were seen to differ, and searches only if they are not enough.
+    """Starts from the sites that were seen to differ, and searches only if they are not enough."""
 
-    `seconds` is the time of the kernel as it ran.
-    """
-
-    def __init__(self, investigation: Investigation, device: KernelRunner, seconds: float) -> None:
-        self._investigation, self._device, self._seconds = investigation, device, seconds
+    def __init__(self, investigation: Investigation, device: KernelRunner) -> None:
+        self._investigation, self._device = investigation, device
         self._workload = workload = investigation.oracle.workload
         self._candidates = [site for site in workload.module.sites if site not in workload.replaced]
-        self._is_trust_misplaced = investigation.conclusion.ruling.cause == MISPLACED_TRUST
-        self._trust = None if self._is_trust_misplaced else workload.rewrite.trust
+        cause = investigation.conclusion.ruling.cause
+        self._is_trust_misplaced = cause == MISPLACED_TRUST
+        self._trust = trust_that_holds(workload, cause)
         self._left_with, self._kernel = cache(self._count_mismatches), cache(self._rewritten)
 
     def run(self) -> Remedy:
         """Returns the remedy. It raises `SoftfloatError` if a rewritten kernel does not run."""
         remedy = self._smallest()
-        if remedy.rewrite and not (remedy.remainder or self._trust):
-            with suppress(SoftfloatError):  # a device that cannot be trusted keeps that remedy
-                for cheaper in self._trusting(remedy, remedy.rewrite):
-                    remedy = cheaper
-        return remedy
+        return self._weighed(remedy, lambda rewrite: not self._left_with(rewrite))
+
+    def pinning(self, sites: Collection[Site], seconds: float) -> Remedy | None:
+        """Returns the cheapest rewrite of open sites, unless the kernel's `seconds` are too few."""
+        if seconds < _WORTH_TIMING:
+            return None
+        return self._weighed(Remedy([], 0, self._replacing(sites)), self._gives_the_models_bits)
+
+    def _weighed(self, remedy: Remedy, is_right: Callable[[Rewrite], bool]) -> Remedy:
+        """Returns the remedy with its cost, or a cheaper one that trusts the device."""
+        if not remedy.rewrite:
+            return remedy
+        own, seconds = self._times([remedy.rewrite])
+        remedy = remedy._replace(cost=Cost(seconds / own if own else None))
+        if remedy.remainder or self._trust or not (own and _is_clearly_above(seconds, own)):
+            return remedy
+        try:
+            return self._trusting(remedy, is_right)
+        except SoftfloatError as error:
+            note = f"No rewrite with --trust is offered, since trying one failed: {error}"
+            self._investigation.conclusion.notes.append(note)
+            return remedy
 
     def _smallest(self) -> Remedy:
         """Returns the remedy that replaces the fewest sites."""
@@ -86,24 +115,30 @@ class RemedySearch:
                 return self._remedy(sites)
         return self._remedy(fewest(_tiers(candidates), self._mends) or seen)
 
-    def _trusting(self, remedy: Remedy, smallest: Rewrite) -> Iterator[Remedy]:
-        """Yields ever cheaper remedies that trust the device, while there is time to be gained."""
-        if not _is_clearly_above(remedy.seconds, self._seconds):
-            return
+    def _trusting(self, remedy: Remedy, is_right: Callable[[Rewrite], bool]) -> Remedy:
+        """Returns the best among a remedy in integers, and those that trust the device."""
+        assert remedy.rewrite
         self._investigation.progress("Finding which of the device's instructions can be trusted")
-        trust, workload = self._device.trust(), self._workload
-        # Other work may have slowed the first runs, and must not decide what is recommended.
-        best = in_integers = min(remedy.seconds, self._time(smallest))
-        muladds = workload.module.muladds
-        is_open = muladds and workload.fusable(workload.module) == muladds
-        splits = is_open and trust.level("fma.f32") < Level.NORMAL
-        whole = Rewrite(frozenset(self._candidates), SPLIT if splits else workload.fmuladd, trust)
-        for rewrite in dict.fromkeys([whole, smallest._replace(trust=trust)]):
-            if not _is_clearly_above(best, self._seconds) or self._left_with(rewrite):
-                continue
-            if _is_clearly_above(best, seconds := self._time(rewrite)):
-                best = seconds
-                yield Remedy(remedy.sites, 0, rewrite, seconds, in_integers)
+        trust, best = self._device.trust(), remedy.rewrite
+        whole = Rewrite(frozenset(self._candidates), self._fmuladd_under(trust), trust)
+        trusted = list(filter(is_right, dict.fromkeys([whole, best._replace(trust=trust)])))
+        own, in_integers, *times = self._times([best, *trusted])
+        if not own:  # the timer is too coarse
+            return remedy
+        least = in_integers
+        for rewrite, seconds in zip(trusted, times, strict=True):
+            if _is_clearly_above(least, max(seconds, own)):
+                best, least = rewrite, seconds
+        cost = Cost(least / own, in_integers / own if best.trust else None)
+        return remedy._replace(rewrite=best, cost=cost)
+
+    def _fmuladd_under(self, trust: Trust) -> str:
+        """Returns SPLIT if the choice is open, and the device lacks an fma that the kernel uses."""
+        workload, module = self._workload, self._workload.module
+        native = {F16, F32, F64} - trust.lacks - module.lacks
+        levels = [trust.level(f"fma.{fmt.name}") for fmt in native if module.has_muladd_of(fmt)]
+        is_open = workload.fusable(module) == module.muladds
+        return SPLIT if is_open and any(x < Level.NORMAL for x in levels) else workload.fmuladd
 
     def _enough_in_the_model(self, seen: list[Site]) -> list[Site]:
         """Returns the fewest sites that mend the buffers when the device's trace is replayed."""
@@ -119,10 +154,11 @@ class RemedySearch:
         return seen
 
     def _remedy(self, sites: list[Site]) -> Remedy:
-        if not (sites or self._is_trust_misplaced):
-            return Remedy([], self._investigation.differing)
-        rewrite = self._replacing(sites)
-        return Remedy(sorted(sites), self._left_with(rewrite), rewrite, self._time(rewrite))
+        """Returns the remedy that replaces those sites. It has no rewrite if they mend nothing."""
+        rewrite, differing = self._replacing(sites), self._investigation.differing
+        if (sites or self._is_trust_misplaced) and self._left_with(rewrite) < differing:
+            return Remedy(sorted(sites), self._left_with(rewrite), rewrite)
+        return Remedy([], differing)
 
     def _replacing(self, sites: Collection[Site]) -> Rewrite:
         return Rewrite(frozenset(sites), self._workload.fmuladd, self._trust)
@@ -141,8 +177,27 @@ class RemedySearch:
         expected = comparer.matching(expected, got, choices.with_plain_fusings(got))
         return comparer.count(choices.with_other_choices(expected, got), got)
 
-    def _time(self, rewrite: Rewrite) -> float:
-        return min(self._run(rewrite).seconds for _ in range(_TIMED_RUNS))
+    def _gives_the_models_bits(self, rewrite: Rewrite) -> bool:
+        """Runs the kernel with that rewrite, and allows for no open choice."""
+        oracle, module = self._investigation.oracle, self._workload.module
+        model = module.modelled(module.muladds) if rewrite.fmuladd == SPLIT else oracle.kernel
+        return self._workload.comparer.same(oracle.run(model), self._run(rewrite).snapshot)
+
+    def _times(self, rewrites: Sequence[Rewrite]) -> list[float]:
+        """Returns the least seconds of the kernel itself, and then with each rewrite.
+
+        They run in turns, so that other work on the machine slows them alike.
+        """
+        kernels, launch = [self._own_kernel(), *map(self._kernel, rewrites)], self._workload.launch
+        turns = [[self._device.run(x, launch).seconds for x in kernels] for _ in range(_TIMED_RUNS)]
+        return [min(times) for times in zip(*turns, strict=True)]
+
+    def _own_kernel(self) -> Source:
+        """Returns the kernel whose time is the unit of cost: as it ran, but never trusted."""
+        workload, module = self._workload, self._workload.module
+        if not workload.rewrite.trust:
+            return workload.as_run
+        return module.replacing((), workload.fmuladd) if module.lacks else workload.source
 
     def _run(self, rewrite: Rewrite) -> RunResult:
         return self._device.run(self._kernel(rewrite), self._workload.launch)

@@ -11,7 +11,7 @@ from softfloat.codegen.rewriter import Site
 from softfloat.jobs.compare.differences import Census, Difference, WrongValue
 from softfloat.jobs.compare.findings import Finding
 from softfloat.jobs.compare.open_sites import OpenSite
-from softfloat.jobs.compare.verdict import ALLOWED, CHANGED_BY_COMPILER, IDENTICAL
+from softfloat.jobs.compare.ruling import ALLOWED, CHANGED_BY_COMPILER, IDENTICAL, MISPLACED_TRUST
 from softfloat.reports.checks import Check
 from softfloat.reports.statistics import INTEGER
 from softfloat.reports.wording import Printed, counted, summary_counts
@@ -107,6 +107,8 @@ class Comparison(Printed):
     instructions: dict[int, str] = field(default_factory=dict)  # of sites with no source line
     open_sites: list[OpenSite] = field(default_factory=list)
     pin_options: list[str] = field(default_factory=list)  # these leave devices no choice there
+    pin_slowdown: float | None = None  # these two are like `slowdown` and `slowdown_in_integers`
+    pin_slowdown_in_integers: float | None = None
     rewrite_options: list[str] = field(default_factory=list)  # these make the device match
     remainder: int = 0  # the mismatches that they leave
     slowdown: float | None = None  # of that rewrite, by the device's timer
@@ -159,7 +161,8 @@ class Comparison(Printed):
         plain = (
             "kernel entry device against model global_size local_size ok verdict reason cause "
             "problem values nans operations mismatches fmuladd seconds accept ulp pin_options "
-            "rewrite_options remainder slowdown slowdown_in_integers runs notes"
+            "pin_slowdown pin_slowdown_in_integers rewrite_options remainder slowdown "
+            "slowdown_in_integers runs notes"
         )
         return {name: getattr(self, name) for name in plain.split()} | {
             "varies": self.varies is not None,
@@ -218,7 +221,7 @@ class Comparison(Printed):
             yield from lines[:_WITNESSES_SHOWN]
             if (more := len(lines) - _WITNESSES_SHOWN) > 0:
                 yield f"  and {counted(more, 'more site')}"
-            yield from self._command("To pin those results on every device:", self.pin_options)
+            yield from self._about_pinning("every device")
 
     def _about_sites(self) -> Iterator[str]:
         if self.cause and self.cause not in self.reason:
@@ -236,20 +239,30 @@ class Comparison(Printed):
                 yield f"    {shown[:200]}"
             yield from (f"  {line}" for line in witness if position < _WITNESSES_SHOWN)
         if self.against:
-            yield from self._command("To pin those results on both:", self.pin_options)
+            yield from self._about_pinning("both")
         aim = f"mends all but {self.remainder:,}" if self.remainder else "makes this device match"
         yield from self._command(f"A rewrite that {aim}:", self.rewrite_options)
         if self.slowdown and self.seconds:
-            cost = f"  With that, the kernel took {self.slowdown:.2f} times as long"
-            if self.slowdown_in_integers:
-                cost += f"; with no --trust, at best {self.slowdown_in_integers:.2f}"
-            elif self.slowdown * self.seconds < _BRIEF and "--trust" not in self.rewrite_options:
-                cost += "; a larger range may show that --trust costs less"
-            yield cost
+            is_brief = self.slowdown * self.seconds < _BRIEF
+            is_untried = "--trust" not in self.rewrite_options and self.cause != MISPLACED_TRUST
+            hint = "; a larger range may show that --trust costs less" * (is_brief and is_untried)
+            yield _cost(self.slowdown, self.slowdown_in_integers) + hint
+
+    def _about_pinning(self, devices: str) -> Iterator[str]:
+        yield from self._command(f"To pin those results on {devices}:", self.pin_options)
+        if self.pin_slowdown:
+            yield _cost(self.pin_slowdown, self.pin_slowdown_in_integers)
+        if "--trust" in self.pin_options:
+            yield "  Each further device needs its own --trust in that command"
 
     def _command(self, heading: str, options: list[str]) -> list[str]:
         command = shlex.join(["softfloat", "rewrite", self.kernel, *options])
         return [heading, f"  {command}"] if options else []
+
+
+def _cost(slowdown: float, in_integers: float | None) -> str:
+    cost = f"  With that, the kernel took {slowdown:.2f} times as long"
+    return f"{cost}; with no --trust, at best {in_integers:.2f}" if in_integers else cost
 
 
 def _named(site: Site) -> str:

@@ -9,12 +9,12 @@ from softfloat.codegen.rewriter import Site
 from softfloat.jobs.compare import moved_nans
 from softfloat.jobs.compare.binding import TAMINGS, has_only_mild_values
 from softfloat.jobs.compare.examination import Observation
-from softfloat.jobs.compare.open_sites import OpenSite
 from softfloat.jobs.compare.oracle import Oracle
-from softfloat.jobs.compare.remedy import Remedy, Rewrite
+from softfloat.jobs.compare.remedy import Remedy, Rewrite, trust_that_holds
 from softfloat.jobs.compare.report import BufferReport, Comparison
+from softfloat.jobs.compare.ruling import CHANGED_BY_COMPILER, IDENTICAL
 from softfloat.jobs.compare.store import Snapshot
-from softfloat.jobs.compare.verdict import CHANGED_BY_COMPILER, IDENTICAL, Conclusion, Investigation
+from softfloat.jobs.compare.verdict import Conclusion, Investigation
 from softfloat.jobs.compare.workload import Workload
 from softfloat.reports.wording import counted, listed
 
@@ -76,19 +76,23 @@ def finish(
     return report
 
 
-def add_open_sites(report: Comparison, oracle: Oracle, found: list[OpenSite]) -> None:
-    """Adds the sites at which devices may differ, and the rewrite that pins them."""
-    report.open_sites = found
-    add_pinning(report, oracle, [site for site, _ in found])
-
-
-def add_pinning(report: Comparison, oracle: Oracle, sites: Sequence[Site]) -> None:
+def add_pinning(
+    report: Comparison, oracle: Oracle, sites: Sequence[Site], conclusion: Conclusion
+) -> None:
     """Adds the rewrite that gives those sites the same results on every device."""
-    numbers, workload = {site.number for site in sites}, oracle.workload
+    workload = oracle.workload
     # A sum that has a body cannot be fused with a product.
-    if chosen := [site for site in workload.module.sites if site.number in numbers]:
-        rewrite = Rewrite(frozenset(chosen), workload.fmuladd)
+    if chosen := workload.module.among(sites):
+        trust = trust_that_holds(workload, conclusion.ruling.cause)
+        rewrite = Rewrite(frozenset(chosen), workload.fmuladd, trust)
         report.pin_options = _rewrite_options(workload, rewrite)
+
+
+def add_weighed_pinning(report: Comparison, workload: Workload, pinning: Remedy) -> None:
+    """Puts the cheapest rewrite that pins the open sites, with its cost, in the other's place."""
+    assert pinning.rewrite
+    report.pin_options = _rewrite_options(workload, pinning.rewrite)
+    report.pin_slowdown, report.pin_slowdown_in_integers = pinning.cost
 
 
 def add_remedy(report: Comparison, investigation: Investigation, remedy: Remedy) -> None:
@@ -97,9 +101,7 @@ def add_remedy(report: Comparison, investigation: Investigation, remedy: Remedy)
     report.remainder, report.sites = remedy.remainder, list(remedy.sites)
     if remedy.rewrite:
         report.rewrite_options = _rewrite_options(workload, remedy.rewrite)
-        if remedy.seconds and report.seconds:
-            report.slowdown = remedy.seconds / report.seconds
-            report.slowdown_in_integers = remedy.seconds_in_integers / report.seconds or None
+        report.slowdown, report.slowdown_in_integers = remedy.cost
     elif not remedy.remainder:
         report.notes.append(
             "The device matches when clang compiles the source, so the difference comes from its "
@@ -108,6 +110,9 @@ def add_remedy(report: Comparison, investigation: Investigation, remedy: Remedy)
     if remedy.remainder:
         left = counted(remedy.remainder, "mismatch", "es")
         report.notes.append(f"No rewrite mends it all: {left} would be left")
+    conclusion = investigation.conclusion
+    if conclusion.findings and not (remedy.rewrite or conclusion.is_accounted_for):
+        report.notes.append("The sites below differ when traced, but do not explain the buffers")
 
 
 def _rewrite_options(workload: Workload, rewrite: Rewrite) -> list[str]:
@@ -119,8 +124,12 @@ def _rewrite_options(workload: Workload, rewrite: Rewrite) -> list[str]:
         chosen = [site for site in module.sites if site.selector in places]
     fmuladd = rewrite.fmuladd if set(chosen) & set(module.muladds) else None
     options = module.rewriter_for(rewrite.trust).options(None if is_whole else chosen, fmuladd)
-    if workload.source.options:
-        options.append(f"--options={shlex.join(workload.source.options)}")
+    building = list(workload.source.options)
+    narrows = workload.source.form == "cl" and module.lacks and not rewrite.trust
+    if narrows and module.has_wide_pointers:  # --without alone would give a size_t of 32 bits
+        building.insert(0, "--target=spir64")
+    if building:
+        options.append(f"--options={shlex.join(building)}")
     return options
 
 

@@ -8,9 +8,8 @@ model gives them once it is handed the traced results.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache, cached_property
-from typing import NamedTuple
 
 from softfloat.checker.causes import NAN_BITS
 from softfloat.checker.flushing import FLUSHED
@@ -22,35 +21,17 @@ from softfloat.jobs.compare.evidence import GradedTrace, graded
 from softfloat.jobs.compare.findings import Finding
 from softfloat.jobs.compare.open_choices import OpenChoices
 from softfloat.jobs.compare.oracle import Oracle
+from softfloat.jobs.compare.ruling import ALLOWED, CHANGED_BY_COMPILER, IDENTICAL, WRONG, Ruling
 from softfloat.jobs.compare.runner import KernelRunner
 from softfloat.jobs.compare.source_probe import probed_trace
 from softfloat.jobs.compare.store import Snapshot
 from softfloat.jobs.compare.traces import KernelTrace
-from softfloat.reports.checks import VERDICTS
+from softfloat.jobs.compare.trust_check import TrustCheck
 from softfloat.reports.wording import counted
 from softfloat.tolerance.sites import allowance
 
-IDENTICAL, ALLOWED, WRONG = VERDICTS
-CHANGED_BY_COMPILER = "the device's compiler changed what the kernel computes"
-MISPLACED_TRUST = "the trust does not hold here"
 _TOO_MANY_FOR_CHANCE = 8  # unlike values that a fault must give, if allowed errors could too
-
-
-class Ruling(NamedTuple):
-    """A ruling is a verdict with its reason, or the reason why there is none."""
-
-    verdict: str | None
-    reason: str
-    cause: str | None = None  # if one cause accounts for all the buffers
-
-
 _UNDECIDED = Ruling(None, "the comparison was cut short")
-_TRUST_FAILS = Ruling(
-    WRONG,
-    f"{MISPLACED_TRUST}: the same sites are right in integers. Is the survey of another device "
-    "or driver?",
-    MISPLACED_TRUST,
-)
 _TOO_LARGE = Ruling(None, "the launch is too large to trace whole: try a smaller range or group")
 
 
@@ -84,10 +65,11 @@ class Investigation:
 
     def decide(self) -> None:
         """Fills in the conclusion, by the first of these steps that gives a ruling."""
+        trust = TrustCheck(self.oracle, self.device, self.progress)
         self.conclusion.ruling = (
-            self._if_trust_fails_in_whole()
+            trust.in_whole(self.conclusion.expected, self.got)
             or self._if_choices_and_findings_suffice()
-            or self._if_trust_fails_in_part()
+            or trust.in_part(self._adopts_account_of)
             or self._if_too_large()
             or self._if_fused_without_permission()
             or self._if_a_site_is_wrong()
@@ -177,44 +159,13 @@ class Investigation:
         allowed = Ruling(ALLOWED, "it differs, but only as OpenCL's rules allow")
         return self._if_a_site_is_wrong() or allowed
 
-    def _if_trust_fails_in_whole(self) -> Ruling | None:
-        """Gives a verdict on a kernel whose every site has a trusted rewrite, and so no leeway."""
-        workload, conclusion = self.oracle.workload, self.conclusion
-        module = workload.module
-        is_whole = len(workload.replaced) == len(module.sites) and not module.unmodelled
-        if not (workload.rewrite.trust and is_whole):
-            return None
-        if self._comparer.same(conclusion.expected, self.got):
-            return None
-        if not self.device:
-            return Ruling(WRONG, f"{MISPLACED_TRUST}, or {CHANGED_BY_COMPILER}")
-        if self._comparer.same(conclusion.expected, self._in_integers(self.device)):
-            return _TRUST_FAILS
-        reason = f"it differs even without --trust, so {CHANGED_BY_COMPILER}"
-        return Ruling(WRONG, reason, CHANGED_BY_COMPILER)
-
-    def _if_trust_fails_in_part(self) -> Ruling | None:
-        """Gives a verdict if all is accounted for once the trusted sites are in integers."""
-        # Under fast maths, a compiler may treat the other sites differently in the two kernels.
-        if (
-            not (self.oracle.workload.rewrite.trust and self.device)
-            or self.oracle.tracer.permissions
-        ):
-            return None
-        other = Investigation(
-            self.oracle, self._in_integers(self.device), self.device, self.progress
-        )
+    def _adopts_account_of(self, got: Snapshot) -> bool:
+        """Tells whether other buffers can be accounted for, and if so takes their findings."""
+        other = Investigation(self.oracle, got, self.device, self.progress)
         if not other._if_choices_and_findings_suffice():
-            return None
+            return False
         self.conclusion.findings = other.conclusion.findings
-        return _TRUST_FAILS
-
-    def _in_integers(self, device: KernelRunner) -> Snapshot:
-        """Returns the device's buffers when the same sites are replaced, but nothing is trusted."""
-        self.progress("Running the rewrite without --trust")
-        workload = self.oracle.workload
-        kernel = workload.module.replacing(workload.replaced, workload.fmuladd)
-        return device.run(kernel, workload.launch).snapshot
+        return True
 
     def _if_a_site_is_wrong(self) -> Ruling | None:
         wrong = sum(not finding.allowed for finding in self.conclusion.findings)
@@ -248,10 +199,7 @@ class Investigation:
         """Gives a verdict if another model gives the buffers, by judging its operations."""
         self.progress("Looking for a cause")
         conclusion, tracer, workload = self.conclusion, self.oracle.tracer, self.oracle.workload
-        any_nan = replace(
-            self._comparer, tolerance=replace(self._comparer.tolerance, nan_bits=False)
-        )
-        if any_nan.same(conclusion.expected, self.got):
+        if self._comparer.any_nan.same(conclusion.expected, self.got):
             return Ruling(ALLOWED, "only the bits of NaNs differ, which OpenCL allows", NAN_BITS)
         if not (cause := fitting_cause(self.oracle, self.choices, self.got)):
             return None

@@ -11,7 +11,6 @@ from typing import Any
 from softfloat.codegen.ir.source import Source
 from softfloat.codegen.rewriter import Site
 from softfloat.codegen.rewriter.modes import modes_of
-from softfloat.codegen.rewriter.without import has_wide_pointers
 from softfloat.devices.base import Traits
 from softfloat.devices.grid import Grid
 from softfloat.errors import SoftfloatError
@@ -46,9 +45,8 @@ class Workload:
     ) -> None:
         self.inputs, self.matching, self.rewrite = inputs, matching, rewrite
         arithmetic = BodyOptions(matching.profile, matching.ftz)
-        self.module = module = ModelledKernel(view.kernel, arithmetic, source)
-        self._lacking = view.lacks
-        module.lacks = _types_to_remove(module, view, rewrite)
+        self._lacking, lacks = view.lacks, _types_to_remove(view, rewrite)
+        self.module = module = ModelledKernel(view.kernel, arithmetic, source, lacks)
         self.source = replace(source, entry=module.entry.name)
         self.names = [label(*pair) for pair in enumerate(module.entry.parameters)]
         sizes = inputs.global_size, inputs.local_size
@@ -56,6 +54,7 @@ class Workload:
             store, [], Grid.of(*sizes, module.entry.required_group, _LARGEST_GROUP)
         )
         _require_plain_range(module, self.launch.grid)
+        self.replaced = module.chosen(rewrite.all_ops, rewrite.only) if rewrite.is_wanted else []
         self.bind()
 
         modes = modes_of(module.rewriter.module)
@@ -71,11 +70,16 @@ class Workload:
         )
 
         # The device runs `as_run`, in which the model's bodies stand at the `replaced` sites.
-        self.replaced = module.chosen(rewrite.all_ops, rewrite.only) if rewrite.is_wanted else []
         self.fmuladd = matching.fmuladd or FUSED  # what a replaced fmuladd does
         self.as_run = self.source
         if rewrite.is_wanted:
             self.as_run = module.fitted(self.replaced, self.fmuladd, rewrite.trust)
+
+    @property
+    def is_wholly_trusted(self) -> bool:
+        """Tells whether every operation has a trusted rewrite, which fixes even the NaNs' bits."""
+        is_whole = len(self.replaced) == len(self.module.sites) and not self.module.unmodelled
+        return is_whole and self.rewrite.trust is not None
 
     def bind(self, taming: int = 0) -> None:
         """Makes the arguments, with generated floats as `TAMINGS[taming]` says."""
@@ -89,7 +93,8 @@ class Workload:
         for i, (array, _) in buffers.items():
             stored[i] = StoredBuffer(self.names[i], array.nbytes, store.put_array(array))
         self.launch = Launch(store, stored, grid)
-        tolerance = Tolerance(nan_bits=self.matching.nan_bits, ulps=self.matching.ulp)
+        nan_bits = self.matching.nan_bits or self.is_wholly_trusted
+        tolerance = Tolerance(nan_bits=nan_bits, ulps=self.matching.ulp)
         self.comparer = Comparer(store, buffers, tolerance)
 
     @contextmanager
@@ -120,13 +125,9 @@ class Workload:
         return {i: store.array(digest, buffers[i].array) for i, digest in snapshot.items()}
 
 
-def _types_to_remove(
-    module: ModelledKernel, view: DeviceView, rewrite: RewriteRequest
-) -> frozenset[Format]:
+def _types_to_remove(view: DeviceView, rewrite: RewriteRequest) -> frozenset[Format]:
     """Returns the types that were named and, with --all-ops, all that the device lacks."""
     lacks = rewrite.lacks | (view.lacks if rewrite.all_ops else frozenset())
-    if has_wide_pointers(module.rewriter.module):  # this device has them, as its own size_t
-        return lacks - {I64}
     return lacks | (view.lacks & {I64}) if lacks else lacks
 
 

@@ -46,6 +46,17 @@ def test_a_driver_without_halves_runs_a_kernel_without_them(compared):
     assert "Rewritten first: 4 of 5 sites" in str(report)
 
 
+def test_the_advised_rewrite_keeps_the_devices_size_t(tmp_path, cli):
+    require_tools("clang-15", "llvm-as-15")
+    require_device("opencl")
+    (path := tmp_path / "k.cl").write_text(
+        "kernel void k(global float *a) { size_t i = get_global_id(0); a[i] = a[i] * a[i] + 1; }"
+    )
+    options = compare(path, ["everyday"], 256, device="opencl", without="f64").pin_options
+    assert cli("rewrite", path, *options, "-o", tmp_path / "k.ll")[0] == 0
+    assert 'target triple = "spir64' in (tmp_path / "k.ll").read_text()
+
+
 def test_a_vulkan_device_without_doubles_halves_or_int64(compared, tmp_path, monkeypatch):
     require_device("vulkan")
     (tmp_path / "sitecustomize.py").write_text(HIDING)

@@ -114,6 +114,7 @@ def test_a_difference_that_no_site_explains(site, from_source):
     assert (report.ok, report.sites, report.remainder) == (False, [], report.mismatches)
     assert "compiler changed what the kernel computes" in str(report)
     assert "65,535 turns" in str(report)
+    assert not report.rewrite_options
 
 
 def test_a_site_is_blamed_beside_a_builtin_that_is_only_inexact(from_source):
