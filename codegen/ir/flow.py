@@ -19,7 +19,7 @@ Incoming = list[tuple[str, str]]  # of a phi: each value, with the label of the 
 _INDENT = "\n  "
 
 
-class Loop(NamedTuple):
+class NaturalLoop(NamedTuple):
     in_order: list[str]  # its blocks in reverse postorder, those of inner loops included
     before: str  # the block that jumps into it, of which LLVM's simple form has only one
 
@@ -95,7 +95,7 @@ class Flow:
                 finished.append(path.pop()[0])
         return finished[::-1]
 
-    def loops(self) -> list[Loop]:
+    def loops(self) -> list[NaturalLoop]:
         """Returns the natural loops. An outer one comes before those inside it."""
         order, before = self.in_order(), self.predecessors()
         bit = {label: 1 << position for position, label in enumerate(order)}
@@ -108,13 +108,13 @@ class Flow:
                     and_, (dominators[x] for x in before[label])
                 )
 
-        def loop_at(header: str) -> Loop | None:
+        def loop_at(header: str) -> NaturalLoop | None:
             latches = [x for x in before[header] if dominators[x] & bit[header]]
             if not latches:
                 return None
             inside = reachable(lambda x: latches if x == header else before[x], header)
             entry = next(x for x in before[header] if x not in inside)
-            return Loop(sorted(inside, key=bit.__getitem__), entry)
+            return NaturalLoop(sorted(inside, key=bit.__getitem__), entry)
 
         return list(filter(None, map(loop_at, order)))
 

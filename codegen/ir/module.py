@@ -223,9 +223,9 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def reachable(used_by: Callable[[T], Iterable[T]], entry: T) -> set[T]:
-    """Returns the entry and all that it uses, directly or not."""
-    reached, pending = {entry}, [entry]
+def reachable(used_by: Callable[[T], Iterable[T]], *entries: T) -> set[T]:
+    """Returns the entries and all that they use, directly or not."""
+    reached, pending = set(entries), list(entries)
     while pending:
         new = set(used_by(pending.pop())) - reached
         reached |= new

@@ -3,7 +3,8 @@
 The `library` puts steps at the sites that the device has `methods` for. `flattening` has LLVM bring
 them into plain view. Where a step is right only away from the subnormals, `regions` finds the code
 that can be computed twice, `quanta` chooses its tests, and `guarding` gives it a quick copy. `nans`
-then mends each NaN that can be seen, `hiding` hides constants, and every step gets its final form.
+then mends each NaN that can be seen. `bit_edits` and `hiding` keep later compilers from changing
+any result, and every step gets its final form.
 """
 
 from __future__ import annotations
@@ -16,12 +17,14 @@ from softfloat.codegen.ir.module import Module
 from softfloat.codegen.ir.statements import Statement
 from softfloat.codegen.ir.types import mentions_float
 from softfloat.codegen.printers.llvm_bodies import NO_FLOAT
+from softfloat.codegen.rewriter.trusted.bit_edits import keep_in_integers
 from softfloat.codegen.rewriter.trusted.flattening import flattened
 from softfloat.codegen.rewriter.trusted.guarding import Guard
 from softfloat.codegen.rewriter.trusted.hiding import Hiding
 from softfloat.codegen.rewriter.trusted.library import StepLibrary
-from softfloat.codegen.rewriter.trusted.nans import Settling, hide_edited_bits
+from softfloat.codegen.rewriter.trusted.nans import Settling
 from softfloat.codegen.rewriter.trusted.regions import Regions
+from softfloat.errors import SoftfloatError
 
 __all__ = ["StepLibrary", "with_own_instructions"]
 _NEVER_UNROLLED = '!{!"llvm.loop.unroll.disable"}'
@@ -29,8 +32,10 @@ _NEVER_UNROLLED = '!{!"llvm.loop.unroll.disable"}'
 
 def with_own_instructions(module: Module, library: StepLibrary, passes: Passes) -> Module:
     """Finishes a module whose sites call the library's functions, which are not yet completed."""
+    if any("blockaddress" in statement.rest for statement in module.statements):
+        raise SoftfloatError(f"{passes.name} takes a label's address: give --all-ops, not --trust")
     needs_tests = any(step.needs_test for step in library.steps.values())
-    module = flattened(module.without(syntax.RELAXATIONS), passes, unrolls=needs_tests)
+    module = flattened(module.without(syntax.RELAXATIONS), passes, needs_tests)
     attributes, node = Metadata(module).attributes, module.unused_node()
 
     def is_pure(symbol: str) -> bool:
@@ -47,7 +52,7 @@ def with_own_instructions(module: Module, library: StepLibrary, passes: Passes) 
                 Guard(flow, region, library, quick).rewrite(node)
             Settling(flow, library, quick).rewrite()
             if NO_FLOAT not in attributes(function):
-                hide_edited_bits(flow, library)
+                keep_in_integers(flow, library)
             Hiding(module, function, flow, library).rewrite()
             bodies[function] = [_in_final_form(s, library, s.name in quick) for s in flow.body]
     module = module.with_bodies(bodies).with_loop_node(node, _NEVER_UNROLLED)

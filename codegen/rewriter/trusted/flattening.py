@@ -16,21 +16,24 @@ from functools import cache
 from softfloat.codegen.ir.flow import Flow, with_loop_properties
 from softfloat.codegen.ir.llvm_tools.passes import Passes
 from softfloat.codegen.ir.module import KERNEL_CONVENTIONS, Module, ParsedFunction, reachable
-from softfloat.codegen.ir.statements import CALLS, Statement
+from softfloat.codegen.ir.statements import CALLS
 from softfloat.codegen.ir.types import mentions_float
-from softfloat.codegen.rewriter.trusted.arrays import ADDRESSING
+from softfloat.codegen.rewriter.trusted.unrolling import is_small_array, latches_to_unroll
+from softfloat.codegen.rewriter.trusted.values import is_remark
 
 _LARGEST_INLINED = 50_000  # statements, with those of all that the function calls
-_LARGEST_ARRAY = 256  # elements; a device keeps no more than this in registers
+_NEVER_INLINED = KERNEL_CONVENTIONS | {"weak", "linkonce"}  # a linker may replace the last two
 _ROUNDS = 3  # an inner loop's length may be known only once the outer one is unrolled
 _TIDY = ("sroa", "sccp", "simplifycfg", "dce")
 _SHAPE_LOOPS = ("loop-simplify", "lcssa", "instnamer")
 # The kernel's own wishes are hidden meanwhile, or its fallback would be unrolled too.
 _WISH, _HIDDEN_WISH = '!"llvm.loop.unroll.', '!"softfloat.loop.unroll.'
 _UNROLL, _NO_WISH = '!{!"llvm.loop.unroll.full"}', '!{!"softfloat.loop"}'
+_UNDEFINED = re.compile(r"(?<= )(?:undef|poison)(?=[,>)]|$)", re.MULTILINE)
+_MAKERS_OF_LANES = ("insertelement", "shufflevector", "phi", "select", "call")
 
 
-def flattened(module: Module, passes: Passes, unrolls: bool) -> Module:
+def flattened(module: Module, passes: Passes, has_tests: bool) -> Module:
     """Returns the module in that form, with its loops in LLVM's simple, closed form."""
     module = module.without(["noinline", "optnone"])
     module = module.replaced(
@@ -38,11 +41,13 @@ def flattened(module: Module, passes: Passes, unrolls: bool) -> Module:
     )
     text = str(module).replace(_WISH, _HIDDEN_WISH)
     text = passes.run(text, "always-inline", *_TIDY, "loop-rotate", *_TIDY, *_SHAPE_LOOPS)
-    for _ in range(_ROUNDS if unrolls else 0):
+    for _ in range(_ROUNDS if has_tests else 0):
         if (marked := _marked_for_unrolling(Module.parse(text))) is None:
             break
         text = passes.run(str(marked), "loop-unroll", *_TIDY, *_SHAPE_LOOPS)
         text = text.replace(_UNROLL, _NO_WISH)  # a loop of unknown length stays as it was
+    if has_tests and _UNDEFINED.search(text):
+        text = passes.run(str(_with_defined_lanes(Module.parse(text))), "instnamer")
     return Module.parse(text.replace(_HIDDEN_WISH, _WISH))
 
 
@@ -68,50 +73,33 @@ def _inlined(module: Module) -> Iterator[ParsedFunction]:
 
     for name in {callee for callees in calls.values() for callee in callees}:
         function = module.defined[name]
-        if size(name) <= _LARGEST_INLINED and KERNEL_CONVENTIONS.isdisjoint(
-            function.signature.words
-        ):
+        if size(name) <= _LARGEST_INLINED and _NEVER_INLINED.isdisjoint(function.signature.words):
             yield function
 
 
 def _marked_for_unrolling(module: Module) -> Module | None:
-    """Marks the loops that index a small private array of floats, or returns None if none does."""
-    node, bodies = module.unused_node(), {}
+    """Marks the loops that are to be unrolled, or returns None if there is none."""
+    node, flows = module.unused_node(), {}
     for function in module.defined.values():
-        if not any(_is_small_array(s) for s in function.body):
-            continue
-        flow = Flow.of(function)
-        indices, before = _indices(flow), flow.predecessors()
-        for loop in flow.loops():
-            if any(s.opcode == "phi" and s.name in indices for s in flow.blocks[loop.header]):
-                for block in (
-                    flow.blocks[latch] for latch in loop.labels.intersection(before[loop.header])
-                ):
-                    block[-1] = with_loop_properties(block[-1], node)
-                bodies[function] = flow
-    if not bodies:
-        return None
-    return module.with_bodies({f: flow.body for f, flow in bodies.items()}).with_loop_node(
-        node, _UNROLL
+        if any(map(is_small_array, function.body)):
+            flow = Flow.of(function)
+            for block in (flow.blocks[latch] for latch in list(latches_to_unroll(flow))):
+                block[-1], flows[function] = with_loop_properties(block[-1], node), flow
+    marked = module.with_bodies({function: flow.body for function, flow in flows.items()})
+    return marked.with_loop_node(node, _UNROLL) if flows else None
+
+
+def _with_defined_lanes(module: Module) -> Module:
+    """Puts zeros in the lanes that a kernel leaves undefined.
+
+    A test reads every lane, and no branch may depend on poison. `freeze` would do, but older
+    translators to SPIR-V reject it.
+    """
+    return module.replaced(
+        {
+            s: [s.with_text(_UNDEFINED.sub("zeroinitializer", s.opcode + s.rest))]
+            for s in module.statements
+            if s.opcode in _MAKERS_OF_LANES and _UNDEFINED.search(s.rest) and not is_remark(s)
+            if mentions_float(s.rest) or " x i" in s.rest
+        }
     )
-
-
-def _is_small_array(statement: Statement) -> bool:
-    if statement.opcode != "alloca" or not (
-        "%" in statement.rest or mentions_float(statement.rest)
-    ):
-        return False
-    return math.prod(map(int, re.findall(r"(\d+) x ", statement.rest))) <= _LARGEST_ARRAY
-
-
-def _indices(flow: Flow) -> set[str]:
-    """Returns the values from which places in the small arrays are computed."""
-    places = {s.name for s in flow.instructions() if _is_small_array(s)}
-    sources: dict[str, list[str]] = {"": []}
-    for statement in flow.instructions(flow.in_order()):
-        if statement.opcode in ADDRESSING and places.intersection(statement.uses):
-            places.add(statement.name)
-            sources[""].append(statement.name)
-        if statement.name and statement.opcode not in ("load", *CALLS):
-            sources[statement.name] = statement.uses
-    return reachable(lambda name: sources.get(name, ()), "")

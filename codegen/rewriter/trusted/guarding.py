@@ -29,7 +29,7 @@ from softfloat.codegen.rewriter.trusted import quanta
 from softfloat.codegen.rewriter.trusted.library import StepLibrary
 from softfloat.codegen.rewriter.trusted.methods import Rule, is_tiny, pattern_above
 from softfloat.codegen.rewriter.trusted.quanta import Definition
-from softfloat.codegen.rewriter.trusted.regions import Region
+from softfloat.codegen.rewriter.trusted.regions import CodeRegion
 from softfloat.codegen.rewriter.trusted.steps import RARELY, in_any_lane
 from softfloat.codegen.rewriter.trusted.values import moved
 
@@ -37,7 +37,9 @@ from softfloat.codegen.rewriter.trusted.values import moved
 class Guard:
     """Rewrites one region of a function. `quick` collects the copy's steps, and the new calls."""
 
-    def __init__(self, flow: Flow, region: Region, library: StepLibrary, quick: set[str]) -> None:
+    def __init__(
+        self, flow: Flow, region: CodeRegion, library: StepLibrary, quick: set[str]
+    ) -> None:
         self._flow, self._library, self._quick = flow, library, quick
         self._labels, self._before, self._leaving = region
         self._header, labels = region.labels[0], set(region.labels)
@@ -47,8 +49,8 @@ class Guard:
         own = [*self._labels, *(s.name for s in flow.instructions(self._labels) if s.name)]
         self._names = {name: f"{name}.quick" for name in own} | {self._before: self._enter}
         self._targets = {*map(self._names.get, labels), *self._checks.values()}
-        tests = quanta.tests(_definitions(flow.instructions(self._labels), library))
-        self._tests = {value.name: (value, quantum) for value, quantum in tests.items()}
+        self._tests = quanta.tests(_definitions(flow.instructions(self._labels), library))
+        self._tested = {value.name: value for value in self._tests if value.name in self._names}
 
         self._blocks: dict[str, list[Statement]] = {}  # the new ones
         self._arrivals = defaultdict[str, Incoming](list)  # the doubt on each edge into them
@@ -57,8 +59,8 @@ class Guard:
     def rewrite(self, never_unrolled: str) -> None:
         """Adds the copy. `never_unrolled` is the node that the original's loops get."""
         self._begin(self._enter, "false")
-        for name in (x for x in self._tests if x not in self._names):
-            self._test(name)
+        for value in (x for x in self._tests if x.name not in self._tested):
+            self._test(value)
         self._end(instruction(f"br label {self._names[self._header]}"))
         for label in self._labels:
             self._copy(label)
@@ -91,7 +93,7 @@ class Guard:
                     if x.name[0] == "%" and x.name not in fresh:
                         fresh[x.name] = Value(x.type, self._new_name())
                         self._quick.add(fresh[x.name].name)
-                        yield call(fresh[x.name].name, self._library.hiding(x.type), [x])
+                        yield call(fresh[x.name].name, self._library.untraceable(x.type), [x])
                 statement = with_operands(statement, [fresh.get(x.name, x) for x in operands])
                 fresh[statement.name] = Value(step.request.result, statement.name)
             yield statement
@@ -107,8 +109,8 @@ class Guard:
                     self._doubt_if(
                         step.doubt, Value(step.request.result, copy.name), *copy.parse().operands
                     )
-            if statement.name in self._tests:
-                self._test(statement.name)
+            if statement.name in self._tested:
+                self._test(self._tested[statement.name])
         jump = jump.renamed(self._names | self._checks)
         if label in self._leaving:
             condition, first, second = jump.parse().operands
@@ -137,10 +139,9 @@ class Guard:
         for target in (x for x in jump.uses if x in self._targets):
             self._arrivals[target].append((self._doubt, self._label))
 
-    def _test(self, name: str) -> None:
+    def _test(self, value: Value) -> None:
         """Doubts a value that is not zero, and is too small to be sure of having its quantum."""
-        value, quantum = self._tests[name]
-        bound = pattern_above(quanta.format_of(value), quantum)
+        bound = pattern_above(quanta.format_of(value), self._tests[value])
 
         def write(builder: Builder, x: Value) -> Value:
             return in_any_lane(builder, is_tiny(builder, x, bound))
@@ -148,7 +149,7 @@ class Guard:
         test = self._library.helper(
             f"softfloat_is_tiny_{value.type.suffix}_{bound:x}", [value.type], write
         )
-        self._doubt_if(test, Value(value.type, self._names.get(name, name)))
+        self._doubt_if(test, Value(value.type, self._names.get(value.name, value.name)))
 
     def _doubt_if(self, test: Callee, *operands: Value) -> None:
         self._blocks[self._label].append(call(found := self._new_name(), test, operands))

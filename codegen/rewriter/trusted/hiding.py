@@ -19,7 +19,7 @@ from softfloat.codegen.ir.statements import Statement
 from softfloat.codegen.ir.types import INT, LONG, Value
 from softfloat.codegen.printers.llvm_bodies import CPUS
 from softfloat.codegen.rewriter.trusted.arrays import ADDRESSING
-from softfloat.codegen.rewriter.trusted.library import HIDDEN, StepLibrary
+from softfloat.codegen.rewriter.trusted.library import UNTRACEABLE, StepLibrary
 from softfloat.codegen.rewriter.trusted.methods import COMPARISONS, Rule
 from softfloat.codegen.rewriter.trusted.nans import SETTLE
 from softfloat.codegen.rewriter.trusted.quanta import format_of
@@ -57,7 +57,11 @@ class Hiding:
             and _GLOBAL_ID not in self._module.functions
         ):
             return
-        users = reachable(self._moves_into, None) if folds else set()
+        users = (
+            reachable(self._moves_into, *filter(self._is_sink, flow.instructions()))
+            if folds
+            else set()
+        )
         changed = {}
         for statement in flow.instructions():
             if statement in users or self._must_look_unlike(statement):
@@ -75,39 +79,49 @@ class Hiding:
             rest = (x for s in block for x in (changed.get(s, s), *with_hidden(s.name)))
             flow.blocks[label], start = phis_first([*start, *rest]), []
 
-    def _moves_into(self, statement: Statement | None) -> list[Statement]:
-        """Returns the moves that make a statement's floats or, for None, all that compute."""
-        if statement:
-            sources = (self._made.get(x.name) for x in _floats(statement))
-            return [source for source in sources if source and _passes_on(source)]
-        # A store counts, since a compiler may pass its value on to a load.
-        stores = [s for s in self._flow.instructions() if s.opcode == "store" and _floats(s)]
-        return [*stores, *filter(self._library.computes, self._flow.instructions())]
+    def _is_sink(self, statement: Statement) -> bool:
+        """Tells whether an instruction computes with floats, or stores one that a load may get."""
+        is_store = statement.opcode == "store" and bool(_floats(statement))
+        return is_store or self._library.computes(statement)
+
+    def _moves_into(self, statement: Statement) -> list[Statement]:
+        """Returns the moves that make a statement's floats."""
+        sources = (self._made.get(x.name) for x in _floats(statement))
+        return [source for source in sources if source and _passes_on(source)]
 
     def _operands(self, statement: Statement, folds: bool) -> list[Value]:
         """Returns a statement's operands, with those hidden that must be."""
         operands = [Value(x.type, x.name) for x in statement.parse().operands]
-        step = self._library.step_of(statement)
-        may_show = step is not None  # one constant, if it leaves nothing to simplify
-        for position, operand in enumerate(operands if folds else ()):
-            if may_show and step and _is_harmless(operand, step.request.meaning.function, position):
-                may_show = False
-            elif is_float(operand.type) and not self._is_unknown(operand):
-                operands[position] = self._hide(operand, "xor")
+        shown = self._harmless_constant(statement, operands)
+        for position, x in enumerate(operands if folds else ()):
+            if position != shown and is_float(x.type) and not self._is_unknown(x):
+                operands[position] = self._hide(x, "xor")
         if self._must_look_unlike(statement):
             operands[-1] = self._hide(operands[-1], "add")
         return operands
+
+    def _harmless_constant(self, statement: Statement, operands: list[Value]) -> int | None:
+        """Returns the position of one constant in a step that leaves nothing to simplify."""
+        step = self._library.step_of(statement)
+        if step is None or not is_float(operands[0].type) or self._cancels(operands[0]):
+            return None  # such a compiler would take x * 3 + x * -3 for 0
+        function = step.request.meaning.function
+        return next((i for i, x in enumerate(operands) if _is_harmless(x, function, i)), None)
+
+    def _cancels(self, operand: Value) -> bool:
+        """Tells whether the compiler takes a difference of equal floats of that type for 0."""
+        return self._library.methods.level("cancel", format_of(operand)) < Level.NORMAL
 
     def _must_look_unlike(self, statement: Statement) -> bool:
         """Tells whether the compiler must not see which value a step's last operand is."""
         step, methods = self._library.step_of(statement), self._library.methods
         if step is None or not is_float(step.request.operands[0]):
             return False
-        fmt = format_of(statement.parse().operands[0])
+        first = statement.parse().operands[0]
         if not step.request.result.has_float:
+            fmt = format_of(first)
             return methods.level("select", fmt) < methods.least(COMPARISONS, fmt)
-        may_cancel = step.request.meaning.function in ("sub", "fneg")
-        return may_cancel and methods.level("cancel", fmt) < Level.NORMAL
+        return step.request.meaning.function in ("sub", "fneg") and self._cancels(first)
 
     def _is_unknown(self, value: Value) -> bool:
         if (statement := self._made.get(value.name)) is None:
@@ -153,16 +167,14 @@ class Hiding:
         elif triple.startswith("nvptx"):
             source = declared(_THREAD_ID, INT, [])
         else:
-            size, convention = (
-                INT if triple.split("-")[0] == "spir" else LONG,
-                self._library.convention,
+            size = INT if triple.split("-")[0] == "spir" else LONG
+            source = declared(
+                _GLOBAL_ID, size, [INT], self._library.convention, "nounwind readnone"
             )
-            source = declared(_GLOBAL_ID, size, [INT], convention, "nounwind readnone")
+        dimension = [Value(INT, "0")] if source.name == _GLOBAL_ID else []
 
         def write(builder: Builder) -> Value:
-            n = builder.resized(
-                builder.call(source, [Value(INT, "0")] * (source.name == _GLOBAL_ID)), INT
-            )
+            n = builder.resized(builder.call(source, dimension), INT)
             return builder.binary("and", builder.binary("mul", n, builder.binary("add", n, 1)), 1)
 
         return self._library.helper("softfloat_unknown_zero", [], write)
@@ -173,12 +185,12 @@ def _floats(statement: Statement) -> list[Value]:
 
 
 def _passes_on(statement: Statement) -> bool:
-    return bool(moved(statement)) or SETTLE in statement.rest or HIDDEN in statement.rest
+    return bool(moved(statement)) or SETTLE in statement.rest or UNTRACEABLE in statement.rest
 
 
 def _is_harmless(value: Value, function: str, position: int) -> bool:
     """Tells whether an operand is a constant that gives a compiler no reason to change a step."""
-    numbers, (least, most) = is_float(value.type) and literals(value), _ORDINARY
+    numbers, (least, most) = literals(value), _ORDINARY
     if not (numbers and all(least <= abs(x) <= most for x in numbers)):
         return False
     return position == 0 if function == "div" else all(abs(x) != 1 for x in numbers)

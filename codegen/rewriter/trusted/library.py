@@ -23,7 +23,7 @@ from softfloat.codegen.rewriter.trusted.methods import (
 from softfloat.codegen.rewriter.trusted.steps import Step
 from softfloat.model.models import Model
 
-HIDDEN = "softfloat_hidden"  # starts the name of each function that `hiding` gives
+UNTRACEABLE = "softfloat_untraceable"  # starts the name of each function of that name
 _STEP = re.compile(r'@"?(softfloat_own_\w+)')
 _PURE = "nounwind readnone"
 _SLOW = ("div", "sqrt")  # LLVM must not move these to where the kernel would skip them
@@ -60,10 +60,10 @@ class StepLibrary(BodyLibrary):
             )
         return self._helpers[name]
 
-    def hiding(self, kind: Type) -> Callee:
+    def untraceable(self, kind: Type) -> Callee:
         """Returns a function that gives a float back, in a form that no compiler can trace."""
         return self.helper(
-            f"{HIDDEN}_{kind.suffix}",
+            f"{UNTRACEABLE}_{kind.suffix}",
             [kind],
             lambda builder, x: own_arithmetic(builder, kind).hidden(x),
         )

@@ -53,7 +53,7 @@ class Method(NamedTuple):
     @property
     def is_sure(self) -> bool:
         """Tells whether it is right for all operands."""
-        return not self.floors
+        return not (self.floors or self.doubt)
 
 
 def least_exponent(fmt: Float) -> int:
@@ -174,7 +174,7 @@ class Methods(NamedTuple):
                 by_corrector(Corrector.root), (deep,), doubt=by_corrector(Corrector.doubts_root)
             )
         quotient, doubt = by_corrector(Corrector.quotient), by_corrector(Corrector.doubts_quotient)
-        if is_fused:
+        if is_fused and not self.flushes:  # the check holds for a subnormal divisor or quotient
             return Method(quotient, (deep, None), doubt=doubt)
         return Method(quotient, (deep, floor), doubt=partial(_or_has_short_half, doubt))
 
@@ -237,7 +237,7 @@ def _may_be_flushed(builder: Builder, result: Value, first: Value, *_others: Val
 
 
 def _or_has_short_half(doubt: Writer, builder: Builder, result: Value, *operands: Value) -> Value:
-    """Also doubts a quotient whose low half, in Dekker's product, may be subnormal."""
+    """Also doubts a quotient that is subnormal, or whose low half in Dekker's product may be."""
     fmt = own_arithmetic(builder, result.type).format
     is_short = is_tiny(builder, result, pattern_above(fmt, least_exponent(fmt)))
     return builder.binary("or", doubt(builder, result, *operands), is_short)

@@ -58,6 +58,14 @@ def tests(definitions: Mapping[str, Definition]) -> dict[Value, int]:
     return analysis.loosest_tests()
 
 
+def _bare(value: Value) -> Value:
+    return Value(value.type, value.name)  # without the attributes that it has as an argument
+
+
+def _is_constant(value: Value) -> bool:
+    return value.name[0] != "%"
+
+
 def _quantum_of(number: float) -> int:
     if number == 0 or not math.isfinite(number):
         return _ANY
@@ -68,7 +76,7 @@ def _quantum_of(number: float) -> int:
 class _Analysis:
     def __init__(self, definitions: Mapping[str, Definition]) -> None:
         self._definitions = definitions
-        self._tested: set[str] = set()  # those that have a rule, and need a test all the same
+        self._tested: set[Value] = set()  # those that have a rule, and need a test all the same
         self._quanta: dict[str, int] = {}
         self.lean = 0  # how much more than half the least exponent a test may ask for
         self._degrees: dict[str, int] = {}  # how many values each is roughly the product of
@@ -78,10 +86,10 @@ class _Analysis:
             self._degrees[name] = max([sum(degrees[:2]), *degrees[2:]] if is_product else degrees)
 
     def _degree(self, value: Value) -> int:
-        return self._degrees.get(value.name, int(value.name[0] == "%"))
+        return self._degrees.get(value.name, int(not _is_constant(value)))
 
     def _is_tested(self, value: Value) -> bool:
-        if value.name in self._tested:
+        if _bare(value) in self._tested:
             return True
         if definition := self._definitions.get(value.name):
             return definition.rule is Rule.UNKNOWN
@@ -113,15 +121,15 @@ class _Analysis:
     def _meet_needs(self, definition: Definition) -> None:
         for operand, floor in zip(definition.operands, definition.floors, strict=False):
             if floor is not None and self._quantum(operand) < floor:
-                self._tested.add(operand.name)
+                self._tested.add(_bare(operand))
         if self._needs_product(definition):
             factors = sorted(
-                definition.operands[:2], key=lambda x: (x.name[0] != "%", self._quantum(x))
+                definition.operands[:2], key=lambda x: (_is_constant(x), self._quantum(x))
             )
             least = least_exponent(format_of(factors[0]))
             for factor in factors:
                 if sum(map(self._quantum, factors)) < least and self._quantum(factor) < least // 2:
-                    self._tested.add(factor.name)
+                    self._tested.add(_bare(factor))
 
     def _needs_product(self, definition: Definition) -> bool:
         is_product = definition.rule in (Rule.PRODUCT, Rule.FUSED, Rule.BUILT)
@@ -153,7 +161,7 @@ class _Analysis:
         wanted: dict[Value, int] = {}
         while pending:
             value, quantum = pending.pop()
-            if quantum > wanted.get(value := Value(value.type, value.name), -_ANY):
+            if quantum > wanted.get(value := _bare(value), -_ANY):
                 wanted[value] = quantum
                 if value.name in self._definitions and not self._is_tested(value):
                     pending += self._needs(self._definitions[value.name], quantum)
@@ -168,11 +176,7 @@ class _Analysis:
         if self._needs_product(definition):
             x, y, *addend = operands
             total = least_exponent(format_of(x)) if result is None else result
-            if x.name[0] != "%":  # a constant has all of its quantum for nothing
-                x, y = y, x
-            lean = max(-self.lean, min(self.lean, _LEAN * (self._degree(y) - self._degree(x))))
-            share = min(self._quantum(x), total // 2 + lean) if y.name[0] == "%" else -_ANY
-            share = max(share, total - self._quantum(y))
+            share = self._share(x, y, total)
             yield from ((x, share), (y, total - share), *((z, total) for z in addend))
         elif (
             result is not None
@@ -180,3 +184,14 @@ class _Analysis:
             and self._beside_constant(definition) is None
         ):
             yield from ((x, result) for x in operands)
+
+    def _share(self, x: Value, y: Value, total: int) -> int:
+        """Returns the quantum that x must have, if x * y needs the total and y gives the rest.
+
+        A constant gives all that it has. Neither factor is asked for more than it can show.
+        """
+        most, least = self._quantum(x), total - self._quantum(y)
+        if _is_constant(x) or _is_constant(y):
+            return least if _is_constant(y) else most
+        lean = max(-self.lean, min(self.lean, _LEAN * (self._degree(y) - self._degree(x))))
+        return max(least, min(most, total // 2 + lean))

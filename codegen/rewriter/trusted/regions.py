@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from softfloat.codegen.builtins.spellings import identify
 from softfloat.codegen.ir import syntax
-from softfloat.codegen.ir.flow import Flow, Loop, instruction, phi, split_phis
+from softfloat.codegen.ir.flow import Flow, NaturalLoop, instruction, phi, split_phis
 from softfloat.codegen.ir.statements import CALLS, Statement
 from softfloat.codegen.ir.types import VOID
 from softfloat.codegen.rewriter.adapters import has_long_body
@@ -31,7 +31,7 @@ _HARMLESS = {
 _HINTS = ("llvm.assume", "llvm.experimental.noalias.scope.decl")
 
 
-class Region(NamedTuple):
+class CodeRegion(NamedTuple):
     labels: Sequence[str]  # of its blocks in reverse postorder, so the first is its header
     before: str  # the one block that jumps into it
     leaving: Collection[str] = ()  # the blocks that must leave it if there is a doubt
@@ -44,7 +44,7 @@ class Regions:
         self._flow, self._library, self._is_pure = flow, library, is_pure
         self._users = flow.users()
 
-    def find(self) -> list[Region]:
+    def find(self) -> list[CodeRegion]:
         """Returns the regions, after giving each run a block of its own.
 
         As in a loop that LLVM has closed, a run's values then leave it only through phis.
@@ -55,14 +55,15 @@ class Regions:
                 continue
             if (leaving := exits_on_doubt(flow, loop, self._library)) is not None:
                 self._hoist_lanes(loop)
-                loops.append(Region(loop.in_order, loop.before, leaving))
+                loops.append(CodeRegion(loop.in_order, loop.before, leaving))
                 covered |= loop.labels
-        blocks, last_parts, runs = dict[str, list[Statement]](), {}, list[Region]()
+        blocks, last_parts, runs = dict[str, list[Statement]](), {}, list[CodeRegion]()
         for label, block in flow.blocks.items():
             parts = {label: block} if label in covered else self._parts(label, block)
             *labels, last_parts[label] = parts
             runs += (
-                Region([run], before) for before, run in zip(labels[::2], labels[1::2], strict=True)
+                CodeRegion([run], before)
+                for before, run in zip(labels[::2], labels[1::2], strict=True)
             )
             blocks |= parts
         for label in flow.blocks:
@@ -71,13 +72,13 @@ class Regions:
         flow.blocks = blocks
         return [*(loop._replace(before=last_parts[loop.before]) for loop in loops), *runs]
 
-    def _is_worth_copying(self, loop: Loop) -> bool:
+    def _is_worth_copying(self, loop: NaturalLoop) -> bool:
         flow, statements = self._flow, list(self._flow.instructions(loop.labels))
         exits = {x for label in loop.labels for x in flow.successors(label)} - loop.labels
         is_repeatable = all(map(self._is_repeatable, statements))
         return bool(exits) and is_repeatable and any(map(self._needs_test, statements))
 
-    def _hoist_lanes(self, loop: Loop) -> None:
+    def _hoist_lanes(self, loop: NaturalLoop) -> None:
         """Takes a vector that a loop never changes apart before it, so each lane is tested once."""
         flow = self._flow
         inside = {statement.name for statement in flow.instructions(loop.labels)}

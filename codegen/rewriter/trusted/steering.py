@@ -8,9 +8,9 @@ have two ways out. So a doubt only makes a loop take an exit that it has anyway.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 
-from softfloat.codegen.ir.flow import Flow, Loop
+from softfloat.codegen.ir.flow import Flow, NaturalLoop
 from softfloat.codegen.ir.module import reachable
 from softfloat.codegen.ir.statements import Statement
 from softfloat.codegen.rewriter.trusted.library import StepLibrary
@@ -30,7 +30,7 @@ def is_hazard(statement: Statement) -> bool:
     return callee == "llvm.assume" or any(x.type.address_space is not None for x in operands)
 
 
-def exits_on_doubt(flow: Flow, loop: Loop, library: StepLibrary) -> set[str] | None:
+def exits_on_doubt(flow: Flow, loop: NaturalLoop, library: StepLibrary) -> set[str] | None:
     """Returns the blocks that must leave a loop if there is a doubt, or None if that is not enough.
 
     Those are the blocks at which a float decides whether to leave. If one chooses between two ways
@@ -62,10 +62,10 @@ def exits_on_doubt(flow: Flow, loop: Loop, library: StepLibrary) -> set[str] | N
     return leaving
 
 
-def _suspects(statements: Iterable[Statement], library: StepLibrary) -> set[str]:
+def _suspects(statements: Sequence[Statement], library: StepLibrary) -> set[str]:
     """Returns the values that may be wrong, and all that are made from them."""
     users = defaultdict[str, list[str]](list)
     for statement in (s for s in statements if s.name):
-        for name in [""] if may_be_wrong(statement, library) else statement.uses:
+        for name in statement.uses:
             users[name].append(statement.name)
-    return reachable(users.__getitem__, "")
+    return reachable(users.__getitem__, *(s.name for s in statements if may_be_wrong(s, library)))

@@ -28,7 +28,7 @@ from softfloat.codegen.rewriter.trusted.methods import (
 RARELY = ', !prof !{!"branch_weights", i32 1, i32 2000}'  # follows a branch or a select
 
 
-class Helpers(Protocol):
+class HelperWriter(Protocol):
     def __call__(self, name: str, parameters: Sequence[Type], write: Writer) -> Callee:
         """Returns a small function that compilers inline. Each name is written only once."""
 
@@ -41,7 +41,7 @@ class Step:
     request: Request
     method: Method
     body: Callee  # the function that an untrusted rewrite would call
-    helper: Helpers
+    helper: HelperWriter
 
     @property
     def rounds(self) -> bool:

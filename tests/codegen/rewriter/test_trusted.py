@@ -166,6 +166,56 @@ def test_the_bodies_that_are_given_loose_nans_treat_all_nans_alike():
             assert fmt is not F32 or not F32.is_nan(first[0]) or first[0] == F32.quiet_nan, model
 
 
+def test_a_constant_is_tested_in_each_of_its_types():
+    body = """%wide = fpext float %b to double
+      %p = fmul float %a, 0x37D0000000000000
+      %q = fmul double %wide, 0x37D0000000000000
+      %narrow = fptrunc double %q to float
+      %less = fcmp olt float %narrow, %c
+      %r = select i1 %less, float %p, float %a"""
+    text = trusted(body, "normal")
+    large, one = (np.full(1, F32.power_of_two(n), np.uint32) for n in (20, 0))
+    assert results(text, [large, one, one], ftz=True)[0] == F32.power_of_two(-110)
+
+
+def test_a_flushing_model_gives_the_device_no_subnormal_divisor():
+    model = Model.of("div.f32", ftz=True)
+    text = softfloat.rewrite(KERNEL.format(OPERATIONS["div"]), trust=TRUSTS["close"], ftz=True).text
+    operands = Stream(model.operation).operands(range(1 << 16))
+    assert_same_bits(model, operands, results(text, operands, ftz=False), model(*operands))
+
+
+def test_a_lane_that_is_poison_decides_no_branch():
+    body = """%x = insertelement <2 x float> poison, float %a, i32 0
+      %y = insertelement <2 x float> poison, float %b, i32 0
+      %product = fmul <2 x float> %x, %y
+      %r = extractelement <2 x float> %product, i32 0"""
+    require_tools("opt-22")
+    command = ["opt-22", "-S", "-passes=always-inline,function(scalarizer),default<O2>"]
+    optimised = llvm_tools.run_tool(command, "", trusted(body, "normal").encode())
+    assert b"fmul" in optimised
+    assert b"unreachable" not in optimised
+
+
+@pytest.mark.parametrize(("turns", "is_unrolled"), [(8, True), (65536, False)])
+def test_only_a_short_loop_over_a_private_array_is_unrolled(turns, is_unrolled):
+    body = f"""%array = alloca [4 x float]
+      store [4 x float] zeroinitializer, ptr %array
+      br label %loop
+    loop:
+      %turn = phi i32 [0, %entry], [%following, %loop]
+      %slot = and i32 %turn, 3
+      %place = getelementptr float, ptr %array, i32 %slot
+      %old = load float, ptr %place
+      %r = fadd float %old, %a
+      store float %r, ptr %place
+      %following = add i32 %turn, 1
+      %more = icmp ult i32 %following, {turns}
+      br i1 %more, label %loop, label %done
+    done:"""
+    assert ("alloca" not in trusted(body, "normal")) == is_unrolled
+
+
 def test_a_loop_on_the_host_still_vectorises(monkeypatch):
     compiled, jit = [], host.jit
     monkeypatch.setattr(host, "jit", lambda *given: compiled.append(str(given[0])) or jit(*given))
