@@ -128,6 +128,9 @@ class Settling:
         exponent = builder.binary("and", bits, fmt.infinity)
         default = builder.binary("or", exponent, fmt.quiet_nan - fmt.infinity)
         # The hint lets a processor go on with a sum before it knows whether that is a NaN.
+        if self._library.methods.level("select", fmt) is Level.EXACT:
+            # A choice among integers would move the sum out of its float register and back.
+            return builder.emit(x.type, f"select {is_nan}, {do.float(default)}, {x}{RARELY}")
         return do.float(builder.emit(bits.type, f"select {is_nan}, {default}, {bits}{RARELY}"))
 
 
