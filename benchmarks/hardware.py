@@ -121,7 +121,7 @@ extern "C" __global__ void k({bits} *out, {", ".join(f"{bits} *{x}s" for x in in
     out[at] = all;
 }}"""
     name = "CUDA's library"
-    return Source("ptx", compiled(["nvcc", "-ptx", "-O3"], source.encode(), "cu", name), name)
+    return Source("ptx", compiled(["nvcc"], ["-ptx", "-O3"], source.encode(), "cu", name), name)
 
 
 def kernel_for(kind, implementation, word, repeats):

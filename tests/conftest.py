@@ -20,10 +20,8 @@ settings.register_profile(
 settings.load_profile("seeded")
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each child process compiles its imports
 os.environ.setdefault("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation")  # if it is installed
-# The tests' clspv is a script for this Python, and the docs call this Python's softfloat.
-os.environ["PATH"] = os.pathsep.join(
-    [str(Path(__file__).parent / "tools"), str(Path(sys.executable).parent), os.environ["PATH"]]
-)
+# The docs call this Python's softfloat.
+os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
 
 
 def using(backend):

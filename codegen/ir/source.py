@@ -126,8 +126,8 @@ class Source:
         clang = _oldest("clang", f"compile {self.name}")
         typed = ["-Xclang", "-no-opaque-pointers"] if clang.endswith("-15") else []
         options = without_kinds(self.options, OptionKind.HINT, OptionKind.CLSPV, OptionKind.VENDOR)
-        command = [clang, *_CLANG.split(), *typed, "-I", self.folder, *options]
-        return compiled(command, self.after(), "cl", self.name, gives_text=True)
+        options = [*_CLANG.split(), *typed, "-I", self.folder, *options]
+        return compiled([clang], options, self.after(), "cl", self.name, gives_text=True)
 
     def _translated(self) -> bytes:
         if not spirv.Shader(self.data, self.name).is_for_opencl:
@@ -136,11 +136,16 @@ class Source:
                 "LLVM IR. Only `run` on vulkan takes it, as it is"
             )
         translator = _oldest("llvm-spirv", f"translate {self.name}")
-        return compiled([translator, "-r"], self.data, "spv", self.name)
+        return compiled([translator], ["-r"], self.data, "spv", self.name)
 
 
 def compiled(
-    command: Sequence[str], data: bytes, suffix: str, name: str, gives_text: bool = False
+    compiler: Sequence[str],
+    options: Sequence[str],
+    data: bytes,
+    suffix: str,
+    name: str,
+    gives_text: bool = False,
 ) -> bytes:
     """Returns what a compiler makes of `data`, which messages call `name`.
 
@@ -149,9 +154,9 @@ def compiled(
     with tempfile.TemporaryDirectory(prefix="softfloat-") as folder:
         source, output = Path(folder, f"kernel.{suffix}"), Path(folder, "output")
         source.write_bytes(data)
-        failure = f"{Path(command[0]).name} cannot compile {name}"
+        failure = f"{Path(compiler[-1]).name.partition('.')[0]} cannot compile {name}"
         try:
-            llvm_tools.run_tool([command[0], str(source), "-o", str(output), *command[1:]], failure)
+            llvm_tools.run_tool([*compiler, str(source), "-o", str(output), *options], failure)
         except SoftfloatError as error:
             raise SoftfloatError(str(error).replace(str(source), name)) from None
         if not output.exists():

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -19,11 +18,9 @@ from softfloat.errors import SoftfloatError
 from softfloat.model.functions import FUNCTIONS
 from softfloat.model.operations import VECTOR_LANES
 from softfloat.spec.formats import OPENCL_TYPES
+from softfloat.system.clspv import CALLED, require_clspv
 from softfloat.system.files import display_name, read_whole
 
-# This variable lists the programs already called, since a script named clspv may be this command,
-# and must not call itself.
-_CALLED = "SOFTFLOAT_CLSPV_CALLED"
 _NATIVE = "use-native-builtins"
 _TAKE_A_VALUE = ("o", "x", "I", "D", "samplermap", "descriptormap", _NATIVE)
 
@@ -48,7 +45,7 @@ def compile_rewritten(
             warn(warning)
         return result
 
-    clspv = _real_clspv()
+    clspv = require_clspv("compile")
     all_ops = options["all_ops"] or options["trust"] is not None
     options["use_native_builtins"] = _take_native_builtins(arguments, all_ops)
     if _last(arguments, "x") != "ir":
@@ -82,27 +79,9 @@ def compile_rewritten(
         return _call(clspv, arguments, stdin)
 
 
-def _real_clspv() -> str:
-    called = os.getenv(_CALLED, "").split(os.pathsep)
-    named = os.getenv("SOFTFLOAT_CLSPV")
-    paths = (
-        [shutil.which(named)]
-        if named
-        else [shutil.which("clspv", path=p) for p in os.get_exec_path()]
-    )
-    for path in paths:
-        if path and path not in called:
-            return path
-    raise SoftfloatError(
-        f"SOFTFLOAT_CLSPV is {named}, which is not the real clspv"
-        if named
-        else "clspv is not on PATH: put it there, or name it in SOFTFLOAT_CLSPV"
-    )
-
-
-def _call(clspv: str, arguments: Sequence[str], stdin: bytes | None = None) -> int:
-    environment = os.environ | {_CALLED: os.pathsep.join([os.getenv(_CALLED, ""), clspv])}
-    done = subprocess.run([clspv, *arguments], input=stdin, env=environment, check=False)
+def _call(clspv: Sequence[str], arguments: Sequence[str], stdin: bytes | None = None) -> int:
+    environment = os.environ | {CALLED: os.pathsep.join([os.getenv(CALLED, ""), clspv[-1]])}
+    done = subprocess.run([*clspv, *arguments], input=stdin, env=environment, check=False)
     return done.returncode if done.returncode >= 0 else 128 - done.returncode  # as a shell does
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import json
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -13,6 +12,7 @@ from softfloat.cli import common
 from softfloat.devices.base import KINDS, find_units
 from softfloat.errors import SoftfloatError
 from softfloat.model.models import Model
+from softfloat.system.clspv import HOW_TO_GET_IT, find_clspv
 from softfloat.system.files import printable
 
 
@@ -23,7 +23,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> int:
     with ThreadPoolExecutor() as pool:
         devices = dict(zip(KINDS, pool.map(_probe, KINDS), strict=True))
-    backend, clspv = core.get_backend(), shutil.which("clspv")
+    backend, command = core.get_backend(), find_clspv()
+    clspv = command and command[-1]
     probes = (Model.of(word).program for word in ("fma.f32", "fmod.f32", "add_sat.i32"))
     stale = backend != "numpy" and not all(map(core.is_compiled, probes))
     if args.json:
@@ -52,7 +53,8 @@ def execute(args: argparse.Namespace) -> int:
         lines += [f"{f'{kind}:{i}':11}{name}" for i, name in enumerate(probe["found"])]
         if not probe["found"]:
             lines.append(f"{kind:11}{probe['problem']}")
-    lines.append(f"clspv      {clspv or 'not on PATH: without it, vulkan runs only .spv kernels'}")
+    missing = f"none, so vulkan runs only .spv kernels: {HOW_TO_GET_IT}"
+    lines.append(f"clspv      {clspv or missing}")
     print(printable("\n".join(lines)))
     return 0
 

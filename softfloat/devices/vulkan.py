@@ -21,7 +21,7 @@ from softfloat.devices.base import (
     Unit,
     Unsupported,
 )
-from softfloat.devices.clspv import clspv_version, to_ir, to_shader
+from softfloat.devices.clspv import to_ir, to_shader
 from softfloat.devices.grid import Grid
 from softfloat.devices.reflection import Reflection, Slot
 from softfloat.devices.vulkan_context import (
@@ -34,6 +34,7 @@ from softfloat.devices.vulkan_context import (
 )
 from softfloat.errors import SoftfloatError
 from softfloat.spec.formats import F16, F32, F64, Array, Float, Format
+from softfloat.system.clspv import clspv_version
 
 _COMPUTE = vk.VK_SHADER_STAGE_COMPUTE_BIT
 _FMA_CAPABILITY = 6030

@@ -13,6 +13,7 @@ from oracles.processor import processor_state
 from oracles.tools import require_tools, tool
 from softfloat import SoftfloatError, rewrite
 from softfloat.codegen.ir import llvm_tools
+from softfloat.system.clspv import find_clspv
 from tests.codegen.modules import MODULES, function, text_of
 from tests.support import require_device, require_modules
 
@@ -342,7 +343,7 @@ def test_clspv_brings_no_arithmetic_back(tmp_path):
     source, module, shader = (tmp_path / name for name in ("k.cl", "k.ll", "k.spv"))
     source.write_text(KERNEL)
     rewrite(source, all_ops=True).save(module)
-    tool("clspv", module, "-x", "ir", "-arch=spir64", "-o", shader)
+    tool(*find_clspv(), module, "-x", "ir", "-arch=spir64", "-o", shader)
     assert not re.search(rb"Op(F[A-Z]|Is|Convert)|FAbs", tool("spirv-dis", shader))
     arguments = ["zeros", "zeros", "hard:257"]
     assert softfloat.compare(module, arguments, global_size=256, device="vulkan", nan_bits=True).ok

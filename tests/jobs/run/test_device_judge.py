@@ -173,11 +173,11 @@ def test_a_device_that_cannot_compile_the_judge(tmp_path, monkeypatch):
     require_device("vulkan")
     shader = to_shader(emitted_kernel(Model.of("add_sat.u32"), as_ir=True))
     (tmp_path / "k.spv").write_bytes(shader.without_reflection())
-    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("SOFTFLOAT_CLSPV", "false")
     options = {"device": "vulkan", "kernel": tmp_path / "k.spv", "workers": 1}
     report = run("add_sat.u32", judge="device", **SPAN, **options)
     assert (report.ok, report.cases) == (True, SPAN["count"])
-    assert "clspv is needed" in report.notes[-1]
+    assert "false cannot compile" in report.notes[-1]
 
 
 def float_kernel(tmp_path, body):

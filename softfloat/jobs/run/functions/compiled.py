@@ -133,9 +133,9 @@ def _of_c(path: str, symbol: str, signature: Signature, options: Sequence[str]) 
         included = ["-include", str(Path(path).absolute())]
 
     def build(*lines: str) -> bytes:
-        command = [*compiler, *_C_OPTIONS, *included, *options, "-lm"]
+        words = [*compiler[1:], *_C_OPTIONS, *included, *options, "-lm"]
         source = "\n".join(["#include <stdint.h>", *lines, ""])
-        return compiled(command, source.encode(), "c", path)
+        return compiled(compiler[:1], words, source.encode(), "c", path)
 
     # Repeating the declaration turns an inline definition into one that has an address.
     exported = f"extern __typeof__({symbol}) {symbol}; void *{_POINTER} = (void *){symbol};"
