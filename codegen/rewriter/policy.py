@@ -49,7 +49,8 @@ class Decision(NamedTuple):
     is_forced: bool = False  # it has a type that must go, so no choice of sites leaves it out
 
 
-_NATIVE = Decision(KEPT, "it is a native builtin")
+IS_NATIVE = "it is a native builtin"
+_NATIVE = Decision(KEPT, IS_NATIVE)
 
 
 @cache

@@ -25,7 +25,7 @@ COMMANDS = {
     "explain": "show one case, or a CTS log's failures, under every profile",
     "emit": "write function bodies as LLVM IR, OpenCL C or C",
     "rewrite": "make an LLVM module's frem, fma and saturating operations bit-exact",
-    "clspv": "stand in for clspv, rewriting LLVM IR on its way there",
+    "clspv": "stand in for clspv, rewriting each program on its way there",
     "run": "run an operation on a device, and check it",
     "survey": "run every operation on a device, and say what it is like",
     "info": "show the back end, instruction sets and devices found",
@@ -114,7 +114,7 @@ def _drop_unwritable() -> None:
 
 
 def _dispatch(words: list[str]) -> int:
-    name = _overview().parse_args(words[:1]).command
+    name = words[0] if words and words[0] in COMMANDS else _overview().parse_args(words[:1]).command
     # Only the chosen command is imported: llvmlite alone takes longer than a small check.
     command = import_module(f"{__name__}.{name}")
     if name == "clspv":  # its arguments are meant for clspv, so they are not parsed here

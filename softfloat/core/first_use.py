@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import hashlib
 import os
 import platform
 import shlex
@@ -12,7 +11,6 @@ import tempfile
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -22,10 +20,9 @@ import numpy as np
 from softfloat.errors import SoftfloatError
 from softfloat.graph import Graph
 from softfloat.graph.program import Program
-from softfloat.system.files import write_whole
+from softfloat.system.cache import cache_folder, code_digest, store, stored
 
 _HERE = Path(__file__).parent
-_SEAL_BYTES = 16
 # Compiling takes as long as NumPy does for a few such batches, and any call costs a part of one.
 _WORTH_COMPILING, _CASES_A_CALL = 1 << 15, 1 << 11
 _PRINTER = "softfloat.codegen.printers.hot_core"
@@ -80,16 +77,11 @@ def c_compiler() -> list[str]:
     return shlex.split(os.environ.get("CC") or "cc")
 
 
-def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path("~/.cache").expanduser()) / "softfloat"
-
-
 def _cached(graph: Graph, instruction_set: int) -> int | None:
     """Returns the address of a graph's loops if the cache has them, and otherwise None."""
     with suppress(OSError):
         library = _cache_file(graph, instruction_set)
-        stored = library.read_bytes()
-        if stored == _sealed(stored[:-_SEAL_BYTES]):  # loading a damaged library could crash
+        if stored(library):  # loading a damaged library could crash
             return _loaded(library)
     return None
 
@@ -105,9 +97,8 @@ def _built(graph: Graph, is_staged: bool, instruction_set: int) -> int:
             options = [*printer.C_FLAGS, "-shared", "-fPIC", f"-I{_HERE}", "-o", str(library)]
             command = [*c_compiler(), *options, "-x", "c", "-"]
             subprocess.run(command, input=source, text=True, capture_output=True, check=True)
-            with suppress(OSError, SoftfloatError):  # without a cache, each run compiles again
-                cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-                write_whole(_cache_file(graph, instruction_set), _sealed(library.read_bytes()))
+            # The loader ignores the digest that this puts at the end.
+            store(_cache_file(graph, instruction_set), library.read_bytes())
             return _loaded(library)
     except subprocess.CalledProcessError as error:
         raise SoftfloatError(f"{c_compiler()[0]} failed: {error.stderr[:400]}") from None
@@ -115,20 +106,10 @@ def _built(graph: Graph, is_staged: bool, instruction_set: int) -> int:
         raise SoftfloatError(str(error)) from None
 
 
-def _sealed(library: bytes) -> bytes:
-    """Returns the library with its digest at the end, where the loader ignores it."""
-    return library + hashlib.blake2b(library, digest_size=_SEAL_BYTES).digest()
-
-
 def _loaded(library: Path) -> int:
     return ctypes.addressof(ctypes.c_char.in_dll(ctypes.CDLL(str(library)), "sf_stages"))
 
 
 def _cache_file(graph: Graph, instruction_set: int) -> Path:
-    return cache_folder() / f"{graph.key}-{platform.machine()}-{instruction_set}-{_version()}.so"
-
-
-@cache
-def _version() -> str:
-    paths = sorted(path for pattern in _SOURCES for path in _HERE.parent.glob(pattern))
-    return hashlib.blake2b(b"".join(map(Path.read_bytes, paths)), digest_size=6).hexdigest()
+    version = code_digest(*_SOURCES)
+    return cache_folder() / f"{graph.key}-{platform.machine()}-{instruction_set}-{version}.so"

@@ -42,6 +42,11 @@ def trust_of_device(pool: Pool, device: str) -> Trust:
     return replace(voucher_of(pool, device).trust, origins=(device,))
 
 
+def names_device(word: str) -> bool:
+    """Tells whether a word of --trust is a device's name, and not a file's."""
+    return word.lower().partition(":")[0] in KINDS
+
+
 def _trust(given: object) -> Trust:
     if isinstance(trust := getattr(given, "trust", given), Trust):
         return trust
@@ -50,7 +55,7 @@ def _trust(given: object) -> Trust:
     if not isinstance(given, str | os.PathLike):
         raise SoftfloatError(f"trust takes a device's name, a survey or its path, not {given!r}")
     word = os.fspath(given)
-    if isinstance(given, str) and word.lower().partition(":")[0] in KINDS:
+    if isinstance(given, str) and names_device(word):
         parse_device(word)
         with Pool(1, TIMEOUT) as pool:
             return trust_of_device(pool, word)

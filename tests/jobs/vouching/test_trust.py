@@ -140,7 +140,7 @@ def test_a_device_is_tried_again_only_if_something_has_changed(monkeypatch, tmp_
     assert is_tried()
     monkeypatch.setattr("softfloat.devices.host.Host.version", lambda _: "another driver")
     assert is_tried()
-    monkeypatch.setattr(cache, "_own_version", lambda: "another release")
+    monkeypatch.setattr(cache, "code_digest", lambda *_: "another release")
     assert is_tried()
     monkeypatch.setenv("XDG_CACHE_HOME", str(file))  # no folder can be made there
     assert [is_tried(), is_tried()] == [True, True]
