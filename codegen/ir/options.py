@@ -57,6 +57,10 @@ _RELAXING = re.compile(
     "--?(cl-(mad-enable|no-signed-zeros|denorms-are-zero|finite-math-only|native-math"
     "|unsafe-math-optimizations|fast-relaxed-math)|denorm-flush-to-zero=.*)"
 )
+ROUNDING_MODE, DENORM_PRESERVE = "rounding-mode-rte", "denorm-preserve"
+DENORM_FLUSH = "denorm-flush-to-zero"
+# An empty list asks for a device's default mode. clspv has no word for that, and is not given it.
+DEFAULT_MODES = (f"-{ROUNDING_MODE}=", f"-{DENORM_PRESERVE}=")
 # The value of each of these may be the next word. This is what joins the two.
 _JOINERS = {"-D": "", "-U": "", "-I": "", "-use-native-builtins": "=", "--use-native-builtins": "="}
 _PRAGMAS = {
@@ -99,6 +103,28 @@ def without_kinds(words: Sequence[str], *kinds: OptionKind) -> list[str]:
     return [option for option in _joined(words) if kind_of(option) not in kinds]
 
 
+def values_of(words: Sequence[str], name: str) -> list[str] | None:
+    """Returns the items of every `-name=a,b` among the options, or None if there is none."""
+    lists = [x.partition("=")[2] for x in words if re.match(f"--?{name}=", x)]
+    return [item for items in lists for item in items.split(",") if item] if lists else None
+
+
+def for_own_kernels(options: str | Sequence[str], kind_of_device: str) -> tuple[str, ...]:
+    """Returns the options with which a device is to compile softfloat's own kernels.
+
+    Those of OpenCL C are refused, since they would change what the results must be.
+    """
+    words = build_options(options)
+    if refused := without_kinds(words, OptionKind.CLSPV, OptionKind.VENDOR, OptionKind.UNKNOWN):
+        raise SoftfloatError(
+            f"{refused[0]} is for a kernel of your own. "
+            "softfloat's kernels take only the options of clspv or of a driver"
+        )
+    if words and kind_of_device in ("host", "cuda"):
+        raise SoftfloatError(f"on {kind_of_device}, options apply only to a kernel of your own")
+    return words
+
+
 def without_relaxations(words: Sequence[str]) -> list[str]:
     """Returns the options without those that let a compiler fuse, reorder or flush."""
     return [word for word in words if not _RELAXING.fullmatch(word)]
@@ -120,10 +146,8 @@ def for_driver(words: Sequence[str], platform: str) -> list[str]:
     names = re.findall("[a-z]+", platform.lower().replace("advanced micro devices", "amd"))
 
     def is_taken(option: str) -> bool:
-        if (
-            kind_of(option) is OptionKind.CLSPV and "clvk" in names
-        ):  # it passes its options on to clspv
-            return True
+        if kind_of(option) is OptionKind.CLSPV and "clvk" in names:  # it passes them on to clspv
+            return option not in DEFAULT_MODES
         owner = _OF_A_VENDOR.fullmatch(option)
         return _VENDORS[owner[1]] in names if owner else kind_of(option) is not OptionKind.CLSPV
 

@@ -33,7 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     what.add_argument("--flags", action="store_true", help="judge the function's exception flags")
     what.add_argument("--entry", metavar="NAME", help="which of the file's kernels")
     what.add_argument(
-        "--options", metavar="TEXT", help="for compiling C or OpenCL C, such as '-D N=4'"
+        "--options", metavar="TEXT", help="for the compiler or clspv, such as '-D N=4'"
     )
     what.add_argument("--rewrite", action="store_true", help="rewrite the kernel first")
     what.add_argument("--calls", action="store_true", help="rewrite it into calls of the builtins")

@@ -21,13 +21,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help=f"cases for each operation (default: {DEFAULT_COUNT})",
     )
+    parser.add_argument("--options", default="", metavar="TEXT", help="for clspv, or the driver")
     gate.add_options(parser)
 
 
 def execute(args: argparse.Namespace) -> int:
     verdict = gate.Gate("survey", args)
     with common.progress_bar(None) as progress:
-        found = survey(args.device, args.count, timeout=args.timeout, progress=progress)
+        found = survey(
+            args.device, args.count, options=args.options, timeout=args.timeout, progress=progress
+        )
     status = verdict.finish(found, also=changes_in_trust)
     # An inexact function that does not run has a verdict all the same: it fails the CTS.
     with_verdict = {measurement.check.name for measurement in found.cts_failures}

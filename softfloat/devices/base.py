@@ -118,7 +118,6 @@ class Device(ABC):
     is_64_bit = False  # whether 64-bit integers are sure to be there, and quick
     size_bits = 32  # of the size_t in IR that is written for it
     largest_buffer: int  # in bytes, margins included
-    traits = Traits()
 
     @staticmethod
     @abstractmethod
@@ -131,6 +130,10 @@ class Device(ABC):
     @abstractmethod
     def version(self) -> str:
         """Returns text that changes whenever the driver does, or a compiler on the way to it."""
+
+    def traits(self, options: Sequence[str] = ()) -> Traits:
+        """Returns what the device promises a kernel that is built with those options."""
+        return Traits()
 
     def supports(self, fmt: Format) -> bool:
         """Tells whether kernels can compute with that type, and keep it in buffers."""

@@ -3,18 +3,25 @@
 from __future__ import annotations
 
 import re
+import subprocess
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
 from softfloat.codegen.ir import llvm_tools
 from softfloat.codegen.ir.llvm_tools.dialects import without_newest_attributes
-from softfloat.codegen.ir.options import OptionKind, as_directives, linked_includes, without_kinds
+from softfloat.codegen.ir.options import (
+    DEFAULT_MODES,
+    OptionKind,
+    as_directives,
+    linked_includes,
+    without_kinds,
+)
 from softfloat.codegen.ir.source import Source, compiled
 from softfloat.codegen.ir.spirv import Shader
 from softfloat.devices.clspv_ir import tidied
 from softfloat.errors import SoftfloatError
-from softfloat.system.clspv import require_clspv
+from softfloat.system.clspv import find_clspv, require_clspv
 
 _ALWAYS = (
     "-long-vector",
@@ -29,8 +36,17 @@ _PARAMETER_RECORDS = [
 _LIKE_CLSPV = ("--target=spir", "-DVULKAN=100", "-U__SPIR__")
 
 
+def has_option(name: str) -> bool:
+    """Tells whether there is a clspv, and its help lists that option."""
+    clspv = find_clspv()
+    if clspv is None:
+        return False
+    done = subprocess.run([*clspv, "--help"], input=b"", capture_output=True, check=False)
+    return f"-{name}".encode() in done.stdout
+
+
 def to_shader(kernel: Source) -> Shader:
-    """Returns a Vulkan shader with all of a source's kernels, compiling it if need be."""
+    """Returns a Vulkan shader with all of a source's kernels."""
     return _of_module(replace(kernel, entry=None))
 
 
@@ -47,10 +63,6 @@ def to_ir(kernel: Source) -> str:
 
 @lru_cache(maxsize=4)
 def _of_module(kernel: Source) -> Shader:
-    if kernel.form == "spv" and not (shader := Shader(kernel.data, kernel.name)).is_for_opencl:
-        if kernel.options:
-            raise SoftfloatError(f"{kernel.name} is a Vulkan shader, and takes no build options")
-        return shader
     made = _compile_source(kernel) if kernel.form == "cl" else _compile_ir(kernel)
     return Shader(made, kernel.name)
 
@@ -88,10 +100,8 @@ def _run(
 ) -> bytes:
     """Returns what clspv makes of the data, given those of the options that are for clspv."""
     clspv = require_clspv(f"compile {name}")
-    words = [
-        *_ALWAYS,
-        *without_kinds(options, OptionKind.VENDOR, OptionKind.HINT, OptionKind.CONTRACTION),
-    ]
+    own = without_kinds(options, OptionKind.VENDOR, OptionKind.HINT, OptionKind.CONTRACTION)
+    words = [*_ALWAYS, *(option for option in own if option not in DEFAULT_MODES)]
     if re.search(rb"printf\w*\s*\(", data):  # or it would crash, whichever kernel is wanted
         words.append("-enable-printf")
     if any(re.match(r"-cl-std=CL(2|3|C)", option) for option in options):

@@ -32,6 +32,7 @@ from softfloat.devices.base import (
 )
 from softfloat.devices.grid import Grid
 from softfloat.devices.parameters import BUFFER, LOCAL, SCALAR, Parameter
+from softfloat.devices.pocl_vectors import with_narrow_builtins
 from softfloat.errors import SoftfloatError
 from softfloat.spec.formats import F16, F32, F64, I64, Array, Format
 
@@ -120,13 +121,15 @@ class OpenCL(Device):
         self._platform = f"{self._device.platform.name} {self._device.platform.vendor}"
         self.size_bits = self._device.address_bits
         self._triple = "spir64" if self.size_bits == 64 else "spir"
+
+    def traits(self, options: Sequence[str] = ()) -> Traits:
         configurations = {F16: "half_fp_config", F32: "single_fp_config", F64: "double_fp_config"}
         flushes = frozenset(
             fmt
             for fmt, query in configurations.items()
             if self.supports(fmt) and not getattr(self._device, query) & cl.device_fp_config.DENORM
         )
-        self.traits = Traits(flushes, is_embedded=self._device.profile != "FULL_PROFILE")
+        return Traits(flushes, is_embedded=self._device.profile != "FULL_PROFILE")
 
     def version(self) -> str:
         versions = self._device.platform.version, self._device.driver_version
@@ -212,8 +215,10 @@ class OpenCL(Device):
     def _bitcode(self, kernel: Source) -> bytes:
         """Returns a kernel as SPIR that this driver can link."""
         text, module = self._module(kernel)
-        if _POCL in self._platform and (renamed := spir.with_pocl_names(text)) != text:
-            return spir.as_bitcode(renamed, llvm_tools.parse(renamed, kernel.name))
+        if _POCL in self._platform:
+            linkable = with_narrow_builtins(spir.with_pocl_names(text))
+            if linkable != text:
+                return spir.as_bitcode(linkable, llvm_tools.parse(linkable, kernel.name))
         is_old = kernel.form == "bc" and spir.is_old(kernel.data)
         return kernel.data if is_old else spir.as_bitcode(text, module)
 

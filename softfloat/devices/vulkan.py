@@ -5,10 +5,12 @@ from __future__ import annotations
 import struct
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from softfloat.codegen.ir.options import DENORM_PRESERVE
 from softfloat.codegen.ir.source import Source
 from softfloat.codegen.ir.spirv import Shader
 from softfloat.devices.base import (
@@ -21,7 +23,8 @@ from softfloat.devices.base import (
     Unit,
     Unsupported,
 )
-from softfloat.devices.clspv import to_ir, to_shader
+from softfloat.devices.clspv import has_option, to_ir, to_shader
+from softfloat.devices.float_controls import FLOATS, FloatControls, unpreserved
 from softfloat.devices.grid import Grid
 from softfloat.devices.reflection import Reflection, Slot
 from softfloat.devices.vulkan_context import (
@@ -33,7 +36,7 @@ from softfloat.devices.vulkan_context import (
     vk,
 )
 from softfloat.errors import SoftfloatError
-from softfloat.spec.formats import F16, F32, F64, Array, Float, Format
+from softfloat.spec.formats import Array, Float, Format
 from softfloat.system.clspv import clspv_version
 
 _COMPUTE = vk.VK_SHADER_STAGE_COMPUTE_BIT
@@ -241,8 +244,6 @@ class Vulkan(Device):
     """A Vulkan device, opened with every feature that it has."""
 
     has_builtins = True
-    # Vulkan keeps subnormals for certain only in a shader that asks for that, and ours do not.
-    traits = Traits(flushes=frozenset({F16, F32, F64}))
 
     @staticmethod
     def units() -> list[Unit]:
@@ -263,15 +264,41 @@ class Vulkan(Device):
         kind = "Float" if isinstance(fmt, Float) and fmt.is_interchange else "Int"
         return fmt.bits == 32 or self._context.has(f"shader{kind}{fmt.bits}")
 
+    @cached_property
+    def float_controls(self) -> FloatControls:
+        """Returns the modes that the device offers, and that the user's clspv can ask for."""
+        offered = FloatControls.of(self._context.float_controls)
+        if (offered.preserves or offered.flushes) and not has_option(DENORM_PRESERVE):
+            return FloatControls(offered.rounds_to_even)
+        return offered
+
+    def traits(self, options: Sequence[str] = ()) -> Traits:
+        return Traits(flushes=unpreserved(self._options(options, self.lacks)))
+
+    def _options(self, given: Sequence[str], hidden: frozenset[Format]) -> tuple[str, ...]:
+        """Adds clspv's options that turn the hidden floats off, and choose the device's modes."""
+        hiding = sorted(f"-fp{fmt.bits}=0" for fmt in hidden & FLOATS)
+        return self.float_controls.added_to([*hiding, *given])
+
+    def _for_clspv(self, source: Source, hidden: frozenset[Format]) -> Source:
+        return replace(source, options=self._options(source.options, hidden))
+
     def _front_end(self, source: Source, hidden: frozenset[Format]) -> str:
-        return to_ir(_hiding(hidden, source))
+        return to_ir(self._for_clspv(source, hidden))
+
+    def _shader(self, kernel: Source) -> Shader:
+        if kernel.form == "cl":
+            return self._with_fewest_types(
+                lambda hidden: to_shader(self._for_clspv(kernel, hidden))
+            )
+        if kernel.form != "spv" or (shader := Shader(kernel.data, kernel.name)).is_for_opencl:
+            return to_shader(self._for_clspv(kernel, self.lacks))
+        if kernel.options:
+            raise SoftfloatError(f"{kernel.name} is a Vulkan shader, and takes no build options")
+        return shader
 
     def load(self, kernel: Source) -> LoadedKernel:
-        context = self._context
-        if kernel.form == "cl":
-            shader = self._with_fewest_types(lambda hidden: to_shader(_hiding(hidden, kernel)))
-        else:
-            shader = to_shader(kernel)
+        context, shader = self._context, self._shader(kernel)
         entry = kernel.choose_entry(list(shader.entries))
         lacks = [
             f"{name} ({feature})"
@@ -288,12 +315,6 @@ class Vulkan(Device):
 
     def _buffer(self, nbytes: int, margin: int) -> Buffer:
         return VulkanBuffer(self._context, nbytes, margin)
-
-
-def _hiding(formats: frozenset[Format], source: Source) -> Source:
-    """Returns OpenCL C with clspv's options that turn the extensions for those floats off."""
-    options = sorted(f"-fp{fmt.bits}=0" for fmt in formats)
-    return replace(source, options=(*options, *source.options))
 
 
 DEVICE = Vulkan

@@ -90,6 +90,10 @@ class Context:
         listed = vk.vkEnumerateDeviceExtensionProperties(physical, None)
         self.extensions = {found.extensionName for found in listed}
         self._read_features()
+        self.float_controls = vk.VkPhysicalDeviceFloatControlsProperties()
+        vk.vkGetPhysicalDeviceProperties2(
+            physical, vk.VkPhysicalDeviceProperties2(pNext=self.float_controls)
+        )
 
         families = vk.vkGetPhysicalDeviceQueueFamilyProperties(physical)
         family = next(i for i, f in enumerate(families) if f.queueFlags & vk.VK_QUEUE_COMPUTE_BIT)

@@ -189,9 +189,24 @@ def test_ir_gives_what_source_gives_for_builtins_that_pocl_names_otherwise():
     assert results("opencl", read, count, 1) == results("opencl", source, count, 1)
 
 
+@pytest.mark.parametrize("kind", ["float16", "double8", "double16"])
+def test_ir_gives_what_source_gives_for_vectors_wider_than_the_registers(kind):
+    lanes = int(kind.removeprefix("float").removeprefix("double"))
+    values = ", ".join(f"{lane + 1.5}f" for lane in range(lanes))
+    calls = ("log2(x)", "fmod(x * x, x + 1)", "mix(x, x * x, x.s0)", "remquo(x * x, x + 1, &q)")
+    stores = (
+        f"vstore{lanes}(convert_int{lanes}({x} * 4096), {i}, out);" for i, x in enumerate(calls)
+    )
+    body = f"""{kind} x = *out * ({kind})({values}); int{lanes} q;
+        {"".join(stores)} vstore{lanes}(q, 4, out);"""
+    source, count = kernel(body), 5 * lanes
+    read = opened("opencl").read(source)
+    assert results("opencl", read, count, 1) == results("opencl", source, count, 1)
+
+
 def test_traits_are_what_each_device_reports():
-    assert opened("host").traits == opened("opencl").traits == Traits(frozenset(), False)
-    assert pickle.loads(pickle.dumps(opened("vulkan").traits)).flushes == {F16, F32, F64}
+    assert opened("host").traits() == opened("opencl").traits() == Traits(frozenset(), False)
+    assert pickle.loads(pickle.dumps(opened("vulkan").traits())).flushes == {F16, F32, F64}
 
 
 def test_run_rewrites_the_branch_that_the_device_compiles(tmp_path):

@@ -123,7 +123,7 @@ def _open(device: str) -> None:
 
 def _read(name: str, source: Source, emulated: frozenset[Format]) -> DeviceView:
     device = cached_device(name)
-    return DeviceView(device.read(source, emulated), device.traits, device.lacks)
+    return DeviceView(device.read(source, emulated), device.traits(source.options), device.lacks)
 
 
 def _load(device: str, kernel: Source) -> str:

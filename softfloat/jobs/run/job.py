@@ -35,6 +35,7 @@ class Job:
     flags: bool = False
     show: int = 5
     plots: bool = False
+    options: tuple[str, ...] = ()  # for compiling one of softfloat's own kernels
 
     def checker(self, candidates: dict[str, Model] | None = None, measures: bool = True) -> Checker:
         """Returns a new checker for this job's results.

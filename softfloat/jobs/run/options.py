@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from softfloat.codegen.ir.options import for_own_kernels
 from softfloat.devices.base import parse_device
 from softfloat.devices.isolation import require_timeout
 from softfloat.errors import SoftfloatError, require_choice
@@ -33,11 +34,17 @@ class Implementation:
     def __post_init__(self) -> None:
         kind, for_kernel = parse_device(self.device)[0], (self.rewrite, self.calls, self.entry)
         if self.function is None:
-            self._check_kernel(kind, needs_kernel=any((*for_kernel, self.options)))
+            self._check_kernel(kind, needs_kernel=any(for_kernel))
         elif any((self.kernel, self.native, *for_kernel)) or kind != "host":
             raise SoftfloatError(
                 "a function runs as it is on this processor, in place of any kernel"
             )
+
+    @property
+    def own_options(self) -> tuple[str, ...]:
+        """Returns the options for softfloat's own kernel, if that is what runs."""
+        is_own = self.kernel is None and self.function is None
+        return for_own_kernels(self.options, parse_device(self.device)[0]) if is_own else ()
 
     def described(self, function_name: str | None) -> str:
         """Says whose code runs. Folders are left out, so that a baseline outlives a move."""
@@ -55,7 +62,7 @@ class Implementation:
             raise SoftfloatError("run either a kernel or the device's native operation, not both")
         if self.kernel is None and needs_kernel:
             raise SoftfloatError(
-                "rewrite, calls, entry and options apply to a kernel: name one with --kernel"
+                "rewrite, calls and entry apply to a kernel: name one with --kernel"
             )
         if self.flags:
             raise SoftfloatError("flags are read from this processor, so they need a function")

@@ -108,7 +108,20 @@ def run(
     source, notes = (
         (None, function_notes(own, model)) if own else _read_kernel(tested, model, execution)
     )
-    job = Job(device, source, native, model, stream, tolerance, own, flags, show, plot is not None)
+    plots = plot is not None
+    job = Job(
+        device,
+        source,
+        native,
+        model,
+        stream,
+        tolerance,
+        own,
+        flags,
+        show,
+        plots,
+        tested.own_options,
+    )
     sweep = Sweep(job, execution, progress, saves=save_failures is not None)
     code = tested.described(own.name if own else None)
     return _run_to_report(sweep, selection, numbers, code, notes, save_failures, plot)

@@ -116,6 +116,7 @@ def _harness(job: Job) -> Harness:
         as_ir = device.takes_ir and not (options and device.has_builtins)
         kernel = replace(native_kernel(job.model, as_ir, device.has_builtins), options=options)
     kernel = kernel or emitted_kernel(job.model, device.takes_ir, device.is_64_bit)
+    kernel = replace(kernel, options=(*kernel.options, *job.options))
     return Harness(device, kernel, job.model.operation)
 
 

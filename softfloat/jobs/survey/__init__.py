@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from softfloat import core
+from softfloat.codegen.ir.options import for_own_kernels
 from softfloat.devices.base import parse_device
 from softfloat.devices.isolation import require_timeout
 from softfloat.devices.pool import Pool
@@ -26,26 +27,27 @@ def survey(
     device: str = "host",
     count: int = DEFAULT_COUNT,
     *,
+    options: str | Sequence[str] = (),
     timeout: float = 120,
     progress: Callable[[int], object] = lambda cases: None,
 ) -> Survey:
     """Runs each operation on its first `count` vectors, and returns what the device is like.
 
-    Each runs in its default rounding mode.
+    Each runs in its default rounding mode. `options` are for clspv, or for an OpenCL driver.
     """
-    parse_device(device)
+    words = for_own_kernels(options, parse_device(device)[0])
     if count not in range(DEFAULT_COUNT, PLANNED + 1):
         raise SoftfloatError(f"a survey takes {DEFAULT_COUNT:,} to {PLANNED:,} cases an operation")
     require_timeout(timeout)
     with Pool(core.cores(), timeout) as pool:
-        name, probes, measurements = pool.call(f"the {device} driver", plan, device)
+        name, probes, measurements = pool.call(f"the {device} driver", plan, device, words)
         groups = list(_groups(probes))
         for found in pool.map(partial(_measure_in_child, device, int(count)), groups, len(groups)):
             measurements += found
             progress(sum(measurement.check.cases for measurement in found))
         voucher = _voucher_or_refusal(pool, device)
     measurements.sort(key=lambda measurement: measurement.order)
-    return Survey(f"{device}, {name}", measurements, voucher)
+    return Survey(f"{device}, {name}", measurements, voucher, words)
 
 
 def _voucher_or_refusal(pool: Pool, device: str) -> Voucher | str:

@@ -80,6 +80,7 @@ class Probe(NamedTuple):
     operation: Operation
     route: Route
     native: Native
+    options: tuple[str, ...] = ()  # for the device's compiler
 
     def measurement(self, check: Check) -> Measurement:
         """Returns a measurement that has only this check, under the probe's name."""

@@ -30,11 +30,11 @@ from softfloat.spec.signature import Port
 from softfloat.vectors.stream import Stream
 
 
-def plan(name: str) -> tuple[str, list[Probe], list[Measurement]]:
+def plan(name: str, options: tuple[str, ...] = ()) -> tuple[str, list[Probe], list[Measurement]]:
     """Returns the device's name, the probes that can run there, and those that must be skipped."""
     device, probes, skips = cached_device(name), [], []
     for number, operation in enumerate(all_operations()):
-        found = list(_probes(device, 2 * number, operation))
+        found = [x._replace(options=options) for x in _probes(device, 2 * number, operation)]
         if lacking := [fmt for fmt in operation.signature.formats if not device.supports(fmt)]:
             check = Check("", skipped=f"this device does not support {lacking[0]}")
             skips += [probe.measurement(check) for probe in found]
@@ -86,8 +86,9 @@ def measure(name: str, count: int, probes: Sequence[Probe]) -> list[Measurement]
         results = _launched(device, probes, operands)
     except SoftfloatError as error:
         return by_halves(partial(measure, name, count), probes, error)
+    traits = device.traits(probes[0].options)
     measurements = [
-        measured(probe, device.traits, _first(count, given), _first(count, own), missing[:count])
+        measured(probe, traits, _first(count, given), _first(count, own), missing[:count])
         for probe, given, (own, missing) in zip(probes, operands, results, strict=True)
     ]
     if len(probes) == 1:
@@ -143,7 +144,8 @@ def _launched(
         for value in script.call_defined(probe.native.callee, signature, given):
             script.store(*add_column(outputs, value.format), value)
 
-    kernel = device.load(Source(script.form, script.text().encode(), "its kernel", wrapper.ENTRY))
+    source = Source(script.form, script.text().encode(), "its kernel", wrapper.ENTRY)
+    kernel = device.load(replace(source, options=probes[0].options))
     memory = [Memory(f"the buffer of {bits}-bit values", nbytes[bits]) for bits in widths]
     filled = dict(zip(inputs, chain.from_iterable(operands), strict=True))
     results, masks, _ = Launcher(device, kernel, memory).run_poisoned(outputs, filled, (items,))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 import textwrap
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -63,6 +64,7 @@ class Survey(Printed):
     device: str
     measurements: Sequence[Measurement]
     voucher: Voucher | str = "the device was not tried"  # or why there is none
+    options: Sequence[str] = ()  # the user's, for the device's compiler
 
     def __bool__(self) -> bool:
         return self.ok
@@ -142,6 +144,7 @@ class Survey(Printed):
         voucher = self.voucher
         return {
             "device": self.device,
+            "options": list(self.options),
             "floats": self.floats,
             "ulps": {m.check.name: m.ulps for m in self.measurements if m.normals},
             "accuracy": self.accuracy,
@@ -185,6 +188,7 @@ class Survey(Printed):
                 findings[title] = _listed(listed)
         lines = [
             f"Device: {self.device}",
+            *([f"Options: {shlex.join(self.options)}"] if self.options else []),
             f"{counted(len(ran), 'operation')} ran: {len(ran) - len(self._inexact)} exact, "
             f"{len(self._inexact)} not. Skipped, for a type that the device lacks: {skipped}",
             *self._library_count(),

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from softfloat import core
 from softfloat.codegen.ir.builder import Builder
+from softfloat.codegen.ir.options import DEFAULT_MODES
 from softfloat.codegen.ir.source import Source
 from softfloat.codegen.ir.types import INT, Type, Value, holding, pointer
 from softfloat.codegen.printers import wrapper
@@ -25,16 +26,18 @@ def as_written(
 ) -> list[Level]:
     """Returns the level that each trial bears out in the device's own instructions."""
     kernel, levels = _Kernel(device, trials), [Level.EXACT] * len(trials)
-    for results in kernel.results(kernel.text, launches):
+    for results in kernel.results(kernel.text, DEFAULT_MODES, launches):
         found = (trial.level(given, got, known) for trial, given, got in results)
         levels = list(map(min, levels, found))
     return levels
 
 
-def as_rewritten(device: str, trials: Sequence[Trial], trust: Trust) -> list[Level]:
+def as_rewritten(
+    device: str, trials: Sequence[Trial], trust: Trust, options: tuple[str, ...]
+) -> list[Level]:
     """Returns EXACT for each trial to which a trusted rewrite gives the model's bits, else NONE."""
     kernel = _Kernel(device, trials)
-    [results] = kernel.results(Rewriter(kernel.text, trust=trust, name=_NAME).text(), 1)
+    [results] = kernel.results(Rewriter(kernel.text, trust=trust, name=_NAME).text(), options, 1)
     return [
         Level.EXACT if x.has_models_bits(given, got) else Level.NONE for x, given, got in results
     ]
@@ -93,9 +96,13 @@ class _Kernel:
         indices = (builder.binary("add", self._item, start + ITEMS * x) for x in range(lanes))
         return [builder.address(kind, self._buffers[kind], x, inbounds=True) for x in indices]
 
-    def results(self, text: str, launches: int) -> Iterator[list[tuple[Trial, Operands, Array]]]:
+    def results(
+        self, text: str, options: tuple[str, ...], launches: int
+    ) -> Iterator[list[tuple[Trial, Operands, Array]]]:
         """Compiles this kernel or a rewrite of it. Yields each launch's operands and results."""
-        kernel = self._device.load(Source("ll", text.encode(), _NAME, wrapper.ENTRY))
+        kernel = self._device.load(
+            Source("ll", text.encode(), _NAME, wrapper.ENTRY, options=options)
+        )
         memory = [Memory(f"the buffer of {x}", n * x.bits // 8) for x, n in self._lengths.items()]
         launcher = Launcher(self._device, kernel, memory)
         for launch in range(launches):

@@ -2,6 +2,9 @@
 
 Each operation is tried alone, which gives its level. Then come the `traps`, which can only lower
 it. Last, the traps go through the trusted rewrite itself, and must give the model's very bits.
+
+All that is in the device's default modes, since a user's clspv may ask for no other. On Vulkan,
+each operation is rewritten once more, in the modes that clvk asks for.
 """
 
 from __future__ import annotations
@@ -12,6 +15,8 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain
 
+from softfloat.codegen.ir.options import DEFAULT_MODES
+from softfloat.devices.base import parse_device
 from softfloat.devices.launcher import cached_device
 from softfloat.devices.pool import Pool
 from softfloat.errors import SoftfloatError
@@ -52,7 +57,10 @@ def vouch(pool: Pool, device: str) -> Voucher:
         voucher = voucher.lowered(trial.operations, level, str(trial))
     tempting = [x for x in tempting if min(map(voucher.trust.level, x.operations)) >= Level.NORMAL]
     voucher = _after_traps(pool, device, tempting, voucher)
-    return _after_rewrites(pool, device, [*built, *tempting], voucher)
+    voucher = _after_rewrites(pool, device, [*built, *tempting], voucher, DEFAULT_MODES)
+    if parse_device(device)[0] == "vulkan":
+        voucher = _after_rewrites(pool, device, alone, voucher, ())
+    return voucher
 
 
 def _lacking(device: str) -> frozenset[Format]:
@@ -73,11 +81,15 @@ def _after_traps(pool: Pool, device: str, trials: Sequence[Trial], voucher: Vouc
     return voucher
 
 
-def _after_rewrites(pool: Pool, device: str, trials: Sequence[Trial], voucher: Voucher) -> Voucher:
+def _after_rewrites(
+    pool: Pool, device: str, trials: Sequence[Trial], voucher: Voucher, options: tuple[str, ...]
+) -> Voucher:
     """Lowers levels until the trusted rewrite of every trial gives the model's bits."""
     while True:
         known = voucher.trust
-        failed = _failures(pool, device, trials, partial(kernel.as_rewritten, trust=known))
+        failed = _failures(
+            pool, device, trials, partial(kernel.as_rewritten, trust=known, options=options)
+        )
         if not failed:
             return voucher
         for trial in failed:
