@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import NamedTuple
 
 from softfloat.codegen.ir import syntax
@@ -10,6 +10,7 @@ from softfloat.codegen.ir.module import Module, ParsedFunction
 from softfloat.codegen.ir.statements import Statement
 
 DECORATIONS = "!spirv.Decorations"
+_DEBUG_ATTACHMENTS = ("!dbg", "!DIAssignID")
 _SATURATED_CONVERSION, _FP_ROUNDING_MODE = "28", "39"
 _SPIRV_ROUNDINGS = {"0": "rte", "1": "rtz", "2": "rtp", "3": "rtn"}
 
@@ -75,8 +76,8 @@ def _fields(text: str) -> list[list[str]]:
     return syntax.fields(syntax.items(text)[-1]) if text else []
 
 
-def without_line_tables(module: Module) -> Module:
-    """Removes the debug information that clang's -gline-tables-only adds."""
+def without_debug_information(module: Module) -> Module:
+    """Removes the nodes of debug information, and all that refers to them."""
     nodes = {
         name
         for name, node in module.named.items()
@@ -84,7 +85,8 @@ def without_line_tables(module: Module) -> Module:
     }
     changes: dict[Statement, list[Statement]] = {}
     for statement in module.statements:
-        if statement.name in nodes or statement.name == "!llvm.dbg.cu":
+        is_record = statement.opcode.startswith("#dbg_")
+        if is_record or statement.name in nodes or statement.name == "!llvm.dbg.cu":
             changes[statement] = []
         elif statement.name.startswith("!"):  # a loop's list of properties may hold its lines
             *words, listed = statement.items
@@ -92,6 +94,6 @@ def without_line_tables(module: Module) -> Module:
             changes[statement] = [
                 statement.with_text(" ".join([*words, f"!{{{', '.join(kept)}}}"]))
             ]
-        elif "!dbg" in statement.rest:
-            changes[statement] = [statement.without_attachment("!dbg")]
+        elif kinds := [kind for kind in _DEBUG_ATTACHMENTS if kind in statement.rest]:
+            changes[statement] = [reduce(Statement.without_attachment, kinds, statement)]
     return module.replaced(changes)

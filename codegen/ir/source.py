@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from softfloat.codegen.ir import llvm_tools, spirv, syntax
+from softfloat.codegen.ir.llvm_tools.toolchain import NEWEST
 from softfloat.codegen.ir.options import OptionKind, build_options, needs_source, without_kinds
 from softfloat.errors import SoftfloatError
 from softfloat.system.files import PathLike, display_name, read_whole
@@ -184,7 +185,9 @@ def _with_whole_paths(text: bytes, name: str) -> bytes:
 
 def _oldest(tool: str, purpose: str) -> str:
     """Returns the oldest version of a tool on PATH, since every consumer reads its output."""
-    for name in [*(f"{tool}-{version}" for version in range(15, llvm_tools.VERSION + 1)), tool]:
+    older = (f"{tool}-{version}" for version in range(15, llvm_tools.VERSION + 1))
+    newer = (f"{tool}-{version}" for version in range(llvm_tools.VERSION + 1, NEWEST + 1))
+    for name in [*older, tool, *newer]:
         if path := shutil.which(name):
             return path
     raise SoftfloatError(f"{tool} is needed to {purpose}, and is not on PATH")

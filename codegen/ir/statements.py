@@ -44,6 +44,11 @@ class Statement:
         return self.opcode.endswith(":")
 
     @property
+    def is_unknown(self) -> bool:
+        """Tells whether it is an instruction that a later LLVM has added."""
+        return self.name[:1] == "%" and self.opcode != "type" and self.opcode not in syntax.OPCODES
+
+    @property
     def uses(self) -> list[str]:
         """Returns the values, labels, symbols and named types that it mentions."""
         return syntax.names(self.rest)

@@ -24,7 +24,13 @@ FAST_MATH = frozenset({"fast", "nnan", "ninf", "nsz", "arcp", "contract", "afn",
 RELAXATIONS = (
     *(*FAST_MATH, "nofpclass", '"less-precise-fpmad"', '"reciprocal-estimates"'),
     *(f'"{x}-fp-math"' for x in ("unsafe", "approx-func", "no-infs", "no-nans", "no-signed-zeros")),
-    *('"denormal-fp-math"', '"denormal-fp-math-f32"'),
+    *('"denormal-fp-math"', '"denormal-fp-math-f32"', "denormal_fpenv"),
+)
+# LLVMs after 15 write these flags and attributes, which only permit optimisations.
+HINTS = (
+    *("captures", "range", "nofpclass", "memory", "initializes", "nneg", "disjoint", "samesign"),
+    *("writable", "dead_on_unwind", "dead_on_return", "nocreateundeforpoison"),
+    "nodivergencesource",
 )
 TERMINATORS = frozenset(
     {"ret", "br", "switch", "indirectbr", "invoke", "callbr", "resume", "unreachable"}
@@ -35,10 +41,14 @@ EXPRESSION_OPCODES = frozenset(
     {*BINARY_OPCODES, *CAST_OPCODES, "fneg", "select", "getelementptr"}
     | {"extractelement", "insertelement", "shufflevector"}
 )
+_OTHER_OPCODES = (
+    *("call", "load", "store", "alloca", "fence", "cmpxchg", "atomicrmw", "phi", "freeze"),
+    *("extractvalue", "insertvalue", "landingpad", "va_arg"),
+)
+OPCODES = frozenset({*EXPRESSION_OPCODES, *TERMINATORS, *_OTHER_OPCODES, "catchpad", "cleanuppad"})
 # A statement that begins with `%name =` may have any opcode, even one that a later LLVM adds.
 _OTHER_OPENINGS = (
-    *("call", "tail", "musttail", "notail", "load", "store", "alloca", "fence", "cmpxchg"),
-    *("atomicrmw", "phi", "freeze", "extractvalue", "insertvalue", "landingpad", "va_arg"),
+    *(*_OTHER_OPCODES, "tail", "musttail", "notail"),
     *("define", "declare", "attributes", "source_filename", "module", r"uselistorder\w*"),
     *(r"target(?=\s+\w)", r"#dbg_\w+"),
 )
@@ -59,7 +69,7 @@ _GAP = rf"\s*+(?:(?:{_COMMENT})\s*+|{_NEVER})*+"
 _STRING = r'"[^"]*+"'
 _NAME = rf"(?:[-\w.$]++|{_STRING})"
 _WORD = rf"[%@!$c]?{_STRING}|[%@!#^+]?[-\w.$][-\w.$+]*+|."
-_SCALAR_TYPE = r"(?:i\d+|half|b?float|double|\w*fp\d+|void|ptr|label|metadata|token)\b"
+_SCALAR_TYPE = r"(?:[ib]\d+|half|b?float|double|\w*fp\d+|void|ptr|label|metadata|token)\b"
 
 _OPENING = (
     rf"[%@!$^]{_NAME}{_GAP}=|{_NAME}:|{_any_of([*TERMINATORS, *_OTHER_OPENINGS])}"
@@ -83,9 +93,10 @@ _BRACKET = re.compile(
 # A bracket that is nested at most once is one token, which saves time. So is a "key"="value" pair.
 _FLAT = r'[^][(){}<>";/]*+'
 _SHALLOW = rf"{_FLAT}(?:[(<]{_FLAT}[)>]{_FLAT}|{_NEVER})*+"
+_NAN_WITH_PAYLOAD = r"[-+]s?nan\(\w*+\)"
 _TOKEN = re.compile(
     rf"({_GAP})(,|[%@][-\w.$]++|(?:{_BRACKET.pattern})(?:{_SHALLOW}[)\]}}>])?"
-    rf"|{_STRING}\s*=\s*{_STRING}|{_WORD}|\Z)",
+    rf"|{_NAN_WITH_PAYLOAD}|{_STRING}\s*=\s*{_STRING}|{_WORD}|\Z)",
     re.ASCII,
 )
 _JOINING = frozenset("([{<*")  # a token that ends so is only a part of an item

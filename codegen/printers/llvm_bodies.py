@@ -1,4 +1,4 @@
-"""Prints graphs as LLVM functions, in syntax that LLVM 15 to 22 all read."""
+"""Prints graphs as LLVM functions, in syntax that LLVM 15 to 23 all read."""
 
 from __future__ import annotations
 

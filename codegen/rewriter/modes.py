@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from softfloat.codegen.ir.denormals import with_old_denormal_attributes
 from softfloat.codegen.ir.metadata import Metadata
 from softfloat.codegen.ir.module import Module
 from softfloat.errors import SoftfloatError
@@ -51,7 +52,8 @@ def modes_of(module: Module) -> Modes:
     def with_mode(mode: str) -> frozenset[Format]:
         return frozenset(fmt for fmt in _FLOATS if [mode, str(fmt.bits)] in settings)
 
-    attributes = (s.rest for s in module.statements if s.opcode in ("attributes", "define"))
+    lists = (s.rest for s in module.statements if s.opcode in ("attributes", "define"))
+    attributes = map(with_old_denormal_attributes, lists)
     suffixes = {suffix for text in attributes for suffix in _MAY_FLUSH.findall(text)}
     may_flush = frozenset(_FLOATS if "" in suffixes else [F32] if suffixes else [])
     return Modes(with_mode(_DENORM_FLUSH_TO_ZERO), may_flush, with_mode(_ROUNDING_MODE_RTZ))

@@ -8,19 +8,16 @@ Each part can go wrong on a device, so the whole becomes one site.
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from softfloat.codegen.ir import syntax
+from softfloat.codegen.ir import constants, syntax
 from softfloat.codegen.ir.module import ParsedFunction
 from softfloat.codegen.ir.statements import Statement
 from softfloat.codegen.ir.types import Value
 from softfloat.codegen.rewriter.policy import OP_FMOD, meaning_of
 from softfloat.codegen.rewriter.scanner import Found
-
-_NUMBER = re.compile(r"(?<![\w.])(?:0x([HR]?)([0-9A-Fa-f]+)|([-+]?)\d+\.)")
 
 
 def joined(sites: Iterable[Found]) -> Iterator[Found]:
@@ -72,15 +69,15 @@ class _Matcher:
         rest = self._part(others[0], "fmod") if len(others) == 1 else None
         if not addition or not rest or len(rest.arguments) != 2:
             return []
-        remainder, divisor = others[0].name, rest.arguments[1].name
+        remainder, divisor = others[0].name, rest.arguments[1]
         signing = self._signing(signed, remainder, divisor)
-        if not signing or sorted(_names(addition)) != sorted([remainder, divisor]):
+        if not signing or sorted(_names(addition)) != sorted([remainder, divisor.name]):
             return []
         return [test, addition, *signing, rest]
 
-    def _signing(self, signed: Value, remainder: str, divisor: str) -> list[Found]:
+    def _signing(self, signed: Value, remainder: str, divisor: Value) -> list[Found]:
         """Returns the copysign, or the fabs and fneg that it becomes for a constant divisor."""
-        if (copy := self._part(signed, "copysign")) and _names(copy) == [remainder, divisor]:
+        if (copy := self._part(signed, "copysign")) and _names(copy) == [remainder, divisor.name]:
             return [copy]
         negation = self._part(signed, "fneg")
         magnitude = self._part(negation.arguments[0] if negation else signed, "fabs")
@@ -102,9 +99,8 @@ def _names(site: Found) -> list[str]:
     return [argument.name for argument in site.arguments]
 
 
-def _signs(constant: str) -> set[bool]:
+def _signs(constant: Value) -> set[bool]:
     """Returns whether each lane of a constant is negative. A variable has no known signs."""
-    return {
-        sign == "-" or (len(digits) == (4 if narrow else 16) and int(digits[0], 16) >= 8)
-        for narrow, digits, sign in _NUMBER.findall(constant if constant[0] != "%" else "")
-    }
+    fmt = constants.FORMATS.get(constant.type.element)
+    lanes = filter(constants.is_float_constant, constants.lanes_of(constant))
+    return {bool(fmt.is_negative(constants.pattern_of(x, fmt))) for x in lanes} if fmt else set()

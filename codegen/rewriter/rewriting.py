@@ -14,7 +14,7 @@ from softfloat.codegen.builtins.spellings import Meaning
 from softfloat.codegen.builtins.table import BUILTINS, BY_DEFAULT
 from softfloat.codegen.ir import llvm_tools
 from softfloat.codegen.ir.llvm_tools.passes import Passes
-from softfloat.codegen.ir.metadata import DECORATIONS, Metadata, without_line_tables
+from softfloat.codegen.ir.metadata import DECORATIONS, Metadata, without_debug_information
 from softfloat.codegen.ir.module import Module, collector_paused
 from softfloat.codegen.ir.options import without_relaxations
 from softfloat.codegen.ir.source import Source
@@ -91,7 +91,9 @@ class Rewriter:
         opcodes: Sequence[str] = spellings.FLOAT_OPCODES
         if vector_conversions or DECORATIONS in text:
             opcodes = [*opcodes, *spellings.INTEGER_OPCODES]
-        llvm_tools.parse(text, given.name)  # our parser takes it for granted that the text is valid
+        # Our parser takes it for granted that the text is valid.
+        newer, self._doubt = llvm_tools.verify(text, given.name)
+        self._version = max(newer or 0, self._version or 0) or None
         self.module = Module.parse(text)
         self._passes = Passes(given.name, self._version or llvm_tools.text_version(text))
         if trust:
@@ -137,10 +139,13 @@ class Rewriter:
         decisions = self._decisions(only, fmuladd)
         module, warnings, advice = without_types(self._edited(decisions), self._options)
         notes = [*self._notes, *warnings, *advice, *notes_on_target(self._given, module)]
-        text = str(without_line_tables(module) if self._given.gains_line_tables else module)
+        text = str(without_debug_information(module) if self._given.gains_line_tables else module)
         if module is not self.module:
-            llvm_tools.parse(text, f"{self._given.name}, once rewritten")
+            self._verify(text)
             notes += self._ignored_modes() + self._notes_on_trust()
+        if self._doubt:
+            tools = llvm_tools.tools_for("llvm-as", self._version or llvm_tools.VERSION)
+            notes.append(f"the module is not verified, for lack of {tools}. {self._doubt}")
         notes += swaps.notes(self._found)
         decided = [(site.form.what, d) for site, d in zip(self._found, decisions, strict=True)]
         return Rewritten(text, self._version, decided, lambda: self._described, notes, warnings)
@@ -171,6 +176,12 @@ class Rewriter:
             selectors = self._selectors(fmuladd)
             words += ["--only", ",".join(selectors.naming(selectors.numbers(only)))]
         return words
+
+    def _verify(self, text: str) -> None:
+        """Has LLVM verify rewritten text, if it could verify the input."""
+        name = f"{self._given.name}, once rewritten"
+        if not self._doubt and (doubt := llvm_tools.verify(text, name).doubt):
+            raise SoftfloatError(doubt)
 
     def _decisions(self, only: Only, fmuladd: str | None) -> list[Decision]:
         fmuladd = self._options.fmuladd(fmuladd)

@@ -64,11 +64,12 @@ class Found(NamedTuple):
 def scan(module: Module, metadata: Metadata, opcodes: Collection[str]) -> Iterator[Found]:
     """Yields those instructions, each call that may compute, and other uses of the builtins."""
     wanted = {*opcodes, *CALLS, "atomicrmw"}
+    unwanted = syntax.OPCODES - wanted
     for entity in module.entities:
         function = entity if isinstance(entity, ParsedFunction) else None
         statements = [entity] if isinstance(entity, Statement) else [entity.header, *entity.body]
         abi = None  # most functions of a library have no site, and do not need it
-        for statement in [s for s in statements if s.opcode in wanted or "@" in s.rest]:
+        for statement in [s for s in statements if s.opcode not in unwanted or "@" in s.rest]:
             opcode, rest = statement.opcode, statement.rest
             symbols = [name[1:] for name in statement.uses if name[0] == "@"] if "@" in rest else []
             if opcode in HEADERS:
@@ -79,6 +80,8 @@ def scan(module: Module, metadata: Metadata, opcodes: Collection[str]) -> Iterat
                     symbols.remove(parts.callee)
                 if site := _found(function, statement, parts, abi, metadata.decorations(statement)):
                     yield site
+            elif statement.is_unknown and (kind := mentions_float(rest)):
+                yield Found(Form(opcode, operands=(Type(kind[0]),)), function, statement)
             for symbol in symbols:
                 if symbol in module.functions and spellings.meaning_of(symbol):
                     form = Form(symbol, True, obstacle="it is not called directly")

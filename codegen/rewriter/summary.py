@@ -66,14 +66,19 @@ class Rewritten:
         if llvm:
             return llvm_tools.assemble(self.text, llvm)
         writer = self.llvm or llvm_tools.text_version(self.text)
-        version = llvm_tools.oldest_reader(self.text, writer)
+        version, bitcode = llvm_tools.for_the_oldest_reader(self.text, writer)
         note = (
             f"the bitcode is LLVM {version}'s; for an older reader, write text, "
             f"or install llvm-as-{writer or 'N'} and give --llvm {writer or 'N'}"
         )
+        if writer and writer > version:
+            note = (
+                f"the bitcode is LLVM {version}'s, which LLVM {writer} reads; "
+                f"with llvm-as-{writer} on PATH it would be LLVM {writer}'s"
+            )
         if version != writer and note not in self.notes:
             self.notes.append(note)
-        return llvm_tools.assemble(self.text, version)
+        return bitcode
 
     def save(self, path: PathLike, format: str | None = None, llvm: int | None = None) -> None:
         """Writes the module as "ll" or "bc". By default the path's suffix says which."""

@@ -8,8 +8,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from softfloat.codegen.ir import llvm_tools
 from softfloat.codegen.ir.llvm_tools.dialects import without_newest_attributes
+from softfloat.codegen.ir.llvm_tools.newer import brought_down
+from softfloat.codegen.ir.llvm_tools.toolchain import clspv_target
+from softfloat.codegen.ir.llvm_tools.writing import text_target
 from softfloat.codegen.ir.options import (
     DEFAULT_MODES,
     OptionKind,
@@ -32,8 +34,6 @@ _ALWAYS = (
 _PARAMETER_RECORDS = [
     f"!kernel_arg_{x} " for x in ("addr_space", "access_qual", "type", "type_qual")
 ]
-# These make our clang read a source much as clspv does.
-_LIKE_CLSPV = ("--target=spir", "-DVULKAN=100", "-U__SPIR__")
 
 
 def has_option(name: str) -> bool:
@@ -54,11 +54,7 @@ def to_ir(kernel: Source) -> str:
     """Returns the LLVM text that clspv's own front end makes of OpenCL C, with its lines."""
     # Text stays in the dialect of clspv's LLVM, which bitcode printed by llvmlite would not.
     made = _compile_source(kernel, ["--output-format=ll", "-g"], gives_text=True)
-    text = made.rstrip(b"\0").decode(errors="surrogateescape")
-    if (llvm_tools.text_version(text) or 0) > llvm_tools.VERSION:  # llvmlite could not read it
-        options = (*_LIKE_CLSPV, *without_kinds(kernel.options, OptionKind.UNKNOWN))
-        return replace(kernel, options=options).as_ir()
-    return tidied(text)
+    return tidied(made.rstrip(b"\0").decode(errors="surrogateescape"))
 
 
 @lru_cache(maxsize=4)
@@ -86,13 +82,18 @@ def _as_llvm_string(text: str) -> bytes:
 
 def _compile_ir(kernel: Source) -> bytes:
     text = without_newest_attributes(kernel.as_ir())
-    is_wide = re.search(r'^target triple = "spir64', text, re.MULTILINE)
-    options = ["-x", "ir", "-arch=spir64" if is_wide else "-arch=spir", *kernel.options]
+    options = ["-x", "ir", *clspv_target(text_target(text).triple), *kernel.options]
     # This option also keeps unused parameters. Without clang's records of them, clspv would crash.
     headers = re.findall(r"(?m)^define .*\bspir_kernel .*", text)
     if headers and all(record in header for header in headers for record in _PARAMETER_RECORDS):
         options.append("-cl-kernel-arg-info")
-    return _run(options, text.encode(errors="surrogateescape"), "ll", kernel.name)
+    try:
+        return _run(options, text.encode(errors="surrogateescape"), "ll", kernel.name)
+    except SoftfloatError:
+        # clspv is built on a snapshot of LLVM, so its version does not tell what syntax it reads.
+        if (older := brought_down(text).text) == text:
+            raise
+    return _run(options, older.encode(errors="surrogateescape"), "ll", kernel.name)
 
 
 def _run(

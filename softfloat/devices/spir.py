@@ -91,7 +91,7 @@ def as_bitcode(text: str, module: Any) -> bytes:
     """Returns bitcode of the oldest LLVM, since a driver reads none newer than its own LLVM's."""
     version = llvm_tools.text_version(text)
     if version == dialects.OLDEST or not can_assemble():
-        return llvm_tools.assemble(text, version)
+        return llvm_tools.assemble(text, version and min(version, llvm_tools.VERSION))
     return llvm_tools.assemble(dialects.as_oldest(module), dialects.OLDEST)
 
 

@@ -113,14 +113,6 @@ def test_a_vulkan_device_without_doubles_lacks_their_macro(monkeypatch):
         device.load(kernel("*out = *out * (double)0.3;"))
 
 
-def test_our_clang_stands_in_for_a_clspv_whose_ir_is_too_new(monkeypatch):
-    device = opened("vulkan")
-    monkeypatch.setattr(llvm_tools, "VERSION", 21)
-    read = device.read(kernel("*out = VULKAN + sizeof(size_t);"))
-    assert llvm_tools.text_version(read.text) == 15
-    assert results("host", read) == [104]
-
-
 @pytest.mark.parametrize("kind", COMPILING)
 def test_each_compiler_is_given_its_own_options(kind, tmp_path):
     beside, elsewhere = tmp_path / "my kernels", tmp_path / "my headers"

@@ -17,12 +17,6 @@ from softfloat.codegen.ir.types import type_of
 OLDEST = 15
 # llvmlite prints these attributes, and a clspv with a slightly older LLVM refuses them.
 _TOO_NEW = re.compile(r", target_mem\d: \w+| nocreateundeforpoison\b")
-# Later LLVMs write these, which only permit optimisations.
-_HINTS = (
-    *("captures", "range", "nofpclass", "memory", "initializes", "denormal_fpenv", "nneg"),
-    *("disjoint", "samesign", "writable", "dead_on_unwind", "dead_on_return"),
-    *("nocreateundeforpoison", "nodivergencesource"),
-)
 _WITH_NEW_FLAGS = ("getelementptr", "trunc", "fpext", "fptrunc")
 _NEW_FLAGS = FAST_MATH | {"nusw", "nuw", "nsw"}
 
@@ -59,7 +53,7 @@ def strip_debug_information(module: Any) -> None:
 def as_oldest(verified: Any) -> str:
     """Returns the module's text in the dialect of the oldest LLVM."""
     strip_debug_information(verified)
-    module = Module.parse(str(verified)).without(_HINTS)
+    module = Module.parse(str(verified)).without(syntax.HINTS)
     module = module.replaced({s: [] for s in module.statements if "@llvm.lifetime." in s.rest})
     module = module.respelled(_without_new_flags, _WITH_NEW_FLAGS)
     return str(module.respelled(_without_splats, ["splat ("]))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
 import llvmlite.binding as llvm
@@ -24,6 +25,8 @@ _PASSES = {
     "simplifycfg": "simplify_cfg",
     "sroa": "sroa",
 }
+_PROCESSOR = re.compile(r'"(target-cpu|target-features|tune-cpu)"=')
+_HIDDEN_PROCESSOR = re.compile(r'"softfloat\.(target-cpu|target-features|tune-cpu)"=')
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ class Passes:
     @property
     def changes_dialect(self) -> bool:
         """Tells whether an older LLVM's module loses its typed pointers and debug information."""
-        return self.version not in (None, VERSION) and not find_tool("opt", self.version)
+        return (self.version or VERSION) < VERSION and not find_tool("opt", self.version)
 
     def run(self, text: str, *passes: str) -> str:
         if tool := find_tool("opt", self.version):
@@ -46,14 +49,16 @@ class Passes:
                 command, f"cannot simplify {self.name}", text.encode(errors="surrogateescape")
             )
             return made.decode(errors="surrogateescape")
-        module, manager = parse(text, self.name), llvm.create_new_module_pass_manager()
+        # The passes run for this processor, which aborts on a function that names a GPU's.
+        module = parse(_PROCESSOR.sub(r'"softfloat.\1"=', text), self.name)
+        manager = llvm.create_new_module_pass_manager()
         for name in passes:
             getattr(manager, f"add_{_PASSES[name]}_pass")()
         dialects.run_passes(manager, module)
-        return dialects.without_newest_attributes(str(module))
+        return _HIDDEN_PROCESSOR.sub(r'"\1"=', dialects.without_newest_attributes(str(module)))
 
     def in_own_dialect(self, module: Module) -> Module:
         """Returns what came of the passes in a form that the module's own LLVM reads."""
-        if self.version == VERSION or find_tool("opt", self.version):
+        if (self.version or 0) >= VERSION or find_tool("opt", self.version):
             return module
         return Module.parse(dialects.as_oldest(parse(str(module), self.name)))

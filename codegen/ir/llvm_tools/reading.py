@@ -5,20 +5,25 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
 
+from softfloat.codegen.ir.bitcode import Target, bitcode_target, bitcode_version, is_bitcode
+from softfloat.codegen.ir.llvm_tools.newer import Stumble, brought_down
 from softfloat.codegen.ir.llvm_tools.toolchain import (
     VERSION,
-    bitcode_version,
     by_the_oldest,
     can_assemble,
     find_tool,
     in_a_child,
+    newer_versions,
     run_tool,
     text_version,
+    tools_for,
+    translator,
     versions_from,
 )
 from softfloat.codegen.ir.llvm_tools.verifying import (
@@ -28,12 +33,28 @@ from softfloat.codegen.ir.llvm_tools.verifying import (
     verified,
     without_bad_debug_information,
 )
-from softfloat.codegen.ir.llvm_tools.writing import assemble
+from softfloat.codegen.ir.llvm_tools.writing import assemble, by_a_tool, text_target
 from softfloat.codegen.ir.module import KERNEL_CONVENTIONS, Module
 from softfloat.errors import SoftfloatError
 
 MAX_MODULE = 256 << 20
-_LLVM_23 = re.compile(r" (?:f0x[0-9A-Fa-f]+|[-+](?:inf|[qs]?nan))\b| denormal_fpenv\(")
+# A newer LLVM may have changed the rules for these, so llvmlite's complaint proves nothing.
+_CHANGING_RULES = re.compile("intrinsic|attribute|metadata", re.IGNORECASE)
+
+
+class TooNew(SoftfloatError):
+    """This is raised for text of a newer LLVM that may be valid, though llvmlite refuses it."""
+
+    def __init__(self, message: str, version: int | None = None) -> None:
+        super().__init__(message)
+        self.version = version
+
+
+class Verdict(NamedTuple):
+    """This is what verifying found out about text that it does not refuse."""
+
+    newer: int | None = None  # the LLVM that the text needs, if that is newer than llvmlite's
+    doubt: str | None = None  # why no LLVM at hand could verify it
 
 
 def text_of(module: str | bytes, name: str) -> tuple[str, int | None, list[str]]:
@@ -47,8 +68,11 @@ def text_of(module: str | bytes, name: str) -> tuple[str, int | None, list[str]]
     if not is_bitcode(module):
         return module.decode("utf-8-sig", "surrogateescape"), None, []
     writer = bitcode_version(module)
-    if writer and writer > VERSION and not find_tool("llvm-dis", writer):
-        raise SoftfloatError(_too_new(name, writer))
+    if writer and writer > VERSION and not any(newer_versions("llvm-dis", writer)):
+        raise SoftfloatError(
+            f"{name} is bitcode of LLVM {writer}: to read it, put "
+            f"{tools_for('llvm-dis', writer)} on PATH, or give the module as text"
+        )
     version, text = by_the_oldest("llvm-dis", writer, partial(disassemble, module, name))
     if version == writer:
         return text, version, []
@@ -56,37 +80,105 @@ def text_of(module: str | bytes, name: str) -> tuple[str, int | None, list[str]]
     return text, version, [f"{cause}, so the output is in LLVM {version}'s dialect"]
 
 
-def is_bitcode(data: bytes) -> bool:
-    return data.startswith((b"BC\xc0\xde", b"\xde\xc0\x17\x0b"))
-
-
 def disassemble(data: bytes, name: str, version: int) -> str:
-    tool = find_tool("llvm-dis", version)
-    command = [tool, "-o", "-"] if tool else in_a_child("str(llvm.parse_bitcode(data)).encode()")
+    is_by_compiler = version > VERSION and not find_tool("llvm-dis", version)
+    target = bitcode_target(data) if is_by_compiler else Target()
+    tool = translator("llvm-dis", version, target.triple)
+    command = tool or in_a_child("str(llvm.parse_bitcode(data)).encode()")
     printed = run_tool(command, f"cannot read the bitcode in {name}", data)
-    text = printed.decode(errors="surrogateescape")
+    text = printed.rstrip(b"\0").decode(errors="surrogateescape")  # clspv pads its output
+    if is_by_compiler:
+        return _with_target(text, target)
     # llvmlite adds this attribute to intrinsics, and LLVM 22.0 and older reject it.
     return text if tool else str(Module.parse(text).without(["nocreateundeforpoison"]))
 
 
+def _with_target(text: str, target: Target) -> str:
+    """Gives a module its own target back, where a compiler has printed it with another."""
+    if text_target(text) == target:
+        return text
+    module, parts = Module.parse(text), target._asdict()
+    changes = {
+        line: [replace(line, rest=f' {part} = "{parts[part]}"')] if parts[part] else []
+        for part in parts
+        if (line := module.named.get(part))
+    }
+    return str(module.replaced(changes))
+
+
+def verify(text: str, name: str) -> Verdict:
+    """Refuses text that is invalid. Unlike `parse`, it takes what only a newer LLVM can read."""
+    try:
+        return Verdict(_parsed(text, name)[1])
+    except TooNew as error:
+        if (version := next(newer_versions("llvm-as", error.version), None)) is None:
+            return Verdict(error.version, doubt=str(error))
+        try:
+            by_a_tool(text, version)
+        except SoftfloatError as refusal:
+            raise SoftfloatError(str(refusal).replace("<stdin>", name)) from None
+        return Verdict(version)
+    except SoftfloatError:
+        for version in newer_versions("llvm-as", None):  # text need not say which LLVM printed it
+            with suppress(SoftfloatError):
+                by_a_tool(text, version)
+                return Verdict(version)
+        raise
+
+
 def parse(text: str, name: str) -> Any:
-    """Returns llvmlite's module for the text, if its LLVM or one on PATH accepts that.
+    """Returns llvmlite's module for the text of any LLVM, or refuses what it cannot keep.
 
     A kernel's call of another, which only older LLVMs allow, comes back as a `spir_func` call.
     """
+    return _parsed(text, name)[0]
+
+
+def _parsed(text: str, name: str) -> tuple[Any, int | None]:
+    """Returns llvmlite's module, and the LLVM that wrote the text if that is newer."""
     if "\0" in text:
         raise SoftfloatError(f"{name} is neither LLVM bitcode nor LLVM text in UTF-8")
+    try:
+        return verified(_readable(text), name), None
+    except SoftfloatError as error:
+        complaint = str(error)
+    older, writer = brought_down(text)
+    if older != text:
+        try:
+            return verified(_readable(older), name), writer
+        except SoftfloatError as error:
+            complaint = str(error)
+    if writer is None:
+        return _upgraded(text, name, complaint), None
+    if "error:" not in complaint and (bitcode := without_bad_debug_information(_readable(older))):
+        return named_in_utf8(in_own_context(llvm.parse_bitcode, bitcode), name), writer
+    if not _may_be_newer_syntax(complaint):
+        raise SoftfloatError(complaint)
+    raise TooNew(
+        f"{name} is from LLVM {writer}, and the LLVM {VERSION} in llvmlite cannot read this part "
+        f"of it:\n{complaint}",
+        writer,
+    )
+
+
+def _readable(text: str) -> str:
     readable = made_readable(text)
     for convention in KERNEL_CONVENTIONS:
         readable = readable.replace(f"call {convention} ", "call spir_func   ")
-    try:
-        return verified(readable, name)
-    except SoftfloatError as error:
-        complaint = str(error)
-    if version := _newer_version(text):
-        raise SoftfloatError(f"{_too_new(name, version)}\n{complaint}")
+    return readable
+
+
+def _may_be_newer_syntax(complaint: str) -> bool:
+    """Tells a complaint about a word or a rule from one about, say, an undefined value."""
+    if stumble := Stumble.of(complaint):
+        return bool(stumble.word) or stumble.after.startswith(("(", "#"))
+    return "error:" not in complaint and bool(_CHANGING_RULES.search(complaint))
+
+
+def _upgraded(text: str, name: str, complaint: str) -> Any:
+    """Returns llvmlite's module for text that only an older LLVM accepts, or else complains."""
     # The bitcode reader upgrades much that the text parser has forgotten.
-    for bitcode in _assembled_elsewhere(text, readable, "error:" not in complaint):
+    for bitcode in _assembled_elsewhere(text, _readable(text), "error:" not in complaint):
         with suppress(RuntimeError):
             return named_in_utf8(in_own_context(llvm.parse_bitcode, bitcode), name)
     version = text_version(text)
@@ -102,15 +194,3 @@ def _assembled_elsewhere(text: str, readable: str, is_parsed: bool) -> Iterator[
     for version in versions_from("llvm-as", None)[:-1]:
         with suppress(SoftfloatError):
             yield assemble(text, version)
-
-
-def _newer_version(text: str) -> int | None:
-    version = text_version(text) or 0
-    return version if version > VERSION else 23 if VERSION < 23 and _LLVM_23.search(text) else None
-
-
-def _too_new(name: str, version: int) -> str:
-    return (
-        f"{name} was written by LLVM {version}, and the LLVM {VERSION} in llvmlite cannot read it: "
-        f"compile it with LLVM {VERSION} or older"
-    )

@@ -7,7 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -16,8 +16,10 @@ from typing import TypeVar
 import llvmlite.binding as llvm
 
 from softfloat.errors import SoftfloatError
+from softfloat.system.clspv import find_clspv
 
 VERSION: int = llvm.llvm_version_info[0]
+NEWEST = VERSION + 8  # no later tool is looked for
 TIMEOUT = 600
 T = TypeVar("T")
 _CHILD = """
@@ -30,15 +32,20 @@ except RuntimeError as error:
 """
 
 
-def bitcode_version(data: bytes) -> int | None:
-    """Returns the LLVM that wrote bitcode, whose start names it in 6-bit characters."""
-    alphabet = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._"
-    bits = int.from_bytes(data[:64], "little")
-    for offset in range(6):
-        characters = "".join(alphabet[(bits >> at) & 63] for at in range(offset, 512, 6))
-        if match := re.search(r"LLVM(\d+)\.", characters):
-            return int(match[1])
-    return None
+def _clang_options(triple: str) -> list[str]:
+    return ["-cc1", "-disable-llvm-passes", *(["-triple", triple] if triple else [])]
+
+
+def clspv_target(triple: str) -> list[str]:
+    """Returns the option that gives clspv a size_t as wide as a module's."""
+    return ["-arch=spir64" if triple.startswith(("spir64", "spirv64")) else "-arch=spir"]
+
+
+# Few systems have the llvm-dis and llvm-as of a new LLVM, but its compilers can do their work.
+_COMPILERS = {
+    "clang": (_clang_options, {"llvm-dis": "-emit-llvm", "llvm-as": "-emit-llvm-bc"}),
+    "clspv": (clspv_target, {"llvm-dis": "--output-format=ll", "llvm-as": "--output-format=bc"}),
+}
 
 
 def text_version(text: str) -> int | None:
@@ -56,14 +63,43 @@ def find_tool(name: str, version: int | None) -> str | None:
     return _on_path(name, os.getenv("PATH")).get(version)
 
 
+def translator(tool: str, version: int | None, triple: str = "") -> list[str] | None:
+    """Returns a command that does the work of one version's llvm-dis or llvm-as, as a filter.
+
+    `triple` is the module's. clang and clspv put their own target in the place of the module's.
+    """
+    if path := find_tool(tool, version):
+        return [path, "-o", "-"]
+    if version is None or version <= VERSION:
+        return None
+    for compiler, (options, outputs) in _COMPILERS.items():
+        if command := _compiler(compiler, version):
+            return [*command, *options(triple), outputs[tool], "-x", "ir", "-o", "-", "-"]
+    return None
+
+
+def tools_for(tool: str, version: int) -> str:
+    """Names the programs that can do the work of one version's llvm-dis or llvm-as."""
+    others = f", clang-{version} or a clspv of that LLVM" if version > VERSION else ""
+    return f"{tool}-{version}{others}"
+
+
 def can_assemble(version: int | None) -> bool:
-    return version == VERSION or find_tool("llvm-as", version) is not None
+    return version == VERSION or translator("llvm-as", version) is not None
+
+
+def newer_versions(tool: str, writer: int | None) -> Iterator[int]:
+    """Yields the LLVMs at hand that are newer than llvmlite's, and no older than the writer."""
+    least = max(writer or 0, VERSION + 1)
+    return (n for n in range(least, NEWEST + 1) if translator(tool, n))
 
 
 def versions_from(tool: str, writer: int | None) -> list[int]:
-    """Returns a tool's versions on PATH from the writer's up, and then llvmlite's."""
+    """Returns a tool's versions at hand from the writer's up, as far as llvmlite's."""
+    if writer and writer > VERSION:
+        return [next(newer_versions(tool, writer), VERSION)]
     older = [n for n in sorted(_on_path(tool, os.getenv("PATH"))) if (writer or 0) <= n < VERSION]
-    return [*older, writer if writer and writer > VERSION and find_tool(tool, writer) else VERSION]
+    return [*older, VERSION]
 
 
 def by_the_oldest(tool: str, writer: int | None, job: Callable[[int], T]) -> tuple[int, T]:
@@ -75,15 +111,29 @@ def by_the_oldest(tool: str, writer: int | None, job: Callable[[int], T]) -> tup
     return newest, job(newest)
 
 
+def _compiler(name: str, version: int) -> list[str] | None:
+    if name != "clspv":
+        return [path] if (path := find_tool(name, version)) else None
+    command = find_clspv()
+    return command if command and _stated_version(*command) == version else None
+
+
 @cache
 def _on_path(tool: str, path: str | None) -> dict[int, str]:
-    found = {n: at for n in range(7, VERSION + 9) if (at := shutil.which(f"{tool}-{n}", path=path))}
+    found = {n: at for n in range(7, NEWEST + 1) if (at := shutil.which(f"{tool}-{n}", path=path))}
     plain = shutil.which(tool, path=path)
-    if plain and not any(map(Path(plain).samefile, found.values())):
-        with suppress(SoftfloatError):
-            if said := re.search(rb"version (\d+)\.", run_tool([plain, "--version"], tool)):
-                found.setdefault(int(said[1]), plain)
+    is_another = plain and not any(map(Path(plain).samefile, found.values()))
+    if plain and is_another and (version := _stated_version(plain)):
+        found.setdefault(version, plain)
     return found
+
+
+@cache
+def _stated_version(*command: str) -> int | None:
+    with suppress(SoftfloatError):
+        if said := re.search(rb"version (\d+)\.", run_tool([*command, "--version"], command[0])):
+            return int(said[1])
+    return None
 
 
 def in_a_child(expression: str) -> list[str]:

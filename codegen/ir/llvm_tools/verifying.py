@@ -9,10 +9,7 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
-from softfloat.codegen.ir.llvm_tools.toolchain import (
-    in_a_child,
-    run_tool,
-)
+from softfloat.codegen.ir.llvm_tools.toolchain import in_a_child, run_tool
 from softfloat.codegen.ir.module import Module
 from softfloat.errors import SoftfloatError
 
@@ -36,12 +33,14 @@ def verified(text: str, name: str) -> Any:
     try:
         module = in_own_context(llvm.parse_assembly, text)
     except (RuntimeError, UnicodeDecodeError) as error:
-        message = _said(error).removeprefix("LLVM IR parsing error\n").replace("<string>", name, 1)
+        message = (
+            said_by(error).removeprefix("LLVM IR parsing error\n").replace("<string>", name, 1)
+        )
         raise SoftfloatError(message.rstrip()[:2000]) from None
     try:
         module.verify()
     except (RuntimeError, UnicodeDecodeError) as error:
-        message = _said(error).rstrip()[:2000]
+        message = said_by(error).rstrip()[:2000]
         raise SoftfloatError(f"{name}{_line_of(message, text)}: {message}") from None
     return named_in_utf8(module, name) if '@"' in text and "\\" in text else module
 
@@ -74,12 +73,12 @@ def named_in_utf8(module: Any, name: str) -> Any:
             str(value.name)
     except UnicodeDecodeError as error:
         raise SoftfloatError(
-            f"{name}: llvmlite needs names in UTF-8: {_said(error)[:2000]}"
+            f"{name}: llvmlite needs names in UTF-8: {said_by(error)[:2000]}"
         ) from None
     return module
 
 
-def _said(error: Exception) -> str:
+def said_by(error: Exception) -> str:
     """Returns LLVM's message. llvmlite cannot decode one that quotes bytes outside UTF-8."""
     return (
         error.object.decode(errors="replace")

@@ -167,7 +167,7 @@ class Hiding:
         elif triple.startswith("nvptx"):
             source = declared(_THREAD_ID, INT, [])
         else:
-            size = INT if triple.split("-")[0] == "spir" else LONG
+            size = INT if triple.split("-")[0] in ("spir", "spirv32") else LONG
             source = declared(
                 _GLOBAL_ID, size, [INT], self._library.convention, "nounwind readnone"
             )

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import struct
 from functools import lru_cache
 
-from softfloat.codegen.ir import syntax
+from softfloat.codegen.ir import constants
 from softfloat.codegen.ir.statements import Statement
 from softfloat.codegen.ir.types import Type, Value, mentions_float
 
@@ -43,20 +42,15 @@ def type_made_by(statement: Statement) -> Type | None:
 
 @lru_cache(maxsize=4096)
 def literals(value: Value) -> list[float] | None:
-    """Returns the numbers in a constant, as LLVM prints it, or None for any other value."""
-    if value.name in ("zeroinitializer", "undef", "poison"):
-        return [0.0]
-    try:
-        lanes = syntax.fields(value.name) or [[value.name]]
-        return [_number(lane[-1]) for lane in lanes] if value.name[:1] in "<s-0123456789" else None
-    except (ValueError, struct.error):
-        return None
-
-
-def _number(text: str) -> float:
-    if text in ("undef", "poison"):
-        return 0.0
-    if text.startswith("0x"):
-        code, digits = (">e", text[3:]) if text[2] == "H" else (">d", text[2:].zfill(16))
-        return float(struct.unpack(code, bytes.fromhex(digits))[0])
-    return float(text)
+    """Returns the numbers in a constant, or None for any other value."""
+    fmt, numbers = constants.FORMATS.get(value.type.element), []
+    for lane in constants.lanes_of(value):
+        if lane in ("zeroinitializer", "undef", "poison"):
+            numbers.append(0.0)
+        elif fmt and constants.is_float_constant(lane):
+            numbers.append(constants.number_of(lane, fmt))
+        elif lane.removeprefix("-").isdecimal():
+            numbers.append(float(lane))
+        else:
+            return None
+    return numbers

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import re
-import struct
 
 from softfloat.codegen.builtins import spellings
-from softfloat.codegen.ir import syntax
+from softfloat.codegen.ir import constants, syntax
 from softfloat.codegen.ir.module import Module, ParsedFunction
 from softfloat.codegen.ir.statements import CALLS, Statement
 from softfloat.codegen.ir.types import Type
@@ -37,7 +36,7 @@ class _ToIntegers(Retyping):
         opening, inside, closing = syntax.opened(item)
         if closing:
             return opening + self._of_text(inside) + closing
-        pattern, bits = _pattern(item, self._format), self._format.bits
+        pattern, bits = constants.pattern_of(item, self._format), self._format.bits
         return str(pattern - ((pattern >> (bits - 1)) << bits))
 
     def is_invalid(self, word: str) -> bool:
@@ -47,19 +46,6 @@ class _ToIntegers(Retyping):
         new = super().of_statement(statement)
         is_changed = new is not statement and "!fpmath" in new.rest
         return new.without_attachment("!fpmath") if is_changed else new
-
-
-def _pattern(literal: str, fmt: Float) -> int:
-    """Returns a constant's bits. LLVM may spell a half as the double that has its value."""
-    if literal.startswith("0xH"):
-        return int(literal[3:], 16)
-    is_hex = literal.startswith("0x")
-    wide = int(literal, 16) if is_hex else int.from_bytes(struct.pack(">d", float(literal)))
-    if fmt is F64:
-        return wide
-    if (wide >> 52) & 0x7FF == 0x7FF:  # a conversion might change a NaN's payload
-        return ((wide >> 48) & 0x8000) | 0x7C00 | ((wide >> 42) & 0x3FF)
-    return int.from_bytes(struct.pack(">e", *struct.unpack(">d", wide.to_bytes(8))))
 
 
 def with_integers_for(fmt: Float, module: Module) -> Module:
@@ -99,7 +85,7 @@ def _only_moves(symbol: str) -> bool:
 def _obstacle(statement: Statement, module: Module, retyping: Retyping) -> str | None:
     """Returns the reason why a statement that has the type cannot have integers in its place."""
     opcode = statement.opcode
-    if opcode in spellings.FLOAT_OPCODES:
+    if opcode in spellings.FLOAT_OPCODES or statement.is_unknown:
         return f"the model cannot replace this {opcode}"
     if opcode == "atomicrmw" and (operation := statement.parse().words[-1]).startswith("f"):
         return f"the model has no atomicrmw {operation}"

@@ -6,14 +6,14 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 
-from softfloat.codegen.ir import syntax
+from softfloat.codegen.ir import constants, syntax
 from softfloat.codegen.ir.metadata import Metadata
 from softfloat.codegen.ir.module import Module, ParsedFunction
 from softfloat.codegen.ir.statements import Statement
 from softfloat.codegen.ir.types import Type, type_of
 from softfloat.errors import SoftfloatError
 
-_NUMBER = re.compile(r"[-+]?\d|[us]0x")
+_INTEGER = re.compile(r"[-+]?\d|[us]0x")
 _COMPUTING = syntax.EXPRESSION_OPCODES - {"getelementptr", "bitcast", "addrspacecast"}
 _EXPRESSION = re.compile(rf"(?<![\w.@%\"])({'|'.join(_COMPUTING)})(?: \w+)? ?\((?=(.*))")
 _MOST_LISTED = 8
@@ -86,7 +86,7 @@ class Retyping(ABC):
                 awaited = type_of(item)
                 of_phi = awaited if items[0] == "phi" else None
                 yield str(self.new_type(awaited))
-            elif awaited and (is_vector or _NUMBER.match(item) or opening.startswith("splat")):
+            elif awaited and (is_vector or _is_number(item) or opening.startswith("splat")):
                 yield self.new_constant(awaited, item)
                 awaited = None
             elif closing:
@@ -108,6 +108,10 @@ class Retyping(ABC):
             start = items.index(",")
         kind = next(item for item in items[start:] if syntax.is_type(item))
         return self.is_in(kind) and not kind.endswith("*")
+
+
+def _is_number(item: str) -> bool:
+    return bool(_INTEGER.match(item)) or constants.is_float_constant(item)
 
 
 def require_none(module: Module, what: str, obstacles: Mapping[Statement, str]) -> None:

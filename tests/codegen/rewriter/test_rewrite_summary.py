@@ -221,16 +221,11 @@ def produced_by(bitcode, *names):
     return int(bits.replace(old, new), 2).to_bytes(64, "little") + bitcode[64:]
 
 
-def test_llvm_23_is_named(monkeypatch):
+def test_newer_bitcode_names_the_tools_that_would_read_it(monkeypatch):
     monkeypatch.setenv("PATH", "")
-    bitcode = produced_by(
-        llvm_tools.assemble(function("%r = frem float %a, %b")), "LLVM22", "LLVM23"
-    )
-    texts = [function(f"%r = frem float %a, {x}") for x in ("f0x3F800000", "+inf", "+qnan")]
-    signed = function("%r = frem float %a, 1.0e-01", '!0 = !{!"clang version 23.1.4"}')
-    for module in (bitcode, *texts, signed):
-        with pytest.raises(SoftfloatError, match="written by LLVM 23"):
-            rewrite(module)
+    bitcode = llvm_tools.assemble(function("%r = frem float %a, %b"))
+    with pytest.raises(SoftfloatError, match="llvm-dis-29, clang-29 or a clspv of that LLVM"):
+        rewrite(produced_by(bitcode, "LLVM22", "LLVM29"))
 
 
 def test_bitcode_that_names_no_llvm_goes_to_the_oldest_that_reads_it():

@@ -62,7 +62,10 @@ def extract(path: str, symbol: str, model: Model) -> UserFunction:
 
 def _read(path: str) -> Any:
     data = read_whole(path, llvm_tools.MAX_MODULE)
-    if llvm_tools.is_bitcode(data):
+    if (
+        llvm_tools.is_bitcode(data)
+        and (llvm_tools.bitcode_version(data) or 0) <= llvm_tools.VERSION
+    ):
         with suppress(RuntimeError):  # far quicker than by way of text
             return llvm.parse_bitcode(data)
     return llvm_tools.parse(llvm_tools.text_of(data, path)[0], path)
