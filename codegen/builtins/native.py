@@ -81,7 +81,8 @@ def stand_in(
         if value.type.element == "i1":  # OpenCL's truth is 1, but -1 in a vector
             value = body.resized(value, result, signed=result.lanes > 0)
         if value.type == result:
-            return body.define(name, value, convention, "internal", "alwaysinline")
+            # Unless it is convergent, LLVM may copy the call of a barrier into two branches.
+            return body.define(name, value, convention, "internal", "alwaysinline convergent")
     return None
 
 

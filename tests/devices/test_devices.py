@@ -78,6 +78,18 @@ def test_ptx_for_every_kind_of_argument():
     assert "call" not in text
 
 
+def test_a_barrier_is_not_copied_into_two_branches():
+    """An H200 then reported an illegal address."""
+    require_tools("clang-15")
+    source = b"""kernel void k(global int *a, local int *shared) {
+        int t = get_local_id(0);
+        if (t < 100) shared[t] = a[t];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (t < 100) a[t] = shared[99 - t];
+    }"""
+    assert to_ptx(Source("cl", source, "k.cl")).text.count("bar.sync") == 1
+
+
 def test_ir_in_the_forms_that_opencl_drivers_read():
     require_tools("clang-22", "llvm-as-15", "spirv-val")
     options = ["-target", "spir64", "-cl-std=CL1.2", "-O2", "-g", "-S", "-emit-llvm", "-o", "-"]
