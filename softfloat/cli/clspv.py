@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import gc
+import os
 import sys
-from collections.abc import Sequence
+from typing import NoReturn
 
 from softfloat import cli
 from softfloat.jobs.stand_in.job import stand_in
@@ -11,6 +13,9 @@ from softfloat.jobs.stand_in.job import stand_in
 __all__ = ["main", "stand_in"]
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def main() -> NoReturn:
     """Runs `softfloat clspv`, for a caller that can name a program but cannot add arguments."""
-    return cli.main(["clspv", *(sys.argv[1:] if argv is None else argv)])
+    # A build is short. It has no use for NumPy's threads, nor time to collect or free its objects.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.disable()
+    os._exit(cli.main(["clspv", *sys.argv[1:]]))

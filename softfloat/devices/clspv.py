@@ -23,14 +23,9 @@ from softfloat.codegen.ir.source import Source, compiled
 from softfloat.codegen.ir.spirv import Shader
 from softfloat.devices.clspv_ir import tidied
 from softfloat.errors import SoftfloatError
-from softfloat.system.clspv import find_clspv, require_clspv
+from softfloat.system.clspv import WITHOUT_LOOP_GUARDS, find_clspv, require_clspv
 
-_ALWAYS = (
-    "-long-vector",
-    # Without these, LLVM guards some loops with comparisons of pointers, and clspv then crashes.
-    "-runtime-check-per-loop-load-elim=0",
-    "-loop-load-elimination-scev-check-threshold=0",
-)
+_ALWAYS = ("-long-vector", *WITHOUT_LOOP_GUARDS)
 _PARAMETER_RECORDS = [
     f"!kernel_arg_{x} " for x in ("addr_space", "access_qual", "type", "type_qual")
 ]

@@ -42,7 +42,7 @@ def main(library: str, *arguments: str) -> int:
         else:
             options += words
     try:
-        status, made = _compile(library, [_read(path) for path in inputs or ["-"]], options)
+        status, made = _compile(library, inputs or ["-"], options)
         if status == 0:
             with open(1 if output == "-" else output, "wb") as file:
                 file.write(made)
@@ -56,14 +56,16 @@ def _read(path: str) -> bytes:
         return file.read()
 
 
-def _compile(library: str, programs: list[bytes], options: list[str]) -> tuple[int, bytes]:
+def _compile(library: str, inputs: list[str], options: list[str]) -> tuple[int, bytes]:
     import ctypes  # not above, since the stand-in imports this module for `parsed` alone
 
+    clspv = ctypes.CDLL(library)  # first, since standard input may be yet to come
+    programs = [_read(path) for path in inputs]
     # clspv splits one string into words, as a shell would.
     quoted = ('"' + word.replace("\\", "\\\\").replace('"', '\\"') + '"' for word in options)
     count = len(programs)
     binary, size, log = ctypes.c_void_p(), ctypes.c_size_t(), ctypes.c_char_p()
-    status = ctypes.CDLL(library).clspvCompileFromSourcesString(
+    status = clspv.clspvCompileFromSourcesString(
         ctypes.c_size_t(count),
         (ctypes.c_size_t * count)(*map(len, programs)),
         (ctypes.c_char_p * count)(*programs),

@@ -57,12 +57,23 @@ class Builds:
     """Finds and keeps the shaders that these arguments and settings have made of modules."""
 
     def __init__(self, arguments: Arguments, *settings: object) -> None:
-        self._inputs = [os.fsencode(path) for path in arguments.values(INPUT)]
+        paths = b"|".join(re.escape(os.fsencode(path)) for path in arguments.values(INPUT))
+        self._quoted_input = re.compile(rb"""(?<=['"])(%s)(?=['"]|\\00")""" % paths)
         # Inputs and includes count through the module, and clvk names new ones each time.
         self._key = (arguments.without(INPUT, "o", "I").words, settings, tools_identity())
         # A script may run another compiler tomorrow, with no change that could be seen here.
         is_script = read_head(Path(require_clspv("compile")[-1]), 2) == b"#!"
         self._is_on = not is_script and not arguments.has("producer-out-file")
+
+    def has_met(self, sources: bytes) -> bool:
+        """Tells whether an earlier build asked this of the same sources, so `find` may succeed."""
+        if not self._is_on:
+            return False
+        path = file_for(self._key, "met", hashlib.blake2b(sources).digest())
+        if stored(path) is None:
+            keep(path, b"")
+            return False
+        return True
 
     def find(self, module: bytes) -> Result | None:
         if not self._is_on or (data := stored(path := self._file(module))) is None:
@@ -79,10 +90,7 @@ class Builds:
 
     def _file(self, module: bytes) -> Path:
         def without_inputs(line: re.Match[bytes]) -> bytes:
-            text = line[0]
-            for path in self._inputs:
-                text = text.replace(path, b"")
-            return text
+            return self._quoted_input.sub(b"", line[0])
 
         neutral = _NAMING_THE_INPUT.sub(without_inputs, module)
         return file_for(self._key, hashlib.blake2b(neutral).digest())

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import os
 import subprocess
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from softfloat.jobs.stand_in.arguments import INPUT, MAX_INPUT, Arguments
 from softfloat.system.clspv import environment_of, require_clspv
-from softfloat.system.files import read_whole
+from softfloat.system.files import read_head, read_whole
+
+_SOURCE_BYTES = 1 << 20
 
 
 class Result(NamedTuple):
@@ -18,6 +22,10 @@ class Result(NamedTuple):
     status: int
     log: bytes
     output: bytes
+
+
+# This gives a started clspv its standard input, and waits for the result.
+Finish = Callable[[bytes], Result]
 
 
 def pass_on(arguments: Arguments) -> int:
@@ -32,55 +40,59 @@ class Compiler:
 
     def __init__(self, arguments: Arguments, folder: Path) -> None:
         self._clspv, self._folder = require_clspv("compile"), folder
-        self._output = folder / "output"
         # clspv may have to read each input twice, and a pipe can be read only once.
         inputs = arguments.values(INPUT)
-        self._standard_input = read_whole("-", MAX_INPUT) if "-" in inputs or not inputs else b""
+        self.standard_input = read_whole("-", MAX_INPUT) if "-" in inputs or not inputs else b""
         self._arguments = arguments.with_inputs(map(self._as_file, inputs))
 
     def _as_file(self, path: str) -> str:
         if path == "-" or not (Path(path).is_fifo() or Path(path).is_char_device()):
             return path
-        copy = self._folder / f"input-{os.urandom(6).hex()}"
-        copy.write_bytes(read_whole(path, MAX_INPUT))
+        (copy := self._new_path()).write_bytes(read_whole(path, MAX_INPUT))
         return str(copy)
 
-    def start_front_end(self) -> subprocess.Popen[bytes]:
+    def _new_path(self) -> Path:
+        return self._folder / os.urandom(6).hex()
+
+    def sources(self) -> bytes:
+        """Returns the start of each input that can be read, for a guess at what the program has."""
+        paths = (Path(path) for path in self._arguments.values(INPUT) if os.access(path, os.R_OK))
+        return self.standard_input + b"".join(read_head(path, _SOURCE_BYTES) for path in paths)
+
+    def front_end(self) -> AbstractContextManager[Finish]:
         """Starts clspv on the inputs, to print them as one module in its own LLVM's dialect."""
-        return self._start(self._arguments.without("output-format").plus("--output-format=ll"))
+        return self._started(self._arguments.without("output-format").plus("--output-format=ll"))
+
+    def back_end(self, arguments: Arguments) -> AbstractContextManager[Finish]:
+        """Starts clspv, to compile the module that it will get on its standard input."""
+        return self._started(arguments.with_inputs(["-"]).without("x").plus("-x", "ir"))
 
     def original(self) -> Result:
         """Compiles the program just as clspv alone would."""
-        return self.finish(self._start(self._arguments))
+        with self._started(self._arguments) as finish:
+            return finish(self.standard_input)
 
-    def back_end(self, module: bytes, arguments: Arguments) -> Result:
-        """Compiles the module in the place of the arguments' own inputs."""
-        path = self._folder / "rewritten.ll"
-        path.write_bytes(module)
-        as_ir = arguments.with_inputs([str(path)]).without("x").plus("-x", "ir")
-        return self.finish(self._start(as_ir))
+    @contextmanager
+    def _started(self, arguments: Arguments) -> Iterator[Finish]:
+        """Lets clspv load while the block runs, and ends it if the block does not finish it."""
+        output = self._new_path()
 
-    def _start(self, arguments: Arguments) -> subprocess.Popen[bytes]:
-        self._output.unlink(missing_ok=True)
-        (standard_input := self._folder / "standard-input").write_bytes(self._standard_input)
-        with standard_input.open("rb") as stream:
-            return subprocess.Popen(
-                [*self._clspv, *arguments.without("o").words, "-o", self._output],
-                stdin=stream,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                env=environment_of(self._clspv),
-            )
+        def finish(standard_input: bytes) -> Result:
+            log = process.communicate(standard_input)[0]
+            status = _as_in_a_shell(process.returncode)
+            return Result(status, log, b"" if status else read_whole(output, MAX_INPUT))
 
-    def finish(self, process: subprocess.Popen[bytes]) -> Result:
-        """Waits for a run of clspv."""
-        with process:
+        with subprocess.Popen(
+            [*self._clspv, *arguments.without("o").words, "-o", output],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            env=environment_of(self._clspv),
+        ) as process:
             try:
-                log = process.communicate()[0]
+                yield finish
             finally:
-                process.kill()  # in case the wait was interrupted
-        status = _as_in_a_shell(process.returncode)
-        return Result(status, log, b"" if status else read_whole(self._output, MAX_INPUT))
+                process.kill()
 
 
 def _as_in_a_shell(status: int) -> int:

@@ -7,7 +7,6 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from softfloat.codegen.builtins.spellings import is_builtin
-from softfloat.codegen.ir.llvm_tools.dialects import without_newest_attributes
 from softfloat.codegen.ir.options import without_relaxations
 from softfloat.codegen.rewriter import Rewriter, Rewritten
 from softfloat.codegen.rewriter.options import Options, lacking_types, native_builtins
@@ -17,6 +16,8 @@ from softfloat.jobs.stand_in.settings import VARIABLE, Settings
 from softfloat.jobs.vouching.voucher import Voucher
 from softfloat.model.operations import VECTOR_LANES
 from softfloat.spec.formats import OPENCL_TYPES
+from softfloat.spec.trust import Level, Trust
+from softfloat.system.clspv import WITHOUT_LOOP_GUARDS
 
 _KERNEL_COPY = "__clang_ocl_kern_imp_"  # starts the name of clang's second copy of each kernel
 
@@ -49,7 +50,7 @@ def rewrite(
         keep_fast=settings.keep_fast,
         all_ops=settings.all_ops,
         without=settings.without,
-        trust=Voucher.from_dict(voucher).trust if voucher else None,
+        trust=_trust(Voucher.from_dict(voucher), arguments) if voucher else None,
         use_native_builtins=[*native_names(settings.use_native_builtins), *obeyed],
     )
     result = rewriter.rewrite(_chosen(rewriter, settings), settings.fmuladd)
@@ -57,11 +58,8 @@ def rewrite(
     warnings = dict.fromkeys(x.replace(_KERNEL_COPY, "") for x in [*unhandled, *result.warnings])
     messages = [f"warning: {warning}" for warning in warnings]
     messages += _notes_on_native(result, arguments) if obeyed else []
-    if result.text == text:
-        return Rewrite(None, messages)
-    return Rewrite(
-        without_newest_attributes(result.text).encode(errors="surrogateescape"), messages
-    )
+    changed = None if result.text == text else result.text.encode(errors="surrogateescape")
+    return Rewrite(changed, messages)
 
 
 def back_end_arguments(arguments: Arguments, settings: Settings) -> Arguments:
@@ -74,7 +72,18 @@ def back_end_arguments(arguments: Arguments, settings: Settings) -> Arguments:
         arguments = arguments.without(NATIVE).plus(f"--{NATIVE}={listed}")
     if settings.trust or settings.without:  # four doubles become eight words
         arguments = arguments.without("long-vector").plus("-long-vector")
-    return arguments
+    # A call of a builtin may have been all that kept LLVM from guarding a loop.
+    return arguments.plus(*WITHOUT_LOOP_GUARDS)
+
+
+def _trust(voucher: Voucher, arguments: Arguments) -> Trust:
+    """Returns the voucher's trust, but not for subnormals if the caller lets the device flush.
+
+    clvk then leaves out the -denorm-preserve with which the survey may have been made.
+    """
+    if without_relaxations(arguments.words) == arguments.words:
+        return voucher.trust
+    return voucher.lowered(voucher.at(Level.EXACT), Level.NORMAL, "the device may flush").trust
 
 
 def _chosen(rewriter: Rewriter, settings: Settings) -> list[str] | None:

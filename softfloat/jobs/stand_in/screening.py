@@ -12,12 +12,23 @@ _IN_DEFAULT_NAMES = rb"(?i:fma(?!x)|fmod|rem|sat)"
 _DEFAULT_SITE = re.compile(
     rb"\ndeclare [^@]*@[^(]*%s| frem |spirv\.Decorations" % _IN_DEFAULT_NAMES
 )
+_LIKELY_SITE = re.compile(rb"fma\(|_Z3fma|fmod|remainder\(|remquo|_sat")
+# Only the rewriter knows what these settings ask for, and whether they are valid.
+_READ_BY_REWRITER = ("profile", "fmuladd", "only", "without", "trust", "use_native_builtins")
 _FLOAT_TYPE = re.compile(rb"half|float|double|fp128|fp80")
 
 
 def may_change(module: bytes, settings: Settings) -> bool:
     """Returns False only if the rewriter would leave this text of clspv's as it is, in silence."""
-    with_values = settings._replace(all_ops=False, ftz=False, keep_fast=False)
-    if with_values._replace(in_variable=False, in_arguments=False) != Settings():
-        return True  # only the rewriter knows what those ask for, and whether they are valid
-    return bool(_DEFAULT_SITE.search(module) or (settings.all_ops and _FLOAT_TYPE.search(module)))
+    return _needs_rewriter(module, settings, _DEFAULT_SITE)
+
+
+def is_likely_to_change(sources: bytes, settings: Settings) -> bool:
+    """Guesses the answer of `may_change` from OpenCL C or bitcode. A wrong guess costs time."""
+    return _needs_rewriter(sources, settings, _LIKELY_SITE)
+
+
+def _needs_rewriter(data: bytes, settings: Settings, default_site: re.Pattern[bytes]) -> bool:
+    if any(getattr(settings, name) != getattr(Settings(), name) for name in _READ_BY_REWRITER):
+        return True
+    return bool(default_site.search(data) or (settings.all_ops and _FLOAT_TYPE.search(data)))

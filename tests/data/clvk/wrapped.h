@@ -1,0 +1,2 @@
+float wrapped(float x, float y);
+float fmodf(float x, float y);
