@@ -9,8 +9,9 @@ from dataclasses import replace
 from functools import lru_cache
 
 from softfloat.codegen.ir.llvm_tools.dialects import without_newest_attributes
-from softfloat.codegen.ir.llvm_tools.newer import brought_down
-from softfloat.codegen.ir.llvm_tools.toolchain import clspv_target
+from softfloat.codegen.ir.llvm_tools.newer import FIRST_TRANSLATED, brought_down
+from softfloat.codegen.ir.llvm_tools.toolchain import clspv_llvm, clspv_target
+from softfloat.codegen.ir.llvm_tools.verifying import made_readable
 from softfloat.codegen.ir.llvm_tools.writing import text_target
 from softfloat.codegen.ir.options import (
     DEFAULT_MODES,
@@ -21,7 +22,7 @@ from softfloat.codegen.ir.options import (
 )
 from softfloat.codegen.ir.source import Source, compiled
 from softfloat.codegen.ir.spirv import Shader
-from softfloat.devices.clspv_ir import tidied
+from softfloat.devices.clspv_ir import tidied, with_byte_offsets
 from softfloat.errors import SoftfloatError
 from softfloat.system.clspv import WITHOUT_LOOP_GUARDS, find_clspv, require_clspv
 
@@ -77,6 +78,8 @@ def _as_llvm_string(text: str) -> bytes:
 
 def _compile_ir(kernel: Source) -> bytes:
     text = without_newest_attributes(kernel.as_ir())
+    if " x i8], " in text and (clspv_llvm() or 0) < FIRST_TRANSLATED:
+        text = with_byte_offsets(text)
     options = ["-x", "ir", *clspv_target(text_target(text).triple), *kernel.options]
     # This option also keeps unused parameters. Without clang's records of them, clspv would crash.
     headers = re.findall(r"(?m)^define .*\bspir_kernel .*", text)
@@ -86,7 +89,7 @@ def _compile_ir(kernel: Source) -> bytes:
         return _run(options, text.encode(errors="surrogateescape"), "ll", kernel.name)
     except SoftfloatError:
         # clspv is built on a snapshot of LLVM, so its version does not tell what syntax it reads.
-        if (older := brought_down(text).text) == text:
+        if (older := made_readable(brought_down(text).text)) == text:
             raise
     return _run(options, older.encode(errors="surrogateescape"), "ll", kernel.name)
 

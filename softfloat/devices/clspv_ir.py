@@ -1,4 +1,4 @@
-"""Tidies the IR of clspv's front end, so that it can be rewritten and run on other devices too."""
+"""Tidies the IR of clspv's front end for other devices, and LLVM 23's IR for an older clspv."""
 
 from __future__ import annotations
 
@@ -7,10 +7,11 @@ import re
 from softfloat.codegen.ir import syntax
 from softfloat.codegen.ir.module import Module, ParsedFunction, reachable
 from softfloat.codegen.ir.statements import Statement
-from softfloat.codegen.ir.types import Value
+from softfloat.codegen.ir.types import INT, LONG, Value
 
 _KERNEL_COPY = "__clang_ocl_kern_imp_"  # starts the name of the copy that other kernels call
 _VARIABLE_RECORD = re.compile(r"^ +#dbg_.*\n", re.MULTILINE)
+_BYTE_ARRAY = re.compile(r"\[(\d+) x i8\]")
 
 
 def tidied(text: str) -> str:
@@ -23,6 +24,26 @@ def tidied(text: str) -> str:
         if "@llvm.mem" in statement.rest
         and (replacement := _typed_copy(module, function, statement, f"%softfloat.copy.{number}"))
     }
+    return str(module.replaced(changes))
+
+
+def with_byte_offsets(text: str) -> str:
+    """Returns text in which each step over an array of bytes is a multiplication and an offset.
+
+    LLVM 23 optimises `&a[i]` into `getelementptr [16 x i8], ptr %a, i64 %i`. If the element then
+    has several members, a clspv on LLVM 22 computes wrong addresses, and says nothing.
+    """
+    module, changes = Module.parse(text), {}
+    for number, statement in enumerate(module.statements):
+        if statement.opcode != "getelementptr" or not _BYTE_ARRAY.search(statement.rest):
+            continue
+        flags, _, (address, *indices), tail, _ = statement.parse()
+        array = _BYTE_ARRAY.fullmatch(statement.items[1 + len(flags)])
+        if array and [index.type for index in indices] in ([INT], [LONG]):
+            offset = Value(indices[0].type, f"%softfloat.offset.{number}")
+            product = Module.parse(f"\n  {offset.name} = mul {indices[0]}, {array[1]}")
+            step = " ".join(["getelementptr", *flags, f"i8, {address}, {offset}{tail}"])
+            changes[statement] = [*product.statements, statement.with_text(step)]
     return str(module.replaced(changes))
 
 

@@ -31,7 +31,8 @@ _HINTS_OF_23 = ("flatten", "noipa", "nooutline")
 _WITH_FLAGS_IN_23 = ("sitofp", "uitofp")
 _WITH_FLAGS = syntax.EXPRESSION_OPCODES | {"phi"}
 _WITH_ATTRIBUTES = (*CALLS, *HEADERS, "attributes")
-_MAY_HAVE_FLOAT = re.compile(r"[-+[ ]\d+\.|f0x|[-+](?:inf|[qs]?nan)|0x[0-9A-Fa-f.]+[pP]").search
+_may_have_float = re.compile(r"[-+[ ]\d+\.|f0x|[-+](?:inf|[qs]?nan)|0x[0-9A-Fa-f.]+[pP]").search
+_has_new_attribute = syntax.searcher(["denormal_fpenv", *_HINTS_OF_23])
 _COMPLAINT = re.compile(r"error: .*\n(.*)\n( *)\^")
 
 
@@ -95,16 +96,13 @@ def brought_down(text: str) -> BroughtDown:
 def _translated(statement: Statement) -> Statement:
     """Returns a statement without LLVM 23's syntax. One that has none is returned itself."""
     text = old = statement.opcode + statement.rest
-    if _MAY_HAVE_FLOAT(text):
+    if _may_have_float(text):
         text = syntax.respelled(text, _with_old_constants)
     if statement.opcode in _WITH_FLAGS_IN_23:
         text = syntax.respelled(text, partial(_without_flags, syntax.FAST_MATH))
-    elif statement.opcode == "attributes" or _has_new_attribute(text):
+    elif _has_new_attribute(text):
         text = syntax.respelled(text, _with_old_attributes)
     return statement if text == old else statement.with_text(text)
-
-
-_has_new_attribute = syntax.searcher(["denormal_fpenv", *_HINTS_OF_23])
 
 
 def _with_old_attributes(items: list[str]) -> Iterator[str]:
@@ -163,8 +161,7 @@ def _without_hint(module: Module, stumble: Stumble) -> Module:
     word, passed = stumble.word, Module.parse(stumble.before).statements[0]
     if "!DI" in line.opcode + line.rest or line.opcode.startswith("#dbg_"):
         return without_debug_information(module)
-    is_before_type = not any(map(syntax.is_type, syntax.items(passed.rest)))
-    if passed.opcode in _WITH_FLAGS and is_before_type and word.replace("_", "").isalpha():
+    if _is_flag(passed, stumble, module):
         # LLVM's own passes drop such flags at will: each is only a promise or a permission.
         rule = partial(_without_flags, {word})
         users = (s for s in module.statements if s.opcode == line.opcode and word in s.rest)
@@ -177,6 +174,18 @@ def _without_hint(module: Module, stumble: Stumble) -> Module:
         if word.startswith("no"):  # it promises that code does not do something, or forbids a pass
             return module.without([word])
     return module
+
+
+def _is_flag(passed: Statement, stumble: Stumble, module: Module) -> bool:
+    """Tells a flag from a predicate or a type, which may also be the first word after an opcode."""
+    if passed.opcode not in _WITH_FLAGS or any(map(syntax.is_type, syntax.items(passed.rest))):
+        return False
+    word, following, *_ = [*syntax.items(stumble.after), "", ""]
+    if not re.fullmatch("[a-z_]+", word) or syntax.is_type(word):
+        return False
+    if passed.opcode.endswith("cmp"):
+        return not syntax.is_type(following)
+    return following in module.named or bool(re.match(r"[a-z]|[<[]\d+ x ", following))
 
 
 def _without_flags(flags: frozenset[str] | set[str], items: list[str]) -> list[str]:

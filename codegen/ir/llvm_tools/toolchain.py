@@ -16,7 +16,7 @@ from typing import TypeVar
 import llvmlite.binding as llvm
 
 from softfloat.errors import SoftfloatError
-from softfloat.system.clspv import find_clspv
+from softfloat.system.clspv import find_clspv, without_rewriting
 
 VERSION: int = llvm.llvm_version_info[0]
 NEWEST = VERSION + 8  # no later tool is looked for
@@ -78,6 +78,12 @@ def translator(tool: str, version: int | None, triple: str = "") -> list[str] | 
     return None
 
 
+def translated(command: list[str], failure: str, data: bytes) -> bytes:
+    """Returns what a translator makes of a module."""
+    with without_rewriting():  # the clspv on PATH may be our own stand-in
+        return run_tool(command, failure, data)
+
+
 def tools_for(tool: str, version: int) -> str:
     """Names the programs that can do the work of one version's llvm-dis or llvm-as."""
     others = f", clang-{version} or a clspv of that LLVM" if version > VERSION else ""
@@ -112,10 +118,14 @@ def by_the_oldest(tool: str, writer: int | None, job: Callable[[int], T]) -> tup
 
 
 def _compiler(name: str, version: int) -> list[str] | None:
-    if name != "clspv":
-        return [path] if (path := find_tool(name, version)) else None
-    command = find_clspv()
-    return command if command and _stated_version(*command) == version else None
+    if name == "clspv":
+        return find_clspv() if clspv_llvm() == version else None
+    return [path] if (path := find_tool(name, version)) else None
+
+
+def clspv_llvm() -> int | None:
+    """Returns the version of the LLVM in the user's clspv, if there is one and it tells."""
+    return _stated_version(*command) if (command := find_clspv()) else None
 
 
 @cache

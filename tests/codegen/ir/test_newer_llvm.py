@@ -21,6 +21,7 @@ from softfloat.codegen.ir.types import Value, type_of
 from softfloat.codegen.rewriter.modes import modes_of
 from softfloat.codegen.rewriter.trusted.values import literals
 from softfloat.devices import clspv
+from softfloat.devices.base import open_device
 from softfloat.spec.formats import F16, F32, F64
 from tests.codegen.modules import MODULES, function
 from tests.support import DATA, require_device, require_modules
@@ -237,6 +238,26 @@ def test_the_model_and_an_older_clspv_run_it():
     assert report.got[0].tobytes() == np.fmax(expected, np.float32(-1e-3 / 3)).tobytes()
 
 
+def test_an_older_clspv_finds_the_members_of_an_element():
+    """This is how clang 23 optimises `a[i].y = a[i].x` for a struct of three floats."""
+    require_device("vulkan")
+    text = """target triple = "spir"
+        declare spir_func i32 @_Z13get_global_idj(i32)
+        define spir_kernel void @k(ptr addrspace(1) %a) {
+          %i = call spir_func i32 @_Z13get_global_idj(i32 0)
+          %x = getelementptr inbounds nuw [12 x i8], ptr addrspace(1) %a, i32 %i
+          %y = getelementptr inbounds nuw i8, ptr addrspace(1) %x, i32 4
+          %value = load float, ptr addrspace(1) %x, align 4
+          store float %value, ptr addrspace(1) %y, align 4
+          ret void
+        }"""
+    device = open_device("vulkan")
+    buffer = device.buffer(24)
+    buffer.write(np.arange(6, dtype=np.float32))
+    device.load(Source("ll", text.encode(), "k.ll")).launch([buffer], 2)
+    assert buffer.read(np.float32).tolist() == [0, 0, 2, 3, 3, 5]
+
+
 HINTS = {
     "a flag": ("= frem ", "= frem newflag "),
     "a promise": (" norecurse ", " norecurse nosurprise "),
@@ -250,6 +271,8 @@ MEANINGS = {
     "an attribute": (" norecurse ", " norecurse rounds(upward) "),
     "a denormal mode": ("denormal_fpenv(", "denormal_fpenv(half: preservesign, "),
     "an instruction": ("= fdiv ", "= fmagic "),
+    "a predicate": ("ret void", "%new = fcmp near float %7, %7\nret void"),
+    "a type in an instruction": ("ret void", "%new = fneg tiny %7\nret void"),
     "a type": ("attributes #0", "@new = global float8 zeroinitializer\nattributes #0"),
 }
 
