@@ -75,8 +75,8 @@ def _bounds(kind: Type, signed: bool) -> tuple[int, int]:
 
 
 def query(name: str, body: Body, dimension: Value) -> Value:
-    """Answers a work-item function. Beyond three dimensions, an id is 0 and a size is 1."""
-    answer = constant(INT, 0 if name.endswith("_id") else 1)
+    """Answers a work-item function. Beyond three dimensions, a size is 1 and all else is 0."""
+    answer = constant(INT, 0 if name.endswith(("_id", "_offset")) else 1)
     for number, along_axis in enumerate(body.each_axis(name)):
         answer = body.select(body.binary("icmp eq", dimension, number), along_axis, answer)
     return body.resized(answer, body.result)
@@ -95,10 +95,10 @@ def flattened(builder: Builder, ids: Sequence[Value], sizes: Sequence[Value]) ->
 
 def linear_id(scope: str, body: Body) -> Value:
     """Returns the work-item's position in the "global" range or in its "local" one."""
-    ids, sizes = (
-        [body.resized(x, body.result) for x in body.each_axis(f"{scope}_{what}")]
-        for what in ("id", "size")
-    )
+    ids, sizes = body.each_axis(f"{scope}_id"), body.each_axis(f"{scope}_size")
+    if scope == "global":
+        ids = list(map(partial(body.binary, "sub"), ids, body.each_axis("global_offset")))
+    ids, sizes = ([body.resized(x, body.result) for x in axes] for axes in (ids, sizes))
     return flattened(body, ids, sizes)
 
 

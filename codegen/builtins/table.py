@@ -88,6 +88,7 @@ _SPIRV_QUERIES = {
     "global_size": "GlobalSize",
     "local_size": "WorkgroupSize",
     "num_groups": "NumWorkgroups",
+    "global_offset": "GlobalOffset",
 }
 QUERIES = tuple(_SPIRV_QUERIES)
 _IN_C = """acos acosh asin asinh atan atan2 atanh cos cosh erf erfc exp exp10 exp2 expm1 fmod ldexp
@@ -274,11 +275,6 @@ _ROWS = (
     # Work-items.
     *_work_items(),
     Builtin("get_enqueued_local_size", stand_in=partial(stand_ins.query, "local_size")),
-    Builtin(
-        "get_global_offset",
-        spirv="BuiltInGlobalOffset",
-        stand_in=lambda b, _: constant(b.result, 0),
-    ),
     Builtin("get_work_dim", spirv="BuiltInWorkDim", stand_in=lambda b: b.load(INT, DIMENSIONS)),
     *(
         Builtin(f"get_{scope}_linear_id", spirv=spirv, stand_in=partial(stand_ins.linear_id, scope))

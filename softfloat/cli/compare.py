@@ -1,7 +1,8 @@
 """Runs any kernel on a device, says whether it is identical to the model, allowed, or wrong.
 
 An ARG is FILE.npy, FILE.npz:NAME or a raw file; zeros[:N], everyday[:N], hard[:N] or
-uniform:N:LOW:HIGH; local:BYTES; or a literal such as 16, 0.5 or 1,2,3. NAME=ARG is by name.
+uniform:N:LOW:HIGH; local:BYTES; null; same:NAME[:OFFSET]; or a literal such as 16, 0.5 or 1,2,3.
+NAME=ARG is by name.
 """
 
 from __future__ import annotations
@@ -39,6 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="SIZE",
         help="of a workgroup",
     )
+    add("--offset", "--global-offset", type=_sizes, metavar="IDS", help="of the first work-item")
     add("--entry", metavar="NAME", help="which of the file's kernels")
     building.add_options(parser)
     add("--seed", type=common.count, metavar="S", help="for generated values (default: 0)")

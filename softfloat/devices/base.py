@@ -45,6 +45,13 @@ class Local(NamedTuple):
     nbytes: int
 
 
+class Alias(NamedTuple):
+    """An argument that points into the buffer of another parameter."""
+
+    position: int  # of that parameter
+    offset: int = 0  # in bytes
+
+
 class Buffer(ABC):
     """Memory that stays on the device for as long as this object lives.
 
@@ -79,7 +86,22 @@ class Buffer(ABC):
     def _read(self, data: Array, position: int) -> None: ...
 
 
-Argument = Buffer | Local | bytes  # a scalar, vector or struct is its bytes
+class Tail(NamedTuple):
+    """The bytes of a buffer from an offset to its end, where another argument has all of it."""
+
+    buffer: Buffer
+    offset: int
+
+    def require_aligned(self, alignment: int) -> None:
+        if self.offset % alignment:
+            raise Unsupported(
+                f"this device starts a sub-buffer only at a multiple of {alignment} bytes, "
+                f"not at {self.offset:,}"
+            )
+
+
+# A scalar, vector or struct is its bytes, and a null pointer is None.
+Argument = Buffer | Tail | Local | bytes | None
 
 
 class LoadedKernel(ABC):
@@ -96,9 +118,10 @@ class LoadedKernel(ABC):
         arguments: Sequence[Argument],
         global_size: int | Sequence[int],
         local_size: int | Sequence[int] | None = None,
+        offset: Sizes | None = None,
     ) -> float:
         """Runs the kernel to its end, and returns the seconds on the device's own timer."""
-        grid = Grid.of(global_size, local_size, self.required_group, self.largest_group)
+        grid = Grid.of(global_size, local_size, self.required_group, self.largest_group, offset)
         if any(count > most for count, most in zip(grid.groups, self.most_groups, strict=True)):
             raise SoftfloatError(
                 f"the range has {grid.groups} workgroups, and this device allows {self.most_groups}"
@@ -115,6 +138,7 @@ class Device(ABC):
 
     takes_ir = True  # whether softfloat's own kernels come as LLVM IR, or as OpenCL C
     has_builtins = False  # whether it compiles OpenCL C with a library of its own
+    sees_null = True  # whether a kernel can tell a null pointer from a buffer
     is_64_bit = False  # whether 64-bit integers are sure to be there, and quick
     size_bits = 32  # of the size_t in IR that is written for it
     largest_buffer: int  # in bytes, margins included

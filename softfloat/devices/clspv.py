@@ -26,7 +26,7 @@ from softfloat.devices.clspv_ir import tidied, with_byte_offsets
 from softfloat.errors import SoftfloatError
 from softfloat.system.clspv import WITHOUT_LOOP_GUARDS, find_clspv, require_clspv
 
-_ALWAYS = ("-long-vector", *WITHOUT_LOOP_GUARDS)
+_ALWAYS = ("-long-vector", "-global-offset", *WITHOUT_LOOP_GUARDS)
 _PARAMETER_RECORDS = [
     f"!kernel_arg_{x} " for x in ("addr_space", "access_qual", "type", "type_qual")
 ]

@@ -12,9 +12,9 @@ from cuda.bindings import driver
 
 from softfloat.codegen.builtins.stand_ins import DIMENSIONS
 from softfloat.codegen.ir.source import Source
-from softfloat.devices.base import Argument, Buffer, Device, LoadedKernel, Local, Unit
-from softfloat.devices.grid import Grid
-from softfloat.devices.ptx import LOCAL_ALIGNMENT, to_ptx
+from softfloat.devices.base import Argument, Buffer, Device, LoadedKernel, Local, Tail, Unit
+from softfloat.devices.grid import Grid, Sizes
+from softfloat.devices.ptx import LOCAL_ALIGNMENT, OFFSET, to_ptx
 from softfloat.errors import SoftfloatError
 from softfloat.spec.formats import Array
 
@@ -58,9 +58,11 @@ class CudaKernel(LoadedKernel):
         most = driver.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK
         self.largest_group = _call("cuFuncGetAttribute", most, self._function)
         self._events = [_call("cuEventCreate", 0) for _ in range(2)]
-        self._dimensions = None
-        if ptx.text.count(variable := DIMENSIONS.name[1:]) > 1:  # it is read, and not only defined
-            self._dimensions = _call("cuModuleGetGlobal", module, variable.encode())
+        self._dimensions, self._offset = (
+            _call("cuModuleGetGlobal", module, name.encode()) if ptx.text.count(name) > 1 else None
+            for name in (DIMENSIONS.name[1:], OFFSET.name[1:])  # one that is read is named twice
+        )
+        self._last_offset: Sizes = (0, 0, 0)
 
     def _launch(self, arguments: Sequence[Argument], grid: Grid) -> float:
         values: list[Array] = []
@@ -72,17 +74,25 @@ class CudaKernel(LoadedKernel):
             elif isinstance(argument, bytes):
                 values.append(np.frombuffer(argument, np.uint8))
             else:
-                assert isinstance(argument, CudaBuffer)
-                values.append(np.array(argument.address, np.uint64))
+                values.append(np.array(_address(argument), np.uint64))
         pointers = np.array([value.ctypes.data for value in values], np.uint64)
         if self._dimensions is not None:
             _call("cuMemsetD32", self._dimensions, grid.dimensions, 1)
+        if self._offset is not None and grid.offset != self._last_offset:
+            self._last_offset, offset = grid.offset, np.array(grid.offset, np.int32)
+            _call("cuMemcpyHtoD", self._offset, offset.ctypes.data, offset.nbytes)
         shape = (*grid.groups, *grid.local_size, local)
         _call("cuEventRecord", self._events[0], 0)
         _call("cuLaunchKernel", self._function, *shape, 0, pointers.ctypes.data, 0)
         _call("cuEventRecord", self._events[1], 0)
         _call("cuEventSynchronize", self._events[1])
         return float(_call("cuEventElapsedTime", *self._events)) / 1e3
+
+
+def _address(place: Buffer | Tail | None) -> int:
+    if isinstance(place, Tail):
+        return _address(place.buffer) + place.offset
+    return place.address if isinstance(place, CudaBuffer) else 0
 
 
 class Cuda(Device):

@@ -20,6 +20,7 @@ class Grid(NamedTuple):
     global_size: Sizes
     local_size: Sizes
     dimensions: int
+    offset: Sizes = (0, 0, 0)  # the global id of the first work-item
 
     @classmethod
     def of(
@@ -28,6 +29,7 @@ class Grid(NamedTuple):
         local_size: int | Sequence[int] | None = None,
         required: Sizes | None = None,
         largest: int = 1024,
+        offset: int | Sequence[int] | None = None,
     ) -> Grid:
         """Returns the grid with those sizes, or refuses them.
 
@@ -51,7 +53,7 @@ class Grid(NamedTuple):
             raise SoftfloatError(
                 f"a workgroup has at most {largest:,} work-items here, not {math.prod(group):,}"
             )
-        return cls(_padded(whole), group, len(whole))
+        return cls(_padded(whole), group, len(whole), _offset(offset, whole))
 
     @property
     def groups(self) -> Sizes:
@@ -63,12 +65,33 @@ class Grid(NamedTuple):
         """Returns the global and the local size, as OpenCL takes them."""
         return self.global_size[: self.dimensions], self.local_size[: self.dimensions]
 
+    @property
+    def start(self) -> Sizes | None:
+        """Returns the global offset as OpenCL takes it, which is None if it is all zeros."""
+        return self.offset[: self.dimensions] if any(self.offset) else None
+
+
+def _numbers(given: Any) -> Sizes:
+    """Returns one whole number or several as a tuple, which is empty if they are anything else."""
+    try:
+        return tuple(map(operator.index, given if hasattr(given, "__iter__") else [given]))
+    except TypeError:
+        return ()
+
+
+def _offset(given: Any, whole: Sizes) -> Sizes:
+    offset = (0,) * len(whole) if given is None else _numbers(given)
+    pairs = zip(offset, whole, strict=False)
+    if len(offset) != len(whole) or not all(0 <= start <= MAX_SIZE - n for start, n in pairs):
+        raise SoftfloatError(
+            f"the global offset is a whole number for each dimension of {whole}, which keeps "
+            f"every id from 0 to 2^31 - 2, not {given!r}"
+        )
+    return (*offset, 0, 0)[:3]
+
 
 def _sizes(given: Any, which: str) -> Sizes:
-    try:
-        sizes = tuple(map(operator.index, given if hasattr(given, "__iter__") else [given]))
-    except TypeError:
-        sizes = ()
+    sizes = _numbers(given)
     if not 1 <= len(sizes) <= 3 or not all(1 <= size <= MAX_SIZE for size in sizes):
         raise SoftfloatError(
             f"the {which} size is one to three whole numbers from 1 to 2^31 - 1, not {given!r}"

@@ -11,7 +11,7 @@ import re
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -24,7 +24,16 @@ from softfloat.codegen.ir.source import Source
 from softfloat.codegen.ir.types import Type
 from softfloat.codegen.printers.llvm_bodies import NO_FLOAT
 from softfloat.devices import host_driver
-from softfloat.devices.base import Argument, Buffer, Device, LoadedKernel, Local, Unit, Unsupported
+from softfloat.devices.base import (
+    Argument,
+    Buffer,
+    Device,
+    LoadedKernel,
+    Local,
+    Tail,
+    Unit,
+    Unsupported,
+)
 from softfloat.devices.entry import Entry
 from softfloat.devices.grid import Grid
 from softfloat.devices.host_checks import BODY_PREFIX, Checks
@@ -93,24 +102,28 @@ class HostBuffer(Buffer):
 
 
 class HostKernel(LoadedKernel):
-    """A kernel that the JIT has compiled, inside the driver that runs it over a range."""
+    """A kernel that the JIT has compiled, inside the driver that runs it over a range.
+
+    Unless it `may_alias`, LLVM is told that its buffers do not overlap, so that loops vectorise.
+    """
 
     largest_group = 4096
 
-    def __init__(self, kernel: Source, is_model: bool = False) -> None:
+    def __init__(self, kernel: Source, is_model: bool = False, may_alias: bool = False) -> None:
         entry = Entry(kernel)
+        self._source, self._is_model, self._may_alias = kernel, is_model, may_alias
         self.name, self.parameters = kernel.name, entry.parameters
         self.required_group = entry.required_group
         checks = Checks(entry.module, entry.name, kernel.name)
         self._errors, self._has_barriers = checks.errors, checks.has_barriers
         self._stacks: list[HostBuffer] = []
-        ignored = list(syntax.RELAXATIONS if is_model else ())
+        ignored = list(syntax.RELAXATIONS if is_model else ()) + ["noalias"] * may_alias
         if checks.errors:
             entry.verified = llvm_tools.parse(checks.text(), kernel.name)
             ignored += _UNTRUE_WITH_CHECKS + (_UNTRUE_WITH_BARRIERS if checks.has_barriers else ())
         has_scalar_bodies = _keep_bodies_apart(entry)
         machine = host_machine(1 if has_scalar_bodies else 3)
-        driver = partial(host_driver.driver, self.parameters, checks.has_barriers)
+        driver = partial(host_driver.driver, self.parameters, checks.has_barriers, may_alias)
         own = _PLATFORM._replace(is_model=is_model)
         module = retargeted(entry, kernel.name, machine, own, driver, checks.functions, ignored)
         # The first round removes what keeps the loop from being vectorised.
@@ -120,12 +133,20 @@ class HostKernel(LoadedKernel):
         prototype = ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_void_p] * (2 + len(self.parameters)))
         self._function = prototype(self._engine.get_function_address(DRIVER))
 
+    @cached_property
+    def _for_aliases(self) -> HostKernel:
+        return HostKernel(self._source, self._is_model, may_alias=True)
+
     def _launch(self, arguments: Sequence[Argument], grid: Grid) -> float:
-        fields = np.array([*grid.global_size, *grid.local_size, grid.dimensions], np.int32)
+        if not self._may_alias and any(isinstance(argument, Tail) for argument in arguments):
+            return self._for_aliases._launch(arguments, grid)
+        fields = np.array(
+            [*grid.global_size, *grid.local_size, grid.dimensions, *grid.offset], "i4"
+        )
         places = [_in_memory(argument) for argument in arguments]
         states = self._coroutines(math.prod(grid.local_size)) if self._has_barriers else np.empty(0)
         start = time.perf_counter()
-        error = self._function(fields.ctypes.data, states.ctypes.data, *(x.address for x in places))
+        error = self._function(fields.ctypes.data, states.ctypes.data, *map(_address, places))
         if error:
             raise SoftfloatError(self._errors[error])
         return time.perf_counter() - start
@@ -152,7 +173,7 @@ def _keep_bodies_apart(entry: Entry) -> bool:
     return bool(scalars)
 
 
-def _in_memory(argument: Argument) -> HostBuffer:
+def _in_memory(argument: Argument) -> Buffer | Tail | None:
     """Returns the memory through which the driver takes an argument."""
     if isinstance(argument, Local):
         return HostBuffer(argument.nbytes, 0)
@@ -160,8 +181,13 @@ def _in_memory(argument: Argument) -> HostBuffer:
         buffer = HostBuffer(len(argument), 0)
         buffer.write(np.frombuffer(argument, np.uint8))
         return buffer
-    assert isinstance(argument, HostBuffer)
     return argument
+
+
+def _address(place: Buffer | Tail | None) -> int:
+    if isinstance(place, Tail):
+        return _address(place.buffer) + place.offset
+    return place.address if isinstance(place, HostBuffer) else 0
 
 
 class Host(Device):
@@ -194,7 +220,7 @@ class ModelDevice(Host):
     """
 
     def load(self, kernel: Source) -> LoadedKernel:
-        return HostKernel(kernel, is_model=True)
+        return HostKernel(kernel, is_model=True, may_alias=True)
 
 
 DEVICE = Host

@@ -87,7 +87,9 @@ def stop(builder: Builder, error: Value) -> None:
     _resume(builder, _EXIT)
 
 
-def driver(parameters: Sequence[Parameter], has_barriers: bool, call: KernelCall) -> Callee:
+def driver(
+    parameters: Sequence[Parameter], has_barriers: bool, may_alias: bool, call: KernelCall
+) -> Callee:
     """Writes the function that a launch calls, which returns 0 or the number of an error.
 
     It takes the fields of a `Grid` in order, the states of the coroutines, and the kernel's places.
@@ -96,7 +98,10 @@ def driver(parameters: Sequence[Parameter], has_barriers: bool, call: KernelCall
     arguments = [builder.parameter(pointer()) for _ in range(2 + len(parameters))]
     builder.store(constant(INT, 0), _ERROR)
     with _saved(builder, _EXIT):
-        builder.call((_in_turns if has_barriers else _in_loops)(parameters, call), arguments)
+        if has_barriers:
+            builder.call(_in_turns(parameters, call), arguments)
+        else:
+            builder.call(_in_loops(parameters, may_alias, call), arguments)
     for variable in (*_ANSWERS.values(), DIMENSIONS, _BARRIER, _ERROR):
         builder.variable(variable, "internal", "i32 0")
     for variable in (_EXIT, _SCHEDULER):
@@ -106,11 +111,12 @@ def driver(parameters: Sequence[Parameter], has_barriers: bool, call: KernelCall
 
 
 class _Range(NamedTuple):
-    """The sizes of a range along each axis, as a driver has loaded them."""
+    """The sizes and the offset of a range along each axis, as a driver has loaded them."""
 
     global_size: list[Value]
     local_size: list[Value]
     num_groups: list[Value]
+    global_offset: list[Value]
 
     @classmethod
     def load(cls, builder: Builder, grid: Value) -> _Range:
@@ -119,10 +125,13 @@ class _Range(NamedTuple):
         fields = [builder.load(INT, builder.address(INT, grid, i), positive) for i in range(7)]
         builder.store(fields[6], DIMENSIONS)
         whole, group = fields[:3], fields[3:6]
-        return cls(whole, group, _by_axis(builder, "udiv", whole, group))
+        natural = ", !range !{i32 0, i32 -2147483648}"
+        offset = [builder.load(INT, builder.address(INT, grid, i), natural) for i in (7, 8, 9)]
+        return cls(whole, group, _by_axis(builder, "udiv", whole, group), offset)
 
-    def answer(self, builder: Builder, **ids: Sequence[Value]) -> None:
-        """Records the answers of the work-item functions: these sizes, and those ids."""
+    def answer(self, builder: Builder, item: list[Value], **ids: list[Value]) -> None:
+        """Records the answers of the work-item functions. `item` is counted from the offset."""
+        ids["global_id"] = _by_axis(builder, "add nuw nsw", item, self.global_offset)
         for name, values in (self._asdict() | ids).items():
             for axis, value in zip("xyz", values, strict=True):
                 builder.store(value, _ANSWERS[name, axis])
@@ -139,19 +148,21 @@ def _loops(builder: Builder, sizes: list[Value]) -> Iterator[list[Value]]:
         yield [loops.enter_context(builder.loop(size)) for size in reversed(sizes)][::-1]
 
 
-def _in_loops(parameters: Sequence[Parameter], call: KernelCall) -> Callee:
+def _in_loops(parameters: Sequence[Parameter], may_alias: bool, call: KernelCall) -> Callee:
     """Writes the function that runs each work-item to its end before the next."""
     builder = Builder()
     grid, _ = builder.parameter(pointer()), builder.parameter(pointer())
     # LLVM loads a scalar before the loops only if it knows that the load is safe.
     places = [
-        builder.parameter(pointer(), "noalias", *["dereferenceable(8)"] * (x.kind == SCALAR))
+        builder.parameter(pointer(), "noalias", "dereferenceable(8)")
+        if x.kind == SCALAR
+        else builder.parameter(pointer(), *([] if may_alias else ["noalias"]))
         for x in parameters
     ]
     sizes = _Range.load(builder, grid)
     with _loops(builder, sizes.global_size) as item:
         local, group = (_by_axis(builder, x, item, sizes.local_size) for x in ("urem", "udiv"))
-        sizes.answer(builder, global_id=item, local_id=local, group_id=group)
+        sizes.answer(builder, item, local_id=local, group_id=group)
         call(builder, places)
     return builder.define("softfloat.range", linkage="internal", attributes="noinline")
 
@@ -181,7 +192,7 @@ def _give_each_a_turn(builder: Builder, sizes: _Range, group: list[Value], state
     corner = _by_axis(builder, "mul", group, sizes.local_size)
     with _loops(builder, sizes.local_size) as local:
         item = _by_axis(builder, "add", corner, local)
-        sizes.answer(builder, global_id=item, local_id=local, group_id=group)
+        sizes.answer(builder, item, local_id=local, group_id=group)
         number = flattened(builder, local, sizes.local_size)
         state, previous = builder.address(_STATE, states, number), builder.load(INT, _BARRIER)
         builder.store(state, _RUNNING)

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from softfloat.codegen.ir.source import Source
-from softfloat.devices.base import Buffer, Device, LoadedKernel, Local, open_device
+from softfloat.devices.base import Alias, Buffer, Device, LoadedKernel, Local, Tail, open_device
 from softfloat.devices.grid import Sizes
 from softfloat.devices.guards import TINY, GuardedBuffer
 from softfloat.spec.formats import Array
@@ -64,7 +64,7 @@ class Launcher:
         self,
         device: Device,
         kernel: LoadedKernel,
-        arguments: Sequence[Memory | Local | bytes],
+        arguments: Sequence[Memory | Alias | Local | bytes | None],
         guards: int = TINY,
     ) -> None:
         self._kernel, self._guarded = kernel, list[GuardedBuffer]()
@@ -77,10 +77,15 @@ class Launcher:
                     guarded.buffer.write(piece, offset)
                 self._guarded.append(guarded)
                 self.buffers[position] = self._arguments[position] = guarded.buffer
+        for position, alias in enumerate(arguments):
+            if isinstance(alias, Alias):
+                self._arguments[position] = Tail(self.buffers[alias.position], alias.offset)
 
-    def run(self, global_size: Sizes, local_size: Sizes | None = None) -> float:
+    def run(
+        self, global_size: Sizes, local_size: Sizes | None = None, offset: Sizes | None = None
+    ) -> float:
         """Runs the kernel, checks the guard words, and returns the device's time in seconds."""
-        seconds = self.run_unchecked(global_size, local_size)
+        seconds = self._kernel.launch(self._arguments, global_size, local_size, offset)
         self.require_intact()
         return seconds
 

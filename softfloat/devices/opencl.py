@@ -26,6 +26,7 @@ from softfloat.devices.base import (
     Device,
     LoadedKernel,
     Local,
+    Tail,
     Traits,
     Unit,
     Unsupported,
@@ -62,6 +63,11 @@ class OpenCLBuffer(Buffer):
         self._whole = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, nbytes + 2 * margin)
         self.given = self._whole.get_sub_region(margin, nbytes + margin) if margin else self._whole
 
+    def after(self, offset: int) -> Any:
+        """Returns what a kernel is given for the bytes from that offset on."""
+        size = self.nbytes + self.margin - offset
+        return self._whole.get_sub_region(self.margin + offset, size) if offset else self.given
+
     def _write(self, data: Array, position: int) -> None:
         cl.enqueue_copy(self._queue, self._whole, data, dst_offset=position)
 
@@ -84,16 +90,21 @@ class OpenCLKernel(LoadedKernel):
         self.largest_group = function.get_work_group_info(info.WORK_GROUP_SIZE, queue.device)
 
     def _launch(self, arguments: Sequence[Argument], grid: Grid) -> float:
-        for position, argument in enumerate(arguments):
-            if isinstance(argument, Local):
-                self._function.set_arg(position, cl.LocalMemory(argument.nbytes))
-            else:
-                self._function.set_arg(
-                    position, argument.given if isinstance(argument, OpenCLBuffer) else argument
-                )
-        event = cl.enqueue_nd_range_kernel(self._queue, self._function, *grid.sizes)
+        given = list(map(self._for_driver, arguments))  # the list keeps sub-buffers alive
+        for position, argument in enumerate(given):
+            self._function.set_arg(position, argument)
+        event = cl.enqueue_nd_range_kernel(self._queue, self._function, *grid.sizes, grid.start)
         event.wait()
         return float(event.profile.end - event.profile.start) / 1e9
+
+    def _for_driver(self, argument: Argument) -> Any:
+        if isinstance(argument, Local):
+            return cl.LocalMemory(argument.nbytes)
+        if isinstance(argument, Tail):
+            assert isinstance(argument.buffer, OpenCLBuffer)
+            argument.require_aligned(self._queue.device.mem_base_addr_align // 8)
+            return argument.buffer.after(argument.offset)
+        return argument.given if isinstance(argument, OpenCLBuffer) else argument
 
 
 class OpenCL(Device):

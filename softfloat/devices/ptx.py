@@ -24,6 +24,7 @@ from softfloat.errors import SoftfloatError
 
 LOCAL_ALIGNMENT = 128  # the largest vector's
 _LOCAL_MEMORY = Value(pointer(3), "@softfloat_local")
+OFFSET = Value(pointer(4), "@softfloat_offset")  # the global offset, in constant memory
 _OLDEST_GPU = "sm_60"  # the driver compiles it for any later one
 
 
@@ -47,8 +48,11 @@ def _query(builder: Builder, name: str, axis: str) -> Value:
         return read(name)
     if name == "global_size":
         return builder.binary("mul", read("num_groups"), read("local_size"))
+    offset = builder.load(INT, builder.address(INT, OFFSET, "xyz".index(axis)))
+    if name == "global_offset":
+        return offset
     before = builder.binary("mul", read("group_id"), read("local_size"))
-    return builder.binary("add", before, read("local_id"))
+    return builder.binary("add", builder.binary("add", before, read("local_id")), offset)
 
 
 def _barrier(builder: Builder) -> Value:
@@ -73,6 +77,7 @@ def _driver(parameters: Sequence[Parameter], call: KernelCall) -> Callee:
     call(builder, places)
     builder.variable(_LOCAL_MEMORY, "external", f"[0 x i8], align {LOCAL_ALIGNMENT}")
     builder.variable(DIMENSIONS, "", "i32 1", "externally_initialized global")
+    builder.variable(OFFSET, "", "[3 x i32] zeroinitializer", "externally_initialized global")
     return builder.define(DRIVER, convention="ptx_kernel")
 
 

@@ -31,17 +31,23 @@ class Note(IntEnum):
     POD_UNIFORM = 6
     POD_PUSH_CONSTANT = 7
     WORKGROUP = 11
+    GLOBAL_OFFSET = 13
     WORK_DIM = 14
+    PUSH_GLOBAL_OFFSET = 15
     PUSH_LOCAL_SIZE = 16
     PUSH_GLOBAL_SIZE = 17
+    PUSH_REGION_OFFSET = 18
     PUSH_GROUPS = 19
     CONSTANT_STORAGE_BUFFER = 21
     CONSTANT_UNIFORM = 22
     REQUIRED_WORKGROUP_SIZE = 24
+    PRINTF_BUFFER = 39
 
 
-# The field of a `Grid` that each of these holds. The offsets that clspv may also push are zero.
+# The field of a `Grid` that each of these holds.
 _PUSHED = {
+    Note.PUSH_GLOBAL_OFFSET: "offset",
+    Note.PUSH_REGION_OFFSET: "offset",  # a launch has one region
     Note.PUSH_LOCAL_SIZE: "local_size",
     Note.PUSH_GLOBAL_SIZE: "global_size",
     Note.PUSH_GROUPS: "groups",
@@ -77,8 +83,9 @@ class Reflection:
         self.buffers: dict[int, Slot] = {}
         self.scalars: dict[int, Place] = {}
         self.locals: dict[int, tuple[int, int]] = {}  # the constant for its length; element bytes
-        self.tables: dict[Slot, bytes] = {}  # the module's own constant data
-        self.pushed: dict[str, int] = {}  # the offset of each field of the grid
+        self.tables: dict[Slot, bytes] = {}  # the module's constant data, and room for printf
+        self.pushed: dict[int, str] = {}  # the field of the grid at each place
+        self.offset_ids: list[int] = []  # the constants for the global offset
         self.dimensions_id: int | None = None
         self.group_ids, self.required_group = self._workgroup()
         self.reads_lengths = bool(shader.by_op[Opcode.ARRAY_LENGTH])
@@ -87,9 +94,7 @@ class Reflection:
             self._read_bindings()
         bound = {(slot.set, slot.binding) for slot in self.slots}
         if any(place[0] >= 0 and place not in bound for place in self._reached):
-            raise SoftfloatError(
-                f"{shader.name} needs a buffer beside its arguments, as for printf"
-            )
+            raise SoftfloatError(f"{shader.name} needs a resource beside its arguments")
 
     @property
     def slots(self) -> list[Slot]:
@@ -176,7 +181,11 @@ class Reflection:
         for kind, operands in notes.values():
             numbers = [self._numbers.get(operand, 0) for operand in operands]
             if kind in _PUSHED:
-                self.pushed[_PUSHED[Note(kind)]] = numbers[0]
+                self.pushed[numbers[0]] = _PUSHED[Note(kind)]
+            elif kind == Note.GLOBAL_OFFSET:
+                self.offset_ids = numbers
+            elif kind == Note.PRINTF_BUFFER:
+                self.tables[Slot(numbers[0], numbers[1])] = bytes(numbers[2])
             elif kind == Note.WORK_DIM:
                 self.dimensions_id = numbers[0]
             elif kind in (Note.CONSTANT_STORAGE_BUFFER, Note.CONSTANT_UNIFORM):

@@ -6,7 +6,7 @@ import struct
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from softfloat.devices.base import (
     Device,
     LoadedKernel,
     Local,
+    Tail,
     Traits,
     Unit,
     Unsupported,
@@ -126,13 +127,12 @@ class VulkanKernel(LoadedKernel):
         context, compute = self._context, vk.VK_PIPELINE_BIND_POINT_COMPUTE
         pipeline, blocks = self._pipeline(arguments, grid), self._blocks(arguments, grid)
         pushed = blocks[None]
-        bound = {slot: self._filled(data) for slot, data in blocks.items() if slot}
+        bound = {slot: Tail(self._filled(data), 0) for slot, data in blocks.items() if slot}
         for position, slot in self._reflection.buffers.items():
-            given = arguments[position]
-            assert isinstance(given, VulkanBuffer)
-            bound[slot] = given
-        for target, buffer in bound.items():
-            self._bind(target, buffer)
+            given = arguments[position] or self._filled(bytearray(16))  # no descriptor is null
+            bound[slot] = Tail(given, 0) if isinstance(given, Buffer) else cast(Tail, given)
+        for target, tail in bound.items():
+            self._bind(target, tail)
 
         with context.commands() as commands:
             vk.vkCmdBindPipeline(commands, compute, pipeline)
@@ -164,7 +164,7 @@ class VulkanKernel(LoadedKernel):
             slot: bytearray(data) for slot, data in reflection.tables.items()
         }
         blocks[None] = bytearray(self._context.limits.maxPushConstantsSize)
-        for field, offset in reflection.pushed.items():
+        for offset, field in reflection.pushed.items():
             struct.pack_into("3I", blocks[None], offset, *getattr(grid, field))
         for position, (slot, offset, size) in reflection.scalars.items():
             value = arguments[position]
@@ -179,7 +179,11 @@ class VulkanKernel(LoadedKernel):
         buffer.write(np.frombuffer(data, np.uint8))
         return buffer
 
-    def _bind(self, slot: Slot, buffer: VulkanBuffer) -> None:
+    def _bind(self, slot: Slot, tail: Tail) -> None:
+        (buffer, offset), limits = tail, self._context.limits
+        assert isinstance(buffer, VulkanBuffer)
+        kind = "Uniform" if slot.is_uniform else "Storage"
+        tail.require_aligned(getattr(limits, f"min{kind}BufferOffsetAlignment"))
         # The device drops a write outside the bound range, and the guard words would not see it.
         # So the range takes in the margin, unless the shader could tell.
         is_exact = slot.is_uniform or self._reflection.reads_lengths
@@ -188,14 +192,17 @@ class VulkanKernel(LoadedKernel):
             dstSet=self._sets[slot.set],
             dstBinding=slot.binding,
             descriptorType=_type(slot),
-            pBufferInfo=[vk.VkDescriptorBufferInfo(buffer.handle, buffer.margin, size)],
+            pBufferInfo=[
+                vk.VkDescriptorBufferInfo(buffer.handle, buffer.margin + offset, size - offset)
+            ],
         )
         vk.vkUpdateDescriptorSets(self._context.device, 1, [write], 0, None)
 
     def _pipeline(self, arguments: Sequence[Argument], grid: Grid) -> Any:
-        """Returns the pipeline for this local size and these sizes of local memory."""
+        """Returns the pipeline for this local size, this offset and these sizes of local memory."""
         reflection, limits = self._reflection, self._context.limits
         constants = {name: grid.local_size[axis] for axis, name in reflection.group_ids.items()}
+        constants |= zip(reflection.offset_ids, grid.offset, strict=False)
         if reflection.dimensions_id is not None:
             constants[reflection.dimensions_id] = grid.dimensions
         for position, (name, element) in reflection.locals.items():
@@ -244,6 +251,7 @@ class Vulkan(Device):
     """A Vulkan device, opened with every feature that it has."""
 
     has_builtins = True
+    sees_null = False  # clspv takes every buffer for one that is not null
 
     @staticmethod
     def units() -> list[Unit]:

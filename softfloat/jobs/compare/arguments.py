@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from softfloat.devices.base import Local
+from softfloat.devices.base import Alias, Local
 from softfloat.devices.parameters import BUFFER, LOCAL, SCALAR, Parameter
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.compare.buffer_files import RawBytes
@@ -33,7 +33,7 @@ class Contents(NamedTuple):
     element: DType  # whose fields are the numbers, without the padding
 
 
-Value = Contents | Local | bytes
+Value = Contents | Alias | Local | bytes | None
 
 
 def label(position: int, parameter: Parameter) -> str:
@@ -44,7 +44,7 @@ def label(position: int, parameter: Parameter) -> str:
 def fitted(value: Any, parameter: Parameter) -> Value:
     """Returns the value as the parameter takes it, or raises an error that says what it needs."""
     if parameter.kind == BUFFER:
-        return _contents(value, parameter)
+        return value if value is None or isinstance(value, Alias) else _contents(value, parameter)
     if parameter.kind == LOCAL:
         return _local(value, parameter)
     if parameter.kind == SCALAR and parameter.dtype is not None:
@@ -156,7 +156,11 @@ def _scalar(value: Any, parameter: Parameter, layout: DType) -> bytes:
         if len(value) != len(data):
             raise SoftfloatError(f"needs {len(data)} bytes, not {len(value):,}")
         return value
-    parts = value if isinstance(value, tuple | list) and not isinstance(value, Local) else [value]
+    parts = (
+        value
+        if isinstance(value, tuple | list) and not isinstance(value, Local | Alias)
+        else [value]
+    )
     if len(parts) != len(own):
         raise SoftfloatError(f"needs {len(own)} numbers, not {len(parts)}")
     for (offset, fmt, _), part in zip(own, parts, strict=True):
@@ -181,4 +185,6 @@ def _kind(value: Any) -> str:
         return f"an array of {described(value.dtype)} with shape {value.shape}"
     if isinstance(value, np.generic):
         return f"a scalar of {described(value.dtype)}"
+    if value is None or isinstance(value, Alias):
+        return "a pointer"
     return "local memory" if isinstance(value, Local) else f"a Python {type(value).__name__}"

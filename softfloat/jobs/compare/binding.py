@@ -1,7 +1,7 @@
 """Binds a caller's arguments to a kernel's parameters.
 
-An argument is a Python value, or text as on the command line: a file, a literal, or a kind of
-generated values.
+An argument is a Python value, or text as on the command line: a file, a literal, a pointer, or
+a kind of generated values.
 """
 
 from __future__ import annotations
@@ -20,6 +20,7 @@ from softfloat.errors import SoftfloatError
 from softfloat.jobs.compare import buffer_files
 from softfloat.jobs.compare.arguments import Value, fitted, label
 from softfloat.jobs.compare.generated_values import TAMINGS, generated_array, tame
+from softfloat.jobs.compare.pointers import POINTER, pointer_of, with_aliases
 from softfloat.spec.formats import OPENCL_TYPES, Array
 
 __all__ = ["TAMINGS", "bind", "files_in", "has_only_mild_values"]
@@ -60,6 +61,8 @@ def bind(
                 word = os.fspath(value).strip()
                 if (generated := _GENERATED.fullmatch(word)) and parameter.kind != LOCAL:
                     value = _generated(generated, parameter, items, seed, position, taming)
+                elif pointer := POINTER.fullmatch(word):
+                    value = pointer_of(pointer, names)
                 else:
                     value = _parsed(word, parameter)
             values.append(fitted(value, parameter))
@@ -67,7 +70,7 @@ def bind(
             raise SoftfloatError(
                 f"argument {position} ({parameter}): {error}\nThe kernel is {signature}"
             ) from None
-    return values
+    return with_aliases(values, parameters)
 
 
 def files_in(*given: Any) -> list[str]:
@@ -147,6 +150,8 @@ def _from_file(array: Array | buffer_files.RawBytes, parameter: Parameter) -> An
         if parameter.kind == LOCAL:
             return Local(int.from_bytes(array.data[:8].tobytes(), "little"))
         return array.data.tobytes() if parameter.kind == SCALAR else array
+    if array.dtype.kind == "U" and POINTER.fullmatch(str(array)):
+        return str(array)
     return Local(array.item()) if parameter.kind == LOCAL and array.size == 1 else array
 
 

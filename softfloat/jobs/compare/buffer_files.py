@@ -20,6 +20,7 @@ INPUT, EXPECTED, UNFUSED = "in_", "expected_", "expected_unfused_"
 LAUNCH = "launch.json"
 _SAVED = re.compile(r"(in|expected)[_-]")
 _UNSAFE = re.compile(r"[^\w.]")  # in a file's name
+_WORD = ".word"  # ends the name of a saved argument that is a word, such as null
 _NPY = b"\x93NUMPY"
 
 Results = PathLike | Sequence[PathLike] | Mapping[Any, Any] | Array
@@ -54,6 +55,8 @@ def read_array(word: PathLike) -> Array | RawBytes:
     if suffix in (".txt", ".csv", ".tsv", ".hex", ".json"):
         raise SoftfloatError(f"{path} is text: a buffer comes as .npy, .npz or raw bytes")
     with _reading(path):
+        if suffix == _WORD:
+            return np.array(Path(path).read_text("utf-8-sig").strip())
         size = Path(path).stat().st_size
         if not size:
             raise SoftfloatError(f"{path} is empty, or no regular file")
@@ -223,8 +226,11 @@ def save(path: PathLike, arrays: Mapping[str, Array], launch: Mapping[str, Any])
     with writing(path):
         Path(path).mkdir(exist_ok=True)
     for name, array in arrays.items():
-        data = np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
-        write_whole(Path(path, f"{name}.bin"), data)
+        if array.dtype.kind == "U":
+            write_whole(Path(path, name + _WORD), f"{array}\n".encode())
+        else:
+            data = np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
+            write_whole(Path(path, f"{name}.bin"), data)
     write_whole(Path(path, LAUNCH), json.dumps(launch, indent=2).encode() + b"\n")
 
 

@@ -20,6 +20,7 @@ from softfloat.jobs.compare.examination import Observation, run_device, run_mode
 from softfloat.jobs.compare.open_sites import open_sites
 from softfloat.jobs.compare.options import KernelInputs, Matching, RewriteRequest
 from softfloat.jobs.compare.oracle import Oracle
+from softfloat.jobs.compare.refusals import NoVerdict, refusing_sub_groups
 from softfloat.jobs.compare.remedy import RemedySearch
 from softfloat.jobs.compare.report import Comparison
 from softfloat.jobs.compare.ruling import ALLOWED, IDENTICAL
@@ -52,6 +53,7 @@ def compare(
     global_size: int | Sequence[int],
     local_size: int | Sequence[int] | None = None,
     *,
+    offset: int | Sequence[int] | None = None,
     entry: str | None = None,
     options: str | Sequence[str] = (),
     device: str = "host",
@@ -82,7 +84,7 @@ def compare(
     """
     _require_in_range(ulp, show, seed, timeout)
     _require_one_origin(device, against, results)
-    inputs = KernelInputs(arguments, global_size, local_size, seed)
+    inputs = KernelInputs(arguments, global_size, local_size, seed, offset)
     matching = Matching(profile, ftz, nan_bits, fmuladd, ulp, accept)
     request = RewriteRequest.of(rewrite, all_ops, only, trust_in(trust), without)
     source = Source.read_kernel(kernel, entry, options)
@@ -95,14 +97,18 @@ def compare(
             return KernelRunner(name, pools.enter_context(Pool(1, timeout)), role)
 
         def workload_for(runner: KernelRunner | None) -> Workload:
-            view = runner.read(source, request.lacks) if runner else DeviceView(source, None)
-            return Workload(source, view, inputs, matching, request, Store(folder))
+            with refusing_sub_groups():
+                view = runner.read(source, request.lacks) if runner else DeviceView(source, None)
+                return Workload(source, view, inputs, matching, request, Store(folder))
 
         model = start(MODEL)
         runner = start(device) if results is None else None
         other = start(against) if against else None
         job = _Job(model, blame, show, progress)
-        oracle, observed = job.observe(workload_for(runner), runner, results)
+        try:
+            oracle, observed = job.observe(workload_for(runner), runner, results)
+        except NoVerdict as refusal:
+            return reporting.refused(source, device, inputs, matching, str(refusal))
         failure = None if save is None else _saved(oracle, save)
         if other:
             report = job.against(oracle, observed, runner, other, workload_for(other))

@@ -23,7 +23,9 @@ def require_local_bounds(workload: Workload, model: KernelRunner, kernel: Source
     """Refuses a kernel that reaches outside its local memory, by running it with bounds checks."""
     launch, given = workload.launch, dict(enumerate(workload.launch.arguments))
     sizes = {i: local.nbytes for i, local in given.items() if isinstance(local, Local)}
-    if not workload.module.knows_its_group or not (checked := with_local_bounds(kernel, sizes)):
+    if not (workload.module.knows_its_group and launch.inputs):
+        return
+    if not (checked := with_local_bounds(kernel, sizes, launch.inputs.keys())):
         return
     # With room between them, running off one piece does not land in the next.
     roomy = given | {i: Local(size + _GAP) for i, size in sizes.items()}
@@ -82,7 +84,7 @@ def variation_on_device(
 def variation_with_groups(workload: Workload, runner: KernelRunner, got: Snapshot) -> str | None:
     """Runs the kernel in groups of two, since work-items in step can lose the same updates."""
     launch = workload.launch
-    pairs = launch._replace(grid=Grid.of(launch.grid.sizes[0], largest=2))
+    pairs = launch._replace(grid=Grid.of(launch.grid.sizes[0], largest=2, offset=launch.grid.start))
     if workload.module.knows_its_group or max(pairs.grid.groups) > _MOST_GROUPS:
         return None
     is_same = workload.comparer.same(got, runner.run(workload.as_run, pairs).snapshot)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
+from softfloat.codegen.builtins.spellings import plain_name
 from softfloat.codegen.ir.options import without_relaxations
 from softfloat.codegen.ir.source import Source
 from softfloat.codegen.ir.statements import CALLS
@@ -59,6 +60,7 @@ class ModelledKernel:
         self.sites = [site for site in self.rewriter.sites if site.function in reached]
         self.unmodelled = [site for site in self.rewriter.unmodelled if site.function in reached]
         self.knows_its_group = bool(entry.required_group or _KNOWS_ITS_GROUP.search(text))
+        self.prints = any(plain_name(name).endswith("printf") for name in reached)
         self.muladds = [site for site in self.sites if site.operation == "fmuladd"]
 
     @property

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from softfloat.devices.base import Local
+from softfloat.devices.base import Alias, Local
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.compare import buffer_files
 from softfloat.jobs.compare.arguments import Contents, fitted, has_floats, typed
 from softfloat.jobs.compare.layouts import described, holds
+from softfloat.jobs.compare.pointers import word_of
 from softfloat.jobs.compare.store import Snapshot
 from softfloat.jobs.compare.workload import Workload
 from softfloat.spec.formats import Array
@@ -26,6 +27,8 @@ def save(workload: Workload, expected: Sequence[Snapshot], path: PathLike) -> No
     for key, value, parameter in zip(keys, workload.values, module.entry.parameters, strict=True):
         if isinstance(value, Contents):
             array = value.array
+        elif value is None or isinstance(value, Alias):
+            array = np.array(word_of(value, names))
         elif isinstance(value, Local):
             array = np.array(value.nbytes, np.uint32)
         else:
@@ -44,7 +47,7 @@ def save(workload: Workload, expected: Sequence[Snapshot], path: PathLike) -> No
         "global_size": global_size,
         "local_size": local_size,
         "profile": module.label,
-    }
+    } | ({"offset": launch.grid.start} if launch.grid.start else {})
     buffer_files.save(path, arrays, description)
 
 
@@ -64,7 +67,7 @@ def _fitting(workload: Workload, position: int, value: Any) -> Array:
     """Returns a dumped result as an array, or refuses one that does not fit its buffer."""
     wanted = workload.values[position]
     if not isinstance(wanted, Contents):
-        raise SoftfloatError("is no buffer")
+        raise SoftfloatError("has no buffer of its own")
     if isinstance(value, buffer_files.RawBytes):
         array = value.data
     else:

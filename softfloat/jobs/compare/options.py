@@ -23,6 +23,7 @@ class KernelInputs(NamedTuple):
     global_size: int | Sequence[int]
     local_size: int | Sequence[int] | None
     seed: int  # for generated values
+    offset: int | Sequence[int] | None = None
 
 
 @dataclass(frozen=True)

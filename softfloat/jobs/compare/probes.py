@@ -9,7 +9,7 @@ from softfloat.codegen.ir import syntax
 from softfloat.codegen.ir.builder import Builder, Callee, constant, declared
 from softfloat.codegen.ir.module import Module, ParsedFunction
 from softfloat.codegen.ir.source import Source
-from softfloat.codegen.ir.types import BYTE, INT, LONG, NOTHING, TRUTH, VOID, pointer
+from softfloat.codegen.ir.types import BYTE, INT, LONG, NOTHING, TRUTH, VOID, Value, pointer
 from softfloat.devices.entry import Entry
 from softfloat.devices.guards import MARGIN
 
@@ -22,6 +22,10 @@ _SIZES = {
     "_Z33__spirv_BuiltInGlobalInvocationIdi": "_Z25__spirv_BuiltInGlobalSizei",
     "_Z32__spirv_BuiltInLocalInvocationIdi": "_Z28__spirv_BuiltInWorkgroupSizei",
     "_Z26__spirv_BuiltInWorkgroupIdi": "_Z28__spirv_BuiltInNumWorkgroupsi",
+}
+_OFFSETS = {
+    "_Z13get_global_idj": "_Z17get_global_offsetj",
+    "_Z33__spirv_BuiltInGlobalInvocationIdi": "_Z27__spirv_BuiltInGlobalOffseti",
 }
 _KNOWS_THE_ORDER = re.compile(r"linear_id|sub_?group|group_(scan|broadcast)|Index")
 
@@ -45,22 +49,30 @@ def _mirror(query: ParsedFunction) -> Callee:
         builder.parameter(INT),
         "spir_func" if "spir_func" in query.signature.words else "",
     )
-    number, size = (
-        builder.call(declared(name, query.signature.type or INT, [INT], convention), [dimension])
-        for name in (query.name, _SIZES[query.name])
-    )
-    from_the_end = builder.binary("sub", builder.binary("sub", size, 1), number)
+
+    def answer(name: str) -> Value:
+        callee = declared(name, query.signature.type or INT, [INT], convention)
+        return builder.call(callee, [dimension])
+
+    last = builder.binary("sub", answer(_SIZES[query.name]), 1)
+    from_the_end = builder.binary("sub", last, answer(query.name))
+    if query.name in _OFFSETS:  # both ends of the range lie that much further on
+        twice = builder.binary("mul", answer(_OFFSETS[query.name]), 2)
+        from_the_end = builder.binary("add", from_the_end, twice)
     return builder.define(f"mirrored.{query.name}", from_the_end, convention, "internal")
 
 
-def with_local_bounds(kernel: Source, sizes: Mapping[int, int]) -> Source | None:
+def with_local_bounds(
+    kernel: Source, sizes: Mapping[int, int], buffers: Iterable[int]
+) -> Source | None:
     """Returns a kernel whose own loads and stores of local memory raise the alarm if they miss it.
 
-    `sizes` are those of the local arguments, by position. It returns None if there is no access.
+    `sizes` are those of the local arguments, by position, and `buffers` are the positions that
+    have a buffer of their own. It returns None if there is no access.
     """
     entry = Entry(kernel)
     parameters, local = entry.function.signature.operands, pointer(3)
-    buffer = next((x.name for x in parameters if x.type == pointer(1)), None)
+    buffer = next((parameters[i].name for i in buffers if parameters[i].type == pointer(1)), None)
     pieces = {parameters[position].name: size for position, size in sizes.items()}
     pieces |= entry.local_arrays()
     changes = {}

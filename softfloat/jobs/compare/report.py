@@ -84,6 +84,8 @@ class Comparison(Printed):
     model: str  # the profile
     global_size: Sequence[int]
     local_size: Sequence[int]
+    offset: Sequence[int] | None = None  # the global offset, if it is not zero
+    refusal: str | None = None  # why the kernel was not run
     against: str | None = None  # the device whose results are the expected ones, if any
     verdict: str | None = None  # identical, allowed or wrong
     reason: str = ""  # for the verdict, or for the lack of one
@@ -133,6 +135,8 @@ class Comparison(Printed):
     @property
     def problem(self) -> str | None:
         """Says why the kernel and its arguments can give no verdict, or returns None."""
+        if self.refusal:
+            return self.refusal
         if self.varies:
             return f"the results vary {self.varies}: look for a race or for atomics"
         if not any(buffer.changed for buffer in self.buffers):
@@ -159,9 +163,9 @@ class Comparison(Printed):
     def to_dict(self) -> dict[str, Any]:
         """Returns what `--json` prints."""
         plain = (
-            "kernel entry device against model global_size local_size ok verdict reason cause "
-            "problem values nans operations mismatches fmuladd seconds accept ulp pin_options "
-            "pin_slowdown pin_slowdown_in_integers rewrite_options remainder slowdown "
+            "kernel entry device against model global_size local_size offset ok verdict reason "
+            "cause problem values nans operations mismatches fmuladd seconds accept ulp "
+            "pin_options pin_slowdown pin_slowdown_in_integers rewrite_options remainder slowdown "
             "slowdown_in_integers runs notes"
         )
         return {name: getattr(self, name) for name in plain.split()} | {
@@ -175,6 +179,8 @@ class Comparison(Printed):
 
     def _checks(self) -> Iterator[Check]:
         """Yields a check for each buffer, for a gate in CI."""
+        if self.refusal:
+            yield Check(" ".join([self.entry, *self.settings]), 0, 0, error=self.refusal)
         for buffer in self.buffers:
             found = buffer.difference
             differs = bool(found.mismatches or found.tolerated)
@@ -192,12 +198,15 @@ class Comparison(Printed):
             )
 
     def __str__(self) -> str:
+        if self.refusal:
+            return f"{self.kernel}\nNo verdict: {self.refusal}"
         sizes = (" x ".join(map(str, size)) for size in (self.global_size, self.local_size))
+        start = f", from {', '.join(map(str, self.offset))}" if self.offset else ""
         counts = summary_counts(self.values, "value", self.mismatches)
         lines = [
             f"Device: {self.device}",
             f"Against: {self.against}" if self.against else f"Model: {self.model}",
-            "Range: {}, in groups of {}".format(*sizes),
+            "Range: {}, in groups of {}".format(*sizes) + start,
             f"{self.kernel}, {self.entry}: {counts}; {counted(self.nans, 'NaN')}",
             *(line for buffer in self.buffers for line in buffer.lines()),
             *self.notes,

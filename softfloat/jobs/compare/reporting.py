@@ -5,10 +5,13 @@ from __future__ import annotations
 import shlex
 from collections.abc import Iterator, Sequence
 
+from softfloat.codegen.ir.source import Source
 from softfloat.codegen.rewriter import Site
+from softfloat.devices.grid import MAX_SIZE, Grid
 from softfloat.jobs.compare import moved_nans
 from softfloat.jobs.compare.binding import TAMINGS, has_only_mild_values
 from softfloat.jobs.compare.examination import Observation
+from softfloat.jobs.compare.options import KernelInputs, Matching
 from softfloat.jobs.compare.oracle import Oracle
 from softfloat.jobs.compare.remedy import Remedy, Rewrite, trust_that_holds
 from softfloat.jobs.compare.report import BufferReport, Comparison
@@ -30,6 +33,7 @@ def begin(oracle: Oracle, observed: Observation, against: str | None = None) -> 
         observed.device,
         module.label,
         *workload.launch.grid.sizes,
+        offset=workload.launch.grid.start,
         against=against,
         accept=workload.matching.accept,
         ulp=workload.matching.ulp,
@@ -39,6 +43,16 @@ def begin(oracle: Oracle, observed: Observation, against: str | None = None) -> 
         unmodelled=module.unmodelled,
         notes=list(_notes_on_launch(workload)),
     )
+
+
+def refused(
+    source: Source, device: str, inputs: KernelInputs, matching: Matching, refusal: str
+) -> Comparison:
+    """Returns the report of a kernel that can have no verdict, and so was not run."""
+    sizes = Grid.of(inputs.global_size, inputs.local_size, largest=MAX_SIZE).sizes
+    report = Comparison(source.name, source.entry or "", device, matching.profile, *sizes)
+    report.refusal = report.reason = refusal
+    return report
 
 
 def finish(
@@ -138,6 +152,8 @@ def _notes_on_launch(workload: Workload) -> Iterator[str]:
         note = f"Rewritten first: {len(workload.replaced)} of {len(workload.module.sites)} sites"
         origins = workload.rewrite.trust.origins if workload.rewrite.trust else ()
         yield f"{note}, trusting {', '.join(origins)}" if origins else note
+    if workload.module.prints:
+        yield "What the kernel prints is neither shown nor compared"
     if workload.taming:
         yield f"Every result was a NaN, so the generated floats are {TAMINGS[workload.taming]}"
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from softfloat.codegen.ir.source import Source
-from softfloat.devices.base import Buffer, Local, Traits
+from softfloat.devices.base import Alias, Buffer, Local, Traits
 from softfloat.devices.grid import Grid
 from softfloat.devices.guards import TINY
 from softfloat.devices.launcher import Launcher, Memory, cached_device, cached_kernel
@@ -34,7 +34,7 @@ class Launch(NamedTuple):
     """The arguments and the range that every run of a comparison starts from."""
 
     store: Store
-    arguments: Sequence[StoredBuffer | Local | bytes]
+    arguments: Sequence[StoredBuffer | Alias | Local | bytes | None]
     grid: Grid
 
     @property
@@ -52,9 +52,10 @@ class Launch(NamedTuple):
 
     @property
     def digest(self) -> str:
-        """Returns a digest of the arguments and the global size, by which a gate knows them."""
+        """Returns a digest of the arguments and the global range, by which a gate knows them."""
         given = [a.contents if isinstance(a, StoredBuffer) else a for a in self.arguments]
-        return hashlib.sha256(repr((given, self.grid.sizes[0])).encode()).hexdigest()[:16]
+        known_by = (given, self.grid.sizes[0], *filter(None, [self.grid.start]))
+        return hashlib.sha256(repr(known_by).encode()).hexdigest()[:16]
 
 
 class RunResult(NamedTuple):
@@ -70,6 +71,7 @@ class DeviceView(NamedTuple):
     kernel: Source
     traits: Traits | None
     lacks: frozenset[Format] = frozenset()
+    sees_null: bool = True
 
 
 class KernelRunner:
@@ -123,7 +125,8 @@ def _open(device: str) -> None:
 
 def _read(name: str, source: Source, emulated: frozenset[Format]) -> DeviceView:
     device = cached_device(name)
-    return DeviceView(device.read(source, emulated), device.traits(source.options), device.lacks)
+    kernel = device.read(source, emulated)
+    return DeviceView(kernel, device.traits(source.options), device.lacks, device.sees_null)
 
 
 def _load(device: str, kernel: Source) -> str:
@@ -141,7 +144,7 @@ def _run(device: str, kernel: Source, launch: Launch, guards: int) -> RunResult:
         for a in launch.arguments
     ]
     launcher = Launcher(cached_device(device), loaded, arguments, guards)
-    seconds = launcher.run(*launch.grid.sizes)
+    seconds = launcher.run(*launch.grid.sizes, launch.grid.start)
     snapshot = {i: store.put(partial(_chunks, buffer)) for i, buffer in launcher.buffers.items()}
     return RunResult(snapshot, seconds)
 

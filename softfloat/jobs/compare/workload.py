@@ -19,6 +19,7 @@ from softfloat.jobs.compare.binding import bind
 from softfloat.jobs.compare.differences import Comparer
 from softfloat.jobs.compare.modelled import FUSED, BodyOptions, ModelledKernel
 from softfloat.jobs.compare.options import KernelInputs, Matching, RewriteRequest
+from softfloat.jobs.compare.refusals import require_no_sub_groups, require_no_test_for_null
 from softfloat.jobs.compare.runner import DeviceView, Launch, StoredBuffer
 from softfloat.jobs.compare.store import Snapshot, Store
 from softfloat.spec.formats import F32, I64, Array, Format
@@ -49,13 +50,16 @@ class Workload:
         self.module = module = ModelledKernel(view.kernel, arithmetic, source, lacks)
         self.source = replace(source, entry=module.entry.name)
         self.names = [label(*pair) for pair in enumerate(module.entry.parameters)]
+        require_no_sub_groups(module)
         sizes = inputs.global_size, inputs.local_size
-        self.launch = Launch(
-            store, [], Grid.of(*sizes, module.entry.required_group, _LARGEST_GROUP)
-        )
+        grid = Grid.of(*sizes, module.entry.required_group, _LARGEST_GROUP, inputs.offset)
+        self.launch = Launch(store, [], grid)
         _require_plain_range(module, self.launch.grid)
         self.replaced = module.chosen(rewrite.all_ops, rewrite.only) if rewrite.is_wanted else []
         self.bind()
+        if not view.sees_null:
+            nulls = [name for name, x in zip(self.names, self.values, strict=True) if x is None]
+            require_no_test_for_null(module, nulls)
 
         modes = modes_of(module.rewriter.module)
         if modes.toward_zero:

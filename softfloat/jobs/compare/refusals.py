@@ -1,0 +1,56 @@
+"""Refuses the launches whose results no model can give, before anything runs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from softfloat.codegen.builtins.spellings import plain_name
+from softfloat.errors import SoftfloatError
+from softfloat.jobs.compare.modelled import ModelledKernel
+
+_OF_SUB_GROUPS = re.compile(r"(?i)sub_?group|GroupNonUniform")
+_UNDECLARED = re.compile(r"(?:undeclared \w+|of function|call to) '(\w*sub_group\w*)'")
+_TEST_FOR_NULL = re.compile(r" (eq|ne) [^,]*addrspace\([124]\)[^,]*, null\b")
+
+
+class NoVerdict(SoftfloatError):
+    """The error for a sound kernel that cannot be judged. `compare` turns it into a report."""
+
+
+def require_no_sub_groups(module: ModelledKernel) -> None:
+    entry = module.entry
+    builtins = entry.module.reached(entry.name) - entry.module.defined.keys()
+    if used := sorted({plain_name(x) for x in builtins if _OF_SUB_GROUPS.search(x)}):
+        raise _about_sub_groups(used[0])
+
+
+@contextmanager
+def refusing_sub_groups() -> Iterator[None]:
+    """Gives the same refusal where a front end does not even know the functions of sub-groups."""
+    try:
+        yield
+    except SoftfloatError as error:
+        if unknown := _UNDECLARED.search(str(error)):
+            raise _about_sub_groups(unknown[1]) from None
+        raise
+
+
+def _about_sub_groups(function: str) -> NoVerdict:
+    return NoVerdict(
+        f"the source calls {function}, and each device chooses the size and the members of "
+        "its sub-groups"
+    )
+
+
+def require_no_test_for_null(module: ModelledKernel, nulls: Sequence[str]) -> None:
+    """Refuses null for the parameters with those names, on a device that hides it from a kernel."""
+    parsed = module.entry.module
+    functions = parsed.reached(module.entry.name) & parsed.defined.keys()
+    statements = (statement for name in functions for statement in parsed.functions[name].body)
+    if nulls and any(_TEST_FOR_NULL.search(x.rest) for x in statements if x.opcode == "icmp"):
+        raise NoVerdict(
+            f"{nulls[0]} is null and the kernel tests a pointer for null, "
+            "but clspv takes every buffer for one that is not null"
+        )
