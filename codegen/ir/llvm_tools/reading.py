@@ -29,7 +29,7 @@ from softfloat.codegen.ir.llvm_tools.toolchain import (
 from softfloat.codegen.ir.llvm_tools.verifying import (
     in_own_context,
     made_readable,
-    named_in_utf8,
+    require_names_in_utf8,
     verified,
     without_bad_debug_information,
 )
@@ -109,7 +109,7 @@ def _with_target(text: str, target: Target) -> str:
 def verify(text: str, name: str) -> Verdict:
     """Refuses text that is invalid. Unlike `parse`, it takes what only a newer LLVM can read."""
     try:
-        return Verdict(_parsed(text, name)[1])
+        module, newer = _parsed(text, name)
     except TooNew as error:
         if (version := next(newer_versions("llvm-as", error.version), None)) is None:
             return Verdict(error.version, doubt=str(error))
@@ -124,6 +124,8 @@ def verify(text: str, name: str) -> Verdict:
                 by_a_tool(text, version)
                 return Verdict(version)
         raise
+    require_names_in_utf8(module, text, name)  # a newer LLVM would accept any name
+    return Verdict(newer)
 
 
 def parse(text: str, name: str) -> Any:
@@ -131,7 +133,9 @@ def parse(text: str, name: str) -> Any:
 
     A kernel's call of another, which only older LLVMs allow, comes back as a `spir_func` call.
     """
-    return _parsed(text, name)[0]
+    module, _ = _parsed(text, name)
+    require_names_in_utf8(module, text, name)
+    return module
 
 
 def _parsed(text: str, name: str) -> tuple[Any, int | None]:
@@ -151,7 +155,7 @@ def _parsed(text: str, name: str) -> tuple[Any, int | None]:
     if writer is None:
         return _upgraded(text, name, complaint), None
     if "error:" not in complaint and (bitcode := without_bad_debug_information(_readable(older))):
-        return named_in_utf8(in_own_context(llvm.parse_bitcode, bitcode), name), writer
+        return in_own_context(llvm.parse_bitcode, bitcode), writer
     if not _may_be_newer_syntax(complaint):
         raise SoftfloatError(complaint)
     raise TooNew(
@@ -180,7 +184,7 @@ def _upgraded(text: str, name: str, complaint: str) -> Any:
     # The bitcode reader upgrades much that the text parser has forgotten.
     for bitcode in _assembled_elsewhere(text, _readable(text), "error:" not in complaint):
         with suppress(RuntimeError):
-            return named_in_utf8(in_own_context(llvm.parse_bitcode, bitcode), name)
+            return in_own_context(llvm.parse_bitcode, bitcode)
     version = text_version(text)
     if "no longer supported" in complaint or not (version is None or can_assemble(version)):
         tool = f"llvm-as-{version or 'N'}"

@@ -42,7 +42,7 @@ def verified(text: str, name: str) -> Any:
     except (RuntimeError, UnicodeDecodeError) as error:
         message = said_by(error).rstrip()[:2000]
         raise SoftfloatError(f"{name}{_line_of(message, text)}: {message}") from None
-    return named_in_utf8(module, name) if '@"' in text and "\\" in text else module
+    return module
 
 
 def without_bad_debug_information(readable: str) -> bytes | None:
@@ -66,8 +66,10 @@ def in_own_context(reader: Callable[..., Any], data: str | bytes) -> Any:
     return module
 
 
-def named_in_utf8(module: Any, name: str) -> Any:
-    """Returns the module, or refuses it if an escape in a symbol's name is not UTF-8."""
+def require_names_in_utf8(module: Any, text: str, name: str) -> None:
+    """Refuses the module of that text if an escape in a symbol's name is not UTF-8."""
+    if '@"' not in text or "\\" not in text:
+        return
     try:
         for value in (*module.functions, *module.global_variables):
             str(value.name)
@@ -75,7 +77,6 @@ def named_in_utf8(module: Any, name: str) -> Any:
         raise SoftfloatError(
             f"{name}: llvmlite needs names in UTF-8: {said_by(error)[:2000]}"
         ) from None
-    return module
 
 
 def said_by(error: Exception) -> str:
