@@ -31,6 +31,7 @@ from softfloat.devices.base import (
     Unit,
     Unsupported,
 )
+from softfloat.devices.dialect import POCL, Dialect, language_version
 from softfloat.devices.grid import Grid
 from softfloat.devices.parameters import BUFFER, LOCAL, SCALAR, Parameter
 from softfloat.devices.pocl_vectors import with_narrow_builtins
@@ -38,7 +39,6 @@ from softfloat.errors import SoftfloatError
 from softfloat.spec.formats import F16, F32, F64, I64, Array, Format
 
 cl: Any = pyopencl
-_POCL = "Portable Computing Language"
 _MACRO_BYTES = 4096  # of room for each macro that the driver is asked about
 
 
@@ -159,24 +159,10 @@ class OpenCL(Device):
     def _front_end(self, source: Source, hidden: frozenset[Format]) -> str:
         names = macros.names_to_ask(source)
         defined = self._macros(names, source)
-        version = int(defined.get(macros.LANGUAGE_VERSION, "110"))  # OpenCL C 1.2 added the macro
-        supported = [*self._extensions, *(self._features() if version >= 300 else ())]
-        for fmt in self.lacks - hidden - {I64}:  # a rewrite is to supply it
-            offered = [
-                f"cl_khr_fp{fmt.bits}",
-                *["__opencl_c_fp64"] * (fmt is F64 and version >= 300),
-            ]
-            supported, defined = supported + offered, defined | dict.fromkeys(offered, "1")
-        options = (
-            f"--target={self._triple}",
-            f"-cl-std=CL{version // 100}.{version // 10 % 10}",
-            *("-Xclang", ",+".join(["-cl-ext=-all", *supported])),
-            # PoCL's own front end has this. Without it, a tiled kernel can be three times as slow.
-            *(["-fno-unroll-loops"] if _POCL in self._platform else []),
-            *without_kinds(source.options, OptionKind.UNKNOWN),  # the driver has accepted those
-        )
-        data = source.after(macros.directives(names, defined))
-        return replace(source, data=data, options=options).as_ir()
+        features = self._features() if language_version(defined) >= 300 else ()
+        asked = {name: defined.get(name) for name in names}
+        dialect = Dialect(asked, self._extensions, features, self.size_bits, self._platform)
+        return dialect.read(source, emulated=self.lacks - hidden - {I64})
 
     def _features(self) -> list[str]:
         return [feature.name for feature in self._device.opencl_c_features]
@@ -226,7 +212,7 @@ class OpenCL(Device):
     def _bitcode(self, kernel: Source) -> bytes:
         """Returns a kernel as SPIR that this driver can link."""
         text, module = self._module(kernel)
-        if _POCL in self._platform:
+        if POCL in self._platform:
             linkable = with_narrow_builtins(spir.with_pocl_names(text))
             if linkable != text:
                 return spir.as_bitcode(linkable, llvm_tools.parse(linkable, kernel.name))
