@@ -104,6 +104,7 @@ if TYPE_CHECKING:
     from softfloat.jobs.rewrite import rewrite
     from softfloat.jobs.run.runner import Unfinished, run
     from softfloat.jobs.survey import Survey, survey
+    from softfloat.spec.images import Image, Sampler
     from softfloat.spec.profiles import Flag
     from softfloat.vectors.files.writers import write_vectors
     from softfloat.vectors.stream import generate
@@ -112,9 +113,11 @@ __version__ = "0.2.0"
 __all__ = [
     "Comparison",
     "Flag",
+    "Image",
     "Local",
     "Report",
     "Rewriter",
+    "Sampler",
     "SoftfloatError",
     "Survey",
     "Unfinished",
@@ -225,6 +228,8 @@ _HOMES = {
         ["backends", "get_backend", "get_threads", "set_backend", "set_threads"], "core"
     ),
     "Flag": "spec.profiles",
+    "Image": "spec.images",
+    "Sampler": "spec.images",
     "SoftfloatError": "errors",
     "Comparison": "jobs.compare.report",
     "Local": "devices.base",
