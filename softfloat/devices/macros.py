@@ -12,6 +12,7 @@ from softfloat.codegen.ir.source import MAX_KERNEL, Source
 from softfloat.system.files import read_whole
 
 LANGUAGE_VERSION = "__OPENCL_C_VERSION__"
+ROOM = 4096  # bytes for each macro that the driver is asked about
 _NAME = re.compile(r"(?<![\w.])[A-Za-z_]\w*", re.ASCII)
 _COMMENT_OR_STRING = re.compile(r'//.*|/\*(?s:.*?)\*/|("(?:\\.|[^"\\\n])*")')
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w+)(.*)", re.MULTILINE)
@@ -26,7 +27,8 @@ _OF_THE_PREPROCESSOR = re.compile(r"defined|__(has|is)_\w+|__(LINE|FILE|COUNTER|
 def names_to_ask(source: Source) -> list[str]:
     """Returns the names that a source or its includes test, and the device's macros they use."""
     given = [x[2:].replace("=", " ", 1) for x in _values(source, "-D")]
-    text = "\n".join([*_texts(source), *(f"#define {definition}" for definition in given)])
+    texts = map(_code, [source.data, *included_files(source).values()])
+    text = "\n".join([*texts, *(f"#define {definition}" for definition in given)])
     uses: dict[str, list[str]] = {"": list(filter(_OF_THE_DEVICE.fullmatch, _NAME.findall(text)))}
     for directive, rest in _DIRECTIVE.findall(text):
         names = _NAME.findall(rest)
@@ -44,23 +46,28 @@ def _values(source: Source, *flags: str) -> list[str]:
     return [x for x in of_kinds(source.options, OptionKind.PREPROCESSOR) if x.startswith(flags)]
 
 
-def _texts(source: Source) -> Iterator[str]:
-    """Yields a source and each file that it may include, without comments and continued lines."""
+def included_files(source: Source) -> dict[Path, bytes]:
+    """Returns each file that a source may include, by the path on which it is found."""
     folders = [Path(source.folder), *(Path(x[2:]) for x in _values(source, "-I"))]
-    pending, seen = [(source.text, folders[0])], set()
+    pending, seen, found = [(source.data, folders[0])], set(), {}
     while pending:
-        text, own_folder = pending.pop()
-        text = re.sub(r"\\\r?\n", "", text)
-        text = _COMMENT_OR_STRING.sub(lambda match: match[1] or " ", text)
-        yield text
+        data, own_folder = pending.pop()
         # Any quoted name counts, since a macro may hold the name of an included file.
-        lines = [*(rest for _, rest in _DIRECTIVE.findall(text)), *_values(source, "-D")]
+        lines = [*(rest for _, rest in _DIRECTIVE.findall(_code(data))), *_values(source, "-D")]
         for name in re.findall(r'["<]([^"<>\n\0]{1,255})[">]', "\n".join(lines)):
             for path in (folder / name for folder in (own_folder, *folders)):
-                if path.is_file() and path.resolve() not in seen:
-                    seen.add(path.resolve())
-                    included = read_whole(path, MAX_KERNEL).decode("utf-8-sig", "replace")
-                    pending.append((included, path.parent))
+                if path not in found and path.is_file():
+                    found[path] = read_whole(path, MAX_KERNEL)
+                    if path.resolve() not in seen:
+                        seen.add(path.resolve())
+                        pending.append((found[path], path.parent))
+    return found
+
+
+def _code(data: bytes) -> str:
+    """Returns a file's text without comments and continued lines."""
+    text = re.sub(r"\\\r?\n", "", data.decode("utf-8-sig", "replace"))
+    return _COMMENT_OR_STRING.sub(lambda match: match[1] or " ", text)
 
 
 def probe(names: Sequence[str]) -> str:

@@ -39,7 +39,6 @@ from softfloat.errors import SoftfloatError
 from softfloat.spec.formats import F16, F32, F64, I64, Array, Format
 
 cl: Any = pyopencl
-_MACRO_BYTES = 4096  # of room for each macro that the driver is asked about
 
 
 def _devices() -> list[Any]:
@@ -171,7 +170,7 @@ class OpenCL(Device):
         """Returns what the driver expands those names to, under the source's options."""
         options = tuple(without_kinds(source.options, OptionKind.PREPROCESSOR))
         probe = Source("cl", macros.probe(names).encode(), source.name, options=options)
-        text = self.buffer(_MACRO_BYTES * len(names))
+        text = self.buffer(macros.ROOM * len(names))
         self.load(probe).launch([text, np.uint32(text.nbytes).tobytes()], 1)
         return macros.expansions(text.read(np.uint8).tobytes())
 
