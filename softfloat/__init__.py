@@ -101,6 +101,7 @@ if TYPE_CHECKING:
     from softfloat.errors import SoftfloatError
     from softfloat.jobs.compare.job import compare
     from softfloat.jobs.compare.report import Comparison
+    from softfloat.jobs.record.job import record
     from softfloat.jobs.rewrite import rewrite
     from softfloat.jobs.run.runner import Unfinished, run
     from softfloat.jobs.survey import Survey, survey
@@ -196,6 +197,7 @@ __all__ = [
     "pow",
     "pown",
     "powr",
+    "record",
     "remainder",
     "remquo",
     "rewrite",
@@ -245,6 +247,7 @@ _HOMES = {
     "explain": "checker.explanation",
     "explain_log": "checker.logs.blame",
     "generate": "vectors.stream",
+    "record": "jobs.record.job",
     "rewrite": "jobs.rewrite",
     "run": "jobs.run.runner",
     "survey": "jobs.survey",

@@ -20,6 +20,7 @@ from softfloat.system.signals import unwinding_first
 
 COMMANDS = {
     "compare": "run any kernel on a device, and name the lines that differ from the model",
+    "record": "run any OpenCL program, and store its launches for compare",
     "check": "compare a device's output with the model",
     "vectors": "write golden vectors",
     "explain": "show one case, or a CTS log's failures, under every profile",
@@ -71,8 +72,9 @@ def _flushed(words: list[str]) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     problem = None
+    own = words[:1] if words[:1] == ["record"] else words  # the rest may be another program's
     try:
-        if not any(word.startswith("--junit") for word in words):
+        if not any(word.startswith("--junit") for word in own):
             return _dispatch(words)
         from softfloat.cli.unfinished import junit_error  # slow to import
 
@@ -83,7 +85,7 @@ def _flushed(words: list[str]) -> int:
         raise
     finally:
         with writing("-"):
-            print_json(problem if "--json" in words else None)
+            print_json(problem if "--json" in own else None)
             sys.stdout.flush()
 
 
@@ -121,6 +123,8 @@ def _dispatch(words: list[str]) -> int:
         return int(command.stand_in(words[1:]))
     parser = _Parser(f"softfloat {name}", description=command.__doc__, allow_abbrev=False)
     command.configure(parser)
+    if name == "record":  # the words of its command must stay as they are
+        return int(command.execute(parser.parse_args(words[1:])))
     for place in reversed([i for i, word in enumerate(words[:-1]) if word == "--options"]):
         words[place : place + 2] = [f"--options={words[place + 1]}"]  # its value starts with -
     if name in ("explain", "compare"):  # after a space, argparse does not take -0x1p3 for an option

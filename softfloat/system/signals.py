@@ -1,11 +1,17 @@
-"""Lets a process tidy up when it is told to end."""
+"""Lets a process tidy up when it is told to end, or pass the signal on to its child."""
 
 from __future__ import annotations
 
+import os
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from subprocess import Popen
 
 _ENDINGS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
 
@@ -34,3 +40,37 @@ def unwinding_first() -> Iterator[None]:
             signal.signal(number, signal.SIG_DFL)
         if received:
             signal.raise_signal(received[0])
+
+
+@contextmanager
+def passing_on(children: Sequence[Popen[bytes]]) -> Iterator[None]:
+    """Has the children get the signals that would end this process, which goes on waiting.
+
+    A signal that is ignored stays so, and the children then inherit that.
+    """
+    from_keyboard = (signal.SIGINT, signal.SIGQUIT)
+
+    def pass_on(number: int, _: object) -> None:
+        if not children:
+            raise KeyboardInterrupt
+        if number not in from_keyboard or not _is_in_foreground():  # else they have it already
+            for child in children:
+                child.send_signal(number)
+
+    may_handle = threading.current_thread() is threading.main_thread()
+    numbers = (*_ENDINGS, *from_keyboard, signal.SIGUSR1, signal.SIGUSR2) if may_handle else ()
+    taken = [n for n in numbers if signal.getsignal(n) not in (signal.SIG_IGN, None)]
+    before = {number: signal.signal(number, pass_on) for number in taken}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _is_in_foreground() -> bool:
+    try:
+        with Path("/dev/tty").open("rb", buffering=0) as terminal:
+            return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+    except OSError:
+        return False

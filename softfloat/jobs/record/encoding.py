@@ -24,6 +24,8 @@ def encoded(value: Any) -> Any:
         return {_TAG: kind.__name__} | {x: encoded(getattr(value, x)) for x in _stored(kind)}
     if isinstance(value, tuple):
         return list(map(encoded, value))
+    if isinstance(value, Mapping):
+        return {key: encoded(x) for key, x in value.items()}
     return value.hex() if isinstance(value, bytes) else value
 
 
