@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import platform
 import time
 from pathlib import Path
@@ -92,3 +93,9 @@ def parser(description):
     made = argparse.ArgumentParser(description=description)
     made.add_argument("--json", type=Path, metavar="FILE", help="also write every figure there")
     return made
+
+
+def show_checkout_to_children():
+    """Lets child processes import the benchmarks and the oracles, whose functions they call."""
+    folders = [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")]
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, folders))

@@ -6,7 +6,6 @@ operands that the compiler cannot know to be the same, so that memory is not the
 """
 
 import json
-import os
 import re
 import shutil
 from functools import partial
@@ -225,9 +224,7 @@ def main():
     parser.add_argument("kinds", nargs="*", default=KINDS, help="default: every kind of device")
     parser.add_argument("--plot", type=Path, metavar="FILE", help="draw the binary32 figures")
     args = parser.parse_args()
-    os.environ["PYTHONPATH"] = os.pathsep.join(
-        [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH", "")]
-    )
+    common.show_checkout_to_children()
     results = []
     for kind in args.kinds:
         try:

@@ -9,7 +9,7 @@ as they are given.
 import argparse
 import sys
 
-from benchmarks import random_kernels  # children find a function by its module's real name
+from benchmarks import common, random_kernels  # children find a function by its module's real name
 from oracles.random_kernels import FLUSHING, TRUSTS, RandomKernel, failure
 from softfloat.devices.pool import Pool
 from softfloat.errors import SoftfloatError
@@ -62,6 +62,7 @@ def main():
             return f"error: {error}"
 
     failed = []
+    common.show_checkout_to_children()
     with Pool(args.jobs, args.timeout) as pool:
         for seed, found in zip(args.seeds, pool.map(tried, args.seeds, 8 * args.jobs), strict=True):
             if found:

@@ -100,6 +100,7 @@ if TYPE_CHECKING:
     from softfloat.devices.base import Local
     from softfloat.errors import SoftfloatError
     from softfloat.jobs.compare.job import compare
+    from softfloat.jobs.compare.recorded.report import RecordingComparison
     from softfloat.jobs.compare.report import Comparison
     from softfloat.jobs.record.job import record
     from softfloat.jobs.rewrite import rewrite
@@ -116,6 +117,7 @@ __all__ = [
     "Flag",
     "Image",
     "Local",
+    "RecordingComparison",
     "Report",
     "Rewriter",
     "Sampler",
@@ -234,6 +236,7 @@ _HOMES = {
     "Sampler": "spec.images",
     "SoftfloatError": "errors",
     "Comparison": "jobs.compare.report",
+    "RecordingComparison": "jobs.compare.recorded.report",
     "Local": "devices.base",
     "Report": "checker.report",
     "Rewriter": "codegen.rewriter",

@@ -2,7 +2,7 @@
 
 An ARG is FILE.npy, FILE.npz:NAME or a raw file; zeros[:N], everyday[:N], hard[:N] or
 uniform:N:LOW:HIGH; local:BYTES; null; same:NAME[:OFFSET]; or a literal such as 16, 0.5 or 1,2,3.
-NAME=ARG is by name.
+NAME=ARG is by name. A folder that `record` wrote takes no ARG and no range.
 """
 
 from __future__ import annotations
@@ -10,25 +10,30 @@ from __future__ import annotations
 import argparse
 import re
 import sys
+import time
+from contextlib import closing
 
 from softfloat.cli import building, common, gate
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.compare.binding import files_in
-from softfloat.jobs.compare.job import Incomplete, compare
+from softfloat.jobs.compare.job import compare
 from softfloat.jobs.compare.modelled import FUSED, SPLIT
 from softfloat.jobs.compare.options import ACCEPTANCE
+from softfloat.jobs.compare.recorded.report import RecordingComparison
+from softfloat.jobs.compare.session import Incomplete
+
+_SILENCE = 5  # seconds
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("kernel", metavar="KERNEL", help=".cl, .ll, .bc or OpenCL .spv")
+    add("kernel", metavar="KERNEL", help=".cl, .ll, .bc or OpenCL .spv; or a recording's folder")
     add("arguments", nargs="*", metavar="ARG", help="one for each parameter")
     add(
         "--global",
         "--global-size",
         dest="global_size",
         type=_sizes,
-        required=True,
         metavar="SIZE",
         help="such as 4096 or 64,64",
     )
@@ -41,10 +46,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="of a workgroup",
     )
     add("--offset", "--global-offset", type=_sizes, metavar="IDS", help="of the first work-item")
-    add("--entry", metavar="NAME", help="which of the file's kernels")
+    add("--entry", metavar="NAME", help="which of the kernels")
+    add("--launch", type=common.count, metavar="N", help="report on this launch of a recording")
     building.add_options(parser)
     add("--seed", type=common.count, metavar="S", help="for generated values (default: 0)")
-    add("--device", metavar="D", help="host (the default), opencl, vulkan or cuda; or vulkan:1")
+    add(
+        "--device",
+        metavar="D",
+        help="host, opencl, vulkan, cuda or vulkan:1 (default: host, or the recorded results)",
+    )
     add("--against", metavar="D", help="compare with this device, and say where the two part")
     add("--accept", choices=ACCEPTANCE, help="cts also passes what OpenCL's rules allow")
     add("--rewrite", action="store_true", help="rewrite the kernel first")
@@ -82,9 +92,22 @@ def _sizes(text: str) -> tuple[int, ...]:
     return tuple(map(common.count, re.split(r",|(?<!^0)x", text)))
 
 
-def _show_step(step: str) -> None:
-    if sys.stderr.isatty():
-        print(f"{step}...", file=sys.stderr)
+class _Progress:
+    """Shows each step on a terminal. In a log, it shows one only after a long silence."""
+
+    def __init__(self) -> None:
+        self._last = time.monotonic()
+
+    def __call__(self, step: str) -> None:
+        if sys.stderr.isatty():
+            print(f"{step}...\x1b[K", end="\r", file=sys.stderr, flush=True)
+        elif time.monotonic() > self._last + _SILENCE:
+            self._last = time.monotonic()
+            print(f"{step}...", file=sys.stderr, flush=True)
+
+    def close(self) -> None:
+        if sys.stderr.isatty():
+            print("\x1b[K", end="", file=sys.stderr, flush=True)
 
 
 def execute(args: argparse.Namespace) -> int:
@@ -92,13 +115,16 @@ def execute(args: argparse.Namespace) -> int:
     options["options"] = building.options(args)
     del options["defines"], options["includes"]
     files = files_in(args.kernel, args.arguments, args.results, args.save)
-    verdict = gate.Gate("compare", args, *files)
+    verdict, progress = gate.Gate("compare", args, *files), _Progress()
     try:
-        report = compare(**options, progress=_show_step)
+        with closing(progress):
+            report = compare(**options, progress=progress)
     except Incomplete as error:
         common.show(error.report, args.json)
         raise
     status = verdict.finish(report)
-    if report.problem:
+    # A launch that cannot be judged hides no other's failure, and a baseline may know of it.
+    is_decided = isinstance(report, RecordingComparison) and (report.fails or verdict.baseline)
+    if report.problem and not is_decided:
         raise SoftfloatError(report.problem)
     return status

@@ -24,7 +24,7 @@ from softfloat.spec.formats import Array
 cached_device = cache(open_device)
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=12)  # enough for all the forms of one kernel that `compare` runs
 def cached_kernel(device: str, source: Source) -> LoadedKernel:
     """Returns the kernel as the device of that name compiles it."""
     return cached_device(device).load(source)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from softfloat.errors import SoftfloatError
 from softfloat.jobs.compare import kernel_checks
 from softfloat.jobs.compare.binding import TAMINGS
 from softfloat.jobs.compare.oracle import Oracle
@@ -19,6 +20,13 @@ class Observation(NamedTuple):
     got: Snapshot
     seconds: float | None = None  # the shortest of its runs
     varies: str | None = None  # how the kernel's results vary, on the device or in the model
+    runner: KernelRunner | None = None  # a device here that gives those buffers
+    notes: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        """Returns what a sentence about two devices calls this one."""
+        return self.device.partition(",")[0]
 
 
 def run_model(workload: Workload, model: KernelRunner) -> Oracle:
@@ -43,7 +51,22 @@ def run_model(workload: Workload, model: KernelRunner) -> Oracle:
 def run_device(oracle: Oracle, runner: KernelRunner) -> Observation:
     """Runs the kernel on the device, and then a few times more to see whether its results vary."""
     workload = oracle.workload
-    first, fusings = runner.run(workload.as_run, workload.launch), oracle.fusings(workload.module)
-    differs = not any(workload.comparer.agree(expected, first.snapshot) for expected in fusings)
+    first = runner.run(workload.as_run, workload.launch)
+    differs = not oracle.gives(first.snapshot)
     varies, seconds = kernel_checks.variation_on_device(workload, runner, first, differs)
-    return Observation(runner.description, first.snapshot, seconds, varies)
+    return Observation(runner.description, first.snapshot, seconds, varies, runner)
+
+
+def reproduced(oracle: Oracle, recorded: Observation, twin: KernelRunner) -> Observation:
+    """Runs a recorded launch again on the same device. If it gives the same, it can be traced."""
+    try:
+        again = run_device(oracle, twin)
+    except SoftfloatError as error:
+        return recorded._replace(notes=(f"The launch could not be run again: {error}",))
+    if again.varies or oracle.workload.comparer.same(recorded.got, again.got):
+        return again._replace(device=recorded.device, got=recorded.got)
+    note = (
+        f"Run again on {twin.device}, it gives other results than were recorded: look for a race, "
+        "for memory that was never written, or for another setting of the driver"
+    )
+    return recorded._replace(notes=(note,))

@@ -89,3 +89,11 @@ def variation_with_groups(workload: Workload, runner: KernelRunner, got: Snapsho
         return None
     is_same = workload.comparer.same(got, runner.run(workload.as_run, pairs).snapshot)
     return None if is_same else "with the local size"
+
+
+def variation_with_unknown_group(workload: Workload) -> str | None:
+    """Doubts the results of a recorded kernel that can see a local size that its driver chose."""
+    inputs, module = workload.inputs, workload.module
+    is_unknown = inputs.is_recorded and not (inputs.local_size or module.entry.required_group)
+    may_vary = is_unknown and module.knows_its_group
+    return "with the local size, which the driver chose and did not tell" if may_vary else None

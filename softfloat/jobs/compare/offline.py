@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from softfloat.codegen.ir.source import Source
 from softfloat.devices.base import Alias, Local
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.compare import buffer_files
 from softfloat.jobs.compare.arguments import Contents, fitted, has_floats, typed
 from softfloat.jobs.compare.layouts import described, holds
 from softfloat.jobs.compare.pointers import word_of
+from softfloat.jobs.compare.runner import DeviceView
 from softfloat.jobs.compare.store import Snapshot
 from softfloat.jobs.compare.workload import Workload
 from softfloat.spec.formats import Array
@@ -51,16 +55,41 @@ def save(workload: Workload, expected: Sequence[Snapshot], path: PathLike) -> No
     buffer_files.save(path, arrays, description)
 
 
-def read(workload: Workload, expected: Snapshot, results: buffer_files.Results) -> Snapshot:
-    """Returns the buffers that were dumped. All that the model changes must be among them."""
-    inputs, names, got = workload.launch.inputs, workload.names, {}
-    changed = [i for i in inputs if expected[i] != inputs[i]]
-    for position, value in buffer_files.dumped(results, names, changed):
-        try:
-            got[position] = workload.launch.store.put_array(_fitting(workload, position, value))
-        except SoftfloatError as error:
-            raise SoftfloatError(f"in the results, {names[position]} {error}") from None
-    return got
+@dataclass(frozen=True)
+class Reader:
+    """Reads a program for a device that is not at hand, and of which nothing is known."""
+
+    def read(self, program: Source) -> DeviceView:
+        return DeviceView(program, None)
+
+
+class Dump(ABC):
+    """The results that a device gave at another time."""
+
+    device = "none; the results were dumped elsewhere"  # as the report names it
+    reader = Reader()
+    twin: str | None = None  # a device of this machine that has the same name and driver
+
+    @abstractmethod
+    def read(self, workload: Workload, expected: Snapshot) -> Snapshot:
+        """Puts the device's buffers in the workload's store, given those of the model."""
+
+
+@dataclass
+class DumpedFiles(Dump):
+    """The files or arrays that a user gave. All that the model changes must be among them."""
+
+    results: buffer_files.Results
+
+    def read(self, workload: Workload, expected: Snapshot) -> Snapshot:
+        inputs, names, got = workload.launch.inputs, workload.names, {}
+        changed = [i for i in inputs if expected[i] != inputs[i]]
+        for position, value in buffer_files.dumped(self.results, names, changed):
+            try:
+                got[position] = workload.launch.store.put_array(_fitting(workload, position, value))
+            except SoftfloatError as error:
+                raise SoftfloatError(f"in the results, {names[position]} {error}") from None
+        return got
 
 
 def _fitting(workload: Workload, position: int, value: Any) -> Array:

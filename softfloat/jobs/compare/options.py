@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from softfloat.codegen.rewriter.options import lacking_types
+from softfloat.devices.isolation import require_timeout
 from softfloat.errors import SoftfloatError, require_choice
 from softfloat.jobs.compare.modelled import FUSED, SPLIT
 from softfloat.spec.formats import Format
@@ -16,7 +18,8 @@ from softfloat.spec.trust import Trust
 ACCEPTANCE = ("exact", "cts")  # cts also passes what OpenCL's rules allow
 
 
-class KernelInputs(NamedTuple):
+@dataclass(frozen=True)
+class KernelInputs:
     """The arguments and the range, as the caller gave them. Only the kernel can validate them."""
 
     arguments: Sequence[Any]
@@ -24,6 +27,11 @@ class KernelInputs(NamedTuple):
     local_size: int | Sequence[int] | None
     seed: int  # for generated values
     offset: int | Sequence[int] | None = None
+    is_recorded: bool = False  # a program made this launch, so it has no slip of a user's
+
+    def __post_init__(self) -> None:
+        if self.seed < 0:
+            raise SoftfloatError("the seed cannot be negative")
 
 
 @dataclass(frozen=True)
@@ -39,6 +47,8 @@ class Matching:
 
     def __post_init__(self) -> None:
         faults_in(self.profile)
+        if not 0 <= self.ulp < math.inf:
+            raise SoftfloatError("ulp cannot be negative, and must be finite")
         require_choice("acceptance", self.accept, ACCEPTANCE)
         if self.fmuladd not in (None, FUSED, SPLIT):
             raise SoftfloatError(f"unknown fmuladd {self.fmuladd!r}: choose {FUSED} or {SPLIT}")
@@ -84,3 +94,21 @@ class RewriteRequest:
             raise SoftfloatError(
                 "only chooses among the sites of a rewrite: give --all-ops as well"
             )
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The options that hold for every launch that is compared."""
+
+    matching: Matching
+    rewrite: RewriteRequest
+    against: str | None
+    blame: bool
+    show: int
+    timeout: float
+    advises: bool = True  # whether to look for the open sites, and for a rewrite to recommend
+
+    def __post_init__(self) -> None:
+        require_timeout(self.timeout)
+        if self.show < 0:
+            raise SoftfloatError("show cannot be negative")

@@ -43,6 +43,10 @@ class Oracle:
         """Returns the buffers if the device fuses every muladd and, if it may, if it fuses none."""
         return [self.run(kernel) for kernel in self._forms(module)]
 
+    def gives(self, got: Snapshot) -> bool:
+        """Tells whether those are the model's buffers, with every muladd fused or with none."""
+        return any(self.workload.comparer.agree(x, got) for x in self.fusings(self.workload.module))
+
     @cached_property
     def contractions(self) -> list[Contraction]:
         """Returns the forms with the further sums fused that flags or build options permit."""

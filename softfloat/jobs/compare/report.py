@@ -85,6 +85,8 @@ class Comparison(Printed):
     global_size: Sequence[int]
     local_size: Sequence[int]
     offset: Sequence[int] | None = None  # the global offset, if it is not zero
+    launch: int | None = None  # its number, if it is from a recording
+    is_recorded: bool = False
     refusal: str | None = None  # why the kernel was not run
     against: str | None = None  # the device whose results are the expected ones, if any
     verdict: str | None = None  # identical, allowed or wrong
@@ -139,7 +141,7 @@ class Comparison(Printed):
             return self.refusal
         if self.varies:
             return f"the results vary {self.varies}: look for a race or for atomics"
-        if not any(buffer.changed for buffer in self.buffers):
+        if not (self.is_recorded or any(buffer.changed for buffer in self.buffers)):
             return "the kernel changed no buffer, so nothing was checked"
         if self.moved_nans:
             return (
@@ -163,8 +165,8 @@ class Comparison(Printed):
     def to_dict(self) -> dict[str, Any]:
         """Returns what `--json` prints."""
         plain = (
-            "kernel entry device against model global_size local_size offset ok verdict reason "
-            "cause problem values nans operations mismatches fmuladd seconds accept ulp "
+            "kernel entry launch device against model global_size local_size offset ok verdict "
+            "reason cause problem values nans operations mismatches fmuladd seconds accept ulp "
             "pin_options pin_slowdown pin_slowdown_in_integers rewrite_options remainder slowdown "
             "slowdown_in_integers runs notes"
         )
@@ -174,10 +176,10 @@ class Comparison(Printed):
             "unmodelled": [site._asdict() for site in self.unmodelled],
             "sites": [_site_dict(site) for site in self.sites],
             "open_sites": [site._asdict() | {"choice": choice} for site, choice in self.open_sites],
-            "checks": [check.to_dict() for check in self._checks()],
+            "checks": [check.to_dict() for check in self.checks()],
         }
 
-    def _checks(self) -> Iterator[Check]:
+    def checks(self) -> Iterator[Check]:
         """Yields a check for each buffer, for a gate in CI."""
         if self.refusal:
             yield Check(" ".join([self.entry, *self.settings]), 0, 0, error=self.refusal)

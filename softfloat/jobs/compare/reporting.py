@@ -34,6 +34,7 @@ def begin(oracle: Oracle, observed: Observation, against: str | None = None) -> 
         module.label,
         *workload.launch.grid.sizes,
         offset=workload.launch.grid.start,
+        is_recorded=workload.inputs.is_recorded,
         against=against,
         accept=workload.matching.accept,
         ulp=workload.matching.ulp,
@@ -41,7 +42,7 @@ def begin(oracle: Oracle, observed: Observation, against: str | None = None) -> 
         inputs=workload.launch.digest,
         seconds=observed.seconds,
         unmodelled=module.unmodelled,
-        notes=list(_notes_on_launch(workload)),
+        notes=[*_notes_on_launch(workload), *observed.notes],
     )
 
 

@@ -75,13 +75,10 @@ class DeviceView(NamedTuple):
 
 
 class KernelRunner:
-    """A device in a child process, on which kernels run. The child starts in the background.
+    """A device in a child process, on which kernels run. The child starts in the background."""
 
-    `role` follows the device's name in the message about a crash.
-    """
-
-    def __init__(self, device: str, pool: Pool, role: str = "") -> None:
-        self.device, self._pool, self._role = device, pool, role
+    def __init__(self, device: str, pool: Pool) -> None:
+        self.device, self._pool = device, pool
         self.description = ""  # the device and its processor, once a kernel has been loaded
         self.runs = 0
         self._wait = pool.submit(Pool.call, f"the {device} driver", _open, device)
@@ -105,13 +102,13 @@ class KernelRunner:
         """Runs the kernel on new buffers, and stores what it leaves in them."""
         self._load(kernel, self._wait)
         self.runs += 1
-        what = f"{kernel.name} or its driver, on {self.device}{self._role},"
+        what = f"{kernel.name} or its driver, on {self.device},"
         return self._pool.call(what, _run, self.device, kernel, launch, guards)
 
     def _load(self, kernel: Source, wait: Callable[[], None]) -> None:
         """Compiles the kernel after `wait`."""
         wait()
-        what = f"the {self.device} device's compiler or driver{self._role}"
+        what = f"the {self.device} device's compiler or driver"
         name = self._pool.call(what, _load, self.device, kernel)
         self.description = f"{self.device}, {name}"
 

@@ -64,6 +64,10 @@ class Store(NamedTuple):
         """Returns the names of all the contents that are stored."""
         return {path.name for path in Path(self.folder).iterdir()}
 
+    def bytes(self, name: str) -> Array:
+        """Returns the contents as bytes, which are only mapped."""
+        return np.asarray(np.memmap(Path(self.folder, name), np.uint8, "r"))
+
     def words(self, name: str) -> Array:
         """Returns the contents as 32-bit words, which are only mapped."""
         return np.asarray(np.memmap(Path(self.folder, name), np.uint32, "r"))

@@ -18,7 +18,7 @@ from softfloat.jobs.compare.arguments import Contents, label
 from softfloat.jobs.compare.binding import bind
 from softfloat.jobs.compare.differences import Comparer
 from softfloat.jobs.compare.modelled import FUSED, BodyOptions, ModelledKernel
-from softfloat.jobs.compare.options import KernelInputs, Matching, RewriteRequest
+from softfloat.jobs.compare.options import KernelInputs, RewriteRequest, Settings
 from softfloat.jobs.compare.refusals import require_no_sub_groups, require_no_test_for_null
 from softfloat.jobs.compare.runner import DeviceView, Launch, StoredBuffer
 from softfloat.jobs.compare.store import Snapshot, Store
@@ -32,29 +32,28 @@ _LARGEST_GROUP = 4096
 class Workload:
     """A kernel, its arguments and its range, with the rules by which its results are compared.
 
-    `source` is the kernel as the user gave it, and `view` is what the device makes of it.
+    `view` is what the device makes of the kernel, and `module` is that with its sites.
     """
 
     def __init__(
         self,
-        source: Source,
+        module: ModelledKernel,
         view: DeviceView,
         inputs: KernelInputs,
-        matching: Matching,
-        rewrite: RewriteRequest,
+        settings: Settings,
         store: Store,
     ) -> None:
+        matching, rewrite = settings.matching, settings.rewrite
         self.inputs, self.matching, self.rewrite = inputs, matching, rewrite
-        arithmetic = BodyOptions(matching.profile, matching.ftz)
-        self._lacking, lacks = view.lacks, _types_to_remove(view, rewrite)
-        self.module = module = ModelledKernel(view.kernel, arithmetic, source, lacks)
-        self.source = replace(source, entry=module.entry.name)
+        self.module, self._lacking = module, view.lacks
+        self.source = source = replace(module.source, entry=module.entry.name)
         self.names = [label(*pair) for pair in enumerate(module.entry.parameters)]
         require_no_sub_groups(module)
         sizes = inputs.global_size, inputs.local_size
         grid = Grid.of(*sizes, module.entry.required_group, _LARGEST_GROUP, inputs.offset)
         self.launch = Launch(store, [], grid)
-        _require_plain_range(module, self.launch.grid)
+        if not inputs.is_recorded:
+            _require_plain_range(module, grid)
         self.replaced = module.chosen(rewrite.all_ops, rewrite.only) if rewrite.is_wanted else []
         self.bind()
         if not view.sees_null:
@@ -127,6 +126,13 @@ class Workload:
         """Returns the snapshot's buffers, each with the type and shape that its argument has."""
         store, buffers = self.launch.store, self.comparer.buffers
         return {i: store.array(digest, buffers[i].array) for i, digest in snapshot.items()}
+
+
+def modelled_kernel(source: Source, view: DeviceView, settings: Settings) -> ModelledKernel:
+    """Finds the sites of a kernel, given the view that a device has of its whole program."""
+    arithmetic = BodyOptions(settings.matching.profile, settings.matching.ftz)
+    kernel = replace(view.kernel, entry=source.entry)
+    return ModelledKernel(kernel, arithmetic, source, _types_to_remove(view, settings.rewrite))
 
 
 def _types_to_remove(view: DeviceView, rewrite: RewriteRequest) -> frozenset[Format]:

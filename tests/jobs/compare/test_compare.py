@@ -256,7 +256,7 @@ def test_a_pass_on_everyday_values_suggests_hard_ones(module):
         ({"ulp": np.nan}, "cannot be negative"),
         ({"show": -1}, "cannot be negative"),
         ({"seed": -1}, "cannot be negative"),
-        ({"timeout": 0}, "nor the timeout zero"),
+        ({"timeout": 0}, "timeout must be positive"),
         ({"device": "vulcan", "results": {"out": X}}, "no device 'vulcan': choose from"),
         ({"device": "vulkan", "results": {"out": X}}, "no device is run"),
     ],

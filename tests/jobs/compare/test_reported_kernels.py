@@ -9,8 +9,8 @@ from oracles.tools import require_tools
 from softfloat import compare
 from softfloat.devices.base import Unsupported
 from softfloat.jobs.compare import traces
-from softfloat.jobs.compare.job import CutShort
 from softfloat.jobs.compare.remedy import RemedySearch
+from softfloat.jobs.compare.session import CutShort
 from tests.support import DATA, require_device, units
 
 KERNELS = DATA / "faults" / "compare"
