@@ -60,7 +60,9 @@ def of_source(text: bytes, options: str, cwd: Path, embedded: Mapping[str, bytes
     for path in map(os.fsencode, headers):
         # A header that is named by its whole path must be found in the recording too.
         whole_path = re.compile(rb'(?m)^([ \t]*#.*["<])/(?=%b[">])' % re.escape(path[1:]))
-        if any(map(whole_path.search, files.values())):
+        quoted = f'\\"{os.fsdecode(path)}\\"'  # as the value of a -D option
+        if quoted in options or any(map(whole_path.search, files.values())):
+            options = options.replace(quoted, quoted.replace("/", "", 1))
             files = {name: whole_path.sub(rb"\1", data) for name, data in files.items()}
             kept_folders.append(_FOUND)
     names = tuple(macros.names_to_ask(source))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-import shlex
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -123,7 +123,11 @@ class Program:
                 raise SoftfloatError(f"{name!r} is no path within a program's folder")
         if self.path.name not in self.files:
             raise SoftfloatError(f"the program lacks {self.path.name}")
-        _ = self.options
+        if "\0" in "".join(self.options):
+            raise SoftfloatError("the build options have a null character")
+        for name, expansion in self.macros.items():
+            if not name.isidentifier() or "\n" in (expansion or ""):
+                raise SoftfloatError(f"{name!r} is no macro of one line")
 
     @property
     def path(self) -> Path:
@@ -144,13 +148,9 @@ class Program:
 
 
 def option_words(options: str) -> list[str]:
-    """Splits build options as drivers do: only double quotes group, and a backslash is plain."""
-    words = shlex.shlex(options, posix=True)
-    words.whitespace_split, words.commenters, words.quotes, words.escape = True, "", '"', ""
-    try:
-        return list(words)
-    except ValueError:
-        raise SoftfloatError(f"the build options {options!r} have an unclosed quote") from None
+    """Splits build options as drivers do: only double quotes group, unless a backslash is first."""
+    words = re.findall(r'(?:\\"|"(?:\\"|[^"])*+"|\S)+', options)
+    return [re.sub(r'\\(")|"', r"\1", word) for word in words]
 
 
 @dataclass(frozen=True)
@@ -183,5 +183,5 @@ class Skipped:
     process: int
     kernel: str
     reason: str
-    by_choice: bool  # the user's choice of kernels or a cap on launches left them out
+    by_choice: bool  # they were not chosen, were over a cap on launches, or ran nothing
     count: int = 1

@@ -6,6 +6,7 @@
  */
 #define _GNU_SOURCE
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdint.h>
@@ -64,7 +65,8 @@ static void ensure_connection(void) {
   struct stat status;
   socklen_t size = sizeof peer;
   strncpy(address.sun_path + 1, name, sizeof address.sun_path - 2);
-  connection = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  int first = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  connection = fcntl(first, F_DUPFD_CLOEXEC, 10), close(first); /* never in a closed stdout's place */
   if (connect(connection, (struct sockaddr *)&address, sizeof address) ||
       getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) || peer.uid != geteuid() ||
       fstat(connection, &status))

@@ -66,7 +66,7 @@ class Ledger:
             self.require_wanted(kernel, build)
             if self.writer.stored_bytes + self._promised_bytes + size > self._choice.max_bytes:
                 raise Unrecordable(
-                    f"its buffers could go over --max-bytes {self._choice.max_bytes}"
+                    f"its buffers could go over --max-bytes {self._choice.max_bytes:,}"
                 )
             self._count(kernel, build, 1)
             self._promised_bytes += size

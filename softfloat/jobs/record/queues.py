@@ -12,7 +12,8 @@ from collections.abc import Sequence
 from softfloat.jobs.record.link import WORD, Link, Out, Unrecordable, low, unpacked
 
 # These are seconds. A user event or a callback may be waiting for the launch to return.
-_PATIENCE, _PATIENCE_IF_IN_DOUBT, _FIRST_TURN, _LONGEST_TURN = 120.0, 2.0, 0.005, 1.0
+_PATIENCE, _FOR_CALLBACKS, _FOR_USER_EVENTS = 120.0, 5.0, 0.5
+_FIRST_TURN, _LONGEST_TURN = 0.005, 1.0
 
 
 class Busy(Exception):
@@ -38,7 +39,9 @@ class Queues:
     def await_idle(self, events: Sequence[int]) -> None:
         """Returns once all commands and those events have finished. It may raise `Busy`."""
         _, callbacks = self._link.unfinished()
-        patience = _PATIENCE_IF_IN_DOUBT if self.user_events or callbacks else _PATIENCE
+        patience = (
+            _FOR_USER_EVENTS if self.user_events else _FOR_CALLBACKS if callbacks else _PATIENCE
+        )
         turn = min(max(self._waited, _FIRST_TURN), _LONGEST_TURN)
         start, pause = time.monotonic(), 1e-4
         while not self._are_idle(events):

@@ -20,6 +20,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from softfloat.codegen.ir.source import Source
+from softfloat.devices.macros import included_files
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.compare.store import Store
 from softfloat.jobs.record.encoding import decoded
@@ -117,6 +119,10 @@ class Recording:
             is_listed = path.relative_to(folder).as_posix() in program.files
             if path.is_symlink() or not (is_listed or path.is_dir() or path.name.startswith(".")):
                 raise SoftfloatError(f"{path.relative_to(self.folder)} was not recorded")
+        if program.form == "cl":
+            for path in included_files(Source.read(program.path, program.options)):
+                if not path.resolve().is_relative_to(folder):
+                    raise SoftfloatError(f"its program includes {path}, which is outside it")
         return program
 
     def _described(self, kind: type, digest: Digest) -> Any:

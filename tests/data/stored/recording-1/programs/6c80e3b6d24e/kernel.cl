@@ -1,0 +1,2 @@
+#include "part1.cl"
+#include "part2.cl"

@@ -1,0 +1,2 @@
+#include "f.h"
+float f(float x) { return x + STEP; }
