@@ -89,6 +89,10 @@ class Model:
         if not flags:
             return self
         self.require_flags()
+        return self._flagged
+
+    @cached_property
+    def _flagged(self) -> Model:
         return replace(self, rules=replace(self.rules, flags=True))
 
     def with_faults(self, faults: Iterable[Fault]) -> Model:
@@ -195,7 +199,7 @@ class Model:
         unexplained = is_faulty & ~np.any([*needed.values()], axis=0)
         return {f: needed[f] | (unexplained & differing([f], sound)) for f in faults}
 
-    @property
+    @cached_property
     def undefined_ranges(self) -> dict[Fault | None, list[range]]:
         """Returns the first operand's patterns whose result is left to the device's plain cast.
 

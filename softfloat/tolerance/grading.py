@@ -170,12 +170,23 @@ class OperationGrades(Grades):
     operands: Sequence[Array]
     flags: Array | None
 
-    def __getitem__(self, rows: Array) -> OperationGrades:
+    def __getitem__(self, rows: Array | slice) -> OperationGrades:
         operands, expected, got = (
             [x[rows] for x in columns] for columns in (self.operands, self.expected, self.got)
         )
         flags = None if self.flags is None else self.flags[rows]
         return replace(self, operands=operands, expected=expected, got=got, flags=flags)
+
+    @property
+    def given(self) -> Sequence[Array]:
+        """Returns the device's outputs, and then its flags if they are graded."""
+        return self.got if self.flags is None else (*self.got, self.flags)
+
+    @cached_property
+    def is_identical(self) -> bool:
+        """Tells whether every output and flag of every case has the expected bits."""
+        pairs = zip(self.given, self.expected, strict=True)
+        return all(np.array_equal(given, expected) for given, expected in pairs)
 
     def against(self, model: Model) -> OperationGrades:
         """Returns the grades of the same results against another model, with no allowance."""
