@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
 
@@ -39,9 +40,17 @@ def _rows_against(candidate: Model, grades: OperationGrades, differing: Array) -
     """
     if candidate == grades.model:
         return differing
-    if len(differing) and len(rows := differing[grades[differing].against(candidate).differs]):
+    if len(differing) and len(rows := differing[_refuting(grades[differing].against(candidate))]):
         return rows
-    return _first_few(grades.against(candidate).differs)
+    return _first_few(_refuting(grades.against(candidate)))
+
+
+def _refuting(grades: OperationGrades) -> Array:
+    """Marks the wrong results or, if there are none, the cases that differ in another way.
+
+    Judging flags that differ would trace the model again for every FPU.
+    """
+    return grades.differs_in_result if grades.differs_in_result.any() else grades.differs
 
 
 def matching_fpus(fpus: list[str], grades: OperationGrades) -> list[str]:
@@ -57,29 +66,54 @@ def matching_fpus(fpus: list[str], grades: OperationGrades) -> list[str]:
     return _giving_every_bit(fpus, grades)
 
 
-def _giving_every_bit(fpus: list[str], grades: OperationGrades) -> list[str]:
-    given = grades.got if grades.flags is None else (*grades.got, grades.flags)
+def all_still_fit(candidates: Iterable[Model], fpus: list[str], grades: OperationGrades) -> bool:
+    """Tells whether the model, the candidates and the FPUs plainly give all of these results.
 
-    def matches(model: Model) -> bool:
-        is_known = grades.flags is None and _has_same_results(model, grades.model)
-        expected = (grades if is_known else grades.against(model)).expected
-        return all(map(np.array_equal, given, expected))
-
-    return [
-        fpu for fpu, model in fpu_models(grades.model).items() if fpu in fpus and matches(model)
-    ]
+    That is usual in a long run, and is quicker to see than which results each of them allows.
+    """
+    model, has_flags = grades.model, grades.flags is not None
+    if not grades.is_identical and (grades.differs | ~grades.is_same).any():
+        return False
+    for other in {*candidates} - _equivalents(model):
+        results = other.results(*grades.operands, flags=has_flags and other.has_flags)
+        if not all(map(np.array_equal, results, grades.expected)):
+            return False
+    if grades.is_identical and not has_flags:
+        fpus = [fpu for fpu in fpus if fpu not in _fpus_with_same_results(model)]
+    return not fpus or matching_fpus(fpus, grades) == fpus
 
 
 @cache
-def _has_same_results(first: Model, second: Model) -> bool:
-    """Tells whether two models' FPUs differ only in flags, or in casts that do not apply here."""
+def _equivalents(model: Model) -> frozenset[Model]:
+    """Returns the models that are known to give this one's results, itself included."""
+    if model.operation.function.name == "sqrt" and model.rules.rounding == "rte":
+        ties_away = replace(model.rules, rounding="rna")  # no square root is a tie
+        return frozenset({model, replace(model, rules=ties_away)})
+    return frozenset({model})
+
+
+def _giving_every_bit(fpus: list[str], grades: OperationGrades) -> list[str]:
+    known = _fpus_with_same_results(grades.model) if grades.flags is None else ()
+
+    def matches(fpu: str, model: Model) -> bool:
+        expected = (grades if fpu in known else grades.against(model)).expected
+        return all(map(np.array_equal, grades.given, expected))
+
+    models = fpu_models(grades.model).items()
+    return [fpu for fpu, model in models if fpu in fpus and matches(fpu, model)]
+
+
+@cache
+def _fpus_with_same_results(model: Model) -> frozenset[str]:
+    """Returns the FPUs that differ from the model's only in flags, or in casts that it lacks."""
 
     def for_results(fpu: Fpu) -> Fpu:
-        if not isinstance(first.operation.result, Integer):
+        if not isinstance(model.operation.result, Integer):
             fpu = replace(fpu, invalid_integers=NO_FPU.invalid_integers)
         return replace(fpu, name=None, inexact_integers=False)
 
-    return for_results(first.rules.fpu) == for_results(second.rules.fpu)
+    own, models = for_results(model.rules.fpu), fpu_models(model).items()
+    return frozenset(fpu for fpu, other in models if for_results(other.rules.fpu) == own)
 
 
 def _first_few(cases: Array) -> Array:

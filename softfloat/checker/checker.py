@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import reduce
 
 import numpy as np
 
-from softfloat.checker.candidates import candidates_for, counterexamples, matching_fpus
+from softfloat.checker.candidates import (
+    all_still_fit,
+    candidates_for,
+    counterexamples,
+    matching_fpus,
+)
 from softfloat.checker.causes import FLAGS, NAN_BITS, NEVER_WRITTEN, SIGNALLING_NAN, UNKNOWN_BITS
 from softfloat.checker.evidence import MAX_CORRECT, Evidence, Observations
 from softfloat.checker.families import family_of
@@ -23,6 +27,8 @@ from softfloat.tolerance.errors import ErrorMeter
 from softfloat.tolerance.grading import OperationGrades, Tolerance
 from softfloat.tolerance.numbers import signed_ulps
 from softfloat.vectors.cases import Cases
+
+_PREVIEW = 4096  # cases
 
 
 class Checker:
@@ -68,7 +74,8 @@ class Checker:
         report.evidence.note_results(grades.got[0], grades.expected[0])
         wrong = self._count(grades, absent)
         decisive = self._narrow(grades)
-        if len(rows := np.flatnonzero(wrong)):
+        rows = np.flatnonzero(wrong) if wrong.any() else np.zeros(0, np.intp)
+        if len(rows):
             shown = rows[: report.show - len(report.first)].tolist()
             observations = self._diagnose(grades, wrong, absent, shown)
             report.first += [_mismatch(cases, grades, row, observations[row]) for row in shown]
@@ -93,24 +100,10 @@ class Checker:
         absent = _absent(cases, unwritten)
         grades = self._grade(cases, absent)
         wrong = self._count(grades, absent)
-        report = self.report
-        if report.fpus or (report.candidates and not self._all_candidates_agree(grades)):
-            self._narrow(grades)
+        self._narrow(grades)
         if lists:
             self._record_mismatches(grades, np.flatnonzero(wrong), absent)
         return wrong
-
-    def _all_candidates_agree(self, grades: OperationGrades) -> bool:
-        """Tells whether the device, the model and every candidate give the same results.
-
-        That is usual in a long run, and is quicker to see than which results a candidate allows.
-        It is false if there are flags, which this does not compare.
-        """
-        if grades.flags is not None or grades.differs.any():
-            return False
-        others = {*self.report.candidates.values()} - _equivalents(self.model)
-        columns = (zip(m.results(*grades.operands), grades.expected, strict=True) for m in others)
-        return all(np.array_equal(*pair) for pairs in columns for pair in pairs)
 
     def _grade(self, cases: Cases, absent: dict[str, Array], sampled: int = 0) -> OperationGrades:
         """Grades the cases and measures their errors, and notes if flags cannot be graded.
@@ -128,7 +121,7 @@ class Checker:
         is_absent = reduce(np.logical_or, absent.values()) if absent else None
         if accuracy and located:
             accuracy.measure(cases, is_absent, located)
-        elif accuracy:
+        elif accuracy and (sampled or absent or not grades.is_identical):
             accuracy.measure_differing(cases, is_absent, grades.is_same, sampled)
         if cases.flags is not None and grades.flags is None:
             lacking = "the CTS" if self._tolerance.is_cts else self.model
@@ -139,7 +132,8 @@ class Checker:
 
     def _count(self, grades: OperationGrades, absent: dict[str, Array]) -> Array:
         """Adds the cases to the report's counts, and returns the mask of mismatches."""
-        report, wrong = self.report, grades.wrong
+        report = self.report
+        wrong = np.zeros(len(grades.got[0]), bool) if grades.is_identical else grades.wrong
         for mask in absent.values():
             wrong = wrong | mask
             report.candidates, report.fpus = {}, report.fpus and []
@@ -148,7 +142,7 @@ class Checker:
         report.mismatches += int(np.count_nonzero(wrong))
         if self.model.undefined_ranges:
             report.undefined += int(np.count_nonzero(grades.undefined & ~wrong))
-        if not self._tolerance.is_strict:
+        if not (self._tolerance.is_strict or grades.is_identical):
             tolerated = grades.allowed & ~wrong
             report.tolerated += int(np.count_nonzero(tolerated))
             report.overlooked += grades.count_overlooked(tolerated)
@@ -159,6 +153,19 @@ class Checker:
 
         Returns the rows that ruled candidates out.
         """
+        report, decisive = self.report, []
+        if not (report.candidates or report.fpus):
+            return []
+        if report.cases == len(grades.got[0]):  # the first few cases rule most of them out
+            decisive = self._rule_out(grades[:_PREVIEW])
+            if report.cases <= _PREVIEW:
+                return decisive
+        if not all_still_fit(report.candidates.values(), report.fpus or [], grades):
+            decisive += self._rule_out(grades)
+        return decisive
+
+    def _rule_out(self, grades: OperationGrades) -> list[Array]:
+        """Does what `_narrow` does, by grading the results against each candidate and FPU."""
         report = self.report
         report.fpus = report.fpus and matching_fpus(report.fpus, grades)
         if grades.flags is not None and grades.differs_in_flags.any():
@@ -222,14 +229,6 @@ class Checker:
             evident |= {cause: is_wrong & mask for cause, mask in causes.items()}
             evident[f"wrong {port.name}"] = is_wrong
         return evident | {FLAGS: agrees & grades.differs_in_flags, NAN_BITS: agrees}
-
-
-def _equivalents(model: Model) -> set[Model]:
-    """Returns the models that are known to give this one's results, itself included."""
-    if model.operation.function.name == "sqrt" and model.rules.rounding == "rte":
-        ties_away = replace(model.rules, rounding="rna")  # no square root is a tie
-        return {model, replace(model, rules=ties_away)}
-    return {model}
 
 
 def _absent(cases: Cases, unwritten: Array | None) -> dict[str, Array]:

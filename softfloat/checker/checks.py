@@ -67,8 +67,11 @@ def check(
     checker = Checker(model, Tolerance(accept, ftz, nan_bits), show, plots=plot is not None)
     masks = [np.ravel(np.ma.getmaskarray(x)) for x in arrays.values() if np.ma.is_masked(x)]
     flat = {name: np.asarray(np.ma.filled(x, 0)).reshape(-1) for name, x in arrays.items()}
-    for start in range(0, count, CHUNK):
-        rows = slice(start, start + CHUNK)
+    rows = slice(0, 0)
+    while (start := rows.stop) < count:
+        # Passing cases are so quick to check that each chunk's own cost would show.
+        is_passing = start and not (checker.report.mismatches or checker.report.tolerated)
+        rows = slice(start, start + (4 * CHUNK if is_passing else CHUNK))
         columns = [as_patterns(flat[name][rows], fmt, name, start) for name, fmt in formats.items()]
         kept = None
         if masks:
