@@ -1,6 +1,6 @@
 """Makes this processor round or flush as another device does."""
 
-import ctypes.util
+import ctypes
 import platform
 from contextlib import contextmanager
 
@@ -12,7 +12,7 @@ def processor_state(rounding="rte", ftz=False):
     """Sets this thread's MXCSR, which sits at the end of glibc's fenv_t."""
     if (platform.machine(), platform.libc_ver()[0]) != ("x86_64", "glibc"):
         pytest.skip("needs x86-64 and glibc")
-    libm = ctypes.CDLL(ctypes.util.find_library("m"))
+    libm = ctypes.CDLL("libm.so.6")
     saved, changed = (ctypes.c_uint32 * 8)(), (ctypes.c_uint32 * 8)()
     libm.fegetenv(saved)
     changed[:] = saved

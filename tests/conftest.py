@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from pathlib import Path
@@ -18,6 +19,7 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+gc.set_threshold(50_000)  # or the collector spends its time on the graphs that are cached
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each child process compiles its imports
 os.environ.setdefault("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation")  # if it is installed
 # The docs call this Python's softfloat.
