@@ -9,7 +9,7 @@ import llvmlite.binding as llvm
 import numpy as np
 
 from softfloat.codegen.ir.mangling import builtin_symbol
-from softfloat.devices.host import host_machine, jit
+from softfloat.devices.jit import host_machine, jit
 from softfloat.devices.retarget import optimise
 from softfloat.spec.formats import F32
 

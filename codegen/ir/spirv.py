@@ -37,6 +37,7 @@ class Opcode(IntEnum):
     IN_BOUNDS_ACCESS_CHAIN = 66
     ARRAY_LENGTH = 68
     DECORATE = 71
+    SAMPLED_IMAGE = 86
     EXECUTION_MODE_ID = 331
 
 

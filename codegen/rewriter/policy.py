@@ -9,6 +9,7 @@ from functools import cache
 from typing import NamedTuple
 
 from softfloat.codegen.builtins import spellings
+from softfloat.codegen.builtins.images import is_image_access
 from softfloat.codegen.builtins.spellings import Meaning, Shape
 from softfloat.codegen.builtins.table import (
     BY_DEFAULT,
@@ -113,7 +114,7 @@ class Policy:
         if self._is_defined(form):
             return meaning is not None and meaning.function in BY_DEFAULT
         if meaning is None:
-            return form.has_float
+            return form.has_float or is_image_access(form.what)
         if form.has_float or meaning.function in BY_DEFAULT or self._converts_vectors(form):
             return True
         return form.is_call and form.obstacle is not None and meaning.function != CAST

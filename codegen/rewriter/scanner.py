@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from softfloat.codegen.builtins import spellings
+from softfloat.codegen.builtins.images import is_image_access
 from softfloat.codegen.ir import syntax
 from softfloat.codegen.ir.metadata import Decorations, Metadata
 from softfloat.codegen.ir.module import Module, ParsedFunction
@@ -91,6 +92,8 @@ def scan(module: Module, metadata: Metadata, opcodes: Collection[str]) -> Iterat
 def _may_be_site(statement: Statement, symbols: list[str]) -> bool:
     """Rules out, without parsing it, a call with no floats of a function that the model lacks."""
     if statement.opcode not in CALLS or mentions_float(statement.rest):
+        return True
+    if any(map(is_image_access, symbols)):
         return True
     return any(map(spellings.meaning_of, symbols))
 

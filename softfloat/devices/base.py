@@ -16,6 +16,7 @@ from softfloat.devices.grid import Grid, Sizes
 from softfloat.devices.isolation import Child
 from softfloat.errors import SoftfloatError
 from softfloat.spec.formats import F16, F64, I64, Array, Format
+from softfloat.spec.images import ImageLayout, Sampler
 
 if TYPE_CHECKING:
     from softfloat.codegen.ir.source import Source
@@ -86,6 +87,20 @@ class Buffer(ABC):
     def _read(self, data: Array, position: int) -> None: ...
 
 
+class ImageBuffer(Buffer):
+    """The texels of an image. They stay on the host, and a device copies them for a launch."""
+
+    def __init__(self, layout: ImageLayout) -> None:
+        super().__init__(layout.nbytes, 0)
+        self.layout, self.texels = layout, np.zeros(layout.nbytes, np.uint8)
+
+    def _write(self, data: Array, position: int) -> None:
+        self.texels[position : position + len(data)] = data
+
+    def _read(self, data: Array, position: int) -> None:
+        data[:] = self.texels[position : position + len(data)]
+
+
 class Tail(NamedTuple):
     """The bytes of a buffer from an offset to its end, where another argument has all of it."""
 
@@ -101,7 +116,7 @@ class Tail(NamedTuple):
 
 
 # A scalar, vector or struct is its bytes, and a null pointer is None.
-Argument = Buffer | Tail | Local | bytes | None
+Argument = Buffer | Tail | Local | Sampler | bytes | None
 
 
 class LoadedKernel(ABC):

@@ -89,7 +89,7 @@ class CudaKernel(LoadedKernel):
         return float(_call("cuEventElapsedTime", *self._events)) / 1e3
 
 
-def _address(place: Buffer | Tail | None) -> int:
+def _address(place: Argument) -> int:
     if isinstance(place, Tail):
         return _address(place.buffer) + place.offset
     return place.address if isinstance(place, CudaBuffer) else 0

@@ -11,6 +11,7 @@ from typing import Any
 import llvmlite.binding as llvm
 import numpy as np
 
+from softfloat.codegen.builtins.images import Handles
 from softfloat.codegen.ir import llvm_tools, syntax
 from softfloat.codegen.ir.metadata import Metadata
 from softfloat.codegen.ir.module import KERNEL_CONVENTIONS, Module
@@ -19,11 +20,22 @@ from softfloat.codegen.ir.types import VOID, Type, Value, pointer
 from softfloat.devices.accesses import Accesses
 from softfloat.devices.debug_types import DebugTypes
 from softfloat.devices.grid import Sizes
-from softfloat.devices.parameters import BUFFER, LOCAL, SCALAR, Member, Parameter, vector_dtype
+from softfloat.devices.parameters import (
+    BUFFER,
+    IMAGE,
+    LOCAL,
+    SAMPLER,
+    SCALAR,
+    Member,
+    Parameter,
+    vector_dtype,
+)
 from softfloat.errors import SoftfloatError
 from softfloat.spec.formats import FORMATS
+from softfloat.spec.images import KINDS
 
 _LOCAL_SPACE = 3
+_IMAGES = {f"image{kind}_t" for kind in KINDS}
 _HANDLES = re.compile(r"(image\w+|sampler|queue|clk_event)_t|pipe\b.*|target\(.*")
 _NUMBERS = {fmt.spelling.llvm: fmt.storage for fmt in reversed(FORMATS.values())} | {
     f"i{bits}": np.dtype(f"i{bits // 8}") for bits in (8, 16, 32, 64)
@@ -45,6 +57,7 @@ class Entry:
         self._llvm_function = self.verified.get_function(self.name)
         self._sizes = llvm.create_target_data(self.verified.data_layout or "e-i64:64")
         self._source, self._accesses = kernel, Accesses(self.module)
+        self._handles = Handles(self.module, self.name)
 
     @cached_property
     def parameters(self) -> list[Parameter]:
@@ -93,8 +106,14 @@ class Entry:
     ) -> Parameter:
         spelled = recorded or str(parsed.type)
         brackets = dict(syntax.opened(attribute)[:2] for attribute in parsed.attributes)
+        if spelled in _IMAGES:
+            access = dict(enumerate(self._metadata("kernel_arg_access_qual"))).get(position, "")
+            suffix = self._handles.suffixes.get(position, "")
+            return Parameter(IMAGE, spelled, access=access, suffix=suffix)
+        if spelled == "sampler_t" and not parsed.type.is_integer:  # as it is in SPIR 1.2
+            return Parameter(SAMPLER, spelled)
         if _HANDLES.fullmatch(spelled):
-            return Parameter("an image or another handle", spelled)
+            return Parameter("another kind of image or handle", spelled)
         if name := brackets.get("byval("):
             by_value = Parameter(SCALAR, recorded or name)
             return self._with_struct(by_value, position, self._struct(name.lstrip("%")))

@@ -7,12 +7,9 @@ import math
 import mmap
 import os
 import platform
-import re
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import cached_property, partial
-from typing import Any
 
 import llvmlite.binding as llvm
 import numpy as np
@@ -28,18 +25,21 @@ from softfloat.devices.base import (
     Argument,
     Buffer,
     Device,
+    ImageBuffer,
     LoadedKernel,
     Local,
     Tail,
     Unit,
-    Unsupported,
 )
 from softfloat.devices.entry import Entry
 from softfloat.devices.grid import Grid
 from softfloat.devices.host_checks import BODY_PREFIX, Checks
+from softfloat.devices.host_images import HostImage
+from softfloat.devices.jit import host_machine, jit
 from softfloat.devices.retarget import DRIVER, optimise, retargeted
 from softfloat.errors import SoftfloatError
 from softfloat.spec.formats import Array
+from softfloat.spec.images import Sampler
 
 _FENCE = 64 << 20  # of address space on each side of a buffer, where any access is a crash
 _SMALL = 16  # instructions: a function this short is always worth inlining
@@ -49,34 +49,6 @@ _PLATFORM = Platform(host_driver.query, host_driver.barrier, long_double=Type(_L
 # These promises are untrue of a function during which a check stops, or other work-items run.
 _UNTRUE_WITH_CHECKS = ("willreturn", "speculatable")
 _UNTRUE_WITH_BARRIERS = ("noalias", "norecurse", "nosync", "nocallback")
-
-
-def host_machine(level: int = 3) -> Any:
-    """Returns llvmlite's target machine for this processor, at that level of optimisation."""
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    cpu, features = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
-    return llvm.Target.from_default_triple().create_target_machine(
-        cpu=cpu, features=features, opt=level
-    )
-
-
-def jit(module: Any, machine: Any) -> Any:
-    """Compiles a module, and returns the engine that holds its code.
-
-    LLVM turns some instructions into calls of the compiler's library. The JIT would crash on one
-    that it cannot find, so this looks for them first.
-    """
-    with suppress(OSError):
-        ctypes.CDLL("libgcc_s.so.1", ctypes.RTLD_GLOBAL)
-    code = machine.emit_object(module)
-    helpers = {x.decode() for x in re.findall(rb"__[a-z]+[hsdtxb][fi]\d(?=\0)", code)}
-    if missing := sorted(name for name in helpers if not hasattr(ctypes.CDLL(None), name)):
-        raise Unsupported(f"this kernel needs {', '.join(missing)} on host: install a newer libgcc")
-    engine = llvm.create_mcjit_compiler(module, machine)
-    engine.set_object_cache(getbuffer_func=lambda _: code)  # or it would compile it again
-    engine.finalize_object()
-    return engine
 
 
 class HostBuffer(Buffer):
@@ -173,7 +145,7 @@ def _keep_bodies_apart(entry: Entry) -> bool:
     return bool(scalars)
 
 
-def _in_memory(argument: Argument) -> Buffer | Tail | None:
+def _in_memory(argument: Argument) -> Buffer | Tail | HostImage | Sampler | None:
     """Returns the memory through which the driver takes an argument."""
     if isinstance(argument, Local):
         return HostBuffer(argument.nbytes, 0)
@@ -181,13 +153,17 @@ def _in_memory(argument: Argument) -> Buffer | Tail | None:
         buffer = HostBuffer(len(argument), 0)
         buffer.write(np.frombuffer(argument, np.uint8))
         return buffer
+    if isinstance(argument, ImageBuffer):
+        return HostImage(argument.layout, argument.texels)
     return argument
 
 
-def _address(place: Buffer | Tail | None) -> int:
+def _address(place: Buffer | Tail | HostImage | Sampler | None) -> int:
     if isinstance(place, Tail):
         return _address(place.buffer) + place.offset
-    return place.address if isinstance(place, HostBuffer) else 0
+    if isinstance(place, Sampler):
+        return place.bits
+    return place.address if isinstance(place, HostBuffer | HostImage) else 0
 
 
 class Host(Device):

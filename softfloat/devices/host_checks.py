@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from functools import cache
 
+from softfloat.codegen.builtins.images import image_builtin
 from softfloat.codegen.builtins.spellings import identify
 from softfloat.codegen.builtins.table import BARRIERS
 from softfloat.codegen.ir.builder import Builder, Callee, constant, declared
@@ -12,7 +13,7 @@ from softfloat.codegen.ir.metadata import Metadata
 from softfloat.codegen.ir.module import Module
 from softfloat.codegen.ir.statements import Statement
 from softfloat.codegen.ir.types import INT, VOID, Type, Value
-from softfloat.devices import host_driver
+from softfloat.devices import host_driver, image_builtins
 
 BODY_PREFIX = "softfloat_"  # the names of the model's bodies start so
 _DIVISIONS = ("sdiv", "udiv", "srem", "urem")
@@ -30,16 +31,20 @@ _MISSED_BARRIER = (
 
 
 class Checks:
-    """The checks of the integer divisions and the barriers that a kernel can reach."""
+    """The checks of the integer divisions, the barriers and the images that a kernel can reach."""
 
     def __init__(self, module: Module, entry: str, name: str) -> None:
         self._module, self._name = module, name
         self.errors: dict[int, str] = {}  # the message for each number that the driver may return
-        self.functions: dict[str, Callee] = {}  # that the checks call, which the device supplies
+        self.functions: dict[str, Callee] = {}  # that the checks call, or that take images
         self._declarations: list[Callee] = []
         self._changes: dict[Statement, list[Statement]] = {}
         reached = module.reached(entry)
-        barriers = {f"@{x}" for x in reached - module.defined.keys() if _is_barrier(x)}
+        builtins = sorted((reached & module.functions.keys()) - module.defined.keys())
+        barriers = {f"@{x}" for x in builtins if _is_barrier(x)}
+        for symbol in builtins:
+            if stand_in := image_builtins.stand_in(module.functions[symbol]):
+                self.functions[symbol] = stand_in
         self.has_barriers = bool(barriers)
         for symbol, function in module.defined.items():
             if symbol not in reached or (symbol.startswith(BODY_PREFIX) and symbol != entry):
@@ -49,6 +54,8 @@ class Checks:
                     self._check_division(statement)
                 elif barriers and "@" in statement.rest and barriers.intersection(statement.uses):
                     self._add(statement, _barrier_note(), [self._error(statement, _MISSED_BARRIER)])
+                elif statement.opcode == "call" and "ocl_image" in statement.rest:
+                    self._check_image_access(statement)
 
     def text(self) -> str:
         """Returns the module with a call before each statement that is checked."""
@@ -59,6 +66,11 @@ class Checks:
         if not _SAFE_DIVISOR.fullmatch(y.name):
             errors = [self._error(division, cause) for cause in (_BY_ZERO, _OVERFLOW)]
             self._add(division, _division_check(x.type, division.opcode[0] == "s"), [x, y, *errors])
+
+    def _check_image_access(self, call: Statement) -> None:
+        if (builtin := image_builtin(call.parse().callee or "")) and builtin.suffix:
+            errors = [self._error(call, x.format(builtin.name)) for x in image_builtins.MISUSES]
+            self._add(call, image_builtins.note_access(), errors[:1])
 
     def _error(self, statement: Statement, cause: str) -> Value:
         """Returns a new number for an error, whose message names the statement's line."""

@@ -15,10 +15,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from softfloat.codegen.ir.source import Source
-from softfloat.devices.base import Alias, Buffer, Device, LoadedKernel, Local, Tail, open_device
+from softfloat.devices.base import (
+    Alias,
+    Buffer,
+    Device,
+    ImageBuffer,
+    LoadedKernel,
+    Local,
+    Tail,
+    open_device,
+)
 from softfloat.devices.grid import Sizes
 from softfloat.devices.guards import TINY, GuardedBuffer
 from softfloat.spec.formats import Array
+from softfloat.spec.images import ImageLayout, Sampler
 
 # A child process opens each device once, and keeps the kernels that it compiled last.
 cached_device = cache(open_device)
@@ -36,6 +46,7 @@ class Memory(NamedTuple):
     name: str  # what messages call it
     nbytes: int
     contents: Iterable[tuple[int, Array]] = ()  # pieces to start with, each after its byte offset
+    image: ImageLayout | None = None  # if it is one, which can have no guard words
 
 
 @dataclass(frozen=True)
@@ -64,7 +75,7 @@ class Launcher:
         self,
         device: Device,
         kernel: LoadedKernel,
-        arguments: Sequence[Memory | Alias | Local | bytes | None],
+        arguments: Sequence[Memory | Alias | Local | Sampler | bytes | None],
         guards: int = TINY,
     ) -> None:
         self._kernel, self._guarded = kernel, list[GuardedBuffer]()
@@ -72,11 +83,15 @@ class Launcher:
         self.buffers: dict[int, Buffer] = {}  # by the position of their parameters
         for position, memory in enumerate(arguments):
             if isinstance(memory, Memory):
-                guarded = GuardedBuffer(device, memory.nbytes, memory.name, position, guards)
+                if memory.image:
+                    buffer: Buffer = ImageBuffer(memory.image)
+                else:
+                    guarded = GuardedBuffer(device, memory.nbytes, memory.name, position, guards)
+                    self._guarded.append(guarded)
+                    buffer = guarded.buffer
                 for offset, piece in memory.contents:
-                    guarded.buffer.write(piece, offset)
-                self._guarded.append(guarded)
-                self.buffers[position] = self._arguments[position] = guarded.buffer
+                    buffer.write(piece, offset)
+                self.buffers[position] = self._arguments[position] = buffer
         for position, alias in enumerate(arguments):
             if isinstance(alias, Alias):
                 self._arguments[position] = Tail(self.buffers[alias.position], alias.offset)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
@@ -24,6 +25,7 @@ from softfloat.devices.base import (
     Argument,
     Buffer,
     Device,
+    ImageBuffer,
     LoadedKernel,
     Local,
     Tail,
@@ -33,10 +35,12 @@ from softfloat.devices.base import (
 )
 from softfloat.devices.dialect import POCL, Dialect, language_version
 from softfloat.devices.grid import Grid
-from softfloat.devices.parameters import BUFFER, LOCAL, SCALAR, Parameter
+from softfloat.devices.opencl_images import OpenCLImage, opencl_sampler
+from softfloat.devices.parameters import BUFFER, IMAGE, LOCAL, SAMPLER, SCALAR, Parameter
 from softfloat.devices.pocl_vectors import with_narrow_builtins
 from softfloat.errors import SoftfloatError
 from softfloat.spec.formats import F16, F32, F64, I64, Array, Format
+from softfloat.spec.images import Sampler
 
 cl: Any = pyopencl
 
@@ -89,14 +93,20 @@ class OpenCLKernel(LoadedKernel):
         self.largest_group = function.get_work_group_info(info.WORK_GROUP_SIZE, queue.device)
 
     def _launch(self, arguments: Sequence[Argument], grid: Grid) -> float:
-        given = list(map(self._for_driver, arguments))  # the list keeps sub-buffers alive
-        for position, argument in enumerate(given):
-            self._function.set_arg(position, argument)
+        given = list(map(self._for_driver, arguments, self.parameters))  # the list keeps them alive
+        for position, x in enumerate(given):
+            self._function.set_arg(position, x.given if isinstance(x, OpenCLImage) else x)
         event = cl.enqueue_nd_range_kernel(self._queue, self._function, *grid.sizes, grid.start)
         event.wait()
+        for image in (x for x in given if isinstance(x, OpenCLImage)):
+            image.read_back()
         return float(event.profile.end - event.profile.start) / 1e9
 
-    def _for_driver(self, argument: Argument) -> Any:
+    def _for_driver(self, argument: Argument, parameter: Parameter) -> Any:
+        if isinstance(argument, ImageBuffer):
+            return OpenCLImage(self._queue, argument, parameter.access)
+        if isinstance(argument, Sampler):
+            return opencl_sampler(self._queue.context, argument)
         if isinstance(argument, Local):
             return cl.LocalMemory(argument.nbytes)
         if isinstance(argument, Tail):
@@ -238,8 +248,13 @@ def _parameter(function: Any, position: int) -> Parameter:
         space = function.get_arg_info(position, cl.kernel_arg_info.ADDRESS_QUALIFIER)
     except cl.Error:
         return Parameter()
+    if re.fullmatch(r"image[123]d\w*_t", kind):
+        access = function.get_arg_info(position, cl.kernel_arg_info.ACCESS_QUALIFIER)
+        return Parameter(
+            IMAGE, kind, access=cl.kernel_arg_access_qualifier.to_string(access).lower()
+        )
     if not kind.endswith("*"):
-        return Parameter(SCALAR, kind)
+        return Parameter(SAMPLER if kind == "sampler_t" else SCALAR, kind)
     return Parameter(LOCAL if space == cl.kernel_arg_address_qualifier.LOCAL else BUFFER, kind)
 
 

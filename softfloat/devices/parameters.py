@@ -10,6 +10,7 @@ import numpy as np
 from softfloat.spec.formats import I8, OPENCL_TYPES, U8, Format
 
 BUFFER, LOCAL, SCALAR = "a global buffer", "local memory", "a scalar"
+IMAGE, SAMPLER = "an image", "a sampler"
 
 
 class Member(NamedTuple):
@@ -28,19 +29,26 @@ class Member(NamedTuple):
 class Parameter(NamedTuple):
     """A parameter of a kernel: how it is passed, and what is known of its type."""
 
-    kind: str = BUFFER  # or, in words, one that cannot be passed, such as "an image"
+    kind: str = BUFFER  # or, in words, one that cannot be passed, such as "a pipe"
     type: str | None = None  # in OpenCL C, or else as the kernel spells it
     layout: np.dtype[Any] | None = None  # of the scalar or of an element, if more is known
     name: str = ""
     is_guess: bool = False  # the layout is only what the kernel is seen to load and store
     members: tuple[Member, ...] = ()  # of a struct or union, whose layout may show padding too
     floats: np.dtype[Any] | None = None  # the only type that is accessed in a buffer of bytes
+    access: str = ""  # of an image: read_only, write_only or read_write
+    suffix: str = ""  # of the builtins that read or write an image, as in read_imageui
 
     @property
     def points_to_bytes(self) -> bool:
         """Tells whether it is a pointer to char, uchar or void, which may hold anything."""
         is_bytes = self.number in ((I8, 1), (U8, 1)) or self.type == "void*"
         return is_bytes and self.kind != SCALAR
+
+    @property
+    def image_kind(self) -> str:
+        """Returns the kind of an image, such as 2d_array."""
+        return (self.type or "").removeprefix("image").removesuffix("_t")
 
     @property
     def number(self) -> tuple[Format, int] | None:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Sequence
 from enum import IntEnum
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +13,7 @@ import numpy as np
 from softfloat.codegen.ir.module import reachable
 from softfloat.codegen.ir.spirv import Opcode, Shader, string
 from softfloat.devices.grid import Sizes
-from softfloat.devices.parameters import BUFFER, LOCAL, SCALAR, Parameter
+from softfloat.devices.parameters import BUFFER, IMAGE, LOCAL, SAMPLER, SCALAR, Parameter
 from softfloat.errors import SoftfloatError
 
 _SPEC_ID, _BUFFER_BLOCK, _ARRAY_STRIDE, _BUILT_IN = 1, 3, 6, 11
@@ -30,6 +32,9 @@ class Note(IntEnum):
     POD_STORAGE_BUFFER = 5
     POD_UNIFORM = 6
     POD_PUSH_CONSTANT = 7
+    SAMPLED_IMAGE = 8
+    STORAGE_IMAGE = 9
+    SAMPLER = 10
     WORKGROUP = 11
     GLOBAL_OFFSET = 13
     WORK_DIM = 14
@@ -40,8 +45,28 @@ class Note(IntEnum):
     PUSH_GROUPS = 19
     CONSTANT_STORAGE_BUFFER = 21
     CONSTANT_UNIFORM = 22
+    LITERAL_SAMPLER = 23
     REQUIRED_WORKGROUP_SIZE = 24
+    PUSH_CHANNEL_ORDER = 30
+    PUSH_CHANNEL_TYPE = 31
+    UNIFORM_CHANNEL_ORDER = 32
+    UNIFORM_CHANNEL_TYPE = 33
+    STORAGE_TEXELS = 34
+    UNIFORM_TEXELS = 35
     PRINTF_BUFFER = 39
+    PUSH_SAMPLER_BITS = 41
+
+
+class Descriptor(IntEnum):
+    """A type of descriptor, with its number in Vulkan."""
+
+    SAMPLER = 0
+    SAMPLED_IMAGE = 2
+    STORAGE_IMAGE = 3
+    UNIFORM_TEXELS = 4
+    STORAGE_TEXELS = 5
+    UNIFORM = 6
+    STORAGE_BUFFER = 7
 
 
 # The field of a `Grid` that each of these holds.
@@ -52,14 +77,24 @@ _PUSHED = {
     Note.PUSH_GLOBAL_SIZE: "global_size",
     Note.PUSH_GROUPS: "groups",
 }
+_HANDLES = {Note[x.name]: x for x in Descriptor if x < Descriptor.UNIFORM}
+_IN_UNIFORMS = (Note.UNIFORM, Note.POD_UNIFORM, Note.CONSTANT_UNIFORM)
+# What a shader is told of an image or a sampler, since it cannot ask.
+ORDER, CHANNEL_TYPE, SAMPLER_BITS = "order", "channel type", "bits"
+_PUSHED_FACTS = {
+    Note.PUSH_CHANNEL_ORDER: ORDER,
+    Note.PUSH_CHANNEL_TYPE: CHANNEL_TYPE,
+    Note.PUSH_SAMPLER_BITS: SAMPLER_BITS,
+}
+_UNIFORM_FACTS = {Note.UNIFORM_CHANNEL_ORDER: ORDER, Note.UNIFORM_CHANNEL_TYPE: CHANNEL_TYPE}
 
 
 class Slot(NamedTuple):
-    """The descriptor set and the binding at which a shader takes a buffer."""
+    """The descriptor set and the binding at which a shader takes a buffer, image or sampler."""
 
     set: int
     binding: int
-    is_uniform: bool = False
+    type: Descriptor = Descriptor.STORAGE_BUFFER
 
 
 class Place(NamedTuple):
@@ -82,6 +117,9 @@ class Reflection:
         self.parameters: list[Parameter] = []
         self.buffers: dict[int, Slot] = {}
         self.scalars: dict[int, Place] = {}
+        self.handles: dict[int, Slot] = {}  # of images and samplers
+        self.samplers: dict[Slot, int] = {}  # the bits of each that is a constant in the source
+        self.facts: dict[tuple[int, str], Place] = {}  # by position and such as ORDER
         self.locals: dict[int, tuple[int, int]] = {}  # the constant for its length; element bytes
         self.tables: dict[Slot, bytes] = {}  # the module's constant data, and room for printf
         self.pushed: dict[int, str] = {}  # the field of the grid at each place
@@ -98,9 +136,32 @@ class Reflection:
 
     @property
     def slots(self) -> list[Slot]:
-        """Returns every slot that needs a buffer, in order."""
-        places = (place.slot for place in self.scalars.values() if place.slot)
-        return sorted({*self.buffers.values(), *places, *self.tables})
+        """Returns every slot that needs a descriptor, in order."""
+        places = (place.slot for place in (self.scalars | self.facts).values() if place.slot)
+        given = (*self.buffers.values(), *self.handles.values())
+        return sorted({*given, *places, *self.tables, *self.samplers})
+
+    @cached_property
+    def sampled(self) -> set[tuple[Slot, Slot]]:
+        """Returns the slots of each image and sampler that a read may take together."""
+        shader, slots = self._shader, self.slots
+        sets, bindings = shader.decorations(_DESCRIPTOR_SET), shader.decorations(_BINDING)
+        sources = {load[1]: load[2] for load in shader.by_op[Opcode.LOAD]}
+
+        def slots_of(value: int, kind: Descriptor) -> list[Slot]:
+            """Returns the slot that a value is loaded from or, if that is hidden, all of a kind."""
+            variable = sources.get(value)
+            if variable not in bindings:
+                return [slot for slot in slots if slot.type == kind]
+            own = Slot(sets.get(variable, 0), bindings[variable], kind)
+            return [own] if own in slots else []
+
+        return {
+            (image, sampler)
+            for first, second in self._samplings
+            for image in slots_of(first, Descriptor.SAMPLED_IMAGE)
+            for sampler in slots_of(second, Descriptor.SAMPLER)
+        }
 
     def _workgroup(self) -> tuple[dict[int, int], Sizes | None]:
         """Returns the specialization constant of each axis that has one, and any fixed size.
@@ -127,13 +188,17 @@ class Reflection:
     def _resources(self) -> dict[tuple[int, int], Parameter]:
         """Returns what the entry reaches, by set and binding. Push constants have the set -1."""
         shader, uses, function = self._shader, defaultdict(set), 0
+        samplings: dict[int, list[list[int]]] = defaultdict(list)  # an image and a sampler
         chains = (Opcode.ACCESS_CHAIN, Opcode.IN_BOUNDS_ACCESS_CHAIN)
         for op, operands in shader.instructions():
             if op == Opcode.FUNCTION:
                 function = operands[1]
             elif op in (*chains, Opcode.LOAD, Opcode.ARRAY_LENGTH, Opcode.FUNCTION_CALL):
                 uses[function].update(operands[2:] if op == Opcode.FUNCTION_CALL else operands[2:3])
+            elif op == Opcode.SAMPLED_IMAGE:
+                samplings[function].append(operands[2:])
         reached = reachable(uses.__getitem__, self._function)
+        self._samplings = [pair for name in reached for pair in samplings.get(name, ())]
 
         sets, bindings = shader.decorations(_DESCRIPTOR_SET), shader.decorations(_BINDING)
         strides, old_style = shader.decorations(_ARRAY_STRIDE), shader.decorations(_BUFFER_BLOCK)
@@ -142,7 +207,7 @@ class Reflection:
         kinds = {
             _STORAGE_BUFFER: BUFFER,
             _UNIFORM: "a uniform buffer",
-            _UNIFORM_CONSTANT: "an image",
+            _UNIFORM_CONSTANT: "an image or a sampler",
         }
         found = {}
         for pointer, name, storage, *_ in shader.by_op[Opcode.VARIABLE]:
@@ -189,8 +254,14 @@ class Reflection:
             elif kind == Note.WORK_DIM:
                 self.dimensions_id = numbers[0]
             elif kind in (Note.CONSTANT_STORAGE_BUFFER, Note.CONSTANT_UNIFORM):
-                slot = Slot(numbers[0], numbers[1], kind == Note.CONSTANT_UNIFORM)
-                self.tables[slot] = bytes.fromhex(strings[operands[2]])
+                self.tables[_slot(kind, numbers)] = bytes.fromhex(strings[operands[2]])
+            elif kind == Note.LITERAL_SAMPLER:
+                self.samplers[Slot(numbers[0], numbers[1], Descriptor.SAMPLER)] = numbers[2]
+            elif operands[:1] == [own] and kind in _PUSHED_FACTS:
+                self.facts[numbers[1], _PUSHED_FACTS[Note(kind)]] = Place(None, *numbers[2:4])
+            elif operands[:1] == [own] and kind in _UNIFORM_FACTS:
+                slot = Slot(numbers[2], numbers[3], Descriptor.UNIFORM)
+                self.facts[numbers[1], _UNIFORM_FACTS[Note(kind)]] = Place(slot, *numbers[4:6])
             elif operands[:1] == [own] and kind == Note.REQUIRED_WORKGROUP_SIZE:
                 self.required_group = tuple(numbers[1:4])
             elif operands[:1] == [own]:
@@ -206,16 +277,24 @@ class Reflection:
     def _argument(self, kind: int, position: int, *fields: int) -> Parameter:
         """Records where one argument goes, and returns its parameter."""
         if kind in (Note.STORAGE_BUFFER, Note.UNIFORM):
-            self.buffers[position] = Slot(fields[0], fields[1], kind == Note.UNIFORM)
+            self.buffers[position] = _slot(kind, fields)
             return self._reached.get((fields[0], fields[1]), Parameter())._replace(kind=BUFFER)
         if kind in (Note.POD_STORAGE_BUFFER, Note.POD_UNIFORM):
-            slot = Slot(fields[0], fields[1], kind == Note.POD_UNIFORM)
-            self.scalars[position] = Place(slot, fields[2], fields[3])
+            self.scalars[position] = Place(_slot(kind, fields), fields[2], fields[3])
         elif kind == Note.POD_PUSH_CONSTANT:
             self.scalars[position] = Place(None, fields[0], fields[1])
         elif kind == Note.WORKGROUP:
             self.locals[position] = fields[0], fields[1]
             return Parameter(LOCAL)
+        elif kind in _HANDLES:
+            self.handles[position] = Slot(fields[0], fields[1], _HANDLES[Note(kind)])
+            return Parameter(SAMPLER if kind == Note.SAMPLER else IMAGE)
         else:
-            return Parameter("an image or another handle")
+            return Parameter("a physical address")
         return Parameter(SCALAR)
+
+
+def _slot(note: int, fields: Sequence[int]) -> Slot:
+    """Returns the slot of a buffer, whose set and binding are a note's first fields."""
+    kind = Descriptor.UNIFORM if note in _IN_UNIFORMS else Descriptor.STORAGE_BUFFER
+    return Slot(fields[0], fields[1], kind)

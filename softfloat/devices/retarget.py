@@ -24,7 +24,7 @@ from softfloat.codegen.rewriter.options import Options
 from softfloat.codegen.rewriter.scanner import Abi
 from softfloat.devices.base import Unsupported
 from softfloat.devices.entry import Entry
-from softfloat.devices.parameters import BUFFER, LOCAL, SCALAR
+from softfloat.devices.parameters import BUFFER, IMAGE, LOCAL, SAMPLER, SCALAR
 from softfloat.errors import SoftfloatError
 
 MOVED = "softfloat.moved"  # the function's name in the new module
@@ -34,7 +34,7 @@ _OF_THE_OLD_TARGET = (
     *('"target-cpu"', '"target-features"', '"tune-cpu"'),
 )
 _GPU_INTRINSICS = ("llvm.amdgcn.", "llvm.r600.", "llvm.spv.", "llvm.nvvm.")
-_EVENT = 'target("spirv.Event")'  # the type of an async copy's event, from clang 17 on
+_HANDLE = 'target("spirv.'  # starts the types of events, images and samplers, from clang 17 on
 _METADATA_ARGUMENT = re.compile(r', metadata !"[^"]*"')
 
 # Writes the kernel's call into a driver. It takes a pointer to each buffer, to each piece of local
@@ -92,21 +92,23 @@ def retargeted(
 
     `supplied` defines further symbols, and the `ignored` flags and attributes are removed.
     """
-    for parameter in entry.parameters:
-        if parameter.kind not in (BUFFER, LOCAL, SCALAR):
-            raise Unsupported(f"{name} takes {parameter.kind}, which softfloat cannot pass")
     is_cuda = "nvptx" in machine.triple
+    for parameter in entry.parameters:
+        if parameter.kind in (IMAGE, SAMPLER) and is_cuda:
+            raise Unsupported(f"{name} takes {parameter.kind}: use the device vulkan or opencl")
+        if parameter.kind not in (BUFFER, LOCAL, SCALAR, IMAGE, SAMPLER):
+            raise Unsupported(f"{name} takes {parameter.kind}, which softfloat cannot pass")
     moves_spaces = is_cuda and entry.verified.triple.startswith("spir")
     module = extracted(entry.verified, entry.name, _cuda_space if moves_spaces else None)
     # The work-item functions will read memory, so calls of them may no longer claim not to.
-    module = module.without(["memory", *ignored]).respelled(_with_plain_events, [_EVENT])
+    module = module.without(["memory", *ignored]).respelled(_with_plain_handles, [_HANDLE])
     stand_ins = _stand_ins(module, platform, machine.triple)
     stand_ins |= {symbol: x for symbol, x in supplied.items() if symbol in module.functions}
     missing = unresolved(module, lambda x: x in stand_ins or (is_cuda and "llvm.nvvm." in x))
     if missing:
         raise Unsupported(
             f"{name} has unresolved symbols: {', '.join(dict.fromkeys(map(plain_name, missing)))}. "
-            "This device supplies the builtins of OpenCL C 1.2 but those for images; "
+            "This device supplies the builtins of OpenCL C 1.2; "
             "--rewrite supplies other spellings of the modelled ones"
         )
     if is_cuda:  # a kernel that calls libdevice by name must get NVIDIA's code, and not ours
@@ -118,9 +120,9 @@ def retargeted(
     return verified
 
 
-def _with_plain_events(items: list[str]) -> list[str]:
-    """Respells the type of events as a pointer, since only SPIR-V's back end knows that type."""
-    return [str(pointer()) if item == _EVENT else item for item in items]
+def _with_plain_handles(items: list[str]) -> list[str]:
+    """Respells the types of handles as pointers, since only SPIR-V's back end knows those types."""
+    return [str(pointer()) if item.startswith(_HANDLE) else item for item in items]
 
 
 def _stand_ins(module: Module, platform: Platform, triple: str) -> dict[str, Callee]:

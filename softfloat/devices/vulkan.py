@@ -27,17 +27,18 @@ from softfloat.devices.base import (
 from softfloat.devices.clspv import has_option, to_ir, to_shader
 from softfloat.devices.float_controls import FLOATS, FloatControls, unpreserved
 from softfloat.devices.grid import Grid
-from softfloat.devices.reflection import Reflection, Slot
+from softfloat.devices.reflection import Descriptor, Reflection, Slot
 from softfloat.devices.vulkan_context import (
     FMA_EXTENSION,
-    STAGING,
     Context,
+    VulkanBuffer,
     physical_devices,
     require_valid,
     vk,
 )
+from softfloat.devices.vulkan_images import Bindings
 from softfloat.errors import SoftfloatError
-from softfloat.spec.formats import Array, Float, Format
+from softfloat.spec.formats import Float, Format
 from softfloat.system.clspv import clspv_version
 
 _COMPUTE = vk.VK_SHADER_STAGE_COMPUTE_BIT
@@ -50,33 +51,11 @@ _FEATURES = {
     12: ("shaderBufferInt64Atomics", "64-bit atomics"),
     22: ("shaderInt16", "short"),
     39: ("shaderInt8", "char"),
+    55: ("shaderStorageImageReadWithoutFormat", "read_write images"),
+    56: ("shaderStorageImageWriteWithoutFormat", "writing to images"),
     4433: ("storageBuffer16BitAccess", "16-bit buffers"),
     4448: ("storageBuffer8BitAccess", "8-bit buffers"),
 }
-
-
-class VulkanBuffer(Buffer):
-    """A buffer in the device's own memory, which the host reaches through a staging buffer."""
-
-    def __init__(self, context: Context, nbytes: int, margin: int) -> None:
-        super().__init__(nbytes, margin)
-        self._context = context
-        local = vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
-        self.handle, _ = context.allocate(self, nbytes + 2 * margin, local)
-
-    def _write(self, data: Array, position: int) -> None:
-        staging, mapped = self._context.staging
-        for start in range(0, len(data), STAGING):
-            part = data[start : start + STAGING]
-            mapped[: len(part)] = part
-            self._context.copy(staging, 0, self.handle, position + start, len(part))
-
-    def _read(self, data: Array, position: int) -> None:
-        staging, mapped = self._context.staging
-        for start in range(0, len(data), STAGING):
-            part = data[start : start + STAGING]
-            self._context.copy(self.handle, position + start, staging, 0, len(part))
-            part[:] = mapped[: len(part)]
 
 
 class VulkanKernel(LoadedKernel):
@@ -101,7 +80,7 @@ class VulkanKernel(LoadedKernel):
             bindings = [
                 vk.VkDescriptorSetLayoutBinding(
                     binding=s.binding,
-                    descriptorType=_type(s),
+                    descriptorType=s.type,
                     descriptorCount=1,
                     stageFlags=_COMPUTE,
                 )
@@ -116,7 +95,7 @@ class VulkanKernel(LoadedKernel):
             self, "PipelineLayout", pSetLayouts=layouts, pPushConstantRanges=[pushed]
         )
         sizes = [
-            vk.VkDescriptorPoolSize(type=_type(slot), descriptorCount=1)
+            vk.VkDescriptorPoolSize(type=slot.type, descriptorCount=1)
             for slot in slots or [Slot(0, 0)]
         ]
         pool = self._context.create(self, "DescriptorPool", maxSets=len(layouts), pPoolSizes=sizes)
@@ -125,7 +104,8 @@ class VulkanKernel(LoadedKernel):
 
     def _launch(self, arguments: Sequence[Argument], grid: Grid) -> float:
         context, compute = self._context, vk.VK_PIPELINE_BIND_POINT_COMPUTE
-        pipeline, blocks = self._pipeline(arguments, grid), self._blocks(arguments, grid)
+        handles = Bindings(context, self._reflection, arguments)
+        pipeline, blocks = self._pipeline(arguments, grid), self._blocks(arguments, grid, handles)
         pushed = blocks[None]
         bound = {slot: Tail(self._filled(data), 0) for slot, data in blocks.items() if slot}
         for position, slot in self._reflection.buffers.items():
@@ -133,6 +113,8 @@ class VulkanKernel(LoadedKernel):
             bound[slot] = Tail(given, 0) if isinstance(given, Buffer) else cast(Tail, given)
         for target, tail in bound.items():
             self._bind(target, tail)
+        for target, handle in handles.bound.items():
+            self._describe(target, **handle.descriptor)
 
         with context.commands() as commands:
             vk.vkCmdBindPipeline(commands, compute, pipeline)
@@ -144,6 +126,7 @@ class VulkanKernel(LoadedKernel):
             self._stamp(commands, 0)
             vk.vkCmdDispatch(commands, *grid.groups)
             self._stamp(commands, 1)
+        handles.read_back()
         ticks = vk.ffi.new("uint64_t[2]")
         if context.has_timer:
             flags = vk.VK_QUERY_RESULT_64_BIT | vk.VK_QUERY_RESULT_WAIT_BIT
@@ -156,7 +139,9 @@ class VulkanKernel(LoadedKernel):
             last = vk.VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT
             vk.vkCmdWriteTimestamp(commands, last, self._context.timestamps, number)
 
-    def _blocks(self, arguments: Sequence[Argument], grid: Grid) -> dict[Slot | None, bytearray]:
+    def _blocks(
+        self, arguments: Sequence[Argument], grid: Grid, handles: Bindings
+    ) -> dict[Slot | None, bytearray]:
         """Returns the bytes of each buffer of scalars or constants. None keys the push
         constants."""
         reflection = self._reflection
@@ -166,8 +151,8 @@ class VulkanKernel(LoadedKernel):
         blocks[None] = bytearray(self._context.limits.maxPushConstantsSize)
         for offset, field in reflection.pushed.items():
             struct.pack_into("3I", blocks[None], offset, *getattr(grid, field))
-        for position, (slot, offset, size) in reflection.scalars.items():
-            value = arguments[position]
+        scalars = [(place, arguments[position]) for position, place in reflection.scalars.items()]
+        for (slot, offset, size), value in (*scalars, *handles.facts()):
             assert isinstance(value, bytes)
             block = blocks.setdefault(slot, bytearray())
             block += bytes(max(offset + size - len(block), 0))
@@ -182,19 +167,23 @@ class VulkanKernel(LoadedKernel):
     def _bind(self, slot: Slot, tail: Tail) -> None:
         (buffer, offset), limits = tail, self._context.limits
         assert isinstance(buffer, VulkanBuffer)
-        kind = "Uniform" if slot.is_uniform else "Storage"
+        is_uniform = slot.type == Descriptor.UNIFORM
+        kind = "Uniform" if is_uniform else "Storage"
         tail.require_aligned(getattr(limits, f"min{kind}BufferOffsetAlignment"))
         # The device drops a write outside the bound range, and the guard words would not see it.
         # So the range takes in the margin, unless the shader could tell.
-        is_exact = slot.is_uniform or self._reflection.reads_lengths
+        is_exact = is_uniform or self._reflection.reads_lengths
         size = buffer.nbytes if is_exact else buffer.nbytes + buffer.margin
+        info = vk.VkDescriptorBufferInfo(buffer.handle, buffer.margin + offset, size - offset)
+        self._describe(slot, pBufferInfo=[info])
+
+    def _describe(self, slot: Slot, **fields: Any) -> None:
         write = vk.VkWriteDescriptorSet(
             dstSet=self._sets[slot.set],
             dstBinding=slot.binding,
-            descriptorType=_type(slot),
-            pBufferInfo=[
-                vk.VkDescriptorBufferInfo(buffer.handle, buffer.margin + offset, size - offset)
-            ],
+            descriptorType=slot.type,
+            descriptorCount=1,
+            **fields,
         )
         vk.vkUpdateDescriptorSets(self._context.device, 1, [write], 0, None)
 
@@ -236,15 +225,6 @@ class VulkanKernel(LoadedKernel):
         pipeline = vk.vkCreateComputePipelines(device, vk.VK_NULL_HANDLE, 1, [creation], None)[0]
         self._pipelines[key] = self._context.owned(self, pipeline, vk.vkDestroyPipeline)
         return pipeline
-
-
-def _type(slot: Slot) -> int:
-    """Returns the type of the slot's descriptor."""
-    return int(
-        vk.VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER
-        if slot.is_uniform
-        else vk.VK_DESCRIPTOR_TYPE_STORAGE_BUFFER
-    )
 
 
 class Vulkan(Device):

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import vulkan
 
+from softfloat.devices.base import Buffer
 from softfloat.errors import SoftfloatError
 from softfloat.spec.formats import Array
 
@@ -24,6 +25,8 @@ _DEBUG, _PORTABILITY = "VK_EXT_debug_utils", "VK_KHR_portability_enumeration"
 _USAGE = (
     vk.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT
     | vk.VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT
+    | vk.VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT
+    | vk.VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT
     | vk.VK_BUFFER_USAGE_TRANSFER_SRC_BIT
     | vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT
 )
@@ -80,7 +83,7 @@ class Context:
     """A logical device, with one compute queue and one command buffer."""
 
     def __init__(self, physical: Any) -> None:
-        self._physical = physical
+        self.physical = physical
         self._properties = properties = vk.vkGetPhysicalDeviceProperties(physical)
         self.limits = properties.limits
         self.driver = f"{properties.driverVersion} {bytes(properties.pipelineCacheUUID).hex()}"
@@ -132,7 +135,7 @@ class Context:
         self._features: list[Any] = [self._fma if FMA_EXTENSION in self.extensions else None]
         for kind in (*kinds, vk.VkPhysicalDeviceFeatures2):
             self._features.append(kind(pNext=self._features[-1]))
-        vk.vkGetPhysicalDeviceFeatures2(self._physical, self._features[-1])
+        vk.vkGetPhysicalDeviceFeatures2(self.physical, self._features[-1])
 
     def has(self, feature: str) -> bool:
         """Tells whether the device has the feature of that name, such as shaderInt64."""
@@ -140,12 +143,15 @@ class Context:
         return any(getattr(features, feature, False) for features in structures)
 
     def allocate(self, owner: object, size: int, *choices: int) -> tuple[Any, Any]:
-        """Returns a buffer and its memory, which has the first set of properties that is
-        offered."""
-        device = self.device
+        """Returns a buffer and its memory."""
         buffer = self.create(owner, "Buffer", size=size, usage=_USAGE)
-        needs = vk.vkGetBufferMemoryRequirements(device, buffer)
-        offered = vk.vkGetPhysicalDeviceMemoryProperties(self._physical)
+        memory = self.memory(owner, vk.vkGetBufferMemoryRequirements(self.device, buffer), *choices)
+        vk.vkBindBufferMemory(self.device, buffer, memory, 0)
+        return buffer, memory
+
+    def memory(self, owner: object, needs: Any, *choices: int) -> Any:
+        """Returns memory for those needs, with the first set of properties that is offered."""
+        offered = vk.vkGetPhysicalDeviceMemoryProperties(self.physical)
         kind = next(
             i
             for wanted in choices
@@ -154,9 +160,9 @@ class Context:
             and (offered.memoryTypes[i].propertyFlags & wanted) == wanted
         )
         allocation = vk.VkMemoryAllocateInfo(allocationSize=needs.size, memoryTypeIndex=kind)
-        memory = self.owned(owner, vk.vkAllocateMemory(device, allocation, None), vk.vkFreeMemory)
-        vk.vkBindBufferMemory(device, buffer, memory, 0)
-        return buffer, memory
+        return self.owned(
+            owner, vk.vkAllocateMemory(self.device, allocation, None), vk.vkFreeMemory
+        )
 
     def create(self, owner: object, kind: str, **fields: Any) -> Any:
         """Creates a Vulkan object of that kind, which is destroyed when its owner is collected."""
@@ -196,3 +202,27 @@ class Context:
         with self.commands() as commands:
             region = vk.VkBufferCopy(srcOffset=start, dstOffset=position, size=size)
             vk.vkCmdCopyBuffer(commands, source, target, 1, [region])
+
+
+class VulkanBuffer(Buffer):
+    """A buffer in the device's own memory, which the host reaches through a staging buffer."""
+
+    def __init__(self, context: Context, nbytes: int, margin: int) -> None:
+        super().__init__(nbytes, margin)
+        self._context = context
+        local = vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
+        self.handle, _ = context.allocate(self, nbytes + 2 * margin, local)
+
+    def _write(self, data: Array, position: int) -> None:
+        staging, mapped = self._context.staging
+        for start in range(0, len(data), STAGING):
+            part = data[start : start + STAGING]
+            mapped[: len(part)] = part
+            self._context.copy(staging, 0, self.handle, position + start, len(part))
+
+    def _read(self, data: Array, position: int) -> None:
+        staging, mapped = self._context.staging
+        for start in range(0, len(data), STAGING):
+            part = data[start : start + STAGING]
+            self._context.copy(self.handle, position + start, staging, 0, len(part))
+            part[:] = mapped[: len(part)]

@@ -37,6 +37,10 @@ class Kind(NamedTuple):
     axes: int
     is_array: bool = False
 
+    @property
+    def rank(self) -> int:
+        return self.axes + self.is_array
+
 
 ORDERS = {
     "r": Order(0x10B0, "r", "r001"),
@@ -82,6 +86,7 @@ ADDRESSINGS = {
 }
 FILTERS = {"nearest": 0x1140, "linear": 0x1141}
 NORMALIZED_BIT, ADDRESSING_BITS, NEAREST_BIT, LINEAR_BIT = 0x01, 0x0E, 0x10, 0x20
+NO_SAMPLER = 0x40  # takes the place of those bits in an access that has no sampler
 _USUAL_ORDERS = {1: "r", 2: "rg", 4: "rgba"}
 
 
@@ -177,7 +182,7 @@ class Image:
         """Returns its layout as an image of that kind, for builtins with that suffix if known."""
         if self.kind is not None and _name_in(KINDS, self.kind, "kind of image") != kind:
             raise SoftfloatError(f"needs a {kind} image, not a {self.kind} one")
-        shape, rank = np.shape(self.array), KINDS[kind].axes + KINDS[kind].is_array
+        shape, rank = np.shape(self.array), KINDS[kind].rank
         if len(shape) not in (rank, rank + 1) or 0 in shape:
             raise SoftfloatError(
                 f"needs an array with {rank} axes, or one more for channels, not the shape {shape}"

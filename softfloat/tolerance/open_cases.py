@@ -12,6 +12,7 @@ from softfloat.tolerance.bounds import LOG_GAMMAS, WITH_ABSOLUTE_ERROR, Limits, 
 from softfloat.tolerance.choices import has_open_sign, is_valid_choice
 from softfloat.tolerance.computations import GEOMETRIC, Computation, DeviceRules
 from softfloat.tolerance.cts.others import QUOTIENT_MASK
+from softfloat.tolerance.images import ImageAccess
 from softfloat.tolerance.numbers import model_of
 
 _SELECTING = ("fmin", "fmax", "minmag", "maxmag", "min", "max", "clamp")
@@ -25,7 +26,7 @@ _NEVER_OUT_OF_RANGE = "acos acosh acospi atanh cospi log log10 log1p log2 sinpi 
 def can_be_open(operation: str) -> bool:
     """Tells whether `open_cases` can mark anything at a site with this operation."""
     undefined = ("convert", "mix", "smoothstep", "fast_normalize", "lgamma_r")
-    return operation in (*_SELECTING, *_WITH_CHOICES, *undefined)
+    return operation in (*_SELECTING, *_WITH_CHOICES, *undefined) or "read_image" in operation
 
 
 def open_cases(
@@ -75,6 +76,8 @@ def _has_open_sign(computation: Computation, operands: Sequence[Array]) -> Array
 
 def undefined_cases(computation: Computation, operands: Sequence[Array], expected: Array) -> Array:
     """Marks the lanes for which any result will do."""
+    if isinstance(computation, ImageAccess):
+        return computation.each(operands, lambda accesses: accesses.undefined())
     fmt, model = computation.operands[0], computation.model
     found = np.zeros(expected.shape, bool)
     if model and (invalid_casts := model.undefined(*operands)) is not None:

@@ -19,6 +19,7 @@ from softfloat.spec.formats import F16, F32, Array, Float, Format
 from softfloat.tolerance.bounds import allowance, is_unspecified
 from softfloat.tolerance.closeness import Closeness, by_lane, in_any_lane, nearest_results
 from softfloat.tolerance.computations import GEOMETRIC, Computation, DeviceRules
+from softfloat.tolerance.images import Accesses, ImageAccess
 from softfloat.tolerance.numbers import flushed, is_tiny, model_of, same, same_number, through, ulps
 from softfloat.tolerance.open_cases import is_open_result, open_bits, open_cases
 
@@ -114,7 +115,7 @@ def grade_site(
     executions = _Executions(computation, rules, evaluate, operands, expected, got)
     rows = np.arange(len(differs))
     with np.errstate(all="ignore"):
-        for reason, test in _tests(rules):
+        for reason, test in _tests(computation, rules):
             # Each test sees only the executions that no earlier one has accounted for.
             is_left = in_any_lane(differs)[:, 0]
             if not is_left.any():
@@ -127,15 +128,33 @@ def grade_site(
     return SiteGrades(computation, expected, got, reasons)
 
 
-def _tests(rules: DeviceRules) -> list[tuple[Reason, Callable[[_Executions], Array | bool]]]:
+_Test = Callable[["_Executions"], Array | bool]
+
+
+def _tests(computation: Computation, rules: DeviceRules) -> list[tuple[Reason, _Test]]:
+    nans = Reason.PINNED_NAN_BITS if rules.nan_bits else Reason.NAN_BITS, _Executions.are_same
+    if isinstance(computation, ImageAccess):
+        return [nans, *_tests_of_images(computation, rules)]
     return [
-        (Reason.PINNED_NAN_BITS if rules.nan_bits else Reason.NAN_BITS, _Executions.are_same),
+        nans,
         (Reason.CHOICE, _Executions.are_open),
         (Reason.FUSING, lambda x: x.are_muladds(rules.fmuladd)),
         (Reason.PINNED_FUSING, lambda x: x.are_muladds(None)),
         (Reason.ACCURACY, _Executions.are_accurate),
         (Reason.FLUSHING, _Executions.are_flushed),
         (Reason.FAST_MATH, _Executions.are_fast_math),
+    ]
+
+
+def _tests_of_images(access: ImageAccess, rules: DeviceRules) -> list[tuple[Reason, _Test]]:
+    def asking(ask: Callable[[Accesses, Array], Array]) -> _Test:
+        return lambda executions: access.each(executions.operands, ask, executions.got[0])
+
+    return [
+        (Reason.CHOICE, asking(lambda x, got: x.is_choice(got))),
+        (Reason.ACCURACY, asking(lambda x, got: x.is_accurate(got, rules))),
+        (Reason.FLUSHING, asking(lambda x, got: x.is_flushed(got, rules))),
+        (Reason.FAST_MATH, lambda x: access.is_fast_math(rules, x.operands, x.got[0])),
     ]
 
 

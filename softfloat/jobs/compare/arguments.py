@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from softfloat.devices.base import Alias, Local
-from softfloat.devices.parameters import BUFFER, LOCAL, SCALAR, Parameter
+from softfloat.devices.parameters import BUFFER, IMAGE, LOCAL, SAMPLER, SCALAR, Parameter
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.compare.buffer_files import RawBytes
 from softfloat.jobs.compare.layouts import (
@@ -22,6 +22,7 @@ from softfloat.jobs.compare.layouts import (
 )
 from softfloat.spec import literals
 from softfloat.spec.formats import Array, Float, Format
+from softfloat.spec.images import Image, ImageLayout, Sampler
 
 MAX_LOCAL = 16 << 20
 
@@ -31,9 +32,10 @@ class Contents(NamedTuple):
 
     array: Array
     element: DType  # whose fields are the numbers, without the padding
+    image: ImageLayout | None = None  # if the array is an image's texels
 
 
-Value = Contents | Alias | Local | bytes | None
+Value = Contents | Alias | Local | Sampler | bytes | None
 
 
 def label(position: int, parameter: Parameter) -> str:
@@ -45,11 +47,26 @@ def fitted(value: Any, parameter: Parameter) -> Value:
     """Returns the value as the parameter takes it, or raises an error that says what it needs."""
     if parameter.kind == BUFFER:
         return value if value is None or isinstance(value, Alias) else _contents(value, parameter)
+    if parameter.kind == IMAGE:
+        return value if isinstance(value, Alias) else _image(value, parameter)
+    if parameter.kind == SAMPLER:
+        if not isinstance(value, Sampler):
+            raise SoftfloatError(f"needs a Sampler, or a word such as nearest, not {_kind(value)}")
+        return value
     if parameter.kind == LOCAL:
         return _local(value, parameter)
     if parameter.kind == SCALAR and parameter.dtype is not None:
         return _scalar(value, parameter, parameter.dtype)
     raise SoftfloatError(f"is {parameter.kind}, which softfloat cannot pass")
+
+
+def _image(value: Any, parameter: Parameter) -> Contents:
+    if not (isinstance(value, Image) or hasattr(value, "__array__")):
+        raise SoftfloatError(f"needs an Image or an array, not {_kind(value)}")
+    image = value if isinstance(value, Image) else Image(value)
+    layout = image.layout(parameter.image_kind, parameter.suffix)
+    array = np.asarray(image.array, layout.type.dtype)
+    return Contents(array, array.dtype, layout)
 
 
 def _contents(value: Any, parameter: Parameter) -> Contents:

@@ -17,8 +17,9 @@ from softfloat.spec.formats import Array
 from softfloat.system.files import PathLike, open_output, require_writable, write_whole, writing
 
 INPUT, EXPECTED, UNFUSED = "in_", "expected_", "expected_unfused_"
+FORMAT = "format_"  # starts the name of the word that gives an image's format and shape
 LAUNCH = "launch.json"
-_SAVED = re.compile(r"(in|expected)[_-]")
+_SAVED = re.compile(r"(in|expected|format)[_-]")
 _UNSAFE = re.compile(r"[^\w.]")  # in a file's name
 _WORD = ".word"  # ends the name of a saved argument that is a word, such as null
 _NPY = b"\x93NUMPY"
@@ -98,7 +99,7 @@ def saved_names(prefix: str, names: Sequence[str]) -> list[str]:
     If any two could be confused with each other or with a result, even where case is ignored, all
     have a form that no parameter's name has, such as in-0-x.
     """
-    plain = [start + name for start in ("", INPUT, EXPECTED, UNFUSED) for name in names]
+    plain = [start + name for start in ("", INPUT, EXPECTED, UNFUSED, FORMAT) for name in names]
     is_distinct = len({name.casefold() for name in plain}) == len(plain)
     if is_distinct and not any(map(_UNSAFE.search, names)):
         return [prefix + name for name in names]
@@ -117,7 +118,13 @@ def saved_arguments(path: PathLike, names: Sequence[str]) -> list[Array | RawByt
         elif not len(keys) == len(names) == 1:
             held = ", ".join(keys)
             raise SoftfloatError(f"{path} holds {held}; the kernel takes {', '.join(names)}")
-    return [read_array(members[key]) for key in keys]
+        return [read_array(members[key]) for key in keys]
+    return [
+        np.array(f"{read_array(members[word])}:{members[key]}")
+        if word in members
+        else read_array(members[key])
+        for key, word in zip(keys, saved_names(FORMAT, names), strict=True)
+    ]
 
 
 def _members(path: PathLike) -> list[tuple[str, PathLike]]:
@@ -203,7 +210,9 @@ def _without_saved(
     """Returns the members of a folder or an archive, less those that `save` wrote."""
     results = set(names)
     if _saved_inputs((key for key, _ in members), names) == [INPUT + name for name in names]:
-        results -= {prefix + name for prefix in (INPUT, EXPECTED, UNFUSED) for name in names}
+        results -= {
+            prefix + name for prefix in (INPUT, EXPECTED, UNFUSED, FORMAT) for name in names
+        }
     return [(key, member) for key, member in members if key in results or not _SAVED.match(key)]
 
 

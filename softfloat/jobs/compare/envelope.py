@@ -22,6 +22,7 @@ from softfloat.jobs.compare.traces import Executions
 from softfloat.spec.formats import Array, Float, Format
 from softfloat.tolerance.bounds import Limits, numbers
 from softfloat.tolerance.computations import DeviceRules
+from softfloat.tolerance.images import ImageAccess
 from softfloat.tolerance.leeway import Leeway
 from softfloat.tolerance.numbers import is_subnormal, same, same_number, ulps
 
@@ -77,6 +78,10 @@ def outside_envelope(oracle: Oracle, expected: Snapshot, got: Snapshot, width: W
                 )
                 is_lost = may_be_lost & (random.random(own.shape) < _LOST_SHARE)
                 moved = np.where(is_lost, random.choice(lost, own.shape), moved)
+            if isinstance(access := executions.site.computation, ImageAccess) and not (
+                access.writes or isinstance(fmt, Float)
+            ):  # another texel's integer is not merely one more or less
+                moved = access.each(executions.operands, lambda x: x.neighbour(random), dtype="u4")
             shifts.append(moved - own)
         return Order.SHIFT, shifts
 
@@ -101,6 +106,8 @@ def _reach(executions: Executions, position: int, rules: DeviceRules, width: Wid
     """Returns how far a site's result at that position may be off."""
     computation, own = executions.site.computation, executions.results[position]
     fmt, reach = computation.results[position], _Reach(np.zeros(own.shape))
+    if isinstance(computation, ImageAccess):
+        return _Reach(_image_reach(computation, executions, rules, width))
     if isinstance(fmt, Float) and width is not Width.FLUSHING:
         leeway = Leeway(computation, rules, executions.operands, own, position=position)
         with np.errstate(all="ignore"):
@@ -118,6 +125,23 @@ def _reach(executions: Executions, position: int, rules: DeviceRules, width: Wid
                 is_free |= ~of.is_finite(x)
             steps = np.where(is_free.any(axis=1, keepdims=True), np.inf, steps)
     return reach._replace(steps=steps)
+
+
+def _image_reach(
+    access: ImageAccess, executions: Executions, rules: DeviceRules, width: Width
+) -> Array:
+    """Returns how far a read or a write may be off. Any device may flush an image's floats."""
+    own, fmt = executions.results[0], access.results[0]
+    steps = access.each(executions.operands, lambda accesses: accesses.reach(), dtype=float)
+    if width is Width.BOUNDED:
+        return np.where(
+            np.isinf(steps) | access.writes, 0, np.minimum(steps, 1) * _MARGIN_FOR_A_PASS
+        )
+    is_free = np.zeros(own.shape, bool)
+    if isinstance(fmt, Float):
+        is_free = fmt.is_subnormal(own)
+        is_free |= ~fmt.is_finite(own) & bool(access.permissions(rules) & {"nnan", "ninf"})
+    return np.where(is_free, np.inf, steps if width is Width.ANY else 0)
 
 
 def _may_underflow(fmt: Float, own: Array, room: Array, executions: Executions) -> Array:

@@ -9,9 +9,11 @@ import numpy as np
 from softfloat.codegen.rewriter import Site
 from softfloat.jobs.compare.evaluation import evaluation
 from softfloat.jobs.compare.findings import Finding, SiteTally
+from softfloat.jobs.compare.image_findings import ImageTally
 from softfloat.jobs.compare.modelled import FUSED, SPLIT
 from softfloat.jobs.compare.traces import Executions, KernelTrace, Tracer
 from softfloat.spec.formats import Array
+from softfloat.tolerance.images import ImageAccess
 from softfloat.tolerance.numbers import same
 from softfloat.tolerance.sites import Reason
 
@@ -53,6 +55,8 @@ def graded(tracer: Tracer, trace: KernelTrace) -> GradedTrace:
 def tally_for(tracer: Tracer, executions: Executions) -> SiteTally:
     """Returns an empty tally for the site of those executions."""
     site, rules = executions.site, tracer.rules
+    if isinstance(site.computation, ImageAccess):
+        return ImageTally(site.site, site.computation, rules, tracer.names)
     evaluate = evaluation(tracer.module, site, rules.fmuladd or FUSED)
     return SiteTally(site.site, site.computation, rules, evaluate)
 

@@ -46,7 +46,7 @@ _NOUNS = {
     "convert": "this conversion",
     "convert_sat": "this conversion",
 }
-_EVIDENT_CAUSES = {
+EVIDENT_CAUSES = {
     Reason.NAN_BITS: NAN_BITS,
     Reason.PINNED_NAN_BITS: NAN_BITS,
     Reason.CHOICE: "left open",
@@ -121,7 +121,7 @@ class _Rank(NamedTuple):
     error: float
 
 
-class _Witness(NamedTuple):
+class Witness(NamedTuple):
     """A witness is one lane of the first of these executions. The others help to find its cause."""
 
     rank: _Rank
@@ -146,7 +146,7 @@ class SiteTally:
         self.site, self.computation, self.rules, self._evaluate = site, computation, rules, evaluate
         self.executions = 0
         self._differing = Counter[int]()  # the executions that have a lane of each grade
-        self._witness: _Witness | None = None
+        self._witness: Witness | None = None
 
     def add(self, operands: Sequence[Array], got: Sequence[Array]) -> SiteGrades:
         """Adds some executions to the tally, and returns their grades."""
@@ -174,7 +174,7 @@ class SiteTally:
         result = max(range(len(witness.got)), key=lambda i: self._badness(witness, i))
         fmt = computation.results[result]
         operands = [
-            shown(of, x[0] if self._is_geometric else x[0, [lane % x.shape[1]]])
+            shown(of, x[0] if self._takes_vectors else x[0, [lane % x.shape[1]]])
             for of, x in zip(computation.operands, witness.operands, strict=True)
         ]
 
@@ -191,14 +191,14 @@ class SiteTally:
         found.summary = f"{_subject(computation)} {_predicate(witness.reason, found)}"
         return found
 
-    def _worst(self, operands: Sequence[Array], grades: SiteGrades) -> _Witness:
+    def _worst(self, operands: Sequence[Array], grades: SiteGrades) -> Witness:
         """Returns the witness among one chunk's executions."""
         computation = self.computation
         grade, candidates = next((n, mask) for n, mask in _masks(grades).items() if mask.any())
         ordinary = candidates & _is_ordinary(computation.results[0], grades.expected[0])
         for fmt, x in zip(computation.operands, operands, strict=True):
             is_normal = _is_ordinary(fmt, x)
-            ordinary &= is_normal.all(1, keepdims=True) if self._is_geometric else is_normal
+            ordinary &= is_normal.all(1, keepdims=True) if self._takes_vectors else is_normal
         is_ordinary = bool(ordinary.any())
         errors = np.where(ordinary if is_ordinary else candidates, grades.errors, -1)
         row, lane = divmod(int(errors.argmax()), errors.shape[1])
@@ -206,13 +206,13 @@ class SiteTally:
         rows = np.r_[row, : min(len(errors), _SAMPLE)]
         kept = ([x[rows] for x in part] for part in (operands, grades.expected, grades.got))
         rank = _Rank(grade, is_ordinary, float(errors[row, lane]))
-        return _Witness(rank, Reason(int(grades.reasons[row, lane])), row, lane, *kept)
+        return Witness(rank, Reason(int(grades.reasons[row, lane])), row, lane, *kept)
 
     @property
-    def _is_geometric(self) -> bool:
+    def _takes_vectors(self) -> bool:
         return self.computation.name in GEOMETRIC
 
-    def _badness(self, witness: _Witness, result: int) -> tuple[bool, float, bool]:
+    def _badness(self, witness: Witness, result: int) -> tuple[bool, float, bool]:
         """Returns a key by which the worst of a witness's results is the greatest."""
         fmt = self.computation.results[result]
         expected, got = witness.pair(result)
@@ -223,13 +223,13 @@ class SiteTally:
             is_beyond_bound = not is_within[0, witness.lane]
         return is_beyond_bound, float(ulps(fmt, expected, got)[0]), differs
 
-    def _closeness(self, witness: _Witness, result: int) -> Closeness:
+    def _closeness(self, witness: Witness, result: int) -> Closeness:
         operands = [x[:1] for x in witness.operands]
         exact = nearest_results(self.computation, operands) or witness.expected
         expected, got = exact[result][:1], witness.got[result][:1]
         return Closeness(self.computation, self.rules, operands, expected, got, position=result)
 
-    def _measured(self, witness: _Witness, result: int) -> tuple[float | None, float]:
+    def _measured(self, witness: Witness, result: int) -> tuple[float | None, float]:
         """Returns the witness's error and its allowance, in ULPs.
 
         The error counts from the expected value, unless only the real value explains the grade.
@@ -245,11 +245,11 @@ class SiteTally:
             return error, limit
         return int(steps), limit
 
-    def _cause(self, witness: _Witness, found: Finding) -> str:
+    def _cause(self, witness: Witness, found: Finding) -> str:
         """Returns the witness's cause, by `check`'s own diagnosis if the site has a model."""
         computation, reason = self.computation, witness.reason
-        if reason in _EVIDENT_CAUSES:
-            return _EVIDENT_CAUSES[reason]
+        if reason in EVIDENT_CAUSES:
+            return EVIDENT_CAUSES[reason]
         cause = computation.model and _diagnosis(computation.model.scalar, witness)
         cause = cause or _description(
             computation.results[found.result], *witness.pair(found.result)
@@ -263,7 +263,7 @@ class SiteTally:
         return "special value" if allowance(computation, self.rules) else UNEXPLAINED
 
 
-def _diagnosis(model: Model, witness: _Witness) -> str | None:
+def _diagnosis(model: Model, witness: Witness) -> str | None:
     """Returns the cause that `check` names for the witness, or None if it names none."""
     # OpenCL asks for no correct rounding of the library, so that is never why a site is wrong.
     # And to diagnose such a function, its kernel must be traced in every mode, which is slow.

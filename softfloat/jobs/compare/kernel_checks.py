@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from itertools import product
 
+import numpy as np
+
 from softfloat.codegen.ir.source import Source
 from softfloat.devices.base import Local
 from softfloat.devices.grid import Grid
 from softfloat.devices.guards import HUGE, HUGE_NEGATIVE, TINY, StrayWrite
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.compare.probes import ALARM, mirrored, with_local_bounds
-from softfloat.jobs.compare.runner import KernelRunner, RunResult
+from softfloat.jobs.compare.runner import KernelRunner, RunResult, StoredBuffer
 from softfloat.jobs.compare.store import Snapshot
 from softfloat.jobs.compare.workload import Workload
 
@@ -25,12 +27,13 @@ def require_local_bounds(workload: Workload, model: KernelRunner, kernel: Source
     sizes = {i: local.nbytes for i, local in given.items() if isinstance(local, Local)}
     if not (workload.module.knows_its_group and launch.inputs):
         return
-    if not (checked := with_local_bounds(kernel, sizes, launch.inputs.keys())):
+    if not (checked := with_local_bounds(kernel, sizes)):
         return
     # With room between them, running off one piece does not land in the next.
     roomy = given | {i: Local(size + _GAP) for i, size in sizes.items()}
+    alarm = StoredBuffer("the alarm", 4, launch.store.put_array(np.zeros(1, np.uint32)))
     try:
-        model.run(checked, launch._replace(arguments=list(roomy.values())))
+        model.run(checked, launch._replace(arguments=[*roomy.values(), alarm]))
     except StrayWrite as write:
         if write.offset != ALARM:
             raise

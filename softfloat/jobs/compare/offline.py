@@ -14,12 +14,14 @@ from softfloat.devices.base import Alias, Local
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.compare import buffer_files
 from softfloat.jobs.compare.arguments import Contents, fitted, has_floats, typed
+from softfloat.jobs.compare.image_words import format_word
 from softfloat.jobs.compare.layouts import described, holds
 from softfloat.jobs.compare.pointers import word_of
 from softfloat.jobs.compare.runner import DeviceView
 from softfloat.jobs.compare.store import Snapshot
 from softfloat.jobs.compare.workload import Workload
 from softfloat.spec.formats import Array
+from softfloat.spec.images import Image, Sampler
 from softfloat.system.files import PathLike
 
 
@@ -33,11 +35,16 @@ def save(workload: Workload, expected: Sequence[Snapshot], path: PathLike) -> No
             array = value.array
         elif value is None or isinstance(value, Alias):
             array = np.array(word_of(value, names))
+        elif isinstance(value, Sampler):
+            array = np.array(str(value))
         elif isinstance(value, Local):
             array = np.array(value.nbytes, np.uint32)
         else:
             array = typed(np.frombuffer(value, np.uint8), parameter.dtype)
         arrays[key] = array
+    formats = buffer_files.saved_names(buffer_files.FORMAT, names)
+    for i, (_, _, image) in workload.comparer.buffers.items():
+        arrays |= {formats[i]: np.array(format_word(image))} if image else {}
     prefixes = (buffer_files.EXPECTED, buffer_files.UNFUSED)
     for prefix, before, after in zip(prefixes, [launch.inputs, *expected], expected, strict=False):
         changed = workload.arrays({i: after[i] for i in after if after[i] != before[i]})
@@ -99,6 +106,8 @@ def _fitting(workload: Workload, position: int, value: Any) -> Array:
         raise SoftfloatError("has no buffer of its own")
     if isinstance(value, buffer_files.RawBytes):
         array = value.data
+    elif wanted.image:
+        array = _texels(value, wanted.array)
     else:
         contents = fitted(value, workload.module.entry.parameters[position])
         assert isinstance(contents, Contents)
@@ -109,4 +118,14 @@ def _fitting(workload: Workload, position: int, value: Any) -> Array:
             raise SoftfloatError(f"needs {described(wanted.element)}, not {described(array.dtype)}")
     if array.nbytes != wanted.array.nbytes:
         raise SoftfloatError(f"has {array.nbytes:,} bytes, and its buffer {wanted.array.nbytes:,}")
+    return array
+
+
+def _texels(value: Any, like: Array) -> Array:
+    """Returns the dumped texels of an image, which are bytes or have the type of its channels."""
+    if isinstance(value, bytes | bytearray):
+        return np.frombuffer(value, np.uint8)
+    array = np.asarray(value.array if isinstance(value, Image) else value)
+    if array.dtype not in (like.dtype, np.uint8):
+        raise SoftfloatError(f"needs {like.dtype} or bytes, not {array.dtype}")
     return array

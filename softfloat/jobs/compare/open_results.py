@@ -13,6 +13,7 @@ from softfloat.jobs.compare.instrument import Order
 from softfloat.jobs.compare.traces import Executions
 from softfloat.spec.formats import F16, F32, F64, Array, Float, Format
 from softfloat.tolerance.bounds import numbers
+from softfloat.tolerance.images import ImageAccess
 from softfloat.tolerance.numbers import same, same_number
 from softfloat.tolerance.open_cases import is_open_result, open_bits, undefined_cases
 
@@ -45,6 +46,10 @@ def _with_usual_choices(convention: int, executions: Executions, other: Array) -
     """Returns `other`, with a convention's choices and undefined values for the first result."""
     computation, operands = executions.site.computation, executions.operands
     fmt, own = computation.results[0], executions.results[0]
+    if isinstance(computation, ImageAccess):
+        return computation.each(
+            operands, lambda x, colours: x.usual_choice(convention, colours), other, dtype=own.dtype
+        )
     alike = [
         np.broadcast_to(x, own.shape)
         for x in operands

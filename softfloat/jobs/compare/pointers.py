@@ -8,10 +8,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from softfloat.devices.base import Alias
-from softfloat.devices.parameters import Parameter
+from softfloat.devices.parameters import IMAGE, Parameter
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.compare.arguments import Contents, Value, has_floats, label
 from softfloat.jobs.compare.layouts import DType, holds
+from softfloat.jobs.compare.refusals import NoVerdict
 
 POINTER = re.compile(r"null|same:(?P<name>[^:]+)(?::(?P<offset>\d{1,12}))?")
 
@@ -40,6 +41,9 @@ def with_aliases(values: Sequence[Value], parameters: Sequence[Parameter]) -> li
         points = f"argument {position} ({parameter}) points"
         if not isinstance(owner, Contents):
             raise SoftfloatError(f"{points} into {name}, which has no buffer of its own")
+        if owner.image or parameter.kind == IMAGE:
+            checked[position] = _same_image(owner, parameters[alias.position], parameter, points)
+            continue
         if alias.offset >= owner.array.nbytes:
             raise SoftfloatError(f"{points} past the {owner.array.nbytes:,} bytes of {name}")
         seen = parameter.floats if parameter.points_to_bytes else parameter.dtype
@@ -49,6 +53,18 @@ def with_aliases(values: Sequence[Value], parameters: Sequence[Parameter]) -> li
             width = next(n for n in (4, 2, 1) if owner.array.nbytes % n == 0)
             checked[alias.position] = owner._replace(element=np.dtype(f"u{width}"))
     return checked
+
+
+def _same_image(image: Contents, first: Parameter, second: Parameter, points: str) -> Contents:
+    """Returns a copy of an image that is passed twice, which serves if neither is written."""
+    if first.type != second.type:
+        raise SoftfloatError(f"{points} to {first.name}, which has another type")
+    if {first.access, second.access} != {"read_only"}:
+        raise NoVerdict(
+            f"{first.name} and {second.name} are one image, which the kernel may write, "
+            "and OpenCL does not say what the other parameter then sees"
+        )
+    return image
 
 
 def _alignment(element: DType) -> int:

@@ -62,17 +62,15 @@ def _mirror(query: ParsedFunction) -> Callee:
     return builder.define(f"mirrored.{query.name}", from_the_end, convention, "internal")
 
 
-def with_local_bounds(
-    kernel: Source, sizes: Mapping[int, int], buffers: Iterable[int]
-) -> Source | None:
+def with_local_bounds(kernel: Source, sizes: Mapping[int, int]) -> Source | None:
     """Returns a kernel whose own loads and stores of local memory raise the alarm if they miss it.
 
-    `sizes` are those of the local arguments, by position, and `buffers` are the positions that
-    have a buffer of their own. It returns None if there is no access.
+    `sizes` are those of the local arguments, by position. The kernel takes one more buffer, for the
+    alarm. It returns None if there is no access.
     """
     entry = Entry(kernel)
     parameters, local = entry.function.signature.operands, pointer(3)
-    buffer = next((parameters[i].name for i in buffers if parameters[i].type == pointer(1)), None)
+    buffer, header = Value(pointer(1), "%softfloat.alarm"), entry.function.header
     pieces = {parameters[position].name: size for position, size in sizes.items()}
     pieces |= entry.local_arrays()
     changes = {}
@@ -80,13 +78,14 @@ def with_local_bounds(
         address = access.parse().operands[-1] if access.opcode in ("load", "store") else NOTHING
         if address.type == local and address.name.startswith("%"):
             checked, starts = f"%checked.{number}", "".join(f", {local} {x}" for x in pieces)
-            call = f"call spir_func {local} @{_CHECKED}({address}, {pointer(1)} {buffer}{starts})"
+            call = f"call spir_func {local} @{_CHECKED}({address}, {buffer}{starts})"
             changes[access] = [
                 *Module.parse(f"\n  {checked} = {call}").statements,
                 access.renamed({syntax.names(address.name)[0]: checked}),
             ]
-    if not (buffer and pieces and changes):
+    if not (pieces and changes):
         return None
+    changes[header] = [header.with_more_operands([buffer])]
     text = str(entry.module.replaced(changes).extended([_checker(pieces.values())]))
     return kernel.with_ir(text.replace("clang version", "clang"))  # it is in llvmlite's dialect now
 

@@ -19,6 +19,7 @@ from softfloat.errors import SoftfloatError
 from softfloat.jobs.compare.store import CHUNK, Snapshot, Store
 from softfloat.jobs.trust import trust_of_device
 from softfloat.spec.formats import Array, Format
+from softfloat.spec.images import ImageLayout, Sampler
 from softfloat.spec.trust import Trust
 
 
@@ -28,13 +29,14 @@ class StoredBuffer(NamedTuple):
     name: str
     nbytes: int
     contents: str  # its digest, by which the store knows it
+    image: ImageLayout | None = None
 
 
 class Launch(NamedTuple):
     """The arguments and the range that every run of a comparison starts from."""
 
     store: Store
-    arguments: Sequence[StoredBuffer | Alias | Local | bytes | None]
+    arguments: Sequence[StoredBuffer | Alias | Local | Sampler | bytes | None]
     grid: Grid
 
     @property
@@ -54,7 +56,8 @@ class Launch(NamedTuple):
     def digest(self) -> str:
         """Returns a digest of the arguments and the global range, by which a gate knows them."""
         given = [a.contents if isinstance(a, StoredBuffer) else a for a in self.arguments]
-        known_by = (given, self.grid.sizes[0], *filter(None, [self.grid.start]))
+        images = [a.image for a in self.arguments if isinstance(a, StoredBuffer) and a.image]
+        known_by = (given, self.grid.sizes[0], *filter(None, [self.grid.start, images]))
         return hashlib.sha256(repr(known_by).encode()).hexdigest()[:16]
 
 
@@ -137,7 +140,9 @@ def _run(device: str, kernel: Source, launch: Launch, guards: int) -> RunResult:
     if (count := len(loaded.parameters)) != len(launch.arguments):
         raise SoftfloatError(f"as {device} compiles it, {kernel.name} takes {count} arguments")
     arguments = [
-        Memory(a.name, a.nbytes, store.chunks(a.contents)) if isinstance(a, StoredBuffer) else a
+        Memory(a.name, a.nbytes, store.chunks(a.contents), a.image)
+        if isinstance(a, StoredBuffer)
+        else a
         for a in launch.arguments
     ]
     launcher = Launcher(cached_device(device), loaded, arguments, guards)

@@ -11,6 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from softfloat.codegen.ir.source import Source
+from softfloat.jobs.compare.image_sites import ImageSites
+from softfloat.jobs.compare.image_writes import StoredColours
 from softfloat.jobs.compare.instrument import HEADER_WORDS, Instrumenter, Order
 from softfloat.jobs.compare.modelled import ModelledKernel
 from softfloat.jobs.compare.records import TracedSite, encoded, traced_site
@@ -69,18 +71,20 @@ class Tracer:
         self, workload: Workload, module: ModelledKernel, model: KernelRunner, groups: int = 0
     ) -> None:
         self._workload, self.module, self._model = workload, module, model
-        self.rules = workload.rules
+        self.rules, self.names = workload.rules, workload.names
         self._store, grid = workload.launch.store, workload.launch.grid
         self._group_size, self._all_groups = math.prod(grid.local_size), math.prod(grid.groups)
         self._groups = min(groups or self._all_groups, self._all_groups)
+        images = ImageSites(module.rewriter.module, module.entry.name, workload.values)
         described = [
-            (site, traced_site(module.rewriter, site, found)) for site, found in module.found
+            (site, images.traced(site, found) or traced_site(module.rewriter, site, found))
+            for site, found in module.found
         ]
         self.sites = {site.number: traced for site, traced in described if traced}
         self.untraced = [site for site, traced in described if not traced]
         self.fusable = {site.number for site in workload.fusable(module)} & self.sites.keys()
         self._instrumenter = Instrumenter(
-            module.rewriter.module, module.entry.name, [*self.sites.values()], grid, self.fusable
+            images.module(), module.entry.name, [*self.sites.values()], grid, self.fusable
         )
 
     @cached_property
@@ -117,7 +121,19 @@ class Tracer:
     def of_device(self, device: KernelRunner) -> KernelTrace:
         """Traces the kernel on a device."""
         replaced, fmuladd = self._workload.replaced, self._workload.fmuladd
-        return self._trace(device, lambda text: self.module.rewritten(text, replaced, fmuladd))
+        trace = self._trace(device, lambda text: self.module.rewritten(text, replaced, fmuladd))
+        return self._with_stored_colours(trace)
+
+    def _with_stored_colours(self, trace: KernelTrace) -> KernelTrace:
+        """Completes the records of writes to images, unless a write may have gone unrecorded."""
+        buffers = self._workload.comparer.buffers
+        images = {i: name for i, name in trace.snapshot.items() if buffers[i].image}
+        colours = StoredColours(self.sites.values(), self.rules, self._workload.arrays(images))
+        if not colours.sites or trace.most > trace.rows:
+            return trace
+        for log in trace.logs:
+            colours.note(self._records(log, trace.rows))
+        return self.with_records(trace, colours.filled_in)
 
     def of_other_model(self, other: ModelledKernel, fmuladd: str) -> KernelTrace:
         """Traces the kernel with another model's arithmetic, as if that were a device."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -87,14 +86,14 @@ class Workload:
     def bind(self, taming: int = 0) -> None:
         """Makes the arguments, with generated floats as `TAMINGS[taming]` says."""
         entry, inputs, (store, _, grid) = self.module.entry, self.inputs, self.launch
-        items, self.taming = math.prod(grid.global_size), taming
+        self.taming = taming
         self.values = bind(
-            inputs.arguments, entry.parameters, entry.name, items, inputs.seed, taming
+            inputs.arguments, entry.parameters, entry.name, grid.global_size, inputs.seed, taming
         )
         buffers = {i: value for i, value in enumerate(self.values) if isinstance(value, Contents)}
         stored: list[Any] = list(self.values)
-        for i, (array, _) in buffers.items():
-            stored[i] = StoredBuffer(self.names[i], array.nbytes, store.put_array(array))
+        for i, (array, _, image) in buffers.items():
+            stored[i] = StoredBuffer(self.names[i], array.nbytes, store.put_array(array), image)
         self.launch = Launch(store, stored, grid)
         nan_bits = self.matching.nan_bits or self.is_wholly_trusted
         tolerance = Tolerance(nan_bits=nan_bits, ulps=self.matching.ulp)

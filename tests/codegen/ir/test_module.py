@@ -12,7 +12,7 @@ from softfloat.codegen.ir.builder import Builder, constant
 from softfloat.codegen.ir.metadata import Metadata
 from softfloat.codegen.ir.module import Module
 from softfloat.codegen.ir.types import INT, Type, Value
-from softfloat.devices.host import host_machine, jit
+from softfloat.devices.jit import host_machine, jit
 from tests.codegen.modules import MODULES, function, text_of
 from tests.support import DATA
 

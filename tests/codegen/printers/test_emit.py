@@ -18,7 +18,7 @@ from softfloat.codegen.printers.c_bodies import PortableC
 from softfloat.codegen.printers.emitter import llvm_functions
 from softfloat.codegen.printers.llvm_bodies import BodyPrinter
 from softfloat.devices.base import open_device
-from softfloat.devices.host import host_machine
+from softfloat.devices.jit import host_machine
 from softfloat.devices.retarget import optimise
 from softfloat.jobs.run.harness import Harness
 from softfloat.jobs.run.own_kernels import emitted_kernel

@@ -66,6 +66,8 @@ class RecordedArguments:
             case entries.Sampler(normalized, addressing, filtering):
                 return Sampler(normalized, addressing, filtering)
             case entries.Image() as image:
+                if (first := self._arguments.index(image)) != position:
+                    return Alias(first)
                 texels = self._store.bytes(image.before)
                 return Image.from_bytes(
                     texels, image.order, image.channel_type, image.kind, image.shape

@@ -12,7 +12,7 @@ import numpy as np
 from softfloat.codegen.ir import llvm_tools
 from softfloat.codegen.ir.builder import Builder, Callee, constant, definitions_of
 from softfloat.codegen.ir.types import BYTE, INT, LONG, VOID, Type, holding, pointer
-from softfloat.devices.host import host_machine, jit
+from softfloat.devices.jit import host_machine, jit
 from softfloat.jobs.run.functions import fenv
 from softfloat.jobs.run.functions.base import Computed
 from softfloat.model.models import Model

@@ -14,7 +14,7 @@ import llvmlite.binding as llvm
 from softfloat.codegen.ir import llvm_tools
 from softfloat.codegen.ir.mangling import Demangled, demangle
 from softfloat.devices import retarget
-from softfloat.devices.host import host_machine, jit
+from softfloat.devices.jit import host_machine, jit
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.run.functions.base import Computed, UserFunction, has_c_name
 from softfloat.jobs.run.functions.loop import CallLoop, Convention, conventions
