@@ -43,13 +43,12 @@ class OpenCLImage:
             raise Unsupported(
                 f"this device cannot make a {layout} with the sizes {layout.sizes}: {error}"
             ) from None
-        self._copy(self._buffer or self.given, image.texels)
+        self._copy(cl._cl._enqueue_write_image)  # enqueue_copy refuses the images of one dimension
 
     def read_back(self) -> None:
         """Gives the image that was copied whatever the kernel wrote."""
         if self._access != "read_only":
-            self._copy(self._image.texels, self._buffer or self.given)
+            self._copy(cl._cl._enqueue_read_image)
 
-    def _copy(self, target: Any, source: Any) -> None:
-        whole = {} if self._buffer else {"origin": (0, 0, 0), "region": self._image.layout.sizes}
-        cl.enqueue_copy(self._queue, target, source, **whole)
+    def _copy(self, enqueue: Any) -> None:
+        enqueue(self._queue, self.given, (0, 0, 0), self._image.layout.sizes, self._image.texels)
