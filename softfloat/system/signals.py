@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import signal
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -43,26 +43,32 @@ def unwinding_first() -> Iterator[None]:
 
 
 @contextmanager
-def passing_on(children: Sequence[Popen[bytes]]) -> Iterator[None]:
-    """Has the children get the signals that would end this process, which goes on waiting.
+def passing_on() -> Iterator[Callable[[Popen[bytes]], None]]:
+    """Passes the signals that would end this process to a child, and goes on waiting.
 
-    A signal that is ignored stays so, and the children then inherit that.
+    It yields the function that is given the child. An ignored signal stays so, in the child too.
     """
     from_keyboard = (signal.SIGINT, signal.SIGQUIT)
+    children: list[Popen[bytes]] = []
+    early: list[int] = []
+
+    def adopt(child: Popen[bytes]) -> None:
+        children.append(child)
+        for number in early:
+            child.send_signal(number)
 
     def pass_on(number: int, _: object) -> None:
         if not children:
-            raise KeyboardInterrupt
-        if number not in from_keyboard or not _is_in_foreground():  # else they have it already
-            for child in children:
-                child.send_signal(number)
+            early.append(number)
+        elif number not in from_keyboard or not _is_in_foreground():  # else it has it already
+            children[0].send_signal(number)
 
     may_handle = threading.current_thread() is threading.main_thread()
     numbers = (*_ENDINGS, *from_keyboard, signal.SIGUSR1, signal.SIGUSR2) if may_handle else ()
     taken = [n for n in numbers if signal.getsignal(n) not in (signal.SIG_IGN, None)]
     before = {number: signal.signal(number, pass_on) for number in taken}
     try:
-        yield
+        yield adopt
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)

@@ -44,16 +44,16 @@ def record(
         layer = Path(folder, "layer.so")
         link.write_layer(layer, {name: hook.manner for name, hook in HOOKS.items()})
         ledger = Ledger(Writer(output, words), choice)
-        children: list[subprocess.Popen[bytes]] = []
-        with passing_on(children), Server(ledger) as server:
+        with passing_on() as adopt, Server(ledger) as server:
             # The last layer is the nearest to the program, and so sees the results that it sees.
             layers = ":".join(filter(None, [os.environ.get("OPENCL_LAYERS"), str(layer)]))
             added = _NO_CACHES | {"OPENCL_LAYERS": layers, link.VARIABLE: server.name}
             try:
-                children.append(subprocess.Popen(words, env=os.environ | added, close_fds=False))
+                child = subprocess.Popen(words, env=os.environ | added, close_fds=False)
             except OSError as error:
                 raise SoftfloatError(f"cannot run {words[0]}: {error.strerror}") from None
-            status = children[0].wait()
+            adopt(child)
+            status = child.wait()
     return Recorded(
         os.fspath(output),
         status,

@@ -39,7 +39,13 @@ class Writer:
 
     def put(self, data: bytes) -> Digest:
         """Stores contents unless they are there already, and returns their name."""
-        name = self._store.put_array(np.frombuffer(data, np.uint8))
+        with writing("the recording"):
+            try:
+                name = self._store.put_array(np.frombuffer(data, np.uint8))
+            except OSError:
+                for partial in Path(self._store.folder).glob("*.*"):
+                    partial.unlink()  # to leave room for listing the launch
+                raise
         self.stored_bytes += 0 if name in self._names else len(data)
         self._names.add(name)
         return Digest(name)

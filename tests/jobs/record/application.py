@@ -33,7 +33,8 @@ library = ctypes.CDLL("libOpenCL.so.1")
 
 def cl(name, *arguments):
     """Returns a function's handle, or checks its status. Arguments that are left out are zero."""
-    function, makes = getattr(library, f"cl{name}"), name.startswith(("Create", "Link", "SVMAlloc"))
+    function = getattr(library, f"cl{name}")
+    makes = name.startswith(("Create", "Clone", "Link", "SVMAlloc")) and "Kernels" not in name
     function.restype = c_void_p if makes else c_int
     words = [c_size_t(x) if isinstance(x, int) else x for x in (*arguments, *[0] * 9)]
     result = function(*words)
@@ -191,8 +192,19 @@ def children():
     once()
 
 
-def once(of=None):
-    launch(kernel("increment", x := buffer(bytes(16)), of=of))
+def large():
+    once(size=2 << 20)
+
+
+def cloned():
+    kernels, made = (c_void_p * 1)(), built(from_source(SOURCE.split(b"\n")[1]))
+    cl("CreateKernelsInProgram", made, 1, kernels)
+    cl("SetKernelArg", kernels[0], 0, 8, bytes(buffer(bytes(16))))
+    launch(cl("CloneKernel", kernels[0]))
+
+
+def once(of=None, size=16):
+    launch(kernel("increment", x := buffer(bytes(size)), of=of))
     show("once", x)
 
 

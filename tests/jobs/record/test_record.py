@@ -32,6 +32,7 @@ PARTS = {
     "children": 2,
     "headers": 1,
     "parts": 1,
+    "cloned": 1,
     "crash": 1,
 }
 
@@ -67,7 +68,7 @@ def test_a_whole_application(folder):
         for start in ([], [*COMMAND, "record", "-o", "../first", "--"])
     )
     assert (recorded.returncode, recorded.stdout) == (-signal.SIGSEGV, plain.stdout)
-    assert b"softfloat: Recorded 33 launches" in recorded.stderr
+    assert b"softfloat: Recorded 34 launches" in recorded.stderr
     shutil.rmtree("work")
     recording = Recording(Path("first").rename("moved"))
     entries = iter(sorted(recording, key=lambda entry: entry.number))
@@ -175,6 +176,10 @@ def check_parts(_, launch):
     assert "define dso_local spir_func float @f(" in text and "@increment(" in text
 
 
+def check_cloned(recording, launch):
+    assert floats(recording, launch.arguments[0].after) == [1] * 4
+
+
 def check_crash(_, skipped):
     assert (skipped.kernel, "the process ended" in skipped.reason) == ("crash", True)
 
@@ -225,6 +230,35 @@ def test_the_program_keeps_its_files_and_outlives_the_recorder(folder):
     once = "once 1.0 1.0 1.0 1.0\n"
     assert done.stdout == f"{once}{once}200 0\n{once}"
     assert [type(entry) for entry in Recording("r")] == [Skipped, Launch]
+
+
+def test_a_recording_that_cannot_be_written_leaves_the_program_alone(folder):
+    require_opencl()
+    unlimited = [
+        "sh",
+        "-c",
+        'ulimit -S -f unlimited; exec "$@"',
+        "sh",
+        *APPLICATION,
+        "large",
+        "once",
+    ]
+    command = [
+        "sh",
+        "-c",
+        'ulimit -S -f 1000; exec "$@"',
+        "sh",
+        *COMMAND,
+        "record",
+        "-o",
+        "r",
+        "--",
+    ]
+    done = subprocess.run([*command, *unlimited], capture_output=True, text=True, timeout=100)
+    assert (done.returncode, done.stdout) == (0, "once 1.0 1.0 1.0 1.0\n" * 2)
+    skipped, launch = Recording("r")
+    assert (skipped.reason, launch.number) == ("cannot write the recording: File too large", 2)
+    assert not list(folder.glob("r/contents/*.*"))
 
 
 def test_pyopencl_and_its_own_loader(folder):

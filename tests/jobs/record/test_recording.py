@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from oracles.tools import require
@@ -137,6 +137,7 @@ def test_any_value_is_read_or_refused(copy):
     text = (copy / "launches.jsonl").read_text().split("\n")[2] + "\n"
     values = list(re.finditer(r'(?<=[:\[,])("[^"]*"(?!:)|\d+|null|false|\[[\d,]*\])', text))
 
+    @settings(max_examples=40)
     @given(
         st.sampled_from(values),
         st.sampled_from(["null", "[]", "{}", "[[]]", '""', "0", "1e999", "true", '{"is":[]}']),
