@@ -109,3 +109,90 @@ def writes_on(device, layout, spread=1.2):
     after = launched(device, WRITE, layout, arguments, len(at))[0].read(layout.type.dtype)
     stored = Writes(image, colours).colours_of(after.reshape(len(at), -1))
     return graded("write", image, [at, colours], stored)
+
+
+def assert_right(grades):
+    assert not grades.wrong.any()
+    assert grades.exact.any() and not grades.left_open.all()
+
+
+@pytest.mark.parametrize("device", ["opencl", "vulkan"])
+@pytest.mark.parametrize(
+    "form",
+    [
+        ("2d", "rgba", "float"),
+        ("2d", "rgba", "half_float"),
+        ("2d", "bgra", "unorm_int8"),
+        ("2d", "rgba", "snorm_int16"),
+        ("2d", "rgba", "signed_int8"),
+        ("3d", "rgba", "unorm_int16"),
+    ],
+    ids="-".join,
+)
+def test_devices_keep_to_the_rules(device, form):
+    require_device(device)
+    layout = layout_of(*form)
+    for sampler in SAMPLERS if form[2] == "float" else SAMPLERS[4::3]:
+        if layout.type.suffix == "f" or not sampler.is_linear:
+            assert_right(reads_on(device, layout, sampler))
+    if layout.order == "rgba":
+        assert_right(writes_on(device, layout))
+
+
+def test_a_format_that_a_device_lacks():
+    require_device("vulkan")
+    with pytest.raises(Unsupported, match="cannot read a 2d image of ra float"):
+        reads_on("vulkan", layout_of("2d", "ra", "float"), Sampler())
+
+
+@pytest.mark.parametrize("sampler", SAMPLERS, ids=str)
+@pytest.mark.parametrize("channel_type", ["float", "unorm_int8"])
+def test_half_a_texel_is_wrong_and_a_sixteenth_is_allowed_if_the_sampler_is_inexact(
+    sampler, channel_type
+):
+    layout = layout_of("2d", "rgba", channel_type)
+
+    def off_by(distance):
+        shift = np.float32(distance / (layout.sizes[0] if sampler.normalized else 1))
+        moved = np.float32([shift, 0, 0, 0])
+        return graded_reads(
+            layout, sampler, lambda x, at: HostImage(layout, x).read(sampler.bits, at - moved)[0]
+        )
+
+    assert off_by(0).exact.all() and off_by(0.5).wrong.any()
+    assert off_by(1 / 16).wrong.any() != (sampler.normalized or sampler.is_linear)
+
+
+@pytest.mark.parametrize(
+    ("channel_type", "colour", "stored", "grade"),
+    [
+        ("unorm_int8", 100.45 / 255, 101, "allowed"),
+        ("unorm_int8", 100.35 / 255, 101, "wrong"),
+        ("unorm_int8", np.nan, 255, "wrong"),
+        ("snorm_int8", -2, -127, "left_open"),
+        ("half_float", 1 + 0.9 / 1024, 1, "left_open"),
+        ("half_float", 1 + 0.1 / 1024, 1 + 1 / 1024, "wrong"),
+        ("half_float", np.inf, 65504, "wrong"),
+        ("half_float", 1e-6, 0, "allowed"),
+        ("float", 1e-40, 0, "allowed"),
+        ("float", -0.0, 0, "wrong"),
+        ("unsigned_int8", 300, 255, "exact"),
+        ("unsigned_int8", 300, 44, "wrong"),
+    ],
+)
+def test_what_a_write_may_store(channel_type, colour, stored, grade):
+    layout = ImageLayout("1d", "r", channel_type, (1,))
+    image = HostImage(layout, texels_of(layout))
+    colours = np.full((1, 4), colour, COLOURS[layout.type.suffix].dtype).view(np.uint32)
+    got = Writes(image, colours).colours_of(np.full((1, 1), stored, layout.type.dtype))
+    assert getattr(graded("write", image, [np.uint32([0]), colours], got), grade)[0, 0]
+
+
+@pytest.mark.parametrize(
+    ("texel", "ulps", "grade"), [(77, 1, "allowed"), (77, 3, "wrong"), (255, -1, "wrong")]
+)
+def test_what_a_normalised_channel_may_give(texel, ulps, grade):
+    image = HostImage(ImageLayout("1d", "r", "unorm_int8", (1,)), np.uint8([texel]))
+    got = np.float32([[texel / 255, 0, 0, 1]]).view(np.int32) + np.int32([ulps, 0, 0, 0])
+    grades = graded("read", image, [np.uint32([Sampler().bits]), np.uint32([0])], got.view("u4"))
+    assert getattr(grades, grade)[0, 0]

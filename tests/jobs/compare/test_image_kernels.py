@@ -1,0 +1,109 @@
+"""Kernels with images and samplers, from their arguments to their verdicts."""
+
+import numpy as np
+import pytest
+
+from oracles.tools import require_tools
+from softfloat import Image, Sampler, SoftfloatError, compare
+from softfloat.devices.base import MODEL
+from softfloat.devices.parameters import IMAGE, SAMPLER, Parameter
+from softfloat.jobs.compare.binding import bind
+from softfloat.jobs.compare.runner import KernelRunner
+from tests.support import require_device
+
+SOURCE = """constant sampler_t border = CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST;
+float4 at(read_only image2d_t image, sampler_t sampler, float2 place) {
+  return read_imagef(image, sampler, place);
+}
+kernel void k(read_only image2d_t a, read_only image2d_t b, write_only image2d_t out, sampler_t s) {
+  int2 p = (int2)(get_global_id(0), get_global_id(1));
+  float4 sum = at(a, s, convert_float2(p) * 0.77f) + at(b, border, convert_float2(p - 1));
+  sum += read_imagef(b, (int2)(get_image_width(b) - 1 - p.x, p.y + 1));
+  write_imagef(out, p, (float4)(get_image_channel_order(a)));
+  write_imagef(out, p, sum * 0.25f);
+}
+"""
+TEXELS = np.random.default_rng(0).integers(0, 256, (8, 16, 4), np.uint8)
+ARGUMENTS = [TEXELS, "uniform::0:1", "image:unorm_int8:zeros", "linear"]
+
+
+@pytest.fixture
+def kernel(tmp_path):
+    require_tools("clang-15")
+    (tmp_path / "k.cl").write_text(SOURCE)
+    return tmp_path / "k.cl"
+
+
+def test_an_inexact_filter_is_allowed_and_a_read_outside_is_left_open(kernel):
+    require_device("vulkan")
+    report = compare(kernel, ARGUMENTS, (16, 8), device="vulkan")
+    assert report.verdict == "allowed"
+    assert (report.sites[0].line, report.sites[0].cause) == (3, "inexact filter")
+    assert [site.line for site, _ in report.open_sites] == [8]
+
+
+def test_a_wrong_read_and_a_wrong_write_are_named(kernel, monkeypatch):
+    """The device has the edge of `b` for its border, and loses a bit of one texel."""
+    run = KernelRunner.run
+
+    def faulty(self, source, launch, *guards):
+        if self.device == MODEL:
+            return run(self, source, launch, *guards)
+        edged = source.with_ir(source.as_ir().replace("initializer(i32 20)", "initializer(i32 18)"))
+        result = run(self, edged, launch, *guards)
+        stored = launch.store.array(result.snapshot[2], TEXELS)
+        stored[5, 7, 1] ^= 2
+        return result._replace(snapshot=result.snapshot | {2: launch.store.put_array(stored)})
+
+    monkeypatch.setattr(KernelRunner, "run", faulty)
+    report = compare(kernel, ARGUMENTS, (16, 8))
+    read, write = report.sites
+    assert (report.verdict, read.line, write.line) == ("wrong", 3, 10)
+    assert (read.operands[0], read.differing) == ("b", 16 + 8 - 1)
+    assert (write.operand_values[1], write.differing) == ("7, 5", 1) and "green" in write.summary
+
+
+def test_saved_images_and_their_results(kernel, tmp_path):
+    arguments = [Image(TEXELS, order="bgra"), *ARGUMENTS[1:3], Sampler(addressing="clamp")]
+    first = compare(kernel, arguments, (16, 8), save=tmp_path / "saved", blame=False)
+    again = compare(kernel, [tmp_path / "saved"], (16, 8), results={"out": first.got[2].tobytes()})
+    assert (again.inputs, again.verdict, again.values) == (first.inputs, "identical", TEXELS.size)
+
+
+def test_a_write_outside_is_the_kernels_fault(kernel):
+    with pytest.raises(SoftfloatError, match=r"k\.cl:9: write_imagef writes outside its image"):
+        compare(kernel, [*ARGUMENTS[:2], "zeros:8x15", "nearest"], (16, 8))
+
+
+@pytest.mark.parametrize(
+    ("given", "suffix", "layout"),
+    [
+        (TEXELS, "f", ("rgba", "unorm_int8", (16, 8))),
+        (TEXELS[..., 0], "ui", ("r", "unsigned_int8", (16, 8))),
+        ("everyday", "i", ("rgba", "signed_int32", (6, 4))),
+        ("image:rg:half_float:hard:2x3", "f", ("rg", "half_float", (3, 2))),
+        (Image.from_bytes(bytes(24), 0x10B1, 0x10DE, 0x10F1, (3, 2)), "f", ("a", "float", (3, 2))),
+    ],
+)
+def test_the_format_follows_from_the_argument_and_the_kernel(given, suffix, layout):
+    (contents,) = bind([given], [Parameter(IMAGE, "image2d_t", suffix=suffix)], "k", (6, 4), 0)
+    assert contents.image == ("2d", *layout)
+
+
+@pytest.mark.parametrize(
+    ("kind", "given", "message"),
+    [
+        (IMAGE, TEXELS[..., :3], "needs 1, 2 or 4 channels"),
+        (IMAGE, np.zeros((2, 2)), "not float64"),
+        (IMAGE, TEXELS[None], "with 2 axes"),
+        (IMAGE, Image(TEXELS, channel_type="float"), "needs float32 for float"),
+        (IMAGE, Image(TEXELS, order="srgba"), "no channel order srgba"),
+        (IMAGE, Image(TEXELS, kind="3d"), "needs a 2d image"),
+        (IMAGE, __file__, "the format and the shape of a raw file"),
+        (SAMPLER, "linear:nearest", "needs a sampler"),
+        (SAMPLER, 18, "needs a Sampler"),
+    ],
+)
+def test_bad_arguments(kind, given, message):
+    with pytest.raises(SoftfloatError, match=message):
+        bind([given], [Parameter(kind, "image2d_t")], "k", 4, 0)
