@@ -1,0 +1,128 @@
+"""`compare FOLDER`, on a recording of a real program, and on copies that tell of other devices."""
+
+import json
+import sys
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from oracles.tools import require_tools
+from softfloat import SoftfloatError, compare, record
+from softfloat.jobs.record.entries import Buffer, Skipped
+from softfloat.jobs.record.recording import Recording
+from softfloat.jobs.record.writer import Writer
+from tests.support import require_device
+
+PROGRAM = '''
+import numpy as np, pyopencl as cl
+context = cl.create_some_context(False)
+queue = cl.CommandQueue(context)
+program = cl.Program(context, """
+kernel void scale(global uchar *out, global const float *x, global float *same, global int *no) {
+  size_t i = get_global_id(0) - get_global_offset(0);
+  ((global float *)out)[i] = no ? 0 : x[i] * FACTOR;
+  same[i] = x[i];
+}
+kernel void soft(global float *x) { x[get_global_id(0)] = tanh(x[get_global_id(0)]); }
+kernel void race(global float *x) { x[0] = get_global_id(0); }
+""").build("-DFACTOR=0.1f")
+values = np.linspace(0.1, 2, 257, dtype="f4")
+x, out = (cl.Buffer(context, 33, hostbuf=values.view("u1")[:-1]) for _ in range(2))
+scale = program.scale
+for _ in range(2):  # the second changes nothing
+    scale(queue, (64,), None, out, x, x.get_sub_region(512, 256), None, global_offset=(8,))
+program.soft(queue, (256,), None, x)
+program.race(queue, (64,), None, out)
+queue.finish()
+'''
+
+
+@pytest.fixture(scope="module")
+def recording(tmp_path_factory):
+    require_tools("clang-15")
+    require_device("opencl")
+    folder = tmp_path_factory.mktemp("program") / "recording"
+    record([sys.executable, "-c", PROGRAM], folder)
+    return folder
+
+
+def elsewhere(recording, folder, after=lambda data: data, more=()):
+    """Copies the first launch, as if an unknown device had left `after(data)` in its output."""
+    old, writer = Recording(recording), Writer(folder, ["program"])
+    launch = next(iter(old))
+
+    def copied(buffer, edit=lambda data: data):
+        if not isinstance(buffer, Buffer):
+            return buffer
+        before, data = (old.store.bytes(name).copy() for name in (buffer.before, buffer.after))
+        return replace(buffer, before=writer.put(before.data), after=writer.put(edit(data).data))
+
+    writer.put_program(launch.program, {"kernel.cl": launch.program.path.read_bytes()})
+    arguments = (copied(launch.arguments[0], after), *map(copied, launch.arguments[1:]))
+    device = replace(launch.device, name="A phone")
+    for entry in (replace(launch, arguments=arguments, device=device), *more):
+        writer.append(entry)
+    return folder
+
+
+def far_off(data):
+    data[:256].view(np.uint32)[5] += 40
+    return data
+
+
+def test_each_kernel_gets_a_line_and_the_first_difference_is_named(recording, cli, tmp_path):
+    status, output, _ = cli("compare", recording, "--junit", tmp_path / "junit.xml")
+    lines = {line.split()[0]: " ".join(line.split()[1:]) for line in output.splitlines()}
+    assert status == 1
+    assert lines["scale"] == "2 launches identical"
+    assert lines["soft"] == "1 launch allowed tanh at line 7"
+    assert lines["race"].startswith("1 launch no verdict the results vary")
+    assert "The first launch that differs is number 3, of soft" in output
+    cases = ElementTree.parse(tmp_path / "junit.xml").iter("testcase")
+    assert {x.get("name") for x in cases if len(x)} >= {"soft x #1", "race x #1"}
+
+
+def test_one_launch_gets_a_whole_report_on_another_device(recording, tmp_path):
+    report = compare(recording, launch=3, device="host", all_ops=True, save=tmp_path / "3.npz")
+    assert report.ok and [x.launch for x in report.launches] == [3]
+    assert "Rewritten first: 1 of 1 sites" in str(report)
+    assert np.load(tmp_path / "3.npz")["expected_x"][0] == np.float32(0.099667996)
+
+
+def test_a_wrong_result_from_a_device_that_is_not_here(recording, cli, tmp_path):
+    folder = elsewhere(recording, tmp_path / "wrong", far_off)
+    status, output, _ = cli("compare", folder, "--json")
+    report = json.loads(output)
+    assert (status, report["verdict"], report["first_difference"]) == (1, "wrong", 1)
+    assert report["launches"][0]["buffers"][0]["first"][0]["ulps"] == 40
+
+    (tmp_path / "known.json").write_text(output)
+    assert cli("compare", folder, "--baseline", tmp_path / "known.json")[0] == 0
+    against = compare(folder, against="host")
+    assert against.verdict == "wrong" and "the recorded device broke" in against.launches[0].reason
+
+
+def test_a_launch_that_was_not_recorded_is_no_pass_unless_it_was_left_out(recording, cli, tmp_path):
+    lost = Skipped(2, 1, "shared", "it uses shared virtual memory", by_choice=False)
+    folder = elsewhere(recording, tmp_path / "lost", more=[lost])
+    status, output, _ = cli("compare", folder)
+    assert status == 2 and "1 not recorded: it uses shared virtual memory" in output
+    capped = elsewhere(recording, tmp_path / "capped", more=[replace(lost, by_choice=True)])
+    assert compare(capped).verdict == "identical"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"entry": "other"}, "has no other, but scale"),
+        ({"launch": 9}, "has no launch 9"),
+        ({"global_size": 4}, "has its own arguments"),
+        ({"save": "saved"}, "choose it with --launch"),
+        ({"all_ops": True}, "A phone .* is not here .* give --device"),
+    ],
+)
+def test_options_that_do_not_fit_a_recording(recording, tmp_path, options, message):
+    with pytest.raises(SoftfloatError, match=message):
+        compare(elsewhere(recording, tmp_path / "copy"), **options)
