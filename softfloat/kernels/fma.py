@@ -64,15 +64,28 @@ def _has_one_term(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields) -
 def _in_hardware(rules: Rules[Float, Float], a: Fields, b: Fields, c: Fields, slow: Word) -> Word:
     """Returns the processor's own fma, or `slow` where a fault or flushing might change it."""
     fmt = rules.operand
-    x, y, z = (Real(_as_read(rules, v).pattern) for v in (a, b, c))
-    fused = Fields(fmt, x.times_plus(y, z).pattern)
-    result = select(fused.is_nan, fmt.quiet_nan, fused.pattern)
     if not (rules.faults or rules.ftz):
-        return result
+        return _fused(a, b, c).pattern
+    # Intel's processors stall on a subnormal. Such a case is in doubt anyway, so zeros stand in.
+    is_skipped = _is_likely_tiny(a, b, c) | ((a.is_small | b.is_small | c.is_small) & _lifts(rules))
+    given = (select(is_skipped, 0, _as_read(rules, x).pattern) for x in (a, b, c))
+    fused = _fused(*(Fields(fmt, pattern) for pattern in given))
     doubtful = (fused.magnitude <= fmt.min_normal) | a.is_infinite | b.is_infinite
-    if _lifts(rules):
-        doubtful |= a.is_small | b.is_small | c.is_small
-    return shortcut(doubtful | _may_misround(rules, a, b), slow, result)
+    return shortcut(doubtful | _may_misround(rules, a, b), slow, fused.pattern)
+
+
+def _fused(a: Fields, b: Fields, c: Fields) -> Fields:
+    """Returns the processor's own fma, with the default NaN for any other."""
+    fused = Fields(a.format, a.real().times_plus(b.real(), c.real()).pattern)
+    return Fields(a.format, select(fused.is_nan, a.format.quiet_nan, fused.pattern))
+
+
+def _is_likely_tiny(a: Fields, b: Fields, c: Fields) -> Bit:
+    """Guesses whether the sum is subnormal: c is small, and the product is tiny or cancels it."""
+    fmt, binade = a.format, a.format.min_normal
+    product = (a.magnitude + b.magnitude - fmt.one).at_least(0)  # a pattern is nearly a logarithm
+    is_close = (product - c.magnitude + 2 * binade).below(4 * binade)
+    return is_close & (c.magnitude < 2 * fmt.precision * binade)
 
 
 def _may_misround(rules: Rules[Float, Float], a: Fields, b: Fields) -> Bit:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from softfloat.graph import Word, branch, select
 from softfloat.kernels.arithmetic import add
 from softfloat.kernels.floats import Fields, operands
-from softfloat.kernels.leftover import leftover, shortcuts, significand_leftover
+from softfloat.kernels.leftover import leftover, normal_leftover, shortcuts
 from softfloat.kernels.rounding import Result, unflagged
 from softfloat.kernels.specials import nan
 from softfloat.spec.formats import Float
@@ -71,8 +71,9 @@ def _with_overflows(rules: Rules[Float, Float], x: Fields, y: Fields, result: Wo
     if Fault.FMOD_MAX_OVERFLOW in rules:
         subnormal = y.is_small.as_word()
         distance = fmt.max_field - 1 - exp_y + subnormal
-        gap = distance - distance // 53 * 53 - subnormal
-        rest = significand_leftover(x.as_normal().significand, gap, fmt.fraction_bits, sig_y)
+        steps = distance.multiply_halves(1237) >> 16  # is distance // 53, up to 2,600
+        gap = distance - steps.multiply_halves(53) - subnormal
+        rest = normal_leftover(x.as_normal().significand, gap, fmt.fraction_bits, sig_y)
         excess, divisor = (v >> (fmt.bits - fmt.precision) for v in (sig_y - rest, sig_y))
         quotient_rounds_up = excess <= (divisor >> (53 - gap))
         product_rounds_up = (excess << 1) >= (1 << gap)

@@ -32,7 +32,7 @@ def leftover_by_division(x: Fields, y: Fields) -> tuple[Word, Bit]:
     far = dividend.pattern - divisor.pattern > ((fmt.precision - 3) << fmt.fraction_bits)
     # One signed comparison tests both ends of the range, once its low end is the least integer.
     offset, huge = fmt.sign_bit - fmt.min_normal, fmt.power_of_two(fmt.bias - fmt.precision)
-    size = _in_format(rest, x.format)
+    size = in_format(rest, x.format)
     is_extreme = divisor.pattern + offset >= huge - fmt.min_normal - fmt.sign_bit
     return size, far | is_extreme
 
@@ -66,6 +66,15 @@ def significand_leftover(x: Word, gap: Word, max_gap: int, y: Word) -> Word:
     return IntegerModulus(y >> spare).scale(x >> spare, gap, max_gap) << spare
 
 
+def normal_leftover(x: Word, gap: Word, max_gap: int, y: Word) -> Word:
+    """Returns what `significand_leftover` does, for a normalized x, and prefers floats."""
+    fmt = FLOAT_OF_WIDTH[x.bits]
+    spare = fmt.bits - fmt.precision
+    sig_x, sig_y = (_integral(Fields(fmt, v >> spare)) for v in (x, y))
+    in_floats = Real(FloatModulus(sig_y).scale(sig_x, gap, max_gap)).to_integer() << spare
+    return prefer(in_floats, significand_leftover(x, gap, max_gap, y))
+
+
 def pack_exact(fmt: Float, significand: Word, exponent: Word) -> Word:
     """Returns the magnitude's pattern, for a number that needs no rounding.
 
@@ -93,21 +102,40 @@ def _in_integers(x: Fields, y: Fields, normal_divisor: bool) -> Word:
 def _in_floats(x: Fields, y: Fields, normal_divisor: bool) -> Word:
     dividend, divisor = x.real().size(), y.real().size()
     fmt = divisor.format
-    gap = dividend.field - divisor.field
-    lifts = not normal_divisor and fmt.bias == x.format.bias
-    if lifts:
+    exp_x, exp_y = dividend.field, divisor.field
+    may_be_subnormal = fmt.bias == x.format.bias  # in the floats that hold the operands
+    if may_be_subnormal and not normal_divisor:
         # Subnormals become normal, 2**(bias - 1) times as large.
         dividend, divisor = (_lifted(Fields(fmt, v.pattern)) for v in (dividend, divisor))
-        lift = select(y.is_small, fmt.bias - 1, 0) - select(x.is_small, fmt.bias - 1, 0)
-        gap = dividend.field - divisor.field + lift
+        exp_x = dividend.field - select(x.is_small, fmt.bias - 1, 0)
+        exp_y = divisor.field - select(y.is_small, fmt.bias - 1, 0)
 
-    integral = fmt.power_of_two(fmt.fraction_bits)
-    sig_x, sig_y = (Fields(fmt, v.pattern).fraction | integral for v in (dividend, divisor))
-    rest = Real(FloatModulus(sig_y).scale(sig_x, gap.at_least(0), _widest_gap(x.format)))
-    rest = rest * 2.0**-fmt.fraction_bits * Real(divisor.pattern & fmt.infinity)
-    if lifts:
-        rest *= Real(select(y.is_small, fmt.min_normal, fmt.one))
-    return _in_format(rest, x.format)
+    sig_x, sig_y = (_integral(Fields(fmt, v.pattern)) for v in (dividend, divisor))
+    gap = (exp_x - exp_y).at_least(0)
+    rest = Real(FloatModulus(sig_y).scale(sig_x, gap, _widest_gap(x.format)))
+    if may_be_subnormal:
+        return in_format(_in_last_places(rest, exp_y), x.format)
+    return in_format(
+        rest * 2.0**-fmt.fraction_bits * Real(divisor.pattern & fmt.infinity), x.format
+    )
+
+
+def _integral(x: Fields) -> Word:
+    """Returns the pattern of the float whose value is the significand of a normal x."""
+    return x.fraction | x.format.power_of_two(x.format.fraction_bits)
+
+
+def _in_last_places(count: Real, exponent: Word) -> Real:
+    """Returns that whole number of ULPs of a float with this biased exponent. It must be exact.
+
+    Intel's processors would stall on a product that is subnormal, so this makes none.
+    """
+    fmt, places = count.format, count.format.fraction_bits
+    normal = count.pattern + ((exponent - (fmt.bias + places)) << places)
+    # This counts the least subnormal instead, where that can matter.
+    least = count * Real((exponent.at_most(fmt.precision) + (fmt.bias - 1)) << places)
+    subnormal = (least + 2.0**places).pattern - fmt.power_of_two(places)
+    return Real(select(least < 2.0**places, subnormal, normal))
 
 
 def _lifted(x: Fields) -> Real:
@@ -116,7 +144,7 @@ def _lifted(x: Fields) -> Real:
     return Real(select(x.is_small, fraction.pattern, x.magnitude))
 
 
-def _in_format(size: Real, fmt: Float) -> Word:
+def in_format(size: Real, fmt: Float) -> Word:
     """Returns the bit pattern of a number that `fmt` holds exactly."""
     wide = size.format
     if wide.bias == fmt.bias:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from softfloat.graph import Bit, Word, select
+from softfloat.graph import Bit, Word, branch, prefer, select
+from softfloat.graph.reals import Real
 from softfloat.kernels.floats import Fields, operands
 from softfloat.kernels.fmod import flushed_result, with_nans
-from softfloat.kernels.leftover import leftover, pack_exact, shortcuts
+from softfloat.kernels.leftover import in_format, leftover, pack_exact, shortcuts
 from softfloat.kernels.rounding import Result
 from softfloat.reference.remainder import QUOTIENT_BITS
 from softfloat.spec.formats import Float
@@ -71,11 +72,27 @@ def _nearest(x: Fields, y: Fields, normal_divisor: bool) -> _Nearest:
     spare, gap = size.bits - fmt.precision, exp_x - exp_y
     multiple = select(gap < size.bits, (sig_x >> spare) << gap, 0) - (sig_rest >> spare)
     times = select(x.magnitude < y.magnitude, 0, _exact_quotient(multiple, sig_y >> spare))
-    return select(
+    in_integers = select(
         goes_over,
         _Nearest(size.constant(fmt.sign_bit), complement, times + 1),
         _Nearest(size.constant(0), size, times),
     )
+    return prefer(_by_subtraction(Fields(fmt, size), y, is_odd, times), in_integers)
+
+
+def _by_subtraction(rest: Fields, y: Fields, is_odd: Bit, times: Word) -> _Nearest:
+    """Chooses between fmod's result and its distance from |y|, which a float subtraction gives.
+
+    The difference is exact if it is not the larger, and otherwise rounding leaves it the larger.
+    """
+    fmt, below = y.format, rest.real()
+    above = y.real().size() - below
+    goes_over, at_tie = (
+        select(x, fmt.sign_bit, 0) for x in (above.pattern < below.pattern, is_odd)
+    )
+    flip = branch(above.pattern == below.pattern, at_tie, goes_over)
+    size = in_format(Real(above.pattern.at_most(below.pattern)), fmt)
+    return _Nearest(flip, size, times + (flip >> (fmt.bits - 1)))
 
 
 def _odd_part_is_1_mod_4(x: Word) -> Bit:
