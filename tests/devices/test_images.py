@@ -4,14 +4,17 @@ from functools import cache
 from itertools import product
 
 import numpy as np
+import pytest
 
 from softfloat.codegen.ir.source import Source
+from softfloat.devices.base import Unsupported
 from softfloat.devices.host_images import HostImage
 from softfloat.devices.launcher import Launcher, Memory, cached_device
 from softfloat.spec.formats import F32, I32, U32
 from softfloat.spec.images import ADDRESSINGS, FILTERS, KINDS, ImageLayout, Sampler
 from softfloat.tolerance.images import ImageAccess, Writes
 from softfloat.tolerance.sites import DeviceRules, grade_site
+from tests.support import require_device
 
 READ = """
 kernel void k(read_only IMAGE image, sampler_t sampler, global float4 *at, global COLOUR *out) {
