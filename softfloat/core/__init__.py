@@ -192,4 +192,14 @@ def _with_numpy(signature: Signature, compute: Callable[..., Sequence[Array]], *
     return results if len(results) > 1 else results[0]
 
 
+def _keep_freed_memory() -> None:
+    """Frees one large block, after which glibc keeps twice as much freed memory for reuse.
+
+    Otherwise it gives each chunk's arrays back to the system, and faulting them in again takes
+    several times as long as the arithmetic. The block is never touched, so it costs nothing.
+    """
+    np.empty(16 << 20, np.uint8)
+
+
 set_threads(cores())
+_keep_freed_memory()
