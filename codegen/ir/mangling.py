@@ -9,6 +9,9 @@ from typing import NamedTuple
 from softfloat.model.models import Model
 from softfloat.spec.formats import F16, FORMATS, I8, I64, OPENCL_TYPES, U64, Float, Format
 
+# This starts the name of clang's second copy of a kernel, which kernels call. A kernel that is not
+# inlined has its code only there.
+KERNEL_COPY = "__clang_ocl_kern_imp_"
 _OTHER_CODES = {"a": I8, "x": I64, "y": U64, "DF16_": F16}  # as C++ spells them
 _FORMATS = {fmt.spelling.mangled: fmt for fmt in reversed(FORMATS.values())}
 _FORMATS |= {fmt.spelling.mangled: fmt for fmt in OPENCL_TYPES.values()} | _OTHER_CODES

@@ -15,6 +15,7 @@ from enum import Enum, auto
 from pathlib import Path
 
 from softfloat.errors import SoftfloatError
+from softfloat.system.clspv_options import parsed
 
 
 class OptionKind(Enum):
@@ -61,8 +62,6 @@ ROUNDING_MODE, DENORM_PRESERVE = "rounding-mode-rte", "denorm-preserve"
 DENORM_FLUSH = "denorm-flush-to-zero"
 # An empty list asks for a device's default mode. clspv has no word for that, and is not given it.
 DEFAULT_MODES = (f"-{ROUNDING_MODE}=", f"-{DENORM_PRESERVE}=")
-# The value of each of these may be the next word. This is what joins the two.
-_JOINERS = {"-D": "", "-U": "", "-I": "", "-use-native-builtins": "=", "--use-native-builtins": "="}
 _PRAGMAS = {
     "on": "#pragma OPENCL FP_CONTRACT ON",
     "off": "#pragma OPENCL FP_CONTRACT OFF",
@@ -105,7 +104,7 @@ def without_kinds(words: Sequence[str], *kinds: OptionKind) -> list[str]:
 
 def values_of(words: Sequence[str], name: str) -> list[str] | None:
     """Returns the items of every `-name=a,b` among the options, or None if there is none."""
-    lists = [x.partition("=")[2] for x in words if re.match(f"--?{name}=", x)]
+    lists = [value for option, value, _ in parsed(tuple(words)) if option == name]
     return [item for items in lists for item in items.split(",") if item] if lists else None
 
 
@@ -131,14 +130,12 @@ def without_relaxations(words: Sequence[str]) -> list[str]:
 
 
 def _joined(words: Sequence[str]) -> Iterator[str]:
-    remaining = iter(words)
-    for word in remaining:
-        if word not in _JOINERS:
-            yield word
-        elif value := next(remaining, None):
-            yield word + _JOINERS[word] + value
-        else:
-            raise SoftfloatError(f"the build option {word} needs a value")
+    """Yields each option as one word with its value. The words of an unknown one stay apart."""
+    for name, value, (first, *rest) in parsed(tuple(words)):
+        whole = first + ("" if len(name) == 1 else "=") + value
+        if not value and first.lstrip("-") in ("D", "U", "I", "use-native-builtins"):
+            raise SoftfloatError(f"the build option {first} needs a value")
+        yield from [whole] if rest and kind_of(whole) is not OptionKind.UNKNOWN else [first, *rest]
 
 
 def for_driver(words: Sequence[str], platform: str) -> list[str]:

@@ -11,6 +11,7 @@ from softfloat.model.functions import FUNCTIONS
 from softfloat.spec.formats import F16, F64, I64, Format
 from softfloat.spec.profiles import faults_in
 from softfloat.spec.trust import Trust
+from softfloat.system.clspv_options import native_names
 
 FMULADD_CHOICES = ("keep", "mad", "fma", "split")
 _DISPENSABLE: dict[str, Format] = {"f64": F64, "f16": F16, "i64": I64}
@@ -72,16 +73,12 @@ def lacking_types(names: str | Iterable[str] | None) -> frozenset[Format]:
 
 def native_builtins(names: str | Iterable[str], all_ops: bool = False) -> frozenset[str]:
     """Reads the list as clspv does: a `__clc_` prefix is ignored, and an empty item ends it."""
-    chosen = set()
-    for item in _listed(names, "use_native_builtins", "fma,fmod"):
-        if not item:
-            break
-        name = item.removeprefix("__clc_")
+    chosen = native_names(_listed(names, "use_native_builtins", "fma,fmod"))
+    for name in chosen:
         if not (is_builtin(name) or (all_ops and name in FUNCTIONS)):
             others = ", ".join(name for name in FUNCTIONS if not is_builtin(name))
             raise SoftfloatError(
-                f"{item!r} is not an OpenCL builtin, such as fma, fmod or convert_int_sat; "
+                f"{name!r} is not an OpenCL builtin, such as fma, fmod or convert_int_sat; "
                 f"--all-ops also takes {others}"
             )
-        chosen.add(name)
     return frozenset(chosen)

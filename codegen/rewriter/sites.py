@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from softfloat.codegen.ir.mangling import KERNEL_COPY
 from softfloat.errors import SoftfloatError
 
 
@@ -26,6 +27,11 @@ class Site(NamedTuple):
     def selector(self) -> str:
         """Returns the word for --only that names this site and any copies that a compiler made."""
         return f"{self.operation}@{self.line}" + (f":{self.column}" if self.column else "")
+
+    @property
+    def function_in_source(self) -> str:
+        """Returns its function's name, or the kernel's if that function is clang's copy of one."""
+        return self.function.removeprefix(KERNEL_COPY)
 
     @property
     def place(self) -> str:
@@ -95,5 +101,5 @@ class Selectors:
 
 def _words(site: Site) -> Iterator[str]:
     yield from (str(site.number), site.operation)
-    for place in (site.line, f"{site.line}:{site.column}", site.function):
+    for place in (site.line, f"{site.line}:{site.column}", site.function, site.function_in_source):
         yield from (f"@{place}", f"{site.operation}@{place}")

@@ -14,6 +14,7 @@ from numpy.typing import DTypeLike
 
 from softfloat.devices.grid import Grid, Sizes
 from softfloat.devices.isolation import Child
+from softfloat.devices.names import LIBRARIES
 from softfloat.errors import SoftfloatError
 from softfloat.spec.formats import F16, F64, I64, Array, Format
 from softfloat.spec.images import ImageLayout, Sampler
@@ -234,8 +235,7 @@ class Unsupported(SoftfloatError):
     """The error for a kernel that is sound, but needs something that this device lacks."""
 
 
-_LIBRARIES = {"host": "llvmlite", "opencl": "pyopencl", "vulkan": "vulkan", "cuda": "cuda-bindings"}
-KINDS = tuple(_LIBRARIES)
+KINDS = tuple(LIBRARIES)
 MODEL = "model"  # the device that computes what `compare` expects, which users never name
 
 
@@ -251,7 +251,7 @@ def parse_device(name: str) -> tuple[str, int | None]:
 
 def device_class(kind: str) -> type[Device]:
     """Imports the driver for that kind of device, and returns its class."""
-    library = _LIBRARIES[kind]
+    library = LIBRARIES[kind]
     try:
         module = import_module(f"softfloat.devices.{kind}")
     except ModuleNotFoundError:

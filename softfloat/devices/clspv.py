@@ -10,7 +10,7 @@ from functools import lru_cache
 
 from softfloat.codegen.ir.llvm_tools.dialects import without_newest_attributes
 from softfloat.codegen.ir.llvm_tools.newer import FIRST_TRANSLATED, brought_down
-from softfloat.codegen.ir.llvm_tools.toolchain import clspv_llvm, clspv_target
+from softfloat.codegen.ir.llvm_tools.toolchain import clspv_llvm, clspv_target, text_version
 from softfloat.codegen.ir.llvm_tools.verifying import made_readable
 from softfloat.codegen.ir.llvm_tools.writing import text_target
 from softfloat.codegen.ir.options import (
@@ -22,7 +22,9 @@ from softfloat.codegen.ir.options import (
 )
 from softfloat.codegen.ir.source import Source, compiled
 from softfloat.codegen.ir.spirv import Shader
-from softfloat.devices.clspv_ir import tidied, with_byte_offsets
+from softfloat.devices.clspv_ir import tidied
+from softfloat.devices.older_clspv import has_byte_steps, without_byte_steps
+from softfloat.devices.spirv_validation import has_validator
 from softfloat.errors import SoftfloatError
 from softfloat.system.clspv import WITHOUT_LOOP_GUARDS, find_clspv, require_clspv
 
@@ -78,8 +80,13 @@ def _as_llvm_string(text: str) -> bytes:
 
 def _compile_ir(kernel: Source) -> bytes:
     text = without_newest_attributes(kernel.as_ir())
-    if " x i8], " in text and (clspv_llvm() or 0) < FIRST_TRANSLATED:
-        text = with_byte_offsets(text)
+    if has_byte_steps(text) and (clspv_llvm() or 0) < FIRST_TRANSLATED:
+        if (text_version(text) or 0) >= FIRST_TRANSLATED and not has_validator():
+            raise SoftfloatError(
+                f"this clspv often makes invalid SPIR-V of optimised IR from LLVM 23, such as "
+                f"{kernel.name}: put spirv-val on PATH, or use a clspv that is built on LLVM 23"
+            )
+        text = without_byte_steps(text)
     options = ["-x", "ir", *clspv_target(text_target(text).triple), *kernel.options]
     # This option also keeps unused parameters. Without clang's records of them, clspv would crash.
     headers = re.findall(r"(?m)^define .*\bspir_kernel .*", text)

@@ -1,17 +1,16 @@
-"""Tidies the IR of clspv's front end for other devices, and LLVM 23's IR for an older clspv."""
+"""Tidies the IR of clspv's front end for other devices."""
 
 from __future__ import annotations
 
 import re
 
 from softfloat.codegen.ir import syntax
+from softfloat.codegen.ir.mangling import KERNEL_COPY
 from softfloat.codegen.ir.module import Module, ParsedFunction, reachable
 from softfloat.codegen.ir.statements import Statement
-from softfloat.codegen.ir.types import INT, LONG, Value
+from softfloat.codegen.ir.types import Value
 
-_KERNEL_COPY = "__clang_ocl_kern_imp_"  # starts the name of the copy that other kernels call
 _VARIABLE_RECORD = re.compile(r"^ +#dbg_.*\n", re.MULTILINE)
-_BYTE_ARRAY = re.compile(r"\[(\d+) x i8\]")
 
 
 def tidied(text: str) -> str:
@@ -27,26 +26,6 @@ def tidied(text: str) -> str:
     return str(module.replaced(changes))
 
 
-def with_byte_offsets(text: str) -> str:
-    """Returns text in which each step over an array of bytes is a multiplication and an offset.
-
-    LLVM 23 optimises `&a[i]` into `getelementptr [16 x i8], ptr %a, i64 %i`. If the element then
-    has several members, a clspv on LLVM 22 computes wrong addresses, and says nothing.
-    """
-    module, changes = Module.parse(text), {}
-    for number, statement in enumerate(module.statements):
-        if statement.opcode != "getelementptr" or not _BYTE_ARRAY.search(statement.rest):
-            continue
-        flags, _, (address, *indices), tail, _ = statement.parse()
-        array = _BYTE_ARRAY.fullmatch(statement.items[1 + len(flags)])
-        if array and [index.type for index in indices] in ([INT], [LONG]):
-            offset = Value(indices[0].type, f"%softfloat.offset.{number}")
-            product = Module.parse(f"\n  {offset.name} = mul {indices[0]}, {array[1]}")
-            step = " ".join(["getelementptr", *flags, f"i8, {address}, {offset}{tail}"])
-            changes[statement] = [*product.statements, statement.with_text(step)]
-    return str(module.replaced(changes))
-
-
 def _without_extras(module: Module) -> Module:
     """Removes clspv's annotations, and each copy of a kernel that nothing calls."""
     unwanted = [
@@ -54,7 +33,7 @@ def _without_extras(module: Module) -> Module:
         for name, statement in module.named.items()
         if name[:1] == "@" and 'section "llvm.metadata"' in statement.rest
     ]
-    originals = (name for name in module.defined if not name.startswith(_KERNEL_COPY))
+    originals = (name for name in module.defined if not name.startswith(KERNEL_COPY))
     used = {name for original in originals for name in module.reached(original)}
     for name in module.defined.keys() - used:
         function = module.defined[name]

@@ -28,6 +28,7 @@ from softfloat.devices.clspv import has_option, to_ir, to_shader
 from softfloat.devices.float_controls import FLOATS, FloatControls, unpreserved
 from softfloat.devices.grid import Grid
 from softfloat.devices.reflection import Descriptor, Reflection, Slot
+from softfloat.devices.spirv_validation import require_valid_shader
 from softfloat.devices.vulkan_context import (
     FMA_EXTENSION,
     Context,
@@ -299,6 +300,7 @@ class Vulkan(Device):
             lacks.append("SPIR-V version {}.{}".format(*shader.version))
         if lacks:
             raise Unsupported(f"{self.unit.name} does not support {', '.join(lacks)}")
+        require_valid_shader(shader)
         return VulkanKernel(context, shader, entry)
 
     def _buffer(self, nbytes: int, margin: int) -> Buffer:

@@ -20,9 +20,9 @@ from softfloat.codegen.ir.llvm_tools.toolchain import (
     find_tool,
     in_a_child,
     newer_versions,
+    run_tool,
     text_version,
     tools_for,
-    translated,
     translator,
     versions_from,
 )
@@ -85,7 +85,7 @@ def disassemble(data: bytes, name: str, version: int) -> str:
     target = bitcode_target(data) if is_by_compiler else Target()
     tool = translator("llvm-dis", version, target.triple)
     command = tool or in_a_child("str(llvm.parse_bitcode(data)).encode()")
-    printed = translated(command, f"cannot read the bitcode in {name}", data)
+    printed = run_tool(command, f"cannot read the bitcode in {name}", data)
     text = printed.rstrip(b"\0").decode(errors="surrogateescape")  # clspv pads its output
     if is_by_compiler:
         return _with_target(text, target)

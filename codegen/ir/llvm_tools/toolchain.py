@@ -16,7 +16,7 @@ from typing import TypeVar
 import llvmlite.binding as llvm
 
 from softfloat.errors import SoftfloatError
-from softfloat.system.clspv import find_clspv, without_rewriting
+from softfloat.system.clspv import environment_without_rewriting, find_clspv
 
 VERSION: int = llvm.llvm_version_info[0]
 NEWEST = VERSION + 8  # no later tool is looked for
@@ -76,12 +76,6 @@ def translator(tool: str, version: int | None, triple: str = "") -> list[str] | 
         if command := _compiler(compiler, version):
             return [*command, *options(triple), outputs[tool], "-x", "ir", "-o", "-", "-"]
     return None
-
-
-def translated(command: list[str], failure: str, data: bytes) -> bytes:
-    """Returns what a translator makes of a module."""
-    with without_rewriting():  # the clspv on PATH may be our own stand-in
-        return run_tool(command, failure, data)
 
 
 def tools_for(tool: str, version: int) -> str:
@@ -154,9 +148,11 @@ def in_a_child(expression: str) -> list[str]:
 def run_tool(
     command: list[str], failure: str, data: bytes = b"", timeout: float = TIMEOUT
 ) -> bytes:
+    """Returns a tool's output. If the tool is our own stand-in for clspv, it rewrites nothing."""
+    environment = environment_without_rewriting()
     try:
         done = subprocess.run(
-            command, input=data, capture_output=True, timeout=timeout, check=False
+            command, input=data, capture_output=True, timeout=timeout, check=False, env=environment
         )
     except subprocess.TimeoutExpired:
         raise SoftfloatError(f"{failure}: no answer in {timeout:g} s") from None

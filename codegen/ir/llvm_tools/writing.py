@@ -14,8 +14,8 @@ from softfloat.codegen.ir.llvm_tools.toolchain import (
     VERSION,
     by_the_oldest,
     find_tool,
+    run_tool,
     tools_for,
-    translated,
     translator,
     versions_from,
 )
@@ -80,7 +80,7 @@ def by_a_tool(text: str, version: int) -> bytes:
     if version == 15 and not re.search(r"(?<![%@.])\bptr\b", text):
         command.append("-opaque-pointers=0")
     data = text.encode(errors="surrogateescape")
-    return translated(command, f"{command[0]} refuses the module", data)
+    return run_tool(command, f"{command[0]} refuses the module", data)
 
 
 def text_target(text: str) -> Target:

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Iterable, Sequence
-from itertools import takewhile
 from pathlib import Path
 
 from softfloat.errors import SoftfloatError
+from softfloat.system.clspv_options import native_names, parsed
 from softfloat.system.files import read_whole
-from softfloat.system.pyclspv_command import parsed
 
 INPUT, NATIVE = "", "use-native-builtins"
 MAX_INPUT = 1 << 30
@@ -43,6 +42,11 @@ class Arguments:
     def with_inputs(self, paths: Iterable[str]) -> Arguments:
         return Arguments([*paths, *self.without(INPUT).words])
 
+    def with_native(self, names: Sequence[str]) -> Arguments:
+        """Returns arguments that also leave those builtins to the device."""
+        listed = ",".join([*self.native_builtins, *names])
+        return self.without(NATIVE).plus(f"--{NATIVE}={listed}") if names else self
+
     @property
     def makes_shader(self) -> bool:
         """Tells whether clspv would write SPIR-V, and not LLVM IR or only a message."""
@@ -54,12 +58,7 @@ class Arguments:
 
     @property
     def native_builtins(self) -> list[str]:
-        return native_names(self.last(NATIVE))
-
-
-def native_names(listed: str) -> list[str]:
-    """Reads a list as clspv does: a `__clc_` prefix is ignored, and an empty item ends it."""
-    return [name.removeprefix("__clc_") for name in takewhile(bool, listed.split(","))]
+        return native_names(self.last(NATIVE).split(","))
 
 
 def expanded(words: Sequence[str]) -> list[str]:

@@ -21,7 +21,7 @@ _BLOCK_BYTES = 4096
 _LENGTH_BYTES = 8
 _CODE = (
     *(f"{folder}/**/*.py" for folder in ("codegen", "graph", "kernels", "model", "reference")),
-    *("kernels/library/*.json", "spec/*.py", "system/*.py", "jobs/stand_in/*.py", "jobs/trust.py"),
+    *("kernels/library/*.json", "spec/*.py", "system/*.py", "jobs/stand_in/*.py"),
     "jobs/vouching/*.py",
 )
 # clspv names its input in these lines, none of which reaches a shader.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -59,17 +59,18 @@ class Compiler:
         paths = (Path(path) for path in self._arguments.values(INPUT) if os.access(path, os.R_OK))
         return self.standard_input + b"".join(read_head(path, _SOURCE_BYTES) for path in paths)
 
-    def front_end(self) -> AbstractContextManager[Finish]:
+    def front_end(self, with_lines: bool) -> AbstractContextManager[Finish]:
         """Starts clspv on the inputs, to print them as one module in its own LLVM's dialect."""
-        return self._started(self._arguments.without("output-format").plus("--output-format=ll"))
+        arguments = self._arguments.without("output-format").plus("--output-format=ll")
+        return self._started(arguments.without("g").plus("-g") if with_lines else arguments)
 
     def back_end(self, arguments: Arguments) -> AbstractContextManager[Finish]:
         """Starts clspv, to compile the module that it will get on its standard input."""
         return self._started(arguments.with_inputs(["-"]).without("x").plus("-x", "ir"))
 
-    def original(self) -> Result:
-        """Compiles the program just as clspv alone would."""
-        with self._started(self._arguments) as finish:
+    def original(self, native: Sequence[str] = ()) -> Result:
+        """Compiles the program as clspv alone would, with those builtins added to its list."""
+        with self._started(self._arguments.with_native(native)) as finish:
             return finish(self.standard_input)
 
     @contextmanager

@@ -16,7 +16,7 @@ from softfloat.jobs.stand_in.cache import Builds
 from softfloat.jobs.stand_in.compiler import Compiler, Result, pass_on
 from softfloat.jobs.stand_in.screening import is_likely_to_change, may_change
 from softfloat.jobs.stand_in.settings import Settings, separated
-from softfloat.jobs.stand_in.trusting import voucher_for
+from softfloat.jobs.stand_in.trusting import survey_for
 from softfloat.system.clspv import CALLED
 from softfloat.system.files import printable, write_whole
 
@@ -51,11 +51,12 @@ class _Build:
     def __init__(self, arguments: Arguments, settings: Settings, compiler: Compiler) -> None:
         self._arguments, self._settings, self._compiler = arguments, settings, compiler
         with self._reading_options():
-            self._voucher = voucher_for(settings.trust) if settings.trust else None
+            self._surveys = {word: survey_for(word) for word in settings.trust}
+        self._native: list[str] = []  # the user's own list, once the rewriter has read it
 
     def result(self) -> Result:
-        with self._compiler.front_end() as finish:
-            builds = Builds(self._arguments, self._settings, self._voucher)
+        with self._compiler.front_end(self._settings.needs_lines) as finish:
+            builds = Builds(self._arguments, self._settings, self._surveys)
             sources = self._compiler.sources()
             if is_likely_to_change(sources, self._settings) and not builds.has_met(sources):
                 import_module(f"{__package__}.rewriting")  # in the time that clspv takes anyway
@@ -75,16 +76,14 @@ class _Build:
         """Returns the shader of a module, with the messages that come after the front end's."""
         if not may_change(module, self._settings):
             return self._original(front_end_log)
-        from softfloat.jobs.stand_in import rewriting  # slow to import
+        from softfloat.jobs.stand_in.rewriting import Rewriting  # slow to import
 
         with self._reading_options():
-            rewriting.require_valid(self._settings)
-        arguments = rewriting.back_end_arguments(self._arguments, self._settings)
-        with self._compiler.back_end(arguments) as finish:
+            rewriting = Rewriting(self._arguments, self._settings, self._surveys)
+        self._native = rewriting.native_builtins
+        with self._compiler.back_end(rewriting.back_end_arguments()) as finish:
             with _catching_all():
-                changed, messages = rewriting.rewrite(
-                    module, self._arguments, self._settings, self._voucher
-                )
+                changed, messages = rewriting.of(module)
             if changed is None:
                 built = self._original(front_end_log)
             else:
@@ -94,12 +93,12 @@ class _Build:
 
     def _original(self, front_end_log: bytes) -> Result:
         """Compiles the caller's own inputs, since a trip through text may reorder a shader."""
-        built = self._compiler.original()
+        built = self._compiler.original(self._native)
         return built._replace(log=built.log.replace(front_end_log, b"", 1))
 
     def _last_resort(self, cause: str) -> Result:
         """Returns what clspv alone gives, unless that is a shader with other bits than demanded."""
-        built = self._compiler.original()
+        built = self._compiler.original(self._native)
         if built.status:
             return built
         if self._settings.demands_bits:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.stand_in.arguments import NATIVE, Arguments, expanded, split
+from softfloat.system.clspv_options import native_names
 
 VARIABLE = "SOFTFLOAT_CLSPV_OPTIONS"
+names_line = re.compile(r"@\d").search  # in an item of --only
 _SWITCHES = ("--all-ops", "--ftz", "--keep-fast")
 _WITH_VALUES = ("--profile", "--fmuladd", "--only", "--without", "--trust")
 
@@ -38,6 +41,14 @@ class Settings(NamedTuple):
     def demands_bits(self) -> bool:
         """Tells whether a program that cannot be rewritten must fail to build."""
         return self.overrides_native or bool(self.without)
+
+    @property
+    def needs_lines(self) -> bool:
+        return bool(names_line(self.only or ""))
+
+    @property
+    def native_builtins(self) -> list[str]:
+        return native_names(self.use_native_builtins.split(","))
 
     @property
     def origin(self) -> str:

@@ -15,7 +15,7 @@ from softfloat.errors import SoftfloatError
 from softfloat.jobs.survey.measurements import Measurement, Probe
 from softfloat.jobs.survey.probes import by_halves, measure, plan
 from softfloat.jobs.survey.summary import Survey
-from softfloat.jobs.vouching.cache import voucher_of
+from softfloat.jobs.vouching.asking import voucher_of
 from softfloat.jobs.vouching.voucher import Voucher
 from softfloat.vectors.stream import DEFAULT_COUNT, PLANNED
 

@@ -9,11 +9,13 @@ import pytest
 
 from softfloat.codegen.builtins.spellings import meaning_of
 from softfloat.codegen.builtins.table import BUILTINS, BY_DEFAULT
+from softfloat.codegen.ir.source import Source
 from softfloat.codegen.rewriter import Rewriter
+from softfloat.devices import clspv
 from softfloat.jobs.stand_in.screening import may_change
 from softfloat.jobs.stand_in.settings import Settings
 from softfloat.system.clspv import WITHOUT_LOOP_GUARDS
-from tests.jobs.stand_in.programs import BOTH, SURVEY, WARNS, alone, script
+from tests.jobs.stand_in.programs import BOTH, CLVK, SURVEY, WARNS, alone, script
 from tests.support import COMMAND, EXAMPLES
 
 ALL = {"fmod", "fma", "convert_sat"}
@@ -133,11 +135,19 @@ def test_without_clspv(stand_in, monkeypatch):
     assert (status, "SOFTFLOAT_CLSPV" in log) == (2, True)
 
 
-def test_standard_input_through_a_script_named_clspv(stand_in, tmp_path):
-    text = f'#!/bin/sh\nexec "{COMMAND[0]}" -m softfloat clspv "$@"\n'
-    ours = script(tmp_path / "first/clspv", text)
-    environment = os.environ | {"PATH": str(tmp_path / "first"), "PYTHONPATH": str(EXAMPLES.parent)}
-    output = subprocess.check_output([ours, "-o", "-"], input=BOTH.encode(), env=environment)
+def named_clspv(folder, monkeypatch):
+    """Puts the stand-in first on PATH under clspv's name, and returns its path."""
+    text = (
+        f'#!/bin/sh\nPYTHONPATH="{EXAMPLES.parent}" exec "{COMMAND[0]}" -m softfloat clspv "$@"\n'
+    )
+    monkeypatch.setenv("PATH", str(folder / "first"), prepend=os.pathsep)
+    return script(folder / "first/clspv", text)
+
+
+def test_standard_input_through_a_script_named_clspv(stand_in, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        ours = named_clspv(tmp_path, patch)
+        output = subprocess.check_output([ours, "-o", "-"], input=BOTH.encode())
     assert output == stand_in("k.cl").shader
 
 
@@ -152,3 +162,57 @@ def test_the_screening_passes_each_spelling_of_a_default_site():
     for symbol in sites:
         assert may_change(f"\ndeclare float @{symbol}(float)".encode(), Settings()), symbol
     assert not may_change(b"\ndeclare float @_Z4fmaxff(float, float)", Settings())
+
+
+def test_a_device_never_compiles_through_the_stand_in(stand_in, tmp_path, monkeypatch):
+    """Or `run --native` would pass, and a voucher would credit the device with our own bodies."""
+    native = clspv.to_shader(Source("cl", BOTH.encode(), "plain.cl"))
+    named_clspv(tmp_path, monkeypatch)
+    again = clspv.to_shader(Source("cl", BOTH.encode(), "again.cl"))
+    assert again.without_reflection() == native.without_reflection()
+
+
+NOINLINE = """__attribute__((noinline)) kernel void k(global float *v) {
+  v[0] = fma(v[1], v[2], v[3]);
+  v[4] = fmod(v[5], v[6]);
+}
+kernel void other(global int *n, global float *v) { n[0] = convert_int_sat(v[0]); }
+"""
+
+
+@pytest.mark.parametrize(
+    ("only", "rewritten"),
+    [("fma@2", {"fma"}), ("@3", {"fmod"}), ("@k", {"fma", "fmod"})],
+)
+def test_sites_are_chosen_by_the_sources_lines_and_names(only, rewritten, stand_in, back_end):
+    Path("k.cl").write_text(NOINLINE)
+    built = stand_in("k.cl", options=f"--only {only}")
+    assert (bodies(built), built.log, b"!dbg" in built.shader) == (rewritten, "", False)
+
+
+def test_lines_that_were_asked_for_stay_and_others_leave_a_shader(stand_in):
+    Path("k.cl").write_text(NOINLINE)
+    assert stand_in("k.cl", "--only", "fma@2") == stand_in("k.cl", "--only", "fma")
+    assert stand_in("k.cl", "--only", "fma@9") == alone("k.cl")
+    assert b"__attribute__" in stand_in("k.cl", "-g", "--only", "fma@2").shader
+
+
+def test_clspv_records_no_columns(stand_in, back_end):
+    assert "has no columns" in stand_in("k.cl", options="--only fma@2:29").log
+
+
+def test_ir_without_lines_has_no_site_on_any(stand_in, back_end):
+    lines = ",".join(f"@{line}" for line in range(1, 99))
+    built = stand_in(CLVK / "frem.bc", "-x", "ir", options=f"--only {lines}")
+    assert (bodies(built), "has no line numbers" in built.log) == (set(), True)
+
+
+def test_the_log_counts_the_sites_of_a_kernel_that_is_not_inlined(stand_in, back_end):
+    Path("k.cl").write_text(NOINLINE)
+    assert "fma stays native at 1 site in k," in stand_in("k.cl", "--use-native-builtins=fma").log
+
+
+def test_our_variables_list_holds_where_nothing_is_rewritten(stand_in):
+    Path("k.cl").write_text("kernel void k(global float *v) { v[0] = fma(v[1], v[2], v[3]); }\n")
+    built = stand_in("k.cl", "--use-native-builtins=sqrt", options="--use-native-builtins=fma")
+    assert built.shader == alone("k.cl", "--use-native-builtins=fma").shader

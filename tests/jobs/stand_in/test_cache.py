@@ -3,12 +3,16 @@
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
-from softfloat.jobs import trust
+from softfloat.devices.pool import InProcess
 from softfloat.jobs.stand_in import cache, trusting
 from softfloat.jobs.stand_in.arguments import Arguments
 from softfloat.jobs.stand_in.compiler import Result
+from softfloat.jobs.vouching import asking, stages
+from softfloat.jobs.vouching.cache import NAME_SECONDS
+from softfloat.jobs.vouching.voucher import Voucher
 from softfloat.spec.trust import Trust
 from softfloat.system.clspv import CALLED
 from tests.jobs.stand_in.programs import SURVEY, WARNS
@@ -80,22 +84,30 @@ def test_the_oldest_files_make_room(stand_in, monkeypatch):
     assert sorted(path.name for path in folder.iterdir()) == ["b", "c"]
 
 
-def test_a_device_or_a_survey_is_read_again_only_if_it_may_have_changed(stand_in, monkeypatch):
-    asked = []
-    monkeypatch.setattr(trust, "trust_in", lambda _: asked.append(os.getenv(CALLED)) or Trust())
+def test_a_device_is_opened_again_only_if_it_may_have_changed(stand_in, monkeypatch):
+    opened, tried = [], []
+    monkeypatch.setattr("softfloat.devices.pool.Pool", InProcess)
+    monkeypatch.setattr(asking, "_identity", lambda _: opened.append(os.getenv(CALLED)) or ["GPU"])
+    monkeypatch.setattr(stages, "vouch", lambda *_: tried.append(1) or Voucher(Trust()))
 
-    def asks(word):
-        asked.clear()
-        trusting.voucher_for([word])
-        assert all(asked) and CALLED not in os.environ  # so the stand-in cannot recurse
-        return bool(asked)
+    def opens():
+        opened.clear()
+        assert b'"trust"' in trusting.survey_for("vulkan")
+        assert all(opened) and CALLED not in os.environ  # so the stand-in cannot recurse
+        return bool(opened)
 
-    Path("survey.json").write_bytes(SURVEY.read_bytes())
-    assert [asks(word) for word in ["vulkan", "survey.json"] * 2] == [True, True, False, False]
-    later = trusting.time.time() + trusting.DEVICE_SECONDS
-    monkeypatch.setattr(trusting.time, "time", lambda: later)
-    assert [asks("vulkan"), asks("survey.json")] == [True, False]
-    Path("survey.json").write_text("another")
-    assert asks("survey.json")
+    assert [opens(), opens()] == [True, False]
+    later = time.time() + NAME_SECONDS
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert [opens(), opens(), len(tried)] == [True, False, 1]
     monkeypatch.setenv("VK_DRIVER_FILES", "another")
-    assert asks("vulkan")
+    assert [opens(), len(tried)] == [True, 2]
+
+
+def test_a_changed_survey_gives_a_new_build(stand_in):
+    Path("k.cl").write_text("kernel void k(global float *v) { v[0] = v[1] * v[2]; }\n")
+    Path("survey.json").write_bytes(SURVEY.read_bytes())
+    assert stand_in("k.cl", "--trust", "survey.json").status == 0
+    assert without_heavy_imports("k.cl", "--trust", "survey.json")[:2] == (0, "")
+    Path("survey.json").write_text("another")
+    assert "survey.json: it is not JSON" in stand_in("k.cl", "--trust", "survey.json").log

@@ -10,7 +10,7 @@ from softfloat import SoftfloatError
 from softfloat.codegen.rewriter import Rewriter
 from softfloat.devices.pool import InProcess
 from softfloat.jobs.trust import trust_in
-from softfloat.jobs.vouching import cache, stages
+from softfloat.jobs.vouching import asking, cache, stages
 from softfloat.jobs.vouching.voucher import Voucher
 from softfloat.spec.formats import F16, F64
 from softfloat.spec.trust import Level, Trust
@@ -129,12 +129,12 @@ def test_a_device_is_tried_again_only_if_something_has_changed(monkeypatch, tmp_
 
     def is_tried(**options):
         tries.clear()
-        assert cache.voucher_of(InProcess(1, 60), "host", **options) == VOUCHER
+        assert asking.voucher_of(InProcess(1, 60), "host", **options) == VOUCHER
         return bool(tries)
 
     assert [is_tried(), is_tried(), is_tried(afresh=True)] == [True, False, True]
     [file] = tmp_path.glob("softfloat/trust-*")
-    file.write_text(file.read_text()[:-9])
+    file.write_bytes(file.read_bytes()[:-9])
     assert [is_tried(), is_tried()] == [True, False]
     monkeypatch.setenv("POCL_EXTRA_BUILD_FLAGS", "-cl-denorms-are-zero")
     assert is_tried()
