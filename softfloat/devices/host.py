@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import ctypes
 import math
 import mmap
@@ -80,6 +81,7 @@ class HostKernel(LoadedKernel):
     """
 
     largest_group = 4096
+    _is_backwards = False
 
     def __init__(self, kernel: Source, is_model: bool = False, may_alias: bool = False) -> None:
         entry = Entry(kernel)
@@ -95,7 +97,8 @@ class HostKernel(LoadedKernel):
             ignored += _UNTRUE_WITH_CHECKS + (_UNTRUE_WITH_BARRIERS if checks.has_barriers else ())
         has_scalar_bodies = _keep_bodies_apart(entry)
         machine = host_machine(1 if has_scalar_bodies else 3)
-        driver = partial(host_driver.driver, self.parameters, checks.has_barriers, may_alias)
+        needs = host_driver.Needs(checks.has_barriers, may_alias, is_reversible=is_model)
+        driver = partial(host_driver.driver, self.parameters, needs)
         own = _PLATFORM._replace(is_model=is_model)
         module = retargeted(entry, kernel.name, machine, own, driver, checks.functions, ignored)
         # The first round removes what keeps the loop from being vectorised.
@@ -105,6 +108,13 @@ class HostKernel(LoadedKernel):
         prototype = ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_void_p] * (2 + len(self.parameters)))
         self._function = prototype(self._engine.get_function_address(DRIVER))
 
+    def backwards(self) -> HostKernel:
+        """Returns the model's kernel with its work-items in the opposite order."""
+        assert self._is_model
+        other = copy.copy(self)
+        other._is_backwards = True
+        return other
+
     @cached_property
     def _for_aliases(self) -> HostKernel:
         return HostKernel(self._source, self._is_model, may_alias=True)
@@ -112,9 +122,8 @@ class HostKernel(LoadedKernel):
     def _launch(self, arguments: Sequence[Argument], grid: Grid) -> float:
         if not self._may_alias and any(isinstance(argument, Tail) for argument in arguments):
             return self._for_aliases._launch(arguments, grid)
-        fields = np.array(
-            [*grid.global_size, *grid.local_size, grid.dimensions, *grid.offset], "i4"
-        )
+        sizes = *grid.global_size, *grid.local_size, grid.dimensions, *grid.offset
+        fields = np.array([*sizes, self._is_backwards], "i4")
         places = [_in_memory(argument) for argument in arguments]
         states = self._coroutines(math.prod(grid.local_size)) if self._has_barriers else np.empty(0)
         start = time.perf_counter()

@@ -20,10 +20,10 @@ _DIVISIONS = ("sdiv", "udiv", "srem", "urem")
 _SAFE_DIVISOR = re.compile(r"(?!-1$)-?[1-9]\d*")
 _UNSPECIFIED = "and OpenCL leaves the result unspecified"
 _BY_ZERO = (
-    f"an integer is divided by zero, {_UNSPECIFIED}. Give arguments that avoid it: "
+    f"an integer is divided by zero, {_UNSPECIFIED}.\nGive arguments that avoid it: "
     "`everyday` integers include zero"
 )
-_OVERFLOW = f"the least integer is divided by -1, {_UNSPECIFIED}. Give arguments that avoid it"
+_OVERFLOW = f"the least integer is divided by -1, {_UNSPECIFIED}.\nGive arguments that avoid it"
 _MISSED_BARRIER = (
     "some work-items of a workgroup reach this barrier and others do not, "
     "so OpenCL leaves the kernel's results undefined"

@@ -4,6 +4,8 @@ Without barriers, that is a nest of loops. With them, each work-item of a workgr
 with a stack of its own, and they take turns, in order, from one barrier to the next. C's
 makecontext starts a coroutine. _setjmp and _longjmp switch between them, since swapcontext would
 make a system call each time.
+
+The model's driver can also take the work-items in the opposite order, which shows up races.
 """
 
 from __future__ import annotations
@@ -87,21 +89,26 @@ def stop(builder: Builder, error: Value) -> None:
     _resume(builder, _EXIT)
 
 
-def driver(
-    parameters: Sequence[Parameter], has_barriers: bool, may_alias: bool, call: KernelCall
-) -> Callee:
+class Needs(NamedTuple):
+    """What a kernel needs of its driver."""
+
+    has_barriers: bool
+    may_alias: bool
+    is_reversible: bool  # which keeps the loops from being vectorised
+
+
+def driver(parameters: Sequence[Parameter], needs: Needs, call: KernelCall) -> Callee:
     """Writes the function that a launch calls, which returns 0 or the number of an error.
 
-    It takes the fields of a `Grid` in order, the states of the coroutines, and the kernel's places.
+    It takes the fields of a `Grid` in order and then whether to go backwards, the states of the
+    coroutines, and the kernel's places.
     """
     builder = Builder()
     arguments = [builder.parameter(pointer()) for _ in range(2 + len(parameters))]
     builder.store(constant(INT, 0), _ERROR)
     with _saved(builder, _EXIT):
-        if has_barriers:
-            builder.call(_in_turns(parameters, call), arguments)
-        else:
-            builder.call(_in_loops(parameters, may_alias, call), arguments)
+        over_range = _in_turns if needs.has_barriers else _in_loops
+        builder.call(over_range(parameters, needs, call), arguments)
     for variable in (*_ANSWERS.values(), DIMENSIONS, _BARRIER, _ERROR):
         builder.variable(variable, "internal", "i32 0")
     for variable in (_EXIT, _SCHEDULER):
@@ -117,9 +124,10 @@ class _Range(NamedTuple):
     local_size: list[Value]
     num_groups: list[Value]
     global_offset: list[Value]
+    is_backwards: Value
 
     @classmethod
-    def load(cls, builder: Builder, grid: Value) -> _Range:
+    def load(cls, builder: Builder, grid: Value, needs: Needs) -> _Range:
         """Loads the fields of a `Grid`, and records its number of dimensions."""
         positive = ", !range !{i32 1, i32 -2147483648}"
         fields = [builder.load(INT, builder.address(INT, grid, i), positive) for i in range(7)]
@@ -127,13 +135,24 @@ class _Range(NamedTuple):
         whole, group = fields[:3], fields[3:6]
         natural = ", !range !{i32 0, i32 -2147483648}"
         offset = [builder.load(INT, builder.address(INT, grid, i), natural) for i in (7, 8, 9)]
-        return cls(whole, group, _by_axis(builder, "udiv", whole, group), offset)
+        backwards = builder.load(INT, builder.address(INT, grid, 10))
+        is_backwards = builder.binary(
+            "icmp ne", backwards if needs.is_reversible else constant(INT, 0), 0
+        )
+        return cls(whole, group, _by_axis(builder, "udiv", whole, group), offset, is_backwards)
+
+    def point(self, builder: Builder, turn: list[Value], sizes: list[Value]) -> list[Value]:
+        """Returns the point of a range whose turn it is."""
+        remaining = (builder.binary("sub", x, 1) for x in _by_axis(builder, "sub", sizes, turn))
+        pairs = zip(remaining, turn, strict=True)
+        return [builder.select(self.is_backwards, *pair) for pair in pairs]
 
     def answer(self, builder: Builder, item: list[Value], **ids: list[Value]) -> None:
         """Records the answers of the work-item functions. `item` is counted from the offset."""
         ids["global_id"] = _by_axis(builder, "add nuw nsw", item, self.global_offset)
-        for name, values in (self._asdict() | ids).items():
-            for axis, value in zip("xyz", values, strict=True):
+        answers = self._asdict() | ids
+        for name in QUERIES:
+            for axis, value in zip("xyz", answers[name], strict=True):
                 builder.store(value, _ANSWERS[name, axis])
 
 
@@ -148,7 +167,7 @@ def _loops(builder: Builder, sizes: list[Value]) -> Iterator[list[Value]]:
         yield [loops.enter_context(builder.loop(size)) for size in reversed(sizes)][::-1]
 
 
-def _in_loops(parameters: Sequence[Parameter], may_alias: bool, call: KernelCall) -> Callee:
+def _in_loops(parameters: Sequence[Parameter], needs: Needs, call: KernelCall) -> Callee:
     """Writes the function that runs each work-item to its end before the next."""
     builder = Builder()
     grid, _ = builder.parameter(pointer()), builder.parameter(pointer())
@@ -156,18 +175,19 @@ def _in_loops(parameters: Sequence[Parameter], may_alias: bool, call: KernelCall
     places = [
         builder.parameter(pointer(), "noalias", "dereferenceable(8)")
         if x.kind == SCALAR
-        else builder.parameter(pointer(), *([] if may_alias else ["noalias"]))
+        else builder.parameter(pointer(), *([] if needs.may_alias else ["noalias"]))
         for x in parameters
     ]
-    sizes = _Range.load(builder, grid)
-    with _loops(builder, sizes.global_size) as item:
+    sizes = _Range.load(builder, grid, needs)
+    with _loops(builder, sizes.global_size) as turn:
+        item = sizes.point(builder, turn, sizes.global_size)
         local, group = (_by_axis(builder, x, item, sizes.local_size) for x in ("urem", "udiv"))
         sizes.answer(builder, item, local_id=local, group_id=group)
         call(builder, places)
     return builder.define("softfloat.range", linkage="internal", attributes="noinline")
 
 
-def _in_turns(parameters: Sequence[Parameter], call: KernelCall) -> Callee:
+def _in_turns(parameters: Sequence[Parameter], needs: Needs, call: KernelCall) -> Callee:
     """Writes the function that gives a workgroup's work-items turns until all have ended."""
     builder = Builder()
     grid, states = builder.parameter(pointer()), builder.parameter(pointer())
@@ -176,8 +196,9 @@ def _in_turns(parameters: Sequence[Parameter], call: KernelCall) -> Callee:
         builder.variable(place, "internal", "ptr null")
         builder.store(builder.parameter(pointer()), place)
     builder.definitions |= _coroutine(places, call).definitions
-    sizes = _Range.load(builder, grid)
-    with _loops(builder, sizes.num_groups) as group:
+    sizes = _Range.load(builder, grid, needs)
+    with _loops(builder, sizes.num_groups) as turn:
+        group = sizes.point(builder, turn, sizes.num_groups)
         again, ended = builder.label("again"), builder.label("ended")
         builder.jump(again)
         builder.begin(again)
@@ -190,10 +211,11 @@ def _in_turns(parameters: Sequence[Parameter], call: KernelCall) -> Callee:
 def _give_each_a_turn(builder: Builder, sizes: _Range, group: list[Value], states: Value) -> None:
     """Runs each work-item of a workgroup to its next barrier, and stops if those differ."""
     corner = _by_axis(builder, "mul", group, sizes.local_size)
-    with _loops(builder, sizes.local_size) as local:
+    with _loops(builder, sizes.local_size) as turn:
+        local = sizes.point(builder, turn, sizes.local_size)
         item = _by_axis(builder, "add", corner, local)
         sizes.answer(builder, item, local_id=local, group_id=group)
-        number = flattened(builder, local, sizes.local_size)
+        number = flattened(builder, turn, sizes.local_size)
         state, previous = builder.address(_STATE, states, number), builder.load(INT, _BARRIER)
         builder.store(state, _RUNNING)
         builder.call(_switch(), [_SCHEDULER, state])

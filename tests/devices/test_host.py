@@ -55,7 +55,7 @@ def test_a_barrier_that_only_some_reach_is_an_error(body):
 @pytest.mark.parametrize(
     ("statement", "operands", "cause"),
     [
-        ("o[0] /= o[1]", [7, 0], "divided by zero.*`everyday` integers include zero"),
+        ("o[0] /= o[1]", [7, 0], "divided by zero.*\n.*`everyday` integers include zero"),
         ("barrier(1); o[0] %= (uint)o[1]", [7, 0], "divided by zero"),
         ("vstore2(7 / vload2(0, o), 0, o)", [7, 0], "divided by zero"),
         ("o[0] %= o[1]", [-(2**31), -1], "least integer is divided by -1"),

@@ -37,7 +37,7 @@ def fitting_cause(oracle: Oracle, choices: OpenChoices, got: Snapshot) -> Cause 
     for name, arithmetic in _other_arithmetics(workload.module):
         with suppress(SoftfloatError):  # the model has no such form of some operation
             module = replace(workload.module, arithmetic=arithmetic)
-            fusings = oracle.fusings(module)
+            fusings = list(oracle.fusings(module))
             nearest = comparer.nearest(fusings[0], got, fusings[1:])
             if comparer.same(choices.with_open_results(nearest, got), got):
                 is_fused = comparer.count(fusings[0], got) <= comparer.count(fusings[-1], got)

@@ -11,8 +11,9 @@ from softfloat.devices.base import Local
 from softfloat.devices.grid import Grid
 from softfloat.devices.guards import HUGE, HUGE_NEGATIVE, TINY, StrayWrite
 from softfloat.errors import SoftfloatError
-from softfloat.jobs.compare.probes import ALARM, mirrored, with_local_bounds
-from softfloat.jobs.compare.runner import KernelRunner, RunResult, StoredBuffer
+from softfloat.jobs.compare.local_bounds import ALARM, with_local_bounds
+from softfloat.jobs.compare.report import UNKNOWN_GROUP
+from softfloat.jobs.compare.runner import KernelRunner, Launch, RunResult, StoredBuffer
 from softfloat.jobs.compare.store import Snapshot
 from softfloat.jobs.compare.workload import Workload
 
@@ -45,20 +46,21 @@ def require_local_bounds(workload: Workload, model: KernelRunner, kernel: Source
 
 
 def variation_of_model(
-    workload: Workload, model: KernelRunner, forwards: Source, expected: Snapshot
+    workload: Workload, model: KernelRunner, kernel: Source, expected: Snapshot
 ) -> str | None:
     """Returns how the model's results vary, or None if they do not.
 
     It runs the work-items backwards, and puts other guard words around the buffers. It refuses a
     kernel whose results depend on those words.
     """
-    backwards, same = forwards.with_ir(mirrored(forwards.text)), workload.comparer.same
+    forwards, same = workload.launch, workload.comparer.same
+    backwards = forwards._replace(is_backwards=True)
 
-    def result(kernel: Source, guards: int) -> Snapshot:
-        return model.run(kernel, workload.launch, guards).snapshot
+    def result(launch: Launch, guards: int) -> Snapshot:
+        return model.run(kernel, launch, guards).snapshot
 
-    for kernel, guards in ((backwards, HUGE), (forwards, HUGE_NEGATIVE)):
-        if same(expected, other := result(kernel, guards)):
+    for launch, guards in ((backwards, HUGE), (forwards, HUGE_NEGATIVE)):
+        if same(expected, other := result(launch, guards)):
             continue
         pairs = product([(expected, TINY), (other, guards)], [forwards, backwards])
         if all(same(before, result(either, around)) for (before, around), either in pairs):
@@ -99,4 +101,4 @@ def variation_with_unknown_group(workload: Workload) -> str | None:
     inputs, module = workload.inputs, workload.module
     is_unknown = inputs.is_recorded and not (inputs.local_size or module.entry.required_group)
     may_vary = is_unknown and module.knows_its_group
-    return "with the local size, which the driver chose and did not tell" if may_vary else None
+    return UNKNOWN_GROUP if may_vary else None

@@ -42,8 +42,8 @@ class OpenChoices:
     def with_plain_fusings(self, got: Snapshot) -> Snapshot:
         """Lets each value come from a kernel that is wholly fused, or not at all."""
         oracle, expected = self._oracle, self._oracle.expected
-        for module in (self._workload.module, *(form.module for form in oracle.contractions)):
-            expected = self._comparer.nearest(expected, got, oracle.fusings(module))
+        for fusing in oracle.plain_fusings():
+            expected = self._comparer.nearest(expected, got, [fusing])
             if self._comparer.same(expected, got):
                 break
         return expected

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache, cached_property
 
 from softfloat.codegen.ir.source import Source
@@ -30,8 +30,8 @@ class Oracle:
         self.run: Callable[[Source], Snapshot] = cache(
             lambda kernel: runner.run(kernel, workload.launch).snapshot
         )
-        self._forms = cache(self._make_forms)
-        self.kernel = self._forms(workload.module)[0]
+        self._form = cache(self._make_form)
+        self.kernel = self._form(workload.module, workload.fmuladd == SPLIT)
         self.expected = self.run(self.kernel)
 
     def census(self) -> Census:
@@ -39,9 +39,17 @@ class Oracle:
         inputs, comparer = self.workload.launch.inputs, self.workload.comparer
         return Census.total(comparer.census(i, inputs[i], self.expected[i]) for i in inputs)
 
-    def fusings(self, module: ModelledKernel) -> list[Snapshot]:
-        """Returns the buffers if the device fuses every muladd and, if it may, if it fuses none."""
-        return [self.run(kernel) for kernel in self._forms(module)]
+    def fusings(self, module: ModelledKernel) -> Iterator[Snapshot]:
+        """Yields the buffers if the device fuses every muladd and, if it may, if it fuses none."""
+        yield self.run(self._form(module, self.workload.fmuladd == SPLIT))
+        if self.workload.fusable(module):
+            yield self.run(self._form(module, True))
+
+    def plain_fusings(self) -> Iterator[Snapshot]:
+        """Yields the `fusings` of the kernel, and then those of its contractions."""
+        yield from self.fusings(self.workload.module)
+        for contraction in self.contractions:
+            yield from self.fusings(contraction.module)
 
     def gives(self, got: Snapshot) -> bool:
         """Tells whether those are the model's buffers, with every muladd fused or with none."""
@@ -74,9 +82,9 @@ class Oracle:
     def tracer(self) -> Tracer:
         return Tracer(self.workload, self.most_fused, self.runner)
 
-    def _make_forms(self, module: ModelledKernel) -> list[Source]:
-        """Returns the kernels that give `fusings`."""
-        if self.workload.fmuladd == SPLIT:
-            return [module.modelled(module.muladds)]
-        fusable = self.workload.fusable(module)
-        return [module.modelled(), module.modelled(fusable)] if fusable else [module.modelled()]
+    def _make_form(self, module: ModelledKernel, is_split: bool) -> Source:
+        """Returns the kernel with every muladd fused, or else with as few as may be."""
+        unfused = (
+            module.muladds if self.workload.fmuladd == SPLIT else self.workload.fusable(module)
+        )
+        return module.modelled(unfused if is_split else ())

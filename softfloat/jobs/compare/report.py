@@ -19,8 +19,9 @@ from softfloat.spec import literals
 from softfloat.spec.formats import Array, Float
 from softfloat.tolerance.numbers import signed_ulps
 
+UNKNOWN_GROUP = "with the local size, which the driver chose and did not tell"
 _WITNESS = ("allowed", "operands", "expected", "got", "ulps", "cause")
-_UNSEEN = "{0.operation} is right when it is traced, but the device matches only with it replaced"
+_UNSEEN = "no trace shows {0.operation} at fault, but the device matches only with it replaced"
 _BRIEF = 200e-6  # seconds; the launch itself may be most of a time below this
 _WITNESSES_SHOWN = 12  # in text; further sites get one line each
 
@@ -139,6 +140,8 @@ class Comparison(Printed):
         """Says why the kernel and its arguments can give no verdict, or returns None."""
         if self.refusal:
             return self.refusal
+        if self.varies == UNKNOWN_GROUP:
+            return f"the results may vary {self.varies}"
         if self.varies:
             return f"the results vary {self.varies}: look for a race or for atomics"
         if not (self.is_recorded or any(buffer.changed for buffer in self.buffers)):

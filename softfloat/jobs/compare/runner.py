@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 
@@ -21,6 +21,9 @@ from softfloat.jobs.trust import trust_of_device
 from softfloat.spec.formats import Array, Format
 from softfloat.spec.images import ImageLayout, Sampler
 from softfloat.spec.trust import Trust
+
+if TYPE_CHECKING:
+    from softfloat.devices.host import HostKernel
 
 
 class StoredBuffer(NamedTuple):
@@ -38,6 +41,7 @@ class Launch(NamedTuple):
     store: Store
     arguments: Sequence[StoredBuffer | Alias | Local | Sampler | bytes | None]
     grid: Grid
+    is_backwards: bool = False  # whether the last work-item runs first, as only the model's can
 
     @property
     def inputs(self) -> Snapshot:
@@ -139,6 +143,8 @@ def _run(device: str, kernel: Source, launch: Launch, guards: int) -> RunResult:
     loaded, store = cached_kernel(device, kernel), launch.store
     if (count := len(loaded.parameters)) != len(launch.arguments):
         raise SoftfloatError(f"as {device} compiles it, {kernel.name} takes {count} arguments")
+    if launch.is_backwards:
+        loaded = cast("HostKernel", loaded).backwards()
     arguments = [
         Memory(a.name, a.nbytes, store.chunks(a.contents), a.image)
         if isinstance(a, StoredBuffer)

@@ -215,7 +215,7 @@ def _decided(investigation: Investigation, observed: Observation) -> Observation
 def _saved(oracle: Oracle, path: PathLike) -> NotSaved | None:
     """Saves the inputs and the expected buffers. An error is returned, so that the work goes on."""
     try:
-        offline.save(oracle.workload, oracle.fusings(oracle.workload.module), path)
+        offline.save(oracle.workload, list(oracle.fusings(oracle.workload.module)), path)
     except SoftfloatError as error:
         return NotSaved(str(error))
     return None

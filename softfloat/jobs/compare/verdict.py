@@ -95,10 +95,11 @@ class Investigation:
     def _traced(self, device: KernelRunner) -> KernelTrace:
         try:
             return self.oracle.tracer.of_device(device)
-        except Unsupported:
+        except SoftfloatError as error:
             if self.oracle.workload.as_run.form != "cl":
                 raise
-        self.conclusion.notes.append("The device takes no IR, so its sites ran in a kernel apart")
+            failure = "takes no IR" if isinstance(error, Unsupported) else "fails on the trace"
+        self.conclusion.notes.append(f"The device {failure}, so its sites ran in a kernel apart")
         return probed_trace(self.oracle, device)
 
     def _take_choices_from_trace(self) -> None:

@@ -44,7 +44,7 @@ class Workload:
     ) -> None:
         matching, rewrite = settings.matching, settings.rewrite
         self.inputs, self.matching, self.rewrite = inputs, matching, rewrite
-        self.module, self._lacking = module, view.lacks
+        self.module, self._lacking, self.advises = module, view.lacks, settings.advises
         self.source = source = replace(module.source, entry=module.entry.name)
         self.names = [label(*pair) for pair in enumerate(module.entry.parameters)]
         require_no_sub_groups(module)
@@ -85,7 +85,8 @@ class Workload:
 
     def bind(self, taming: int = 0) -> None:
         """Makes the arguments, with generated floats as `TAMINGS[taming]` says."""
-        entry, inputs, (store, _, grid) = self.module.entry, self.inputs, self.launch
+        entry, inputs = self.module.entry, self.inputs
+        store, grid = self.launch.store, self.launch.grid
         self.taming = taming
         self.values = bind(
             inputs.arguments, entry.parameters, entry.name, grid.global_size, inputs.seed, taming
