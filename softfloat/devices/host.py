@@ -8,9 +8,10 @@ import math
 import mmap
 import os
 import platform
+import threading
 import time
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 
 import llvmlite.binding as llvm
 import numpy as np
@@ -90,7 +91,6 @@ class HostKernel(LoadedKernel):
         self.required_group = entry.required_group
         checks = Checks(entry.module, entry.name, kernel.name)
         self._errors, self._has_barriers = checks.errors, checks.has_barriers
-        self._stacks: list[HostBuffer] = []
         ignored = list(syntax.RELAXATIONS if is_model else ()) + ["noalias"] * may_alias
         if checks.errors:
             entry.verified = llvm_tools.parse(checks.text(), kernel.name)
@@ -133,11 +133,16 @@ class HostKernel(LoadedKernel):
         return time.perf_counter() - start
 
     def _coroutines(self, count: int) -> Array:
-        """Returns the states of that many new coroutines. Their stacks serve later launches too."""
-        self._stacks += [HostBuffer(_STACK, 0) for _ in range(len(self._stacks), count)]
+        """Returns the states of that many new coroutines."""
         function = self._engine.get_function_address(host_driver.COROUTINE)
-        stacks = [stack.address for stack in self._stacks[:count]]
+        stacks = [_stack(threading.get_ident(), number).address for number in range(count)]
         return host_driver.new_coroutines(function, stacks, _STACK)
+
+
+@cache
+def _stack(thread: int, number: int) -> HostBuffer:
+    """Returns a work-item's stack. Kernels share them, since a process may have few mappings."""
+    return HostBuffer(_STACK, 0)
 
 
 def _keep_bodies_apart(entry: Entry) -> bool:
