@@ -32,6 +32,7 @@ from softfloat.jobs.compare.records import (
     from_words,
     to_words,
 )
+from softfloat.jobs.compare.unset_lanes import with_zeros_in_unset_lanes
 
 HEADER_WORDS = 4  # the first workgroup to run, how many, the rows for records, and one to spare
 _BODY = "softfloat.body"
@@ -87,7 +88,8 @@ class Instrumenter:
             if key not in hooks:
                 hooks[key] = self._hook(site, f"softfloat.hook.{len(hooks)}", is_steered)
             changes[site.found.statement] = self._hooked(site, hooks[key])
-        module = self.module.replaced(changes).renamed({f"@{self.entry}": f"@{_BODY}"})
+        module = with_zeros_in_unset_lanes(self.module.replaced(changes))
+        module = module.renamed({f"@{self.entry}": f"@{_BODY}"})
         module = module.respelled(self._without_kernels, KERNEL_CONVENTIONS).without(_PURITY)
         return str(module.extended([*hooks.values(), self._wrapper(is_windowed)]))
 
