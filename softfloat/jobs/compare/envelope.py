@@ -35,6 +35,7 @@ _CLOSE_ULPS = 256  # a small error may take a number this close across a compari
 _LINEAR_BITS = 8  # a value that keeps fewer of its bits may be chaotic, so the runs do not bound it
 _UPWARD_SHARES = (0.0, 1.0, 0.5, 0.5, 0.5, 0.5)  # of the results that each run moves up, not down
 _LOST_SHARE = 0.25  # of the results that a run makes infinite or NaNs, among those that may be
+_NEIGHBOUR_SHARE = 0.75  # of the reads of images that a run gives another allowed colour
 
 
 class Width(Enum):
@@ -78,10 +79,12 @@ def outside_envelope(oracle: Oracle, expected: Snapshot, got: Snapshot, width: W
                 )
                 is_lost = may_be_lost & (random.random(own.shape) < _LOST_SHARE)
                 moved = np.where(is_lost, random.choice(lost, own.shape), moved)
-            if isinstance(access := executions.site.computation, ImageAccess) and not (
-                access.writes or isinstance(fmt, Float)
-            ):  # another texel's integer is not merely one more or less
-                moved = access.each(executions.operands, lambda x: x.neighbour(random), dtype="u4")
+            access = executions.site.computation
+            if isinstance(access, ImageAccess) and width is Width.ANY and not access.writes:
+                # Another texel or blend lies on either side, and may turn a comparison.
+                other = access.each(executions.operands, lambda x: x.neighbour(random), dtype="u4")
+                is_taken = (other != own) & (random.random((len(own), 1)) < _NEIGHBOUR_SHARE)
+                moved = np.where(is_taken, other, moved if isinstance(fmt, Float) else own)
             shifts.append(moved - own)
         return Order.SHIFT, shifts
 

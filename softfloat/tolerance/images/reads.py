@@ -52,7 +52,8 @@ class Reads(Accesses):
 
     def is_accurate(self, got: Array, rules: DeviceRules) -> Array:
         if self._is_linear:
-            return self._is_blend(got)
+            (low, high), given = self._blend_bounds, values(F32, got)
+            return np.logical_and(low <= given, given <= high)
         if self.is_exact:
             return self._is_texel(self.expected, got, rules)
         return self._is_any_texel([x for x, _ in self._nearby()], got, rules)
@@ -83,7 +84,10 @@ class Reads(Accesses):
         return np.where(is_free, np.inf, _MARGIN * _EMBEDDED_CONVERSION_ULPS * is_inexact)
 
     def neighbour(self, random: np.random.Generator) -> Array:
-        """Returns colours that a read with allowed coordinates may give."""
+        """Returns colours that a read may give. Those of a filter are at the ends of its bound."""
+        if self._is_linear:
+            low, high = (x.astype(np.float32).view(np.uint32) for x in self._blend_bounds)
+            return np.where(random.random(low.shape) < 0.5, low, high)
         colours = np.stack([x for x, _ in self._nearby()])
         chosen: Array = colours[
             random.integers(len(colours), size=colours.shape[1]), np.arange(colours.shape[1])
@@ -105,17 +109,16 @@ class Reads(Accesses):
         fits = np.stack([self._is_texel(texel, got, rules) for texel in texels])
         return np.asarray(fits.all(axis=2, keepdims=True).any(axis=0))
 
-    def _is_blend(self, got: Array) -> Array:
-        """Marks the lanes that the filter gives at some allowed coordinates, or nearly."""
+    @property
+    def _blend_bounds(self) -> tuple[Array, Array]:
+        """Returns the least and the most that the filter may give, at any allowed coordinates."""
         blends = [values(F32, colours) for colours, _ in self._nearby()]
         nearest, centre, reach = self._sampler & ~LINEAR_BIT, self._in_texels(), 0.5 + self._slack()
         blended = self._at(nearest, [centre - reach, centre, centre + reach])
         largest = reduce(np.fmax, (np.abs(values(F32, colours)) for colours, _ in blended))
         least = 1 / self._type.scale if self._type.scale else np.finfo(self._type.dtype).tiny
-        room, given = FILTER_SHARE * largest + float(least), values(F32, got)
-        low, high = reduce(np.minimum, blends) - room, reduce(np.maximum, blends) + room
-        is_within: Array = (low <= given) & (given <= high)
-        return is_within
+        room = FILTER_SHARE * largest + float(least)
+        return reduce(np.minimum, blends) - room, reduce(np.maximum, blends) + room
 
     def _nearby(self) -> Iterator[tuple[Array, Array]]:
         """Yields the model's reads at the extremes of the coordinates that a device may use."""
