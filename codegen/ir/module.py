@@ -7,6 +7,7 @@ never changed: each edit gives a new one, which shares the statements that stay.
 from __future__ import annotations
 
 import gc
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -22,6 +23,7 @@ from softfloat.codegen.ir.types import Value
 KERNEL_CONVENTIONS = frozenset({"spir_kernel", "ptx_kernel", "amdgpu_kernel"})
 _BEFORE_ATTRIBUTES = ("unnamed_addr", "local_unnamed_addr", "addrspace")
 T = TypeVar("T")
+_NODE = re.compile(r"!\d+")  # of metadata
 
 
 @dataclass(eq=False)
@@ -134,6 +136,23 @@ class Module:
             return (use[1:] for use in uses if use[0] == "@")
 
         return reachable(used_by, entry)
+
+    def reduced_to(self, entry: str) -> Module:
+        """Returns the module without the functions and the metadata that only other entries use."""
+        others = (s for name, s in self.named.items() if not _NODE.fullmatch(name))
+        roots = (use[1:] for s in others if "@" in s.rest for use in s.uses if use[0] == "@")
+        kept = set[str]().union(*map(self.reached, {entry, *roots}))
+        unused = {f.header for name, f in self.defined.items() if name not in kept}
+        statements, rest = [], iter(self.statements)
+        for statement in rest:
+            if statement in unused:
+                next(s for s in rest if s.opcode == "}")
+            else:
+                statements.append(statement)
+        nodes = {s.name: s.rest for s in statements if _NODE.fullmatch(s.name)}
+        attached = _NODE.findall(" ".join(s.rest for s in statements if s.name not in nodes))
+        used = reachable(lambda node: _NODE.findall(nodes.get(node, "")), *attached)
+        return Module([s for s in statements if s.name in used or s.name not in nodes])
 
     def replaced(self, changes: Mapping[Statement, Iterable[Statement]]) -> Module:
         """Returns the module with any number of statements in the place of each key."""

@@ -94,7 +94,9 @@ class Launcher:
                 self.buffers[position] = self._arguments[position] = buffer
         for position, alias in enumerate(arguments):
             if isinstance(alias, Alias):
-                self._arguments[position] = Tail(self.buffers[alias.position], alias.offset)
+                owner = self.buffers[alias.position]
+                is_image = isinstance(owner, ImageBuffer)  # which only the host and the model share
+                self._arguments[position] = owner if is_image else Tail(owner, alias.offset)
 
     def run(
         self, global_size: Sizes, local_size: Sizes | None = None, offset: Sizes | None = None

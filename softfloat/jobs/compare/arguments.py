@@ -33,6 +33,7 @@ class Contents(NamedTuple):
     array: Array
     element: DType  # whose fields are the numbers, without the padding
     image: ImageLayout | None = None  # if the array is an image's texels
+    copy_of: int | None = None  # the position of the parameter that was given the same image
 
 
 Value = Contents | Alias | Local | Sampler | bytes | None

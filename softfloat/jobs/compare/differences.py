@@ -159,7 +159,7 @@ class Comparer:
 
     def measure(self, position: int, expected: str, got: str, show: int = 0) -> Difference:
         """Sums up how one buffer differs, and lists its first `show` mismatches."""
-        array, element, _ = self.buffers[position]
+        array, element, *_ = self.buffers[position]
         found = Difference(array.nbytes // element.itemsize * len(fields(element)))
         for offsets, grades in self._graded(position, expected, got):
             fmt, errors, wrong = grades.format, grades.ulps(), np.flatnonzero(grades.wrong)

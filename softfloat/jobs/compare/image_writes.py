@@ -44,7 +44,7 @@ class StoredColours:
         for batch in self._batches(records):
             self._is_right[batch.position][batch.texels[batch.fits]] = True
 
-    def filled_in(self, records: Array) -> Array:
+    def filled_in(self, records: Array, may_blame: bool) -> Array:
         """Returns the records with the stored colour as the result of each write that shows."""
         batches, records = list(self._batches(records)), records.copy()
         last = {i: np.full(len(is_right), -1) for i, is_right in self._is_right.items()}
@@ -52,7 +52,7 @@ class StoredColours:
             np.maximum.at(last[batch.position], batch.texels, batch.rows)
         for site, rows, position, texels, stored, fits in batches:
             is_blamed = ~self._is_right[position][texels] & (last[position][texels] == rows)
-            shows = fits | is_blamed
+            shows = fits | (is_blamed & may_blame)
             records[rows[shows], site.first_output : site.width] = stored[shows]
         return records
 

@@ -7,11 +7,12 @@ from itertools import product
 import numpy as np
 
 from softfloat.codegen.ir.source import Source
-from softfloat.devices.base import Local
+from softfloat.devices.base import Alias, Local
 from softfloat.devices.grid import Grid
 from softfloat.devices.guards import HUGE, HUGE_NEGATIVE, TINY, StrayWrite
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.compare.local_bounds import ALARM, with_local_bounds
+from softfloat.jobs.compare.refusals import NoVerdict
 from softfloat.jobs.compare.report import UNKNOWN_GROUP
 from softfloat.jobs.compare.runner import KernelRunner, Launch, RunResult, StoredBuffer
 from softfloat.jobs.compare.store import Snapshot
@@ -51,7 +52,7 @@ def variation_of_model(
     """Returns how the model's results vary, or None if they do not.
 
     It runs the work-items backwards, and puts other guard words around the buffers. It refuses a
-    kernel whose results depend on those words.
+    kernel whose results depend on those words, or on its own writes to an image that it reads.
     """
     forwards, same = workload.launch, workload.comparer.same
     backwards = forwards._replace(is_backwards=True)
@@ -69,7 +70,25 @@ def variation_of_model(
                 "there. A buffer may be too small for this range"
             )
         return "with the order of the work-items"
+    _require_no_reading_back(workload, model, kernel, expected)
     return None
+
+
+def _require_no_reading_back(
+    workload: Workload, model: KernelRunner, kernel: Source, expected: Snapshot
+) -> None:
+    """Refuses a kernel whose results change if an image that it takes twice is truly shared."""
+    launch, names = workload.launch, workload.names
+    for copy, owner in workload.copied_images.items():
+        arguments = [Alias(owner) if i == copy else x for i, x in enumerate(launch.arguments)]
+        shared = (launch._replace(arguments=arguments, is_backwards=x) for x in (False, True))
+        runs = (model.run(kernel, either) for either in shared)
+        is_written = expected[owner] != launch.inputs[owner]
+        if is_written and not all(workload.comparer.same(expected, x.snapshot) for x in runs):
+            raise NoVerdict(
+                f"{names[copy]} and {names[owner]} are one image, and the kernel reads texels that "
+                "it has written, which OpenCL leaves undefined"
+            )
 
 
 def variation_on_device(

@@ -43,7 +43,7 @@ def save(workload: Workload, expected: Sequence[Snapshot], path: PathLike) -> No
             array = typed(np.frombuffer(value, np.uint8), parameter.dtype)
         arrays[key] = array
     formats = buffer_files.saved_names(buffer_files.FORMAT, names)
-    for i, (_, _, image) in workload.comparer.buffers.items():
+    for i, (_, _, image, _) in workload.comparer.buffers.items():
         arrays |= {formats[i]: np.array(format_word(image))} if image else {}
     prefixes = (buffer_files.EXPECTED, buffer_files.UNFUSED)
     for prefix, before, after in zip(prefixes, [launch.inputs, *expected], expected, strict=False):

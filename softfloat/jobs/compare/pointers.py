@@ -13,6 +13,7 @@ from softfloat.errors import SoftfloatError
 from softfloat.jobs.compare.arguments import Contents, Value, has_floats, label
 from softfloat.jobs.compare.layouts import DType, holds
 from softfloat.jobs.compare.refusals import NoVerdict
+from softfloat.reports.wording import listed
 
 POINTER = re.compile(r"null|same:(?P<name>[^:]+)(?::(?P<offset>\d{1,12}))?")
 
@@ -42,7 +43,10 @@ def with_aliases(values: Sequence[Value], parameters: Sequence[Parameter]) -> li
         if not isinstance(owner, Contents):
             raise SoftfloatError(f"{points} into {name}, which has no buffer of its own")
         if owner.image or parameter.kind == IMAGE:
-            checked[position] = _same_image(owner, parameters[alias.position], parameter, points)
+            if parameter.type != parameters[alias.position].type:
+                raise SoftfloatError(f"{points} to {name}, which has another type")
+            if alias.offset:
+                raise SoftfloatError(f"{points} into the image {name}, which takes no offset")
             continue
         if alias.offset >= owner.array.nbytes:
             raise SoftfloatError(f"{points} past the {owner.array.nbytes:,} bytes of {name}")
@@ -52,19 +56,31 @@ def with_aliases(values: Sequence[Value], parameters: Sequence[Parameter]) -> li
         if seen is not None and not _is_like(seen, owner.element, alias.offset):
             width = next(n for n in (4, 2, 1) if owner.array.nbytes % n == 0)
             checked[alias.position] = owner._replace(element=np.dtype(f"u{width}"))
-    return checked
+    return _with_copied_images(checked, parameters)
 
 
-def _same_image(image: Contents, first: Parameter, second: Parameter, points: str) -> Contents:
-    """Returns a copy of an image that is passed twice, which serves if neither is written."""
-    if first.type != second.type:
-        raise SoftfloatError(f"{points} to {first.name}, which has another type")
-    if {first.access, second.access} != {"read_only"}:
-        raise NoVerdict(
-            f"{first.name} and {second.name} are one image, which the kernel may write, "
-            "and OpenCL does not say what the other parameter then sees"
-        )
-    return image
+def _with_copied_images(values: Sequence[Value], parameters: Sequence[Parameter]) -> list[Value]:
+    """Gives an image that is passed twice to the parameter that writes it, and copies to the rest.
+
+    The copies serve unless the kernel reads what it wrote, which `kernel_checks` looks for.
+    """
+    copied = list(values)
+    for first, image in enumerate(values):
+        if not (isinstance(image, Contents) and image.image):
+            continue
+        sharers = [first, *(i for i, x in enumerate(values) if _is_alias_of(x, first))]
+        writers = [i for i in sharers if parameters[i].access != "read_only"]
+        if len(writers) > 1:
+            names = listed([label(i, parameters[i]) for i in writers])
+            raise NoVerdict(f"{names} are one image, and OpenCL does not order their writes")
+        owner = writers[0] if writers else first
+        for i in sharers:
+            copied[i] = image if i == owner else image._replace(copy_of=owner)
+    return copied
+
+
+def _is_alias_of(value: Value, position: int) -> bool:
+    return isinstance(value, Alias) and value.position == position
 
 
 def _alignment(element: DType) -> int:

@@ -15,9 +15,11 @@ from softfloat.codegen.ir.options import OptionKind, without_kinds
 from softfloat.codegen.ir.source import Source
 from softfloat.codegen.ir.types import Type
 from softfloat.devices.grid import Grid
+from softfloat.jobs.compare.image_probe import ImageReads
 from softfloat.jobs.compare.oracle import Oracle
 from softfloat.jobs.compare.records import TracedSite
 from softfloat.jobs.compare.runner import KernelRunner, Launch, StoredBuffer
+from softfloat.jobs.compare.store import Snapshot
 from softfloat.jobs.compare.traces import KernelTrace
 from softfloat.spec.formats import Array, Float, Format
 
@@ -25,19 +27,24 @@ _MOST_ROUNDS = 32  # each follows one more inexact operation along a chain of th
 _OPERATORS = {"fadd": "x0 + x1", "fsub": "x0 - x1", "fmul": "x0 * x1", "fdiv": "x0 / x1"}
 
 
-def probed_trace(oracle: Oracle, device: KernelRunner) -> KernelTrace:
-    """Returns the model's trace with the device's results. It is complete if it has settled."""
+def probed_trace(oracle: Oracle, device: KernelRunner, got: Snapshot) -> KernelTrace:
+    """Returns the model's trace with the device's results. It is complete if it has settled.
+
+    What a write to an image stored is taken from the buffers that were `got`.
+    """
     tracer, source = oracle.tracer, oracle.workload.source
     options = tuple(without_kinds(source.options, OptionKind.PREPROCESSOR))
     trace, store = tracer.of_model, oracle.workload.launch.store
     # An operand that is a literal stays one, since a compiler may then divide in another way.
     examples = {each.number: each.records[0] for each in tracer.executions(trace)}
     cases = "".join(_case(tracer.sites[number], record) for number, record in examples.items())
-    kernel = partial(_kernel, cases, replace(source, entry=None, options=options))
+    reads = ImageReads(tracer, oracle.workload.launch)
+    source = replace(source, entry=None, options=options)
+    kernel = partial(_kernel, reads.parameters, cases + reads.cases, source)
 
     def on_device(records: Array) -> Array:
         buffer = StoredBuffer("the records", records.nbytes, store.put_array(records))
-        launch = Launch(store, [buffer], Grid.of(len(records)))
+        launch = Launch(store, [buffer, *reads.arguments], Grid.of(len(records)))
         filled = device.run(kernel(records.shape[1]), launch).snapshot[0]
         return store.words(filled).reshape(records.shape)
 
@@ -47,14 +54,15 @@ def probed_trace(oracle: Oracle, device: KernelRunner) -> KernelTrace:
         probed = tracer.with_records(trace, on_device)
         trace = tracer.replayed(probed, keeps_logs=True)
         if tracer.have_same_records(trace, probed):
-            return trace
+            stored = tracer.with_stored_colours(trace, got)
+            return trace if stored is trace else tracer.replayed(stored, keeps_logs=True)
     return probed._replace(is_complete=False)
 
 
-def _kernel(cases: str, source: Source, width: int) -> Source:
+def _kernel(parameters: str, cases: str, source: Source, width: int) -> Source:
     """Returns the kernel in which each work-item computes the result in one record."""
     text = (
-        "kernel void probe(global uint *records) {\n"
+        f"kernel void probe(global uint *records{parameters}) {{\n"
         f"global uint *word = records + get_global_id(0) * {width};\n"
         f"switch (word[0]) {{\n{cases}}}\n}}\n"
     )

@@ -122,18 +122,21 @@ class Tracer:
         """Traces the kernel on a device."""
         replaced, fmuladd = self._workload.replaced, self._workload.fmuladd
         trace = self._trace(device, lambda text: self.module.rewritten(text, replaced, fmuladd))
-        return self._with_stored_colours(trace)
+        return self.with_stored_colours(trace)
 
-    def _with_stored_colours(self, trace: KernelTrace) -> KernelTrace:
-        """Completes the records of writes to images, unless a write may have gone unrecorded."""
+    def with_stored_colours(self, trace: KernelTrace, other: Snapshot | None = None) -> KernelTrace:
+        """Completes the records of writes to images, unless a write may have gone unrecorded.
+
+        The images of an `other` run may come of other colours, so only the texels that fit count.
+        """
         buffers = self._workload.comparer.buffers
-        images = {i: name for i, name in trace.snapshot.items() if buffers[i].image}
+        images = {i: name for i, name in (other or trace.snapshot).items() if buffers[i].image}
         colours = StoredColours(self.sites.values(), self.rules, self._workload.arrays(images))
         if not colours.sites or trace.most > trace.rows:
             return trace
         for log in trace.logs:
             colours.note(self._records(log, trace.rows))
-        return self.with_records(trace, colours.filled_in)
+        return self.with_records(trace, partial(colours.filled_in, may_blame=not other))
 
     def of_other_model(self, other: ModelledKernel, fmuladd: str) -> KernelTrace:
         """Traces the kernel with another model's arithmetic, as if that were a device."""

@@ -13,6 +13,7 @@ from functools import cache, cached_property
 
 from softfloat.checker.causes import NAN_BITS
 from softfloat.checker.flushing import FLUSHED
+from softfloat.codegen.rewriter import Site
 from softfloat.devices.base import Unsupported
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.compare.causes import FLUSHING, fitting_cause
@@ -73,6 +74,7 @@ class Investigation:
             or self._if_too_large()
             or self._if_fused_without_permission()
             or self._if_a_site_is_wrong()
+            or self._if_rearranged()
             or self._if_a_cause_fits()
             or self._by_distance()
         )
@@ -100,7 +102,7 @@ class Investigation:
                 raise
             failure = "takes no IR" if isinstance(error, Unsupported) else "fails on the trace"
         self.conclusion.notes.append(f"The device {failure}, so its sites ran in a kernel apart")
-        return probed_trace(self.oracle, device)
+        return probed_trace(self.oracle, device, self.got)
 
     def _take_choices_from_trace(self) -> None:
         if not (evidence := self.evidence):
@@ -238,7 +240,7 @@ class Investigation:
         tracer, evidence = self.oracle.tracer, self.evidence
         if not tracer.can_steer:
             return _TOO_LARGE
-        if blind := [site for site in tracer.untraced if site in tracer.module.unmodelled]:
+        if blind := self._blind_sites:
             return Ruling(None, f"{blind[0].what}, at line {blind[0].line}, cannot be judged")
         trace = evidence.trace if evidence and evidence.trace.is_complete else None
 
@@ -249,22 +251,34 @@ class Investigation:
                 reason = f"no operation accounts for the buffers, so {CHANGED_BY_COMPILER}"
                 return Ruling(WRONG, reason, CHANGED_BY_COMPILER)
             return Ruling(WRONG, f"no error that OpenCL allows could give {counted(far, 'value')}")
-        if trace and not is_known and self._was_rearranged(trace):
-            return Ruling(ALLOWED, "the compiler rearranged the arithmetic, as it is permitted to")
         return Ruling(
             None, "errors or choices that OpenCL allows may give these values, or may not"
         )
 
-    def _was_rearranged(self, trace: KernelTrace) -> bool:
-        """Tells whether fast maths, which tracing hinders, is all that keeps a replay from `got`.
+    def _if_rearranged(self) -> Ruling | None:
+        """Gives a verdict if fast maths, which tracing hinders, alone keeps a replay from `got`.
 
         The traced kernel must be right, and the one as given no further off than roundings take it.
         """
-        return (
-            bool(self.oracle.tracer.permissions)
-            and self._comparer.same(self.replayed(frozenset()), trace.snapshot)
+        tracer, same = self.oracle.tracer, self._comparer.same
+        if not (self.evidence and tracer.permissions and tracer.can_steer):
+            return None
+        trace = self.evidence.trace
+        was_rearranged = (
+            trace.is_complete
+            and not self._blind_sites
+            and not same(trace.snapshot, self.got)
+            and same(self.replayed(frozenset()), trace.snapshot)
             and self._outside(Width.BOUNDED, self._with_traced()) == 0
         )
+        reason = "the compiler rearranged the arithmetic, as it is permitted to"
+        return Ruling(ALLOWED, reason) if was_rearranged else None
+
+    @property
+    def _blind_sites(self) -> list[Site]:
+        """Returns the sites that neither the model nor a trace covers."""
+        tracer = self.oracle.tracer
+        return [site for site in tracer.untraced if site in tracer.module.unmodelled]
 
     def _outside(self, width: Width, expected: Snapshot | None = None) -> int | None:
         expected = expected or self.conclusion.expected

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+from softfloat.codegen.ir.module import Module
 from softfloat.codegen.ir.source import Source
 from softfloat.codegen.rewriter import Site
 from softfloat.codegen.rewriter.modes import modes_of
@@ -83,6 +84,12 @@ class Workload:
         is_whole = len(self.replaced) == len(self.module.sites) and not self.module.unmodelled
         return is_whole and self.rewrite.trust is not None
 
+    @property
+    def copied_images(self) -> dict[int, int]:
+        """Maps the position of each copy of an image that was passed twice to its owner's."""
+        buffers = self.comparer.buffers
+        return {i: x.copy_of for i, x in buffers.items() if x.copy_of is not None}
+
     def bind(self, taming: int = 0) -> None:
         """Makes the arguments, with generated floats as `TAMINGS[taming]` says."""
         entry, inputs = self.module.entry, self.inputs
@@ -93,7 +100,7 @@ class Workload:
         )
         buffers = {i: value for i, value in enumerate(self.values) if isinstance(value, Contents)}
         stored: list[Any] = list(self.values)
-        for i, (array, _, image) in buffers.items():
+        for i, (array, _, image, _) in buffers.items():
             stored[i] = StoredBuffer(self.names[i], array.nbytes, store.put_array(array), image)
         self.launch = Launch(store, stored, grid)
         nan_bits = self.matching.nan_bits or self.is_wholly_trusted
@@ -132,6 +139,12 @@ def modelled_kernel(source: Source, view: DeviceView, settings: Settings) -> Mod
     """Finds the sites of a kernel, given the view that a device has of its whole program."""
     arithmetic = BodyOptions(settings.matching.profile, settings.matching.ftz)
     kernel = replace(view.kernel, entry=source.entry)
+    # Each form of the kernel costs as much as its whole program. Only a rewrite that is offered,
+    # or one that names sites, needs the numbers that they have there.
+    if source.form == "cl" and not (settings.advises or settings.rewrite.only):
+        program = Module.parse(kernel.as_ir())
+        if source.entry and source.entry in program.defined:
+            kernel = kernel.with_ir(str(program.reduced_to(source.entry)))
     return ModelledKernel(kernel, arithmetic, source, _types_to_remove(view, settings.rewrite))
 
 

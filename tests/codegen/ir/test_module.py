@@ -152,3 +152,16 @@ def test_the_builders_loops_and_conditions():
         builder.store(builder.binary("add", builder.load(INT, total), i), total)
     callee = builder.define("f", Value(INT, builder.load(INT, total).name))
     assert called(Module.parse("").extended([callee]), [ctypes.c_int] * 2, 8) == 1 + 3 + 5 + 7
+
+
+def test_a_module_is_reduced_to_what_one_entry_uses():
+    module = Module.parse(
+        "@table = constant ptr @listed\n"
+        "define void @listed() {\n  ret void\n}\n"
+        "define void @shared() {\n  ret void, !note !1\n}\n"
+        "define void @first() {\n  call void @shared()\n  ret void\n}\n"
+        "define void @second() !note !2 {\n  call void @shared()\n  ret void\n}\n"
+        "!0 = !{}\n!1 = !{!0}\n!2 = !{!0, !1}\n"
+    ).reduced_to("first")
+    llvm.parse_assembly(str(module)).verify()
+    assert [*module.defined, *module.named] == ["listed", "shared", "first", "@table", "!0", "!1"]

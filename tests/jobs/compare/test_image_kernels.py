@@ -1,14 +1,17 @@
 """Kernels with images and samplers, from their arguments to their verdicts."""
 
+import sys
+
 import numpy as np
 import pytest
 
 from oracles.tools import require_tools
-from softfloat import Image, Sampler, SoftfloatError, compare
-from softfloat.devices.base import MODEL
+from softfloat import Image, Sampler, SoftfloatError, compare, record
+from softfloat.devices.base import MODEL, Unsupported
 from softfloat.devices.parameters import IMAGE, SAMPLER, Parameter
 from softfloat.jobs.compare.binding import bind
 from softfloat.jobs.compare.runner import KernelRunner
+from softfloat.jobs.compare.traces import Tracer
 from tests.support import require_device
 
 SOURCE = """constant sampler_t border = CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST;
@@ -107,3 +110,84 @@ def test_the_format_follows_from_the_argument_and_the_kernel(given, suffix, layo
 def test_bad_arguments(kind, given, message):
     with pytest.raises(SoftfloatError, match=message):
         bind([given], [Parameter(kind, "image2d_t")], "k", 4, 0)
+
+
+def test_a_device_that_takes_only_source_repeats_the_reads_apart(kernel, monkeypatch):
+    def refuse(*_):
+        raise Unsupported("it takes only source")
+
+    require_device("vulkan")
+    monkeypatch.setattr(Tracer, "of_device", refuse)
+    report = compare(kernel, ARGUMENTS, (16, 8), device="vulkan")
+    assert (report.verdict, report.sites[0].cause) == ("allowed", "inexact filter")
+
+
+def test_a_filter_may_turn_a_comparison_and_a_lane_may_be_unset(kernel):
+    require_device("vulkan")
+    kernel.write_text(
+        "kernel void k(read_only image3d_t a, sampler_t s, global int4 *out) {\n"
+        "  float4 place;\n"
+        "  place.xyz = get_global_id(0) * (float3)(0.0071f, 0.0033f, 0.0017f);\n"
+        "  out[get_global_id(0)] = read_imagef(a, s, place) > 0.25f;\n}"
+    )
+    arguments = ["image:unorm_int8:everyday:4x4x8", "linear", "zeros"]
+    traced = compare(kernel, arguments, 1024, device="vulkan")
+    dumped = compare(kernel, arguments, 1024, results={"out": traced.got[2]})
+    assert traced.mismatches and (traced.verdict, dumped.verdict) == ("allowed", None)
+
+
+APPLICATION = '''
+import numpy as np, pyopencl as cl
+context = cl.create_some_context(False)
+queue = cl.CommandQueue(context)
+program = cl.Program(context, """
+kernel void shift(read_only image2d_t in, write_only image2d_t out, sampler_t s, int by) {
+  int2 p = (int2)(get_global_id(0), get_global_id(1));
+  write_imagef(out, p, read_imagef(in, s, p - by) * 0.75f);
+}
+kernel void sum(read_only image1d_t a, read_only image3d_t b, read_only image3d_t c,
+                write_only image1d_t out, sampler_t s) {
+  int x = get_global_id(0);
+  write_imagef(out, x, read_imagef(a, s, x) + read_imagef(b, s, (int4)(x, 1, 2, 0))
+                       - read_imagef(c, s, (int4)(2, x, 1, 0)));
+}""").build()
+def image(*shape):
+    texels = np.random.default_rng(0).random((*shape[::-1], 4), "f4")
+    form = cl.ImageFormat(cl.channel_order.RGBA, cl.channel_type.FLOAT)
+    own = cl.ImageDescriptor()
+    own.image_type, own.shape = getattr(cl.mem_object_type, f"IMAGE{len(shape)}D"), shape
+    own.pitches, own.buffer = (0, 0), None
+    own.array_size = own.num_mip_levels = own.num_samples = 0
+    return cl.Image(context, cl.mem_flags.COPY_HOST_PTR, form, desc=own, hostbuf=texels)
+sampler = cl.Sampler(context, False, cl.addressing_mode.CLAMP, cl.filter_mode.NEAREST)
+line, other, flat, solid, shift = image(8), image(8), image(8, 4), image(5, 4, 3), program.shift
+for by in (0, 1):
+    shift(queue, (8, 4), None, flat, flat, sampler, np.int32(by))
+program.sum(queue, (8,), None, line, solid, solid, other, sampler)
+queue.finish()
+'''
+
+
+def test_recorded_images_may_be_passed_twice(tmp_path):
+    require_tools("clang-15")
+    require_device("opencl")
+    record([sys.executable, "-c", APPLICATION], tmp_path / "run")
+    in_place, shifted, summed = compare(tmp_path / "run").launches
+    assert (in_place.verdict, in_place.values) == ("identical", 128)
+    assert (summed.verdict, summed.values) == ("identical", 32)
+    assert shifted.verdict is None and "reads texels that it has written" in shifted.reason
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["zeros", "same:a", "zeros", "same:a"], "has another type"),
+        (["zeros", "same:a:16", "zeros", "zeros"], "takes no offset"),
+        (["zeros", "same:a", "same:a", "zeros"], "b, c are one image"),
+    ],
+)
+def test_images_that_cannot_be_one(words, message):
+    image = Parameter(IMAGE, "image2d_t", name="a", access="read_only")
+    written = [image._replace(name=name, access="write_only") for name in "bc"]
+    with pytest.raises(SoftfloatError, match=message):
+        bind(words, [image, *written, image._replace(type="image1d_t", name="d")], "k", 4, 0)

@@ -61,7 +61,9 @@ class RecordedResults(Dump):
         self.reader, self.twin, self._arguments = reader, twin, arguments
 
     def read(self, workload: Workload, expected: Snapshot) -> Snapshot:
-        return {i: workload.launch.store.put_array(self._arguments.after(i)) for i in expected}
+        store, copies = workload.launch.store, workload.copied_images  # a copy is never written
+        after = self._arguments.after
+        return {i: expected[i] if i in copies else store.put_array(after(i)) for i in expected}
 
 
 @cache
