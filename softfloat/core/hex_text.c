@@ -6,6 +6,7 @@
 #define EACH_BYTE(value) (0x0101010101010101u * (value))
 
 enum { RUN_BYTES = 1 << 14, SHORT_RUN = 8 }; /* a run of lines stays in cache for all its columns */
+enum { LONGEST_COMMENT = 1 << 10 };
 
 static uint64_t first_byte_highest(uint64_t bytes) {
     return __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? __builtin_bswap64(bytes) : bytes;
@@ -86,6 +87,13 @@ static uint32_t eight_digits_value(uint64_t bytes) {
 static int is_delimiter(char c) { return c == '\t' || c == ',' || c == ';'; }
 static int is_separator(char c) { return c == ' ' || is_delimiter(c); }
 
+/* Skips a comment, if one starts here. It stops early in any that the caller might refuse. */
+static const char *past_comment(const char *at) {
+    if (at[0] != '#' && (at[0] != '/' || at[1] != '/')) return at;
+    for (int left = LONGEST_COMMENT; left && *at && *at != '\r' && *at != '\n'; left--) at++;
+    return at;
+}
+
 /* Where a field's digits start in the text, and how many they are. */
 struct field {
     const char *start;
@@ -118,6 +126,8 @@ static const char *read_line(const char *at, const char *end, void *const *colum
         put(columns[k], row, sizes[k], value);
         fields[k] = (struct field){start, at - start};
     }
+    while (is_separator(*at)) at++;
+    at = past_comment(at);
     while (is_separator(*at) || *at == '\r') at++;
     return *at == '\n' ? at + 1 : NULL;
 }

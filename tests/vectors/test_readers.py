@@ -328,10 +328,11 @@ PIECES = [
         st.tuples(st.integers(0, 200), st.integers(0, 3), st.sampled_from(PIECES)), max_size=3
     ),
     word=st.sampled_from(["add_sat.u8", "add_sat.u32", "add_sat.u64"]),
+    ending=st.sampled_from([b"\n", b" # at 10 ns\n", b"//0x1\r\n"]),
 )
-def test_the_c_reader_and_the_python_one_agree(noise, word):
+def test_the_c_reader_and_the_python_one_agree(noise, word, ending):
     operation = Operation.parse(word)
-    text = bytearray(b" ".join([b"0123456789abcDEF"[: operation.operand.digits]] * 3) + b"\n") * 4
+    text = bytearray(b" ".join([b"0123456789abcDEF"[: operation.operand.digits]] * 3) + ending) * 4
     for position, removed, piece in noise:
         text[position % len(text) : position % len(text) + removed] = piece
 
