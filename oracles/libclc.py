@@ -52,7 +52,7 @@ def extract(release, library, symbols):
     return text.replace("mul nsw i64", "mul i64")
 
 
-def loop_ir(name, symbol, operation):
+def loop_ir(name, symbol, operation, attributes=""):
     """The function returns its first output, and takes a pointer for each other."""
     inputs, (result, *others) = operation.signature
     ports = (result, *others, *inputs)
@@ -62,7 +62,7 @@ def loop_ir(name, symbol, operation):
     arguments = [f"{types[x]} %{x}.value" for x, _ in inputs] + [f"ptr %{x}.at" for x, _ in others]
     body = "\n  ".join(steps)
     return f"""
-define void @{name}(i64 %count, ptr noalias {", ptr ".join(f"%{x}" for x in types)}) {{
+define void @{name}(i64 %count, ptr noalias {", ptr ".join(f"%{x}" for x in types)}) {attributes} {{
 entry:
   br label %loop
 loop:
@@ -82,9 +82,9 @@ done:
 class Compiled:
     """Loops over the functions that `symbols` names for each model, optimised at `level`."""
 
-    def __init__(self, text, symbols, level=3):
+    def __init__(self, text, symbols, level=3, attributes=""):
         operations = {symbol: model.operation for model, symbol in symbols.items()}
-        loops = "".join(loop_ir(f"loop.{s}", s, operation) for s, operation in operations.items())
+        loops = "".join(loop_ir(f"loop.{s}", s, x, attributes) for s, x in operations.items())
         module, machine = llvm.parse_assembly(text + loops), host_machine(level)
         module.triple, module.data_layout = machine.triple, str(machine.target_data)
         optimise(module, machine, level)

@@ -26,6 +26,13 @@ os.environ.setdefault("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation")  # if
 os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
 
 
+@pytest.fixture(autouse=True, scope="module")
+def _spare_the_collector():
+    """What earlier files have cached stays for good, so no collection need walk it again."""
+    gc.collect()
+    gc.freeze()
+
+
 def using(backend):
     before = softfloat.get_backend()
     softfloat.set_backend(backend)

@@ -38,8 +38,9 @@ def use(x: Floats, anything: ArrayLike) -> None:
 
 
 def test_results_have_their_operands_types(tmp_path):
+    """The project's own settings are strict, and let mypy reuse its cache."""
     require_modules("mypy")
-    options = "--strict", "--follow-imports=silent", f"--cache-dir={tmp_path}"
-    command = [sys.executable, "-m", "mypy", *options, "--config-file=", "-c", PROGRAM]
+    (tmp_path / "user.py").write_text(PROGRAM)
+    command = [sys.executable, "-m", "mypy", tmp_path / "user.py"]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout

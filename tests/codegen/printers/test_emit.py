@@ -74,6 +74,14 @@ def assert_gives_the_models_bits(model, compute, count=4096):
         assert_same_bits(model, operands, found, expected)
 
 
+def assert_ir_gives_the_models_bits(text, models, level):
+    """With optsize, LLVM makes one vector loop of each body, and no other copy that never runs."""
+    text = re.sub(r"^define (dso_local )?", "define internal ", text, flags=re.MULTILINE)
+    compiled = Compiled(text, {model: body_name(model) for model in models}, level, "optsize")
+    for model in models:
+        assert_gives_the_models_bits(model, compiled.results)
+
+
 def clang_ir(source, *options):
     command = ["clang-15", "-target", "spir64", "-x", "cl", "-cl-std=CL1.2", *options]
     return tool(*command, "-S", "-emit-llvm", "-", "-o", "-", input=source.encode()).decode()
@@ -92,9 +100,7 @@ def test_bodies_in_the_jit_on_a_flushing_processor(function, level, int64, share
     # Unless it is inlined, a bfloat argument needs a newer libgcc than some systems have.
     models = [model for model in models if level or BF16 not in model.signature.formats]
     text = definitions_of(llvm_functions(models, BodyPrinter(int64=int64, pointers=True)))
-    compiled = Compiled(text, {model: body_name(model) for model in models}, level)
-    for model in models:
-        assert_gives_the_models_bits(model, compiled.results)
+    assert_ir_gives_the_models_bits(text, models, level)
 
 
 def test_a_target_with_64_bit_integers_uses_them():
@@ -270,7 +276,8 @@ def test_portable_c_is_also_cuda():
         _, program = nvrtc.nvrtcCreateProgram(source.encode(), b"bodies.cu", 0, [], [])
     except RuntimeError:
         require(False, "NVRTC")
-    (status,) = nvrtc.nvrtcCompileProgram(program, 1, [b"--relocatable-device-code=true"])
+    options = [b"--relocatable-device-code=true", b"--Ofast-compile=max"]  # nothing is run
+    (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
     log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])
     nvrtc.nvrtcGetProgramLog(program, log)
     assert (status, log.strip(b"\0 ")) == (nvrtc.nvrtcResult.NVRTC_SUCCESS, b"")
@@ -286,9 +293,7 @@ def test_bodies_in_opencl_c(function):
     text = re.sub(r"spir_func |^target .*|^declare .*@_Z3clz.*", "", text, flags=re.MULTILINE)
     for code, kind in ("j", "i32"), ("m", "i64"):
         text += f"define {kind} @_Z3clz{code}({kind} %x) {{\n%n = call {kind} @llvm.ctlz.{kind}({kind} %x, i1 false)\nret {kind} %n\n}}\n"
-    compiled = Compiled(text, {model: body_name(model) for model in models}, 1)
-    for model in models:
-        assert_gives_the_models_bits(model, compiled.results)
+    assert_ir_gives_the_models_bits(text, models, 1)
 
 
 @pytest.mark.parametrize(

@@ -295,20 +295,15 @@ def test_an_interrupted_sweep_resumes():
 
 def test_ctrl_c_prints_the_result_so_far(tmp_path):
     script = """
-import contextlib, sys
+import contextlib, signal, sys
 from softfloat.cli import common, main
-common.progress_bar = lambda total: contextlib.nullcontext(lambda cases: print("going", flush=True))
+signal.signal(signal.SIGINT, signal.default_int_handler)
+common.progress_bar = lambda _: contextlib.nullcontext(lambda _: signal.raise_signal(signal.SIGINT))
 sys.exit(main(["run", "add_sat.u16", "--exhaustive", "--junit", sys.argv[1]]))
 """
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(
-        [sys.executable, "-c", script, tmp_path / "run.xml"],
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        **pipes,
-    ) as process:
-        process.stdout.readline()
-        process.send_signal(signal.SIGINT)
-        output, errors = process.communicate()
+    command = [sys.executable, "-c", script, tmp_path / "run.xml"]
+    process = subprocess.run(command, capture_output=True, text=True)
+    output, errors = process.stdout, process.stderr
     start, remaining = map(int, re.search(r"--start (\d+) -n (\d+)", errors).groups())
     assert (process.returncode, start + remaining) == (130, 2**32)
     assert f"{start:,} cases, 0 mismatches" in output
