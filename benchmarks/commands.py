@@ -1,10 +1,12 @@
-"""The speed of text files, the rewriter and emitted bodies, each beside a peer."""
+"""The speed of `check`, text files, the rewriter and emitted bodies, each beside a peer."""
 
 import json
 import os
+import resource
 import subprocess
 import sys
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
@@ -24,19 +26,49 @@ TESTFLOAT = ["fma.f32", "--format", "testfloat"]
 PEAK = "import os, subprocess, sys; print(os.wait4(subprocess.Popen(sys.argv[1:]).pid, 0)[2].ru_maxrss, file=sys.stderr)"
 
 
-def whole_process(*command):
-    call = partial(subprocess.run, [*map(str, command)], stdout=subprocess.DEVNULL, check=True)
-    return common.best_seconds(call, 3)
+def least_cpu_seconds(*calls, rounds=7):
+    """Makes the calls in turn, and returns each one's least CPU time, with its children's."""
+
+    def now():
+        children = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return time.process_time() + children.ru_utime + children.ru_stime
+
+    def timed(call):
+        start = now()
+        call()
+        return now() - start
+
+    return np.min([[timed(call) for call in calls] for _ in range(rounds)], axis=0)
+
+
+def process(*command):
+    return partial(subprocess.run, [*map(str, command)], stdout=subprocess.DEVNULL, check=True)
+
+
+def arrays():
+    """Everyday cases rule out no profile, so `check` must go on computing them all."""
+    model = Model.of("fma.f32")
+    for kind in ("hard", "everyday"):
+        operands = common.inputs(model.operation, kind, 10_000_000)
+        results = model(*operands)
+        checking, plainly = least_cpu_seconds(
+            partial(softfloat.assert_matches, model.operation, operands, results),
+            lambda x=operands, results=results: np.array_equal(model(*x), results),
+        )
+        yield f"check 10 million {kind} cases", checking, "compute and compare", plainly
 
 
 def text_files():
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "lines")
         softfloat.write_vectors("fma.f32", path, LINES, format="testfloat")
-        md5sum = whole_process("md5sum", path)
-        writing = whole_process(*SOFTFLOAT, "vectors", *TESTFLOAT, "-n", LINES, "-o", os.devnull)
+        md5sum, writing, checking = least_cpu_seconds(
+            process("md5sum", path),
+            process(*SOFTFLOAT, "vectors", *TESTFLOAT, "-n", LINES, "-o", os.devnull),
+            process(*SOFTFLOAT, "check", *TESTFLOAT, path),
+        )
         yield "write 6,133,248 TestFloat lines", writing, "md5sum", md5sum
-        yield ("check them", whole_process(*SOFTFLOAT, "check", *TESTFLOAT, path), "md5sum", md5sum)
+        yield "check them", checking, "md5sum", md5sum
 
 
 def peak_megabytes():
@@ -76,8 +108,11 @@ def rewriter():
     for dense in (False, True):
         for sites in (1000, 100_000):
             text = module(sites, dense)
-            parsing = common.best_seconds(lambda text=text: llvm.parse_assembly(text).verify(), 2)
-            rewriting = common.best_seconds(partial(softfloat.rewrite, text), 2)
+            parsing, rewriting = least_cpu_seconds(
+                lambda text=text: llvm.parse_assembly(text).verify(),
+                partial(softfloat.rewrite, text),
+                rounds=2,
+            )
             shape = "every instruction a site" if dense else "with their loads and stores"
             yield f"rewrite {sites:,} sites, {shape}", rewriting, "parse and verify", parsing
 
@@ -99,9 +134,10 @@ def bodies():
 
 def main():
     args = common.parser(__doc__).parse_args()
+    softfloat.set_threads(1)
     rows = [
         [work, ours, peer, theirs, ours / theirs]
-        for part in (text_files, rewriter, bodies)
+        for part in (arrays, text_files, rewriter, bodies)
         for work, ours, peer, theirs in part()
     ]
     titles = ["Work", "Seconds", "Peer", "its seconds", "Ratio"]
