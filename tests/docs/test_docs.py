@@ -25,17 +25,22 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize(
-    "block",
-    [pytest.param(t, id=f"{name} {t[2:40]}") for name, texts in blocks("console") for t in texts],
-)
+def sessions():
+    """Yields the commands that share a folder: one block's, or all of the tutorial's."""
+    for name, texts in blocks("console"):
+        for text in ["".join(texts)] if name == "tutorial.md" else texts:
+            yield pytest.param(text, id=f"{name} {text[2:40]}")
+
+
+@pytest.mark.parametrize("block", list(sessions()))
 def test_commands(block):
-    for kind in re.findall(r"--device (\w+)", block):
+    for kind in re.findall(r"--(?:device|against) (\w+)", block):
         require_device(kind)
     require_tools(*re.findall(r"(?:^\$|\||&&) ((?:clang|llvm-|opt|iverilog|vvp)\S*)", block, re.M))
     for command, expected in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block, re.M):
         done = subprocess.run(command, shell=True, capture_output=True, text=True)
-        assert (done.returncode in (0, 1), done.stderr) == (True, ""), command
+        errors = re.sub(r"(?m)^.*\.\.\.\n", "", done.stderr)  # a slow machine shows progress
+        assert (done.returncode in (0, 1), errors) == (True, ""), command
         assert doctest.OutputChecker().check_output(expected, done.stdout, doctest.ELLIPSIS), (
             done.stdout
         )

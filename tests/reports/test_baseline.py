@@ -1,4 +1,4 @@
-"""Each row of the table of what is worse in docs/ci.md, on reports as `--json` prints them."""
+"""Each way of being worse that docs/ci.md lists, on reports as `--json` prints them."""
 
 import json
 import struct
