@@ -111,7 +111,7 @@ if TYPE_CHECKING:
     from softfloat.vectors.files.writers import write_vectors
     from softfloat.vectors.stream import generate
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Comparison",
     "Flag",
