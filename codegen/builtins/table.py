@@ -1,6 +1,10 @@
 """The table of builtins: each one's spellings, its meaning in the model, and its native form.
 
 To add a builtin, add a row. The rewriter, `compare`, `host` and `cuda` all read it from here.
+
+Give a recipe if the model's operations can express the builtin, and otherwise only a `stand_in`, or
+`for_integers` for its integer overloads. A recipe that takes whole vectors sets `takes_vectors`.
+One that rounds more than once needs its real value in `tolerance/composites.py`.
 """
 
 from __future__ import annotations

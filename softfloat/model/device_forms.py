@@ -1,4 +1,22 @@
-"""Lists the forms in which a device may compute a model with its own floats."""
+"""Lists the forms in which a device may compute a model with its own floats.
+
+A function of the maths library has three such forms. Each leaves NaNs, and angles of 16,384 or
+more, to the general form.
+
+- One double serves f32 and narrower results, for operands within 2**±126. Its error is below 2**-16
+  ULP, or 2**-13 for the gamma functions.
+- A pair of floats serves f32 on a device with a fused fma and no doubles, within 2**±62. Its error
+  is below 2**-14 ULP, or 2**-12 for the powers and erfc. The gamma functions have no such form.
+- A pair of doubles serves f64 on a device with a fused fma, within 2**±900. Its error is below
+  2**-16 ULP.
+
+Each bound counts the bits that can be lost. A step is right to the precision of a double, or to 46
+or 104 bits in a pair. Polynomials are cut off at an eighth of the bound or less. A function's steps
+may together lose 6 bits. A power or erfc may lose 10, since the exponential multiplies its
+argument's error by up to 2**8. The gamma functions may lose 16, and lgamma is left to the general
+form if more than 10 bits cancel. A pair corrects a device's quotients and roots. Its smallest terms
+may be subnormal, and it assumes that the device either keeps them or takes them for zero.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,14 @@
-"""Holds the table of functions, which drives the API, the commands, the vectors and the tests."""
+"""Holds the table of functions, which drives the API, the commands, the vectors and the tests.
+
+A family is the functions that share their hard cases and their usual mistakes. A new family also
+needs a module in each of `vectors/families/`, `vectors/coverage/` and `checker/families/`. A
+function with an allowance needs a row in `tolerance/allowances.py`.
+
+A function of the maths library has its reference in `reference/library.py`, its kernel in
+`kernels/library/table.py` and its name in `model/library.py`. It also needs a native form in
+`codegen/builtins/table.py`, a row in `vectors/domains.py`, and then a run of the planner. After
+changing one, run `benchmarks/exhaustive.py` on it.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""Generates the hot core's arithmetic: a loop for each graph and instruction set."""
+"""Generates the hot core's arithmetic: a loop for each graph and instruction set.
+
+`setup.py` prints each program of `softfloat/inventory.py`, and links the loops into one module.
+They are portable vector code, with overrides for SSE2, NEON, AVX2 and AVX-512. A loop is found by a
+hash of its graph, so a stale one never runs.
+"""
 
 from __future__ import annotations
 

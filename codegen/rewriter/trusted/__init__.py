@@ -5,6 +5,10 @@ them into plain view. Where a step is right only away from the subnormals, `regi
 that can be computed twice, `quanta` chooses its tests, and `guarding` gives it a quick copy. `nans`
 then mends each NaN that can be seen. `bit_edits` and `hiding` keep later compilers from changing
 any result, and every step gets its final form.
+
+A run is a region within one block. A doubt is the truth that a quick copy must be computed again. A
+careful step is tested alone, and given to its body if in doubt. A loose value is right, except that
+a NaN may have any bits. A floor is the least quantum that a method needs of an operand.
 """
 
 from __future__ import annotations
