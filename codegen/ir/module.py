@@ -131,24 +131,28 @@ class Module:
         """Returns the names of a function and of all the symbols that it can reach."""
 
         def used_by(name: str) -> Iterator[str]:
-            body = self.functions[name].body if name in self.functions else ()
-            uses = (use for s in body if "@" in s.rest for use in s.uses)
-            return (use[1:] for use in uses if use[0] == "@")
+            return _symbols_in(self.functions[name].body if name in self.functions else ())
 
         return reachable(used_by, entry)
 
     def reduced_to(self, entry: str) -> Module:
-        """Returns the module without the functions and the metadata that only other entries use."""
-        others = (s for name, s in self.named.items() if not _NODE.fullmatch(name))
-        roots = (use[1:] for s in others if "@" in s.rest for use in s.uses if use[0] == "@")
-        kept = set[str]().union(*map(self.reached, {entry, *roots}))
-        unused = {f.header for name, f in self.defined.items() if name not in kept}
+        """Returns the module without the symbols and the metadata that only other entries use."""
+        variables = {syntax.unquoted(name): s for name, s in self.named.items() if name[0] == "@"}
+        parts = {name: [s] for name, s in variables.items()}
+        parts |= {name: [f.header, *f.body] for name, f in self.functions.items()}
+        kept = reachable(
+            lambda name: _symbols_in(parts.get(name, ())),
+            entry,
+            *(name for name in variables if name.startswith("llvm.")),
+            *_symbols_in(s for name, s in self.named.items() if name[0] == "!"),
+        )
+        unused = {own[0] for name, own in parts.items() if name not in kept}
         statements, rest = [], iter(self.statements)
         for statement in rest:
-            if statement in unused:
-                next(s for s in rest if s.opcode == "}")
-            else:
+            if statement not in unused:
                 statements.append(statement)
+            elif statement.opcode == "define":
+                next(s for s in rest if s.opcode == "}")
         nodes = {s.name: s.rest for s in statements if _NODE.fullmatch(s.name)}
         attached = _NODE.findall(" ".join(s.rest for s in statements if s.name not in nodes))
         used = reachable(lambda node: _NODE.findall(nodes.get(node, "")), *attached)
@@ -220,6 +224,11 @@ class Module:
 
 
 _parsed_once = lru_cache(maxsize=16)(Module.parse)  # the same bodies join many modules
+
+
+def _symbols_in(statements: Iterable[Statement]) -> Iterator[str]:
+    uses = (use for s in statements if "@" in s.rest for use in s.uses)
+    return (use[1:] for use in uses if use[0] == "@")
 
 
 def _apart_from_brace(statement: Statement) -> list[Statement]:

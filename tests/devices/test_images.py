@@ -199,3 +199,11 @@ def test_what_a_normalised_channel_may_give(texel, ulps, grade):
     got = np.float32([[texel / 255, 0, 0, 1]]).view(np.int32) + np.int32([ulps, 0, 0, 0])
     grades = graded("read", image, [np.uint32([Sampler().bits]), np.uint32([0])], got.view("u4"))
     assert getattr(grades, grade)[0, 0]
+
+
+@pytest.mark.parametrize(("texel", "grade"), [(3e38, "allowed"), (1e38, "wrong")])
+def test_a_filter_may_overflow_only_between_huge_texels(texel, grade):
+    image = HostImage(ImageLayout("1d", "r", "float", (2,)), np.float32([texel, -texel]))
+    operands = [np.uint32([Sampler(filter="linear").bits]), np.float32([1]).view(np.uint32)]
+    got = np.float32([[np.nan, 0, 0, 1]]).view(np.uint32)
+    assert getattr(graded("read", image, operands, got), grade)[0, 0]

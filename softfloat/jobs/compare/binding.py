@@ -62,7 +62,7 @@ def bind(
     for position, value in enumerate(_in_order(given, names, signature)):
         parameter = parameters[position]
         try:
-            if _is_text(value):
+            if _is_text(value) and parameter.kind in (BUFFER, IMAGE, LOCAL, SAMPLER, SCALAR):
                 word = os.fspath(value).strip()
                 generate = partial(_generated, seed=seed, position=position, taming=taming)
                 if parameter.kind == SAMPLER:

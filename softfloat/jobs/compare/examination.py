@@ -58,12 +58,14 @@ def run_device(oracle: Oracle, runner: KernelRunner) -> Observation:
 
 
 def reproduced(oracle: Oracle, recorded: Observation, twin: KernelRunner) -> Observation:
-    """Runs a recorded launch again on the same device. If it gives the same, it can be traced."""
+    """Runs a recorded launch again on the same device. If it can give the same, it is traced."""
     try:
         again = run_device(oracle, twin)
     except SoftfloatError as error:
         return recorded._replace(notes=(f"The launch could not be run again: {error}",))
-    if again.varies or oracle.workload.comparer.same(recorded.got, again.got):
+    # Under fast maths another local size may give other bits, and a trace still shows the sites.
+    may_differ = "reassoc" in oracle.workload.rules.flags and not oracle.workload.inputs.local_size
+    if again.varies or may_differ or oracle.workload.comparer.same(recorded.got, again.got):
         return again._replace(device=recorded.device, got=recorded.got)
     note = (
         f"Run again on {twin.device}, it gives other results than were recorded: look for a race, "

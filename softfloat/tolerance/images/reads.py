@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import product
 
 import numpy as np
@@ -20,6 +20,7 @@ _CONVERSION_ULPS, _EMBEDDED_CONVERSION_ULPS = 1.5, 2
 COORDINATE_TEXELS = 0.1
 FILTER_SHARE = 2.0**-7  # of the largest texel that is blended
 _COORDINATE_SHARE = 2.0**-21  # of a large coordinate, for the few roundings that it goes through
+_HALF_THE_RANGE = 2.0**127
 _MARGIN = 8  # times its allowance, by which an envelope moves a conversion
 
 
@@ -53,7 +54,10 @@ class Reads(Accesses):
     def is_accurate(self, got: Array, rules: DeviceRules) -> Array:
         if self._is_linear:
             (low, high), given = self._blend_bounds, values(F32, got)
-            return np.logical_and(low <= given, given <= high)
+            # A filter that subtracts one texel from another can overflow.
+            has_overflowed = ~F32.is_finite(got) & (self._largest_blended >= _HALF_THE_RANGE)
+            is_blend: Array = ((low <= given) & (given <= high)) | has_overflowed
+            return is_blend
         if self.is_exact:
             return self._is_texel(self.expected, got, rules)
         return self._is_any_texel([x for x, _ in self._nearby()], got, rules)
@@ -113,12 +117,16 @@ class Reads(Accesses):
     def _blend_bounds(self) -> tuple[Array, Array]:
         """Returns the least and the most that the filter may give, at any allowed coordinates."""
         blends = [values(F32, colours) for colours, _ in self._nearby()]
+        least = 1 / self._type.scale if self._type.scale else np.finfo(self._type.dtype).tiny
+        room = FILTER_SHARE * self._largest_blended + float(least)
+        return reduce(np.minimum, blends) - room, reduce(np.maximum, blends) + room
+
+    @cached_property
+    def _largest_blended(self) -> Array:
+        """Returns the largest magnitude among the texels that the filter may take."""
         nearest, centre, reach = self._sampler & ~LINEAR_BIT, self._in_texels(), 0.5 + self._slack()
         blended = self._at(nearest, [centre - reach, centre, centre + reach])
-        largest = reduce(np.fmax, (np.abs(values(F32, colours)) for colours, _ in blended))
-        least = 1 / self._type.scale if self._type.scale else np.finfo(self._type.dtype).tiny
-        room = FILTER_SHARE * largest + float(least)
-        return reduce(np.minimum, blends) - room, reduce(np.maximum, blends) + room
+        return reduce(np.fmax, (np.abs(values(F32, colours)) for colours, _ in blended))
 
     def _nearby(self) -> Iterator[tuple[Array, Array]]:
         """Yields the model's reads at the extremes of the coordinates that a device may use."""

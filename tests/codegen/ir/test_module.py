@@ -156,12 +156,12 @@ def test_the_builders_loops_and_conditions():
 
 def test_a_module_is_reduced_to_what_one_entry_uses():
     module = Module.parse(
-        "@table = constant ptr @listed\n"
+        "@table = constant ptr @listed\n@spare = constant i32 0\ndeclare void @outside()\n"
         "define void @listed() {\n  ret void\n}\n"
         "define void @shared() {\n  ret void, !note !1\n}\n"
-        "define void @first() {\n  call void @shared()\n  ret void\n}\n"
+        "define void @first() {\n  call void @shared()\n  load ptr, ptr @table\n  ret void\n}\n"
         "define void @second() !note !2 {\n  call void @shared()\n  ret void\n}\n"
         "!0 = !{}\n!1 = !{!0}\n!2 = !{!0, !1}\n"
     ).reduced_to("first")
     llvm.parse_assembly(str(module)).verify()
-    assert [*module.defined, *module.named] == ["listed", "shared", "first", "@table", "!0", "!1"]
+    assert [*module.functions, *module.named] == ["listed", "shared", "first", "@table", "!0", "!1"]

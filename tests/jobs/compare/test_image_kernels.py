@@ -104,6 +104,7 @@ def test_the_format_follows_from_the_argument_and_the_kernel(given, suffix, layo
         (IMAGE, Image(TEXELS, kind="3d"), "needs a 2d image"),
         (IMAGE, __file__, "the format and the shape of a raw file"),
         (SAMPLER, "linear:nearest", "needs a sampler"),
+        ("another kind of image", "everyday", "which softfloat cannot pass"),
         (SAMPLER, 18, "needs a Sampler"),
     ],
 )
