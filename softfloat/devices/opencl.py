@@ -223,6 +223,7 @@ class OpenCL(Device):
         text, module = self._module(kernel)
         if POCL in self._platform:
             linkable = with_narrow_builtins(spir.with_pocl_names(text))
+            linkable = spir.with_local_variables_in_kernels(linkable, kernel.name)
             if linkable != text:
                 return spir.as_bitcode(linkable, llvm_tools.parse(linkable, kernel.name))
         is_old = kernel.form == "bc" and spir.is_old(kernel.data)

@@ -10,8 +10,9 @@ import llvmlite.binding as llvm
 from softfloat.codegen.ir import llvm_tools
 from softfloat.codegen.ir.builder import Builder, Callee, declared
 from softfloat.codegen.ir.llvm_tools import dialects
+from softfloat.codegen.ir.llvm_tools.passes import Passes
 from softfloat.codegen.ir.mangling import demangle
-from softfloat.codegen.ir.module import Module, ParsedFunction
+from softfloat.codegen.ir.module import KERNEL_CONVENTIONS, Module, ParsedFunction
 from softfloat.codegen.ir.types import Type
 
 # PoCL's library lacks the SPIR names of some builtins, and has the same functions under others.
@@ -21,6 +22,7 @@ _POCL_NAMES = {
     r"half_(divide|recip)": r"native_\1",
     r"half_(\w+)": r"\1",
 }
+_LOCAL_VARIABLE = re.compile(r"^(@\S+) = [\w ]*addrspace\(3\) global", re.MULTILINE)
 _WITH_GENERIC_OUTPUT = re.compile(r"_Z\d(sincos|frexp|modf|fract|remquo|lgamma_r)\w*PU3AS4")
 
 
@@ -35,6 +37,23 @@ def with_pocl_names(text: str) -> str:
     repeated = (module.functions[old].header for old, new in symbols.items() if new in declared)
     module = module.replaced({header: [] for header in repeated})
     return str(module.renamed({f"@{old}": f"@{new}" for old, new in symbols.items()}))
+
+
+def with_local_variables_in_kernels(text: str, name: str) -> str:
+    """Inlines what asks for it, if a function that is no kernel uses a variable in local memory.
+
+    PoCL gives each workgroup its own variable only where the kernel itself names it. In any other
+    function it is one variable, for which the workgroups on PoCL's threads would race.
+    """
+    if not (variables := _LOCAL_VARIABLE.findall(text)):
+        return text
+    functions = Module.parse(text).defined.values()
+    others = (x for x in functions if not KERNEL_CONVENTIONS.intersection(x.signature.words))
+    used = {use for function in others for s in function.body if "@" in s.rest for use in s.uses}
+    if used.isdisjoint(variables):
+        return text
+    passes = Passes(name, llvm_tools.text_version(text))
+    return str(passes.in_own_dialect(Module.parse(passes.run(text, "always-inline"))))
 
 
 def _without_generic_outputs(text: str) -> str:

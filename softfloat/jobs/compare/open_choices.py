@@ -29,6 +29,7 @@ from softfloat.spec.formats import Array, Format
 
 _EVERY_FUSING_UP_TO = 6  # muladds in a work-item
 _MOST_FUSINGS, _SEARCH_BYTES = 96, 2 << 30  # runs, and bytes of log in all of them
+_BRIEF_SEARCH_BYTES = 64 << 20
 
 
 class OpenChoices:
@@ -48,9 +49,12 @@ class OpenChoices:
                 break
         return expected
 
-    def with_other_choices(self, expected: Snapshot, got: Snapshot) -> Snapshot:
+    def with_other_choices(
+        self, expected: Snapshot, got: Snapshot, is_brief: bool = False
+    ) -> Snapshot:
         """Allows for open results, and for mixed fusing. Both need steered runs of the model."""
-        return self._with_mixed_fusings(self.with_open_results(expected, got), got)
+        budget = _BRIEF_SEARCH_BYTES if is_brief else _SEARCH_BYTES
+        return self._with_mixed_fusings(self.with_open_results(expected, got), got, budget)
 
     def with_open_results(self, expected: Snapshot, got: Snapshot) -> Snapshot:
         """Allows for NaNs' bits, for either zero, and for results that are undefined."""
@@ -89,11 +93,11 @@ class OpenChoices:
         runs = [self._oracle.tracer.of_model.snapshot, *self._by_patterns, *self._by_conventions]
         return self._comparer.adopted(expected, got, is_unknowable, runs)
 
-    def _with_mixed_fusings(self, expected: Snapshot, got: Snapshot) -> Snapshot:
+    def _with_mixed_fusings(self, expected: Snapshot, got: Snapshot, budget: int) -> Snapshot:
         """Lets each value come from a work-item that fuses some of its muladds, and not others."""
         if not self._can_help(expected, got) or not self._oracle.tracer.fusable:
             return expected
-        affordable = _SEARCH_BYTES // self._oracle.tracer.log_bytes
+        affordable = budget // self._oracle.tracer.log_bytes
         for fusing in islice(self._mixed_fusings(), min(_MOST_FUSINGS, affordable)):
             expected = self._comparer.matching(expected, got, self._with_unfused(*fusing))
             if self._comparer.same(expected, got):

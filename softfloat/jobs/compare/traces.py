@@ -269,9 +269,11 @@ class Tracer:
 
     def _by_site(self, records: Array) -> Iterator[tuple[TracedSite, Array]]:
         """Yields each site that was executed, with the positions of its records."""
-        order = np.argsort(records[:, 0], kind="stable")
-        numbers = records[order, 0]
-        for number, site in self.sites.items():
-            start, end = np.searchsorted(numbers, [number, number + 1])
+        numbers = np.ascontiguousarray(records[:, 0])
+        used = np.flatnonzero(numbers)
+        order = used[np.argsort(numbers[used], kind="stable")]
+        numbers, wanted = numbers[order], np.array([*self.sites], numbers.dtype)
+        starts, ends = (np.searchsorted(numbers, wanted, side) for side in ("left", "right"))
+        for site, start, end in zip(self.sites.values(), starts, ends, strict=True):
             if start < end:
                 yield site, order[start:end]

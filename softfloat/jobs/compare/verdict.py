@@ -125,7 +125,9 @@ class Investigation:
     def _take_choices_from_model(self) -> None:
         self.progress("Trying the choices that the language leaves open")
         conclusion = self.conclusion
-        conclusion.expected = self.choices.with_other_choices(conclusion.expected, self.got)
+        # The search uses the model's results, so it cannot give a value that a finding reaches.
+        expected, is_brief = conclusion.expected, bool(conclusion.findings)
+        conclusion.expected = self.choices.with_other_choices(expected, self.got, is_brief)
 
     def _with_traced(self, but_for: Sequence[Finding] = ()) -> Snapshot:
         """Returns the expected buffers, with the device's values that its traced results give."""

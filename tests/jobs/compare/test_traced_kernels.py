@@ -1,5 +1,7 @@
 """Kernels that `compare` must be able to trace, and on which it must not blame a sound device."""
 
+import subprocess
+
 import numpy as np
 import pytest
 
@@ -38,3 +40,16 @@ def test_builtins_that_store_through_generic_pointers_are_traced(compared):
         o[i] += c + e.y + whole.y + tan(x);"""
     report = compared(statements, device="opencl", options="-cl-std=CL2.0")
     assert report.verdict == "allowed" and report.operations
+
+
+def test_each_workgroup_of_a_traced_kernel_has_its_own_local_array(tmp_path, monkeypatch):
+    """PoCL makes one global variable of a local array that only another function names."""
+    require_tools("clang-15", "nm")
+    require_device("opencl")
+    monkeypatch.setenv("POCL_CACHE_DIR", str(tmp_path))
+    statements = "local float t[2]; t[i & 1] = y; t[~i & 1] = x; o[i] = native_exp(t[0]) + t[1];"
+    (tmp_path / "k.cl").write_text(f"{HEAD}\n{statements}\n}}")
+    report = compare(tmp_path / "k.cl", [0 * X, X, Y], len(X), 1, device="opencl")
+    assert report.verdict == "allowed" and report.operations
+    symbols = subprocess.check_output(["nm", *tmp_path.rglob("k.so")], text=True)
+    assert "_pocl_kernel_k" in symbols and " k.t\n" not in symbols
