@@ -128,7 +128,7 @@ def bodies():
             operands = common.inputs(model.operation, kind, 1 << 20)
             out = np.ones_like(operands[0])
             calls = ours.bind(model, operands, out), peers.libclc22(model.operation, operands, out)
-            times = [common.best_seconds(call, 0.3) for call in calls]
+            times = least_cpu_seconds(*calls)
             yield (f"{word} body in the JIT, 2^20 {kind} cases", times[0], "libclc-22", times[1])
 
 
