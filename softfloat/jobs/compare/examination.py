@@ -22,6 +22,7 @@ class Observation(NamedTuple):
     varies: str | None = None  # how the kernel's results vary, on the device or in the model
     runner: KernelRunner | None = None  # a device here that gives those buffers
     notes: tuple[str, ...] = ()
+    rerun: Snapshot | None = None  # what the runner gives, if fast maths made that other than `got`
 
     @property
     def name(self) -> str:
@@ -63,10 +64,15 @@ def reproduced(oracle: Oracle, recorded: Observation, twin: KernelRunner) -> Obs
         again = run_device(oracle, twin)
     except SoftfloatError as error:
         return recorded._replace(notes=(f"The launch could not be run again: {error}",))
-    # Under fast maths another local size may give other bits, and a trace still shows the sites.
-    may_differ = "reassoc" in oracle.workload.rules.flags and not oracle.workload.inputs.local_size
-    if again.varies or may_differ or oracle.workload.comparer.same(recorded.got, again.got):
-        return again._replace(device=recorded.device, got=recorded.got)
+    traceable = again._replace(device=recorded.device, got=recorded.got)
+    if again.varies or oracle.workload.comparer.same(recorded.got, again.got):
+        return traceable
+    workload = oracle.workload
+    is_any_size = not (workload.inputs.local_size or workload.module.knows_its_group)
+    if is_any_size and "reassoc" in workload.rules.flags:
+        # The driver may have chosen another local size, and arranged the arithmetic for that.
+        note = f"Run again on {twin.device}, it gives other results, as fast maths can"
+        return traceable._replace(rerun=again.got, notes=(note,))
     note = (
         f"Run again on {twin.device}, it gives other results than were recorded: look for a race, "
         "for memory that was never written, or for another setting of the driver"

@@ -204,7 +204,8 @@ def _decided(investigation: Investigation, observed: Observation) -> Observation
     if conclusion.is_accounted_for or conclusion.ruling.verdict == ALLOWED:
         return observed
     if observed.runner:
-        varies = kernel_checks.variation_with_groups(workload, observed.runner, observed.got)
+        own = observed.rerun or observed.got
+        varies = kernel_checks.variation_with_groups(workload, observed.runner, own)
     else:
         varies = kernel_checks.variation_with_unknown_group(workload)
     if varies:

@@ -10,6 +10,7 @@ from softfloat import Image, Sampler, SoftfloatError, compare, record
 from softfloat.devices.base import MODEL, Unsupported
 from softfloat.devices.parameters import IMAGE, SAMPLER, Parameter
 from softfloat.jobs.compare.binding import bind
+from softfloat.jobs.compare.recorded.arguments import RecordedArguments
 from softfloat.jobs.compare.runner import KernelRunner
 from softfloat.jobs.compare.traces import Tracer
 from tests.support import require_device
@@ -151,7 +152,7 @@ kernel void sum(read_only image1d_t a, read_only image3d_t b, read_only image3d_
   int x = get_global_id(0);
   write_imagef(out, x, read_imagef(a, s, x) + read_imagef(b, s, (int4)(x, 1, 2, 0))
                        - read_imagef(c, s, (int4)(2, x, 1, 0)));
-}""").build()
+}""").build("-cl-unsafe-math-optimizations")
 def image(*shape):
     texels = np.random.default_rng(0).random((*shape[::-1], 4), "f4")
     form = cl.ImageFormat(cl.channel_order.RGBA, cl.channel_type.FLOAT)
@@ -169,11 +170,30 @@ queue.finish()
 '''
 
 
-def test_recorded_images_may_be_passed_twice(tmp_path):
+@pytest.fixture(scope="module")
+def recording(tmp_path_factory):
     require_tools("clang-15")
     require_device("opencl")
-    record([sys.executable, "-c", APPLICATION], tmp_path / "run")
-    in_place, shifted, summed = compare(tmp_path / "run").launches
+    folder = tmp_path_factory.mktemp("images") / "recording"
+    record([sys.executable, "-c", APPLICATION], folder)
+    return folder
+
+
+@pytest.mark.parametrize(("ulps", "verdict"), [(1, "allowed"), (500, "wrong")])
+def test_recorded_fast_maths_need_not_come_again(recording, ulps, verdict, monkeypatch):
+    after = RecordedArguments.after
+
+    def moved(self, position):
+        data = after(self, position).copy()
+        data.view(np.uint32)[9] += ulps
+        return data
+
+    monkeypatch.setattr(RecordedArguments, "after", moved)
+    assert compare(recording, launch=1).verdict == verdict
+
+
+def test_recorded_images_may_be_passed_twice(recording):
+    in_place, shifted, summed = compare(recording).launches
     assert (in_place.verdict, in_place.values) == ("identical", 128)
     assert (summed.verdict, summed.values) == ("identical", 32)
     assert shifted.verdict is None and "reads texels that it has written" in shifted.reason
