@@ -9,8 +9,8 @@ from softfloat.codegen.ir.llvm_tools.toolchain import run_tool
 from softfloat.codegen.ir.spirv import Shader
 from softfloat.errors import SoftfloatError
 
-# Layouts and LocalSizeId depend on the device's features, which are not judged here.
-_OPTIONS = ("--target-env", "vulkan1.3", "--skip-block-layout", "--allow-localsizeid")
+# These allow all that some device allows.
+_OPTIONS = ("--target-env", "vulkan1.3", "--scalar-block-layout", "--allow-localsizeid")
 _FAULT = re.compile(r"error: line \d+: (.*)", re.DOTALL)
 _TOO_NEW = re.compile(r"Invalid (opcode|[\w -]+ operand):")  # such as OpFmaKHR, to an old spirv-val
 

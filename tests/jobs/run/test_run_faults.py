@@ -132,8 +132,15 @@ def test_an_exact_fma_instruction_needs_its_extension(tmp_path):
 def test_a_validation_error_fails_the_run(tmp_path):
     layer = Path("/usr/share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json")
     require(layer.exists(), "Vulkan's validation layers")
-    path = edited_shader(tmp_path, lambda text: text.replace("OpIAdd", "OpFAdd"))
+    clock = 'OpCapability Shader\nOpCapability ShaderClockKHR\nOpExtension "SPV_KHR_shader_clock"'
+    path = edited_shader(tmp_path, lambda text: text.replace("OpCapability Shader", clock))
     with pytest.raises(SoftfloatError, match="validation layer reports"):
+        run("add_sat.u32", device="vulkan", kernel=path)
+
+
+def test_an_invalid_shader_gets_no_verdict(tmp_path):
+    path = edited_shader(tmp_path, lambda text: text.replace("OpIAdd", "OpFAdd"))
+    with pytest.raises(SoftfloatError, match="invalid SPIR-V"):
         run("add_sat.u32", device="vulkan", kernel=path)
 
 
