@@ -267,5 +267,5 @@ def test_fast_maths_does_not_reach_the_device(tmp_path):
         "  size_t i = get_global_id(0); x[i] = (x[i] + y[i]) - y[i] + x[i] * 0; }"
     )
     arguments = ["hard", "hard"]
-    options = {"device": "vulkan", "trust": "vulkan", "options": fast, "nan_bits": True}
+    options = {"device": "vulkan", "trust": TRUSTS["unfused"], "options": fast, "nan_bits": True}
     assert softfloat.compare(source, arguments, 4096, **options).verdict == "identical"
