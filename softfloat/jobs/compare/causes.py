@@ -34,7 +34,7 @@ def fitting_cause(oracle: Oracle, choices: OpenChoices, got: Snapshot) -> Cause 
         other = oracle.run(module.modelled(module.muladds if pinned == FUSED else ()))
         if comparer.same(comparer.matching(oracle.expected, got, other), got):
             return Cause("the other fusing", module, SPLIT if pinned == FUSED else FUSED)
-    for name, arithmetic in _other_arithmetics(workload.module):
+    for name, arithmetic in _other_arithmetics(workload.module, _flushing_matters(oracle)):
         with suppress(SoftfloatError):  # the model has no such form of some operation
             module = replace(workload.module, arithmetic=arithmetic)
             fusings = list(oracle.fusings(module))
@@ -45,7 +45,17 @@ def fitting_cause(oracle: Oracle, choices: OpenChoices, got: Snapshot) -> Cause 
     return None
 
 
-def _other_arithmetics(module: ModelledKernel) -> Iterator[tuple[str, BodyOptions]]:
+def _flushing_matters(oracle: Oracle) -> bool:
+    module = oracle.workload.module
+    flushing = replace(module, arithmetic=module.arithmetic._replace(ftz=True))
+    with suppress(SoftfloatError):
+        return next(oracle.fusings(flushing)) != oracle.expected
+    return True
+
+
+def _other_arithmetics(
+    module: ModelledKernel, flushing_matters: bool
+) -> Iterator[tuple[str, BodyOptions]]:
     """Yields what a device's arithmetic may be instead, with its name. Single causes come first."""
     own = module.arithmetic
     others = {
@@ -55,7 +65,7 @@ def _other_arithmetics(module: ModelledKernel) -> Iterator[tuple[str, BodyOption
     for profile in PROFILES if module.chosen(all_ops=False, only=None) else ():
         if profile != own.profile:
             others[f"the arithmetic of the profile {profile}"] = own._replace(profile=profile)
-    flushings = [own.ftz] if own.ftz else [False, True]
+    flushings = [own.ftz] if own.ftz or not flushing_matters else [False, True]
     yield "subnormal numbers are kept" if own.ftz else FLUSHING, own._replace(ftz=not own.ftz)
     for ftz, (name, arithmetic) in product(flushings, others.items()):
         yield name if ftz == own.ftz else f"{name}, and {FLUSHING}", arithmetic._replace(ftz=ftz)

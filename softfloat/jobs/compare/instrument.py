@@ -1,11 +1,8 @@
 """Instruments a kernel, so that it writes a record of each execution of each site into a log.
 
-The log is one more buffer. After its header, each work-item has a region of rows as wide as the
-widest record. The first row counts the executions, and takes any records that do not fit. Only the
-workgroups that the header names run, so a large range is traced a window at a time.
-
-A steered kernel, which only the model runs, first reads an order from the row that it is about to
-write. So the host can make any execution unfused, or shift its result, or give it the device's.
+`logs` has the layout of the log. A steered kernel, which only the model runs, first reads an order
+from the row that it is about to write. So the host can make any execution unfused, or shift its
+result, or give it the device's.
 """
 
 from __future__ import annotations
@@ -25,6 +22,7 @@ from softfloat.codegen.ir.statements import CALLS, Statement
 from softfloat.codegen.ir.types import INT, LONG, NOTHING, VOID, Type, Value, pointer
 from softfloat.codegen.printers.llvm_bodies import calling_convention
 from softfloat.devices.grid import Grid
+from softfloat.jobs.compare.logs import SPARE_ROW, TABLE_WORDS
 from softfloat.jobs.compare.records import (
     HALF,
     TracedSite,
@@ -34,7 +32,6 @@ from softfloat.jobs.compare.records import (
 )
 from softfloat.jobs.compare.unset_lanes import with_zeros_in_unset_lanes
 
-HEADER_WORDS = 4  # the first workgroup to run, how many, the rows for records, and one to spare
 _BODY = "softfloat.body"
 # These say that a function leaves memory alone, which is no longer true.
 _PURITY = ("memory", "readnone", "readonly", "writeonly", "argmemonly", "speculatable")
@@ -75,9 +72,9 @@ class Instrumenter:
         log, cursor = (
             map(Type, ("i32 addrspace(1)*", "i32*")) if is_typed else (pointer(1), pointer())
         )
-        # Every function takes these too: the log, the next row, and the bounds of its region.
-        names = (f"%softfloat.{name}" for name in ("log", "cursor", "start", "end"))
-        self._state = list(map(Value, (log, cursor, INT, INT), names))
+        # Every function takes these too: the log, and the work-item's next row and end of rows.
+        names = (f"%softfloat.{name}" for name in ("log", "cursor", "end"))
+        self._state = list(map(Value, (log, cursor, INT), names))
 
     def text(self, is_steered: bool, is_windowed: bool = True) -> str:
         """Returns the module. Unless it `is_windowed`, every workgroup runs."""
@@ -127,7 +124,7 @@ class Instrumenter:
     def _hook(self, site: TracedSite, name: str, is_steered: bool) -> Callee:
         """Writes the function that records an execution, given its arguments and its result."""
         builder, form = Builder(), site.found.form
-        log, cursor, start, end = (builder.parameter(x.type) for x in self._state)
+        log, cursor, end = (builder.parameter(x.type) for x in self._state)
         number = builder.parameter(INT)
         arguments = [builder.parameter(x.type) for x in site.found.arguments]
         kinds = form.result.members
@@ -135,7 +132,7 @@ class Instrumenter:
 
         row = builder.load(INT, cursor)
         builder.store(builder.binary("add", row, self.width), cursor)
-        row = builder.select(builder.binary("icmp ult", row, end), row, start)
+        row = builder.select(builder.binary("icmp ult", row, end), row, constant(INT, SPARE_ROW))
         words = [
             builder.address(INT, log, builder.binary("add", row, i)) for i in range(site.width)
         ]
@@ -188,7 +185,7 @@ class Instrumenter:
         return changed
 
     def _wrapper(self, is_windowed: bool) -> Callee:
-        """Writes the new kernel, which finds the work-item's region and calls the old one."""
+        """Writes the new kernel, which finds the work-item's rows and calls the old one."""
         builder, signature = Builder(), self._kernel.signature
         arguments = [builder.parameter(x.type, *x.attributes) for x in signature.operands]
         arguments = [
@@ -197,7 +194,7 @@ class Instrumenter:
         ]
         log = builder.parameter(self._state[0].type, "noalias")
         cursor = builder.emit(self._state[1].type, "alloca i32")
-        first, groups, rows = (builder.load(INT, builder.address(INT, log, i)) for i in range(3))
+        first, groups = (builder.load(INT, builder.address(INT, log, i)) for i in range(2))
         group = builder.binary(
             "sub", self._index(builder, "_Z12get_group_idj", self.grid.groups), first
         )
@@ -205,20 +202,21 @@ class Instrumenter:
         item = builder.binary(
             "add", item, self._index(builder, "_Z12get_local_idj", self.grid.local_size)
         )
-        size = builder.binary("mul", builder.binary("add", rows, 1), self.width)
-        start = builder.binary("add", builder.binary("mul", item, size), HEADER_WORDS)
+        item = builder.binary("mul", item, TABLE_WORDS)
+
+        def in_table(word: int) -> Value:
+            position = builder.binary("add", item, SPARE_ROW + self.width + word)
+            return builder.address(INT, log, position)
 
         def run() -> None:
-            first_row, end = (builder.binary("add", start, x) for x in (self.width, size))
+            first_row, end = (builder.load(INT, in_table(word)) for word in (0, TABLE_WORDS))
             builder.store(first_row, cursor)
             is_kernel = KERNEL_CONVENTIONS.intersection(signature.words)
             convention = self._convention if is_kernel or "spir_func" in signature.words else ""
             body = Callee(_BODY, VOID, convention)
-            builder.call(body, [*arguments, log, cursor, start, end], "alwaysinline")
+            builder.call(body, [*arguments, log, cursor, end], "alwaysinline")
             used = builder.binary("sub", builder.load(INT, cursor), first_row)
-            builder.store(
-                builder.binary("udiv", used, self.width), builder.address(INT, log, start)
-            )
+            builder.store(builder.binary("udiv", used, self.width), in_table(1))
 
         if is_windowed:
             with builder.when(builder.binary("icmp ult", group, groups)):

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,8 @@ import numpy as np
 from softfloat.codegen.ir.source import Source
 from softfloat.jobs.compare.image_sites import ImageSites
 from softfloat.jobs.compare.image_writes import StoredColours
-from softfloat.jobs.compare.instrument import HEADER_WORDS, Instrumenter, Order
+from softfloat.jobs.compare.instrument import Instrumenter, Order
+from softfloat.jobs.compare.logs import Window, windows
 from softfloat.jobs.compare.modelled import ModelledKernel
 from softfloat.jobs.compare.records import TracedSite, encoded, traced_site
 from softfloat.jobs.compare.runner import KernelRunner, StoredBuffer
@@ -21,8 +23,7 @@ from softfloat.jobs.compare.store import Snapshot
 from softfloat.jobs.compare.workload import Workload
 from softfloat.spec.formats import Array
 
-WINDOW_BYTES = 96 << 20  # of one launch's log; every Vulkan device allows buffers of 128 MiB
-TRACE_BYTES = 4 << 30  # of all the logs of one trace
+_SLACK_BYTES = 1 << 20  # shared among the work-items, for paths that the model does not take
 _STEERED_BYTES = 1 << 30  # of a trace that is run again and again with other orders
 
 
@@ -58,9 +59,10 @@ class KernelTrace(NamedTuple):
     """A trace is what one instrumented run gave."""
 
     snapshot: Snapshot
+    windows: list[Window]
     logs: list[str]  # the name in the store of each window's log
-    rows: int  # that each work-item had for records
-    most: int  # executions by one work-item
+    counts: Array  # of each work-item's executions, with a line for each workgroup that ran
+    fits: bool  # whether each work-item had rows for them all
     is_complete: bool  # whether it covers every execution of every workgroup
 
 
@@ -95,7 +97,7 @@ class Tracer:
     @cached_property
     def of_model(self) -> KernelTrace:
         """Returns the model's own trace, in which every muladd that may be fused is."""
-        return self._run(self._model, self._steered, self._most, keeps_logs=True)
+        return self._run(self._model, self._steered, self._windows, keeps_logs=True)
 
     @property
     def permissions(self) -> set[str]:
@@ -104,19 +106,36 @@ class Tracer:
 
     @property
     def log_bytes(self) -> int:
-        """Returns the size of a trace of the whole launch in the model."""
-        return self._group_bytes(self._most) * self._all_groups
-
-    @property
-    def can_steer(self) -> bool:
-        """Tells whether the launch is small enough to be run whole with other orders."""
-        is_small = self.log_bytes <= min(_STEERED_BYTES, TRACE_BYTES)
-        return is_small and self._fitting(self._most) == self._most
+        """Returns the size of the model's trace."""
+        return sum(window.nbytes for window in self._windows)
 
     @cached_property
-    def _most(self) -> int:
-        """Returns the most executions that a work-item has in the model."""
-        return self._run(self._model, self._steered, rows=0).most
+    def can_steer(self) -> bool:
+        """Tells whether the launch is small enough to be run whole with other orders."""
+        is_small = self.log_bytes <= _STEERED_BYTES
+        return is_small and self._is_whole(self._windows) and _fit(self._counts, self._windows)
+
+    @cached_property
+    def _counts(self) -> Array:
+        """Returns how many executions each work-item has in the model."""
+        none = np.broadcast_to(np.uint8(0), (self._groups, self._group_size))
+        return self._run(self._model, self._steered, self._laid_out(none)).counts
+
+    @cached_property
+    def _windows(self) -> list[Window]:
+        """Returns the model's layout, with room for other paths up to the longest of its own.
+
+        Ranges are often rounded up, and their idle work-items then take next to none.
+        """
+        counts, most = self._counts, int(self._counts.max(initial=0))
+        slack = _SLACK_BYTES // (4 * self._instrumenter.width * max(counts.size, 1))
+        return self._laid_out(np.minimum(2 * counts.astype(np.uint32) + slack, most))
+
+    def _laid_out(self, rows: Array) -> list[Window]:
+        return list(windows(_narrowed(rows), self._instrumenter.width))
+
+    def _is_whole(self, layout: list[Window]) -> bool:
+        return sum(len(window.groups) for window in layout) == self._all_groups
 
     def of_device(self, device: KernelRunner) -> KernelTrace:
         """Traces the kernel on a device."""
@@ -132,10 +151,10 @@ class Tracer:
         buffers = self._workload.comparer.buffers
         images = {i: name for i, name in (other or trace.snapshot).items() if buffers[i].image}
         colours = StoredColours(self.sites.values(), self.rules, self._workload.arrays(images))
-        if not colours.sites or trace.most > trace.rows:
+        if not colours.sites or not trace.fits:
             return trace
-        for log in trace.logs:
-            colours.note(self._records(log, trace.rows))
+        for _, records in self._records(trace):
+            colours.note(records)
         return self.with_records(trace, partial(colours.filled_in, may_blame=not other))
 
     def of_other_model(self, other: ModelledKernel, fmuladd: str) -> KernelTrace:
@@ -146,10 +165,10 @@ class Tracer:
         """Runs the model with orders that `steering` makes from the model's own trace."""
         trace = self.of_model
 
-        def orders(records: Array) -> Array:
-            made = np.zeros_like(records)
+        def orders(window: Window, records: Array) -> Array:
+            made, turns = np.zeros_like(records), window.turns
             for site, rows in self._by_site(records):
-                made[rows, 0], shifts = steering(Executions(site, records[rows], rows % trace.rows))
+                made[rows, 0], shifts = steering(Executions(site, records[rows], turns[rows]))
                 if shifts:
                     words = encoded(shifts)
                     made[rows, site.first_output : site.first_output + words.shape[1]] = words
@@ -165,7 +184,7 @@ class Tracer:
         The sites with the numbers `but_for` keep the model's results.
         """
 
-        def orders(records: Array) -> Array:
+        def orders(_: Window, records: Array) -> Array:
             made = records.copy()
             made[:, 0] |= np.where(np.isin(made[:, 0], [0, *but_for]), 0, Order.REPLAY).astype("u4")
             return made
@@ -175,97 +194,67 @@ class Tracer:
     def with_records(self, trace: KernelTrace, edit: Callable[[Array], Array]) -> KernelTrace:
         """Returns a trace whose logs hold what `edit` makes of each window's records."""
 
-        def edited(name: str) -> str:
-            log = self._store.words(name).copy()
-            self._write(log, trace.rows, edit(self._records(name, trace.rows)))
-            return self._store.put_array(log)
+        def edited(window: Window, name: str) -> str:
+            log = self._store.words(name)
+            return self._store.put_array(window.with_records(log, edit(window.records(log))))
 
-        return trace._replace(logs=[edited(name) for name in trace.logs])
+        return trace._replace(logs=list(map(edited, trace.windows, trace.logs)))
 
     def have_same_records(self, first: KernelTrace, second: KernelTrace) -> bool:
-        pairs = zip(first.logs, second.logs, strict=True)
-        records = partial(self._records, rows=first.rows)
-        return all(np.array_equal(records(one), records(other)) for one, other in pairs)
+        pairs = zip(self._records(first), self._records(second), strict=True)
+        return all(np.array_equal(one, other) for (_, one), (_, other) in pairs)
 
     def executions(self, trace: KernelTrace) -> Iterator[Executions]:
         """Yields the executions of each site, a window at a time."""
-        for log in trace.logs:
-            records = self._records(log, trace.rows)
+        for window, records in self._records(trace):
+            turns = window.turns
             for site, rows in self._by_site(records):
-                yield Executions(site, records[rows], rows % trace.rows)
+                yield Executions(site, records[rows], turns[rows])
 
     def _trace(self, runner: KernelRunner, rewritten: Callable[[str], Source]) -> KernelTrace:
         """Traces the kernel, and again if its loops take more turns than there was room for."""
-        rows = self._most
+        layout = self._windows
         for _ in range(3):
-            is_windowed = len(self._windows(self._fitting(rows))[0]) < self._all_groups
+            is_windowed = not self._is_whole(layout[:1])
             kernel = rewritten(self._instrumenter.text(is_steered=False, is_windowed=is_windowed))
-            trace = self._run(runner, kernel, rows, keeps_logs=True)
-            if trace.most <= rows:
+            trace = self._run(runner, kernel, layout, keeps_logs=True)
+            if trace.fits:
                 break
-            rows = trace.most + trace.most // 8
+            layout = self._laid_out(trace.counts.astype(np.uint32) + trace.counts // 8 + 1)
         return trace
 
     def _obeying(
-        self, trace: KernelTrace, orders: Callable[[Array], Array], keeps_logs: bool = False
+        self, trace: KernelTrace, orders: Callable[[Window, Array], Array], keeps_logs: bool = False
     ) -> KernelTrace:
-        given = (orders(self._records(log, trace.rows)) for log in trace.logs)
-        return self._run(self._model, self._steered, trace.rows, given, keeps_logs)
+        given = starmap(orders, self._records(trace))
+        return self._run(self._model, self._steered, trace.windows, given, keeps_logs)
 
     def _run(
         self,
         runner: KernelRunner,
         kernel: Source,
-        rows: int,
+        layout: list[Window],
         orders: Iterator[Array] | None = None,
         keeps_logs: bool = False,
     ) -> KernelTrace:
         """Runs each window in turn, on the buffers that the one before it left."""
-        launch, rows, width = self._workload.launch, self._fitting(rows), self._instrumenter.width
-        snapshot, logs, most = launch.inputs, [], 0
-        kept = self._store.names()
-        for window in (windows := self._windows(rows)):
-            log = np.zeros(HEADER_WORDS + len(window) * self._group_size * (rows + 1) * width, "u4")
-            log[:3] = window.start, len(window), rows
-            if orders:
-                self._write(log, rows, next(orders))
+        launch, kept = self._workload.launch, self._store.names()
+        snapshot, logs, found = launch.inputs, [], [np.zeros(0, np.uint8)]
+        for window in layout:
+            log = window.log(next(orders) if orders else None)
             buffer = StoredBuffer("the log", log.nbytes, self._store.put_array(log))
             snapshot = runner.run(kernel, launch.continuing(snapshot, buffer)).snapshot
             name = snapshot.pop(len(launch.arguments))
-            most = max(most, int(self._regions(self._store.words(name), rows)[:, 0, 0].max()))
+            found.append(_narrowed(window.counts(self._store.words(name))))
             logs += [name] if keeps_logs else []
             self._store.keep_only({*kept, *snapshot.values(), *logs})
-        return KernelTrace(
-            snapshot, logs, rows, most, most <= rows and windows[-1].stop == self._all_groups
-        )
+        counts = np.concatenate(found).reshape(-1, self._group_size)
+        fits = _fit(counts, layout)
+        return KernelTrace(snapshot, layout, logs, counts, fits, fits and self._is_whole(layout))
 
-    def _group_bytes(self, rows: int) -> int:
-        return 4 * self._instrumenter.width * self._group_size * (rows + 1)
-
-    def _fitting(self, rows: int) -> int:
-        """Returns as many of the rows as leave room for one workgroup in a window."""
-        return min(rows, WINDOW_BYTES // self._group_bytes(0) - 1)
-
-    def _windows(self, rows: int) -> list[range]:
-        """Returns the workgroups of each launch. Those beyond the limit are left out."""
-        group_bytes = self._group_bytes(rows)
-        groups = range(min(self._groups, TRACE_BYTES // group_bytes))
-        step = WINDOW_BYTES // group_bytes
-        return [groups[start : start + step] for start in range(0, len(groups), step)]
-
-    def _regions(self, log: Array, rows: int) -> Array:
-        return log[HEADER_WORDS:].reshape(-1, rows + 1, self._instrumenter.width)
-
-    def _write(self, log: Array, rows: int, records: Array) -> None:
-        places = self._regions(log, rows)[:, 1:]
-        places[:] = records.reshape(places.shape)
-
-    def _records(self, log: str, rows: int) -> Array:
-        """Returns a log's rows for records, work-item by work-item. Unused ones are zeros."""
-        regions = self._regions(self._store.words(log), rows)
-        is_used = np.arange(rows) < regions[:, :1, 0]
-        records: Array = (regions[:, 1:] * is_used[..., None]).reshape(-1, regions.shape[-1])
-        return records
+    def _records(self, trace: KernelTrace) -> Iterator[tuple[Window, Array]]:
+        for window, name in zip(trace.windows, trace.logs, strict=True):
+            yield window, window.records(self._store.words(name))
 
     def _by_site(self, records: Array) -> Iterator[tuple[TracedSite, Array]]:
         """Yields each site that was executed, with the positions of its records."""
@@ -277,3 +266,13 @@ class Tracer:
         for site, start, end in zip(self.sites.values(), starts, ends, strict=True):
             if start < end:
                 yield site, order[start:end]
+
+
+def _fit(counts: Array, layout: list[Window]) -> bool:
+    """Tells whether each work-item of those windows has a row for each of its executions."""
+    return all((counts[x.groups.start : x.groups.stop].ravel() <= x.rows).all() for x in layout)
+
+
+def _narrowed(numbers: Array) -> Array:
+    """Returns a copy in the least type that will do, since there is one for each work-item."""
+    return numbers.astype(np.min_scalar_type(numbers.max(initial=0)))

@@ -124,10 +124,18 @@ class Investigation:
 
     def _take_choices_from_model(self) -> None:
         self.progress("Trying the choices that the language leaves open")
-        conclusion = self.conclusion
-        # The search uses the model's results, so it cannot give a value that a finding reaches.
-        expected, is_brief = conclusion.expected, bool(conclusion.findings)
-        conclusion.expected = self.choices.with_other_choices(expected, self.got, is_brief)
+        conclusion, is_brief = self.conclusion, self._is_more_than_fusing_likely()
+        conclusion.expected = self.choices.with_other_choices(
+            conclusion.expected, self.got, is_brief
+        )
+
+    def _is_more_than_fusing_likely(self) -> bool:
+        """Tells whether a long search for the device's fusings would probably be in vain."""
+        tracer = self.oracle.tracer
+        if self.evidence:
+            return bool(self.conclusion.findings) or "reassoc" in tracer.permissions
+        may_err = any(allowance(x.computation, tracer.rules) for x in tracer.sites.values())
+        return may_err and not self.oracle.workload.advises
 
     def _with_traced(self, but_for: Sequence[Finding] = ()) -> Snapshot:
         """Returns the expected buffers, with the device's values that its traced results give."""

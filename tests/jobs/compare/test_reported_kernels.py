@@ -8,7 +8,7 @@ import pytest
 from oracles.tools import require_tools
 from softfloat import compare
 from softfloat.devices.base import Unsupported
-from softfloat.jobs.compare import traces
+from softfloat.jobs.compare import logs, traces
 from softfloat.jobs.compare.remedy import RemedySearch
 from softfloat.jobs.compare.session import CutShort
 from tests.support import DATA, require_device, units
@@ -205,9 +205,9 @@ def test_forty_culprits_take_no_more_runs_than_one(tmp_path):
 
 def test_a_launch_is_traced_a_window_at_a_time_up_to_a_limit(monkeypatch):
     arguments = "activation", "zeros uniform:1024:-20:20", 1024, "opencl"
-    monkeypatch.setattr(traces, "WINDOW_BYTES", 1 << 17)
+    monkeypatch.setattr(logs, "WINDOW_BYTES", 1 << 17)
     whole = compared(*arguments)
-    monkeypatch.setattr(traces, "TRACE_BYTES", 1 << 16)
+    monkeypatch.setattr(logs, "TRACE_BYTES", 1 << 16)
     part = compared(*arguments, accept="cts")
     assert (whole.verdict, whole.operations) == ("allowed", 8 * 1024)
     assert (part.verdict, part.ok, 0 < part.operations < whole.operations) == (None, False, True)
