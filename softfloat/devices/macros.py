@@ -21,25 +21,42 @@ _OF_THE_DEVICE = re.compile(
     r"__(OPENCL_VERSION|ENDIAN_LITTLE|IMAGE_SUPPORT|EMBEDDED_PROFILE)__|FP_(FAST_FMA\w*|ILOGB\w+)"
     r"|CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE|cl_khr_\w+|__opencl_c_\w+"
 )
+_OF_THE_COMPILER = re.compile(r"\b__((has_(?!include)|is_)\w+|(FILE|DATE|TIME)\w*__)")
+_PASTE = "##"
 _OF_THE_PREPROCESSOR = re.compile(r"defined|__(has|is)_\w+|__(LINE|FILE|COUNTER|VA_ARGS)__|_Pragma")
 
 
 def names_to_ask(source: Source) -> list[str]:
     """Returns the names that a source or its includes test, and the device's macros they use."""
+    set_by_user = {_NAME.findall(x[2:] + " _")[0] for x in _values(source, "-D", "-U")}
+    asked = (_tested(_whole_text(source)) - set_by_user - {_PASTE}) | {LANGUAGE_VERSION}
+    return sorted(name for name in asked if not _OF_THE_PREPROCESSOR.fullmatch(name))
+
+
+def unanswerable(source: Source) -> str | None:
+    """Returns something in a source that its device's compiler may take otherwise than clang."""
+    text = _whole_text(source)
+    if found := _OF_THE_COMPILER.search(text):
+        return found[0]
+    return "a pasted name in a condition" if _PASTE in _tested(text) else None
+
+
+def _whole_text(source: Source) -> str:
     given = [x[2:].replace("=", " ", 1) for x in _values(source, "-D")]
     texts = map(_code, [source.data, *included_files(source).values()])
-    text = "\n".join([*texts, *(f"#define {definition}" for definition in given)])
+    return "\n".join([*texts, *(f"#define {definition}" for definition in given)])
+
+
+def _tested(text: str) -> set[str]:
+    """Returns the names on which conditions depend, with `_PASTE` if one is made by pasting."""
     uses: dict[str, list[str]] = {"": list(filter(_OF_THE_DEVICE.fullmatch, _NAME.findall(text)))}
     for directive, rest in _DIRECTIVE.findall(text):
         names = _NAME.findall(rest)
         if directive.startswith(("if", "elif")):
             uses[""] += names
         elif directive == "define" and names:
-            uses.setdefault(names[0], []).extend(names[1:])
-    tested = reachable(lambda name: uses.get(name, ()), "") - {""}
-    set_by_user = {_NAME.findall(x[2:] + " _")[0] for x in _values(source, "-D", "-U")}
-    asked = (tested - set_by_user) | {LANGUAGE_VERSION}
-    return sorted(name for name in asked if not _OF_THE_PREPROCESSOR.fullmatch(name))
+            uses.setdefault(names[0], []).extend(names[1:] + [_PASTE] * (_PASTE in rest))
+    return reachable(lambda name: uses.get(name, ()), "") - {""}
 
 
 def _values(source: Source, *flags: str) -> list[str]:

@@ -1,5 +1,6 @@
 """Kernels that `compare` must be able to trace, and on which it must not blame a sound device."""
 
+import platform
 import subprocess
 
 import numpy as np
@@ -53,3 +54,11 @@ def test_each_workgroup_of_a_traced_kernel_has_its_own_local_array(tmp_path, mon
     assert report.verdict == "allowed" and report.operations
     symbols = subprocess.check_output(["nm", *tmp_path.rglob("k.so")], text=True)
     assert "_pocl_kernel_k" in symbols and " k.t\n" not in symbols
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the conditions ask about x86")
+@pytest.mark.parametrize("condition", ["__has_builtin(__builtin_ia32_rcpps)", "JOIN(__x86, _64__)"])
+def test_a_source_that_the_driver_may_read_otherwise_is_not_blamed(compared, condition):
+    statements = f"#define JOIN(a, b) a##b\n#if {condition}\no[i] = x;\n#else\no[i] = -y;\n#endif"
+    report = compared(statements, device="opencl")
+    assert report.verdict is None and "may have compiled other code" in report.reason

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from softfloat.codegen.ir.source import Source
 from softfloat.core import cores
+from softfloat.devices.guards import StrayWrite
 from softfloat.devices.pool import Pool
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.compare.options import KernelInputs, Settings
@@ -30,6 +31,7 @@ from softfloat.jobs.record.recording import Recording
 from softfloat.reports.wording import counted, listed
 from softfloat.system.files import PathLike
 
+_IN_A_GUESS = "the driver did not tell its local size, and with the model's own, "
 _MOST_WORKERS = 8  # each has a model and a device of its own
 _NO_LIMIT = 1e8  # seconds for a worker's call, in which each compiler and run has its own limit
 
@@ -161,7 +163,8 @@ def _judged(session: Session, task: _Task, save: PathLike | None = None) -> Comp
         sizes = launch.global_size, launch.local_size or ()
         profile = session.settings.matching.profile
         report = Comparison(task.source_name, launch.kernel, device, profile, *sizes)
-        report.refusal = report.reason = str(error)
+        is_guess = isinstance(error, StrayWrite) and not launch.local_size
+        report.refusal = report.reason = f"{_IN_A_GUESS * is_guess}{error}"
     report.launch = launch.number
     return report
 

@@ -176,7 +176,7 @@ def _account(launches: Sequence[Comparison]) -> str:
     sites = [site for launch in launches for site in launch.sites] if verdict else []
     wrong = [site for site in sites if isinstance(site, Finding) and not site.allowed]
     lines = defaultdict[str, set[int]](set)
-    for site in wrong or sites:
+    for site in wrong if verdict == WRONG else sites:
         is_included = site.file and site.file not in {launch.kernel for launch in launches}
         where = f"{Path(site.file or '').name} " if is_included else ""
         lines[f"{site.operation} at {where}line"].add(site.line)
