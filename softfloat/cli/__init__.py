@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import re
@@ -50,6 +52,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     No exception may escape, since Python would then exit with 1, which here means a mismatch.
     """
     words = list(sys.argv[1:] if argv is None else argv)
+    if argv is None:  # the process is ours, and most of its objects live until it ends
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     with unwinding_first(), redirect_stderr(sys.stderr or io.StringIO()):
         try:
             return _flushed(words)

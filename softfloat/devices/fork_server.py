@@ -97,6 +97,7 @@ def _server(main: str, variables: frozenset[tuple[str, str]]) -> ForkServer:
 def serve(work: Callable[[], None]) -> None:
     """Forks a child that does the work for each request, until the caller has gone."""
     requests, children = socket.socket(fileno=os.dup(0)), dict[int, int]()
+    gc.set_threshold(50_000)  # or a child's collector spends its time on the graphs it has traced
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if the caller ignores it, no status is kept
     while True:
         ready = select.select([requests.fileno(), *children], [], [])[0]
