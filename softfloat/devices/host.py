@@ -95,7 +95,7 @@ class HostKernel(LoadedKernel):
         if checks.errors:
             entry.verified = llvm_tools.parse(checks.text(), kernel.name)
             ignored += _UNTRUE_WITH_CHECKS + (_UNTRUE_WITH_BARRIERS if checks.has_barriers else ())
-        has_scalar_bodies = _keep_bodies_apart(entry)
+        has_scalar_bodies = _keep_bodies_apart(entry, optimises=not is_model)
         machine = host_machine(1 if has_scalar_bodies else 3)
         needs = host_driver.Needs(checks.has_barriers, may_alias, is_reversible=is_model)
         driver = partial(host_driver.driver, self.parameters, needs)
@@ -145,17 +145,22 @@ def _stack(thread: int, number: int) -> HostBuffer:
     return HostBuffer(_STACK, 0)
 
 
-def _keep_bodies_apart(entry: Entry) -> bool:
+def _keep_bodies_apart(entry: Entry, optimises: bool) -> bool:
     """Keeps the long bodies of --all-ops from being inlined, and tells whether it has any bodies.
 
-    LLVM vectorises no loop that calls such a body, so inlining it only costs time.
+    LLVM vectorises no loop that calls such a body, so inlining it only costs time. Unless it
+    `optimises` them, they compile two to four times as fast, and run about a third slower.
     """
     attributes = Metadata(entry.module).attributes
     ours = (f for name, f in entry.module.defined.items() if name.startswith(BODY_PREFIX))
     scalars = [function for function in ours if NO_FLOAT in attributes(function)]
     for function in scalars:
         if len(function.body) > _SMALL and "alwaysinline" not in attributes(function):
-            entry.verified.get_function(function.name).add_function_attribute("noinline")
+            body = entry.verified.get_function(function.name)
+            body.add_function_attribute("noinline")
+            # LLVM's unoptimised code for x86 flushes a subnormal bfloat that it passes.
+            if not (optimises or "bfloat" in function.header.rest):
+                body.add_function_attribute("optnone")
     return bool(scalars)
 
 

@@ -274,3 +274,16 @@ def test_saving_replaces_no_input_and_nothing_in_a_folder(module, tmp_path):
         with pytest.raises(SoftfloatError, match=message):
             compare(path, [np.zeros_like(X), archive], 256, save=save)
     assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+
+
+def test_the_model_keeps_a_subnormal_bfloat(tmp_path):
+    """LLVM's unoptimised code for x86 would flush it as it enters a body."""
+    kernel = write_kernel(
+        tmp_path,
+        "%tiny = load bfloat, ptr %from",
+        "%sum = fadd bfloat %tiny, %tiny",
+        "%bits = bitcast bfloat %sum to i16",
+        "%r = uitofp i16 %bits to float",
+    )
+    report = compare(kernel, [np.zeros(1, np.float32), np.uint32([3]).view(np.float32)], 1)
+    assert report.expected[0].tolist() == [6]
