@@ -12,6 +12,7 @@ import re
 import sys
 import time
 from contextlib import closing
+from pathlib import Path
 
 from softfloat.cli import building, common, gate
 from softfloat.errors import SoftfloatError
@@ -21,6 +22,7 @@ from softfloat.jobs.compare.modelled import FUSED, SPLIT
 from softfloat.jobs.compare.options import ACCEPTANCE
 from softfloat.jobs.compare.recorded.report import RecordingComparison
 from softfloat.jobs.compare.session import Incomplete
+from softfloat.jobs.record.recording import HEADER, LAUNCHES, is_recording
 
 _SILENCE = 5  # seconds
 
@@ -115,6 +117,8 @@ def execute(args: argparse.Namespace) -> int:
     options["options"] = building.options(args)
     del options["defines"], options["includes"]
     files = files_in(args.kernel, args.arguments, args.results, args.save)
+    if is_recording(args.kernel):
+        files += (str(Path(args.kernel, name)) for name in (HEADER, LAUNCHES))
     verdict, progress = gate.Gate("compare", args, *files), _Progress()
     try:
         with closing(progress):
@@ -124,7 +128,8 @@ def execute(args: argparse.Namespace) -> int:
         raise
     status = verdict.finish(report)
     # A launch that cannot be judged hides no other's failure, and a baseline may know of it.
-    is_decided = isinstance(report, RecordingComparison) and (report.fails or verdict.baseline)
-    if report.problem and not is_decided:
+    if isinstance(report, RecordingComparison):  # it is whole, and so can serve as a baseline
+        return 2 if report.problem and not (report.fails or verdict.baseline) else status
+    if report.problem:
         raise SoftfloatError(report.problem)
     return status

@@ -22,7 +22,7 @@ _OF_THE_DEVICE = re.compile(
     r"|CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE|cl_khr_\w+|__opencl_c_\w+"
 )
 _OF_THE_COMPILER = re.compile(r"\b__((has_(?!include)|is_)\w+|(FILE|DATE|TIME)\w*__)")
-_PASTE = "##"
+_CALL, _PASTE = re.compile(r"\s*\w+\s*\("), "##"
 _OF_THE_PREPROCESSOR = re.compile(r"defined|__(has|is)_\w+|__(LINE|FILE|COUNTER|VA_ARGS)__|_Pragma")
 
 
@@ -38,6 +38,8 @@ def unanswerable(source: Source) -> str | None:
     text = _whole_text(source)
     if found := _OF_THE_COMPILER.search(text):
         return found[0]
+    if any(x == "include" and _CALL.match(rest) for x, rest in _DIRECTIVE.findall(text)):
+        return "a header whose name a macro computes"
     return "a pasted name in a condition" if _PASTE in _tested(text) else None
 
 

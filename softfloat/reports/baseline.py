@@ -113,7 +113,8 @@ def changes(baseline: Sequence[Check], checks: Sequence[Check]) -> Changes:
             (found.worse if is_worse else found.better).append(Change(name, what))
     if not found.worse:
         for old, new in pairs:
-            _require_known_failures(old, new)
+            if not (new.operands_vary and new.operands != old.operands):
+                _require_known_failures(old, new)
     return found
 
 
@@ -166,6 +167,8 @@ def _changes(before: Check, after: Check) -> Iterator[tuple[bool, str]]:
         yield not after.ok, f"now checked, with {counted_mismatches(after.mismatches)}"
     elif after.cases < before.cases:
         yield True, f"only {counted(after.cases, 'case')}, from {before.cases:,}"
+    elif after.operands_vary and after.operands != before.operands:
+        yield from _changes_in_verdict(before.verdict, after.verdict)
     elif before.operands and after.operands != before.operands:
         raise SoftfloatError(
             f"the baseline is of other operands: {after.name} has {after.operands}, "

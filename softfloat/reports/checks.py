@@ -26,6 +26,7 @@ class Check:
     causes: Mapping[str, int] = field(default_factory=dict)
     failing: str | None = None  # which cases mismatch and how, as `FailingCases` writes it
     operands: str | None = None  # identifies the cases, or the stream that they come from
+    operands_vary: bool = False  # whether other cases are no mistake, as in an application
     code: str | None = None  # whose code ran, if the job has a choice
     flags: bool = False  # whether exception flags were judged
     # Figures come in groups, and a gate names one change for each group. More is worse, and an

@@ -7,35 +7,42 @@ from itertools import product
 import numpy as np
 
 from softfloat.codegen.ir.source import Source
+from softfloat.devices import macros
 from softfloat.devices.base import Alias, Local
 from softfloat.devices.grid import Grid
 from softfloat.devices.guards import HUGE, HUGE_NEGATIVE, TINY, StrayWrite
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.compare.local_bounds import ALARM, with_local_bounds
+from softfloat.jobs.compare.oracle import Oracle
 from softfloat.jobs.compare.refusals import NoVerdict
-from softfloat.jobs.compare.report import UNKNOWN_GROUP
 from softfloat.jobs.compare.runner import KernelRunner, Launch, RunResult, StoredBuffer
 from softfloat.jobs.compare.store import Snapshot
 from softfloat.jobs.compare.workload import Workload
 
 REPEATS, REPEATS_IF_WRONG = 3, 6  # runs on the device, which must agree
+UNKNOWN_GROUP = "with the local size, which the driver chose and did not tell"
 _GAP = 4096  # bytes left after each piece of local memory
 _MOST_GROUPS = 65535  # along a dimension, which every device allows
 
 
-def require_local_bounds(workload: Workload, model: KernelRunner, kernel: Source) -> None:
-    """Refuses a kernel that reaches outside its local memory, by running it with bounds checks."""
+def require_local_bounds(
+    workload: Workload, model: KernelRunner, kernel: Source
+) -> Snapshot | None:
+    """Refuses a kernel that reaches outside its local memory, by running it with bounds checks.
+
+    That memory starts as noise in this run, whose buffers it returns. It is None if there is none.
+    """
     launch, given = workload.launch, dict(enumerate(workload.launch.arguments))
     sizes = {i: local.nbytes for i, local in given.items() if isinstance(local, Local)}
     if not (workload.module.knows_its_group and launch.inputs):
-        return
+        return None
     if not (checked := with_local_bounds(kernel, sizes)):
-        return
+        return None
     # With room between them, running off one piece does not land in the next.
     roomy = given | {i: Local(size + _GAP) for i, size in sizes.items()}
     alarm = StoredBuffer("the alarm", 4, launch.store.put_array(np.zeros(1, np.uint32)))
     try:
-        model.run(checked, launch._replace(arguments=[*roomy.values(), alarm]))
+        snapshot = model.run(checked, launch._replace(arguments=[*roomy.values(), alarm])).snapshot
     except StrayWrite as write:
         if write.offset != ALARM:
             raise
@@ -44,6 +51,20 @@ def require_local_bounds(workload: Workload, model: KernelRunner, kernel: Source
             f"{kernel.name} reaches outside its local memory, "
             f"with the local size {launch.grid.sizes[1]}{units}"
         ) from None
+    return {position: snapshot[position] for position in launch.inputs}
+
+
+def doubt_on_the_kernel(oracle: Oracle) -> str | None:
+    """Says why a sound device may give buffers that no arithmetic accounts for, if it may."""
+    workload, plain = oracle.workload, oracle.workload.module.modelled()
+    if workload.as_run.form == "cl" and (what := macros.unanswerable(workload.as_run)):
+        return f"the source has {what}, so the device may have compiled other code"
+    with_noise = require_local_bounds(workload, oracle.runner, plain)
+    if with_noise and not workload.comparer.same(oracle.run(plain), with_noise):
+        return "the kernel reads local memory that it has not written"
+    if workload.module.exchanges_atomically:
+        return "the device may have done the kernel's atomic exchanges in another order"
+    return None
 
 
 def variation_of_model(

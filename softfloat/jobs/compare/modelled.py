@@ -22,9 +22,8 @@ from softfloat.spec.formats import I64, Format
 from softfloat.spec.trust import Trust
 
 FUSED, SPLIT = "fma", "split"
-_KNOWS_ITS_GROUP = re.compile(
-    r"addrspace\(3\)|^declare [^@]*@.*(local_(id|size)|localinv|group|barrier|nvvm)", re.M | re.I
-)
+_OF_THE_GROUP = re.compile(r"local_(linear_)?(id|size)|localinv|group|barrier|nvvm", re.IGNORECASE)
+_SEES_THE_ORDER = re.compile(r"xchg|exchange", re.IGNORECASE)
 _ASKS_ABOUT_THE_RANGE = re.compile(r"get_(global|local|group)_\w*id|InvocationI|WorkgroupId|sreg")
 
 
@@ -59,16 +58,29 @@ class ModelledKernel:
         self.found = [pair for pair in self.rewriter.found if pair[0].function in reached]
         self.sites = [site for site in self.rewriter.sites if site.function in reached]
         self.unmodelled = [site for site in self.rewriter.unmodelled if site.function in reached]
-        self.knows_its_group = bool(entry.required_group or _KNOWS_ITS_GROUP.search(text))
+        own = [entry.module.defined[name] for name in reached & entry.module.defined.keys()]
+        self._statements = [s for function in own for s in (function.header, *function.body)]
+        self._builtins = reached - entry.module.defined.keys()
         self.prints = any(plain_name(name).endswith("printf") for name in reached)
         self.muladds = [site for site in self.sites if site.operation == "fmuladd"]
+
+    @cached_property
+    def knows_its_group(self) -> bool:
+        """Tells whether the kernel's results may depend on the local size."""
+        has_local_memory = any("addrspace(3)" in x.rest for x in self._statements)
+        asks = any(map(_OF_THE_GROUP.search, self._builtins))
+        return bool(self.entry.required_group) or has_local_memory or asks
+
+    @property
+    def exchanges_atomically(self) -> bool:
+        """Tells whether the kernel has atomics whose effect can depend on their order."""
+        opcodes = (x.opcode for x in self._statements)
+        return any(map(_SEES_THE_ORDER.search, [*self._builtins, *opcodes]))
 
     @property
     def has_one_dimension(self) -> bool:
         """Tells whether the kernel asks only about the first dimension of its range."""
-        functions = self.entry.module.reached(self.entry.name) & self.entry.module.defined.keys()
-        bodies = (self.entry.module.functions[name].body for name in functions)
-        calls = (x.parse() for body in bodies for x in body if x.opcode in CALLS)
+        calls = (x.parse() for x in self._statements if x.opcode in CALLS)
         queries = [call for call in calls if _ASKS_ABOUT_THE_RANGE.search(call.callee or "")]
         return all(
             [x.name for x in query.operands] == ["0"] or query.callee.endswith(".x")

@@ -26,6 +26,15 @@ def require_no_sub_groups(module: ModelledKernel) -> None:
         raise _about_sub_groups(used[0])
 
 
+def require_no_global_variables(module: ModelledKernel) -> None:
+    """Refuses a recorded kernel that uses a variable which an earlier launch may have changed."""
+    parsed = module.entry.module
+    for name in sorted(parsed.reached(module.entry.name)):
+        variable = parsed.named.get(f"@{name}")
+        if variable and "addrspace(1) global" in variable.opcode + variable.rest:
+            raise NoVerdict(f"it uses the global variable {name}, which a recording cannot hold")
+
+
 @contextmanager
 def refusing_sub_groups() -> Iterator[None]:
     """Gives the same refusal where a front end does not even know the functions of sub-groups."""

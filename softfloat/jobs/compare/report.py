@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from softfloat.codegen.rewriter import Site
 from softfloat.jobs.compare.differences import Census, Difference, WrongValue
 from softfloat.jobs.compare.findings import Finding
+from softfloat.jobs.compare.kernel_checks import UNKNOWN_GROUP
 from softfloat.jobs.compare.open_sites import OpenSite
 from softfloat.jobs.compare.ruling import ALLOWED, CHANGED_BY_COMPILER, IDENTICAL, MISPLACED_TRUST
 from softfloat.reports.checks import Check
@@ -19,7 +20,6 @@ from softfloat.spec import literals
 from softfloat.spec.formats import Array, Float
 from softfloat.tolerance.numbers import signed_ulps
 
-UNKNOWN_GROUP = "with the local size, which the driver chose and did not tell"
 _WITNESS = ("allowed", "operands", "expected", "got", "ulps", "cause")
 _UNSEEN = "no trace shows {0.operation} at fault, but the device matches only with it replaced"
 _BRIEF = 200e-6  # seconds; the launch itself may be most of a time below this

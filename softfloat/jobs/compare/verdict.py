@@ -14,13 +14,13 @@ from functools import cache, cached_property
 from softfloat.checker.causes import NAN_BITS
 from softfloat.checker.flushing import FLUSHED
 from softfloat.codegen.rewriter import Site
-from softfloat.devices import macros
 from softfloat.devices.base import Unsupported
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.compare.causes import FLUSHING, fitting_cause
 from softfloat.jobs.compare.envelope import Width, outside_envelope
 from softfloat.jobs.compare.evidence import GradedTrace, graded
 from softfloat.jobs.compare.findings import Finding
+from softfloat.jobs.compare.kernel_checks import doubt_on_the_kernel
 from softfloat.jobs.compare.open_choices import OpenChoices
 from softfloat.jobs.compare.oracle import Oracle
 from softfloat.jobs.compare.ruling import ALLOWED, CHANGED_BY_COMPILER, IDENTICAL, WRONG, Ruling
@@ -258,7 +258,7 @@ class Investigation:
         # If the traced kernel gave these buffers too, then every result in it is known.
         is_known = trace is not None and self._comparer.same(trace.snapshot, self.got)
         if far := self._outside(Width.FLUSHING if is_known else Width.ANY):
-            if doubt := self._doubt_on_the_source():
+            if doubt := doubt_on_the_kernel(self.oracle):
                 return Ruling(None, doubt)
             if trace:
                 reason = f"no operation accounts for the buffers, so {CHANGED_BY_COMPILER}"
@@ -267,13 +267,6 @@ class Investigation:
         return Ruling(
             None, "errors or choices that OpenCL allows may give these values, or may not"
         )
-
-    def _doubt_on_the_source(self) -> str | None:
-        """Says why the device's own compiler may have read another program than the model did."""
-        kernel = self.oracle.workload.as_run
-        if kernel.form == "cl" and (what := macros.unanswerable(kernel)):
-            return f"the source has {what}, so the device may have compiled other code"
-        return None
 
     def _if_rearranged(self) -> Ruling | None:
         """Gives a verdict if fast maths, which tracing hinders, alone keeps a replay from `got`.

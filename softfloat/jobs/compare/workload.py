@@ -19,7 +19,11 @@ from softfloat.jobs.compare.binding import bind
 from softfloat.jobs.compare.differences import Comparer
 from softfloat.jobs.compare.modelled import FUSED, BodyOptions, ModelledKernel
 from softfloat.jobs.compare.options import KernelInputs, RewriteRequest, Settings
-from softfloat.jobs.compare.refusals import require_no_sub_groups, require_no_test_for_null
+from softfloat.jobs.compare.refusals import (
+    require_no_global_variables,
+    require_no_sub_groups,
+    require_no_test_for_null,
+)
 from softfloat.jobs.compare.runner import DeviceView, Launch, StoredBuffer
 from softfloat.jobs.compare.store import Snapshot, Store
 from softfloat.spec.formats import F32, I64, Array, Format
@@ -52,7 +56,9 @@ class Workload:
         sizes = inputs.global_size, inputs.local_size
         grid = Grid.of(*sizes, module.entry.required_group, _LARGEST_GROUP, inputs.offset)
         self.launch = Launch(store, [], grid)
-        if not inputs.is_recorded:
+        if inputs.is_recorded:
+            require_no_global_variables(module)
+        else:
             _require_plain_range(module, grid)
         self.replaced = module.chosen(rewrite.all_ops, rewrite.only) if rewrite.is_wanted else []
         self.bind()

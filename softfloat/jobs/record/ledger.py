@@ -12,6 +12,7 @@ from fnmatch import fnmatchcase
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.record.entries import Digest, Launch, Program, Skipped
 from softfloat.jobs.record.link import Unrecordable
+from softfloat.jobs.record.recording import UNKNOWN_KERNEL
 from softfloat.jobs.record.writer import Writer
 
 MAX_LAUNCHES, MAX_PER_KERNEL, MAX_BYTES = 2000, 32, 2 << 30
@@ -109,6 +110,12 @@ class Ledger:
             else:
                 self.skipped[key] = entry
                 self._list(entry)
+
+    def note_gap(self, process: int, reason: str) -> None:
+        """Lists that a process may have had launches which were not seen."""
+        with self._lock:
+            self.seen += 1
+            self._list(Skipped(self.seen, process, UNKNOWN_KERNEL, reason, by_choice=False))
 
     def finish(self) -> None:
         for key, entry in self._repeats.items():

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from typing import NamedTuple
 
 from softfloat.errors import SoftfloatError
@@ -27,7 +26,7 @@ from softfloat.jobs.record.link import (
     unpacked,
 )
 from softfloat.jobs.record.memory import Memory, require_separate
-from softfloat.jobs.record.numbers import QUERIES, SLOTS
+from softfloat.jobs.record.numbers import SLOTS
 from softfloat.jobs.record.programs import LiveProgram, Programs
 from softfloat.jobs.record.queues import Busy, Queues
 from softfloat.jobs.record.writer import digest_of
@@ -142,24 +141,11 @@ class Process:
         live: LiveProgram = self.kernels.of(kernel).program
         if device.handle not in live.recorded:
             build = live.build_for(device.handle)
-            if re.search("-cl-std=CL[2-9]", build.options, re.IGNORECASE) or build.form != "cl":
-                self._require_no_variables(kernel, device)
             files = {name: digest_of(data) for name, data in build.files.items()}
             macros = device.macros(build.tested_macros, build.options, queue)
             program = Program(build.form, build.options, files, build.include_folders, macros)
             live.recorded[device.handle] = self._ledger.put_program(program, build.files)
         return live.recorded[device.handle]
-
-    def _require_no_variables(self, kernel: int, device: LiveDevice) -> None:
-        """Refuses a program that has variables, since they keep values between launches."""
-        program, size = self._link.number(kernel, "KERNEL_PROGRAM"), b""
-        query = QUERIES["PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE"]
-        with suppress(Unrecordable):  # the driver has no such variables
-            size = self._link.do(
-                "GetProgramBuildInfo", program, device.handle, query, WORD, Out(WORD)
-            )
-        if any(size):
-            raise Unrecordable("its program has global variables, which the host cannot read")
 
 
 _WAIT_LIST = {"EnqueueNDRangeKernel": 6, "EnqueueTask": 2}  # the position of its length

@@ -12,6 +12,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -38,6 +39,7 @@ from softfloat.system.files import PathLike, open_input, read_whole
 
 FORMAT, VERSION = "softfloat recording", 1
 HEADER, LAUNCHES, CONTENTS = "recording.json", "launches.jsonl", "contents"
+UNKNOWN_KERNEL = "(unknown)"
 MAX_JSON = 4 << 20  # bytes in a line or a description
 
 
@@ -79,10 +81,12 @@ class Recording:
     def entries(self, verify: bool = True) -> Iterator[Launch | Skipped]:
         """Yields the entries. Launches come in order, and repeats of a `Skipped` come last.
 
+        One more `Skipped` stands for any launches that the list should have, and lacks.
         Without `verify`, buffers are checked for their sizes but not their digests, which is quick.
         """
         with _naming(self.name):
             path = self._plain_file(self.folder / LAUNCHES)
+        numbers, listed = set[int](), 0
         with open_input(path) as stream:
             for number in count(1):
                 with _naming(f"{self.name / LAUNCHES}:{number}"):
@@ -90,13 +94,21 @@ class Recording:
                     if len(line) > MAX_JSON:
                         raise SoftfloatError(f"the line is longer than {MAX_JSON >> 20} MiB")
                     if not line or _is_torn(line):
-                        return
-                    if line.isspace():
+                        break
+                    if not line.removeprefix(BOM_UTF8).strip():
                         continue
                     entry = decoded(Launch | Skipped, _parsed(line), "an entry", self._loaders)
                     if isinstance(entry, Launch):
                         self._check_contents(entry, verify)
+                    if entry.number in numbers:
+                        raise SoftfloatError(f"launch {entry.number} is listed twice")
+                numbers.add(entry.number)
+                listed += entry.count if isinstance(entry, Skipped) else 1
                 yield entry
+        last = max(numbers, default=0) + bool(line)  # a torn line was of one more
+        if last > listed:
+            reason = f"{LAUNCHES} was cut short or edited"
+            yield Skipped(last, 0, UNKNOWN_KERNEL, reason, by_choice=False, count=last - listed)
 
     def _check_contents(self, launch: Launch, verify: bool) -> None:
         for memory in (x for x in launch.arguments if isinstance(x, Buffer | Image)):

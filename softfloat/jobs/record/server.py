@@ -46,12 +46,14 @@ class Server:
                 poll = select.poll()
                 poll.register(connection, select.POLLHUP)
                 if not poll.poll(0):
-                    self.notes.append(
-                        f"Process {process} outlives the command, and runs unrecorded."
-                    )
+                    self._lose(process, "outlives the command, and runs unrecorded")
                 connection.shutdown(socket.SHUT_RDWR)
             thread.join()
         self._ledger.finish()
+
+    def _lose(self, process: int, what: str) -> None:
+        self.notes.append(f"Process {process} {what}.")
+        self._ledger.note_gap(process, f"a process {what}")
 
     def _accept(self) -> None:
         with suppress(OSError):  # the block has ended
@@ -77,7 +79,7 @@ class Server:
         except EOFError:
             pass
         except Exception as error:  # The program must go on, whatever has happened here.
-            self.notes.append(f"The recording of process {process} stopped early: {error!r}")
+            self._lose(process, f"was no longer recorded after {error!r}")
         finally:
             connection.shutdown(socket.SHUT_RDWR)
             connection.close()

@@ -11,7 +11,7 @@ import pytest
 from oracles.tools import require_tools
 from softfloat import SoftfloatError, compare, record
 from softfloat.jobs.record.entries import Buffer, Skipped
-from softfloat.jobs.record.recording import Recording
+from softfloat.jobs.record.recording import LAUNCHES, Recording
 from softfloat.jobs.record.writer import Writer
 from tests.support import require_device
 
@@ -35,6 +35,8 @@ for _ in range(2):  # the second changes nothing
     scale(queue, (64,), None, out, x, x.get_sub_region(512, 256), None, global_offset=(8,))
 program.soft(queue, (256,), None, x)
 program.race(queue, (64,), None, out)
+source = "global int count; kernel void counts(global int *x) { *x = ++count; }"
+cl.Program(context, source).build("-cl-std=CL2.0").counts(queue, (1,), None, out)
 queue.finish()
 '''
 
@@ -79,6 +81,7 @@ def test_each_kernel_gets_a_line_and_the_first_difference_is_named(recording, cl
     assert lines["scale"] == "2 launches identical"
     assert lines["soft"] == "1 launch allowed tanh at line 7"
     assert lines["race"].startswith("1 launch no verdict the results vary")
+    assert lines["counts"].startswith("1 launch no verdict it uses the global variable count")
     assert "The first launch that differs is number 3, of soft" in output
     cases = ElementTree.parse(tmp_path / "junit.xml").iter("testcase")
     assert {x.get("name") for x in cases if len(x)} >= {"soft x #1", "race x #1"}
@@ -100,6 +103,12 @@ def test_a_wrong_result_from_a_device_that_is_not_here(recording, cli, tmp_path)
 
     (tmp_path / "known.json").write_text(output)
     assert cli("compare", folder, "--baseline", tmp_path / "known.json")[0] == 0
+    known = json.loads(output)
+    for check in known["checks"]:  # an application's inputs may differ from run to run
+        check.update(operands="others", verdict="identical")
+    (tmp_path / "known.json").write_text(json.dumps(known))
+    status, output, _ = cli("compare", folder, "--baseline", tmp_path / "known.json")
+    assert status == 1 and "the verdict is wrong, from identical" in output
     against = compare(folder, against="host")
     assert against.verdict == "wrong" and "the recorded device broke" in against.launches[0].reason
 
@@ -109,6 +118,9 @@ def test_a_launch_that_was_not_recorded_is_no_pass_unless_it_was_left_out(record
     folder = elsewhere(recording, tmp_path / "lost", more=[lost])
     status, output, _ = cli("compare", folder)
     assert status == 2 and "1 not recorded: it uses shared virtual memory" in output
+    (tmp_path / "known.json").write_text(cli("compare", folder, "--json")[1])
+    assert cli("compare", folder, "--baseline", tmp_path / "known.json")[0] == 0
+    assert "cannot write" in cli("compare", folder, "--junit", folder / LAUNCHES)[2]
     capped = elsewhere(recording, tmp_path / "capped", more=[replace(lost, by_choice=True)])
     assert compare(capped).verdict == "identical"
 

@@ -62,3 +62,18 @@ def test_a_source_that_the_driver_may_read_otherwise_is_not_blamed(compared, con
     statements = f"#define JOIN(a, b) a##b\n#if {condition}\no[i] = x;\n#else\no[i] = -y;\n#endif"
     report = compared(statements, device="opencl")
     assert report.verdict is None and "may have compiled other code" in report.reason
+
+
+@pytest.mark.parametrize(
+    ("statements", "reason"),
+    [
+        (
+            "local float t[64]; if (i & 1) t[i] = x; barrier(1); o[i] = t[63 - i];",
+            "reads local memory that it has not written",
+        ),
+        ("atomic_xchg(o + i, x);", "atomic exchanges in another order"),
+    ],
+)
+def test_other_results_are_not_wrong_if_the_kernel_does_not_fix_them(compared, statements, reason):
+    report = compared(statements, results={"o": X + 1000})
+    assert report.verdict is None and reason in report.reason

@@ -61,16 +61,27 @@ def test_version_1():
     assert parts.program.options == (f"-I{parts.program.folder}/embedded",)
 
 
-def test_a_torn_last_line_and_other_line_endings(copy):
+def test_lines_that_are_torn_missing_or_repeated_do_not_go_unnoticed(copy):
+    path, whole = copy / "launches.jsonl", list(Recording(copy))
+    lines = path.read_bytes().splitlines(keepends=True)
+    for changed, kept in [([*lines[:-1], lines[-1][:-40]], whole[:-1]), (lines[1:], whole[1:])]:
+        path.write_bytes(b"".join(changed))
+        *entries, gap = Recording(copy)
+        assert (entries, gap.count, gap.by_choice) == (kept, 1, False)
+    path.write_bytes(b"".join(lines * 2))
+    with pytest.raises(SoftfloatError, match=r"jsonl:8: launch 1 is listed twice"):
+        list(Recording(copy))
+
+
+def test_other_line_endings(copy):
     path, whole = copy / "launches.jsonl", list(Recording(copy))
     text = path.read_bytes()
-    for changed, count in [
-        (text[:-40], 6),
-        (text[:-1], 7),
-        (b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n\r\n"), 7),
+    for changed in [
+        text[:-1],
+        b"\xef\xbb\xbf\r\n" + text.replace(b"\n", b"\r\n\r\n"),
     ]:
         path.write_bytes(changed)
-        assert list(Recording(copy)) == whole[:count]
+        assert list(Recording(copy)) == whole
 
 
 @pytest.mark.parametrize(

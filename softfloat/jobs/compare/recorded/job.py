@@ -71,6 +71,7 @@ def compare_recording(
     launches, skipped = _chosen(recording, selection)
     tasks = [_task(recording, launch, device, settings) for launch in launches]
     report = RecordingComparison(str(folder), skipped, is_detailed=selection.launch is not None)
+    report.is_rewritten = settings.rewrite.is_wanted
     if report.is_detailed:
         with Session(settings, progress) as session:
             report.launches += (_judged(session, task, save) for task in tasks)

@@ -27,6 +27,7 @@ class RecordingComparison(Printed):
     skipped: list[Skipped]  # the launches that were not recorded
     is_detailed: bool = False  # whether the text is one launch's own report
     launches: list[Comparison] = field(default_factory=list)
+    is_rewritten: bool = False  # whether the kernels were rewritten before they ran
     unfinished: int = 0  # the launches that Ctrl-C left
 
     @property
@@ -83,10 +84,13 @@ class RecordingComparison(Printed):
         """Yields the checks, numbered within each kernel, since threads can vary the order."""
         for launches in self._by_kernel().values():
             for ordinal, launch in enumerate(launches, 1):
-                yield from (replace(x, name=f"{x.name} #{ordinal}") for x in launch.checks())
+                for check in launch.checks():
+                    yield replace(check, name=f"{check.name} #{ordinal}", operands_vary=True)
         for kernel, entries in self._skipped_by_kernel().items():
             if lost := [entry.reason for entry in entries if not entry.by_choice]:
                 yield Check(f"{kernel} unrecorded", error=lost[0])
+        if not self.launches:
+            yield Check("the recording", error=self.problem)
 
     def _by_kernel(self) -> dict[str, list[Comparison]]:
         kernels = defaultdict[str, list[Comparison]](list)
@@ -106,6 +110,7 @@ class RecordingComparison(Printed):
         ran = [launch for launch in self.launches if not launch.refusal]
         heads = [f"Device: {launch.device}" for launch in ran]
         heads += [f"Against: {x.against}" if x.against else f"Model: {x.model}" for x in ran]
+        heads += ["Each kernel was rewritten first"] * self.is_rewritten
         lines = [*dict.fromkeys(heads), *self._table(), *self._pointers(), *self._conclusion()]
         return "\n".join(lines)
 
