@@ -32,7 +32,7 @@ class Pool(AbstractContextManager["Pool"]):
         self._threads, self._lock = ThreadPoolExecutor(width), threading.Lock()
         self._children: list[Child] = []
         self._idle: list[Child] = []
-        self._is_closed = False
+        self.is_closed = False
 
     def __exit__(self, *_: object) -> None:
         self.close()
@@ -59,7 +59,7 @@ class Pool(AbstractContextManager["Pool"]):
     def child(self) -> Iterator[Child]:
         """Lends a child for several calls. An error ends it, since its device may be lost."""
         with self._lock:
-            if self._is_closed:
+            if self.is_closed:
                 raise SoftfloatError("the job has stopped")
             if not self._idle:
                 self._children.append(Child(self.timeout))
@@ -81,7 +81,7 @@ class Pool(AbstractContextManager["Pool"]):
     def close(self) -> None:
         """Ends every child, and drops the tasks that have not started."""
         with self._lock:
-            self._is_closed = True
+            self.is_closed = True
         for child in self._children:
             child.kill()
         self._threads.shutdown(cancel_futures=True)

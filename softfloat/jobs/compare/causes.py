@@ -12,7 +12,7 @@ from softfloat.errors import SoftfloatError
 from softfloat.jobs.compare.modelled import FUSED, SPLIT, BodyOptions, ModelledKernel
 from softfloat.jobs.compare.open_choices import OpenChoices
 from softfloat.jobs.compare.oracle import Oracle
-from softfloat.jobs.compare.store import Snapshot
+from softfloat.jobs.store import Snapshot
 from softfloat.spec.profiles import PROFILES
 
 FLUSHING = "subnormal numbers are flushed to zero"

@@ -11,7 +11,7 @@ import numpy as np
 
 from softfloat.jobs.compare.arguments import Contents
 from softfloat.jobs.compare.layouts import Field, fields
-from softfloat.jobs.compare.store import Snapshot, Store
+from softfloat.jobs.store import Snapshot, Store
 from softfloat.reports.failing import fingerprints
 from softfloat.reports.statistics import INTEGER, NOT_FINITE, ErrorStatistics
 from softfloat.spec.formats import Array, Float, Format

@@ -17,8 +17,8 @@ from softfloat.codegen.builtins.table import MULADD
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.compare.instrument import Order
 from softfloat.jobs.compare.oracle import Oracle
-from softfloat.jobs.compare.store import Snapshot
 from softfloat.jobs.compare.traces import Executions
+from softfloat.jobs.store import Snapshot
 from softfloat.spec.formats import Array, Float, Format
 from softfloat.tolerance.bounds import Limits, numbers
 from softfloat.tolerance.computations import DeviceRules

@@ -9,8 +9,8 @@ from softfloat.jobs.compare import kernel_checks
 from softfloat.jobs.compare.binding import TAMINGS
 from softfloat.jobs.compare.oracle import Oracle
 from softfloat.jobs.compare.runner import KernelRunner
-from softfloat.jobs.compare.store import Snapshot
 from softfloat.jobs.compare.workload import Workload
+from softfloat.jobs.store import Snapshot
 
 
 class Observation(NamedTuple):

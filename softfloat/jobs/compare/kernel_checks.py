@@ -16,8 +16,8 @@ from softfloat.jobs.compare.local_bounds import ALARM, with_local_bounds
 from softfloat.jobs.compare.oracle import Oracle
 from softfloat.jobs.compare.refusals import NoVerdict
 from softfloat.jobs.compare.runner import KernelRunner, Launch, RunResult, StoredBuffer
-from softfloat.jobs.compare.store import Snapshot
 from softfloat.jobs.compare.workload import Workload
+from softfloat.jobs.store import Snapshot
 
 REPEATS, REPEATS_IF_WRONG = 3, 6  # runs on the device, which must agree
 UNKNOWN_GROUP = "with the local size, which the driver chose and did not tell"

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from softfloat.jobs.compare.oracle import Oracle
-from softfloat.jobs.compare.store import Snapshot
+from softfloat.jobs.store import Snapshot
 from softfloat.spec.formats import Array, Float
 
 

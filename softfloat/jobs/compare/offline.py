@@ -18,8 +18,8 @@ from softfloat.jobs.compare.image_words import format_word
 from softfloat.jobs.compare.layouts import described, holds
 from softfloat.jobs.compare.pointers import word_of
 from softfloat.jobs.compare.runner import DeviceView
-from softfloat.jobs.compare.store import Snapshot
 from softfloat.jobs.compare.workload import Workload
+from softfloat.jobs.store import Snapshot
 from softfloat.spec.formats import Array
 from softfloat.spec.images import Image, Sampler
 from softfloat.system.files import PathLike

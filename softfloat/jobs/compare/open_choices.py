@@ -23,8 +23,8 @@ from softfloat.jobs.compare.open_results import (
     is_unknowable,
 )
 from softfloat.jobs.compare.oracle import Oracle
-from softfloat.jobs.compare.store import Snapshot
 from softfloat.jobs.compare.traces import Executions, Steering
+from softfloat.jobs.store import Snapshot
 from softfloat.spec.formats import Array, Format
 
 _EVERY_FUSING_UP_TO = 6  # muladds in a work-item

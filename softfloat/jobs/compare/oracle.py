@@ -12,9 +12,9 @@ from softfloat.jobs.compare.contraction import Contraction, contracted
 from softfloat.jobs.compare.differences import Census
 from softfloat.jobs.compare.modelled import SPLIT, ModelledKernel
 from softfloat.jobs.compare.runner import KernelRunner
-from softfloat.jobs.compare.store import Snapshot
 from softfloat.jobs.compare.traces import Tracer
 from softfloat.jobs.compare.workload import Workload
+from softfloat.jobs.store import Snapshot
 
 
 class Oracle:

@@ -16,9 +16,9 @@ from softfloat.jobs.compare.oracle import Oracle
 from softfloat.jobs.compare.remedy import Remedy, Rewrite, trust_that_holds
 from softfloat.jobs.compare.report import BufferReport, Comparison
 from softfloat.jobs.compare.ruling import CHANGED_BY_COMPILER, IDENTICAL
-from softfloat.jobs.compare.store import Snapshot
 from softfloat.jobs.compare.verdict import Conclusion, Investigation
 from softfloat.jobs.compare.workload import Workload
+from softfloat.jobs.store import Snapshot
 from softfloat.reports.wording import counted, listed
 
 _LLVMPIPE_TURNS = 65535

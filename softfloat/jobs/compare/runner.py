@@ -16,7 +16,7 @@ from softfloat.devices.guards import TINY
 from softfloat.devices.launcher import Launcher, Memory, cached_device, cached_kernel
 from softfloat.devices.pool import Pool
 from softfloat.errors import SoftfloatError
-from softfloat.jobs.compare.store import CHUNK, Snapshot, Store
+from softfloat.jobs.store import CHUNK, Snapshot, Store
 from softfloat.jobs.trust import trust_of_device
 from softfloat.spec.formats import Array, Format
 from softfloat.spec.images import ImageLayout, Sampler

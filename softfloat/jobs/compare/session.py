@@ -26,9 +26,9 @@ from softfloat.jobs.compare.remedy import RemedySearch
 from softfloat.jobs.compare.report import Comparison
 from softfloat.jobs.compare.ruling import ALLOWED, IDENTICAL
 from softfloat.jobs.compare.runner import DeviceView, KernelRunner
-from softfloat.jobs.compare.store import Store
 from softfloat.jobs.compare.verdict import Conclusion, Investigation
 from softfloat.jobs.compare.workload import Workload, modelled_kernel
+from softfloat.jobs.store import Store
 from softfloat.system.files import PathLike
 
 Origin = str | Dump  # a device to run the kernel on, or the results that one gave elsewhere

@@ -19,8 +19,8 @@ from softfloat.jobs.compare.image_probe import ImageReads
 from softfloat.jobs.compare.oracle import Oracle
 from softfloat.jobs.compare.records import TracedSite
 from softfloat.jobs.compare.runner import KernelRunner, Launch, StoredBuffer
-from softfloat.jobs.compare.store import Snapshot
 from softfloat.jobs.compare.traces import KernelTrace
+from softfloat.jobs.store import Snapshot
 from softfloat.spec.formats import Array, Float, Format
 
 _MOST_ROUNDS = 32  # each follows one more inexact operation along a chain of them

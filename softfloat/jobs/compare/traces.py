@@ -19,8 +19,8 @@ from softfloat.jobs.compare.logs import Window, windows
 from softfloat.jobs.compare.modelled import ModelledKernel
 from softfloat.jobs.compare.records import TracedSite, encoded, traced_site
 from softfloat.jobs.compare.runner import KernelRunner, StoredBuffer
-from softfloat.jobs.compare.store import Snapshot
 from softfloat.jobs.compare.workload import Workload
+from softfloat.jobs.store import Snapshot
 from softfloat.spec.formats import Array
 
 _SLACK_BYTES = 1 << 20  # shared among the work-items, for paths that the model does not take

@@ -14,7 +14,7 @@ from softfloat.jobs.compare.ruling import (
     Ruling,
 )
 from softfloat.jobs.compare.runner import KernelRunner
-from softfloat.jobs.compare.store import Snapshot
+from softfloat.jobs.store import Snapshot
 
 
 class TrustCheck:

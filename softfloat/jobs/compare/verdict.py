@@ -26,9 +26,9 @@ from softfloat.jobs.compare.oracle import Oracle
 from softfloat.jobs.compare.ruling import ALLOWED, CHANGED_BY_COMPILER, IDENTICAL, WRONG, Ruling
 from softfloat.jobs.compare.runner import KernelRunner
 from softfloat.jobs.compare.source_probe import probed_trace
-from softfloat.jobs.compare.store import Snapshot
 from softfloat.jobs.compare.traces import KernelTrace
 from softfloat.jobs.compare.trust_check import TrustCheck
+from softfloat.jobs.store import Snapshot
 from softfloat.reports.wording import counted
 from softfloat.tolerance.sites import allowance
 

@@ -25,7 +25,7 @@ from softfloat.jobs.compare.refusals import (
     require_no_test_for_null,
 )
 from softfloat.jobs.compare.runner import DeviceView, Launch, StoredBuffer
-from softfloat.jobs.compare.store import Snapshot, Store
+from softfloat.jobs.store import Snapshot, Store
 from softfloat.spec.formats import F32, I64, Array, Format
 from softfloat.tolerance.grading import Tolerance
 from softfloat.tolerance.sites import DeviceRules

@@ -24,7 +24,6 @@ from typing import Any
 from softfloat.codegen.ir.source import Source
 from softfloat.devices.macros import included_files
 from softfloat.errors import SoftfloatError
-from softfloat.jobs.compare.store import Store
 from softfloat.jobs.record.encoding import decoded
 from softfloat.jobs.record.entries import (
     Buffer,
@@ -35,6 +34,7 @@ from softfloat.jobs.record.entries import (
     RecordedDevice,
     Skipped,
 )
+from softfloat.jobs.store import Store
 from softfloat.system.files import PathLike, open_input, read_whole
 
 FORMAT, VERSION = "softfloat recording", 1
@@ -76,13 +76,9 @@ class Recording:
         }
 
     def __iter__(self) -> Iterator[Launch | Skipped]:
-        return self.entries()
-
-    def entries(self, verify: bool = True) -> Iterator[Launch | Skipped]:
         """Yields the entries. Launches come in order, and repeats of a `Skipped` come last.
 
         One more `Skipped` stands for any launches that the list should have, and lacks.
-        Without `verify`, buffers are checked for their sizes but not their digests, which is quick.
         """
         with _naming(self.name):
             path = self._plain_file(self.folder / LAUNCHES)
@@ -99,7 +95,7 @@ class Recording:
                         continue
                     entry = decoded(Launch | Skipped, _parsed(line), "an entry", self._loaders)
                     if isinstance(entry, Launch):
-                        self._check_contents(entry, verify)
+                        self._check_contents(entry)
                     if entry.number in numbers:
                         raise SoftfloatError(f"launch {entry.number} is listed twice")
                 numbers.add(entry.number)
@@ -110,7 +106,7 @@ class Recording:
             reason = f"{LAUNCHES} was cut short or edited"
             yield Skipped(last, 0, UNKNOWN_KERNEL, reason, by_choice=False, count=last - listed)
 
-    def _check_contents(self, launch: Launch, verify: bool) -> None:
+    def _check_contents(self, launch: Launch) -> None:
         for memory in (x for x in launch.arguments if isinstance(x, Buffer | Image)):
             for digest in (memory.before, memory.after):
                 path = self._plain_file(self.folder / CONTENTS / digest)
@@ -118,8 +114,7 @@ class Recording:
                     raise SoftfloatError(
                         f"{CONTENTS}/{digest} has {size:,} bytes, and should have {memory.size:,}"
                     )
-                if verify:
-                    self._verify(path, digest)
+                self._verify(path, digest)
 
     def _program(self, digest: Digest) -> Program:
         folder = program_folder(self.folder, digest)

@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from softfloat.errors import SoftfloatError
-from softfloat.jobs.compare.store import Store
 from softfloat.jobs.record import recording
 from softfloat.jobs.record.encoding import encoded
 from softfloat.jobs.record.entries import Digest, Launch, Program, RecordedDevice, Skipped
+from softfloat.jobs.store import Store
 from softfloat.system.files import PathLike, write_whole, writing
 
 

@@ -15,7 +15,7 @@ from softfloat.jobs.compare.binding import bind
 from softfloat.jobs.compare.differences import Comparer
 from softfloat.jobs.compare.report import BufferReport
 from softfloat.jobs.compare.search import fewest
-from softfloat.jobs.compare.store import Store
+from softfloat.jobs.store import Store
 from softfloat.tolerance.grading import Tolerance
 
 F = np.float32

@@ -10,7 +10,7 @@ import pytest
 
 from oracles.tools import require_tools
 from softfloat import SoftfloatError, compare, record
-from softfloat.jobs.record.entries import Buffer, Skipped
+from softfloat.jobs.record.entries import Buffer, Skipped, Value
 from softfloat.jobs.record.recording import LAUNCHES, Recording
 from softfloat.jobs.record.writer import Writer
 from tests.support import require_device
@@ -123,6 +123,14 @@ def test_a_launch_that_was_not_recorded_is_no_pass_unless_it_was_left_out(record
     assert "cannot write" in cli("compare", folder, "--junit", folder / LAUNCHES)[2]
     capped = elsewhere(recording, tmp_path / "capped", more=[replace(lost, by_choice=True)])
     assert compare(capped).verdict == "identical"
+
+
+def test_a_launch_that_makes_no_sense_loses_no_other(recording, tmp_path):
+    first = next(iter(Recording(elsewhere(recording, tmp_path / "first"))))
+    swapped = first.arguments[0], Value(b"four"), *first.arguments[2:]
+    more = [replace(first, number=2, arguments=swapped), replace(first, number=3)]
+    report = compare(elsewhere(recording, tmp_path / "odd", more=more))
+    assert [x.verdict for x in report.launches] == ["identical", None, "identical"]
 
 
 @pytest.mark.parametrize(

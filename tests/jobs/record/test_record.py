@@ -312,3 +312,14 @@ def test_refusals(folder, cli, words, message):
     status, _, errors = cli("record", *words.split())
     assert (status, message in errors) == (2, True), errors
     assert ([x.name for x in folder.iterdir()], Path("full/file").read_text()) == (["full"], "kept")
+
+
+def test_a_process_that_outlives_the_command_is_listed(folder):
+    require_opencl()
+    lingers = (
+        "import pyopencl, sys, time; pyopencl.get_platforms(); print(flush=True); time.sleep(2)"
+    )
+    starts = "import subprocess as s, sys; s.Popen(sys.argv[1:], stdout=s.PIPE).stdout.readline()"
+    softfloat.record([sys.executable, "-c", starts, sys.executable, "-c", lingers], "r")
+    (entry,) = Recording("r")
+    assert "outlives the command" in entry.reason and not entry.by_choice

@@ -11,8 +11,8 @@ from softfloat.devices.base import Alias, Local
 from softfloat.devices.parameters import Parameter
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.compare.buffer_files import RawBytes
-from softfloat.jobs.compare.store import Store
 from softfloat.jobs.record import entries
+from softfloat.jobs.store import Store
 from softfloat.spec.formats import Array
 from softfloat.spec.images import Image, Sampler
 
@@ -86,9 +86,11 @@ class RecordedArguments:
         if len(pieces) == 1 and size == len(stretch.span):
             return self._store.bytes(pieces.pop()[1])
         joined = np.zeros(size, np.uint8)
-        for origin, name in pieces:
-            data = self._store.bytes(name)
-            joined[origin - stretch.span.start :][: len(data)] = data
+        parts = [(origin - stretch.span.start, self._store.bytes(name)) for origin, name in pieces]
+        for start, data in parts:
+            joined[start:][: len(data)] = data
+        if not all(np.array_equal(joined[start:][: len(data)], data) for start, data in parts):
+            raise SoftfloatError(f"buffers that overlap were recorded with other bytes {when} it")
         return joined
 
     def _in_whole_elements(self, size: int, position: int) -> int:

@@ -13,9 +13,9 @@ from softfloat.errors import SoftfloatError
 from softfloat.jobs.compare.offline import Dump, Reader
 from softfloat.jobs.compare.recorded.arguments import RecordedArguments
 from softfloat.jobs.compare.runner import DeviceView
-from softfloat.jobs.compare.store import Snapshot
 from softfloat.jobs.compare.workload import Workload
 from softfloat.jobs.record.entries import Program, RecordedDevice
+from softfloat.jobs.store import Snapshot
 from softfloat.spec.formats import F16, F32, F64
 
 _KEEPS_SUBNORMALS = 1  # OpenCL's CL_FP_DENORM

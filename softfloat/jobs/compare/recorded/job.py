@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache
@@ -25,9 +25,9 @@ from softfloat.jobs.compare.recorded.device import (
 from softfloat.jobs.compare.recorded.report import RecordingComparison
 from softfloat.jobs.compare.report import Comparison
 from softfloat.jobs.compare.session import CutShort, Incomplete, Session
-from softfloat.jobs.compare.store import Store
 from softfloat.jobs.record.entries import Launch, Program, RecordedDevice, Skipped
-from softfloat.jobs.record.recording import Recording
+from softfloat.jobs.record.recording import UNKNOWN_KERNEL, Recording
+from softfloat.jobs.store import Store
 from softfloat.reports.wording import counted, listed
 from softfloat.system.files import PathLike
 
@@ -99,6 +99,8 @@ def _chosen(recording: Recording, selection: Selection) -> tuple[list[Launch], l
             )
         of_kernel = f" of {selection.kernel}" if selection.kernel else ""
         raise SoftfloatError(f"{recording.name} has no launch {selection.launch}{of_kernel}")
+    if selection.kernel and selection.launch is None:  # any lost launch may have been of it
+        chosen += (x for x in entries if x.kernel == UNKNOWN_KERNEL != selection.kernel)
     launches = [entry for entry in chosen if isinstance(entry, Launch)]
     return launches, [entry for entry in chosen if isinstance(entry, Skipped)]
 
@@ -127,11 +129,19 @@ def _judge_all(
     total = counted(sum(map(len, programs.values())), "launch", "es")
 
     def judge_program(pool: Pool, own: list[_Task]) -> None:
-        with pool.child() as worker:
-            for task in own:
-                what = f"the comparison of launch {task.launch.number}"
-                reports.append(worker.call(what, _in_worker, task, settings, scratch))
-                progress(f"Judged {len(reports):,} of {total}")
+        pending = deque(own)
+        while pending:
+            try:
+                with pool.child() as worker:
+                    while pending:
+                        what = f"the comparison of launch {pending[0].launch.number}"
+                        reports.append(worker.call(what, _in_worker, pending[0], settings, scratch))
+                        pending.popleft()
+                        progress(f"Judged {len(reports):,} of {total}")
+            except SoftfloatError as error:  # the worker is lost, and the next launch gets another
+                if pool.is_closed:
+                    raise
+                reports.append(_unjudged(pending.popleft(), settings, error))
 
     width = min(cores(), _MOST_WORKERS)
     with TemporaryDirectory(prefix="softfloat-") as scratch, Pool(width, _NO_LIMIT) as pool:
@@ -154,18 +164,25 @@ def _in_worker(task: _Task, settings: Settings, scratch: str) -> Comparison:
 
 def _judged(session: Session, task: _Task, save: PathLike | None = None) -> Comparison:
     """Returns a launch's report. What would be an error for a kernel alone gives it no verdict."""
-    launch = task.launch
     try:
         report = _compared(session, task, save)
     except Incomplete:
         raise
     except SoftfloatError as error:
-        device = task.device or described(launch.device)
-        sizes = launch.global_size, launch.local_size or ()
-        profile = session.settings.matching.profile
-        report = Comparison(task.source_name, launch.kernel, device, profile, *sizes)
-        is_guess = isinstance(error, StrayWrite) and not launch.local_size
-        report.refusal = report.reason = f"{_IN_A_GUESS * is_guess}{error}"
+        return _unjudged(task, session.settings, error)
+    report.launch = task.launch.number
+    return report
+
+
+def _unjudged(task: _Task, settings: Settings, error: SoftfloatError) -> Comparison:
+    launch, profile = task.launch, settings.matching.profile
+    device, sizes = (
+        task.device or described(launch.device),
+        (launch.global_size, launch.local_size or ()),
+    )
+    report = Comparison(task.source_name, launch.kernel, device, profile, *sizes)
+    is_guess = isinstance(error, StrayWrite) and not launch.local_size
+    report.refusal = report.reason = f"{_IN_A_GUESS * is_guess}{error}"
     report.launch = launch.number
     return report
 

@@ -121,7 +121,9 @@ class RecordingComparison(Printed):
             (name, *_cells(judged.get(name, []), skipped.get(name, [])))
             for name in {**judged, **skipped}
         ]
-        yield from (f"  {line}" for line in aligned(rows))
+        # Names and reasons come from the recording, and must not pass for lines of the report.
+        plain = [[" ".join(cell.split()) for cell in row] for row in rows]
+        yield from (f"  {line}" for line in aligned(plain))
 
     def _pointers(self) -> Iterator[str]:
         first = self.first_difference
