@@ -11,7 +11,7 @@ _MODULE_BLOCK = 8
 _TRIPLE_RECORD, _LAYOUT_RECORD = 2, 3
 
 
-class Target(NamedTuple):
+class BitcodeTarget(NamedTuple):
     """This is what a module says of its target. It may leave either part empty."""
 
     triple: str = ""
@@ -33,7 +33,7 @@ def bitcode_version(data: bytes) -> int | None:
     return None
 
 
-def bitcode_target(data: bytes) -> Target:
+def bitcode_target(data: bytes) -> BitcodeTarget:
     """Returns the target of bitcode. What it returns for damaged bitcode means nothing.
 
     LLVM writes the target in the module's own block, before the first record that is abbreviated.
@@ -52,7 +52,9 @@ def bitcode_target(data: bytes) -> Target:
             code, length = bits.variable(6), min(bits.variable(6), bits.remaining // 6)
             found[code] = bytes(bits.variable(6) & 0xFF for _ in range(length))
     records = (_TRIPLE_RECORD, _LAYOUT_RECORD)
-    return Target(*(re.sub(rb"[^-\w.:]", b"?", found.get(code, b"")).decode() for code in records))
+    return BitcodeTarget(
+        *(re.sub(rb"[^-\w.:]", b"?", found.get(code, b"")).decode() for code in records)
+    )
 
 
 class _Bits:

@@ -13,7 +13,7 @@ from softfloat.errors import SoftfloatError
 from softfloat.spec.formats import Array
 
 
-class Order(NamedTuple):
+class ChannelOrder(NamedTuple):
     """A channel order says which parts of a colour a texel holds."""
 
     code: int  # in OpenCL's API
@@ -30,7 +30,7 @@ class ChannelType(NamedTuple):
     scale: int = 0  # the stored number that means 1.0, in a normalised type
 
 
-class Kind(NamedTuple):
+class ImageKind(NamedTuple):
     """A kind of image has one to three axes, and an array has one more for its layers."""
 
     code: int
@@ -43,16 +43,16 @@ class Kind(NamedTuple):
 
 
 ORDERS = {
-    "r": Order(0x10B0, "r", "r001"),
-    "a": Order(0x10B1, "a", "000a"),
-    "rg": Order(0x10B2, "rg", "rg01"),
-    "ra": Order(0x10B3, "ra", "r00a"),
-    "rgba": Order(0x10B5, "rgba", "rgba"),
-    "bgra": Order(0x10B6, "bgra", "rgba"),
-    "argb": Order(0x10B7, "argb", "rgba"),
-    "abgr": Order(0x10C3, "abgr", "rgba"),
-    "intensity": Order(0x10B8, "r", "rrrr"),
-    "luminance": Order(0x10B9, "r", "rrr1"),
+    "r": ChannelOrder(0x10B0, "r", "r001"),
+    "a": ChannelOrder(0x10B1, "a", "000a"),
+    "rg": ChannelOrder(0x10B2, "rg", "rg01"),
+    "ra": ChannelOrder(0x10B3, "ra", "r00a"),
+    "rgba": ChannelOrder(0x10B5, "rgba", "rgba"),
+    "bgra": ChannelOrder(0x10B6, "bgra", "rgba"),
+    "argb": ChannelOrder(0x10B7, "argb", "rgba"),
+    "abgr": ChannelOrder(0x10C3, "abgr", "rgba"),
+    "intensity": ChannelOrder(0x10B8, "r", "rrrr"),
+    "luminance": ChannelOrder(0x10B9, "r", "rrr1"),
 }
 CHANNEL_TYPES = {
     "snorm_int8": ChannelType(0x10D0, np.dtype("i1"), "f", 127),
@@ -69,12 +69,12 @@ CHANNEL_TYPES = {
     "float": ChannelType(0x10DE, np.dtype("f4"), "f"),
 }
 KINDS = {
-    "1d": Kind(0x10F4, 1),
-    "1d_buffer": Kind(0x10F6, 1),
-    "1d_array": Kind(0x10F5, 1, is_array=True),
-    "2d": Kind(0x10F1, 2),
-    "2d_array": Kind(0x10F3, 2, is_array=True),
-    "3d": Kind(0x10F2, 3),
+    "1d": ImageKind(0x10F4, 1),
+    "1d_buffer": ImageKind(0x10F6, 1),
+    "1d_array": ImageKind(0x10F5, 1, is_array=True),
+    "2d": ImageKind(0x10F1, 2),
+    "2d_array": ImageKind(0x10F3, 2, is_array=True),
+    "3d": ImageKind(0x10F2, 3),
 }
 # The codes in OpenCL's API. In OpenCL C, a sampler's bits count the same lists.
 ADDRESSINGS = {
@@ -112,7 +112,7 @@ class ImageLayout(NamedTuple):
         return KINDS[self.kind].axes
 
     @property
-    def channels(self) -> Order:
+    def channels(self) -> ChannelOrder:
         return ORDERS[self.order]
 
     @property

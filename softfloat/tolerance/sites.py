@@ -19,7 +19,7 @@ from softfloat.spec.formats import F16, F32, Array, Float, Format
 from softfloat.tolerance.bounds import allowance, is_unspecified
 from softfloat.tolerance.closeness import Closeness, by_lane, in_any_lane, nearest_results
 from softfloat.tolerance.computations import GEOMETRIC, Computation, DeviceRules
-from softfloat.tolerance.images import Accesses, ImageAccess
+from softfloat.tolerance.images import ImageAccess, TexelAccesses
 from softfloat.tolerance.numbers import flushed, is_tiny, model_of, same, same_number, through, ulps
 from softfloat.tolerance.open_cases import is_open_result, open_bits, open_cases
 
@@ -147,7 +147,7 @@ def _tests(computation: Computation, rules: DeviceRules) -> list[tuple[Reason, _
 
 
 def _tests_of_images(access: ImageAccess, rules: DeviceRules) -> list[tuple[Reason, _Test]]:
-    def asking(ask: Callable[[Accesses, Array], Array]) -> _Test:
+    def asking(ask: Callable[[TexelAccesses, Array], Array]) -> _Test:
         return lambda executions: access.each(executions.operands, ask, executions.got[0])
 
     return [

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
 
-from softfloat.codegen.ir.bitcode import Target, bitcode_target, bitcode_version, is_bitcode
+from softfloat.codegen.ir.bitcode import BitcodeTarget, bitcode_target, bitcode_version, is_bitcode
 from softfloat.codegen.ir.llvm_tools.newer import Stumble, brought_down
 from softfloat.codegen.ir.llvm_tools.toolchain import (
     VERSION,
@@ -82,7 +82,7 @@ def text_of(module: str | bytes, name: str) -> tuple[str, int | None, list[str]]
 
 def disassemble(data: bytes, name: str, version: int) -> str:
     is_by_compiler = version > VERSION and not find_tool("llvm-dis", version)
-    target = bitcode_target(data) if is_by_compiler else Target()
+    target = bitcode_target(data) if is_by_compiler else BitcodeTarget()
     tool = translator("llvm-dis", version, target.triple)
     command = tool or in_a_child("str(llvm.parse_bitcode(data)).encode()")
     printed = run_tool(command, f"cannot read the bitcode in {name}", data)
@@ -93,7 +93,7 @@ def disassemble(data: bytes, name: str, version: int) -> str:
     return text if tool else str(Module.parse(text).without(["nocreateundeforpoison"]))
 
 
-def _with_target(text: str, target: Target) -> str:
+def _with_target(text: str, target: BitcodeTarget) -> str:
     """Gives a module its own target back, where a compiler has printed it with another."""
     if text_target(text) == target:
         return text

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from softfloat.codegen.ir.bitcode import Target, bitcode_target
+from softfloat.codegen.ir.bitcode import BitcodeTarget, bitcode_target
 from softfloat.codegen.ir.llvm_tools.newer import brought_down
 from softfloat.codegen.ir.llvm_tools.toolchain import (
     VERSION,
@@ -83,9 +83,9 @@ def by_a_tool(text: str, version: int) -> bytes:
     return run_tool(command, f"{command[0]} refuses the module", data)
 
 
-def text_target(text: str) -> Target:
+def text_target(text: str) -> BitcodeTarget:
     stated = dict(re.findall(r'(?m)^[ \t]*target\s+(triple|datalayout)\s*=\s*"([^"]*)"', text))
-    return Target(**stated)
+    return BitcodeTarget(**stated)
 
 
 def _by_llvmlite(text: str) -> bytes:

@@ -7,7 +7,7 @@ from collections import defaultdict
 import numpy as np
 
 from softfloat.jobs.compare.records import TracedSite
-from softfloat.jobs.compare.runner import Launch, StoredBuffer
+from softfloat.jobs.compare.runner import StoredBuffer, StoredLaunch
 from softfloat.jobs.compare.traces import Tracer
 from softfloat.spec.images import NO_SAMPLER, Sampler
 from softfloat.tolerance.images import ImageAccess
@@ -18,7 +18,7 @@ _COORDINATES = 3  # their place in a record, after the site's number, the image 
 class ImageReads:
     """Has the `cases` for the reads in the model's trace, and the images and samplers they take."""
 
-    def __init__(self, tracer: Tracer, launch: Launch) -> None:
+    def __init__(self, tracer: Tracer, launch: StoredLaunch) -> None:
         self._launch = launch
         self._handles: dict[str, StoredBuffer | Sampler] = {}  # by their declarations
         pairs = defaultdict[int, set[tuple[int, int]]](set)  # of an image and a sampler, by site

@@ -15,7 +15,7 @@ from softfloat.errors import SoftfloatError
 from softfloat.jobs.compare.local_bounds import ALARM, with_local_bounds
 from softfloat.jobs.compare.oracle import Oracle
 from softfloat.jobs.compare.refusals import NoVerdict
-from softfloat.jobs.compare.runner import KernelRunner, Launch, RunResult, StoredBuffer
+from softfloat.jobs.compare.runner import KernelRunner, RunResult, StoredBuffer, StoredLaunch
 from softfloat.jobs.compare.workload import Workload
 from softfloat.jobs.store import Snapshot
 
@@ -78,7 +78,7 @@ def variation_of_model(
     forwards, same = workload.launch, workload.comparer.same
     backwards = forwards._replace(is_backwards=True)
 
-    def result(launch: Launch, guards: int) -> Snapshot:
+    def result(launch: StoredLaunch, guards: int) -> Snapshot:
         return model.run(kernel, launch, guards).snapshot
 
     for launch, guards in ((backwards, HUGE), (forwards, HUGE_NEGATIVE)):

@@ -63,7 +63,7 @@ def save(workload: Workload, expected: Sequence[Snapshot], path: PathLike) -> No
 
 
 @dataclass(frozen=True)
-class Reader:
+class DumpReader:
     """Reads a program for a device that is not at hand, and of which nothing is known."""
 
     def read(self, program: Source) -> DeviceView:
@@ -74,7 +74,7 @@ class Dump(ABC):
     """The results that a device gave at another time."""
 
     device = "none; the results were dumped elsewhere"  # as the report names it
-    reader = Reader()
+    reader = DumpReader()
     twin: str | None = None  # a device of this machine that has the same name and driver
 
     @abstractmethod

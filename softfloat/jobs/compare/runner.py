@@ -35,7 +35,7 @@ class StoredBuffer(NamedTuple):
     image: ImageLayout | None = None
 
 
-class Launch(NamedTuple):
+class StoredLaunch(NamedTuple):
     """The arguments and the range that every run of a comparison starts from."""
 
     store: Store
@@ -48,7 +48,7 @@ class Launch(NamedTuple):
         """Returns the buffers as they are before the kernel runs."""
         return {i: a.contents for i, a in enumerate(self.arguments) if isinstance(a, StoredBuffer)}
 
-    def continuing(self, snapshot: Snapshot, extra: StoredBuffer) -> Launch:
+    def continuing(self, snapshot: Snapshot, extra: StoredBuffer) -> StoredLaunch:
         """Returns a launch that starts from these buffers, and has one more."""
         arguments = [
             given._replace(contents=snapshot[i]) if isinstance(given, StoredBuffer) else given
@@ -105,7 +105,7 @@ class KernelRunner:
         earlier = self._wait
         self._wait = self._pool.submit(lambda _: self._load(kernel, earlier))
 
-    def run(self, kernel: Source, launch: Launch, guards: int = TINY) -> RunResult:
+    def run(self, kernel: Source, launch: StoredLaunch, guards: int = TINY) -> RunResult:
         """Runs the kernel on new buffers, and stores what it leaves in them."""
         self._load(kernel, self._wait)
         self.runs += 1
@@ -139,7 +139,7 @@ def _load(device: str, kernel: Source) -> str:
     return cached_device(device).unit.name
 
 
-def _run(device: str, kernel: Source, launch: Launch, guards: int) -> RunResult:
+def _run(device: str, kernel: Source, launch: StoredLaunch, guards: int) -> RunResult:
     loaded, store = cached_kernel(device, kernel), launch.store
     if (count := len(loaded.parameters)) != len(launch.arguments):
         raise SoftfloatError(f"as {device} compiles it, {kernel.name} takes {count} arguments")

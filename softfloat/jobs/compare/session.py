@@ -17,7 +17,7 @@ from softfloat.jobs.compare import kernel_checks, offline, reporting
 from softfloat.jobs.compare.against import between
 from softfloat.jobs.compare.examination import Observation, reproduced, run_device, run_model
 from softfloat.jobs.compare.modelled import ModelledKernel
-from softfloat.jobs.compare.offline import Dump, Reader
+from softfloat.jobs.compare.offline import Dump, DumpReader
 from softfloat.jobs.compare.open_sites import open_sites
 from softfloat.jobs.compare.options import KernelInputs, Settings
 from softfloat.jobs.compare.oracle import Oracle
@@ -104,14 +104,14 @@ class Session(AbstractContextManager["Session"]):
         return report
 
     def kernel(
-        self, source: Source, reader: str | Reader, side: str = _OURS
+        self, source: Source, reader: str | DumpReader, side: str = _OURS
     ) -> tuple[DeviceView, ModelledKernel]:
         """Returns a kernel as its device reads it, and with its sites."""
         with refusing_sub_groups():
             view = self._view(replace(source, entry=None), reader, side)
             return view, self._module(source, view, self.settings)
 
-    def _read(self, program: Source, reader: str | Reader, side: str) -> DeviceView:
+    def _read(self, program: Source, reader: str | DumpReader, side: str) -> DeviceView:
         if isinstance(reader, str):
             return self._runner(reader, side).read(program, self.settings.rewrite.lacks)
         return reader.read(program)

@@ -18,7 +18,7 @@ from softfloat.devices.grid import Grid
 from softfloat.jobs.compare.image_probe import ImageReads
 from softfloat.jobs.compare.oracle import Oracle
 from softfloat.jobs.compare.records import TracedSite
-from softfloat.jobs.compare.runner import KernelRunner, Launch, StoredBuffer
+from softfloat.jobs.compare.runner import KernelRunner, StoredBuffer, StoredLaunch
 from softfloat.jobs.compare.traces import KernelTrace
 from softfloat.jobs.store import Snapshot
 from softfloat.spec.formats import Array, Float, Format
@@ -44,7 +44,7 @@ def probed_trace(oracle: Oracle, device: KernelRunner, got: Snapshot) -> KernelT
 
     def on_device(records: Array) -> Array:
         buffer = StoredBuffer("the records", records.nbytes, store.put_array(records))
-        launch = Launch(store, [buffer, *reads.arguments], Grid.of(len(records)))
+        launch = StoredLaunch(store, [buffer, *reads.arguments], Grid.of(len(records)))
         filled = device.run(kernel(records.shape[1]), launch).snapshot[0]
         return store.words(filled).reshape(records.shape)
 

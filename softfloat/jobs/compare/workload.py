@@ -24,7 +24,7 @@ from softfloat.jobs.compare.refusals import (
     require_no_sub_groups,
     require_no_test_for_null,
 )
-from softfloat.jobs.compare.runner import DeviceView, Launch, StoredBuffer
+from softfloat.jobs.compare.runner import DeviceView, StoredBuffer, StoredLaunch
 from softfloat.jobs.store import Snapshot, Store
 from softfloat.spec.formats import F32, I64, Array, Format
 from softfloat.tolerance.grading import Tolerance
@@ -55,7 +55,7 @@ class Workload:
         require_no_sub_groups(module)
         sizes = inputs.global_size, inputs.local_size
         grid = Grid.of(*sizes, module.entry.required_group, _LARGEST_GROUP, inputs.offset)
-        self.launch = Launch(store, [], grid)
+        self.launch = StoredLaunch(store, [], grid)
         if inputs.is_recorded:
             require_no_global_variables(module)
         else:
@@ -108,7 +108,7 @@ class Workload:
         stored: list[Any] = list(self.values)
         for i, (array, _, image, _) in buffers.items():
             stored[i] = StoredBuffer(self.names[i], array.nbytes, store.put_array(array), image)
-        self.launch = Launch(store, stored, grid)
+        self.launch = StoredLaunch(store, stored, grid)
         nan_bits = self.matching.nan_bits or self.is_wholly_trusted
         tolerance = Tolerance(nan_bits=nan_bits, ulps=self.matching.ulp)
         self.comparer = Comparer(store, buffers, tolerance)

@@ -16,7 +16,7 @@ class Held:
     handle: int
 
 
-class Handles:
+class LiveHandles:
     """Keeps a Python object for each handle, until the process releases its last reference."""
 
     def __init__(self) -> None:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 
 from softfloat.jobs.record import memory, numbers
 from softfloat.jobs.record.entries import Argument, LocalMemory, NullBuffer, Value
-from softfloat.jobs.record.handles import Handles, Held
-from softfloat.jobs.record.link import WORD, Call, Link, Unrecordable, low, unpacked
-from softfloat.jobs.record.memory import Memory
+from softfloat.jobs.record.handles import Held, LiveHandles
+from softfloat.jobs.record.link import WORD, HookedCall, Link, Unrecordable, low, unpacked
+from softfloat.jobs.record.memory import LiveMemory
 from softfloat.jobs.record.programs import LiveProgram, Programs
 
 _SHARED = "it uses shared virtual memory"
@@ -28,52 +28,52 @@ class LiveKernel:
 class Kernels:
     """Has a method for each call that creates a kernel or sets an argument."""
 
-    def __init__(self, link: Link, handles: Handles, programs: Programs) -> None:
+    def __init__(self, link: Link, handles: LiveHandles, programs: Programs) -> None:
         self._link, self._handles, self._programs = link, handles, programs
 
     def of(self, handle: int) -> LiveKernel:
         """Returns the kernel with that handle, or an empty one if it was made out of sight."""
         return self._handles.get(handle, LiveKernel) or LiveKernel(LiveProgram())
 
-    def create(self, call: Call) -> None:
+    def create(self, call: HookedCall) -> None:
         self._handles.add(call.result, LiveKernel(self._programs.of(call.arguments[0])))
 
-    def create_all(self, call: Call) -> None:
+    def create_all(self, call: HookedCall) -> None:
         program, _, kernels = call.arguments[:3]
         if kernels and not call.has_failed:
             count = self._link.number(program, "PROGRAM_NUM_KERNELS")
             for handle in self._link.peek_words(kernels, count):
                 self._handles.add(handle, LiveKernel(self._programs.of(program)))
 
-    def clone(self, call: Call) -> None:
+    def clone(self, call: HookedCall) -> None:
         kernel = self.of(call.arguments[0])
         self._handles.add(call.result, replace(kernel, arguments=dict(kernel.arguments)))
 
-    def set_argument(self, call: Call) -> None:
+    def set_argument(self, call: HookedCall) -> None:
         if not call.has_failed:
             kernel, position, size = call.arguments[:3]
             is_word = len(call.value) == WORD
             held = self._handles.get(unpacked(call.value)[0], Held) if is_word else None
             self.of(kernel).arguments[low(position)] = held or call.value or size
 
-    def set_shared_argument(self, call: Call) -> None:
+    def set_shared_argument(self, call: HookedCall) -> None:
         if not call.has_failed:
             kernel, position, pointer = call.arguments[:3]
             self.of(kernel).arguments[low(position)] = _SHARED if pointer else bytes(WORD)
 
-    def set_info(self, call: Call) -> None:
+    def set_info(self, call: HookedCall) -> None:
         if not call.has_failed and low(call.arguments[1]) == numbers.KERNEL_EXEC_INFO_SVM_PTRS:
             self.of(call.arguments[0]).uses_shared_memory = True
 
-    def arguments(self, handle: int) -> list[Argument | Memory]:
-        """Returns a kernel's arguments. A buffer that is passed twice is the same `Memory`."""
+    def arguments(self, handle: int) -> list[Argument | LiveMemory]:
+        """Returns a kernel's arguments. A buffer that is passed twice is the same `LiveMemory`."""
         link, kernel = self._link, self.of(handle)
         if kernel.uses_shared_memory:
             raise Unrecordable(_SHARED)
-        memories: dict[int, Memory] = {}
+        memories: dict[int, LiveMemory] = {}
         roots: dict[int, int] = {}
 
-        def described(position: int) -> Argument | Memory:
+        def described(position: int) -> Argument | LiveMemory:
             match given := kernel.arguments.get(position):
                 case None:
                     raise Unrecordable(f"its argument {position} was not set by clSetKernelArg")
@@ -87,7 +87,7 @@ class Kernels:
                     return memory.sampler(link, given.handle)
                 case Held(kind="memory"):
                     if given.handle not in memories:
-                        memories[given.handle] = Memory(link, given.handle, roots)
+                        memories[given.handle] = LiveMemory(link, given.handle, roots)
                     return memories[given.handle]
             raise Unrecordable("it enqueues kernels on the device")
 

@@ -33,7 +33,7 @@ class Manner(IntFlag):
     WITH_VALUE = 8  # it sends the value that clSetKernelArg was given
 
 
-class Request(IntEnum):
+class LayerRequest(IntEnum):
     """What the layer can be asked, other than to call a function."""
 
     GO_ON = 1000
@@ -46,7 +46,7 @@ class Unrecordable(SoftfloatError):
     """A launch cannot be recorded. The message is the reason that is listed."""
 
 
-class Call(NamedTuple):
+class HookedCall(NamedTuple):
     """A call that the program makes. An argument of 32 bits has noise above them: see `low`."""
 
     name: str
@@ -86,7 +86,7 @@ def write_layer(library: Path, manners: Mapping[str, Manner]) -> None:
     """Writes the compiled layer, which reports those functions. It is kept in the user's cache."""
     hooks = " ".join(f"X({SLOTS[name]}, {manner:d})" for name, manner in manners.items())
     definitions = {
-        **{name: int(x) for name, x in (Manner.__members__ | Request.__members__).items()},
+        **{name: int(x) for name, x in (Manner.__members__ | LayerRequest.__members__).items()},
         "HOOKS(X)": hooks,
         "SLOTS": max(SLOTS.values()) + 1,
         "SET_CALLBACK": SLOTS["SetEventCallback"],
@@ -123,16 +123,16 @@ class Link:
         self._stream = connection.makefile("rb")
         self._counters = self._word()
 
-    def next_call(self) -> Call:
+    def next_call(self) -> HookedCall:
         slot, result, size, *arguments = _REPORT.unpack(self._receive(_REPORT.size))
-        return Call(_NAMES[slot], result, tuple(arguments), self._receive(size))
+        return HookedCall(_NAMES[slot], result, tuple(arguments), self._receive(size))
 
-    def reply(self, reply: Request) -> None:
+    def reply(self, reply: LayerRequest) -> None:
         self._send(reply)
 
     def peek(self, address: int, size: int) -> bytes:
         """Returns bytes of the process's memory."""
-        self._send(Request.PEEK, [address, size])
+        self._send(LayerRequest.PEEK, [address, size])
         return self._receive(self._word())
 
     def peek_words(self, address: int, count: int) -> tuple[int, ...]:
@@ -143,7 +143,7 @@ class Link:
         """Returns a C string, which is empty for a null pointer."""
         if not address:
             return ""
-        self._send(Request.PEEK_TEXT, [address])
+        self._send(LayerRequest.PEEK_TEXT, [address])
         return self._receive(self._word()).decode(errors="surrogateescape")
 
     def unfinished(self) -> tuple[int, ...]:

@@ -28,7 +28,7 @@ def _named(names: Mapping[int, str], number: int, what: str) -> Any:
     return names[number]
 
 
-class Memory:
+class LiveMemory:
     """A buffer or an image. `argument` describes it, and gains its contents as they are read."""
 
     def __init__(self, link: Link, handle: int, roots: dict[int, int]) -> None:
@@ -93,7 +93,7 @@ class Memory:
                 link.do("EnqueueCopyBuffer", queue, self._handle, copy, 0, 0, size)
             return read_when_done(link, queue, copy, size)
 
-    def is_entangled_with(self, other: Memory) -> bool:
+    def is_entangled_with(self, other: LiveMemory) -> bool:
         """Tells whether the two share memory that changed, and their roots do not show it."""
         (base, start, end), (other_base, other_start, other_end) = self._place, other._place
         do_overlap = base == other_base and start < other_end and other_start < end
@@ -101,7 +101,7 @@ class Memory:
         return do_overlap and has_changed and self.argument.root != other.argument.root
 
 
-def require_separate(memories: list[Memory]) -> None:
+def require_separate(memories: list[LiveMemory]) -> None:
     if any(a.is_entangled_with(b) for a, b in combinations(memories, 2)):
         raise Unrecordable("two of its buffers or images were made from the same memory")
 

@@ -10,22 +10,22 @@ from softfloat.errors import SoftfloatError
 from softfloat.jobs.record.builds import Binaries
 from softfloat.jobs.record.device import LiveDevice
 from softfloat.jobs.record.entries import Launch, Program
-from softfloat.jobs.record.handles import Handles, Held
+from softfloat.jobs.record.handles import Held, LiveHandles
 from softfloat.jobs.record.kernels import Kernels
 from softfloat.jobs.record.ledger import Ledger, LeftOut
 from softfloat.jobs.record.link import (
     WORD,
-    Call,
+    HookedCall,
+    LayerRequest,
     Link,
     Manner,
     Out,
-    Request,
     Unrecordable,
     low,
     packed,
     unpacked,
 )
-from softfloat.jobs.record.memory import Memory, require_separate
+from softfloat.jobs.record.memory import LiveMemory, require_separate
 from softfloat.jobs.record.numbers import SLOTS
 from softfloat.jobs.record.programs import LiveProgram, Programs
 from softfloat.jobs.record.queues import Busy, Queues
@@ -37,7 +37,7 @@ class Process:
 
     def __init__(self, link: Link, ledger: Ledger, binaries: Binaries) -> None:
         self._link, self._ledger = link, ledger
-        self.handles, self.queues = Handles(), Queues(link)
+        self.handles, self.queues = LiveHandles(), Queues(link)
         self.programs = Programs(link, self.handles, binaries)
         self.kernels = Kernels(link, self.handles, self.programs)
         self._devices: dict[int, LiveDevice] = {}
@@ -45,23 +45,23 @@ class Process:
     def serve(self) -> None:
         """Answers the layer until the process ends, which raises EOFError."""
         while True:
-            call, reply = self._link.next_call(), Request.GO_ON
+            call, reply = self._link.next_call(), LayerRequest.GO_ON
             hook = HOOKS[call.name]
             try:
                 hook.action(self, call)
             except Busy:
-                reply = Request.AGAIN
+                reply = LayerRequest.AGAIN
             except Unrecordable:
                 pass  # A launch that needs what is missing will be listed with a reason.
             if hook.waits:
                 self._link.reply(reply)
 
-    def release_queue(self, call: Call) -> None:
+    def release_queue(self, call: HookedCall) -> None:
         self.handles.release(queue := call.arguments[0])
         if not self.handles.get(queue, Held):
             self.queues.close(queue)
 
-    def launch(self, call: Call) -> None:
+    def launch(self, call: HookedCall) -> None:
         """Records a launch, or lists it with a reason."""
         queue, handle = call.arguments[:2]
         kernel = self.kernels.of(handle)
@@ -78,12 +78,12 @@ class Process:
             self._ledger.skip(self._link.process, kernel.name, reason, False)
             raise
 
-    def _record(self, call: Call) -> None:
+    def _record(self, call: HookedCall) -> None:
         link, (queue, handle) = self._link, call.arguments[:2]
         kernel, device = self.kernels.of(handle), self._device(queue)
         kernel.program.build_for(device.handle)
         arguments = self.kernels.arguments(handle)
-        memories = list(dict.fromkeys(x for x in arguments if isinstance(x, Memory)))
+        memories = list(dict.fromkeys(x for x in arguments if isinstance(x, LiveMemory)))
         offset, global_size, local_size = self._range(call)
         most_bytes = 2 * sum(memory.argument.size for memory in memories)
         with self._ledger.room_for(kernel.name, kernel.program.identity, most_bytes):
@@ -94,7 +94,7 @@ class Process:
             self._run(call)
             self._read(memories, queue)
             require_separate(memories)
-            described = tuple(x.argument if isinstance(x, Memory) else x for x in arguments)
+            described = tuple(x.argument if isinstance(x, LiveMemory) else x for x in arguments)
             sizes = global_size, local_size or None, offset or (0,) * len(global_size)
             origin = link.process, kernel.name, program, device.description
             self._ledger.add(Launch(0, *origin, *sizes, described))
@@ -104,7 +104,7 @@ class Process:
             self._devices[handle] = LiveDevice(self._link, handle)
         return self._devices[handle]
 
-    def _range(self, call: Call) -> list[tuple[int, ...]]:
+    def _range(self, call: HookedCall) -> list[tuple[int, ...]]:
         """Returns a launch's offset, global size and local size. One that it lacks is empty."""
         if call.name == "EnqueueTask":
             return [(), (1,), (1,)]
@@ -116,11 +116,11 @@ class Process:
             raise LeftOut("it has no work-items")
         return arrays
 
-    def _read(self, memories: list[Memory], queue: int) -> None:
+    def _read(self, memories: list[LiveMemory], queue: int) -> None:
         for memory in memories:
             memory.note(self._ledger.put(memory.read(queue)))
 
-    def _run(self, call: Call) -> None:
+    def _run(self, call: HookedCall) -> None:
         """Makes the program's own call, and waits for the kernel to finish."""
         link, position = self._link, _WAIT_LIST[call.name] + 2
         address = call.arguments[position]  # where the program wants the event, if it does
@@ -155,7 +155,7 @@ class Hook(NamedTuple):
     """How the layer reports a function, and what is done about it."""
 
     manner: Manner
-    action: Callable[[Process, Call], object]
+    action: Callable[[Process, HookedCall], object]
 
     @property
     def waits(self) -> bool:
@@ -163,7 +163,7 @@ class Hook(NamedTuple):
 
 
 def _each(
-    pattern: str, manner: Manner, action: Callable[[Process, Call], object]
+    pattern: str, manner: Manner, action: Callable[[Process, HookedCall], object]
 ) -> dict[str, Hook]:
     return {name: Hook(manner, action) for name in SLOTS if re.fullmatch(pattern, name)}
 

@@ -10,8 +10,8 @@ from softfloat.errors import SoftfloatError
 from softfloat.jobs.record import builds
 from softfloat.jobs.record.builds import Binaries, Build
 from softfloat.jobs.record.entries import Program, option_words
-from softfloat.jobs.record.handles import Handles
-from softfloat.jobs.record.link import WORD, Call, Link, Unrecordable, low, unpacked
+from softfloat.jobs.record.handles import LiveHandles
+from softfloat.jobs.record.link import WORD, HookedCall, Link, Unrecordable, low, unpacked
 from softfloat.jobs.record.numbers import QUERIES
 from softfloat.jobs.record.writer import digest_of
 
@@ -42,23 +42,23 @@ class LiveProgram:
 class Programs:
     """Has a method for each call that creates or builds a program."""
 
-    def __init__(self, link: Link, handles: Handles, binaries: Binaries) -> None:
+    def __init__(self, link: Link, handles: LiveHandles, binaries: Binaries) -> None:
         self._link, self._handles, self._binaries = link, handles, binaries
 
     def of(self, handle: int) -> LiveProgram:
         """Returns the program with that handle, or an empty one if it was made out of sight."""
         return self._handles.get(handle, LiveProgram) or LiveProgram()
 
-    def from_source(self, call: Call) -> None:
+    def from_source(self, call: HookedCall) -> None:
         if call.result:
             source = self._link.info(call.result, "PROGRAM_SOURCE").rstrip(b"\0")
             self._handles.add(call.result, LiveProgram(source=source))
 
-    def from_il(self, call: Call) -> None:
+    def from_il(self, call: HookedCall) -> None:
         if call.result:
             self._handles.add(call.result, LiveProgram(il=self._link.peek(*call.arguments[1:3])))
 
-    def from_binaries(self, call: Call) -> None:
+    def from_binaries(self, call: HookedCall) -> None:
         if call.result:
             columns = (
                 self._link.peek_words(x, low(call.arguments[1])) for x in call.arguments[2:5]
@@ -69,10 +69,10 @@ class Programs:
             # A compiled part or a library is linked with no further build.
             self._settle(program, list(binaries), lambda d: self._built(program, d, "", {}))
 
-    def specialize(self, call: Call) -> None:
+    def specialize(self, call: HookedCall) -> None:
         self.of(call.arguments[0]).obstacle = "its program has specialization constants"
 
-    def build(self, call: Call) -> None:
+    def build(self, call: HookedCall) -> None:
         """Notes a call of clBuildProgram or clCompileProgram."""
         if call.has_failed:
             return
@@ -85,7 +85,7 @@ class Programs:
         devices = self._devices(call.arguments[0], call)
         self._settle(program, devices, lambda d: self._built(program, d, options, embedded))
 
-    def link(self, call: Call) -> None:
+    def link(self, call: HookedCall) -> None:
         if call.result:
             options = self._link.peek_text(call.arguments[3])
             handles = self._link.peek_words(call.arguments[5], low(call.arguments[4]))
@@ -97,7 +97,7 @@ class Programs:
             self._handles.add(call.result, program := LiveProgram())
             self._settle(program, self._devices(call.result, call), linked)
 
-    def give_info(self, call: Call) -> None:
+    def give_info(self, call: HookedCall) -> None:
         """Notes the binaries that the application takes, so that it is known what they are of."""
         handle, query, size, pointers = call.arguments[:4]
         if call.has_failed or low(query) != QUERIES["PROGRAM_BINARIES"] or not pointers:
@@ -111,7 +111,7 @@ class Programs:
             if address and length and isinstance(build, Build) and not program.obstacle:
                 self._binaries.note(self._link.peek(address, length), build)
 
-    def _devices(self, handle: int, call: Call) -> Sequence[int]:
+    def _devices(self, handle: int, call: HookedCall) -> Sequence[int]:
         given = self._link.peek_words(call.arguments[2], low(call.arguments[1]))
         return given or unpacked(self._link.info(handle, "PROGRAM_DEVICES"))
 

@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from softfloat.jobs.stand_in.arguments import INPUT, Arguments
-from softfloat.jobs.stand_in.compiler import Result
+from softfloat.jobs.stand_in.compiler import BuildResult
 from softfloat.system.cache import cache_folder, code_digest, store, stored
 from softfloat.system.clspv import clspv_version, require_clspv
 from softfloat.system.files import read_head
@@ -75,15 +75,15 @@ class Builds:
             return False
         return True
 
-    def find(self, module: bytes) -> Result | None:
+    def find(self, module: bytes) -> BuildResult | None:
         if not self._is_on or (data := stored(path := self._file(module))) is None:
             return None
         with suppress(OSError):
             os.utime(path)
         end_of_log = _LENGTH_BYTES + int.from_bytes(data[:_LENGTH_BYTES])
-        return Result(0, data[_LENGTH_BYTES:end_of_log], data[end_of_log:])
+        return BuildResult(0, data[_LENGTH_BYTES:end_of_log], data[end_of_log:])
 
-    def add(self, module: bytes, built: Result) -> None:
+    def add(self, module: bytes, built: BuildResult) -> None:
         if self._is_on and built.status == 0:
             length = len(built.log).to_bytes(_LENGTH_BYTES)
             keep(self._file(module), length + built.log + built.output)

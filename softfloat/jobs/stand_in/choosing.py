@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from softfloat.codegen.rewriter import Rewriter
-from softfloat.jobs.stand_in.settings import Settings, names_line
+from softfloat.jobs.stand_in.settings import StandInSettings, names_line
 
 
-def chosen_sites(rewriter: Rewriter, settings: Settings) -> list[str] | None:
+def chosen_sites(rewriter: Rewriter, settings: StandInSettings) -> list[str] | None:
     """Returns the items of --only that concern this module."""
     if settings.only is None:
         return None
@@ -20,7 +20,7 @@ def chosen_sites(rewriter: Rewriter, settings: Settings) -> list[str] | None:
     return items + [item for item in settings.only.split(",") if item in needing_all_ops]
 
 
-def warnings_on_places(rewriter: Rewriter, settings: Settings) -> list[str]:
+def warnings_on_places(rewriter: Rewriter, settings: StandInSettings) -> list[str]:
     """Returns a warning if --only names a line or a column, and no site has one."""
     if not settings.needs_lines or not rewriter.found:
         return []

@@ -16,7 +16,7 @@ from softfloat.system.files import read_head, read_whole
 _SOURCE_BYTES = 1 << 20
 
 
-class Result(NamedTuple):
+class BuildResult(NamedTuple):
     """This is what a run of clspv gave. If it failed, its output is empty."""
 
     status: int
@@ -25,7 +25,7 @@ class Result(NamedTuple):
 
 
 # This gives a started clspv its standard input, and waits for the result.
-Finish = Callable[[bytes], Result]
+Finish = Callable[[bytes], BuildResult]
 
 
 def pass_on(arguments: Arguments) -> int:
@@ -68,7 +68,7 @@ class Compiler:
         """Starts clspv, to compile the module that it will get on its standard input."""
         return self._started(arguments.with_inputs(["-"]).without("x").plus("-x", "ir"))
 
-    def original(self, native: Sequence[str] = ()) -> Result:
+    def original(self, native: Sequence[str] = ()) -> BuildResult:
         """Compiles the program as clspv alone would, with those builtins added to its list."""
         with self._started(self._arguments.with_native(native)) as finish:
             return finish(self.standard_input)
@@ -78,10 +78,10 @@ class Compiler:
         """Lets clspv load while the block runs, and ends it if the block does not finish it."""
         output = self._new_path()
 
-        def finish(standard_input: bytes) -> Result:
+        def finish(standard_input: bytes) -> BuildResult:
             log = process.communicate(standard_input)[0]
             status = _as_in_a_shell(process.returncode)
-            return Result(status, log, b"" if status else read_whole(output, MAX_INPUT))
+            return BuildResult(status, log, b"" if status else read_whole(output, MAX_INPUT))
 
         with subprocess.Popen(
             [*self._clspv, *arguments.without("o").words, "-o", output],

@@ -13,9 +13,9 @@ from pathlib import Path
 from softfloat.errors import SoftfloatError
 from softfloat.jobs.stand_in.arguments import Arguments
 from softfloat.jobs.stand_in.cache import Builds
-from softfloat.jobs.stand_in.compiler import Compiler, Result, pass_on
+from softfloat.jobs.stand_in.compiler import BuildResult, Compiler, pass_on
 from softfloat.jobs.stand_in.screening import is_likely_to_change, may_change
-from softfloat.jobs.stand_in.settings import Settings, separated
+from softfloat.jobs.stand_in.settings import StandInSettings, separated
 from softfloat.jobs.stand_in.trusting import survey_for
 from softfloat.system.clspv import CALLED
 from softfloat.system.files import printable, write_whole
@@ -48,13 +48,13 @@ def stand_in(words: Sequence[str]) -> int:
 class _Build:
     """Makes one shader."""
 
-    def __init__(self, arguments: Arguments, settings: Settings, compiler: Compiler) -> None:
+    def __init__(self, arguments: Arguments, settings: StandInSettings, compiler: Compiler) -> None:
         self._arguments, self._settings, self._compiler = arguments, settings, compiler
         with self._reading_options():
             self._surveys = {word: survey_for(word) for word in settings.trust}
         self._native: list[str] = []  # the user's own list, once the rewriter has read it
 
-    def result(self) -> Result:
+    def result(self) -> BuildResult:
         with self._compiler.front_end(self._settings.needs_lines) as finish:
             builds = Builds(self._arguments, self._settings, self._surveys)
             sources = self._compiler.sources()
@@ -72,7 +72,7 @@ class _Build:
         # The front end's messages are never the cache's, since they name this build's own files.
         return built._replace(log=front_end.log + built.log)
 
-    def _compiled(self, module: bytes, front_end_log: bytes) -> Result:
+    def _compiled(self, module: bytes, front_end_log: bytes) -> BuildResult:
         """Returns the shader of a module, with the messages that come after the front end's."""
         if not may_change(module, self._settings):
             return self._original(front_end_log)
@@ -91,12 +91,12 @@ class _Build:
                 _require_success(built, "on the rewritten module, clspv")
         return built._replace(log=_logged(*messages) + built.log)
 
-    def _original(self, front_end_log: bytes) -> Result:
+    def _original(self, front_end_log: bytes) -> BuildResult:
         """Compiles the caller's own inputs, since a trip through text may reorder a shader."""
         built = self._compiler.original(self._native)
         return built._replace(log=built.log.replace(front_end_log, b"", 1))
 
-    def _last_resort(self, cause: str) -> Result:
+    def _last_resort(self, cause: str) -> BuildResult:
         """Returns what clspv alone gives, unless that is a shader with other bits than demanded."""
         built = self._compiler.original(self._native)
         if built.status:
@@ -126,7 +126,7 @@ def _catching_all() -> Iterator[None]:
         raise _NotRewritten(error if is_expected else f"a bug in softfloat: {error!r}") from None
 
 
-def _require_success(result: Result, subject: str) -> None:
+def _require_success(result: BuildResult, subject: str) -> None:
     if result.status:
         lines = result.log.decode(errors="replace").splitlines()[:_CAUSE_LINES]
         raise _NotRewritten("\n".join([f"{subject} ended with status {result.status}", *lines]))

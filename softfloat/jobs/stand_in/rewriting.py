@@ -17,14 +17,14 @@ from softfloat.codegen.rewriter.options import Options, lacking_types, native_bu
 from softfloat.jobs.stand_in.arguments import NATIVE, Arguments
 from softfloat.jobs.stand_in.choosing import chosen_sites, warnings_on_places
 from softfloat.jobs.stand_in.native import native_to_clspv, notes_on_native
-from softfloat.jobs.stand_in.settings import Settings
+from softfloat.jobs.stand_in.settings import StandInSettings
 from softfloat.jobs.vouching.saved import voucher_in_file
 from softfloat.jobs.vouching.voucher import Voucher
 from softfloat.spec.trust import Level, Trust
 from softfloat.system.clspv import WITHOUT_LOOP_GUARDS
 
 
-class Rewrite(NamedTuple):
+class RewrittenModule(NamedTuple):
     """This is a module for clspv's back end, and the lines that the build log should have."""
 
     module: bytes | None  # None if nothing changed
@@ -35,7 +35,7 @@ class Rewriting:
     """Holds what one build asks of the rewriter. It refuses a value that could suit no program."""
 
     def __init__(
-        self, arguments: Arguments, settings: Settings, surveys: Mapping[str, bytes]
+        self, arguments: Arguments, settings: StandInSettings, surveys: Mapping[str, bytes]
     ) -> None:
         Options(settings.profile).fmuladd(settings.fmuladd)
         lacking_types(settings.without)
@@ -45,7 +45,7 @@ class Rewriting:
         # The user's own list may also have operations, such as add, that clspv would refuse.
         self.native_builtins = list(filter(is_builtin, settings.native_builtins))
 
-    def of(self, module: bytes) -> Rewrite:
+    def of(self, module: bytes) -> RewrittenModule:
         """Rewrites the module as the settings ask."""
         text, settings = module.decode(errors="surrogateescape"), self._settings
         obeyed = [] if settings.overrides_native else native_to_clspv(self._arguments)
@@ -65,10 +65,10 @@ class Rewriting:
         messages += notes_on_native(result, self._arguments) if obeyed else []
         messages += warnings_on_places(rewriter, settings)
         if (changed := result.text) == text:
-            return Rewrite(None, messages)
+            return RewrittenModule(None, messages)
         if settings.needs_lines and not self._arguments.has("g"):
             changed = str(without_debug_information(Module.parse(changed)))
-        return Rewrite(changed.encode(errors="surrogateescape"), messages)
+        return RewrittenModule(changed.encode(errors="surrogateescape"), messages)
 
     def back_end_arguments(self) -> Arguments:
         """Returns the caller's arguments, but for those that a rewritten module needs or bars."""

@@ -17,7 +17,7 @@ _SWITCHES = ("--all-ops", "--ftz", "--keep-fast")
 _WITH_VALUES = ("--profile", "--fmuladd", "--only", "--without", "--trust")
 
 
-class Settings(NamedTuple):
+class StandInSettings(NamedTuple):
     """These are the options of `softfloat rewrite` that the stand-in takes."""
 
     all_ops: bool = False
@@ -57,11 +57,11 @@ class Settings(NamedTuple):
         return " or ".join(places)
 
 
-def separated(words: Sequence[str]) -> tuple[Settings, Arguments]:
+def separated(words: Sequence[str]) -> tuple[StandInSettings, Arguments]:
     """Returns our own settings, and the arguments for clspv. The command line has the last word."""
     own_words, words = split(os.getenv(VARIABLE, ""), VARIABLE), expanded(words)
     with_values = (*_WITH_VALUES, f"--{NATIVE}")
-    settings, unknown = _read(Settings(), own_words, with_values, VARIABLE)
+    settings, unknown = _read(StandInSettings(), own_words, with_values, VARIABLE)
     if unknown:
         known = ", ".join([*_SWITCHES, *with_values])
         raise SoftfloatError(f"{VARIABLE} has {unknown[0]!r}, and takes only {known}")
@@ -71,8 +71,8 @@ def separated(words: Sequence[str]) -> tuple[Settings, Arguments]:
 
 
 def _read(
-    settings: Settings, words: Sequence[str], with_values: Sequence[str], origin: str
-) -> tuple[Settings, list[str]]:
+    settings: StandInSettings, words: Sequence[str], with_values: Sequence[str], origin: str
+) -> tuple[StandInSettings, list[str]]:
     """Returns the settings as the words change them, and the words that are not ours."""
     fields: dict[str, Any] = settings._asdict()
     others, remaining = [], iter(words)
@@ -88,4 +88,4 @@ def _read(
             fields[field] = (*fields[field], value) if field == "trust" else value
         else:
             others.append(word)
-    return Settings(**fields), others
+    return StandInSettings(**fields), others

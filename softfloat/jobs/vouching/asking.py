@@ -23,7 +23,7 @@ def voucher_of(pool: Pool, device: str, afresh: bool = False) -> Voucher:
 
 def survey_of(pool: Pool, device: str, afresh: bool = False) -> bytes:
     """Returns the voucher of `voucher_of`, as the JSON of a survey that has nothing else."""
-    entry = cache.Entry(pool.call(f"the {device} driver", _identity, device))
+    entry = cache.CacheEntry(pool.call(f"the {device} driver", _identity, device))
     if afresh or (survey := entry.read()) is None:
         # The device may be clvk, and must get no credit for what the stand-in for clspv does.
         with without_rewriting(), Pool(core.cores(), TIMEOUT) as own:

@@ -19,7 +19,7 @@ _FOLDERS = (
 )
 
 
-class Entry:
+class CacheEntry:
     """This is the place of one device's voucher, which is kept as the JSON of a survey."""
 
     def __init__(self, identity: list[str]) -> None:

@@ -14,12 +14,12 @@ import numpy as np
 
 from softfloat.spec.formats import Array, Float
 from softfloat.tolerance.computations import Computation, DeviceRules
-from softfloat.tolerance.images.accesses import Accesses, Texels
+from softfloat.tolerance.images.accesses import TexelAccesses, Texels
 from softfloat.tolerance.images.reads import Reads
 from softfloat.tolerance.images.writes import Writes
 from softfloat.tolerance.numbers import same_number
 
-__all__ = ["Accesses", "ImageAccess", "Writes"]
+__all__ = ["ImageAccess", "TexelAccesses", "Writes"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,7 @@ class ImageAccess(Computation):
         *columns: Array,
         dtype: Any = bool,
     ) -> Array:
-        """Calls `ask` with the `Accesses` of each image and sampler, and their `columns`."""
+        """Calls `ask` with the `TexelAccesses` of each image and sampler, and their `columns`."""
         answers = np.zeros((len(operands[0]), 4), dtype)
         keys = (operands[0] if self.writes else operands[0] | (operands[1] << 16))[:, 0]
         for key in np.unique(keys).tolist():

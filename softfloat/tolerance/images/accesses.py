@@ -22,7 +22,7 @@ class Texels(Protocol):
         """Returns the texel that a write makes of each row of a colour's bits."""
 
 
-class Accesses(ABC):
+class TexelAccesses(ABC):
     """Some accesses of one image, with one sampler. Each array has a row for each of them."""
 
     image: Texels

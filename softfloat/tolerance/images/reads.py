@@ -11,7 +11,7 @@ import numpy as np
 from softfloat.spec.formats import F32, U32, Array
 from softfloat.spec.images import ADDRESSING_BITS, LINEAR_BIT, NORMALIZED_BIT, Sampler
 from softfloat.tolerance.computations import DeviceRules
-from softfloat.tolerance.images.accesses import Accesses, Texels
+from softfloat.tolerance.images.accesses import TexelAccesses, Texels
 from softfloat.tolerance.numbers import flushed, same, values
 
 _CONVERSION_ULPS, _EMBEDDED_CONVERSION_ULPS = 1.5, 2
@@ -29,7 +29,7 @@ def conversion_ulps(rules: DeviceRules) -> float:
     return _EMBEDDED_CONVERSION_ULPS if rules.is_embedded else _CONVERSION_ULPS
 
 
-class Reads(Accesses):
+class Reads(TexelAccesses):
     """Some reads of one image with one sampler."""
 
     def __init__(self, image: Texels, sampler: int, coordinates: Array, are_floats: bool) -> None:

@@ -6,14 +6,14 @@ import numpy as np
 
 from softfloat.spec.formats import F16, F32, Array
 from softfloat.tolerance.computations import DeviceRules
-from softfloat.tolerance.images.accesses import Accesses, Texels
+from softfloat.tolerance.images.accesses import TexelAccesses, Texels
 from softfloat.tolerance.numbers import converted, model_of, values
 
 ROUNDING_STEPS = 0.6  # how far a normalised channel that is written may be from the real value
 _NEAR_A_TIE = 0.25  # steps of a normalised channel, within which an envelope tries both roundings
 
 
-class Writes(Accesses):
+class Writes(TexelAccesses):
     """Some writes to one image."""
 
     def __init__(self, image: Texels, colours: Array) -> None:

@@ -13,7 +13,7 @@ from softfloat.codegen.ir.source import Source
 from softfloat.codegen.rewriter import Rewriter
 from softfloat.devices import clspv
 from softfloat.jobs.stand_in.screening import may_change
-from softfloat.jobs.stand_in.settings import Settings
+from softfloat.jobs.stand_in.settings import StandInSettings
 from softfloat.system.clspv import WITHOUT_LOOP_GUARDS
 from tests.jobs.stand_in.programs import BOTH, CLVK, SURVEY, WARNS, alone, script
 from tests.support import COMMAND, EXAMPLES
@@ -160,8 +160,8 @@ def test_the_screening_passes_each_spelling_of_a_default_site():
     sites = [x for x, meaning in meanings.items() if meaning and meaning.function in BY_DEFAULT]
     assert {meanings[symbol].function for symbol in sites} == BY_DEFAULT
     for symbol in sites:
-        assert may_change(f"\ndeclare float @{symbol}(float)".encode(), Settings()), symbol
-    assert not may_change(b"\ndeclare float @_Z4fmaxff(float, float)", Settings())
+        assert may_change(f"\ndeclare float @{symbol}(float)".encode(), StandInSettings()), symbol
+    assert not may_change(b"\ndeclare float @_Z4fmaxff(float, float)", StandInSettings())
 
 
 def test_a_device_never_compiles_through_the_stand_in(stand_in, tmp_path, monkeypatch):

@@ -9,7 +9,7 @@ from pathlib import Path
 from softfloat.devices.pool import InProcess
 from softfloat.jobs.stand_in import cache, trusting
 from softfloat.jobs.stand_in.arguments import Arguments
-from softfloat.jobs.stand_in.compiler import Result
+from softfloat.jobs.stand_in.compiler import BuildResult
 from softfloat.jobs.vouching import asking, stages
 from softfloat.jobs.vouching.cache import NAME_SECONDS
 from softfloat.jobs.vouching.voucher import Voucher
@@ -63,7 +63,7 @@ def test_what_the_key_holds(stand_in, monkeypatch):
         return cache.Builds(Arguments([path, "-o", f"{path}.spv", *more]), settings)
 
     named = b'source_filename = "%s"\n@file = constant c"%s\\00"'
-    built, module = Result(0, b"log", b"shader"), named % (b"a.cl", b"a.cl")
+    built, module = BuildResult(0, b"log", b"shader"), named % (b"a.cl", b"a.cl")
     builds("a.cl").add(module, built)
     assert builds("b.cl").find(named % (b"b.cl", b"a.cl")) == built
     assert builds("b.cl").find(named % (b"b.cl", b"b.cl")) is None  # as with __FILE__

@@ -10,7 +10,7 @@ from softfloat.devices.base import Traits, device_class
 from softfloat.devices.dialect import Dialect
 from softfloat.devices.isolation import Child
 from softfloat.errors import SoftfloatError
-from softfloat.jobs.compare.offline import Dump, Reader
+from softfloat.jobs.compare.offline import Dump, DumpReader
 from softfloat.jobs.compare.recorded.arguments import RecordedArguments
 from softfloat.jobs.compare.runner import DeviceView
 from softfloat.jobs.compare.workload import Workload
@@ -27,7 +27,7 @@ def described(device: RecordedDevice) -> str:
 
 
 @dataclass(frozen=True)
-class RecordedReader(Reader):
+class RecordedReader(DumpReader):
     """Reads a program with the macros and the extensions that its device was recorded to have."""
 
     device: RecordedDevice
