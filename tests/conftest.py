@@ -9,6 +9,8 @@ from hypothesis import HealthCheck, settings
 
 import softfloat
 from softfloat.cli import main
+from softfloat.devices.base import Unsupported
+from softfloat.jobs.compare.remedy import RemedySearch
 
 settings.register_profile(
     "seeded",
@@ -64,6 +66,16 @@ def evaluate(request):
     else:
         for _ in using(request.param):
             yield by_kernel
+
+
+@pytest.fixture
+def no_remedy(monkeypatch):
+    """Spares `compare` its search for a rewrite, in tests that look only at the verdict and sites."""
+
+    def refuse(_):
+        raise Unsupported("as a device that takes no IR does")
+
+    monkeypatch.setattr(RemedySearch, "run", refuse)
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ import pytest
 import softfloat
 from oracles.tools import ROOT, require, require_tools
 from softfloat.devices.base import find_units
-from softfloat.model.models import Model, all_models
+from softfloat.model.models import Model
 from softfloat.model.operations import all_operations
 from softfloat.spec.literals import parse
 from softfloat.tolerance.numbers import same
@@ -25,17 +25,36 @@ EXAMPLES = ROOT / "examples"
 COMMAND = [sys.executable, "-m", "softfloat"]
 # These have every format and every kind of signature among them.
 LIBRARY_SAMPLE = {"exp.f32", "log.f64", "atan2.bf16", "pown.f16", "sincos.f32", "lgamma_r.f16"}
+# With these steps, each type is still converted from and to.
+CONVERSION_STEPS = {"convert": 5, "convert_sat": 7}
+IS_THOROUGH = bool(os.environ.get("SOFTFLOAT_ALL_OPERATIONS"))
+
+
+def thinned(items, step, turn=0):
+    """Returns every `step`th item, and at least one. `turn` chooses the first.
+
+    To keep them all, set SOFTFLOAT_ALL_OPERATIONS.
+    """
+    items = list(items)
+    return items if IS_THOROUGH or not items else items[turn % min(step, len(items)) :: step]
+
+
+@cache
+def _left_out():
+    left_out = {o for o in all_operations() if o.function.is_of_library}
+    for name, step in CONVERSION_STEPS.items():
+        conversions = [o for o in all_operations() if o.function.name == name]
+        left_out |= set(conversions) - set(thinned(conversions, step))
+    return set() if IS_THOROUGH else {o for o in left_out if str(o) not in LIBRARY_SAMPLE}
 
 
 def sampled(operations):
-    """Returns the operations without those of the library that are not in its sample.
+    """Returns the operations, with only a sample of the library and of the conversions.
 
-    Each operation of the library takes up to a second to lower or compile. To keep them all, set
-    SOFTFLOAT_ALL_OPERATIONS.
+    Each operation of the library takes up to a second to lower or compile, and there are hundreds
+    of conversions.
     """
-    if os.environ.get("SOFTFLOAT_ALL_OPERATIONS"):
-        return list(operations)
-    return [o for o in operations if not o.function.is_of_library or str(o) in LIBRARY_SAMPLE]
+    return [operation for operation in operations if operation not in _left_out()]
 
 
 def sampled_functions():
@@ -68,10 +87,6 @@ def _links(*command):
     with tempfile.TemporaryDirectory() as folder:
         done = subprocess.run([*command, "-xc", "-"], input=source, cwd=folder, capture_output=True)
     return done.returncode == 0
-
-
-def models_of(function):
-    return [model for operation in operations_of(function) for model in all_models(operation)]
 
 
 def assert_same_bits(model, operands, got, expected, any_nan=False):

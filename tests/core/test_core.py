@@ -26,6 +26,7 @@ from tests.support import (
     assert_same_bits,
     operations_of,
     sampled_functions,
+    thinned,
 )
 
 
@@ -34,13 +35,14 @@ def built():
     require("baseline" in softfloat.backends(), "the hot core")
 
 
-def test_every_program_resolves_to_a_loop(built):
+def test_programs_resolve_to_loops(built):
     programs = list(compiled_programs())
     installed = (x for x in all_operations() if not x.function.is_of_library)
     for operation in installed:  # the inventory has only the first FPU
         exact = [Model.of(operation, fpu=fpu) for fpu in FPUS]
         programs += [model.with_flags(model.has_flags).program for model in exact]
-    assert [program.name for program in programs if not core.is_compiled(program)] == []
+    missing = [program.name for program in thinned(programs, 7) if not core.is_compiled(program)]
+    assert missing == []
 
 
 def test_the_compiled_loop_is_what_runs(built):
@@ -60,7 +62,13 @@ def test_a_fault_on_its_own_is_interpreted_by_design():
     assert not model.with_faults(sorted(model.rules.faults, key=str)[:1]).program.is_compiled
 
 
-@pytest.mark.parametrize("function", sampled_functions())
+# Each function of the library would be compiled for each back end, so one stands for them.
+FUNCTIONS = [
+    x for x in sampled_functions() if x == "exp" or not operations_of(x)[0].function.is_of_library
+]
+
+
+@pytest.mark.parametrize("function", FUNCTIONS)
 def test_the_callers_rounding_and_flushing_change_nothing(function, backend):
     operations = [o for o in operations_of(function) if o.has_flags]
     for operation in operations[:: 1 + len(operations) // 12]:
@@ -103,7 +111,7 @@ def test_each_node_on_each_instruction_set(number, tmp_path):
     assert_as_interpreted(jobs, ForeignCore(tmp_path, jobs, isa).run(jobs))
 
 
-def kernel_jobs():
+def kernel_jobs(step):
     words = [
         *(f"{name}.{fmt}" for name in ("fma", "add", "div", "remquo") for fmt in ("f32", "f64")),
         *("fma.f16", "mul.f64", "sqrt.f32", "sqrt.f64", "fmod.bf16", "rint.f32", "lt.f64"),
@@ -111,23 +119,25 @@ def kernel_jobs():
         *("convert_sat.i8.f32", "convert_sat.u64.f16", "mad_sat.i64", "mad_sat.i8", "sub_sat.i16"),
     ]
     jobs = []
-    for operation in map(Operation.parse, words):
+    for turn, operation in enumerate(map(Operation.parse, words)):
         operands = Stream(operation).operands(range(4099))
         models = [Model.of(operation), Model.of(operation, "libclc")]
         for mode in operation.roundings if operation.has_flags else ():
             models.append(Model.of(operation, rounding=mode, fpu="arm").with_flags())
-        jobs += [(model.program.graph, operands) for model in dict.fromkeys(models)]
+        jobs += [
+            (model.program.graph, operands) for model in thinned(dict.fromkeys(models), step, turn)
+        ]
     return jobs
 
 
 def test_neon_under_a_caller_that_rounds_upward_and_flushes(tmp_path):
     (neon,) = instruction_sets("aarch64")
-    jobs = node_jobs(neon) + kernel_jobs()
+    jobs = node_jobs(neon) + kernel_jobs(3)
     assert_as_interpreted(jobs, ForeignCore(tmp_path, jobs, neon, "aarch64").run(jobs))
 
 
 def test_the_scalar_loops_that_other_processors_get(tmp_path):
     require(platform.machine() in ("x86_64", "aarch64"), "x86-64 or aarch64")
     (scalars,) = instruction_sets("riscv64")
-    jobs = node_jobs(scalars) + kernel_jobs()[::5]
+    jobs = node_jobs(scalars) + thinned(kernel_jobs(8), 2)
     assert_as_interpreted(jobs, ForeignCore(tmp_path, jobs, scalars).run(jobs))

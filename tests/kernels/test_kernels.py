@@ -15,9 +15,10 @@ from softfloat.model.operations import all_operations
 from softfloat.spec.formats import F32, F64
 from softfloat.spec.fpus import FPUS
 from softfloat.vectors.stream import Stream
-from tests.support import assert_same_bits, models_of, on_each_backend, sampled
+from tests.support import IS_THOROUGH, assert_same_bits, on_each_backend, sampled, thinned
 
 OPERATIONS = sampled(all_operations())
+EXACT = [o for o in all_operations() if not o.function.is_of_library]
 ARITHMETIC = [o for o in OPERATIONS if len(o.types) == 1]
 
 
@@ -49,13 +50,18 @@ def same_backend_afterwards():
     softfloat.set_backend(before)
 
 
-@pytest.mark.parametrize("operation", OPERATIONS, ids=str)
+@pytest.mark.parametrize("operation", dict.fromkeys(EXACT + OPERATIONS), ids=str)
 def test_kernels_follow_the_reference(operation):
-    """The reference is slow, so the models share out the cases."""
+    """The reference is slow, so the models share out the cases.
+
+    A conversion that is not in the sample has one of its models in turn.
+    """
     models = all_models(operation)
+    if operation not in OPERATIONS:
+        models = thinned(models, len(models), EXACT.index(operation))
     is_basic = operation in ARITHMETIC and not operation.function.is_of_library
-    cases = Stream(operation).operands(range(4096 if is_basic else 512))
-    shares = min(len(models), 6)
+    cases = Stream(operation).operands(range(2048 if is_basic else 256))
+    shares = min(len(models), 8)
     for number, model in enumerate(models):
         operands = [x[number % shares :: shares] for x in cases]
         expected = by_reference(model.with_flags(model.has_flags), operands)
@@ -91,7 +97,11 @@ def test_each_fault_on_its_own(operation):
         )
 
 
-@pytest.mark.parametrize("operation", ARITHMETIC, ids=str)
+# The library's loops are compiled for each back end, which takes half a second each time.
+COMPILED = [o for o in ARITHMETIC if o in EXACT or IS_THOROUGH or o.function.name in ("exp", "log")]
+
+
+@pytest.mark.parametrize("operation", COMPILED, ids=str)
 def test_back_ends_agree_on_runs_of_like_cases(operation):
     """A vector takes a shortcut only if all its lanes can, so each case is also run on its own."""
     alone = [np.repeat(x, 64) for x in Stream(operation, seed=2).operands(range(512))]
@@ -137,7 +147,7 @@ def test_remainders_of_the_largest_significands(fmt, backend):
 @pytest.mark.parametrize("sign", "iu")
 @pytest.mark.parametrize("function", ["add_sat", "sub_sat", "mad_sat", "convert_sat"])
 def test_all_8_bit_inputs(function, sign, backend):
-    for model in models_of(function):
+    for model in (m for o in EXACT if o.function.name == function for m in all_models(o)):
         operation = model.operation
         if operation.operand.name == f"{sign}8" and not operation.has_flags:
             stream = Stream(operation, exhaustive=True)

@@ -1,4 +1,4 @@
-"""The model against Debian's libclc binaries, on a million hard cases for each operation."""
+"""The model against Debian's libclc binaries, on hard cases of each operation."""
 
 from functools import cache
 
@@ -11,9 +11,10 @@ from oracles.tools import require
 from softfloat.model.models import Model
 from softfloat.model.operations import all_operations
 from softfloat.spec.formats import Float
-from tests.support import assert_same_bits
+from tests.support import IS_THOROUGH, assert_same_bits
 
 OPERATIONS = list(filter(libclc.has, all_operations()))
+CASES = 1_000_000 if IS_THOROUGH else 100_000
 
 
 def models(operation, release):
@@ -28,10 +29,10 @@ def compiled(release, library):
 
 
 @pytest.mark.parametrize("operation", OPERATIONS, ids=str)
-def test_a_million_hard_cases(operation):
+def test_hard_cases(operation):
     require(libclc.available(), "libclc, from .ci/fetch-libclc")
     # libclc's half fma is one instruction, which x86-64 emulates slowly.
-    operands = hard_cases(operation, 50_000 if str(operation) == "fma.f16" else 1_000_000)
+    operands = hard_cases(operation, CASES // 20 if str(operation) == "fma.f16" else CASES)
     for release in libclc.PROFILE_OF:
         run = compiled(release, libclc.library_of(operation))
         for keeping in models(operation, release):

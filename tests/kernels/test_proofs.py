@@ -12,7 +12,7 @@ from softfloat.model.models import Model
 from softfloat.model.operations import all_operations
 from softfloat.spec.formats import F32, U32
 from softfloat.spec.signature import Port, Signature
-from tests.support import require_modules
+from tests.support import require_modules, thinned
 
 
 @pytest.fixture(scope="module")
@@ -67,9 +67,11 @@ def test_each_term_means_what_its_node_does(op, proofs):
 
 
 @pytest.mark.parametrize("name", [*WHOLE, "convert", "rint", *CHOSEN, *COMPARED])
-def test_every_kernel_that_is_quick_to_prove(name, proofs):
+def test_kernels_that_are_quick_to_prove(name, proofs):
+    """The types take turns here. benchmarks.proofs proves them all."""
     operations = [o for o in all_operations() if o.function.name == name and Statement.exists(o)]
-    models = [proofs.fullest(Model.of(o)) for o in operations if proofs.is_quick(o)]
+    quick = thinned(filter(proofs.is_quick, operations), 11 if "convert" in name else 3, len(name))
+    models = [proofs.fullest(Model.of(operation)) for operation in quick]
     assert models
     for model in models:
         for graph in proofs.forms(model):

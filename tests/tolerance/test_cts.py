@@ -16,7 +16,9 @@ RECORDED = {
     f"{path.stem} {heading}": (heading.split(), [row.split() for row in rows.splitlines()])
     for path in sorted((DATA / "cts").glob("*.txt"))
     for heading, rows in re.findall(r"^\[(.*)\]\n([^\[]*)", path.read_text(), re.MULTILINE)
-    if "relaxed" in heading or sampled([Operation.parse(heading.split()[0])])
+    if "relaxed" in heading
+    or heading.startswith("convert")
+    or sampled([Operation.parse(heading.split()[0])])
 }
 
 

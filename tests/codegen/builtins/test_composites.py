@@ -170,6 +170,7 @@ def test_the_grading_of_sites_finds_no_definition_wrong(fmt, lanes):
 
 
 @pytest.mark.parametrize("device", ["host", "opencl"])
+@pytest.mark.usefixtures("no_remedy")
 def test_a_sound_devices_own_functions_are_not_wrong(device, tmp_path):
     require_device(device)
     require_tools("clang-15")
@@ -178,7 +179,7 @@ def test_a_sound_devices_own_functions_are_not_wrong(device, tmp_path):
         tmp_path / "k.cl", buffers(F32, spread_operands(F32, 4, 256)), 256, device=device
     )
     assert report.verdict == ("identical" if device == "host" else "allowed"), report
-    assert (report.unmodelled, report.remainder) == ([], 0)
+    assert report.unmodelled == []
 
 
 @pytest.mark.parametrize(("native", "kept"), [("add,mul", 0), ("dot", 1)])

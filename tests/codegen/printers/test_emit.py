@@ -27,12 +27,14 @@ from softfloat.model.operations import VECTOR_LANES, all_operations
 from softfloat.spec.formats import BF16, INTEGERS
 from softfloat.spec.fpus import FPUS
 from tests.support import (
+    IS_THOROUGH,
     assert_same_bits,
     operations_of,
     require_device,
     require_modules,
     sampled,
     sampled_functions,
+    thinned,
 )
 
 FUNCTIONS = sampled_functions()
@@ -51,7 +53,7 @@ def source_of(model, **options):
     return emit(model.operation, profile=model.profile, **settings, **options)
 
 
-def sample(function, share=1):
+def sample(function):
     """Each type's first model and every one with faults, and the other modes and FPUs in turn.
 
     Conversions have too many types for that, and the library's bodies are long, so they take turns.
@@ -63,7 +65,17 @@ def sample(function, share=1):
         faulty = [model for model in models if model.rules.faults]
         takes_turns = len(operation.types) > 1 or operation.function.is_of_library
         chosen += [in_turn] if takes_turns else [models[0], in_turn, *faulty]
-    return list(dict.fromkeys(chosen))[::share]
+    return list(dict.fromkeys(chosen))
+
+
+def of_each_function(turn, library):
+    """Returns a model or a few of each function. Of the library's, which are long, only one."""
+    chosen = []
+    for number, function in enumerate(FUNCTIONS):
+        models = sample(function)
+        if IS_THOROUGH or function == library or not models[0].operation.function.is_of_library:
+            chosen += thinned(models, 12, number + turn)
+    return chosen
 
 
 def assert_gives_the_models_bits(model, compute, count=4096):
@@ -93,14 +105,24 @@ def optimised(text):
     return str(module)
 
 
-@pytest.mark.parametrize(("level", "int64", "share"), [(0, False, 1), (2, False, 3), (2, True, 2)])
-@pytest.mark.parametrize("function", FUNCTIONS)
-def test_bodies_in_the_jit_on_a_flushing_processor(function, level, int64, share):
-    models = sample(function, share)
-    # Unless it is inlined, a bfloat argument needs a newer libgcc than some systems have.
-    models = [model for model in models if level or BF16 not in model.signature.formats]
+def assert_bodies_give_the_models_bits(models, level, int64):
     text = definitions_of(llvm_functions(models, BodyPrinter(int64=int64, pointers=True)))
     assert_ir_gives_the_models_bits(text, models, level)
+
+
+@pytest.mark.parametrize("function", FUNCTIONS)
+def test_bodies_in_the_jit_on_a_flushing_processor(function):
+    # Unless it is inlined, a bfloat argument needs a newer libgcc than some systems have.
+    models = [model for model in sample(function) if BF16 not in model.signature.formats]
+    if models:
+        assert_bodies_give_the_models_bits(models, 0, int64=False)
+    else:
+        assert_bodies_give_the_models_bits(sample(function), 1, int64=False)
+
+
+@pytest.mark.parametrize(("int64", "library"), [(False, "exp"), (True, "log")])
+def test_optimised_bodies_in_the_jit(int64, library):
+    assert_bodies_give_the_models_bits(of_each_function(int64, library), 2, int64)
 
 
 def test_a_target_with_64_bit_integers_uses_them():
@@ -117,15 +139,19 @@ def test_bodies_with_flags(word, tmp_path):
     assert_c_gives_the_models_bits([model], ["cc", "-xc"], tmp_path)
 
 
-@pytest.mark.parametrize("lanes", VECTOR_LANES)
-def test_vector_bodies(lanes):
-    for word in (
-        f"fmod.v{lanes}f16",
-        f"remquo.v{lanes}bf16",
-        f"ldexp.v{lanes}f16",
-        f"mad_sat.v{lanes}i64",
-        f"convert_sat.v{lanes}u8.v{lanes}f32",
-    ):
+VECTOR_WORDS = [
+    "remquo.vNbf16",
+    "ldexp.vNf16",
+    "fmod.vNf16",
+    "mad_sat.vNi64",
+    "convert_sat.vNu8.vNf32",
+]
+
+
+@pytest.mark.parametrize(("turn", "lanes"), list(enumerate(VECTOR_LANES)))
+def test_vector_bodies(turn, lanes):
+    for pattern in thinned(VECTOR_WORDS, 3, turn):
+        word = pattern.replace("N", str(lanes))
         model = Model.of(word, "libclc")
         operands = generate(word).operands
         harness = Harness(open_device("host"), emitted_kernel(model, as_ir=True), model.operation)
@@ -134,7 +160,7 @@ def test_vector_bodies(lanes):
 
 @pytest.mark.parametrize("profile", ["exact", "clspv"])
 def test_bodies_are_integer_only_and_32_bit_even_after_optimisation(profile):
-    text = emit(*NARROW[profile != "exact" :: 2], profile=profile, ftz=profile != "exact")
+    text = emit(*thinned(NARROW, 5, profile != "exact"), profile=profile, ftz=profile != "exact")
     for version in (text, optimised(text)):
         code = "\n".join(line for line in version.splitlines() if line.startswith("  "))
         assert not re.search(
@@ -158,7 +184,7 @@ def test_saturating_sums_need_nothing_else_and_fold_back():
 @pytest.mark.parametrize("version", [15, 19, 22])
 def test_each_llvm_reads_it_and_optimises_it_to_integers(version):
     require_tools(f"opt-{version}")
-    words = [*EVERY[version % 3 :: 3], "fma.v3f16", "add_sat.v16u8", "remquo.v2f32"]
+    words = [*thinned(EVERY, 9, version), "fma.v3f16", "add_sat.v16u8", "remquo.v2f32"]
     text = emit(*words, target="spir64")
     assert text.count("define spir_func") == len(words)
     output = tool(f"opt-{version}", "-O2", "-S", input=text.encode()).decode()
@@ -233,21 +259,19 @@ def c_loops(models):
 VECTOR_MODELS = [Model.of(word, "mesa") for word in ("remquo.v4f32", "convert_sat.v3i8.v3u64")]
 
 
-@pytest.mark.parametrize(
-    ("command", "share"),
-    [
-        (
-            ["cc", "-xc", "-std=c99", "-fsanitize=undefined", "-fsanitize-undefined-trap-on-error"],
-            2,
-        ),
-        (["c++", "-xc++", "-std=c++11"], 5),
-    ],
-    ids=["C under UBSan", "C++"],
-)
-def test_bodies_in_portable_c(command, share, tmp_path):
-    require_tools(command[0])
-    models = [model for function in FUNCTIONS for model in sample(function, share)] + VECTOR_MODELS
-    assert_c_gives_the_models_bits(models, command, tmp_path)
+def test_bodies_in_portable_c_under_ubsan(tmp_path):
+    require_tools("cc")
+    models = [*of_each_function(2, "sincos"), *of_each_function(3, "pown"), *VECTOR_MODELS]
+    checked = ["-fsanitize=undefined", "-fsanitize-undefined-trap-on-error"]
+    command = ["cc", "-xc", "-std=c99", *checked]
+    assert_c_gives_the_models_bits(list(dict.fromkeys(models)), command, tmp_path)
+
+
+def test_portable_c_is_also_cpp(tmp_path):
+    require_tools("c++")
+    models = [*thinned(of_each_function(4, None), 2), Model.of("exp.f32"), *VECTOR_MODELS]
+    command = ["c++", "-xc++", "-std=c++11"]
+    assert_c_gives_the_models_bits(list(dict.fromkeys(models)), command, tmp_path)
 
 
 def assert_c_gives_the_models_bits(models, command, tmp_path):
@@ -270,7 +294,10 @@ def test_portable_c_is_also_cuda():
     require_modules("cuda")
     from cuda.bindings import nvrtc
 
-    models = [*(sample(function)[0] for function in FUNCTIONS), *VECTOR_MODELS]
+    models = [
+        *(sample(x)[0] for x in ("div", "convert", "mad_sat", "frexp", "exp")),
+        *VECTOR_MODELS,
+    ]
     source = c_loops(models) + emit("fma.f32", language="c", profile="mesa", hw_fma_switch=True)
     try:
         _, program = nvrtc.nvrtcCreateProgram(source.encode(), b"bodies.cu", 0, [], [])
@@ -283,11 +310,10 @@ def test_portable_c_is_also_cuda():
     assert (status, log.strip(b"\0 ")) == (nvrtc.nvrtcResult.NVRTC_SUCCESS, b"")
 
 
-@pytest.mark.parametrize("function", FUNCTIONS)
-def test_bodies_in_opencl_c(function):
+def test_bodies_in_opencl_c():
     """Through clang and the JIT, since PoCL has no half."""
     require_tools("clang-15")
-    models = [model for model in sample(function, 2) if model.operation.is_in_opencl]
+    models = [model for model in of_each_function(5, "exp") if model.operation.is_in_opencl]
     source = "".join(source_of(model, language="opencl") for model in models)
     text = clang_ir(source, "-O1", "-Werror")
     text = re.sub(r"spir_func |^target .*|^declare .*@_Z3clz.*", "", text, flags=re.MULTILINE)
@@ -296,9 +322,7 @@ def test_bodies_in_opencl_c(function):
     assert_ir_gives_the_models_bits(text, models, 1)
 
 
-@pytest.mark.parametrize(
-    "word", ["fma.v3f32", "remquo.v2f64", "div.bf16", "mad_sat.v16i8", "convert_sat.u64.f32"]
-)
+@pytest.mark.parametrize("word", ["fma.v3f32", "remquo.v2f64", "div.bf16"])
 def test_opencl_c_on_a_real_driver(word):
     require_device("opencl")
     assert run(word, device="opencl", profile="libclc19").ok

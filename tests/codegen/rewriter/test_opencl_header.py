@@ -1,6 +1,5 @@
 """--all-ops replaces each arithmetic builtin that clang's own header of OpenCL C declares."""
 
-import os
 import re
 
 import pytest
@@ -8,6 +7,7 @@ import pytest
 from oracles.tools import require_tools, tool
 from softfloat.codegen.builtins.spellings import plain_name
 from softfloat.codegen.rewriter import Rewriter
+from tests.support import IS_THOROUGH
 
 CLANG = ["clang-15", "-target", "spir64", "-cl-no-stdinc", "-w", "-x", "cl", "-o", "-"]
 PROTOTYPE = re.compile(r"^(\w+) (\w+) ?\(([^;]*)\);", re.M)
@@ -53,7 +53,7 @@ def test_no_arithmetic_builtin_is_left_alone(standard):
     text = tool(*CLANG, standard, "-S", "-emit-llvm", "-O0", "-", input=source).decode()
     rewriter = Rewriter(text, all_ops=True)
     assert [str(site) for site in rewriter.unmodelled] == []
-    if os.environ.get("SOFTFLOAT_ALL_OPERATIONS"):  # printing every body takes many seconds
+    if IS_THOROUGH:  # printing every body takes many seconds
         assert rewriter.rewrite().totals == {"rewritten": len(builtins), "kept": 0, "unhandled": 0}
     assert [plain_name(site.what) for site in rewriter.sites] == [x[1] for x in builtins]
     assert {"sincos", "lgamma_r", "vstore_half3_rtz"} <= {x[1] for x in builtins}
