@@ -1,14 +1,18 @@
 """A device that judges itself gives the host's report, and is found out when it judges wrongly."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 
 import softfloat
 from oracles.tools import require_tools
 from softfloat import check_file, run
+from softfloat.devices import host
 from softfloat.devices.clspv import to_shader
 from softfloat.devices.launcher import cached_device
 from softfloat.devices.pool import InProcess
+from softfloat.devices.retarget import optimise
 from softfloat.jobs.run import shard, sweep, tally
 from softfloat.jobs.run.on_device import buffers
 from softfloat.jobs.run.on_device import kernels as judge_kernels
@@ -23,9 +27,17 @@ from tests.support import require_device, require_modules
 SPAN = {"count": 2 * BATCH + 5, "start": 2**32 - BATCH - 77_777}
 
 
+compiled_once = cache(host.HostKernel)
+
+
 @pytest.fixture
 def here(monkeypatch):
-    """Runs the shards in this process, where a test can reach into them."""
+    """Runs the shards in this process, where a test can reach into them.
+
+    Compiling the judge takes longer than running it, so it is optimised lightly, and shared.
+    """
+    monkeypatch.setattr(host, "optimise", lambda module, machine, _: optimise(module, machine, 1))
+    monkeypatch.setattr(host.Host, "load", lambda _, kernel: compiled_once(kernel))
     cached_device.cache_clear()
     monkeypatch.setattr(sweep, "Pool", lambda width, timeout: InProcess(1, timeout))
     yield
@@ -61,7 +73,7 @@ def test_each_kind_of_device(device):
 @pytest.mark.parametrize(
     ("word", "options", "counted"),
     [
-        ("remquo.f16", {}, "cases"),
+        ("frexp.f16", {}, "cases"),
         ("convert.v3u8.v3f32", {"native": True, "rounding": "rtz"}, "undefined"),
         ("fmin.f32", {"native": True, "ftz": True}, "mismatches"),  # it may give either zero
     ],

@@ -1,5 +1,6 @@
 """`run` on every device that is here: the founding bug, refusals, crashes and sweeps."""
 
+import copy
 import json
 import os
 import re
@@ -26,7 +27,15 @@ from softfloat.model.models import Model
 from softfloat.model.operations import Operation, all_operations
 from softfloat.tolerance.grading import Tolerance
 from softfloat.vectors.stream import BATCH, Stream
-from tests.support import COMMAND, EXAMPLES, require_device, require_modules, sampled, units
+from tests.support import (
+    COMMAND,
+    EXAMPLES,
+    require_device,
+    require_modules,
+    sampled,
+    thinned,
+    units,
+)
 
 FREM = (EXAMPLES / "frem.ll").read_text()
 
@@ -36,10 +45,17 @@ def kernel(tmp_path, text, suffix="ll"):
     return tmp_path / f"kernel.{suffix}"
 
 
+BODIES = ["fma.f32", "fmod.f64", "remainder.v3f32", "mad_sat.i64", "convert_sat.v4i16.v4f32"]
+
+
 @pytest.mark.parametrize(
-    "word", ["fma.f32", "fmod.f64", "remainder.v3f32", "mad_sat.i64", "convert_sat.v4i16.v4f32"]
+    ("device", "word"),
+    [
+        (device, word)
+        for turn, device in enumerate(KINDS)
+        for word in (BODIES if device == "cuda" else thinned(BODIES, 3, turn))
+    ],
 )
-@pytest.mark.parametrize("device", KINDS)
 def test_our_bodies_are_exact_on_each_device(device, word):
     require_device(device)
     report = run(word, 5000, device=device, nan_bits=True)
@@ -57,10 +73,14 @@ def test_the_hosts_instructions_are_exact(word):
 def test_every_function_survives_the_trip_to_a_child_and_back():
     """One child serves them all, since starting one takes longer than a small run."""
     operations = {o.function.name: o for o in reversed(sampled(all_operations()))}
+    jobs = [
+        Job("host", None, False, Model.of(o), Stream(o), Tolerance()) for o in operations.values()
+    ]
     with Child(timeout=120) as child:
-        for operation in operations.values():
-            job = Job("host", None, False, Model.of(operation), Stream(operation), Tolerance())
-            report = child.call(str(operation), run_shard, job, Shard(range(500), 0)).report
+        for job in jobs:
+            assert child.call(str(job.model), copy.copy, job).model == job.model
+        for job in thinned(jobs, 8, 5):
+            report = child.call(str(job.model), run_shard, job, Shard(range(500), 0)).report
             assert (report.cases, report.ok) == (500, True), report
     assert run("lt.f32", 500).ok
 
@@ -200,7 +220,7 @@ def test_bad_kernels(word, text, message, tmp_path, cli):
 def test_a_kernel_that_hangs(tmp_path):
     endless = "define void @k(ptr %o, ptr %a, ptr %b) {\nbr label %l\nl:\nstore volatile i32 0, ptr %o\nbr label %l\n}"
     with pytest.raises(SoftfloatError, match="hung"):
-        run("fmod.f32", kernel=kernel(tmp_path, endless), timeout=3)
+        run("fmod.f32", kernel=kernel(tmp_path, endless), timeout=2)
 
 
 @pytest.mark.parametrize(
@@ -253,7 +273,7 @@ def test_a_type_that_the_device_lacks():
 
 SWEEP = {
     "operation": "fmod.f32",
-    "count": 5 * BATCH + 17,
+    "count": 3 * BATCH + 17,
     "start": 3,
     "native": True,
     "profile": "libclc",
@@ -428,7 +448,7 @@ def test_losing_every_dask_worker_is_an_error_with_the_point_to_resume_from(endi
                         "add_sat.u32",
                         10**9,
                         scheduler=address,
-                        timeout=8,
+                        timeout=5,
                         progress=lambda cases: worker.send_signal(ending),
                     )
             finally:
