@@ -2,11 +2,13 @@
 
 import doctest
 import re
+import shlex
 import subprocess
 
 import pytest
 
 from oracles.tools import ROOT, require_tools
+from tests.jobs.survey.narrowing import survey_only, try_only_floats
 from tests.support import EXAMPLES, require_device
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -32,18 +34,31 @@ def sessions():
             yield pytest.param(text, id=f"{name} {text[2:40]}")
 
 
+@pytest.fixture
+def shell(cli, monkeypatch):
+    """Runs a command. One that surveys a device runs in this process, on a few operations."""
+
+    def run(command):
+        if not re.match(r"softfloat (survey|.* --trust) ", command):
+            done = subprocess.run(command, shell=True, capture_output=True, text=True)
+            return done.returncode, done.stdout, done.stderr
+        survey_only("add.f32 fmod.f32 exp.f32", monkeypatch)
+        try_only_floats(monkeypatch)
+        return cli(*shlex.split(command)[1:])
+
+    return run
+
+
 @pytest.mark.parametrize("block", list(sessions()))
-def test_commands(block):
+def test_commands(block, shell):
     for kind in re.findall(r"--(?:device|against) (\w+)", block):
         require_device(kind)
     require_tools(*re.findall(r"(?:^\$|\||&&) ((?:clang|llvm-|opt|iverilog|vvp)\S*)", block, re.M))
     for command, expected in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block, re.M):
-        done = subprocess.run(command, shell=True, capture_output=True, text=True)
-        errors = re.sub(r"(?m)^.*\.\.\.\n", "", done.stderr)  # a slow machine shows progress
-        assert (done.returncode in (0, 1), errors) == (True, ""), command
-        assert doctest.OutputChecker().check_output(expected, done.stdout, doctest.ELLIPSIS), (
-            done.stdout
-        )
+        status, output, errors = shell(command)
+        errors = re.sub(r"(?m)^.*\.\.\.\n", "", errors)  # a slow machine shows progress
+        assert (status in (0, 1), errors) == (True, ""), command
+        assert doctest.OutputChecker().check_output(expected, output, doctest.ELLIPSIS), output
 
 
 @pytest.mark.parametrize(("name", "texts"), [pytest.param(*b, id=b[0]) for b in blocks("pycon")])

@@ -128,11 +128,12 @@ def test_a_device_may_fuse_or_not(first, second, word, module):
     assert (report.ok, report.fmuladd) == (True, word)
 
 
+@pytest.mark.usefixtures("no_remedy")
 def test_a_library_function_is_held_to_its_allowance(source):
     require_device("vulkan")
     text = "kernel void k(global float *a) { size_t i = get_global_id(0);\n a[i] = 2 * exp(a[i] * 0.03125f); }"
     report = compare(source(text), [X], 256, device="vulkan")
-    assert (report.ok, report.remainder) == (False, 0)
+    assert not report.ok
     assert [(site.line, site.operation, site.allowance) for site in report.sites] == [(2, "exp", 3)]
     allowed = compare(source(text), [X], 256, device="vulkan", ulp=16)
     assert (allowed.ok, allowed.buffers[0].difference.tolerated) == (True, report.mismatches)

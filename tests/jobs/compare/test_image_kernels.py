@@ -180,6 +180,7 @@ def recording(tmp_path_factory):
 
 
 @pytest.mark.parametrize(("ulps", "verdict"), [(1, "allowed"), (500, "wrong")])
+@pytest.mark.usefixtures("no_remedy")
 def test_recorded_fast_maths_need_not_come_again(recording, ulps, verdict, monkeypatch):
     after = RecordedArguments.after
 

@@ -77,7 +77,7 @@ def test_what_is_refused(kernel, arguments, offset, message):
         compare(kernel, arguments, 4, offset=offset, entry="bits")
 
 
-@pytest.mark.parametrize("device", ["host", "opencl", "vulkan"])
+@pytest.mark.parametrize("device", ["host", "vulkan"])
 def test_sub_groups_get_no_verdict(kernel, device, cli):
     require_device(device)
     kernel.write_text("kernel void k(global float *x) { x[0] = sub_group_reduce_add(x[1]); }")

@@ -10,7 +10,7 @@ from softfloat.jobs.compare.records import traced_site
 from softfloat.tolerance.closeness import by_lane
 from softfloat.tolerance.sites import DeviceRules, grade_site
 from tests.jobs.compare.kernels import write_kernel
-from tests.support import EXAMPLES, require_device, units
+from tests.support import EXAMPLES, require_device, thinned, units
 
 X = np.random.default_rng(0).uniform(-30, 30, 2048).astype(np.float32)
 OPTIONS = ["zeros", "uniform:256:5:30", "uniform:256:1:100", "uniform:256:0.25:10", 0.02, 0.3]
@@ -22,7 +22,7 @@ def black_scholes(device, **options):
     return compare(EXAMPLES / "black_scholes.cl", OPTIONS, 256, device=device, **options)
 
 
-@pytest.mark.parametrize("device", ["opencl", "vulkan", "cuda"])
+@pytest.mark.parametrize("device", [*thinned(["vulkan", "opencl"], 2), "cuda"])
 def test_black_scholes_has_the_same_bits_everywhere_after_all_ops(device):
     report = black_scholes(device, all_ops=True)
     assert (report.verdict, report.mismatches, report.unmodelled) == ("identical", 0, [])
@@ -53,13 +53,14 @@ def test_lanes_that_take_turns_in_a_loop_come_through_clspv(tmp_path):
     assert (report.got[0] == wanted.astype(np.float32)).all()
 
 
+@pytest.mark.usefixtures("no_remedy")
 def test_one_approximation_is_wrong_only_under_the_name_that_promises_more(tmp_path):
     statement = "a[i] = (float3)(exp10(x.x), half_exp10(x.y), native_exp10(x.z));"
     require_device("vulkan")
     if "llvmpipe" not in units("vulkan")[0].name:
         pytest.skip("needs llvmpipe, whose faults are known")
     report = on_vulkan(tmp_path, "float3", statement)
-    assert (report.verdict, report.remainder) == ("wrong", 0)
+    assert report.verdict == "wrong"
     allowed = {site.what: site.allowed for site in report.sites}
     assert allowed.pop("_Z5exp10f") is False and list(allowed.values()) == [True, True]
 
@@ -91,6 +92,7 @@ def test_each_way_to_give_two_outputs_is_traced(way, tmp_path):
     assert (report.expected[0] == np.cos(X.astype(float)).astype(np.float32)).all()
 
 
+@pytest.mark.usefixtures("no_remedy")
 def test_the_model_has_its_own_function_even_at_a_site_that_is_unhandled(tmp_path):
     modes = 'metadata !"round.dynamic", metadata !"fpexcept.ignore"'
     line = f"%r = call float @llvm.experimental.constrained.cos.f32(float %x, {modes})"

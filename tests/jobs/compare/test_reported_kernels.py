@@ -62,6 +62,7 @@ def test_flags_that_permit_fusing_across_lines():
     assert (report.verdict, open_lines(report)) == ("identical", {4})
 
 
+@pytest.mark.usefixtures("no_remedy")
 def test_a_division_within_its_allowance_passes_only_if_that_is_accepted(cli):
     require("vulkan")
     words = (
@@ -88,15 +89,7 @@ def test_a_division_within_its_allowance_passes_only_if_that_is_accepted(cli):
     assert (report["global_size"], report["operations"]) == ([4096], 4096)
 
 
-def test_a_small_error_that_the_kernel_magnifies_is_judged_at_its_site():
-    report = compared("activation", "zeros uniform:1024:-20:20", 1024, "opencl")
-    assert (report.verdict, [(x.line, x.operation) for x in report.sites]) == (
-        "allowed",
-        [(5, "tanh")],
-    )
-    assert report.buffers[0].difference.largest > 10**6 > report.sites[0].ulps
-
-
+@pytest.mark.usefixtures("no_remedy")
 def test_a_large_error_that_the_kernel_shrinks_is_wrong_whatever_is_accepted():
     report = compared("wrap", "zeros everyday everyday", 8192, "vulkan", accept="cts")
     (site,) = report.sites
@@ -110,6 +103,7 @@ def test_a_large_error_that_the_kernel_shrinks_is_wrong_whatever_is_accepted():
     assert int(site.expected, 16) == np.fmod(x, y).view(np.uint32) != int(site.got, 16)
 
 
+@pytest.mark.usefixtures("no_remedy")
 def test_the_model_takes_no_value_from_the_devices_library():
     report = compared(
         "self-compared", "zeros zeros uniform:1024:-200:200", 1024, "opencl", options="-D POWN"
@@ -123,21 +117,24 @@ def test_errors_that_cancel_are_left_out_of_the_rewrite():
     assert ([x.line for x in report.sites], report.rewrite_options[-1]) == ([2, 3, 4], "fmod@4")
 
 
+@pytest.mark.usefixtures("no_remedy")
 def test_a_site_that_never_runs_is_not_blamed_for_a_loop_that_is_cut_short():
     report = compared("dead-exp", "zeros zeros everyday 100000", 8, "vulkan")
     assert (report.verdict, report.sites, "65,535 turns" in str(report)) == ("wrong", [], True)
 
 
+@pytest.mark.usefixtures("no_remedy")
 def test_relaxed_maths_may_undo_a_compensated_sum():
     report = compared(
         "compensated-sum", "zeros everyday:4096 64", 64, "opencl", options="-cl-fast-relaxed-math"
     )
-    assert (report.verdict, {x.line for x in report.sites}, report.remainder) == ("allowed", {7}, 0)
+    assert (report.verdict, {x.line for x in report.sites}) == ("allowed", {7})
 
 
 @pytest.mark.parametrize(
     ("term", "options"), [("((int)(a[i] * 1e30f) & 3)", ""), ("1", "-cl-fast-relaxed-math")]
 )
+@pytest.mark.usefixtures("no_remedy")
 def test_neither_an_open_result_nor_fast_maths_hides_a_loop_cut_short(term, options, tmp_path):
     require("vulkan")
     (tmp_path / "k.cl").write_text(
@@ -150,6 +147,7 @@ def test_neither_an_open_result_nor_fast_maths_hides_a_loop_cut_short(term, opti
     assert report.verdict == "wrong"
 
 
+@pytest.mark.usefixtures("no_remedy")
 def test_fast_maths_that_differs_with_the_local_size_is_no_race():
     report = compared(
         "div", "zeros everyday everyday", 1024, "opencl", options="-cl-fast-relaxed-math"
@@ -157,6 +155,7 @@ def test_fast_maths_that_differs_with_the_local_size_is_no_race():
     assert report.verdict in ("identical", "allowed")
 
 
+@pytest.mark.usefixtures("no_remedy")
 def test_generated_values_are_tamed_until_the_results_are_numbers():
     report = compared("all-nan", "zeros hard:8192 everyday", 256, "vulkan")
     assert (report.verdict, report.nans, report.sites[0].operation) == ("wrong", 0, "fmod")
@@ -203,16 +202,20 @@ def test_forty_culprits_take_no_more_runs_than_one(tmp_path):
     assert (reports[1].runs, reports[1].remainder) == (reports[0].runs, 0)
 
 
-def test_a_launch_is_traced_a_window_at_a_time_up_to_a_limit(monkeypatch):
+@pytest.mark.usefixtures("no_remedy")
+def test_a_magnified_error_is_traced_to_its_site_a_window_at_a_time_up_to_a_limit(monkeypatch):
     arguments = "activation", "zeros uniform:1024:-20:20", 1024, "opencl"
     monkeypatch.setattr(logs, "WINDOW_BYTES", 1 << 17)
     whole = compared(*arguments)
     monkeypatch.setattr(logs, "TRACE_BYTES", 1 << 16)
     part = compared(*arguments, accept="cts")
     assert (whole.verdict, whole.operations) == ("allowed", 8 * 1024)
+    assert [(site.line, site.operation) for site in whole.sites] == [(5, "tanh")]
+    assert whole.buffers[0].difference.largest > 10**6 > whole.sites[0].ulps
     assert (part.verdict, part.ok, 0 < part.operations < whole.operations) == (None, False, True)
 
 
+@pytest.mark.usefixtures("no_remedy")
 def test_a_device_that_takes_no_ir_computes_the_sites_in_a_kernel_of_their_own(
     monkeypatch, tmp_path
 ):

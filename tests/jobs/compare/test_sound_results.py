@@ -127,6 +127,7 @@ def test_a_device_is_not_blamed_where_the_reference_corrects_the_models_body(jud
     assert report.verdict == "identical"
 
 
+@pytest.mark.usefixtures("no_remedy")
 def test_what_a_device_may_give_is_not_wrong_when_it_comes_from_a_file(tmp_path):
     require_tools("clang-15")
     require_device("vulkan")

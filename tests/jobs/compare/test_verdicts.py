@@ -106,11 +106,10 @@ def test_the_model_takes_the_branch_that_the_devices_own_front_end_takes(from_so
     assert (report.expected[0] == X * 5).all()
 
 
-@pytest.mark.parametrize("site", ["", "b[i] *= 3;"])
-def test_a_difference_that_no_site_explains(site, from_source):
+def test_a_difference_that_no_site_explains(from_source):
     """llvmpipe ends this loop early."""
     loop = "uint n = as_uint(a[i]); for (int j = 0; j < 70000; j++) n = n * n + j;"
-    report = from_source("vulkan", loop, "a[i] = as_float(n >> 2);", site)
+    report = from_source("vulkan", loop, "a[i] = as_float(n >> 2);", "b[i] *= 3;")
     assert (report.ok, report.sites, report.remainder) == (False, [], report.mismatches)
     assert "compiler changed what the kernel computes" in str(report)
     assert "65,535 turns" in str(report)

@@ -10,12 +10,12 @@ import pytest
 
 import softfloat
 from softfloat import SoftfloatError, run, survey
-from softfloat.devices.pool import Pool
 from softfloat.jobs.survey import probes
 from softfloat.jobs.survey.measurements import Probe, Route, measured
 from softfloat.model.operations import Operation
 from softfloat.reports.baseline import changes
 from softfloat.reports.checks import Check, checks_in
+from tests.jobs.survey.narrowing import survey_only
 from tests.support import require_device, units
 
 FEW = "fma.f32 fmod.f32 remquo.f32 mul.f32 div.f32 sqrt.f32 lt.f32 mad_sat.i64 convert.e4m3.f32"
@@ -23,16 +23,8 @@ FEW = "fma.f32 fmod.f32 remquo.f32 mul.f32 div.f32 sqrt.f32 lt.f32 mad_sat.i64 c
 
 @pytest.fixture
 def few(monkeypatch):
-    """Plans in this process, and only those."""
-    monkeypatch.setattr(probes, "all_operations", lambda: map(Operation.parse, FEW.split()))
-    call = Pool.call
-
-    def planning_here(pool, what, function, *arguments):
-        if function is probes.plan:
-            return function(*arguments)
-        return call(pool, what, function, *arguments)
-
-    monkeypatch.setattr(Pool, "call", planning_here)
+    """Surveys only those, and tries no instruction for trust."""
+    survey_only(FEW, monkeypatch)
     monkeypatch.setattr(sys.modules[survey.__module__], "_voucher_or_refusal", lambda *_: "untried")
 
 
