@@ -109,9 +109,9 @@ class Compiled:
         return self.results(model, *operands)[0]
 
 
-def compile_libclc(release, models):
-    """The models must all be of one library."""
+def compile_libclc(release, models, **options):
+    """The models must all be of one library. The options are those of `Compiled`."""
     (library,) = {library_of(model.operation) for model in models}
     # On amdgcn, a private pointer is in address space 5.
     symbols = {model: re.sub("Pi$", "PU3AS5i", builtin_symbol(model)) for model in models}
-    return Compiled(extract(release, library, set(symbols.values())), symbols)
+    return Compiled(extract(release, library, set(symbols.values())), symbols, **options)

@@ -34,7 +34,7 @@ def check_one(word, *patterns, **options):
         ("fmod-from-frem", []),
     ],
 )
-def test_real_gpu_output(name, profiles, cli, backend):
+def test_real_gpu_output(name, profiles, cli):
     word, path = name.split("-")[0] + ".f32", EXAMPLES / f"h200-{name}.txt"
     status, output, _ = cli("check", word, path, "--json")
     report = json.loads(output)

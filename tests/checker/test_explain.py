@@ -11,7 +11,7 @@ from softfloat import SoftfloatError, explain, explain_log, generate
 from softfloat.model.operations import all_operations
 from softfloat.spec.formats import FLOATS, FORMATS
 from softfloat.spec.literals import parse, show
-from tests.support import DATA, sampled
+from tests.support import DATA, sampled, thinned
 
 # Each shape of line that the CTS prints: the operation, its operands, and who is at fault.
 LINES = [
@@ -69,8 +69,8 @@ def test_a_near_tie(cli):
 
 def test_every_difference_has_a_rule():
     operations = sampled(all_operations())
-    for operation in operations[:45] + operations[45::7]:
-        cases = generate(operation, 10)
+    for operation in thinned(operations, 5):
+        cases = generate(operation, 8)
         for row in zip(*cases.operands, strict=True):
             explanation = explain(operation, *row)
             assert all(

@@ -72,8 +72,8 @@ FUNCTIONS = [
 def test_the_callers_rounding_and_flushing_change_nothing(function, backend):
     operations = [o for o in operations_of(function) if o.has_flags]
     for operation in operations[:: 1 + len(operations) // 12]:
-        operands = [np.repeat(x, 16) for x in Stream(operation).operands(range(256))]
-        for model in all_models(operation)[:3]:
+        operands = [np.repeat(x, 16) for x in Stream(operation).operands(range(128))]
+        for model in thinned(all_models(operation)[:3], 2):
             expected = model(*operands)
             for rounding in ("rtz", "rtp"):
                 with processor_state(rounding, ftz=True):

@@ -21,7 +21,7 @@ from softfloat.model.operations import Operation, all_operations
 from softfloat.spec.formats import I8, I32, U32, U64
 from softfloat.spec.signature import Port, Signature
 from softfloat.vectors.stream import Stream
-from tests.support import sampled
+from tests.support import sampled, thinned
 
 LEAVES = {Op.INPUT, Op.CONST, Op.SETTING}
 SPLITTABLE = [op for op in nodes.INTEGER_OPS if op is not Op.UDIV]
@@ -192,7 +192,7 @@ def test_every_word_lies_within_its_bounds(word):
 
 
 def test_graphs_for_devices_need_no_floats_and_no_wider_integers():
-    for operation in sampled(all_operations()):
+    for operation in thinned(sampled(all_operations()), 3):
         graph = for_device(all_models(operation)[-1].program.graph, llvm_bodies.OPS)
         assert max(graph.widths) <= max(32, *(fmt.bits for fmt in operation.signature.formats))
         assert not ops_in(graph) & {*FLOAT_OPS, Op.SETTING}

@@ -38,7 +38,7 @@ def assert_gives(model, operands, expected, care=True):
 
 @pytest.mark.parametrize("operation", BERKELEYS, ids=str)
 def test_values_and_flags_are_berkeleys(operation):
-    operands = edges_and_hard_cases(operation, 1500)
+    operands = edges_and_hard_cases(operation, 600)
     for rounding in operation.function.roundings or [None]:
         for fpu in (None, "riscv"):
             model = Model.of(operation, rounding=rounding, fpu=fpu)

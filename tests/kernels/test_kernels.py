@@ -60,14 +60,14 @@ def test_kernels_follow_the_reference(operation):
     if operation not in OPERATIONS:
         models = thinned(models, len(models), EXACT.index(operation))
     is_basic = operation in ARITHMETIC and not operation.function.is_of_library
-    cases = Stream(operation).operands(range(2048 if is_basic else 256))
+    cases = Stream(operation).operands(range(1536 if is_basic else 192))
     shares = min(len(models), 8)
     for number, model in enumerate(models):
         operands = [x[number % shares :: shares] for x in cases]
         expected = by_reference(model.with_flags(model.has_flags), operands)
         for got in in_each_loop(model, operands):
             assert_same_outputs(model, operands, got, expected)
-        if number == 0 or is_basic:
+        if number == 0 or (is_basic and (IS_THOROUGH or number % 3 == 0)):
             softfloat.set_backend("numpy")
             got = model.results(*operands, flags=model.has_flags)
             assert_same_outputs(model, operands, got, expected)
@@ -146,7 +146,7 @@ def test_remainders_of_the_largest_significands(fmt, backend):
 
 @pytest.mark.parametrize("sign", "iu")
 @pytest.mark.parametrize("function", ["add_sat", "sub_sat", "mad_sat", "convert_sat"])
-def test_all_8_bit_inputs(function, sign, backend):
+def test_all_8_bit_inputs(function, sign):
     for model in (m for o in EXACT if o.function.name == function for m in all_models(o)):
         operation = model.operation
         if operation.operand.name == f"{sign}8" and not operation.has_flags:

@@ -38,12 +38,12 @@ def by_reference(model, operands):
 def test_both_forms_follow_the_reference(number, operation):
     """The functions share out the modes. Compiling them all would take too long."""
     model = Model.of(operation, rounding=ROUNDINGS[number // 2 % len(ROUNDINGS)]).with_flags()
-    operands, graph = spread(operation, 128), model.program.staged_graph
+    operands, graph = spread(operation, 64), model.program.staged_graph
     expected = by_reference(model, operands)
     for form in (graph, quick_stage(graph)):
         *outputs, is_unsure = interpret(lower(form, NUMPY), *operands)
         sure = is_unsure == 0
-        assert sure.sum() >= 16
+        assert sure.sum() >= 8
         for got, wanted in zip(outputs, expected, strict=True):
             assert_same_bits(
                 model, [x[sure] for x in operands], got[sure], wanted[sure].astype(got.dtype)

@@ -25,7 +25,8 @@ def models(operation, release):
 @cache
 def compiled(release, library):
     chosen = [operation for operation in OPERATIONS if libclc.library_of(operation) == library]
-    return libclc.compile_libclc(release, [m for o in chosen for m in models(o, release)])
+    wanted = [model for operation in chosen for model in models(operation, release)]
+    return libclc.compile_libclc(release, wanted, level=1, attributes="optsize")
 
 
 @pytest.mark.parametrize("operation", OPERATIONS, ids=str)

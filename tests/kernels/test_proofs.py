@@ -70,7 +70,7 @@ def test_each_term_means_what_its_node_does(op, proofs):
 def test_kernels_that_are_quick_to_prove(name, proofs):
     """The types take turns here. benchmarks.proofs proves them all."""
     operations = [o for o in all_operations() if o.function.name == name and Statement.exists(o)]
-    quick = thinned(filter(proofs.is_quick, operations), 11 if "convert" in name else 3, len(name))
+    quick = thinned(filter(proofs.is_quick, operations), 11 if "convert" in name else 4, len(name))
     models = [proofs.fullest(Model.of(operation)) for operation in quick]
     assert models
     for model in models:

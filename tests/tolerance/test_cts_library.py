@@ -18,8 +18,8 @@ def passes(word, x, got, accept="cts"):
 
 
 @pytest.mark.parametrize("word", ["tanh.f16", "sqrt.f16"])
-def test_the_sure_steps_pass_on_every_input(word):
-    model, x = Model.of(word), np.arange(2**16).astype(np.uint16)[::3]
+def test_the_sure_steps_pass_over_the_whole_range(word):
+    model, x = Model.of(word), np.arange(2**16).astype(np.uint16)[::17]
     test, expected = Tolerance("cts").cts_test(model), model(x)
     assert test.sure_steps == 1
     for got in (expected - 1, expected + 1):

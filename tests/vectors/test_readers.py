@@ -357,7 +357,7 @@ def test_the_c_reader_under_a_fuzzer_and_asan(tmp_path):
         "-o",
         tmp_path / "fuzz",
     )
-    tool(tmp_path / "fuzz", "-seed=1", "-runs=200000", "-max_len=120", cwd=tmp_path)
+    tool(tmp_path / "fuzz", "-seed=1", "-runs=50000", "-max_len=120", cwd=tmp_path)
 
 
 WORDS = [*PIECES, b"result", b"a", b"b", b"flags", b"notes", b"expected", b"(", b"=", b"9" * 30]

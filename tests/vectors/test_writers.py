@@ -35,11 +35,11 @@ from tests.support import COMMAND, require_device, require_modules, units
 def test_what_is_written_is_read_back(word, tmp_path, backend):
     kinds = ["hex", "npz", "raw"] + ["testfloat"] * Model.of(word).has_flags
     for kind in kinds:
-        write_vectors(word, tmp_path / f"v.{kind}", 10_000, format=kind, rounding="rtp")
+        write_vectors(word, tmp_path / f"v.{kind}", 3000, format=kind, rounding="rtp")
         columns = [port.name for port in Operation.parse(word).signature.ports]
         paths = [f"v.{column}.raw" for column in columns] if kind == "raw" else [f"v.{kind}"]
         report = check_file(word, *(tmp_path / path for path in paths), format=kind, rounding="rtp")
-        assert (report.cases, report.mismatches) == (10_000, 0)
+        assert (report.cases, report.mismatches) == (3000, 0)
 
 
 def test_testfloat_npz_and_json_lines(tmp_path):

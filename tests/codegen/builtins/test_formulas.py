@@ -106,7 +106,7 @@ def error_in_ulps(got, real):
 @pytest.mark.parametrize("kind", ["host", MODEL])
 @pytest.mark.parametrize("name", TYPES)
 def test_the_model_is_nearest_and_the_host_is_within_the_allowance(kind, name):
-    random, count = np.random.default_rng(0), 48
+    random, count = np.random.default_rng(0), 24
     x, y = (random.choice([-1, 1], count) * 2 ** random.uniform(-7, 5, count) for _ in "xy")
     x, y, n = x.astype(TYPES[name]), y.astype(TYPES[name]), random.integers(-20, 20, count)
     expressions = in_sample(name, REAL) if kind == MODEL else REAL

@@ -25,7 +25,7 @@ from softfloat.jobs.run.harness import Harness
 from softfloat.model.models import Model
 from softfloat.model.operations import Operation
 from tests.codegen.modules import MODULES, function, text_of
-from tests.support import COMMAND, DATA, assert_same_bits
+from tests.support import COMMAND, DATA, assert_same_bits, thinned
 
 MODES = {
     "default": {},
@@ -95,7 +95,7 @@ def test_the_corpus_changes_only_at_its_sites(path):
             assert re.findall(r", !\w+ !\d+", old) == re.findall(r", !\w+ !\d+", new)
 
 
-@pytest.mark.parametrize("path", MODULES, ids=lambda path: path.name)
+@pytest.mark.parametrize("path", thinned(MODULES, 2), ids=lambda path: path.name)
 def test_the_llvm_that_wrote_it_reads_it(path, tmp_path, cli):
     version = re.search(r"(?:clang|spirv)(\d+)", path.name)[1]
     require_tools(f"llvm-as-{version}", f"llvm-dis-{version}", "llvm-spirv-15", "spirv-val")

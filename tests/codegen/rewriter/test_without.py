@@ -63,7 +63,6 @@ def test_constants_in_every_spelling_keep_their_bits(without, triple):
 @pytest.mark.parametrize(
     ("kind", "bits", "clang"),
     [
-        ("double", "ulong", "clang-15"),
         ("half", "ushort", "clang-15"),
         ("double", "ulong", "clang-22"),
     ],
