@@ -43,8 +43,14 @@ def using(backend):
 
 
 @pytest.fixture(params=softfloat.backends())
-def backend(request):
+def each_backend(request):
     """NumPy, and each instruction set that this processor has."""
+    yield from using(request.param)
+
+
+@pytest.fixture(params=dict.fromkeys([softfloat.backends()[0], softfloat.backends()[-1]]))
+def backend(request):
+    """NumPy and the best instruction set. The kernels' own tests hold the others against them."""
     yield from using(request.param)
 
 

@@ -69,7 +69,7 @@ FUNCTIONS = [
 
 
 @pytest.mark.parametrize("function", FUNCTIONS)
-def test_the_callers_rounding_and_flushing_change_nothing(function, backend):
+def test_the_callers_rounding_and_flushing_change_nothing(function, each_backend):
     operations = [o for o in operations_of(function) if o.has_flags]
     for operation in operations[:: 1 + len(operations) // 12]:
         operands = [np.repeat(x, 16) for x in Stream(operation).operands(range(128))]

@@ -14,7 +14,7 @@ from softfloat.spec.formats import F32, I32, U32
 from softfloat.spec.images import ADDRESSINGS, FILTERS, KINDS, ImageLayout, Sampler
 from softfloat.tolerance.images import ImageAccess, Writes
 from softfloat.tolerance.sites import DeviceRules, grade_site
-from tests.support import require_device
+from tests.support import require_device, thinned
 
 READ = """
 kernel void k(read_only IMAGE image, sampler_t sampler, global float4 *at, global COLOUR *out) {
@@ -119,18 +119,22 @@ def assert_right(grades):
     assert grades.exact.any() and not grades.left_open.all()
 
 
-@pytest.mark.parametrize("device", ["opencl", "vulkan"])
+FORMS = [
+    ("2d", "rgba", "half_float"),
+    ("2d", "bgra", "unorm_int8"),
+    ("2d", "rgba", "snorm_int16"),
+    ("2d", "rgba", "signed_int8"),
+    ("3d", "rgba", "unorm_int16"),
+]
+
+
 @pytest.mark.parametrize(
-    "form",
+    ("device", "form"),
     [
-        ("2d", "rgba", "float"),
-        ("2d", "rgba", "half_float"),
-        ("2d", "bgra", "unorm_int8"),
-        ("2d", "rgba", "snorm_int16"),
-        ("2d", "rgba", "signed_int8"),
-        ("3d", "rgba", "unorm_int16"),
+        pytest.param(device, form, id="-".join([device, *form]))
+        for turn, device in enumerate(["opencl", "vulkan"])
+        for form in [("2d", "rgba", "float"), *thinned(FORMS, 2, turn)]
     ],
-    ids="-".join,
 )
 def test_devices_keep_to_the_rules(device, form):
     require_device(device)

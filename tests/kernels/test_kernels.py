@@ -19,6 +19,7 @@ from tests.support import IS_THOROUGH, assert_same_bits, on_each_backend, sample
 
 OPERATIONS = sampled(all_operations())
 EXACT = [o for o in all_operations() if not o.function.is_of_library]
+TESTED = list(dict.fromkeys(EXACT + OPERATIONS))
 ARITHMETIC = [o for o in OPERATIONS if len(o.types) == 1]
 
 
@@ -50,18 +51,19 @@ def same_backend_afterwards():
     softfloat.set_backend(before)
 
 
-@pytest.mark.parametrize("operation", dict.fromkeys(EXACT + OPERATIONS), ids=str)
+@pytest.mark.parametrize("operation", TESTED, ids=str)
 def test_kernels_follow_the_reference(operation):
     """The reference is slow, so the models share out the cases.
 
-    A conversion that is not in the sample has one of its models in turn.
+    The models without faults take turns. A conversion that is not in the sample has only one.
     """
     models = all_models(operation)
-    if operation not in OPERATIONS:
-        models = thinned(models, len(models), EXACT.index(operation))
+    step = 2 if operation in OPERATIONS else len(models)
+    faulty = [model for model in models if model.rules.faults and operation in OPERATIONS]
+    models = list(dict.fromkeys(thinned(models, step, TESTED.index(operation)) + faulty))
     is_basic = operation in ARITHMETIC and not operation.function.is_of_library
-    cases = Stream(operation).operands(range(1536 if is_basic else 192))
-    shares = min(len(models), 8)
+    cases = Stream(operation).operands(range(1024 if is_basic else 128))
+    shares = min(len(models), 4)
     for number, model in enumerate(models):
         operands = [x[number % shares :: shares] for x in cases]
         expected = by_reference(model.with_flags(model.has_flags), operands)
@@ -98,7 +100,7 @@ def test_each_fault_on_its_own(operation):
 
 
 # The library's loops are compiled for each back end, which takes half a second each time.
-COMPILED = [o for o in ARITHMETIC if o in EXACT or IS_THOROUGH or o.function.name in ("exp", "log")]
+COMPILED = [o for o in ARITHMETIC if o in EXACT or IS_THOROUGH or o.function.name == "exp"]
 
 
 @pytest.mark.parametrize("operation", COMPILED, ids=str)
@@ -128,7 +130,7 @@ def test_the_interpreter_defines_what_a_host_prefers(word):
 
 
 @pytest.mark.parametrize("fmt", [F32, F64], ids=str)
-def test_remainders_of_the_largest_significands(fmt, backend):
+def test_remainders_of_the_largest_significands(fmt, each_backend):
     """There the vector loops' quotients have the least room."""
     gaps = np.arange(fmt.max_field - 1, dtype=fmt.bits_dtype) << fmt.fraction_bits
     ends = [

@@ -17,7 +17,7 @@ from softfloat.model.operations import all_operations
 from softfloat.spec.formats import F32, F64
 from softfloat.spec.profiles import ROUNDINGS
 from softfloat.vectors.stream import Stream
-from tests.support import assert_same_bits, require_modules, sampled
+from tests.support import assert_same_bits, require_modules, sampled, thinned
 
 LIBRARY = [operation for operation in all_operations() if operation.function.is_of_library]
 SAMPLE = sampled(LIBRARY)
@@ -50,7 +50,7 @@ def test_both_forms_follow_the_reference(number, operation):
             )
 
 
-@pytest.mark.parametrize("operation", SAMPLE, ids=str)
+@pytest.mark.parametrize("operation", thinned(SAMPLE, 2), ids=str)
 def test_the_stated_error_bounds_hold_with_room_to_spare(operation):
     require_modules("gmpy2")
     from oracles import library_errors

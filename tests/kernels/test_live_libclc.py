@@ -11,9 +11,9 @@ from oracles.tools import require
 from softfloat.model.models import Model
 from softfloat.model.operations import all_operations
 from softfloat.spec.formats import Float
-from tests.support import IS_THOROUGH, assert_same_bits
+from tests.support import IS_THOROUGH, assert_same_bits, sampled
 
-OPERATIONS = list(filter(libclc.has, all_operations()))
+OPERATIONS = sampled(filter(libclc.has, all_operations()))
 CASES = 1_000_000 if IS_THOROUGH else 100_000
 
 

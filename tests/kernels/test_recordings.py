@@ -59,7 +59,7 @@ def test_the_manuals_table_of_faults(fault):
             assert model.faults_at(*columns)[fault][0]
 
 
-def test_remquo_keeps_its_quotient_if_one_step_overflows(backend):
+def test_remquo_keeps_its_quotient_if_one_step_overflows(each_backend):
     model, x = Model.of("remquo.f64", "libclc"), 0x7FEFFFFFFFFFFFFF
     for y, quotient in ((0x7CCF000000000000, 0x21), (0x4102000000000000, 0)):
         expected = 0x7FF8000000000000, quotient

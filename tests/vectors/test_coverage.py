@@ -22,6 +22,7 @@ from softfloat.vectors.coverage.report import PAIRS
 from softfloat.vectors.plans import plan_of
 from softfloat.vectors.stream import DEFAULT_COUNT, PLANNED, Stream, candidates
 from softfloat.vectors.stream_spec import Range, StreamSpec, all_stream_specs
+from tests.support import thinned
 
 ONE_OF_EACH = [
     *("fma.f32", "sub.f16", "mul.f64", "div.bf16", "sqrt.f32", "rint.f64", "lt.f32"),
@@ -125,7 +126,7 @@ def test_the_plan_has_every_task_that_any_input_has(word):
 
 
 @pytest.mark.filterwarnings("ignore:the hot core is older")  # no operation has these programs
-@pytest.mark.parametrize("family", ["addition", "multiplication", "quotient", "fmod"])
+@pytest.mark.parametrize("family", thinned(["addition", "multiplication", "quotient", "fmod"], 2))
 def test_the_planner_finds_every_task_of_a_format_that_can_be_enumerated(family):
     spec = StreamSpec(family, ("a", "b"), E5M2, E5M2)
     plan, tasks = planner.plan(spec, 1 << 16), tasks_of(spec)

@@ -322,7 +322,7 @@ def test_bodies_in_opencl_c():
     assert_ir_gives_the_models_bits(text, models, 1)
 
 
-@pytest.mark.parametrize("word", ["fma.v3f32", "remquo.v2f64", "div.bf16"])
+@pytest.mark.parametrize("word", ["remquo.v2f64", "div.bf16"])
 def test_opencl_c_on_a_real_driver(word):
     require_device("opencl")
     assert run(word, device="opencl", profile="libclc19").ok

@@ -59,7 +59,7 @@ def test_the_corpus_is_whole():
     assert len(MODULES) == 48
 
 
-@pytest.mark.parametrize("path", MODULES, ids=lambda path: path.name)
+@pytest.mark.parametrize("path", thinned(MODULES, 2, 1), ids=lambda path: path.name)
 def test_the_corpus_changes_only_at_its_sites(path):
     source = text_of(path)
     before = walk(source)

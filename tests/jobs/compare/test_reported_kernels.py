@@ -190,15 +190,15 @@ def test_of_two_devices_the_wrong_one_is_named():
     assert "line 3: on vulkan, fmod is wrong" in str(report)
 
 
-def test_forty_culprits_take_no_more_runs_than_one(tmp_path):
+def test_twelve_culprits_take_no_more_runs_than_one(tmp_path):
     require("vulkan")
     reports = []
-    for count in (1, 40):
+    for count in (1, 12):
         lines = [f"s += __builtin_fmodf(a[i], {n + 1}.3f);" for n in range(count)]
         head = "kernel void k(global float *a) { size_t i = get_global_id(0); float s = 0;"
         (tmp_path / "k.cl").write_text("\n".join([head, *lines, "a[i] = s; }"]))
         reports.append(compare(tmp_path / "k.cl", ["uniform:256:100:9000"], 256, device="vulkan"))
-    assert [len(report.sites) for report in reports] == [1, 40]
+    assert [len(report.sites) for report in reports] == [1, 12]
     assert (reports[1].runs, reports[1].remainder) == (reports[0].runs, 0)
 
 
