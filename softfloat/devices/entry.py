@@ -15,6 +15,7 @@ from softfloat.codegen.builtins.images import Handles
 from softfloat.codegen.ir import llvm_tools, syntax
 from softfloat.codegen.ir.metadata import Metadata
 from softfloat.codegen.ir.module import KERNEL_CONVENTIONS, Module
+from softfloat.codegen.ir.original_types import original_types
 from softfloat.codegen.ir.source import Source
 from softfloat.codegen.ir.types import VOID, Type, Value, pointer
 from softfloat.devices.accesses import Accesses
@@ -66,6 +67,7 @@ class Entry:
             dict(enumerate(self._metadata(f"kernel_arg_{kind}")))
             for kind in ("base_type", "name", "addr_space")
         )
+        types |= original_types(self.module, self.function)
         pairs = zip(self._llvm_function.arguments, self.function.signature.operands, strict=True)
         return [
             self._parameter(i, argument, parsed, types.get(i), spaces.get(i))._replace(

@@ -272,6 +272,12 @@ class Vulkan(Device):
     def _for_clspv(self, source: Source, hidden: frozenset[Format]) -> Source:
         return replace(source, options=self._options(source.options, hidden))
 
+    def read(self, source: Source, emulated: frozenset[Format] = frozenset()) -> Source:
+        """Reads the emulated floats even if an option hides them from the rewritten kernel."""
+        hiding = {f"-fp{fmt.bits}=0" for fmt in emulated & FLOATS}
+        shown = replace(source, options=tuple(x for x in source.options if x not in hiding))
+        return replace(super().read(shown, emulated), options=source.options)
+
     def _front_end(self, source: Source, hidden: frozenset[Format]) -> str:
         return to_ir(self._for_clspv(source, hidden))
 

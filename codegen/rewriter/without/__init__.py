@@ -12,6 +12,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from softfloat.codegen.ir.module import Module
+from softfloat.codegen.ir.original_types import with_original_types
 from softfloat.codegen.ir.source import Source
 from softfloat.codegen.rewriter.options import Options
 from softfloat.codegen.rewriter.without.floats import with_integers_for
@@ -59,6 +60,13 @@ def without_types(module: Module, options: Options) -> Removal:
 
     A module that never had them is returned as it is.
     """
+    removal = _removal(module, options)
+    if removal.module is module:
+        return removal
+    return removal._replace(module=with_original_types(module, removal.module))
+
+
+def _removal(module: Module, options: Options) -> Removal:
     if F16 in options.lacks:
         module = with_integers_for(F16, module)
     before = module

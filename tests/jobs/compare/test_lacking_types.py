@@ -5,7 +5,7 @@ import os
 import pytest
 
 from oracles.tools import require_tools
-from softfloat import SoftfloatError, compare
+from softfloat import SoftfloatError, compare, rewrite
 from tests.support import require_device
 
 # Python runs this in each device's process. The features are then neither seen nor enabled, so
@@ -64,3 +64,18 @@ def test_a_vulkan_device_without_doubles_halves_or_int64(compared, tmp_path, mon
     with pytest.raises(SoftfloatError, match=r"(?s)shaderFloat64.*give --without f16,f64"):
         compared("vulkan")
     assert compared("vulkan", all_ops=True, nan_bits=True).verdict == "identical"
+
+
+def test_a_rewritten_module_still_takes_floats_and_gives_the_same(compared, tmp_path):
+    require_tools("clang-15")
+    (shipped := tmp_path / "k.ll").write_text(
+        rewrite(tmp_path / "k.cl", without="f64,f16", all_ops=True).text
+    )
+    report = compare(shipped, ["zeros", "hard", "hard", "everyday", "3.0"], 256)
+    assert report.nans and [x.dtype.name for x in report.got[:3]] == [*["float64"] * 2, "float16"]
+    assert report.got[0].tobytes() == compared("host").expected[0].tobytes()
+
+
+def test_doubles_that_an_option_hides_from_clspv_can_be_removed(compared):
+    require_device("vulkan")
+    assert compared("vulkan", options="-fp64=0", without="f64,f16", blame=False).ok
