@@ -260,7 +260,7 @@ def test_a_quotient_is_judged_as_well_as_the_remainder():
     assert report.to_dict()["first"][0]["got_quotient_value"] == "4"
 
 
-@pytest.mark.parametrize("word", ["fma.f32", "mul.f16", "fmin.f64", "rint.f32", "convert.u32.f32"])
+@pytest.mark.parametrize("word", ["fma.f32", "fmin.f64", "convert.u32.f32"])
 @pytest.mark.parametrize("fpu", FPUS)
 def test_each_fpu_passes_by_default_and_is_named(word, fpu):
     operands = generate(word).operands

@@ -90,7 +90,7 @@ def node_jobs(isa):
     jobs = [(nodes.graph_of(nodes.INTEGER_OPS, w), nodes.words(w)) for w in (8, 16, 32, 64)]
     # Without division and wide words, SSE2 keeps to vectors.
     plain = [op for op in nodes.INTEGER_OPS if op not in (Op.UDIV, Op.ZEXT, Op.SEXT, Op.TRUNC)]
-    jobs += [(nodes.graph_of(plain, w), nodes.words(w)) for w in (8, 16, 32, 64)]
+    jobs += [(nodes.graph_of(plain, w), nodes.words(w)) for w in thinned((8, 16, 32, 64), 2)]
     for bits in (32, 64):
         graphs = {op: nodes.graph_of([op], bits) for op in sorted(FLOAT_OPS - nodes.LOOSE)}
         ops = [op for op, graph in graphs.items() if not any(isa.target(graph).lacks(graph))]

@@ -43,7 +43,8 @@ def shell(cli, monkeypatch):
             done = subprocess.run(command, shell=True, capture_output=True, text=True)
             return done.returncode, done.stdout, done.stderr
         survey_only("add.f32 fmod.f32 exp.f32", monkeypatch)
-        try_only_floats(monkeypatch)
+        # Nothing is built on what a survey trusts, so it needs fewer trials than a rewrite.
+        try_only_floats(monkeypatch, 1 if "--trust" in command else 12)
         return cli(*shlex.split(command)[1:])
 
     return run

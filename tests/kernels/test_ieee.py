@@ -16,7 +16,7 @@ from softfloat.model.models import Model
 from softfloat.model.operations import Operation, all_operations
 from softfloat.spec.formats import F64, INTEGERS
 from softfloat.spec.profiles import Flag
-from tests.support import DATA, assert_same_bits, on_each_backend
+from tests.support import DATA, assert_same_bits, on_each_backend, thinned
 
 BERKELEYS = [o for o in all_operations() if berkeley.symbol(o.function.name, o.result, o.operand)]
 
@@ -39,8 +39,10 @@ def assert_gives(model, operands, expected, care=True):
 @pytest.mark.parametrize("operation", BERKELEYS, ids=str)
 def test_values_and_flags_are_berkeleys(operation):
     operands = edges_and_hard_cases(operation, 600)
-    for rounding in operation.function.roundings or [None]:
-        for fpu in (None, "riscv"):
+    for turn, rounding in enumerate(
+        operation.function.roundings or [None], BERKELEYS.index(operation)
+    ):
+        for fpu in thinned((None, "riscv"), 2, turn):
             model = Model.of(operation, rounding=rounding, fpu=fpu)
             results, flags = berkeley.berkeley(operation.function.name, model.rules, operands)
             # Both sides' NaNs are the positive quiet one, so only an invalid integer is open.

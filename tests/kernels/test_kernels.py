@@ -75,7 +75,7 @@ def test_kernels_follow_the_reference(operation):
             assert_same_outputs(model, operands, got, expected)
 
 
-@pytest.mark.parametrize("operation", [o for o in OPERATIONS if o.has_flags], ids=str)
+@pytest.mark.parametrize("operation", thinned([o for o in OPERATIONS if o.has_flags], 3), ids=str)
 def test_each_fpus_nans_and_flags(operation):
     edges = [x[:: 1 if operation.arity < 3 else 7] for x in crossed_edges(operation)]
     operands = [

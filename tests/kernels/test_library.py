@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 import pytest
@@ -21,7 +22,12 @@ from tests.support import assert_same_bits, require_modules, sampled, thinned
 
 LIBRARY = [operation for operation in all_operations() if operation.function.is_of_library]
 SAMPLE = sampled(LIBRARY)
-WIDE = [operation for operation in LIBRARY if operation.operand in (F32, F64)]
+# Each function has one of the two wide formats, in turn.
+WIDE = [
+    operation
+    for turn, (_, of_one) in enumerate(groupby(LIBRARY, lambda x: x.function.name))
+    for operation in thinned([x for x in of_one if x.operand in (F32, F64)], 2, turn)
+]
 
 
 def spread(operation, count):

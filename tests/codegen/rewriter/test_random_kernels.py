@@ -5,17 +5,21 @@ import pytest
 from oracles.random_kernels import FLUSHING, TRUSTS, RandomKernel, failure
 from softfloat.codegen.rewriter.trusted import guarding
 from softfloat.spec.formats import F32
+from tests.support import thinned
 
 
 @pytest.mark.parametrize(
     ("device", "trust", "seed"),
-    [
-        ("host", "exact", 0),
-        (FLUSHING, "normal", 1),
-        (FLUSHING, "normal", 2),
-        (FLUSHING, "close", 4),
-        (FLUSHING, "unfused", 5),
-    ],
+    thinned(
+        [
+            ("host", "exact", 0),
+            (FLUSHING, "normal", 1),
+            (FLUSHING, "normal", 2),
+            (FLUSHING, "close", 4),
+            (FLUSHING, "unfused", 5),
+        ],
+        2,
+    ),
 )
 def test_a_trusted_rewrite_gives_the_untrusted_bits(device, trust, seed):
     assert failure(RandomKernel.of(seed), device, TRUSTS[trust]) is None

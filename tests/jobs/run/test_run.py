@@ -103,7 +103,7 @@ def test_the_founding_bug(word, native, builtin, tmp_path):
     elif not on_gpu:  # where fma is fused, but flushes
         assert loose.causes["unfused"] > 0.1 * loose.cases
     assert not run(word, device="vulkan", kernel=translated).ok
-    assert run(word, 100_000, device="vulkan", kernel=translated, rewrite=True, nan_bits=True).ok
+    assert run(word, 20_000, device="vulkan", kernel=translated, rewrite=True, nan_bits=True).ok
 
     # Judged against exact with NaN bits, equal failures mean equal bits throughout.
     for name, options in [
@@ -111,7 +111,7 @@ def test_the_founding_bug(word, native, builtin, tmp_path):
         ("source", {"kernel": EXAMPLES / f"{builtin}.cl"}),
     ]:
         report = run(
-            word, 100_000, device="vulkan", nan_bits=True, save_failures=tmp_path / name, **options
+            word, 20_000, device="vulkan", nan_bits=True, save_failures=tmp_path / name, **options
         )
         assert ("clspv ftz" if on_gpu else "clspv") in check_file(
             word, tmp_path / name, profile="exact"

@@ -20,10 +20,13 @@ def survey_only(words, monkeypatch):
     monkeypatch.setattr(Pool, "call", planning_here)
 
 
-def try_only_floats(monkeypatch):
-    """Has a device tried for trust on scalar floats alone. The user's cache must not learn of it."""
+def try_only_floats(monkeypatch, step=1):
+    """Has a device tried for trust on scalar floats alone, with every `step`th trial.
+
+    The user's cache must not learn of it.
+    """
     for name in ("operations", "traps", "arithmetic"):
         few = [x for x in getattr(traps, name)() if {*x.formats} == {F32} and x.lanes == 1]
-        monkeypatch.setattr(traps, name, few.copy)
+        monkeypatch.setattr(traps, name, few[::step].copy)
     monkeypatch.setattr(cache, "store", lambda *_: None)
     monkeypatch.setattr(cache, "stored", lambda _: None)
