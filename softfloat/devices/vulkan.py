@@ -274,9 +274,10 @@ class Vulkan(Device):
 
     def read(self, source: Source, emulated: frozenset[Format] = frozenset()) -> Source:
         """Reads the emulated floats even if an option hides them from the rewritten kernel."""
-        hiding = {f"-fp{fmt.bits}=0" for fmt in emulated & FLOATS}
+        hiding = {f"-fp{fmt.bits}=0" for fmt in emulated & FLOATS}.intersection(source.options)
         shown = replace(source, options=tuple(x for x in source.options if x not in hiding))
-        return replace(super().read(shown, emulated), options=source.options)
+        read = super().read(shown, emulated)
+        return replace(read, options=(*read.options, *sorted(hiding)))
 
     def _front_end(self, source: Source, hidden: frozenset[Format]) -> str:
         return to_ir(self._for_clspv(source, hidden))
