@@ -275,6 +275,8 @@ class Vulkan(Device):
     def read(self, source: Source, emulated: frozenset[Format] = frozenset()) -> Source:
         """Reads the emulated floats even if an option hides them from the rewritten kernel."""
         hiding = {f"-fp{fmt.bits}=0" for fmt in emulated & FLOATS}.intersection(source.options)
+        if not hiding:
+            return super().read(source, emulated)
         shown = replace(source, options=tuple(x for x in source.options if x not in hiding))
         read = super().read(shown, emulated)
         return replace(read, options=(*read.options, *sorted(hiding)))
