@@ -127,8 +127,9 @@ def execute(args: argparse.Namespace) -> int:
         common.show(error.report, args.json)
         raise
     status = verdict.finish(report)
-    # A launch that cannot be judged hides no other's failure, and a baseline may know of it.
-    if isinstance(report, RecordingComparison):  # it is whole, and so can serve as a baseline
+    if isinstance(report, RecordingComparison):
+        # A launch that cannot be judged hides no other's failure, and a baseline may know of it.
+        # It raises no error, since a report that holds one cannot serve as a baseline.
         return 2 if report.problem and not (report.fails or verdict.baseline) else status
     if report.problem:
         raise SoftfloatError(report.problem)

@@ -46,7 +46,10 @@ def fitting_cause(oracle: Oracle, choices: OpenChoices, got: Snapshot) -> Cause 
 
 
 def _flushing_matters(oracle: Oracle) -> bool:
+    """Tells whether the model keeps subnormals, and flushing them could change its buffers."""
     module = oracle.workload.module
+    if module.arithmetic.ftz:
+        return False
     flushing = replace(module, arithmetic=module.arithmetic._replace(ftz=True))
     with suppress(SoftfloatError):
         return next(oracle.fusings(flushing)) != oracle.expected
@@ -65,7 +68,7 @@ def _other_arithmetics(
     for profile in PROFILES if module.chosen(all_ops=False, only=None) else ():
         if profile != own.profile:
             others[f"the arithmetic of the profile {profile}"] = own._replace(profile=profile)
-    flushings = [own.ftz] if own.ftz or not flushing_matters else [False, True]
+    flushings = [False, True] if flushing_matters else [own.ftz]
     yield "subnormal numbers are kept" if own.ftz else FLUSHING, own._replace(ftz=not own.ftz)
     for ftz, (name, arithmetic) in product(flushings, others.items()):
         yield name if ftz == own.ftz else f"{name}, and {FLUSHING}", arithmetic._replace(ftz=ftz)

@@ -35,7 +35,7 @@ class Window:
 
     @property
     def turns(self) -> Array:
-        """Returns how many rows each one's work-item has before it."""
+        """Returns each row's position among the rows of its own work-item."""
         starts = self._starts()
         turns: Array = np.arange(starts[-1], dtype=np.uint32) - np.repeat(starts[:-1], self.rows)
         return turns
@@ -78,9 +78,10 @@ class Window:
 
 
 def windows(rows: Array, width: int) -> Iterator[Window]:
-    """Divides workgroups among launches. `rows` has a line for each, with its work-items' wishes.
+    """Divides workgroups among launches. `rows[group, item]` is the rows that a work-item needs.
 
-    A workgroup that would not fit in a window gets fewer rows. Those beyond the limit are left out.
+    A workgroup that would not fit in a window gets fewer rows. The workgroups that would take a
+    trace past `TRACE_BYTES` are left out.
     """
     size, table = rows.shape[1], TABLE_WORDS * rows.shape[1]
     room = WINDOW_BYTES // 4 - SPARE_ROW - width - 1

@@ -59,28 +59,28 @@ class ModelledKernel:
         self.sites = [site for site in self.rewriter.sites if site.function in reached]
         self.unmodelled = [site for site in self.rewriter.unmodelled if site.function in reached]
         own = [entry.module.defined[name] for name in reached & entry.module.defined.keys()]
-        self._statements = [s for function in own for s in (function.header, *function.body)]
-        self._builtins = reached - entry.module.defined.keys()
+        self.statements = [s for function in own for s in (function.header, *function.body)]
+        self.symbols = reached - entry.module.defined.keys()  # the builtins and variables it uses
         self.prints = any(plain_name(name).endswith("printf") for name in reached)
         self.muladds = [site for site in self.sites if site.operation == "fmuladd"]
 
     @cached_property
     def knows_its_group(self) -> bool:
         """Tells whether the kernel's results may depend on the local size."""
-        has_local_memory = any("addrspace(3)" in x.rest for x in self._statements)
-        asks = any(map(_OF_THE_GROUP.search, self._builtins))
+        has_local_memory = any("addrspace(3)" in x.rest for x in self.statements)
+        asks = any(map(_OF_THE_GROUP.search, self.symbols))
         return bool(self.entry.required_group) or has_local_memory or asks
 
     @property
     def exchanges_atomically(self) -> bool:
         """Tells whether the kernel has atomics whose effect can depend on their order."""
-        opcodes = (x.opcode for x in self._statements)
-        return any(map(_SEES_THE_ORDER.search, [*self._builtins, *opcodes]))
+        opcodes = (x.opcode for x in self.statements)
+        return any(map(_SEES_THE_ORDER.search, [*self.symbols, *opcodes]))
 
     @property
     def has_one_dimension(self) -> bool:
         """Tells whether the kernel asks only about the first dimension of its range."""
-        calls = (x.parse() for x in self._statements if x.opcode in CALLS)
+        calls = (x.parse() for x in self.statements if x.opcode in CALLS)
         queries = [call for call in calls if _ASKS_ABOUT_THE_RANGE.search(call.callee or "")]
         return all(
             [x.name for x in query.operands] == ["0"] or query.callee.endswith(".x")

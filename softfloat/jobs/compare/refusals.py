@@ -20,17 +20,14 @@ class NoVerdict(SoftfloatError):
 
 
 def require_no_sub_groups(module: ModelledKernel) -> None:
-    entry = module.entry
-    builtins = entry.module.reached(entry.name) - entry.module.defined.keys()
-    if used := sorted({plain_name(x) for x in builtins if _OF_SUB_GROUPS.search(x)}):
+    if used := sorted({plain_name(x) for x in module.symbols if _OF_SUB_GROUPS.search(x)}):
         raise _about_sub_groups(used[0])
 
 
 def require_no_global_variables(module: ModelledKernel) -> None:
     """Refuses a recorded kernel that uses a variable which an earlier launch may have changed."""
-    parsed = module.entry.module
-    for name in sorted(parsed.reached(module.entry.name)):
-        variable = parsed.named.get(f"@{name}")
+    for name in sorted(module.symbols):
+        variable = module.entry.module.named.get(f"@{name}")
         if variable and "addrspace(1) global" in variable.opcode + variable.rest:
             raise NoVerdict(f"it uses the global variable {name}, which a recording cannot hold")
 
@@ -55,10 +52,8 @@ def _about_sub_groups(function: str) -> NoVerdict:
 
 def require_no_test_for_null(module: ModelledKernel, nulls: Sequence[str]) -> None:
     """Refuses null for the parameters with those names, on a device that hides it from a kernel."""
-    parsed = module.entry.module
-    functions = parsed.reached(module.entry.name) & parsed.defined.keys()
-    statements = (statement for name in functions for statement in parsed.functions[name].body)
-    if nulls and any(_TEST_FOR_NULL.search(x.rest) for x in statements if x.opcode == "icmp"):
+    comparisons = (x for x in module.statements if x.opcode == "icmp")
+    if nulls and any(_TEST_FOR_NULL.search(x.rest) for x in comparisons):
         raise NoVerdict(
             f"{nulls[0]} is null and the kernel tests a pointer for null, "
             "but clspv takes every buffer for one that is not null"

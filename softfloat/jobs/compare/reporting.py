@@ -78,6 +78,7 @@ def finish(
     report.instructions = {s.number: module.instruction(s) for s in report.sites if not s.file}
 
     report.notes += conclusion.notes
+    # Saying how a device fuses costs another compilation, which a recording's passes do without.
     is_plain = not workload.advises and workload.comparer.same(oracle.expected, observed.got)
     if not (observed.varies or report.against or is_plain):
         report.fmuladd, notes = _fusing_in_words(oracle, observed.got, conclusion)
@@ -183,9 +184,9 @@ def _fusing_in_words(
 ) -> tuple[str | None, list[str]]:
     """Returns the value of the report's `fmuladd`, and sentences for its notes."""
     workload, comparer, notes = oracle.workload, oracle.workload.comparer, []
-    as_written = min(comparer.count(x, got) for x in oracle.fusings(workload.module))
-    for form in oracle.contractions if as_written else ():
-        if comparer.count(next(oracle.fusings(form.module)), got) < as_written:
+    for form in oracle.contractions:
+        as_written = min(comparer.count(x, got) for x in oracle.fusings(workload.module))
+        if as_written and comparer.count(next(oracle.fusings(form.module)), got) < as_written:
             notes = [f"As the flags or the build options permit, {form.description()}"]
             break
     if not workload.fusable(workload.module):

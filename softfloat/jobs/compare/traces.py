@@ -123,9 +123,10 @@ class Tracer:
 
     @cached_property
     def _windows(self) -> list[Window]:
-        """Returns the model's layout, with room for other paths up to the longest of its own.
+        """Returns the model's layout, with spare rows in case a run takes other paths.
 
-        Ranges are often rounded up, and their idle work-items then take next to none.
+        No work-item gets more rows than the busiest needs. Applications round their ranges up, and
+        the idle work-items get next to none.
         """
         counts, most = self._counts, int(self._counts.max(initial=0))
         slack = _SLACK_BYTES // (4 * self._instrumenter.width * max(counts.size, 1))

@@ -1,12 +1,10 @@
 """Kernels with images and samplers, from their arguments to their verdicts."""
 
-import sys
-
 import numpy as np
 import pytest
 
 from oracles.tools import require_tools
-from softfloat import Image, Sampler, SoftfloatError, compare, record
+from softfloat import Image, Sampler, SoftfloatError, compare
 from softfloat.devices.base import MODEL, Unsupported
 from softfloat.devices.parameters import IMAGE, SAMPLER, Parameter
 from softfloat.jobs.compare.binding import bind
@@ -171,12 +169,8 @@ queue.finish()
 
 
 @pytest.fixture(scope="module")
-def recording(tmp_path_factory):
-    require_tools("clang-15")
-    require_device("opencl")
-    folder = tmp_path_factory.mktemp("images") / "recording"
-    record([sys.executable, "-c", APPLICATION], folder)
-    return folder
+def recording(record_script):
+    return record_script(APPLICATION)
 
 
 @pytest.mark.parametrize(("ulps", "verdict"), [(1, "allowed"), (500, "wrong")])

@@ -1,19 +1,16 @@
 """`compare FOLDER`, on a recording of a real program, and on copies that tell of other devices."""
 
 import json
-import sys
 from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
-from oracles.tools import require_tools
-from softfloat import SoftfloatError, compare, record
+from softfloat import SoftfloatError, compare
 from softfloat.jobs.record.entries import Buffer, Skipped, Value
 from softfloat.jobs.record.recording import LAUNCHES, Recording
 from softfloat.jobs.record.writer import Writer
-from tests.support import require_device
 
 PROGRAM = '''
 import numpy as np, pyopencl as cl
@@ -42,12 +39,8 @@ queue.finish()
 
 
 @pytest.fixture(scope="module")
-def recording(tmp_path_factory):
-    require_tools("clang-15")
-    require_device("opencl")
-    folder = tmp_path_factory.mktemp("program") / "recording"
-    record([sys.executable, "-c", PROGRAM], folder)
-    return folder
+def recording(record_script):
+    return record_script(PROGRAM)
 
 
 def elsewhere(recording, folder, after=lambda data: data, more=()):

@@ -31,7 +31,6 @@ from softfloat.jobs.store import Store
 from softfloat.reports.wording import counted, listed
 from softfloat.system.files import PathLike
 
-_IN_A_GUESS = "the driver did not tell its local size, and with the model's own, "
 _MOST_WORKERS = 8  # each has a model and a device of its own
 _NO_LIMIT = 1e8  # seconds for a worker's call, in which each compiler and run has its own limit
 
@@ -99,8 +98,8 @@ def _chosen(recording: Recording, selection: Selection) -> tuple[list[Launch], l
             )
         of_kernel = f" of {selection.kernel}" if selection.kernel else ""
         raise SoftfloatError(f"{recording.name} has no launch {selection.launch}{of_kernel}")
-    if selection.kernel and selection.launch is None:  # any lost launch may have been of it
-        chosen += (x for x in entries if x.kernel == UNKNOWN_KERNEL != selection.kernel)
+    if selection.launch is None:  # a launch that was lost may have been of the chosen kernel
+        chosen += (x for x in entries if x.kernel == UNKNOWN_KERNEL and not selection.takes(x))
     launches = [entry for entry in chosen if isinstance(entry, Launch)]
     return launches, [entry for entry in chosen if isinstance(entry, Skipped)]
 
@@ -128,16 +127,19 @@ def _judge_all(
         programs[task.launch.program, task.launch.device].append(task)
     total = counted(sum(map(len, programs.values())), "launch", "es")
 
+    def judge_in_one_worker(pool: Pool, pending: deque[_Task]) -> None:
+        with pool.child() as worker:
+            while pending:
+                what = f"the comparison of launch {pending[0].launch.number}"
+                reports.append(worker.call(what, _in_worker, pending[0], settings, scratch))
+                pending.popleft()
+                progress(f"Judged {len(reports):,} of {total}")
+
     def judge_program(pool: Pool, own: list[_Task]) -> None:
         pending = deque(own)
         while pending:
             try:
-                with pool.child() as worker:
-                    while pending:
-                        what = f"the comparison of launch {pending[0].launch.number}"
-                        reports.append(worker.call(what, _in_worker, pending[0], settings, scratch))
-                        pending.popleft()
-                        progress(f"Judged {len(reports):,} of {total}")
+                judge_in_one_worker(pool, pending)
             except SoftfloatError as error:  # the worker is lost, and the next launch gets another
                 if pool.is_closed:
                     raise
@@ -176,13 +178,13 @@ def _judged(session: Session, task: _Task, save: PathLike | None = None) -> Comp
 
 def _unjudged(task: _Task, settings: Settings, error: SoftfloatError) -> Comparison:
     launch, profile = task.launch, settings.matching.profile
-    device, sizes = (
-        task.device or described(launch.device),
-        (launch.global_size, launch.local_size or ()),
-    )
+    device = task.device or described(launch.device)
+    sizes = launch.global_size, launch.local_size or ()
     report = Comparison(task.source_name, launch.kernel, device, profile, *sizes)
-    is_guess = isinstance(error, StrayWrite) and not launch.local_size
-    report.refusal = report.reason = f"{_IN_A_GUESS * is_guess}{error}"
+    reason = str(error)
+    if isinstance(error, StrayWrite) and not launch.local_size:
+        reason = f"the driver did not tell its local size, and with the model's own, {error}"
+    report.refusal = report.reason = reason
     report.launch = launch.number
     return report
 
